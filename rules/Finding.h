@@ -1,0 +1,63 @@
+// What the rules report: plain values that outlive the AST they came from.
+#pragma once
+
+#include "llvm/ADT/StringRef.h"
+
+#include <string>
+#include <vector>
+
+namespace memlift {
+
+/// A place in a file, never inside a macro expansion. File is the real, absolute path.
+struct Location {
+  std::string File;
+  unsigned Line = 0, Column = 0;
+  unsigned Offset = 0; ///< In bytes, from the start of the file.
+  auto operator<=>(const Location &) const = default;
+};
+
+struct Note {
+  Location Where;
+  std::string Message;
+  bool operator==(const Note &) const = default;
+};
+
+/// Replaces Length bytes at Offset. Text already has the file's line endings.
+struct Edit {
+  /// A rewritten copy within Text. A verdict of `same` needs it to have run.
+  struct Site {
+    unsigned Offset = 0, Length = 0;
+    bool Async = true; ///< Whether it has to run as cp.async, on an architecture that has the instruction.
+    bool operator==(const Site &) const = default;
+  };
+
+  std::string File;
+  unsigned Offset = 0, Length = 0;
+  std::string Text;
+  std::vector<Site> Sites;
+  bool operator==(const Edit &) const = default;
+};
+
+enum class Status { Fixable, NoGain, Unsafe, Refused };
+
+/// The spelling in reports: "fixable", "no-gain", "unsafe" or "refused".
+llvm::StringRef statusName(Status Value);
+
+/// One rule's answer for one site in the source, merged over all instantiations of the kernel.
+struct Finding {
+  std::string Rule;
+  Location Where;
+  std::string Kernel;               ///< Qualified, without template arguments.
+  std::vector<std::string> Symbols; ///< The mangled names, by Clang, of the instantiations that the site is in.
+  Status State = Status::Refused;
+  std::string Reason; ///< A whole message, such as "tile loop not pipelined: ...".
+  std::vector<Note> Notes;
+
+  /// Only a fixable finding has edits. The edits of different findings never overlap, though insertions may share
+  /// an offset, and any subset of the findings may be applied.
+  std::vector<Edit> Edits;
+  /// The start of a line where `#include "memlift.cuh"` goes, for each edited file that lacks it.
+  std::vector<Location> IncludeAt;
+};
+
+} // namespace memlift

@@ -1,0 +1,50 @@
+// In: the AST of the device side of one translation unit.
+// Out: a finding for every site, with edits where a rule takes it and a reason where none does.
+// The rules touch no file, start no process and print nothing.
+#pragma once
+
+#include "rules/Finding.h"
+
+#include "llvm/ADT/ArrayRef.h"
+
+#include <optional>
+
+namespace clang {
+class ASTContext;
+class SourceLocation;
+} // namespace clang
+
+namespace memlift {
+
+struct PlanOptions {
+  unsigned Arch = 80;             ///< 80 for sm_80.
+  std::vector<std::string> Rules; ///< The enabled rules, by full name.
+  bool Eager = false;             ///< Sites with no predicted gain become fixable.
+  bool Unsafe = false;            ///< Sites that rest on a named assumption become fixable.
+  std::string Kernel;             ///< If not empty, only kernels with this plain or qualified name.
+  std::optional<unsigned> Stages; ///< From 2 to MaxStages.
+};
+
+constexpr unsigned MaxStages = 8;
+
+/// A kernel that holds, or uses something that holds, a parse error. It has no findings.
+struct BrokenKernel {
+  std::string Kernel;
+  Location Where;
+};
+
+struct Plan {
+  std::vector<Finding> Findings; ///< In source order.
+  std::vector<BrokenKernel> Broken;
+};
+
+/// The full names of all rules, in the order in which they are offered a site.
+llvm::ArrayRef<llvm::StringRef> ruleNames();
+
+/// Plans every kernel outside system headers, and honours NOLINT comments. Errors are the places of Clang's errors.
+Plan plan(clang::ASTContext &Context, const PlanOptions &Options, llvm::ArrayRef<clang::SourceLocation> Errors);
+
+/// The text of memlift.cuh.
+llvm::StringRef deviceHeader();
+
+} // namespace memlift

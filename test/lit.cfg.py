@@ -1,0 +1,19 @@
+"""lit configuration. `lit.site.cfg.py` in the build folder gives it the paths."""
+
+import os
+
+import lit.formats
+
+config.name = "memlift"
+config.test_format = lit.formats.ShTest()
+config.suffixes = [".cu", ".test"]
+config.excludes = ["Inputs"]
+config.test_source_root = os.path.dirname(__file__)
+config.test_exec_root = os.path.join(config.build_dir, "test")
+
+config.environment["PATH"] = os.pathsep.join(
+    [os.path.join(config.build_dir, "bin"), config.llvm_tools_dir, os.environ["PATH"]]
+)
+config.substitutions.append(("%{root}", os.path.dirname(config.test_source_root)))
+config.substitutions.append(("%{build}", config.build_dir))
+config.substitutions.append(("%{python}", config.python))

@@ -1,0 +1,72 @@
+// In: what the AST says about a file's kernels, and both versions of that file as nvcc built them.
+// Out: a verdict for each kernel, from running both versions on the same launches and comparing every byte.
+// Nothing here runs nvcc or writes a user's file.
+#pragma once
+
+#include "rules/Finding.h"
+#include "tool/verify/Build.h"
+#include "tool/verify/gpu/Bundle.h"
+
+#include "llvm/Support/Error.h"
+
+#include <memory>
+
+namespace clang {
+class ASTContext;
+class Preprocessor;
+} // namespace clang
+
+namespace memlift {
+
+/// The kernels of one translation unit: parameter layouts, launch lines and launch sites. It outlives the AST.
+struct KernelCatalogue;
+std::shared_ptr<const KernelCatalogue> catalogueKernels(clang::ASTContext &Context, clang::Preprocessor &Macros);
+
+/// The lines of one rewritten copy in the rewritten file.
+struct RewrittenSite {
+  std::vector<std::string> Symbols; ///< As Finding::Symbols.
+  std::string File;
+  unsigned FirstLine = 0, LastLine = 0;
+  bool Async = true;
+};
+
+struct Comparison {
+  std::string File; ///< The translation unit, for messages.
+  std::shared_ptr<const KernelCatalogue> Kernels;
+  std::vector<BuildPair> Builds; ///< The main architecture first, then any other, such as the build's oldest.
+  /// The kernels that hold these sites are compared. With no site, as under `--against`, every kernel is.
+  std::vector<RewrittenSite> Sites;
+  std::string OnlyKernel; ///< As `--kernel`.
+};
+
+enum class Verdict { Same, Wrong, Unchecked };
+llvm::StringRef verdictName(Verdict Value);
+
+/// The verdict on one instantiation.
+struct KernelVerdict {
+  std::string Kernel;    ///< Demangled, with template arguments and without parameters: "matmul<float, 16>".
+  std::string Symbol;    ///< By Clang, as in Finding::Symbols.
+  std::string PtxSymbol; ///< By nvcc, in the original build. It differs for kernels in unnamed namespaces.
+  Verdict Result = Verdict::Unchecked;
+  std::string Device; ///< "cpu" or "gpu".
+  std::string Reason;
+  std::vector<Note> Notes;           ///< Line 0 stands for no place. Offsets and columns may be 0.
+  std::vector<std::string> Launches; ///< Those that counted, as they would stand after `// memlift-launch:`.
+  bool Inferred = false;             ///< Whether any of them was inferred.
+  unsigned BlockThreads = 0;         ///< From a launch site, a launch line or launch bounds; 0 if unknown.
+  unsigned DynamicShared = 0;        ///< Likewise.
+  std::optional<double> Speedup;     ///< Measured on a GPU, on the longest launch.
+};
+
+enum class DeviceChoice { Auto, Cpu, Gpu };
+
+/// Fails on bad input, such as a launch line that does not parse, or `Gpu` without a GPU.
+llvm::Expected<std::vector<KernelVerdict>> check(const Comparison &Versions, DeviceChoice Device);
+
+/// The verdicts under `--no-verify`: nothing runs, and each is unchecked.
+llvm::Expected<std::vector<KernelVerdict>> skipCheck(const Comparison &Versions);
+
+/// What `check` would give the GPU.
+llvm::Expected<gpu::BundledFile> prepareBundle(const Comparison &Versions);
+
+} // namespace memlift

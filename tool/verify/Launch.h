@@ -1,0 +1,53 @@
+// A launch as plain data, which the CPU executor and the GPU runner can both run.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace memlift {
+
+using Bytes = std::vector<uint8_t>;
+
+struct Dim3 {
+  unsigned X = 1, Y = 1, Z = 1;
+  uint64_t volume() const { return uint64_t(X) * Y * Z; }
+  bool operator==(const Dim3 &) const = default;
+};
+
+/// Eight bytes, At bytes into an argument or buffer, that the device fills with an address.
+struct Pointer {
+  uint64_t At = 0;
+  unsigned Buffer = 0; ///< Index into Launch::Buffers.
+  int64_t Offset = 0;  ///< Bytes past the first byte of that buffer.
+};
+
+/// One allocation in global memory. Any access outside Data is out of bounds.
+struct Buffer {
+  std::string Name; ///< For messages: the parameter that points to it.
+  Bytes Data;
+  unsigned Skew = 0; ///< Data starts this many bytes past a 256-byte boundary.
+  std::vector<Pointer> Pointers;
+};
+
+struct Argument {
+  Bytes Data;
+  std::vector<Pointer> Pointers;
+};
+
+/// The initial bytes of a `__device__` or `__constant__` variable that has no initialiser.
+struct Variable {
+  std::string Name; ///< Demangled, so that it names the variable in both modules.
+  Bytes Data;
+};
+
+struct Launch {
+  std::string Text; ///< As it would stand after `// memlift-launch:`.
+  Dim3 Grid, Block;
+  unsigned SharedBytes = 0;
+  std::vector<Argument> Arguments;
+  std::vector<Buffer> Buffers;
+  std::vector<Variable> Variables;
+};
+
+} // namespace memlift

@@ -1,0 +1,47 @@
+// In: both builds of each kernel, with launches. Out: a folder that checks and times them on a GPU, and its results.
+// Checking here and checking on another machine are one path: write a bundle, run it, read its results.
+// The folder needs only the NVIDIA driver.
+#pragma once
+
+#include "tool/verify/Build.h"
+#include "tool/verify/Launch.h"
+
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/StringRef.h"
+#include "llvm/Support/Error.h"
+
+#include <optional>
+
+namespace memlift::gpu {
+
+struct BundledKernel {
+  std::string Name; ///< Demangled, with template arguments and without parameters.
+  std::string OriginalSymbol, RewrittenSymbol;
+  std::vector<Launch> Launches;
+};
+
+/// One source file. The runner picks the builds that suit its GPU.
+struct BundledFile {
+  std::string Name;
+  std::vector<BuildPair> Builds;
+  std::vector<BundledKernel> Kernels;
+};
+
+struct LaunchResult {
+  /// Skipped: the original did not run clean, or nothing in the bundle suits this GPU.
+  enum class Outcome { Same, Wrong, Skipped } What = Outcome::Skipped;
+  std::string File, Kernel, Launch;
+  std::string Reason;
+  std::optional<double> OriginalMicroseconds, RewrittenMicroseconds;
+};
+
+/// Whether a driver loads and reports a device.
+bool gpuPresent();
+
+/// Writes the folder, with the runner as `Directory/run`.
+llvm::Error writeBundle(llvm::StringRef Directory, llvm::ArrayRef<BundledFile> Files);
+
+/// Runs `Directory/run` quietly and reads the results that it leaves, in the order of the launches.
+llvm::Expected<std::vector<LaunchResult>> runBundle(llvm::StringRef Directory);
+
+} // namespace memlift::gpu
