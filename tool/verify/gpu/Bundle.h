@@ -33,12 +33,15 @@ struct LaunchResult {
   std::string File, Kernel, Launch;
   std::string Reason;
   std::optional<double> OriginalMicroseconds, RewrittenMicroseconds;
+  std::string Code;            ///< What the GPU ran: "sm_90 cubin" or "sm_80 PTX".
+  std::string Speed;           ///< "faster", "slower", "same" or "too noisy"; empty if the launch was not timed.
+  std::optional<double> Noise; ///< Half the width of the speed-up's 95% interval, as a fraction of the speed-up.
 };
 
 /// Whether a driver loads and reports a device.
 bool gpuPresent();
 
-/// Writes the folder, with the runner as `Directory/run`.
+/// Writes the folder, with the runner as `Directory/run`. The folder is new, empty or an earlier bundle.
 llvm::Error writeBundle(llvm::StringRef Directory, llvm::ArrayRef<BundledFile> Files);
 
 /// Runs `Directory/run` quietly and reads the results that it leaves, in the order of the launches.

@@ -1,0 +1,81 @@
+#include "tool/verify/gpu/Bundle.h"
+#include "tool/verify/gpu/Driver.h"
+#include "tool/verify/gpu/Manifest.h"
+#include "tool/verify/gpu/Results.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/JSON.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/Program.h"
+
+using namespace llvm;
+namespace fs = sys::fs;
+
+namespace memlift::gpu {
+
+constexpr StringLiteral RunName = "run";
+
+static Error checked(StringRef Path, std::error_code Code) {
+  return Code ? createFileError(Path, Code) : Error::success();
+}
+
+static bool holdsBundle(StringRef Directory) {
+  // Other tools write a bundle.json too.
+  auto Text = MemoryBuffer::getFile(pathIn(Directory, ManifestName));
+  std::optional<json::Value> Body = Text ? expectedToOptional(json::parse((*Text)->getBuffer())) : std::nullopt;
+  return Body && Body->getAsObject() && Body->getAsObject()->getString("format") == FormatName;
+}
+
+/// Leaves the folder with nothing of an earlier bundle in it, least of all its results.
+static Error prepareFolder(StringRef Directory) {
+  MEMLIFT_TRY(checked(Directory, fs::create_directories(Directory, /*IgnoreExisting=*/true, fs::all_all)));
+  std::error_code Code;
+  bool Empty = fs::directory_iterator(Directory, Code) == fs::directory_iterator();
+  MEMLIFT_TRY(checked(Directory, Code));
+  if (Empty)
+    return Error::success();
+  if (!holdsBundle(Directory))
+    return createStringError("'" + Directory + "' holds files and is not a bundle; name a new or empty folder");
+  for (StringRef Name : {RunName, ResultsName})
+    MEMLIFT_TRY(checked(pathIn(Directory, Name), fs::remove(pathIn(Directory, Name))));
+  return checked(Directory, fs::remove_directories(pathIn(Directory, DataName)));
+}
+
+bool gpuPresent() {
+  static const bool Present = expectedToOptional(Driver::open()).has_value();
+  return Present;
+}
+
+Error writeBundle(StringRef Directory, ArrayRef<BundledFile> Files) {
+  std::string Runner = pathIn(sys::path::parent_path(fs::getMainExecutable("", nullptr)), "memlift-runner");
+  if (!fs::can_execute(Runner))
+    return createStringError("cannot find '" + Runner + "'; it is built with memlift, and belongs beside it");
+  MEMLIFT_TRY(prepareFolder(Directory));
+  MEMLIFT_TRY(writeManifest(Directory, Files));
+  std::string Run = pathIn(Directory, RunName);
+  MEMLIFT_TRY(checked(Run, fs::copy_file(Runner, Run)));
+  return checked(Run, fs::setPermissions(Run, fs::owner_all | fs::all_read | fs::all_exe));
+}
+
+Expected<std::vector<LaunchResult>> runBundle(StringRef Directory) {
+  std::string Run = pathIn(Directory, RunName), ResultsPath = pathIn(Directory, ResultsName), Why;
+  MEMLIFT_TRY(checked(ResultsPath, fs::remove(ResultsPath)));
+  // The runner puts its errors in the results too, so nothing is lost with its output.
+  int Status = sys::ExecuteAndWait(Run, {Run}, std::nullopt, {"", "", ""}, 0, 0, &Why);
+  if (!fs::exists(ResultsPath))
+    return createStringError(formatv("'{0}' ended with status {1} and left no results. {2}", Run, Status, Why));
+  Expected<Results> Found = readResults(ResultsPath);
+  if (!Found)
+    return Found.takeError();
+  if (!Found->Errors.empty())
+    return createStringError(join(Found->Errors, "; "));
+  std::vector<LaunchResult> Launches;
+  for (const KernelResult &Kernel : Found->Kernels)
+    append_range(Launches, Kernel.Launches);
+  return Launches;
+}
+
+} // namespace memlift::gpu

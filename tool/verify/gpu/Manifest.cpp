@@ -1,0 +1,270 @@
+#include "tool/verify/gpu/Manifest.h"
+#include "tool/verify/gpu/Document.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringMap.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/xxhash.h"
+
+using namespace llvm;
+
+namespace memlift::gpu {
+namespace {
+
+constexpr int BundleVersion = 1;
+constexpr size_t LongestPeriod = 4 << 20;
+constexpr uint64_t LargestBuffer = uint64_t(1) << 40;
+
+std::string digest(StringRef Contents) { return utohexstr(xxh3_64bits(Contents), /*LowerCase=*/true, /*Width=*/16); }
+
+/// The shortest prefix that gives Data when it is repeated.
+ArrayRef<uint8_t> shortestPeriod(ArrayRef<uint8_t> Data) {
+  // A prefix twice as long as the period has the same shortest period as the whole (Fine and Wilf).
+  ArrayRef<uint8_t> Prefix = Data.take_front(2 * LongestPeriod);
+  if (Prefix.empty())
+    return Data;
+  std::vector<uint32_t> Border(Prefix.size());
+  for (uint32_t End = 1, Length = 0; End < Prefix.size(); ++End) {
+    while (Length && Prefix[End] != Prefix[Length])
+      Length = Border[Length - 1];
+    Length += Prefix[End] == Prefix[Length];
+    Border[End] = Length;
+  }
+  size_t Period = Prefix.size() - Border.back();
+  return Data.drop_front(Period) == Data.drop_back(Period) ? Data.take_front(Period) : Data;
+}
+
+template <typename Range, typename Convert> json::Array arrayOf(const Range &Items, Convert ToJson) {
+  return json::Array(map_range(Items, ToJson));
+}
+
+class Writer {
+public:
+  json::Value file(const BundledFile &File) {
+    auto BuildJson = [&](const BuildPair &Pair) -> json::Value {
+      return json::Object{
+          {"arch", Pair.Arch}, {"original", build(Pair.Original)}, {"rewritten", build(Pair.Rewritten)}};
+    };
+    auto KernelJson = [&](const BundledKernel &Kernel) -> json::Value {
+      return json::Object{{"name", jsonText(Kernel.Name)},
+                          {"original", jsonText(Kernel.OriginalSymbol)},
+                          {"rewritten", jsonText(Kernel.RewrittenSymbol)},
+                          {"launches", arrayOf(Kernel.Launches, [&](const Launch &Given) { return launch(Given); })}};
+    };
+    return json::Object{{"name", jsonText(File.Name)},
+                        {"builds", arrayOf(File.Builds, BuildJson)},
+                        {"kernels", arrayOf(File.Kernels, KernelJson)}};
+  }
+
+  /// Named by their contents, so that what several launches share is stored once.
+  StringMap<StringRef> DataFiles;
+
+private:
+  json::Value store(StringRef Contents, StringRef Extension) {
+    std::string Name = digest(Contents) + Extension.str();
+    DataFiles[Name] = Contents;
+    return Name;
+  }
+
+  json::Value build(const Build &Code) {
+    return json::Object{{"ptx", store(Code.Ptx, ".ptx")}, {"cubin", store(Code.Cubin, ".cubin")}};
+  }
+
+  static json::Array pointers(ArrayRef<Pointer> Slots) {
+    return arrayOf(Slots, [](const Pointer &Slot) -> json::Value {
+      return json::Object{{"at", Slot.At}, {"buffer", Slot.Buffer}, {"offset", Slot.Offset}};
+    });
+  }
+
+  json::Value launch(const Launch &Given) {
+    auto ArgumentJson = [](const Argument &Value) -> json::Value {
+      return json::Object{{"hex", toHex(Value.Data, /*LowerCase=*/true)}, {"pointers", pointers(Value.Pointers)}};
+    };
+    auto BufferJson = [&](const Buffer &Memory) -> json::Value {
+      return json::Object{{"name", jsonText(Memory.Name)},
+                          {"size", Memory.Data.size()},
+                          {"pattern", store(toStringRef(shortestPeriod(Memory.Data)), ".bin")},
+                          {"skew", Memory.Skew},
+                          {"pointers", pointers(Memory.Pointers)}};
+    };
+    auto VariableJson = [&](const Variable &Global) -> json::Value {
+      return json::Object{{"name", jsonText(Global.Name)}, {"data", store(toStringRef(Global.Data), ".bin")}};
+    };
+    return json::Object{{"text", jsonText(Given.Text)},
+                        {"grid", json::Array{Given.Grid.X, Given.Grid.Y, Given.Grid.Z}},
+                        {"block", json::Array{Given.Block.X, Given.Block.Y, Given.Block.Z}},
+                        {"shared", Given.SharedBytes},
+                        {"arguments", arrayOf(Given.Arguments, ArgumentJson)},
+                        {"buffers", arrayOf(Given.Buffers, BufferJson)},
+                        {"variables", arrayOf(Given.Variables, VariableJson)}};
+  }
+};
+
+/// One value of bundle.json. Each reader reports its failure at the value's path and returns false.
+class Node {
+public:
+  Node(const json::Value *Value, json::Path Where, StringRef Directory)
+      : Value(Value), Where(Where), Directory(Directory) {}
+
+  Node operator[](StringRef Key) const {
+    return {Value && Value->getAsObject() ? Value->getAsObject()->get(Key) : nullptr, Where.field(Key), Directory};
+  }
+
+  bool require(bool Holds, StringLiteral Message) const {
+    if (!Holds)
+      Where.report(Message);
+    return Holds;
+  }
+
+  template <typename T> bool read(T &Out) const {
+    return require(Value, "missing value") && fromJSON(*Value, Out, Where);
+  }
+
+  bool read(Dim3 &Out) const {
+    std::vector<unsigned> Sides;
+    if (!read(Sides) || !require(Sides.size() == 3, "expected three sizes"))
+      return false;
+    Out = {Sides[0], Sides[1], Sides[2]};
+    return true;
+  }
+
+  template <typename T> bool readDataFile(T &Out) const {
+    std::string Name;
+    if (!read(Name))
+      return false;
+    auto File = MemoryBuffer::getFile(pathIn(Directory, DataName + "/" + Name));
+    if (!require(bool(File), "missing data file") ||
+        !require(digest((*File)->getBuffer()) == sys::path::stem(Name), "damaged data file"))
+      return false;
+    Out.assign((*File)->getBufferStart(), (*File)->getBufferEnd());
+    return true;
+  }
+
+  bool each(function_ref<bool(const Node &)> Visit) const {
+    if (!require(Value && Value->getAsArray(), "expected array"))
+      return false;
+    for (auto [Index, Item] : enumerate(*Value->getAsArray()))
+      if (!Visit({&Item, Where.index(Index), Directory}))
+        return false;
+    return true;
+  }
+
+private:
+  const json::Value *Value;
+  mutable json::Path Where;
+  StringRef Directory;
+};
+
+bool readPointers(const Node &List, uint64_t OwnerBytes, size_t Buffers, std::vector<Pointer> &Out) {
+  return List.each([&](const Node &Item) {
+    Pointer &Slot = Out.emplace_back();
+    return Item["at"].read(Slot.At) && Item["buffer"].read(Slot.Buffer) && Item["offset"].read(Slot.Offset) &&
+           Item.require(OwnerBytes >= 8 && Slot.At <= OwnerBytes - 8, "pointer outside its owner") &&
+           Item.require(Slot.Buffer < Buffers, "pointer to no buffer");
+  });
+}
+
+bool readLaunch(const Node &Item, StoredLaunch &Out) {
+  size_t Buffers = 0;
+  auto CountBuffer = [&](const Node &) { return ++Buffers > 0; };
+  auto ReadBuffer = [&](const Node &Entry) {
+    Buffer &Memory = Out.Buffers.emplace_back();
+    uint64_t &Size = Out.Sizes.emplace_back();
+    return Entry["name"].read(Memory.Name) && Entry["size"].read(Size) && Entry["skew"].read(Memory.Skew) &&
+           Entry["pattern"].readDataFile(Memory.Data) && Entry.require(Size <= LargestBuffer, "buffer over 1 TiB") &&
+           Entry.require(!Size || !Memory.Data.empty(), "empty pattern") &&
+           readPointers(Entry["pointers"], Size, Buffers, Memory.Pointers);
+  };
+  auto ReadArgument = [&](const Node &Entry) {
+    Argument &Value = Out.Arguments.emplace_back();
+    std::string Hex, Raw;
+    if (!Entry["hex"].read(Hex) || !Entry.require(tryGetFromHex(Hex, Raw), "expected hexadecimal bytes"))
+      return false;
+    Value.Data.assign(Raw.begin(), Raw.end());
+    return readPointers(Entry["pointers"], Raw.size(), Buffers, Value.Pointers);
+  };
+  auto ReadVariable = [&](const Node &Entry) {
+    Variable &Global = Out.Variables.emplace_back();
+    return Entry["name"].read(Global.Name) && Entry["data"].readDataFile(Global.Data);
+  };
+  return Item["text"].read(Out.Text) && Item["grid"].read(Out.Grid) && Item["block"].read(Out.Block) &&
+         Item["shared"].read(Out.SharedBytes) && Item["buffers"].each(CountBuffer) &&
+         Item["buffers"].each(ReadBuffer) && Item["arguments"].each(ReadArgument) &&
+         Item["variables"].each(ReadVariable);
+}
+
+bool readBuild(const Node &Item, Build &Out) {
+  return Item["ptx"].readDataFile(Out.Ptx) && Item["cubin"].readDataFile(Out.Cubin);
+}
+
+bool readFile(const Node &Item, std::vector<StoredKernel> &Out) {
+  auto Builds = std::make_shared<std::vector<BuildPair>>();
+  auto ReadPair = [&](const Node &Entry) {
+    BuildPair &Pair = Builds->emplace_back();
+    return Entry["arch"].read(Pair.Arch) && readBuild(Entry["original"], Pair.Original) &&
+           readBuild(Entry["rewritten"], Pair.Rewritten);
+  };
+  auto ReadKernel = [&](const Node &Entry) {
+    StoredKernel &Kernel = Out.emplace_back();
+    Kernel.Builds = Builds;
+    return Item["name"].read(Kernel.File) && Entry["name"].read(Kernel.Name) &&
+           Entry["original"].read(Kernel.OriginalSymbol) && Entry["rewritten"].read(Kernel.RewrittenSymbol) &&
+           Entry["launches"].each([&](const Node &Line) { return readLaunch(Line, Kernel.Launches.emplace_back()); });
+  };
+  return Item["builds"].each(ReadPair) && Item["kernels"].each(ReadKernel);
+}
+
+} // namespace
+
+std::string pathIn(StringRef Directory, const Twine &Name) {
+  SmallString<256> Path(Directory);
+  sys::path::append(Path, Name);
+  return std::string(Path);
+}
+
+Bytes StoredLaunch::expand(size_t Buffer) const {
+  Bytes Data = Buffers[Buffer].Data;
+  size_t Filled = Data.size();
+  Data.resize(Sizes[Buffer]);
+  for (; Filled < Data.size(); Filled *= 2)
+    std::copy_n(Data.begin(), std::min(Filled, Data.size() - Filled), Data.begin() + Filled);
+  return Data;
+}
+
+Error writeManifest(StringRef Directory, ArrayRef<BundledFile> Files) {
+  Writer Bundle;
+  json::Array Entries = arrayOf(Files, [&](const BundledFile &File) { return Bundle.file(File); });
+  // The manifest comes first: it marks the folder as a bundle, which a later run may replace if this one is cut short.
+  if (Error Failure = writeDocument(pathIn(Directory, ManifestName), BundleVersion,
+                                    json::Object{{"format", FormatName}, {"files", std::move(Entries)}}))
+    return Failure;
+  std::string Data = pathIn(Directory, DataName);
+  if (std::error_code Code = sys::fs::create_directory(Data, /*IgnoreExisting=*/true, sys::fs::all_all))
+    return createFileError(Data, Code);
+  for (const auto &Entry : Bundle.DataFiles) {
+    auto Write = [&](raw_ostream &Out) {
+      Out << Entry.second;
+      return Error::success();
+    };
+    if (Error Failure = writeToOutput(pathIn(Data, Entry.first()), Write))
+      return Failure;
+  }
+  return Error::success();
+}
+
+Expected<std::vector<StoredKernel>> readManifest(StringRef Directory) {
+  std::string Path = pathIn(Directory, ManifestName);
+  Expected<json::Value> Body = readDocument(Path, BundleVersion);
+  if (!Body)
+    return Body.takeError();
+  json::Path::Root Root("bundle");
+  std::vector<StoredKernel> Kernels;
+  if (Node(&*Body, Root, Directory)["files"].each([&](const Node &File) { return readFile(File, Kernels); }))
+    return Kernels;
+  return createFileError(
+      Path, createStringError(toString(Root.getError()) + "; copy the whole folder again, or rerun 'memlift bundle'"));
+}
+
+} // namespace memlift::gpu

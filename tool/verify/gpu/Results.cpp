@@ -1,0 +1,104 @@
+#include "tool/verify/gpu/Results.h"
+#include "tool/verify/gpu/Document.h"
+
+using namespace llvm;
+
+namespace memlift::gpu {
+
+using Outcome = LaunchResult::Outcome;
+
+constexpr int ResultsVersion = 1;
+
+Outcome KernelResult::outcome() const {
+  for (Outcome What : {Outcome::Wrong, Outcome::Same})
+    if (any_of(Launches, [&](const LaunchResult &Launch) { return Launch.What == What; }))
+      return What;
+  return Outcome::Skipped;
+}
+
+StringRef KernelResult::verdict() const { return outcome() == Outcome::Skipped ? "unchecked" : outcomeName(outcome()); }
+
+ExitCode Results::exitCode() const {
+  auto Any = [&](Outcome What) {
+    return any_of(Kernels, [&](const KernelResult &Kernel) { return Kernel.outcome() == What; });
+  };
+  if (!Errors.empty())
+    return ExitError;
+  if (Any(Outcome::Wrong))
+    return ExitWrong;
+  return Kernels.empty() || Any(Outcome::Skipped) ? ExitUnchecked : ExitSame;
+}
+
+StringRef outcomeName(Outcome What) {
+  return What == Outcome::Same ? "same" : What == Outcome::Wrong ? "wrong" : "skipped";
+}
+
+json::Value toJSON(const LaunchResult &Result) {
+  return json::Object{{"launch", jsonText(Result.Launch)},
+                      {"outcome", outcomeName(Result.What)},
+                      {"reason", jsonText(Result.Reason)},
+                      {"code", Result.Code},
+                      {"original_us", Result.OriginalMicroseconds},
+                      {"rewritten_us", Result.RewrittenMicroseconds},
+                      {"speed", Result.Speed},
+                      {"noise", Result.Noise}};
+}
+
+bool fromJSON(const json::Value &Value, LaunchResult &Result, json::Path Where) {
+  json::ObjectMapper Fields(Value, Where);
+  std::string Name;
+  if (!Fields || !Fields.map("launch", Result.Launch) || !Fields.map("outcome", Name) ||
+      !Fields.map("reason", Result.Reason) || !Fields.map("code", Result.Code) ||
+      !Fields.map("original_us", Result.OriginalMicroseconds) ||
+      !Fields.map("rewritten_us", Result.RewrittenMicroseconds) || !Fields.map("speed", Result.Speed) ||
+      !Fields.map("noise", Result.Noise))
+    return false;
+  for (Outcome What : {Outcome::Same, Outcome::Wrong, Outcome::Skipped}) {
+    Result.What = What;
+    if (Name == outcomeName(What))
+      return true;
+  }
+  Where.field("outcome").report("unknown outcome");
+  return false;
+}
+
+static json::Value toJSON(const KernelResult &Kernel) {
+  return json::Object{{"file", jsonText(Kernel.File)},
+                      {"kernel", jsonText(Kernel.Name)},
+                      {"verdict", Kernel.verdict()},
+                      {"launches", Kernel.Launches}};
+}
+
+static bool fromJSON(const json::Value &Value, KernelResult &Kernel, json::Path Where) {
+  json::ObjectMapper Fields(Value, Where);
+  if (!Fields || !Fields.map("file", Kernel.File) || !Fields.map("kernel", Kernel.Name) ||
+      !Fields.map("launches", Kernel.Launches))
+    return false;
+  for (LaunchResult &Launch : Kernel.Launches) {
+    Launch.File = Kernel.File;
+    Launch.Kernel = Kernel.Name;
+  }
+  return true;
+}
+
+Error writeResults(StringRef Path, const Results &Found) {
+  return writeDocument(Path, ResultsVersion,
+                       json::Object{{"device", jsonText(Found.Device)},
+                                    {"l2", "flushed"},
+                                    {"kernels", Found.Kernels},
+                                    {"errors", json::Array(map_range(Found.Errors, jsonText))}});
+}
+
+Expected<Results> readResults(StringRef Path) {
+  Expected<json::Value> Body = readDocument(Path, ResultsVersion);
+  if (!Body)
+    return Body.takeError();
+  json::Path::Root Root("results");
+  json::ObjectMapper Fields(*Body, Root);
+  Results Found;
+  if (Fields.map("device", Found.Device) && Fields.map("kernels", Found.Kernels) && Fields.map("errors", Found.Errors))
+    return Found;
+  return createFileError(Path, Root.getError());
+}
+
+} // namespace memlift::gpu

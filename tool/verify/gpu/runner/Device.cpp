@@ -1,0 +1,181 @@
+#include "tool/verify/gpu/runner/Device.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Demangle/Demangle.h"
+#include "llvm/Support/Endian.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/Regex.h"
+
+using namespace llvm;
+
+namespace memlift::gpu {
+
+/// A multiple of 256, which is what the driver aligns allocations to.
+constexpr size_t GuardBytes = 16 << 10;
+
+Expected<Device> Device::open() {
+  Device Gpu;
+  MEMLIFT_TRY(Driver::open().moveInto(Gpu.Cuda));
+  const Driver &Cuda = Gpu.Cuda;
+  char Name[256] = {};
+  int Major = 0, Minor = 0, L2Bytes = 0, Version = 0;
+  Handle Context = nullptr;
+  MEMLIFT_TRY(Cuda.GetDeviceName(Name, sizeof(Name) - 1, Cuda.Device));
+  MEMLIFT_TRY(Cuda.GetDeviceAttribute(&Major, DeviceMajor, Cuda.Device));
+  MEMLIFT_TRY(Cuda.GetDeviceAttribute(&Minor, DeviceMinor, Cuda.Device));
+  MEMLIFT_TRY(Cuda.GetDeviceAttribute(&L2Bytes, DeviceL2Bytes, Cuda.Device));
+  MEMLIFT_TRY(Cuda.GetVersion(&Version));
+  MEMLIFT_TRY(Cuda.RetainContext(&Context, Cuda.Device));
+  MEMLIFT_TRY(Cuda.SetContext(Context));
+  MEMLIFT_TRY(Cuda.CreateEvent(&Gpu.Start, 0));
+  MEMLIFT_TRY(Cuda.CreateEvent(&Gpu.Stop, 0));
+  Gpu.Arch = Major * 10 + Minor;
+  Gpu.L2Bytes = L2Bytes;
+  Gpu.Description =
+      formatv("{0} (sm_{1}, driver for CUDA {2}.{3})", StringRef(Name), Gpu.Arch, Version / 1000, Version % 1000 / 10);
+  return Gpu;
+}
+
+/// The driver cannot list a module's variables, so the names come from the PTX. Those with `$` are nvcc's own.
+static std::vector<std::string> variableSymbols(StringRef Ptx) {
+  static const Regex Declaration(
+      R"(^(\.visible |\.weak |\.common )?\.(global|const) [^=;]* ([A-Za-z_][A-Za-z0-9_]*)(\[[0-9]*\])* *[=;])");
+  std::vector<std::string> Symbols;
+  SmallVector<StringRef> Groups;
+  // The initialiser of a table can be megabytes long.
+  for (StringRef Line : split(Ptx, '\n'))
+    if (Line.starts_with(".") && Declaration.match(Line.take_until([](char C) { return C == '{'; }), &Groups))
+      Symbols.push_back(Groups[3].str());
+  return Symbols;
+}
+
+/// nvcc wraps a variable with internal linkage in a namespace whose name can differ between the versions.
+static std::string withoutFileScope(StringRef Demangled) {
+  static const Regex FileScope("_INTERNAL_[A-Za-z0-9_]*::");
+  return FileScope.sub("", Demangled);
+}
+
+// After a fault every call fails, and the process is about to end, so the destructors ignore the status.
+LoadedKernel::~LoadedKernel() {
+  if (Module)
+    Cuda.UnloadModule.Function(Module);
+}
+
+Error LoadedKernel::load(const Build &Code, bool FromCubin, const std::string &Symbol, ArrayRef<Variable> Given) {
+  MEMLIFT_TRY(Cuda.LoadModule(&Module, (FromCubin ? Code.Cubin : Code.Ptx).c_str()));
+  MEMLIFT_TRY(Cuda.GetFunction(&Function, Module, Symbol.c_str()));
+  for (const std::string &Mangled : variableSymbols(Code.Ptx)) {
+    DeviceAddress Address = 0;
+    size_t Size = 0;
+    int Status = Cuda.GetGlobal.Function(&Address, &Size, Module, Mangled.c_str());
+    // ptxas may drop a variable that nothing uses.
+    if (Status == ErrorNotFound)
+      continue;
+    MEMLIFT_TRY(Cuda.GetGlobal.check(Status));
+    std::string Name = withoutFileScope(demangle(Mangled));
+    Bytes Initial(Size);
+    MEMLIFT_TRY(Cuda.Download(Initial.data(), Address, Size));
+    for (const Variable &Value : Given)
+      if (withoutFileScope(Value.Name) == Name)
+        copy(ArrayRef(Value.Data).take_front(Size), Initial.begin());
+    Globals[Name] = {Address, std::move(Initial)};
+  }
+  return Error::success();
+}
+
+Error LoadedKernel::resetVariables() const {
+  for (const Global &Value : make_second_range(Globals))
+    MEMLIFT_TRY(Cuda.Upload(Value.Address, Value.Initial.data(), Value.Initial.size()));
+  return Error::success();
+}
+
+Expected<std::vector<Region>> LoadedKernel::readVariables() const {
+  std::vector<Region> Regions;
+  for (const auto &[Name, Value] : Globals) {
+    Bytes Data(Value.Initial.size());
+    MEMLIFT_TRY(Cuda.Download(Data.data(), Value.Address, Data.size()));
+    bool Changed = Data != Value.Initial;
+    Regions.push_back({Name, std::move(Data), Changed});
+  }
+  return Regions;
+}
+
+LaunchMemory::~LaunchMemory() {
+  for (DeviceAddress Address : Allocations)
+    Cuda.Free.Function(Address);
+}
+
+Expected<DeviceAddress> LaunchMemory::allocate(size_t Size) {
+  DeviceAddress Address = 0;
+  // The driver refuses a size of zero.
+  MEMLIFT_TRY(Cuda.Allocate(&Address, std::max<size_t>(Size, 1)));
+  return Allocations.emplace_back(Address);
+}
+
+Bytes LaunchMemory::withAddresses(Bytes Data, ArrayRef<Pointer> Slots) const {
+  for (const Pointer &Slot : Slots)
+    support::endian::write64le(&Data[Slot.At], Buffers[Slot.Buffer].Data + Slot.Offset);
+  return Data;
+}
+
+Error LaunchMemory::create() {
+  for (auto [Memory, Size] : zip_equal(Given.Buffers, Given.Sizes)) {
+    Placement &Place = Buffers.emplace_back();
+    MEMLIFT_TRY(allocate(GuardBytes + Memory.Skew + Size + GuardBytes).moveInto(Place.Zone));
+    MEMLIFT_TRY(allocate(Size).moveInto(Place.Pristine));
+    Place.Data = Place.Zone + GuardBytes + Memory.Skew;
+    Place.Size = Size;
+  }
+  for (auto [Index, Place] : enumerate(Buffers)) {
+    Bytes Data = withAddresses(Given.expand(Index), Given.Buffers[Index].Pointers);
+    if (Place.Size)
+      MEMLIFT_TRY(Cuda.Upload(Place.Pristine, Data.data(), Place.Size));
+  }
+  for (const Argument &Value : Given.Arguments)
+    Arguments.push_back(withAddresses(Value.Data, Value.Pointers));
+  for (Bytes &Value : Arguments)
+    ArgumentPointers.push_back(Value.data());
+  return Error::success();
+}
+
+Error LaunchMemory::resetBuffers() const {
+  for (const Placement &Place : Buffers)
+    if (Place.Size)
+      MEMLIFT_TRY(Cuda.Copy(Place.Data, Place.Pristine, Place.Size));
+  return Error::success();
+}
+
+Error LaunchMemory::fillGuards(uint8_t Fill) const {
+  for (const Placement &Place : Buffers) {
+    MEMLIFT_TRY(Cuda.Fill(Place.Zone, Fill, Place.Data - Place.Zone));
+    MEMLIFT_TRY(Cuda.Fill(Place.Data + Place.Size, Fill, GuardBytes));
+  }
+  return Error::success();
+}
+
+Expected<std::string> LaunchMemory::findStrayWrite(uint8_t Fill) const {
+  for (auto [Memory, Place] : zip_equal(Given.Buffers, Buffers)) {
+    for (auto [First, Size] : {std::pair(Place.Zone, Place.Data - Place.Zone), {Place.Data + Place.Size, GuardBytes}}) {
+      Bytes Zone(Size);
+      MEMLIFT_TRY(Cuda.Download(Zone.data(), First, Size));
+      auto Stray = find_if(Zone, [&](uint8_t Byte) { return Byte != Fill; });
+      if (Stray != Zone.end())
+        return formatv("wrote outside '{0}', at byte {1} of {2}", Memory.Name,
+                       int64_t(First - Place.Data) + (Stray - Zone.begin()), Place.Size);
+    }
+  }
+  return "";
+}
+
+Expected<std::vector<Region>> LaunchMemory::readBuffers() const {
+  std::vector<Region> Regions;
+  for (auto [Memory, Place] : zip_equal(Given.Buffers, Buffers)) {
+    Regions.push_back({Memory.Name, Bytes(Place.Size)});
+    if (Place.Size)
+      MEMLIFT_TRY(Cuda.Download(Regions.back().Data.data(), Place.Data, Place.Size));
+  }
+  return Regions;
+}
+
+} // namespace memlift::gpu

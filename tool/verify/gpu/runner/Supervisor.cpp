@@ -1,0 +1,177 @@
+#include "tool/verify/gpu/runner/Supervisor.h"
+#include "tool/verify/gpu/Document.h"
+#include "tool/verify/gpu/runner/Trial.h"
+
+#include "llvm/Support/Errno.h"
+#include "llvm/Support/FormatVariadic.h"
+
+#include <csignal>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+using namespace llvm;
+
+namespace memlift::gpu {
+namespace {
+
+/// The first context on an idle machine can take many seconds, whatever the kernels need.
+constexpr unsigned StartUpSeconds = 120;
+
+struct Job {
+  const StoredKernel *Kernel;
+  const StoredLaunch *Given;
+  LaunchResult *Result;
+};
+
+/// The child's side. It sends a JSON object a line: "device" or "error" first, then for each launch any number of
+/// "stake" and one "result" or "failure".
+void work(ArrayRef<Job> Jobs, unsigned TimeLimit, int Channel) {
+  raw_fd_ostream Out(Channel, /*shouldClose=*/false);
+  auto Send = [&](StringRef Kind, json::Value Body) {
+    Out << json::Value(json::Object{{Kind, std::move(Body)}}) << '\n';
+    Out.flush();
+  };
+  Expected<Device> Gpu = Device::open();
+  if (!Gpu)
+    return Send("error", jsonText(toString(Gpu.takeError())));
+  Send("device", jsonText(Gpu->Description));
+  for (const Job &Next : Jobs) {
+    Expected<LaunchResult> Result =
+        runTrial(*Gpu, *Next.Kernel, *Next.Given, TimeLimit, [&](const LaunchResult &Stake) { Send("stake", Stake); });
+    if (!Result)
+      return Send("failure", jsonText(toString(Result.takeError())));
+    Send("result", *Result);
+  }
+}
+
+class Child {
+public:
+  Child() = default;
+  Child(const Child &) = delete;
+
+  ~Child() {
+    if (Id <= 0)
+      return;
+    kill(Id, SIGKILL);
+    sys::RetryAfterSignal(-1, waitpid, Id, nullptr, 0);
+    close(Channel);
+  }
+
+  /// The parent never touches the driver, which makes it safe to fork.
+  Error start(ArrayRef<Job> Jobs, unsigned TimeLimit) {
+    int Ends[2];
+    if (pipe2(Ends, O_CLOEXEC) != 0 || (Id = fork()) < 0)
+      return createStringError("cannot start a process: " + sys::StrError());
+    if (Id == 0) {
+      prctl(PR_SET_PDEATHSIG, SIGKILL);
+      // A kernel's printf would appear once for each of its hundreds of runs.
+      if (int Null = open("/dev/null", O_WRONLY); Null >= 0)
+        dup2(Null, STDOUT_FILENO);
+      work(Jobs, TimeLimit, Ends[1]);
+      _exit(0);
+    }
+    close(Ends[1]);
+    Channel = Ends[0];
+    return Error::success();
+  }
+
+  /// An empty object if the child stays silent for that long.
+  Expected<json::Object> receive(unsigned Seconds) {
+    while (Pending.find('\n') == std::string::npos) {
+      pollfd Watch{Channel, POLLIN, 0};
+      if (sys::RetryAfterSignal(-1, poll, &Watch, 1, Seconds * 1000) == 0)
+        return json::Object();
+      char Chunk[4096];
+      ssize_t Count = sys::RetryAfterSignal(-1, read, Channel, &Chunk[0], sizeof(Chunk));
+      if (Count <= 0)
+        return createStringError("the process that drives the GPU died");
+      Pending.append(Chunk, Count);
+    }
+    size_t End = Pending.find('\n');
+    json::Value Message = cantFail(json::parse(StringRef(Pending).take_front(End)));
+    Pending.erase(0, End + 1);
+    return std::move(*Message.getAsObject());
+  }
+
+private:
+  pid_t Id = 0;
+  int Channel = -1;
+  std::string Pending;
+};
+
+Expected<std::string> awaitDevice(Child &Worker) {
+  json::Object Message;
+  MEMLIFT_TRY(Worker.receive(StartUpSeconds).moveInto(Message));
+  if (std::optional<StringRef> Name = Message.getString("device"))
+    return Name->str();
+  return createStringError("no usable GPU: " + Message.getString("error").value_or("the driver does not answer") +
+                           "; run this folder on a machine with an NVIDIA GPU and its driver");
+}
+
+/// Whether the child can go on to the next launch.
+Expected<bool> awaitResult(Child &Worker, unsigned TimeLimit, LaunchResult &Result) {
+  while (true) {
+    json::Object Message;
+    MEMLIFT_TRY(Worker.receive(TimeLimit).moveInto(Message));
+    if (Message.empty()) {
+      Result.Reason += formatv(" did not end within {0} s", TimeLimit);
+      return false;
+    }
+    if (std::optional<StringRef> Failure = Message.getString("failure")) {
+      Result.Reason += " failed: " + Failure->str();
+      return false;
+    }
+    json::Path::Root Root;
+    if (!fromJSON(Message.begin()->second, Result, Root))
+      return Root.getError();
+    if (Message.get("result"))
+      return true;
+  }
+}
+
+/// Takes from Jobs those that one child gets through.
+Error runChild(ArrayRef<Job> &Jobs, unsigned TimeLimit, Results &Found) {
+  Child Worker;
+  MEMLIFT_TRY(Worker.start(Jobs, TimeLimit));
+  MEMLIFT_TRY(awaitDevice(Worker).moveInto(Found.Device));
+  for (bool Alive = true; Alive && !Jobs.empty();) {
+    const Job &Next = Jobs.consume_front();
+    if (Error Failure = awaitResult(Worker, TimeLimit, *Next.Result).moveInto(Alive)) {
+      // A kernel cannot kill the host process, so this says nothing about either version.
+      Next.Result->What = LaunchResult::Outcome::Skipped;
+      Next.Result->Reason = toString(std::move(Failure));
+      Found.Errors.push_back(Next.Given->Text + ": " + Next.Result->Reason);
+      Alive = false;
+    }
+    Next.Result->Launch = Next.Given->Text;
+  }
+  return Error::success();
+}
+
+} // namespace
+
+Results superviseLaunches(ArrayRef<StoredKernel> Kernels, unsigned TimeLimit) {
+  Results Found;
+  Found.Kernels.resize(Kernels.size());
+  std::vector<Job> Jobs;
+  for (auto [Kernel, Entry] : zip_equal(Kernels, Found.Kernels)) {
+    Entry = {Kernel.File, Kernel.Name, std::vector<LaunchResult>(Kernel.Launches.size())};
+    for (auto [Given, Result] : zip_equal(Kernel.Launches, Entry.Launches)) {
+      Result.Launch = Given.Text;
+      Result.Reason = "not run";
+      Jobs.push_back({&Kernel, &Given, &Result});
+    }
+  }
+  for (ArrayRef<Job> Left = Jobs; !Left.empty();) {
+    if (Error Failure = runChild(Left, TimeLimit, Found)) {
+      Found.Errors.push_back(toString(std::move(Failure)));
+      break;
+    }
+  }
+  return Found;
+}
+
+} // namespace memlift::gpu

@@ -1,0 +1,246 @@
+#include "tool/verify/gpu/runner/Trial.h"
+#include "tool/verify/gpu/runner/Timing.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+
+#include <chrono>
+
+using namespace llvm;
+
+namespace memlift::gpu {
+namespace {
+
+using Outcome = LaunchResult::Outcome;
+
+/// The rewrite runs once with each of these in the guard zones: a stray write cannot match them all, and a stray read
+/// that reaches the output changes it.
+constexpr uint8_t GuardFills[] = {0xff, 0x5a, 0x00};
+/// How often the original must repeat its bytes before a difference is laid to the rewrite.
+constexpr unsigned ControlRuns = 9;
+/// What a block may have without the host opting in, static and dynamic together.
+constexpr unsigned DefaultSharedBytes = 48 << 10;
+
+struct Image {
+  const BuildPair *Pair;
+  bool Cubin;
+  std::string name() const { return formatv("sm_{0} {1}", Pair->Arch, Cubin ? "cubin" : "PTX"); }
+};
+
+/// Best first. A cubin runs on its own major version, and the driver compiles PTX for any later GPU.
+std::vector<Image> suitableImages(ArrayRef<BuildPair> Builds, unsigned Arch) {
+  std::vector<Image> Images;
+  for (const BuildPair &Pair : Builds) {
+    if (Pair.Arch > Arch)
+      continue;
+    if (Pair.Arch / 10 == Arch / 10 && !Pair.Original.Cubin.empty() && !Pair.Rewritten.Cubin.empty())
+      Images.push_back({&Pair, true});
+    Images.push_back({&Pair, false});
+  }
+  sort(Images, [](const Image &A, const Image &B) {
+    return std::tie(A.Pair->Arch, A.Cubin) > std::tie(B.Pair->Arch, B.Cubin);
+  });
+  return Images;
+}
+
+struct Observation {
+  std::string StrayWrite;
+  std::vector<Region> Buffers, Variables;
+  double Seconds = 0;
+};
+
+std::string compareRegions(const Region &Original, const Region &Other) {
+  // An untouched variable may hold addresses, which differ from one module to the next.
+  if ((!Original.Changed && !Other.Changed) || Original.Data == Other.Data)
+    return "";
+  if (Original.Data.size() != Other.Data.size())
+    return formatv("'{0}' has {1} bytes, not {2}", Original.Name, Other.Data.size(), Original.Data.size());
+  size_t First = mismatch(Original.Data, Other.Data).first - Original.Data.begin();
+  size_t Count = count_if(zip_equal(Original.Data, Other.Data), [](auto Pair) { return get<0>(Pair) != get<1>(Pair); });
+  return formatv("'{0}' differs in {1} of {2} bytes, first at byte {3}", Original.Name, Count, Original.Data.size(),
+                 First);
+}
+
+/// The first difference in words; empty if there is none.
+std::string compare(const Observation &Original, const Observation &Other) {
+  for (auto [Before, After] : zip_equal(Original.Buffers, Other.Buffers))
+    if (std::string Difference = compareRegions(Before, After); !Difference.empty())
+      return Difference;
+  for (const Region &Before : Original.Variables) {
+    auto After = find_if(Other.Variables, [&](const Region &Value) { return Value.Name == Before.Name; });
+    if (After == Other.Variables.end() && Before.Changed)
+      return formatv("'{0}', which the original writes, is gone", Before.Name);
+    if (After != Other.Variables.end())
+      if (std::string Difference = compareRegions(Before, *After); !Difference.empty())
+        return Difference;
+  }
+  return "";
+}
+
+class Trial {
+public:
+  Trial(const Device &Gpu, const StoredKernel &Kernel, const StoredLaunch &Given, const StepListener &Announce)
+      : Gpu(Gpu), Cuda(Gpu.Cuda), Kernel(Kernel), Given(Given), Announce(Announce), Memory(Cuda, Given) {}
+
+  Expected<LaunchResult> run(double TimeLimit) {
+    step(Outcome::Skipped, "loading the code");
+    if (Error Failure = loadBestImage())
+      return conclude(Outcome::Skipped, toString(std::move(Failure)));
+    step(Outcome::Skipped, "setting up the buffers");
+    MEMLIFT_TRY(Memory.create());
+
+    Observation Reference;
+    MEMLIFT_TRY(observe(*Original, GuardFills[0]).moveInto(Reference));
+    if (!Reference.StrayWrite.empty())
+      return conclude(Outcome::Skipped, "the original " + Reference.StrayWrite);
+    // Otherwise a rewrite that is merely slower would be taken for one that hangs.
+    if (Reference.Seconds > TimeLimit / 4)
+      return conclude(Outcome::Skipped, "the original takes over a quarter of the time limit; raise --timeout");
+
+    for (uint8_t Fill : GuardFills) {
+      Observation Seen;
+      MEMLIFT_TRY(observe(*Rewritten, Fill).moveInto(Seen));
+      std::string Difference = Seen.StrayWrite.empty() ? compare(Reference, Seen) : "the rewrite " + Seen.StrayWrite;
+      if (!Difference.empty())
+        return assignBlame(Reference, Difference, !Seen.StrayWrite.empty());
+    }
+
+    step(Outcome::Same, "setting up the timing");
+    MEMLIFT_TRY(Memory.allocate(flushBytes()).moveInto(FlushBuffer));
+    MEMLIFT_TRY(timeVersions([&](bool New) { return timeOnce(New ? *Rewritten : *Original); }, Result));
+    unsigned MainArch = Kernel.Builds->front().Arch;
+    return conclude(Outcome::Same, Chosen.Pair->Arch >= MainArch
+                                       ? ""
+                                       : formatv("the sm_{0} build does not run here, so this is the sm_{1} build",
+                                                 MainArch, Chosen.Pair->Arch)
+                                             .str());
+  }
+
+private:
+  const LaunchResult &conclude(Outcome What, const Twine &Reason) {
+    Result.What = What;
+    Result.Reason = Reason.str();
+    return Result;
+  }
+
+  void step(Outcome What, StringRef Subject) { Announce(conclude(What, Subject)); }
+
+  size_t flushBytes() const { return std::max<size_t>(2 * Gpu.L2Bytes, 1); }
+
+  Error loadOriginal(LoadedKernel &Version) const {
+    return Version.load(Chosen.Pair->Original, Chosen.Cubin, Kernel.OriginalSymbol, Given.Variables);
+  }
+
+  Error loadChosenImage() {
+    MEMLIFT_TRY(loadOriginal(Original.emplace(Cuda)));
+    MEMLIFT_TRY(
+        Rewritten.emplace(Cuda).load(Chosen.Pair->Rewritten, Chosen.Cubin, Kernel.RewrittenSymbol, Given.Variables));
+    // The user's host code opts in only if the original needs it. A rewrite whose added tiles cross the default limit
+    // fails in their program, so it has to fail here.
+    int StaticBytes = 0;
+    MEMLIFT_TRY(Cuda.GetFunctionAttribute(&StaticBytes, FunctionStaticSharedBytes, Original->Function));
+    OptIn = uint64_t(StaticBytes) + Given.SharedBytes > DefaultSharedBytes;
+    return Error::success();
+  }
+
+  Error loadBestImage() {
+    std::vector<std::string> Refusals;
+    for (const Image &Candidate : suitableImages(*Kernel.Builds, Gpu.Arch)) {
+      Chosen = Candidate;
+      Error Failure = loadChosenImage();
+      if (!Failure) {
+        Result.Code = Chosen.name();
+        return Error::success();
+      }
+      Refusals.push_back(Chosen.name() + ": " + toString(std::move(Failure)));
+    }
+    if (Refusals.empty())
+      return createStringError("no build suits this GPU; write the bundle with --arch=sm_%u", Gpu.Arch);
+    return createStringError("the driver loads no build (" + join(Refusals, "; ") +
+                             "); it may be older than the toolkit that made them");
+  }
+
+  /// Every run starts from the same bytes: a kernel that works in place could otherwise drift into NaNs or faults.
+  Error prepare(const LoadedKernel &Version) {
+    if (&Version == &*Rewritten)
+      step(Outcome::Wrong, "the rewrite");
+    else
+      step(Outcome::Skipped, "the original");
+    if (OptIn)
+      MEMLIFT_TRY(Cuda.SetFunctionAttribute(Version.Function, FunctionMaxDynamicSharedBytes, Given.SharedBytes));
+    MEMLIFT_TRY(Version.resetVariables());
+    return Memory.resetBuffers();
+  }
+
+  Error launch(const LoadedKernel &Version) {
+    return Cuda.LaunchKernel(Version.Function, Given.Grid.X, Given.Grid.Y, Given.Grid.Z, Given.Block.X, Given.Block.Y,
+                             Given.Block.Z, Given.SharedBytes, nullptr, Memory.arguments(), nullptr);
+  }
+
+  Expected<Observation> observe(const LoadedKernel &Version, uint8_t Fill) {
+    MEMLIFT_TRY(prepare(Version));
+    MEMLIFT_TRY(Memory.fillGuards(Fill));
+    Observation Seen;
+    auto Start = std::chrono::steady_clock::now();
+    MEMLIFT_TRY(launch(Version));
+    MEMLIFT_TRY(Cuda.Synchronize());
+    Seen.Seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - Start).count();
+    step(Outcome::Skipped, "reading the buffers back");
+    MEMLIFT_TRY(Memory.findStrayWrite(Fill).moveInto(Seen.StrayWrite));
+    MEMLIFT_TRY(Memory.readBuffers().moveInto(Seen.Buffers));
+    MEMLIFT_TRY(Version.readVariables().moveInto(Seen.Variables));
+    return Seen;
+  }
+
+  /// The control is the original in a second module, so that it differs from the reference in all that the rewrite
+  /// does but the code. No instability of the original's output excuses a stray write.
+  Expected<LaunchResult> assignBlame(const Observation &Reference, StringRef Difference, bool IsStrayWrite) {
+    step(Outcome::Skipped, "loading the original again");
+    LoadedKernel Control(Cuda);
+    MEMLIFT_TRY(loadOriginal(Control));
+    for (unsigned Run = 0; Run < ControlRuns; ++Run) {
+      Observation Seen;
+      MEMLIFT_TRY(observe(Control, GuardFills[Run % std::size(GuardFills)]).moveInto(Seen));
+      if (!Seen.StrayWrite.empty())
+        return conclude(Outcome::Skipped, "the original " + Seen.StrayWrite);
+      if (std::string Own = compare(Reference, Seen); !IsStrayWrite && !Own.empty())
+        return conclude(Outcome::Skipped, "the original differs from itself between runs: " + Own);
+    }
+    return conclude(Outcome::Wrong, Difference);
+  }
+
+  Expected<double> timeOnce(const LoadedKernel &Version) {
+    MEMLIFT_TRY(prepare(Version));
+    // Besides emptying L2, this keeps the GPU busy while the host queues the launch, so its latency is not timed.
+    MEMLIFT_TRY(Cuda.Fill(FlushBuffer, 0, flushBytes()));
+    MEMLIFT_TRY(Cuda.RecordEvent(Gpu.Start, nullptr));
+    MEMLIFT_TRY(launch(Version));
+    MEMLIFT_TRY(Cuda.RecordEvent(Gpu.Stop, nullptr));
+    MEMLIFT_TRY(Cuda.Synchronize());
+    float Milliseconds = 0;
+    MEMLIFT_TRY(Cuda.GetElapsedTime(&Milliseconds, Gpu.Start, Gpu.Stop));
+    return Milliseconds * 1000.0;
+  }
+
+  const Device &Gpu;
+  const Driver &Cuda;
+  const StoredKernel &Kernel;
+  const StoredLaunch &Given;
+  const StepListener &Announce;
+  LaunchMemory Memory;
+  Image Chosen{};
+  std::optional<LoadedKernel> Original, Rewritten;
+  bool OptIn = false;
+  DeviceAddress FlushBuffer = 0;
+  LaunchResult Result;
+};
+
+} // namespace
+
+Expected<LaunchResult> runTrial(const Device &Gpu, const StoredKernel &Kernel, const StoredLaunch &Given,
+                                double TimeLimit, const StepListener &Announce) {
+  return Trial(Gpu, Kernel, Given, Announce).run(TimeLimit);
+}
+
+} // namespace memlift::gpu
