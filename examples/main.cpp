@@ -1,0 +1,152 @@
+// Runs each kernel on a ragged size and compares it with a double-precision reference on the CPU.
+// Exit codes: 0 all agree, 1 one does not, 2 a CUDA error, such as having no GPU.
+#include "kernels.h"
+
+#include <cmath>
+#include <cstdio>
+#include <cstdlib>
+#include <random>
+#include <vector>
+
+namespace {
+
+using Reference = std::vector<double>;
+
+void require(cudaError_t status) {
+  if (status == cudaSuccess)
+    return;
+  std::fprintf(stderr, "CUDA error: %s\n", cudaGetErrorString(status));
+  std::exit(2);
+}
+
+// Seeded values in [-1, 1), on the host and on the device. An output starts random too, so a missed element shows.
+class Array {
+public:
+  explicit Array(int count) : host(count) {
+    static std::mt19937 generator(1);
+    for (float &value : host)
+      value = std::uniform_real_distribution<float>(-1.0f, 1.0f)(generator);
+    require(cudaMalloc(&device, count * sizeof(float)));
+    require(cudaMemcpy(device, host.data(), count * sizeof(float), cudaMemcpyHostToDevice));
+  }
+  Array(const Array &) = delete;
+  ~Array() { cudaFree(device); }
+
+  double operator[](int index) const { return host[index]; }
+  float *onDevice() const { return device; }
+
+  bool matches(const char *name, const Reference &expected) {
+    require(cudaGetLastError());
+    require(cudaMemcpy(host.data(), device, host.size() * sizeof(float), cudaMemcpyDeviceToHost));
+    double difference = 0, size = 0;
+    for (size_t i = 0; i < host.size(); ++i) {
+      difference += (host[i] - expected[i]) * (host[i] - expected[i]);
+      size += expected[i] * expected[i];
+    }
+    const double error = std::sqrt(difference / size);
+    const bool close = error < 1e-4;
+    std::printf("%-13s %-5s relative error %.1e\n", name, close ? "ok" : "WRONG", error);
+    return close;
+  }
+
+private:
+  std::vector<float> host;
+  float *device = nullptr;
+};
+
+bool checkSgemm(const char *name, decltype(launchSgemm) launch) {
+  const int m = 70, n = 76, k = 52;
+  Array a(m * k), b(k * n), c(m * n);
+  launch(m, n, k, a.onDevice(), b.onDevice(), c.onDevice());
+  Reference expected(m * n);
+  for (int row = 0; row < m; ++row)
+    for (int col = 0; col < n; ++col)
+      for (int i = 0; i < k; ++i)
+        expected[row * n + col] += a[row * k + i] * b[i * n + col];
+  return c.matches(name, expected);
+}
+
+bool checkNbody() {
+  const int count = 300;
+  const float softening2 = 0.01f;
+  Array bodies(4 * count), accelerations(4 * count);
+  launchNbody(count, reinterpret_cast<const float4 *>(bodies.onDevice()), softening2,
+              reinterpret_cast<float4 *>(accelerations.onDevice()));
+  Reference expected(4 * count);
+  for (int self = 0; self < count; ++self) {
+    for (int other = 0; other < count; ++other) {
+      double offset[3], distance2 = softening2;
+      for (int axis = 0; axis < 3; ++axis) {
+        offset[axis] = bodies[4 * other + axis] - bodies[4 * self + axis];
+        distance2 += offset[axis] * offset[axis];
+      }
+      for (int axis = 0; axis < 3; ++axis)
+        expected[4 * self + axis] += offset[axis] * bodies[4 * other + 3] / std::pow(distance2, 1.5);
+    }
+  }
+  return accelerations.matches("nbody", expected);
+}
+
+Reference convolve(int width, int height, int channels, int filters, int side, const Array &in, const Array &weights) {
+  Reference expected(filters * height * width);
+  for (int index = 0; index < filters * height * width; ++index) {
+    const int filter = index / (height * width);
+    for (int tap = 0; tap < channels * side * side; ++tap) {
+      const int channel = tap / (side * side);
+      const int y = index / width % height + tap / side % side - side / 2, x = index % width + tap % side - side / 2;
+      if (x >= 0 && x < width && y >= 0 && y < height)
+        expected[index] += weights[filter * channels * side * side + tap] * in[(channel * height + y) * width + x];
+    }
+  }
+  return expected;
+}
+
+bool checkBlur() {
+  const int width = 75, height = 21;
+  Array image(width * height), weights(kFilterSide * kFilterSide), out(width * height);
+  launchBlur(width, height, image.onDevice(), weights.onDevice(), out.onDevice());
+  return out.matches("blur", convolve(width, height, 1, 1, kFilterSide, image, weights));
+}
+
+bool checkConvLayer() {
+  const int width = 41, height = 13, channels = 5, filters = 16;
+  Array in(channels * width * height), weights(filters * channels * 9), out(filters * width * height);
+  launchConvLayer(width, height, channels, filters, in.onDevice(), weights.onDevice(), out.onDevice());
+  return out.matches("convLayer", convolve(width, height, channels, filters, 3, in, weights));
+}
+
+bool checkAttention() {
+  const int heads = 2, queries = 45, keys = 53;
+  Array q(heads * queries * kHeadDim), k(heads * keys * kHeadDim), v(heads * keys * kHeadDim);
+  Array out(heads * queries * kHeadDim);
+  launchAttention(heads, queries, keys, q.onDevice(), k.onDevice(), v.onDevice(), out.onDevice());
+  Reference expected(heads * queries * kHeadDim);
+  for (int query = 0; query < heads * queries; ++query) {
+    const int firstKey = query / queries * keys;
+    double total = 0;
+    for (int key = firstKey; key < firstKey + keys; ++key) {
+      double score = 0;
+      for (int d = 0; d < kHeadDim; ++d)
+        score += q[query * kHeadDim + d] * k[key * kHeadDim + d];
+      const double weight = std::exp(score / std::sqrt(kHeadDim));
+      total += weight;
+      for (int d = 0; d < kHeadDim; ++d)
+        expected[query * kHeadDim + d] += weight * v[key * kHeadDim + d];
+    }
+    for (int d = 0; d < kHeadDim; ++d)
+      expected[query * kHeadDim + d] /= total;
+  }
+  return out.matches("attention", expected);
+}
+
+} // namespace
+
+int main() {
+  bool allAgree = checkSgemm("sgemm", launchSgemm);
+  allAgree &= checkSgemm("sgemmBlocked", launchSgemmBlocked);
+  allAgree &= checkNbody();
+  allAgree &= checkBlur();
+  allAgree &= checkConvLayer();
+  allAgree &= checkAttention();
+  return allAgree ? 0 : 1;
+}
