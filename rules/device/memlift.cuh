@@ -1,0 +1,191 @@
+// memlift.cuh: what code rewritten by memlift calls. Self-contained, C++14.
+// Before sm_80, on the host and under HIP, every function does the plain operation instead.
+// SPDX-License-Identifier: Apache-2.0 WITH LLVM-exception
+#ifndef MEMLIFT_CUH
+#define MEMLIFT_CUH
+
+// A later version keeps everything that an earlier one has.
+#define MEMLIFT_HEADER_VERSION 1
+
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800 && !defined(__HIP__)
+#define MEMLIFT_HAS_CP_ASYNC 1
+#else
+#define MEMLIFT_HAS_CP_ASYNC 0
+#endif
+
+#if defined(__CUDACC__) || defined(__HIP__)
+#define MEMLIFT_INLINE __host__ __device__ __forceinline__
+#define MEMLIFT_DEVICE __device__ __forceinline__
+#else
+#define MEMLIFT_INLINE inline
+#define MEMLIFT_DEVICE inline
+#endif
+
+namespace memlift {
+namespace detail {
+
+template <class T> struct identity {
+  using type = T;
+};
+// A parameter of this type takes no part in deducing T.
+template <class T> using same = typename identity<T>::type;
+
+// cp.async moves 4, 8 or 16 bytes between addresses aligned to that size. 0 selects the plain copy.
+template <class T> struct chunk_of {
+  static constexpr int value = !MEMLIFT_HAS_CP_ASYNC || alignof(T) < 4 ? 0 : alignof(T) < 16 ? int(alignof(T)) : 16;
+};
+
+template <int Bytes> struct chunks {
+#if MEMLIFT_HAS_CP_ASYNC
+  template <class T> static MEMLIFT_DEVICE void copy(T &dst, const T &src) {
+    const unsigned to = static_cast<unsigned>(__cvta_generic_to_shared(&dst));
+    const auto from = __cvta_generic_to_global(&src);
+#pragma unroll
+    for (unsigned at = 0; at < sizeof(T); at += Bytes) {
+      // Only 16-byte copies can bypass L1.
+      if (Bytes == 16)
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to + at), "l"(from + at) : "memory");
+      else
+        asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(to + at), "l"(from + at), "n"(Bytes) : "memory");
+    }
+  }
+
+  template <class T> static MEMLIFT_DEVICE void copy_or_zero(T &dst, const T *src) {
+    const unsigned to = static_cast<unsigned>(__cvta_generic_to_shared(&dst));
+    const auto from = __cvta_generic_to_global(src);
+    const unsigned live = src ? Bytes : 0;
+#pragma unroll
+    for (unsigned at = 0; at < sizeof(T); at += Bytes) {
+      if (Bytes == 16)
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to + at), "l"(from + at), "r"(live)
+                     : "memory");
+      else
+        asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(to + at), "l"(from + at), "n"(Bytes),
+                     "r"(live)
+                     : "memory");
+    }
+  }
+#endif
+};
+
+template <> struct chunks<0> {
+  template <class T> static MEMLIFT_INLINE void copy(T &dst, const T &src) { dst = src; }
+
+  template <class T> static MEMLIFT_INLINE void copy_or_zero(T &dst, const T *src) { dst = src ? *src : T(); }
+};
+
+MEMLIFT_INLINE void commit_group() {
+#if MEMLIFT_HAS_CP_ASYNC
+  asm volatile("cp.async.commit_group;" ::: "memory");
+#endif
+}
+
+template <int Pending> MEMLIFT_INLINE void wait_group() {
+#if MEMLIFT_HAS_CP_ASYNC
+  asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
+#endif
+}
+
+// A loader that returns nothing can be called past its last tile. One that returns false is not called again.
+template <class Result> struct progress {
+  template <class Loader, class... Stage> MEMLIFT_DEVICE void step(Loader &load, Stage... stage) { load(stage...); }
+};
+
+template <> struct progress<bool> {
+  bool more = true;
+  template <class Loader, class... Stage> MEMLIFT_DEVICE void step(Loader &load, Stage... stage) {
+    if (more)
+      more = load(stage...);
+  }
+};
+
+} // namespace detail
+
+// Starts `dst = src`, from global to shared memory. Until this thread has waited, nothing may touch dst or write src.
+// Other threads see dst after that wait and then a barrier.
+template <class T> MEMLIFT_INLINE void copy_async(T &dst, const detail::same<T> &src) {
+  detail::chunks<detail::chunk_of<T>::value>::copy(dst, src);
+}
+
+// The same, but a null src fills dst with zeros.
+template <class T> MEMLIFT_INLINE void copy_async_or_zero(T &dst, const detail::same<T> *src) {
+  detail::chunks<detail::chunk_of<T>::value>::copy_or_zero(dst, src);
+}
+
+// The same, but a null src stores `fill`.
+template <class T> MEMLIFT_INLINE void copy_async_or(T &dst, const detail::same<T> *src, detail::same<T> fill) {
+  if (src)
+    copy_async(dst, *src);
+  else
+    dst = fill;
+}
+
+// Waits for every copy that this thread has started.
+MEMLIFT_INLINE void wait_copies() {
+#if MEMLIFT_HAS_CP_ASYNC
+  asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}
+
+// Keeps a loader Stages - 1 tiles ahead of a loop. Each iteration reads stage(), then calls wait(), a block barrier
+// and load_next(), in that order.
+template <int Stages, class Loader, class Result> class tile_pipeline {
+  static_assert(Stages >= 2, "a pipeline needs at least two stages");
+
+public:
+  MEMLIFT_DEVICE explicit tile_pipeline(Loader loader) : load_(loader) {
+#pragma unroll
+    for (int stage = 0; stage < Stages - 1; ++stage)
+      load(stage);
+  }
+
+  // The stage that the next wait() completes.
+  MEMLIFT_DEVICE int stage() const { return stage_; }
+
+  MEMLIFT_DEVICE void wait() const { detail::wait_group<Stages - 2>(); }
+
+  // Refills the stage that the previous iteration read, which the barrier has just freed.
+  MEMLIFT_DEVICE void load_next() {
+    load(stage_ == 0 ? Stages - 1 : stage_ - 1);
+    stage_ = stage_ == Stages - 1 ? 0 : stage_ + 1;
+  }
+
+private:
+  // Every step commits a group, an empty one too, so that wait() can count groups.
+  MEMLIFT_DEVICE void load(int stage) {
+    progress_.step(load_, stage);
+    detail::commit_group();
+  }
+
+  Loader load_;
+  detail::progress<Result> progress_;
+  int stage_ = 0;
+};
+
+// Starts loading the first tiles. `loader(stage)` loads one tile into that stage and steps to the next tile.
+template <int Stages, class Loader>
+MEMLIFT_DEVICE auto pipeline(Loader loader) -> tile_pipeline<Stages, Loader, decltype(loader(0))> {
+  return tile_pipeline<Stages, Loader, decltype(loader(0))>(loader);
+}
+
+// Keeps a loader that fills registers one tile ahead of a loop.
+template <class Loader, class Result> class tile_prefetcher {
+public:
+  MEMLIFT_DEVICE explicit tile_prefetcher(Loader loader) : load_(loader) { load_next(); }
+
+  MEMLIFT_DEVICE void load_next() { progress_.step(load_); }
+
+private:
+  Loader load_;
+  detail::progress<Result> progress_;
+};
+
+// Loads the first tile. `loader()` loads one tile into registers and steps to the next tile.
+template <class Loader>
+MEMLIFT_DEVICE auto register_pipeline(Loader loader) -> tile_prefetcher<Loader, decltype(loader())> {
+  return tile_prefetcher<Loader, decltype(loader())>(loader);
+}
+
+} // namespace memlift
+
+#endif // MEMLIFT_CUH
