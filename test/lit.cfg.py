@@ -12,8 +12,17 @@ config.test_source_root = os.path.dirname(__file__)
 config.test_exec_root = os.path.join(config.build_dir, "test")
 
 config.environment["PATH"] = os.pathsep.join(
-    [os.path.join(config.build_dir, "bin"), config.llvm_tools_dir, os.environ["PATH"]]
+    [
+        os.path.join(config.build_dir, "bin"),
+        config.llvm_tools_dir,
+        config.test_tools_dir,
+        os.environ["PATH"],
+        config.cuda_tools_dir,
+    ]
 )
+# Tests give the same results with and without a GPU: a real driver sees none, and %{gpu} brings in the test double.
+config.environment["CUDA_VISIBLE_DEVICES"] = ""
+config.substitutions.append(("%{gpu}", f"env LD_LIBRARY_PATH='{config.build_dir}/test/driver'"))
 config.substitutions.append(("%{root}", os.path.dirname(config.test_source_root)))
 config.substitutions.append(("%{build}", config.build_dir))
 config.substitutions.append(("%{python}", config.python))
