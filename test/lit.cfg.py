@@ -26,3 +26,5 @@ config.substitutions.append(("%{gpu}", f"env LD_LIBRARY_PATH='{config.build_dir}
 config.substitutions.append(("%{root}", os.path.dirname(config.test_source_root)))
 config.substitutions.append(("%{build}", config.build_dir))
 config.substitutions.append(("%{python}", config.python))
+# Runs the rest of the line, and prints "exit N" for FileCheck.
+config.substitutions.append(("%{status}", """sh -c '"$@"; echo "exit $?"' sh"""))
