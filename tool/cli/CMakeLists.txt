@@ -1,0 +1,15 @@
+add_executable(
+  memlift
+  Bundle.cpp
+  Fix.cpp
+  JsonFormat.cpp
+  Lint.cpp
+  Main.cpp
+  Options.cpp
+  Pairing.cpp
+  Report.cpp
+  TextFormat.cpp
+  Verify.cpp)
+target_link_libraries(memlift PRIVATE memliftProject)
+# Its time goes to the compilers that it runs.
+target_compile_options(memlift PRIVATE -O1)

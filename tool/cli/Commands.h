@@ -1,0 +1,23 @@
+// A function for each command. Each starts from the survey in Done, and adds the rest of the report.
+#pragma once
+
+#include "tool/cli/Report.h"
+
+namespace memlift {
+
+void lint(Report &Done);
+void fix(const Options &Given, const Selection &Files, Report &Done);
+void verify(const Options &Given, const Selection &Files, Report &Done);
+void bundle(const Options &Given, const Selection &Files, Report &Done);
+
+struct Pairing {
+  const Unit *Parsed;
+  Versions Built;
+  std::vector<const Finding *> Applied; ///< Empty under `--against`.
+};
+
+/// Builds each unit beside memlift's rewrite of it, or beside the `--against` file. It leaves out the units that have
+/// nothing to rewrite, and those that fail, which get an error.
+std::vector<Pairing> buildPairs(const Options &Given, const Selection &Files, Report &Done);
+
+} // namespace memlift

@@ -1,0 +1,222 @@
+// The report for a person: diagnostics as Clang prints them, then the table of kernels, then the totals.
+#include "tool/cli/Report.h"
+
+#include "tool/project/Paths.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/JSON.h"
+#include "llvm/Support/Process.h"
+#include "llvm/Support/Unicode.h"
+#include "llvm/Support/WithColor.h"
+
+using namespace llvm;
+
+namespace memlift {
+namespace {
+
+struct Severity {
+  StringLiteral Name;
+  raw_ostream::Colors Colour;
+};
+constexpr Severity AsError{"error", raw_ostream::RED}, AsWarning{"warning", raw_ostream::MAGENTA},
+    AsRemark{"remark", raw_ostream::BLUE}, AsNote{"note", raw_ostream::CYAN};
+
+constexpr size_t MaxQuotedLine = 400, TabWidth = 8;
+
+size_t widthOf(StringRef Text) {
+  int Width = sys::unicode::columnWidthUTF8(Text);
+  return Width < 0 ? Text.size() : Width;
+}
+
+/// Source text as a terminal can show it: valid UTF-8, with spaces for tabs and no control characters.
+std::string printable(StringRef Bytes) {
+  std::string Text;
+  for (char Letter : json::isUTF8(Bytes) ? Bytes.str() : json::fixUTF8(Bytes))
+    if (Letter == '\t')
+      Text.append(TabWidth - widthOf(Text) % TabWidth, ' ');
+    else
+      Text += isASCII(Letter) && !isPrint(Letter) ? ' ' : Letter;
+  return Text;
+}
+
+class Printer {
+public:
+  /// Sources stand in for the files that `fix` has replaced.
+  Printer(raw_ostream &Out, FileTexts Sources) : Out(Out), Sources(std::move(Sources)) {
+    Out.enable_colors(Out.has_colors() && sys::Process::GetEnv("NO_COLOR").value_or("").empty());
+  }
+
+  void problem(Severity Level, const Problem &Failure) {
+    diagnostic(Level, Failure.Where, Failure.Message);
+    for (const Note &Cause : Failure.Notes)
+      diagnostic(AsNote, Cause.Where, Cause.Message);
+  }
+
+  void finding(const Finding &Site) {
+    problem(Site.State == Status::Fixable ? AsWarning : AsRemark,
+            {Site.Where, Site.Reason + " [" + Site.Rule + "]", Site.Notes});
+  }
+
+  void verdict(const Assessment &Row, const Options &Given) {
+    const KernelVerdict &Check = Row.Check;
+    bool Fixing = Given.Command == Options::Action::Fix;
+    if (Check.Result == Verdict::Same && Check.Notes.empty() && !Check.Inferred)
+      return;
+    std::string Message = formatv("{0}'{1}' is {2}{3}{4}{5}", Row.Sites.empty() ? "" : "the rewrite of ", Check.Kernel,
+                                  verdictName(Check.Result),
+                                  Row.Withheld                                   ? ", and is withheld"
+                                  : Fixing && Check.Result == Verdict::Unchecked ? ", and is kept all the same"
+                                                                                 : "",
+                                  Check.Reason.empty() ? "" : ": ", Check.Reason);
+    heading(Check.Result == Verdict::Wrong  ? AsError
+            : Check.Result == Verdict::Same ? AsRemark
+                                            : AsWarning,
+            Row.Where, Message);
+    for (const Note &Cause : Check.Notes) {
+      heading(AsNote, Cause.Where, Cause.Message);
+      // A line of memlift's own rewrite is not the line that the file has there.
+      if (!Given.Against.empty())
+        quote(Cause.Where);
+    }
+    if (!Check.Inferred || Check.Launches.empty())
+      return;
+    heading(AsNote, {}, "launches were inferred; to keep or change them, paste these lines into the file:");
+    for (const std::string &Launch : Check.Launches)
+      Out << "// memlift-launch: " << Launch << '\n';
+  }
+
+  void table(ArrayRef<Assessment> Kernels) {
+    bool Timed = any_of(Kernels, [](const Assessment &Row) { return Row.Check.Speedup; });
+    std::vector<std::vector<std::string>> Lines{
+        {"kernel", "rule", "arch", "registers", "shared bytes", "resident blocks"}};
+    if (Timed)
+      Lines.front().emplace_back("speed-up");
+    Lines.front().emplace_back("verdict");
+    for (const Assessment &Row : Kernels)
+      Lines.push_back(cells(Row, Kernels, Timed));
+
+    std::vector<size_t> Widths(Lines.front().size());
+    for (const std::vector<std::string> &Line : Lines)
+      for (auto [Width, Cell] : zip_equal(Widths, Line))
+        Width = std::max(Width, widthOf(Cell));
+    Out << '\n';
+    for (auto [Index, Line] : enumerate(Lines)) {
+      if (!Index)
+        Out.changeColor(raw_ostream::SAVEDCOLOR, /*Bold=*/true);
+      for (auto [Width, Cell] : zip(Widths, drop_end(Line)))
+        (Out << Cell).indent(Width - widthOf(Cell) + 2);
+      if (Index)
+        Out.changeColor(colourOf(Kernels[Index - 1].Check.Result));
+      (Out << Line.back()).resetColor() << '\n';
+    }
+    Out << '\n';
+  }
+
+private:
+  static raw_ostream::Colors colourOf(Verdict Result) {
+    return Result == Verdict::Same ? raw_ostream::GREEN : Result == Verdict::Wrong ? AsError.Colour : AsWarning.Colour;
+  }
+
+  static std::vector<std::string> cells(const Assessment &Row, ArrayRef<Assessment> All, bool Timed) {
+    auto Change = [&](function_ref<std::optional<unsigned>(const Assessment::Cost &)> Figure) {
+      auto Spell = [&](const std::optional<Assessment::Cost> &Cost) {
+        return Cost && Figure(*Cost) ? utostr(*Figure(*Cost)) : "?";
+      };
+      return Spell(Row.Before) + " -> " + Spell(Row.After);
+    };
+    bool Ambiguous = any_of(
+        All, [&](const Assessment &Other) { return Other.Check.Kernel == Row.Check.Kernel && Other.Unit != Row.Unit; });
+    std::vector<std::string> Cells{Row.Check.Kernel + (Ambiguous ? " (" + shownPath(Row.Unit) + ")" : ""),
+                                   Row.Rules.empty() ? "-" : join(Row.Rules, ","),
+                                   Row.Arch.name(),
+                                   Change([](const Assessment::Cost &Cost) { return Cost.Used.Registers; }),
+                                   Change([](const Assessment::Cost &Cost) { return Cost.Used.SharedBytes; }),
+                                   Change([](const Assessment::Cost &Cost) { return Cost.ResidentBlocks; })};
+    if (Timed)
+      Cells.push_back(Row.Check.Speedup ? formatv("{0:F2}x", *Row.Check.Speedup).str() : "-");
+    Cells.push_back(verdictName(Row.Check.Result).str());
+    if (Row.Check.Result == Verdict::Same)
+      Cells.back() += formatv(" ({0}, {1} launch{2})", Row.Check.Device, Row.Check.Launches.size(),
+                              Row.Check.Launches.size() == 1 ? "" : "es");
+    if (Row.Withheld)
+      Cells.back() += ", withheld";
+    return Cells;
+  }
+
+  void diagnostic(Severity Level, const Location &Where, StringRef Message) {
+    auto [First, Rest] = Message.split('\n');
+    heading(Level, Where, First);
+    quote(Where);
+    if (!Rest.empty()) // What another program said.
+      for (StringRef Line : split(Rest, '\n'))
+        Out << "  " << printable(Line) << '\n';
+  }
+
+  void heading(Severity Level, const Location &Where, StringRef Message) {
+    Out.changeColor(raw_ostream::SAVEDCOLOR, /*Bold=*/true) << (Where.File.empty() ? "memlift" : shownPath(Where.File));
+    if (Where.Line)
+      Out << ':' << Where.Line;
+    if (Where.Line && Where.Column)
+      Out << ':' << Where.Column;
+    (Out << ": ").changeColor(Level.Colour, /*Bold=*/true) << Level.Name << ": ";
+    Out.resetColor();
+    if (Level.Name != AsNote.Name)
+      Out.changeColor(raw_ostream::SAVEDCOLOR, /*Bold=*/true);
+    (Out << Message).resetColor() << '\n';
+  }
+
+  void quote(const Location &Where) {
+    if (!Where.Line)
+      return;
+    auto [Source, New] = Sources.try_emplace(Where.File);
+    if (New)
+      Source->second = expectedToOptional(readFile(Where.File)).value_or("");
+    StringRef Line = Source->second;
+    for (unsigned Skipped = 1; Skipped < Where.Line && !Line.empty(); ++Skipped)
+      Line = Line.split('\n').second;
+    Line = Line.split('\n').first.rtrim();
+    if (Line.empty() || Line.size() > MaxQuotedLine)
+      return;
+    Out << formatv("{0,5} | ", Where.Line) << printable(Line) << '\n';
+    if (!Where.Column)
+      return;
+    Out.indent(std::max<size_t>(5, utostr(Where.Line).size())) << " | ";
+    Out.indent(widthOf(printable(Line.take_front(Where.Column - 1))));
+    (Out.changeColor(raw_ostream::GREEN, /*Bold=*/true) << '^').resetColor() << '\n';
+  }
+
+  raw_ostream &Out;
+  FileTexts Sources;
+};
+
+} // namespace
+
+void printText(const Report &Done, const Options &Given) {
+  raw_ostream &Out = Given.Diff ? errs() : outs();
+  if (Done.Patch)
+    outs() << *Done.Patch;
+  Printer Main(Out, Done.Found.Sources), Trouble(errs(), Done.Found.Sources);
+
+  bool ListFixable = Given.Command == Options::Action::Lint || Given.Command == Options::Action::Fix;
+  for (const Finding &Site : Done.Found.Findings)
+    if (Site.State == Status::Fixable ? ListFixable : Given.Missed)
+      Main.finding(Site);
+  for (const Assessment &Row : Done.Kernels)
+    Main.verdict(Row, Given);
+
+  outs().flush();
+  for (const Problem &Warning : Done.Trouble.Warnings)
+    Trouble.problem(AsWarning, Warning);
+  for (const Problem &Failure : Done.Trouble.Errors)
+    Trouble.problem(AsError, Failure);
+
+  if (!Done.Kernels.empty())
+    Main.table(Done.Kernels);
+  if (!Done.Summary.empty())
+    Out << Done.Summary << '\n';
+  if (size_t Sites = Done.leftAlone())
+    Out << counted(Sites, "site") << " left alone" << (Given.Missed ? ".\n" : "; --missed tells why.\n");
+}
+
+} // namespace memlift

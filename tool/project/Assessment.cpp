@@ -1,0 +1,72 @@
+#include "tool/project/Assessment.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/Demangle/Demangle.h"
+
+using namespace llvm;
+
+namespace memlift {
+namespace {
+
+std::optional<Assessment::Cost> costIn(const std::map<std::string, Resources> &Kernels, const Assessment &Row) {
+  auto Used = Kernels.find(demangle(Row.Check.PtxSymbol));
+  if (Used == Kernels.end())
+    return std::nullopt;
+  return Assessment::Cost{
+      Used->second, residentBlocks(Row.Arch.Number, Used->second, Row.Check.BlockThreads, Row.Check.DynamicShared)};
+}
+
+void addSite(Assessment &Row, const Finding &Site) {
+  if (Row.Sites.empty())
+    Row.Where = Site.Where;
+  Row.Sites.push_back(&Site);
+  if (!is_contained(Row.Rules, Site.Rule))
+    Row.Rules.push_back(Site.Rule);
+}
+
+} // namespace
+
+Expected<std::vector<Assessment>> assess(const Unit &Parsed, Versions Built, ArrayRef<const Finding *> Applied,
+                                         const CheckOptions &Options) {
+  std::vector<KernelVerdict> Verdicts;
+  Options.applyTo(Built.Both);
+  // With no site the check would compare every kernel, which is right only when nothing was applied.
+  if (Applied.empty() || !Built.Both.Sites.empty())
+    if (Error Failure =
+            (Options.Device ? check(Built.Both, *Options.Device) : skipCheck(Built.Both)).moveInto(Verdicts))
+      return Failure;
+
+  std::vector<Assessment> Rows;
+  auto AddRow = [&](KernelVerdict Check) -> Assessment & {
+    Assessment &Row =
+        Rows.emplace_back(Assessment{std::move(Check), Parsed.Build.File, Parsed.Arch, {Parsed.Build.File}});
+    Row.Before = costIn(Built.Before, Row);
+    Row.After = costIn(Built.After, Row);
+    return Row;
+  };
+  for (KernelVerdict &Check : Verdicts)
+    AddRow(std::move(Check));
+
+  for (const Finding *Site : Applied) {
+    const Finding *Own = findingIn(Parsed, *Site);
+    if (!Own)
+      continue;
+    bool Covered = false;
+    for (Assessment &Row : Rows)
+      if (is_contained(Own->Symbols, Row.Check.Symbol)) {
+        addSite(Row, *Site);
+        Covered = true;
+      }
+    if (Covered)
+      continue;
+    KernelVerdict Missing;
+    Missing.Kernel = Site->Kernel;
+    Missing.Symbol = Own->Symbols.empty() ? "" : Own->Symbols.front();
+    Missing.Device = "cpu";
+    Missing.Reason = "the compiler emitted no code for it";
+    addSite(AddRow(std::move(Missing)), *Site);
+  }
+  return Rows;
+}
+
+} // namespace memlift

@@ -1,0 +1,40 @@
+// In: both versions of a unit. Out: a row of the report for each kernel, with its verdict and what it costs.
+#pragma once
+
+#include "tool/project/Workbench.h"
+
+namespace memlift {
+
+struct CheckOptions {
+  std::optional<DeviceChoice> Device = DeviceChoice::Auto; ///< Nothing under `--no-verify`.
+  std::string Kernel;
+  bool AssumeDisjoint = false;
+
+  void applyTo(Comparison &Both) const {
+    Both.OnlyKernel = Kernel;
+    Both.AssumeDisjoint = AssumeDisjoint;
+  }
+};
+
+struct Assessment {
+  struct Cost {
+    Resources Used;
+    std::optional<unsigned> ResidentBlocks;
+    bool operator==(const Cost &) const = default;
+  };
+
+  KernelVerdict Check;
+  std::string Unit;
+  Target Arch;
+  Location Where;                     ///< Of the first rewritten site, else the unit.
+  std::vector<const Finding *> Sites; ///< Empty under `--against`.
+  std::vector<std::string> Rules;
+  std::optional<Cost> Before, After;
+  bool Withheld = false; ///< `fix` did not keep this rewrite.
+};
+
+/// Applied are the findings that the second version holds. Each of those that the unit has is in some row.
+llvm::Expected<std::vector<Assessment>> assess(const Unit &Parsed, Versions Built,
+                                               llvm::ArrayRef<const Finding *> Applied, const CheckOptions &Options);
+
+} // namespace memlift

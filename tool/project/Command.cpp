@@ -1,0 +1,174 @@
+#include "tool/project/Command.h"
+
+#include "tool/project/Paths.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/Process.h"
+#include "llvm/Support/Program.h"
+#include "llvm/Support/Regex.h"
+#include "llvm/Support/StringSaver.h"
+
+using namespace llvm;
+
+namespace memlift {
+namespace {
+
+std::optional<Command::Driver> driverNamed(StringRef Word) {
+  static const Regex Nvcc("^nvcc([-_][[:alnum:]._-]+)?$"), Clang("^([[:alnum:]_]+-)*clang(\\+\\+)?(-[0-9.]+)?$");
+  StringRef Name = sys::path::filename(Word);
+  if (Word.starts_with("-") || Word.contains('=') || Name.ends_with(".cu"))
+    return std::nullopt;
+  if (Nvcc.match(Name))
+    return Command::Driver::Nvcc;
+  if (Clang.match(Name))
+    return Command::Driver::Clang;
+  return std::nullopt;
+}
+
+/// Steps over launchers such as `ccache`, `env A=B` and `cmake -E env`, and keeps the variables that they set.
+bool takeCompiler(ArrayRef<std::string> &Line, Command &Result) {
+  static const Regex Assignment("^[[:alpha:]_][[:alnum:]_]*=");
+  for (; !Line.empty(); Line = Line.drop_front()) {
+    StringRef Word = Line.front();
+    if (Assignment.match(Word)) {
+      Result.Environment.push_back(Word.str());
+      continue;
+    }
+    if (Word.starts_with("-I") || Word.starts_with("-D") || Word == "-c" || Word == "-o")
+      return false; // These are the flags of some other compiler.
+    Result.Compiler = Word.contains('/') ? absolutePath(Result.Directory, Word) : Word.str();
+    std::optional<Command::Driver> Kind = driverNamed(Word);
+    if (!Kind && Word.contains('/')) // Such as /usr/bin/c++.
+      Kind = driverNamed(realPath(Result.Compiler));
+    if (Kind) {
+      Result.Kind = *Kind;
+      Line = Line.drop_front();
+      return true;
+    }
+  }
+  return false;
+}
+
+/// Moves the flags in a variable into the command, where they are sorted like the rest.
+std::vector<std::string> takeVariable(Command &Result, const std::string &Name) {
+  std::string Value = sys::Process::GetEnv(Name).value_or("");
+  for (StringRef Entry : Result.Environment)
+    if (Entry.consume_front(Name + "="))
+      Value = Entry.str();
+  Result.Environment.push_back(Name + "=");
+  return splitWords(Value);
+}
+
+Expected<std::vector<std::string>> expandResponseFiles(ArrayRef<std::string> Words, StringRef Directory) {
+  BumpPtrAllocator Storage;
+  SmallVector<const char *> Pointers;
+  for (const std::string &Word : Words)
+    Pointers.push_back(Word.c_str());
+  if (Error Failure = cl::ExpansionContext(Storage, cl::TokenizeGNUCommandLine)
+                          .setCurrentDir(Directory)
+                          .expandResponseFiles(Pointers))
+    return Failure;
+  for (StringRef Word : Pointers)
+    if (Word.consume_front("@"))
+      return createStringError("the response file " + Word + " is missing; configure or build the project again");
+  return std::vector<std::string>(Pointers.begin(), Pointers.end());
+}
+
+bool compilesCuda(StringRef Source, ArrayRef<Flag> Flags) {
+  for (const Flag &Given : reverse(Flags))
+    if (Given.Name == "-x")
+      return Given.Value == "cu" || Given.Value == "cuda";
+  return Source.ends_with(".cu");
+}
+
+} // namespace
+
+std::optional<Target> Target::parse(StringRef Name) {
+  Target Result;
+  if (!Name.consume_front("sm_") || Name.consumeInteger(10, Result.Number) || Result.Number < 10 ||
+      !is_contained({"", "a", "f"}, Name))
+    return std::nullopt;
+  Result.Suffix = Name.str();
+  return Result;
+}
+
+std::vector<std::string> Command::words(ArrayRef<Flag::Role> Dropped) const {
+  std::vector<std::string> Words{Compiler};
+  for (const Flag &Given : Flags)
+    if (Given.Use != Flag::Role::Output && !is_contained(Dropped, Given.Use))
+      append_range(Words, Given.Words);
+  return Words;
+}
+
+bool Command::has(Flag::Role Use) const {
+  return any_of(Flags, [&](const Flag &Given) { return Given.Use == Use; });
+}
+
+std::vector<std::string> splitWords(StringRef Text) {
+  BumpPtrAllocator Storage;
+  StringSaver Saver(Storage);
+  SmallVector<const char *> Words;
+  cl::TokenizeGNUCommandLine(Text, Saver, Words);
+  return {Words.begin(), Words.end()};
+}
+
+Expected<std::optional<Command>> readCommand(StringRef Directory, StringRef Source, ArrayRef<std::string> Line) {
+  Command Result;
+  Result.Directory = realPath(Directory);
+  if (!takeCompiler(Line, Result))
+    return std::nullopt;
+  Result.Source = Source.str();
+  Result.File = realPath(absolutePath(Result.Directory, Source));
+
+  bool Nvcc = Result.Kind == Command::Driver::Nvcc;
+  std::vector<std::string> Words = Nvcc ? takeVariable(Result, "NVCC_PREPEND_FLAGS") : std::vector<std::string>();
+  append_range(Words, Line.take_until([](StringRef Word) { return is_contained({"&&", "||", ";", "|", ">"}, Word); }));
+  if (Nvcc)
+    append_range(Words, takeVariable(Result, "NVCC_APPEND_FLAGS"));
+  if (Error Failure = expandResponseFiles(Words, Result.Directory).moveInto(Words)) {
+    if (Nvcc || Source.ends_with(".cu"))
+      return Failure;
+    consumeError(std::move(Failure)); // CMake writes a C++ file's module map only during the build.
+    return std::nullopt;
+  }
+  if (!Nvcc)
+    Result.Flags = readClangFlags(Words);
+  else if (Error Failure = readNvccFlags(Words, Result.Directory).moveInto(Result.Flags))
+    return Failure;
+  if (!compilesCuda(Source, Result.Flags))
+    return std::nullopt;
+
+  // The source may have any name, and the command's spelling decides where its includes are looked for.
+  for (Flag &Given : Result.Flags)
+    if (Given.Name.empty() && realPath(absolutePath(Result.Directory, Given.Value)) == Result.File) {
+      Given.Use = Flag::Role::Output;
+      Result.Source = Given.Value;
+    }
+  return Result;
+}
+
+Expected<Command> loneCommand(StringRef File, ArrayRef<std::string> Flags) {
+  bool ForClang = any_of(Flags, [](StringRef Word) {
+    return Word == "cuda" || Word == "-xcuda" || Word.starts_with("--cuda-") || Word.starts_with("--offload-") ||
+           Word.starts_with("-fcuda-") || Word.starts_with("-fgpu-") || Word.starts_with("-Xcuda-");
+  });
+  std::vector<std::string> Line{"nvcc", "-forward-unknown-to-host-compiler"};
+  if (ForClang)
+    Line = {MEMLIFT_CLANG, "-Wno-unknown-cuda-version"};
+  append_range(Line, Flags);
+  append_values(Line, "-x", ForClang ? "cuda" : "cu");
+
+  std::string Here = realPath(".");
+  Expected<std::optional<Command>> Result = readCommand(Here, absolutePath(Here, File), Line);
+  if (!Result)
+    return Result.takeError();
+  if (!*Result)
+    return createStringError("the flags after `--` do not compile it as CUDA");
+  (*Result)->Lone = true;
+  return std::move(**Result);
+}
+
+} // namespace memlift

@@ -1,0 +1,213 @@
+#include "tool/project/Compile.h"
+
+#include "tool/project/Paths.h"
+#include "tool/project/Process.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/raw_ostream.h"
+
+using namespace llvm;
+
+namespace memlift {
+namespace {
+
+using Role = Flag::Role;
+
+constexpr size_t MaxMessageLines = 30;
+
+bool isNvcc(const Unit &Parsed) { return Parsed.Build.Kind == Command::Driver::Nvcc; }
+
+/// Returns what the program printed.
+Expected<std::string> run(const Invocation &Call, const Mirror &View) {
+  Expected<Exit> Result = runProcess(Call);
+  if (!Result)
+    return Result.takeError();
+  if (!Result->Code)
+    return std::move(Result->Output);
+  std::string Output = View.outside(Result->Output);
+  SmallVector<StringRef> Lines;
+  StringRef(Output).trim().split(Lines, '\n', -1, /*KeepEmpty=*/false);
+  erase_if(Lines, [](StringRef Line) { return Line.starts_with("ptxas info") || Line.contains("bytes stack frame"); });
+  // Warnings can bury the first error.
+  auto *First = find_if(Lines, [](StringRef Line) { return Line.contains("error") || Line.contains("fatal"); });
+  if (First != Lines.end())
+    Lines.erase(Lines.begin(), First);
+  if (Lines.empty())
+    return createStringError(Call.Words.front() + " ended with code " + Twine(Result->Code));
+  return createStringError(join(ArrayRef(Lines).take_front(MaxMessageLines), "\n"));
+}
+
+Expected<std::string> runCompiler(const Unit &Parsed, const Mirror &View, ArrayRef<Role> Dropped,
+                                  ArrayRef<std::string> Added) {
+  Command Moved = Parsed.Build;
+  // nvcc puts these paths between double quotes on a shell's command line.
+  if (isNvcc(Parsed) && StringRef(Moved.Directory + Moved.Source + Moved.File).find_first_of("$`") != StringRef::npos)
+    return createStringError("nvcc would let a shell expand the $ or ` in this path; rename the file or its folder");
+  for (Flag &Given : Moved.Flags)
+    if (Given.Use == Role::Include && sys::fs::exists(View.inside(Given.Value)))
+      if (size_t At = Given.Words.back().find(Given.Value); At != std::string::npos)
+        Given.Words.back().replace(At, Given.Value.size(), View.inside(Given.Value));
+  Invocation Call{Moved.words(Dropped), View.inside(Moved.Directory), Moved.Environment};
+  append_range(Call.Words, Added);
+  append_values(Call.Words, "-x", isNvcc(Parsed) ? "cu" : "cuda", View.inside(Moved.Source));
+  return run(Call, View);
+}
+
+std::string archFlag(const Unit &Parsed, const Target &Arch) {
+  return (isNvcc(Parsed) ? "-arch=" : "--cuda-gpu-arch=") + Arch.name();
+}
+
+/// Takes one string off the front of Text. PTX escapes as C does, with octal for bytes beyond ASCII.
+std::string takeString(StringRef &Text) {
+  std::string Value;
+  Text = Text.drop_until([](char Letter) { return Letter == '"'; }).substr(1);
+  while (!Text.empty() && !Text.consume_front("\"")) {
+    unsigned Byte = 0;
+    bool Escaped = Text.consume_front("\\");
+    bool Octal = Escaped && to_integer(Text.take_front(3), Byte, 8);
+    Value += Octal ? char(Byte) : Text.empty() ? '\\' : Escaped && Text.front() == 't' ? '\t' : Text.front();
+    Text = Text.substr(Octal ? 3 : 1);
+  }
+  return Value;
+}
+
+/// Makes each `.file` line name the real path of the user's file.
+Expected<std::string> withUsersPaths(StringRef Ptx, const Unit &Parsed, const Mirror &View) {
+  std::string Result;
+  raw_string_ostream Out(Result);
+  for (StringRef Line : split(Ptx, '\n')) {
+    if (!Line.ltrim().starts_with(".file")) {
+      Out << Line << '\n';
+      continue;
+    }
+    Out << Line.split('"').first << '"';
+    std::string Path = View.inside(Parsed.Build.Directory);
+    while (Line.contains('"')) // Clang gives the folder and the name apart.
+      Path = absolutePath(Path, takeString(Line));
+    Path = realPath(Path);
+    if (View.bypassedBy(Path))
+      return createStringError(shownPath(Path) + " is included by a path that memlift cannot redirect, such as an " +
+                               "absolute one in a macro; include it by a relative path");
+    Out.write_escaped(View.outside(Path)) << "\"\n";
+  }
+  return Result;
+}
+
+Expected<std::string> readKept(StringRef Folder, StringRef Extension) {
+  std::error_code Failure;
+  for (sys::fs::directory_iterator Entry(Folder, Failure), End; !Failure && Entry != End; Entry.increment(Failure))
+    if (sys::path::extension(Entry->path()) == Extension)
+      return readFile(Entry->path());
+  return createStringError("the compiler succeeded, but wrote no " + Extension + " file");
+}
+
+/// One call gives the PTX, the cubin and ptxas's report, with exactly the options that nvcc gives ptxas.
+Expected<std::string> runNvcc(const Unit &Parsed, const Mirror &View, const Target &Arch, const std::string &Folder,
+                              bool WithHost) {
+  return runCompiler(Parsed, View, {Role::Target, Role::Checking},
+                     {archFlag(Parsed, Arch), "-lineinfo", "-Xptxas=-v", "--keep", "--keep-dir", Folder,
+                      WithHost ? "-c" : "-cubin", "-o", Folder + (WithHost ? "/out.o" : "/out.cubin")});
+}
+
+Expected<std::string> runClangAndPtxas(const Unit &Parsed, const Mirror &View, const Target &Arch,
+                                       const std::string &Folder) {
+  std::vector<std::string> Added{archFlag(Parsed, Arch), "--cuda-device-only", "-gline-tables-only", "-S", "-o",
+                                 Folder + "/out.ptx"};
+  if (none_of(Parsed.Build.Flags, [](const Flag &Given) { return Given.Name == "-O"; }))
+    Added.emplace_back("-O3");
+  if (Error Failure = runCompiler(Parsed, View, {Role::Target, Role::Checking}, Added).takeError())
+    return Failure;
+  Invocation Ptxas{{Parsed.Tools.Ptxas, "-v", "-lineinfo", "-arch=" + Arch.name(), "out.ptx", "-o", "out.cubin"},
+                   Folder};
+  for (const Flag &Given : Parsed.Build.Flags)
+    if (Given.Name == "-Xcuda-ptxas" || Given.Name == "-fgpu-rdc")
+      Ptxas.Words.push_back(Given.Name == "-fgpu-rdc" ? "--compile-only" : Given.Value);
+  return run(Ptxas, View);
+}
+
+bool isRelocatable(const Unit &Parsed) {
+  auto Says = [](const Flag &Given) { return Given.Value == "__CUDACC_RDC__" || Given.Name == "-fgpu-rdc"; };
+  return any_of(Parsed.Tools.Preprocessor, Says) || any_of(Parsed.Build.Flags, Says);
+}
+
+/// The driver cannot load a relocatable cubin. If the file needs nothing from another, it can be made whole.
+void makeLoadable(Build &Code, const Unit &Parsed, const Target &Arch, const std::string &Folder) {
+  if (errorToBool(createFile(Folder + "/whole.ptx", Code.Ptx)))
+    return;
+  consumeError(
+      runProcess({{Parsed.Tools.Ptxas, "-arch=" + Arch.name(), "whole.ptx", "-o", "whole"}, Folder}).takeError());
+  if (std::optional<std::string> Whole = expectedToOptional(readFile(Folder + "/whole")))
+    Code.Cubin = std::move(*Whole);
+}
+
+Expected<Compiled> compileKeeping(const Unit &Parsed, const Mirror &View, const Target &Arch, bool WithHost) {
+  Expected<std::string> Folder = temporaryFolder();
+  if (!Folder)
+    return Folder.takeError();
+  Expected<std::string> Report =
+      isNvcc(Parsed) ? runNvcc(Parsed, View, Arch, *Folder, WithHost) : runClangAndPtxas(Parsed, View, Arch, *Folder);
+  if (!Report)
+    return Report.takeError();
+  Compiled Result{{}, readResources(*Report)};
+  std::string Ptx;
+  if (Error Failure = readKept(*Folder, ".ptx").moveInto(Ptx))
+    return Failure;
+  if (Error Failure = withUsersPaths(Ptx, Parsed, View).moveInto(Result.Code.Ptx))
+    return Failure;
+  if (Error Failure = readKept(*Folder, ".cubin").moveInto(Result.Code.Cubin))
+    return Failure;
+  if (isRelocatable(Parsed))
+    makeLoadable(Result.Code, Parsed, Arch, *Folder);
+  removeTemporaryFolder(*Folder);
+  return Result;
+}
+
+Error compileAndDiscard(const Unit &Parsed, const Mirror &View, ArrayRef<Role> Dropped,
+                        std::vector<std::string> Added) {
+  Expected<std::string> Folder = temporaryFolder();
+  if (!Folder)
+    return Folder.takeError();
+  append_values(Added, "-o", *Folder + "/out");
+  Error Failure = runCompiler(Parsed, View, Dropped, Added).takeError();
+  removeTemporaryFolder(*Folder);
+  return Failure;
+}
+
+} // namespace
+
+Error compileSyntax(const Unit &Parsed) {
+  Expected<Mirror> View = Mirror::of(Parsed);
+  if (!View)
+    return View.takeError();
+  std::vector<std::string> Added{archFlag(Parsed, Parsed.Arch), "-ptx"};
+  if (!isNvcc(Parsed))
+    Added = {archFlag(Parsed, Parsed.Arch), "--cuda-device-only", "-fsyntax-only"};
+  return compileAndDiscard(Parsed, *View, {Role::Target, Role::Checking}, std::move(Added));
+}
+
+Error compileAsGiven(const Unit &Parsed, const Mirror &View) {
+  std::vector<std::string> Added{"-c"};
+  // A file that is built for the device alone need not have a host side that compiles.
+  for (const Flag &Given : Parsed.Build.Flags)
+    if (isNvcc(Parsed) && is_contained({"-ptx", "-cubin", "-fatbin", "-optix-ir", "-ltoir"}, Given.Name))
+      Added = {Given.Name};
+  if (Parsed.Build.Lone && Parsed.Tools.Targets.empty())
+    Added.push_back(archFlag(Parsed, Parsed.Arch));
+  return compileAndDiscard(Parsed, View, {}, std::move(Added));
+}
+
+Expected<Compiled> compileForCheck(const Unit &Parsed, const Mirror &View, const Target &Arch) {
+  return compileKeeping(Parsed, View, Arch, /*WithHost=*/false);
+}
+
+Expected<Compiled> compileForBoth(const Unit &Parsed, const Mirror &View) {
+  return compileKeeping(Parsed, View, Parsed.Arch, /*WithHost=*/true);
+}
+
+bool sameCallDoesBoth(const Unit &Parsed) {
+  return isNvcc(Parsed) && Parsed.Build.Lone && !Parsed.Build.has(Role::Target) && !Parsed.Build.has(Role::Checking);
+}
+
+} // namespace memlift

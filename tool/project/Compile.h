@@ -1,0 +1,29 @@
+// Runs a unit's own compiler, in a mirror, with every output sent to a temporary folder.
+// An error carries what the compiler said, with the user's paths.
+#pragma once
+
+#include "tool/project/Mirror.h"
+#include "tool/project/Resources.h"
+#include "tool/verify/Build.h"
+
+namespace memlift {
+
+/// Whether the compiler accepts the device side of the user's file.
+llvm::Error compileSyntax(const Unit &Parsed);
+
+/// The user's command as it is: every target, the host side, and warnings as errors.
+llvm::Error compileAsGiven(const Unit &Parsed, const Mirror &View);
+
+struct Compiled {
+  Build Code;
+  std::map<std::string, Resources> Kernels; ///< As readResources gives them.
+};
+
+/// The user's command with `-lineinfo`, for one architecture.
+llvm::Expected<Compiled> compileForCheck(const Unit &Parsed, const Mirror &View, const Target &Arch);
+
+/// One call that does the work of both, if sameCallDoesBoth.
+llvm::Expected<Compiled> compileForBoth(const Unit &Parsed, const Mirror &View);
+bool sameCallDoesBoth(const Unit &Parsed);
+
+} // namespace memlift

@@ -1,0 +1,24 @@
+// Where a project's one copy of memlift.cuh is or goes, and how each edited file includes it.
+//
+// A copy that memlift writes ends in a line with memlift's version and a checksum. The header only ever gains
+// functions, so an older copy that still matches its checksum is replaced, and any other is left as it is.
+#pragma once
+
+#include "tool/project/Survey.h"
+
+namespace memlift {
+
+struct HeaderPlan {
+  struct Use {
+    std::vector<std::string> Directives; ///< The lines that include it.
+    std::set<std::string> Copies;        ///< The copies that the file will be compiled with.
+  };
+  std::map<std::string, Use> ByFile; ///< For each edited file.
+  FileTexts Texts;                   ///< The copies that are new or out of date.
+  FileTexts Replaced;                ///< What those that are out of date hold now.
+};
+
+/// Withdraws the findings for which some other file is in the header's place.
+HeaderPlan planHeader(const Selection &Files, Survey &Found, Problems &Trouble);
+
+} // namespace memlift

@@ -1,0 +1,23 @@
+// In: some fixable findings. Out: the files as they would be with those edits, and where the rewritten copies are.
+#pragma once
+
+#include "tool/project/DeviceHeader.h"
+
+namespace memlift {
+
+struct Draft {
+  struct Site {
+    const Finding *From = nullptr;
+    std::string File;
+    unsigned FirstLine = 0, LastLine = 0;
+    bool Async = true;
+  };
+  FileTexts Files; ///< With memlift.cuh, where that is new or out of date.
+  std::vector<Site> Sites;
+};
+
+/// Fails if edits overlap, or lie outside their file.
+llvm::Expected<Draft> draft(llvm::ArrayRef<const Finding *> Findings, const FileTexts &Sources,
+                            const HeaderPlan &Header);
+
+} // namespace memlift

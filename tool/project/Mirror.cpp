@@ -1,0 +1,109 @@
+#include "tool/project/Mirror.h"
+
+#include "tool/project/Paths.h"
+#include "tool/project/Process.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/Regex.h"
+
+using namespace llvm;
+
+namespace memlift {
+namespace {
+
+/// Unity builds and generated sources include the project's files by absolute paths.
+std::string includeFrom(StringRef Root, StringRef Text) {
+  static const Regex Directive("^[ \t]*#[ \t]*include[ \t]*[\"<]/");
+  std::string Result;
+  for (StringRef Line : split(Text, '\n')) {
+    SmallVector<StringRef, 1> Match;
+    size_t PathStart = Directive.match(Line, &Match) ? Match.front().size() - 1 : Line.size();
+    Result += (Line.take_front(PathStart) + (Match.empty() ? "" : Root) + Line.drop_front(PathStart) + "\n").str();
+  }
+  return Result;
+}
+
+} // namespace
+
+Expected<Mirror> Mirror::of(const Unit &Parsed) {
+  Mirror Result;
+  if (Error Failure = temporaryFolder().moveInto(Result.Root))
+    return Failure;
+  if (Error Failure = Result.follow(Parsed.Build.Directory))
+    return Failure;
+  for (const std::set<std::string> &Spellings : make_second_range(Parsed.Reads))
+    for (const std::string &Path : Spellings)
+      if (Error Failure = Result.follow(Path))
+        return Failure;
+
+  Result.AbsoluteIncluders = Parsed.AbsoluteIncluders;
+  FileTexts Includers;
+  for (const std::string &File : Parsed.AbsoluteIncluders)
+    if (Error Failure = readFile(File).moveInto(Includers[File]))
+      return Failure;
+  if (Error Failure = Result.show(Includers))
+    return Failure;
+  Result.Shown.clear();
+  return Result;
+}
+
+/// Makes Folder, whose parent is open, a folder of the mirror's own.
+Error Mirror::open(const std::string &Folder) {
+  if (!Opened.insert(Folder).second)
+    return Error::success();
+  std::error_code Failure;
+  if (Folder != "/" &&
+      ((Failure = sys::fs::remove(inside(Folder))) || (Failure = sys::fs::create_directory(inside(Folder)))))
+    return createFileError(inside(Folder), Failure);
+  // A folder that cannot be listed gets only the links that follow() needs.
+  std::error_code Unlisted;
+  for (sys::fs::directory_iterator Entry(Folder, Unlisted, /*follow_symlinks=*/false), End; !Unlisted && Entry != End;
+       Entry.increment(Unlisted))
+    if ((Failure = sys::fs::create_link(Entry->path(), inside(Entry->path()))))
+      return createFileError(inside(Entry->path()), Failure);
+  return Error::success();
+}
+
+/// Walks Path as the kernel does, and keeps every step inside the mirror, so that `..` and links stay there too.
+Error Mirror::follow(StringRef Path) {
+  std::string Here = "/";
+  for (StringRef Step : make_range(sys::path::begin(Path), sys::path::end(Path))) {
+    std::string Next = absolutePath(Here, Step);
+    Here = realPath(Next);
+    bool Link = Step != "." && Step != ".." && Here != Next;
+    if (Error Failure = Link ? follow(Here) : sys::fs::is_directory(Here) ? open(Here) : Error::success())
+      return Failure;
+    if (!Link && (Opened.contains(Here) || sys::fs::exists(inside(Here))))
+      continue;
+    std::error_code Failure = sys::fs::remove(inside(Next));
+    if (Failure || (Failure = sys::fs::create_link(Link ? inside(Here) : Here, inside(Next))))
+      return createFileError(inside(Next), Failure);
+  }
+  return Error::success();
+}
+
+Error Mirror::show(const FileTexts &Files) {
+  for (const auto &[File, Text] : Files) {
+    std::string Folder = folderOf(File);
+    if (Error Failure = follow(Folder))
+      return Failure;
+    if (!Opened.contains(Folder)) // Or the write would go through a link, into the user's tree.
+      return createStringError("the folder " + Folder + " was moved while memlift ran");
+    if (Error Failure = createFile(inside(File), AbsoluteIncluders.contains(File) ? includeFrom(Root, Text) : Text))
+      return Failure;
+    Shown.insert(File);
+  }
+  return Error::success();
+}
+
+std::string Mirror::inside(StringRef Path) const { return (Path.starts_with("/") ? Root : "") + Path.str(); }
+
+std::string Mirror::outside(StringRef Text) const {
+  SmallVector<StringRef> Pieces;
+  Text.split(Pieces, Root + "/");
+  return join(Pieces, "/");
+}
+
+} // namespace memlift

@@ -1,0 +1,73 @@
+#include "tool/project/Paths.h"
+
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/raw_ostream.h"
+
+#include <filesystem>
+
+using namespace llvm;
+
+namespace memlift {
+
+std::string absolutePath(StringRef Directory, StringRef Path) {
+  SmallString<256> Result(Path);
+  sys::path::make_absolute(Directory, Result);
+  return Result.str().str();
+}
+
+std::string realPath(StringRef Path) {
+  SmallString<256> Absolute(Path);
+  std::error_code Failure = sys::fs::make_absolute(Absolute);
+  std::string Real = std::filesystem::weakly_canonical(Absolute.str().str(), Failure).string();
+  return Failure ? Absolute.str().str() : Real;
+}
+
+std::string folderOf(StringRef Path) { return sys::path::parent_path(Path).str(); }
+
+bool isWithin(StringRef Folder, StringRef Path) {
+  return Path.consume_front(Folder.rtrim('/')) && (Path.empty() || Path.front() == '/');
+}
+
+std::string commonFolder(ArrayRef<std::string> Files) {
+  std::string Folder = folderOf(Files.front());
+  for (const std::string &File : Files)
+    while (!isWithin(Folder, File))
+      Folder = folderOf(Folder);
+  return Folder;
+}
+
+std::string pathFrom(StringRef Folder, StringRef Path) {
+  return std::filesystem::path(Path.str()).lexically_relative(Folder.str()).string();
+}
+
+std::string shownPath(StringRef Path) {
+  static const std::string Here = realPath(".");
+  return !Path.empty() && isWithin(Here, Path) ? pathFrom(Here, Path) : Path.str();
+}
+
+Expected<std::string> readFile(StringRef Path) {
+  auto Buffer = MemoryBuffer::getFile(Path, /*IsText=*/false, /*RequiresNullTerminator=*/false, /*IsVolatile=*/true);
+  if (!Buffer)
+    return createStringError("cannot read " + shownPath(Path) + ": " + Buffer.getError().message());
+  return (*Buffer)->getBuffer().str();
+}
+
+Error createFile(StringRef Path, StringRef Text) {
+  std::error_code Failure = sys::fs::remove(Path);
+  if (!Failure) {
+    raw_fd_ostream Out(Path, Failure, sys::fs::CD_CreateNew);
+    if (!Failure) {
+      Out << Text;
+      Out.close();
+      Failure = Out.error();
+      Out.clear_error();
+    }
+  }
+  if (Failure)
+    return createStringError("cannot write " + shownPath(Path) + ": " + Failure.message());
+  return Error::success();
+}
+
+} // namespace memlift

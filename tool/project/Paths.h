@@ -1,0 +1,37 @@
+// Questions about paths. Every result is absolute unless it says otherwise.
+#pragma once
+
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/StringRef.h"
+#include "llvm/Support/Error.h"
+
+#include <string>
+
+namespace memlift {
+
+/// Path as seen from Directory, with its links and `..` left as they are.
+std::string absolutePath(llvm::StringRef Directory, llvm::StringRef Path);
+
+/// Follows links as far as the path exists. A relative path starts at the working directory.
+std::string realPath(llvm::StringRef Path);
+
+std::string folderOf(llvm::StringRef Path);
+
+/// Whether Path is Folder or lies below it.
+bool isWithin(llvm::StringRef Folder, llvm::StringRef Path);
+
+/// The deepest folder that holds all the files, of which there is at least one.
+std::string commonFolder(llvm::ArrayRef<std::string> Files);
+
+/// The relative way from Folder to Path.
+std::string pathFrom(llvm::StringRef Folder, llvm::StringRef Path);
+
+/// As reports spell it: relative if it lies below the working directory.
+std::string shownPath(llvm::StringRef Path);
+
+llvm::Expected<std::string> readFile(llvm::StringRef Path);
+
+/// Creates Path. It replaces a link there, and does not write through it.
+llvm::Error createFile(llvm::StringRef Path, llvm::StringRef Text);
+
+} // namespace memlift

@@ -1,0 +1,156 @@
+#include "tool/project/Survey.h"
+
+#include "tool/project/IncludeScan.h"
+#include "tool/project/Paths.h"
+#include "tool/project/Process.h"
+
+#include "llvm/ADT/STLExtras.h"
+
+using namespace llvm;
+
+namespace memlift {
+namespace {
+
+auto siteOf(const Finding &Found) { return std::tie(Found.Where, Found.Kernel, Found.Rule); }
+
+StringRef plainName(StringRef Kernel) { return Kernel.drop_front(Kernel.rfind(':') + 1); }
+
+void parseAll(ArrayRef<const Command *> Commands, const ParseOptions &Options, std::vector<Unit> &Units) {
+  size_t First = Units.size();
+  Units.resize(First + Commands.size());
+  forEachInParallel(Commands.size(),
+                    [&](size_t Index) { Units[First + Index] = parseUnit(*Commands[Index], Options); });
+}
+
+/// Why Other does not let the edits of Found, which Owner asks for, be made. Empty if it does.
+std::string objection(const Unit &Other, const Unit &Owner, const Finding &Found) {
+  std::string Name = shownPath(Other.Build.File) + (Other.Build.File == Owner.Build.File ? ", under other flags," : "");
+  if (!Other.Compiles)
+    return Name + " has this code too, and does not parse";
+  if (const Finding *Own = findingIn(Other, Found); Own && Own->State == Status::Fixable)
+    return Own->Edits == Found.Edits ? "" : Name + " needs a different rewrite of this code";
+  for (const Finding &Own : Other.Findings)
+    if (Own.Where == Found.Where && Own.Kernel == Found.Kernel && Own.State != Status::Fixable)
+      return Name + " has this code too, and there: " + Own.Reason;
+
+  bool ReadsKernel = false;
+  for (const KernelDefinition &Kernel : Owner.Kernels) {
+    if (Kernel.Name != plainName(Found.Kernel))
+      continue;
+    if (Other.Kernels.contains(Kernel))
+      return Name + " has this kernel too, and does not ask for this rewrite";
+    ReadsKernel |= Other.reads(Kernel.File);
+  }
+  return ReadsKernel ? "" : Name + " includes this code without the kernel, and may use it in another way";
+}
+
+void requireAgreement(Finding &Found, const Unit &Owner, Survey &Result) {
+  for (const Edit &Change : Found.Edits) {
+    auto Text = Owner.Sources.find(Change.File);
+    if (Text == Owner.Sources.end())
+      return withdraw(Found, "it would change the system header " + Change.File);
+    Result.Sources.insert(*Text);
+  }
+  for (const Unit &Other : Result.Units) {
+    if (!readsEditOf(Other, Found))
+      continue;
+    for (const Edit &Change : Found.Edits)
+      if (auto Text = Other.Sources.find(Change.File);
+          Text != Other.Sources.end() && *Text != *Result.Sources.find(Change.File))
+        return withdraw(Found, shownPath(Change.File) + " changed while memlift read it");
+    if (&Other == &Owner)
+      continue;
+    if (std::string Why = objection(Other, Owner, Found); !Why.empty())
+      return withdraw(Found, Why);
+    // A unit that has included memlift.cuh some other way does not ask for it again.
+    if (const Finding *Own = findingIn(Other, Found))
+      for (const Location &Place : Own->IncludeAt)
+        if (none_of(Found.IncludeAt, [&](const Location &Known) { return Known.File == Place.File; }))
+          Found.IncludeAt.push_back(Place);
+  }
+}
+
+/// Parses the units that nobody named, if they seem to include a file that is to be edited.
+void addWitnesses(const Selection &Files, const ParseOptions &Options, const std::set<std::string> &Edited,
+                  std::vector<Unit> &Units) {
+  if (Edited.empty())
+    return;
+  IncludeScan Scan;
+  std::vector<const Command *> Witnesses;
+  for (const Command &Other : Files.Others)
+    if (any_of(Scan.filesOf(Other), [&](const std::string &File) { return Edited.contains(File); }))
+      Witnesses.push_back(&Other);
+  size_t First = Units.size();
+  parseAll(Witnesses, Options, Units);
+  // A neighbour's flags are only a guess, so its failure to parse says nothing.
+  Units.erase(std::remove_if(Units.begin() + First, Units.end(),
+                             [](const Unit &Witness) { return Witness.Build.Lone && !Witness.Compiles; }),
+              Units.end());
+  // Clang stops at a missing header, so what such a unit reads is only known from its text.
+  for (Unit &Parsed : Units)
+    if (!Parsed.Compiles)
+      for (const std::string &File : Scan.filesOf(Parsed.Build))
+        Parsed.Reads[File];
+}
+
+} // namespace
+
+const Finding *findingIn(const Unit &Parsed, const Finding &Merged) {
+  auto Own = find_if(Parsed.Findings, [&](const Finding &Found) { return siteOf(Found) == siteOf(Merged); });
+  return Own == Parsed.Findings.end() ? nullptr : &*Own;
+}
+
+bool readsEditOf(const Unit &Parsed, const Finding &Found) {
+  return any_of(Found.Edits, [&](const Edit &Change) { return Parsed.reads(Change.File); });
+}
+
+void withdraw(Finding &Found, const Twine &Why) {
+  Found.Reason = ("not rewritten: " + Why).str();
+  Found.State = Status::Refused;
+  Found.Notes.clear();
+  Found.Edits.clear();
+  Found.IncludeAt.clear();
+}
+
+Survey survey(const Selection &Files, const ParseOptions &Options, Problems &Trouble) {
+  Survey Result;
+  std::vector<const Command *> Commands;
+  for (const Selection::Entry &Entry : Files.Chosen)
+    Commands.push_back(&Entry.Build);
+  parseAll(Commands, Options, Result.Units);
+
+  // Each site once, with the unit that speaks for it.
+  std::map<std::tuple<Location, std::string, std::string>, std::pair<Finding, size_t>> Sites;
+  std::set<std::string> Edited;
+  for (auto [Index, Parsed] : enumerate(Result.Units)) {
+    for (const Problem &Failure : Parsed.Errors)
+      if (!is_contained(Trouble.Errors, Failure))
+        Trouble.Errors.push_back(Failure);
+    for (const Finding &Found : Parsed.Findings) {
+      if (!Files.Chosen[Index].Named &&
+          none_of(Files.Paths, [&](const std::string &Path) { return isWithin(Path, Found.Where.File); }))
+        continue;
+      Sites.try_emplace(siteOf(Found), Found, Index);
+      for (const Edit &Change : Found.Edits)
+        Edited.insert(Change.File);
+    }
+  }
+
+  addWitnesses(Files, Options, Edited, Result.Units);
+  for (auto &[Found, Owner] : make_second_range(Sites)) {
+    if (Found.State == Status::Fixable)
+      requireAgreement(Found, Result.Units[Owner], Result);
+    Result.Findings.push_back(std::move(Found));
+  }
+
+  const std::string &Kernel = Options.Planning.Kernel;
+  auto HasKernel = [&](const Unit &Parsed) {
+    return any_of(Parsed.Kernels, [&](const KernelDefinition &Defined) { return Defined.Name == plainName(Kernel); });
+  };
+  if (!Kernel.empty() && Trouble.Errors.empty() && none_of(Result.Units, HasKernel))
+    Trouble.error("", "no file defines or instantiates a kernel named '" + Kernel +
+                          "'; --kernel takes a name without template arguments");
+  return Result;
+}
+
+} // namespace memlift

@@ -1,0 +1,27 @@
+// In: the selected commands. Out: their units, and one list of findings for the whole project.
+// A finding stays fixable only if every unit that compiles the edited text asks for the same edits.
+#pragma once
+
+#include "tool/project/Selection.h"
+#include "tool/project/Unit.h"
+
+namespace memlift {
+
+struct Survey {
+  /// The selected units, then those that were parsed only because they read a file that a finding edits.
+  std::vector<Unit> Units;
+  std::vector<Finding> Findings; ///< By file and place.
+  FileTexts Sources;             ///< The files that fixable findings edit, as they were parsed.
+};
+
+Survey survey(const Selection &Files, const ParseOptions &Options, Problems &Trouble);
+
+/// The unit's own finding for the site and kernel of Merged, if it has one.
+const Finding *findingIn(const Unit &Parsed, const Finding &Merged);
+
+bool readsEditOf(const Unit &Parsed, const Finding &Found);
+
+/// Turns a fixable finding into a refused one.
+void withdraw(Finding &Found, const llvm::Twine &Why);
+
+} // namespace memlift

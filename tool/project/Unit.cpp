@@ -1,0 +1,257 @@
+#include "tool/project/Unit.h"
+
+#include "tool/project/Compile.h"
+#include "tool/project/Paths.h"
+#include "tool/project/TidyConfig.h"
+#include "tool/verify/Check.h"
+
+#include "clang/Basic/DiagnosticLex.h"
+#include "clang/Frontend/CompilerInstance.h"
+#include "clang/Frontend/FrontendAction.h"
+#include "clang/Lex/Preprocessor.h"
+#include "clang/Tooling/Tooling.h"
+#include "llvm/Support/CrashRecoveryContext.h"
+#include "llvm/Support/VirtualFileSystem.h"
+
+using namespace llvm;
+using namespace clang;
+
+namespace memlift {
+namespace {
+
+constexpr size_t MaxErrorsShown = 20;
+
+/// Keeps Clang's errors, with their notes.
+class ErrorLog : public DiagnosticConsumer {
+public:
+  explicit ErrorLog(const Command &Build) : Build(Build) {}
+
+  void HandleDiagnostic(DiagnosticsEngine::Level Level, const Diagnostic &Info) override {
+    if (Level != DiagnosticsEngine::Note)
+      InError = Level >= DiagnosticsEngine::Error;
+    if (!InError)
+      return;
+    SmallString<128> Message;
+    Info.FormatDiagnostic(Message);
+    bool Placed = Info.getLocation().isValid() && Info.hasSourceManager();
+    Location Where = Placed ? locate(Info.getSourceManager(), Info.getLocation()) : Location{Build.File};
+    if (Level == DiagnosticsEngine::Note) {
+      if (Errors.back().Notes.size() < MaxNotes)
+        Errors.back().Notes.push_back({Where, Message.str().str()});
+      return;
+    }
+    Errors.push_back({Where, Message.str().str()});
+    if (Info.getID() == diag::err_pp_file_not_found)
+      Errors.back().Notes.push_back({{},
+                                     Build.Lone ? "give the build's flags with `-p BUILD_FOLDER`, or after `--`"
+                                                : "if the build generates this header, build the project first"});
+    Fatal |= Level == DiagnosticsEngine::Fatal || !Placed;
+    if (Placed)
+      Places.push_back(Info.getLocation());
+  }
+
+  Location locate(const SourceManager &Sources, SourceLocation Place) const {
+    auto [ID, Offset] = Sources.getDecomposedLoc(Sources.getFileLoc(Place));
+    OptionalFileEntryRef File = Sources.getFileEntryRefForID(ID);
+    if (!File)
+      return {Build.File};
+    return {realPath(absolutePath(Build.Directory, File->getName())), Sources.getLineNumber(ID, Offset),
+            Sources.getColumnNumber(ID, Offset), Offset};
+  }
+
+  std::vector<Problem> Errors;
+  std::vector<SourceLocation> Places;
+  bool Fatal = false; ///< Clang reports nothing after such an error, so nothing in the AST can be trusted.
+
+private:
+  static constexpr size_t MaxNotes = 3;
+  const Command &Build;
+  bool InError = false;
+};
+
+class IncludeLog : public PPCallbacks {
+public:
+  IncludeLog(Preprocessor &Macros, Unit &Result) : Macros(Macros), Result(Result) {}
+
+  void InclusionDirective(SourceLocation Hash, const Token &, StringRef Written, bool, CharSourceRange,
+                          OptionalFileEntryRef File, StringRef, StringRef, const clang::Module *, bool,
+                          SrcMgr::CharacteristicKind Kind) override {
+    const SourceManager &Sources = Macros.getSourceManager();
+    if (!File || SrcMgr::isSystem(Kind) || Written == NvccDeclarationsPath)
+      return;
+    std::string Spelled = absolutePath(Result.Build.Directory, File->getNameAsRequested());
+    std::string Real = realPath(Spelled);
+    if (any_of(Result.Tools.Includes, [&](const std::string &Folder) { return isWithin(Folder, Real); }))
+      return;
+    Result.Reads[Real].insert(Spelled);
+    if (OptionalFileEntryRef Includer = Sources.getFileEntryRefForID(Sources.getFileID(Hash)))
+      if (Written.starts_with("/"))
+        Result.AbsoluteIncluders.insert(realPath(absolutePath(Result.Build.Directory, Includer->getName())));
+  }
+
+  /// The user's `#ifdef __NVCC__` has to go as it does in their build, whereas the toolkit's headers would answer the
+  /// macro with builtins that only nvcc has.
+  void FileChanged(SourceLocation Place, FileChangeReason, SrcMgr::CharacteristicKind Kind, FileID) override {
+    if (Result.Build.Kind != Command::Driver::Nvcc)
+      return;
+    IdentifierInfo *Name = Macros.getIdentifierInfo("__NVCC__");
+    if (SrcMgr::isSystem(Kind) == !Name->hasMacroDefinition())
+      return;
+    if (SrcMgr::isSystem(Kind))
+      Macros.appendMacroDirective(Name, new (Macros.getPreprocessorAllocator()) UndefMacroDirective(Place));
+    else
+      Macros.appendDefMacroDirective(Name, definedAsOne(Place));
+  }
+
+private:
+  MacroInfo *definedAsOne(SourceLocation Place) {
+    Token One;
+    One.startToken();
+    One.setKind(tok::numeric_constant);
+    Macros.CreateString("1", One);
+    MacroInfo *Definition = Macros.AllocateMacroInfo(Place);
+    Definition->setTokens(One, Macros.getPreprocessorAllocator());
+    Definition->setDefinitionEndLoc(Place);
+    return Definition;
+  }
+
+  Preprocessor &Macros;
+  Unit &Result;
+};
+
+class UnitAction : public ASTFrontendAction {
+public:
+  UnitAction(const ParseOptions &Options, const ErrorLog &Log, Unit &Result, std::vector<BrokenKernel> &Broken)
+      : Options(Options), Log(Log), Result(Result), Broken(Broken) {}
+
+  std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &Compiler, StringRef) override {
+    Compiler.getPreprocessor().addPPCallbacks(std::make_unique<IncludeLog>(Compiler.getPreprocessor(), Result));
+    Compiler.getDiagnosticOpts().ShowCarets = false; // Or Clang prints its own count of errors.
+    return std::make_unique<ASTConsumer>();
+  }
+
+  void ExecuteAction() override {
+    ASTFrontendAction::ExecuteAction();
+    if (Log.Fatal)
+      return;
+    CompilerInstance &Compiler = getCompilerInstance();
+    listKernels(*Compiler.getASTContext().getTranslationUnitDecl());
+    // The planner also tells which kernels are broken.
+    if (Options.Plan || !Log.Places.empty()) {
+      Plan Planned = plan(Compiler.getASTContext(), Options.Planning, Log.Places);
+      Broken = std::move(Planned.Broken);
+      if (Options.Plan)
+        keepFindings(std::move(Planned.Findings));
+    }
+    if (Options.Catalogue)
+      Result.Catalogue = catalogueKernels(Compiler.getASTContext(), Compiler.getPreprocessor());
+  }
+
+private:
+  void listKernels(const DeclContext &Scope) {
+    const SourceManager &Sources = getCompilerInstance().getSourceManager();
+    auto Add = [&](const FunctionDecl *Function) {
+      if (!Function->hasAttr<CUDAGlobalAttr>() || !Function->doesThisDeclarationHaveABody())
+        return;
+      Location Where = Log.locate(Sources, Function->getBody()->getBeginLoc());
+      Result.Kernels.insert({Function->getNameAsString(), Where.File, Where.Offset});
+    };
+    for (const Decl *Member : Scope.decls()) {
+      if (Member->getLocation().isInvalid() || Sources.isInSystemHeader(Member->getLocation()))
+        continue;
+      if (const auto *Function = dyn_cast<FunctionDecl>(Member))
+        Add(Function);
+      else if (const auto *Template = dyn_cast<FunctionTemplateDecl>(Member))
+        for_each(Template->specializations(), Add);
+      else if (isa<NamespaceDecl, LinkageSpecDecl, CXXRecordDecl>(Member))
+        listKernels(*cast<DeclContext>(Member));
+    }
+  }
+
+  void keepFindings(std::vector<Finding> Findings) {
+    SourceManager &Sources = getCompilerInstance().getSourceManager();
+    for (Finding &Found : Findings) {
+      if (!Result.reads(Found.Where.File))
+        continue;
+      for (const Edit &Change : Found.Edits) {
+        OptionalFileEntryRef File = Sources.getFileManager().getOptionalFileRef(Change.File);
+        if (File && Result.reads(Change.File) && !Result.Sources.contains(Change.File))
+          Result.Sources[Change.File] = Sources.getMemoryBufferForFileOrFake(*File).getBuffer();
+      }
+      Result.Findings.push_back(std::move(Found));
+    }
+  }
+
+  const ParseOptions &Options;
+  const ErrorLog &Log;
+  Unit &Result;
+  std::vector<BrokenKernel> &Broken;
+};
+
+void runClang(const ParseOptions &Options, ErrorLog &Log, Unit &Result, std::vector<BrokenKernel> &Broken) {
+  auto Declarations = makeIntrusiveRefCnt<vfs::InMemoryFileSystem>();
+  Declarations->addFile(NvccDeclarationsPath, 0, MemoryBuffer::getMemBuffer(nvccDeclarations()));
+  auto Disk = makeIntrusiveRefCnt<vfs::OverlayFileSystem>(vfs::createPhysicalFileSystem());
+  Disk->pushOverlay(Declarations);
+  Disk->setCurrentWorkingDirectory(Result.Build.Directory);
+  auto Files = makeIntrusiveRefCnt<FileManager>(FileSystemOptions(), Disk);
+
+  tooling::ToolInvocation Parse(clangArguments(Result.Build, Result.Tools, Result.Arch),
+                                std::make_unique<UnitAction>(Options, Log, Result, Broken), Files.get());
+  Parse.setDiagnosticConsumer(&Log);
+  Parse.run();
+}
+
+/// Clang rejects some code that nvcc accepts. Outside the kernels, that is no reason to stop.
+void judgeErrors(ErrorLog &Log, ArrayRef<BrokenKernel> Broken, Unit &Result) {
+  if (Log.Errors.empty())
+    return;
+  Error Rejection = Log.Fatal ? Error::success() : compileSyntax(Result);
+  Result.Compiles = !Log.Fatal && !Rejection;
+  consumeError(std::move(Rejection));
+  if (Result.Compiles && Broken.empty())
+    return;
+
+  size_t Hidden = Log.Errors.size() - std::min(Log.Errors.size(), MaxErrorsShown);
+  Result.Errors.assign(Log.Errors.begin(), Log.Errors.end() - Hidden);
+  if (Hidden)
+    Result.Errors.back().Notes.push_back({{}, formatv("{0} more errors in this file are not shown", Hidden)});
+  for (const BrokenKernel &Kernel : Broken)
+    Result.Errors.push_back(
+        {Kernel.Where, formatv("kernel '{0}' is left alone: Clang cannot parse it, or something that it uses{1}",
+                               Kernel.Kernel, Result.Compiles ? ", although the build's compiler can" : "")});
+}
+
+Error parseInto(Unit &Result, ParseOptions Options) {
+  if (Error Failure = readFile(Result.Build.File).takeError())
+    return Failure;
+  if (Error Failure = askToolkit(Result.Build).moveInto(Result.Tools))
+    return Failure;
+  Result.Arch = Options.Arch.value_or(Result.Tools.Targets.empty() ? Target() : Result.Tools.Targets.back());
+  Options.Planning.Arch = Result.Arch.Number;
+  if (Options.Planning.Rules.empty())
+    Options.Planning.Rules = configuredRules(Result.Build.File);
+
+  ErrorLog Log(Result.Build);
+  std::vector<BrokenKernel> Broken;
+  CrashRecoveryContext::Enable();
+  if (!CrashRecoveryContext().RunSafely([&] { runClang(Options, Log, Result, Broken); }))
+    return createStringError("memlift crashed while it read this file; please report that, with the file");
+  judgeErrors(Log, Broken, Result);
+  return Error::success();
+}
+
+} // namespace
+
+Unit parseUnit(const Command &Build, const ParseOptions &Options) {
+  Unit Result{Build};
+  Result.Reads[Build.File].insert(absolutePath(Build.Directory, Build.Source));
+  if (Error Failure = parseInto(Result, Options)) {
+    Result.Findings.clear();
+    Result.Errors.push_back({{Build.File}, toString(std::move(Failure))});
+    Result.Compiles = false;
+  }
+  return Result;
+}
+
+} // namespace memlift

@@ -1,0 +1,57 @@
+// In: one compile command. Out: everything that memlift needs from its translation unit, after the AST has gone.
+// The file is parsed once, for the device side only.
+#pragma once
+
+#include "rules/Planner.h"
+#include "tool/project/Problem.h"
+#include "tool/project/Toolkit.h"
+
+#include <map>
+#include <memory>
+#include <set>
+
+namespace memlift {
+
+struct KernelCatalogue;
+
+/// Whole files, by real path.
+using FileTexts = std::map<std::string, std::string>;
+
+/// A kernel that the unit defines or, if it is a template, instantiates.
+struct KernelDefinition {
+  std::string Name; ///< Unqualified.
+  std::string File;
+  unsigned Offset = 0;
+  auto operator<=>(const KernelDefinition &) const = default;
+};
+
+struct Unit {
+  Command Build;
+  Toolkit Tools;
+  Target Arch;
+
+  /// The files that it reads, without system headers: for each real path, the ways in which it was spelled.
+  std::map<std::string, std::set<std::string>> Reads;
+  std::set<std::string> AbsoluteIncluders; ///< The files that include one of those by an absolute path.
+  FileTexts Sources;                       ///< The files that findings edit, as they were parsed.
+  std::set<KernelDefinition> Kernels;
+
+  std::vector<Finding> Findings;
+  std::shared_ptr<const KernelCatalogue> Catalogue;
+  std::vector<Problem> Errors;
+  bool Compiles = true; ///< If not, its own compiler rejects it, or memlift could not parse it at all.
+
+  bool reads(const std::string &File) const { return Reads.contains(File); }
+};
+
+struct ParseOptions {
+  std::optional<Target> Arch; ///< By default the build's newest, else sm_80.
+  PlanOptions Planning;       ///< Its Arch is ignored. With no Rules, `.clang-tidy` chooses them.
+  bool Plan = true;
+  bool Catalogue = false;
+};
+
+/// Failures, a crash of Clang among them, are in the unit's Errors.
+Unit parseUnit(const Command &Build, const ParseOptions &Options);
+
+} // namespace memlift

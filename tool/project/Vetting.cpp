@@ -1,0 +1,200 @@
+#include "tool/project/Vetting.h"
+
+#include "tool/project/Paths.h"
+#include "tool/project/Process.h"
+#include "tool/project/Write.h"
+
+#include "llvm/ADT/MapVector.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace llvm;
+
+namespace memlift {
+namespace {
+
+using Findings = std::vector<const Finding *>;
+
+/// One unit's part. Trials run side by side, so each keeps what it learns until the round ends.
+class Trial {
+public:
+  Trial(const Unit &Parsed, const Survey &Found, const HeaderPlan &Header, const VettingOptions &Options)
+      : Parsed(Parsed), Found(Found), Header(Header), Options(Options) {}
+
+  /// Does nothing if the unit has already passed with the findings that stand now.
+  void run() {
+    Findings Standing = findingsSeenBy(Parsed, Found);
+    if (Standing == Tried)
+      return;
+    Tried = Standing;
+    Rows.clear();
+    if (Standing.empty())
+      return;
+    if (!Parsed.Compiles)
+      return reject(Standing, shownPath(Parsed.Build.File) + " does not compile");
+    if (Error Failure = attempt()) {
+      Errors.push_back({{Parsed.Build.File}, toString(std::move(Failure))});
+      reject(Standing, "it could not be checked in " + shownPath(Parsed.Build.File));
+    }
+  }
+
+  std::vector<Assessment> Rows, Withheld;
+  std::vector<Problem> Errors;
+  std::vector<std::pair<const Finding *, std::string>> Rejected;
+
+private:
+  Error attempt() {
+    if (!Bench) {
+      FileTexts Original = Found.Sources;
+      Original.insert(Header.Replaced.begin(), Header.Replaced.end());
+      if (Error Failure =
+              Workbench::open(Parsed, Original, {Options.Checking.Device.has_value(), true}).moveInto(Bench))
+        return Failure;
+    }
+    Expected<Versions> Built = build(Tried);
+    if (!Built)
+      return blame(toString(Built.takeError()));
+    if (Error Failure = assess(Parsed, std::move(*Built), Tried, Options.Checking).moveInto(Rows))
+      return Failure;
+    for (const Assessment &Row : Rows) {
+      bool Wrong = Row.Check.Result == Verdict::Wrong;
+      if (!Wrong && (!Options.RequireSame || Row.Check.Result == Verdict::Same))
+        continue;
+      Withheld.push_back(Row);
+      reject(Row.Sites, (Wrong ? "the check found it wrong: " : "it is unchecked: ") + Row.Check.Reason);
+    }
+    return Error::success();
+  }
+
+  Expected<Versions> build(const Findings &Applied) {
+    Expected<Draft> Rewritten = draft(Applied, Found.Sources, Header);
+    return Rewritten ? Bench->build(*Rewritten) : Rewritten.takeError();
+  }
+
+  /// Finds the kernels whose rewrites do not build.
+  Error blame(const std::string &Message) {
+    if (Error Failure = Bench->buildOriginalAsGiven())
+      return createStringError("it does not compile as it is:\n" + toString(std::move(Failure)));
+    MapVector<StringRef, Findings> ByKernel;
+    for (const Finding *Site : Tried)
+      ByKernel[Site->Kernel].push_back(Site);
+    Findings Kept;
+    bisect(to_vector(make_second_range(ByKernel)), Message, Kept);
+    if (Rejected.empty()) // Each half built, and so in the end did the whole.
+      return createStringError("its compiler failed once, and then succeeded on the same text:\n" + Message);
+    return Error::success();
+  }
+
+  /// Kept builds, and fails with Message once all these kernels are added.
+  void bisect(ArrayRef<Findings> Kernels, const std::string &Message, Findings &Kept) {
+    if (Kernels.size() == 1) {
+      const Finding &First = *Kernels.front().front();
+      Errors.push_back({First.Where, formatv("the rewrite of '{0}' is dropped, because {1} rejects it:\n{2}",
+                                             First.Kernel, Parsed.Build.compilerName(), Message)});
+      return reject(Kernels.front(), "the result does not compile");
+    }
+    for (ArrayRef<Findings> Half : {Kernels.take_front(Kernels.size() / 2), Kernels.drop_front(Kernels.size() / 2)}) {
+      Findings More = Kept;
+      for (const Findings &Kernel : Half)
+        append_range(More, Kernel);
+      if (Error Failure = build(More).takeError())
+        bisect(Half, toString(std::move(Failure)), Kept);
+      else
+        Kept = std::move(More);
+    }
+  }
+
+  void reject(const Findings &Sites, const std::string &Why) {
+    for (const Finding *Site : Sites)
+      Rejected.emplace_back(Site, Why);
+  }
+
+  const Unit &Parsed;
+  const Survey &Found;
+  const HeaderPlan &Header;
+  const VettingOptions &Options;
+  std::optional<Workbench> Bench;
+  Findings Tried;
+};
+
+Findings fixable(const Survey &Found) {
+  Findings Sites;
+  for (const Finding &Site : Found.Findings)
+    if (Site.State == Status::Fixable)
+      Sites.push_back(&Site);
+  return Sites;
+}
+
+/// Returns whether it withdrew any.
+bool withdrawUnwritable(Survey &Found, const HeaderPlan &Header, Problems &Trouble) {
+  std::map<std::string, bool> Refused;
+  auto IsRefused = [&](const std::string &File, const FileTexts &Before) {
+    auto [Known, New] = Refused.try_emplace(File, false);
+    if (Error Failure = New ? checkReplaceable(File, Before) : Error::success()) {
+      Trouble.error(File, toString(std::move(Failure)));
+      Known->second = true;
+    }
+    return Known->second;
+  };
+  bool Any = false;
+  for (Finding &Site : Found.Findings) {
+    std::string Obstacle;
+    for (const Edit &Change : Site.Edits) {
+      if (IsRefused(Change.File, Found.Sources))
+        Obstacle = Change.File;
+      for (const std::string &Copy : Header.ByFile.at(Change.File).Copies)
+        if (Obstacle.empty() && Header.Texts.contains(Copy) && IsRefused(Copy, Header.Replaced))
+          Obstacle = Copy;
+    }
+    if (!Obstacle.empty())
+      withdraw(Site, shownPath(Obstacle) + " cannot be written");
+    Any |= !Obstacle.empty();
+  }
+  return Any;
+}
+
+} // namespace
+
+std::vector<const Finding *> findingsSeenBy(const Unit &Parsed, const Survey &Found) {
+  Findings Sites = fixable(Found);
+  erase_if(Sites, [&](const Finding *Site) { return !readsEditOf(Parsed, *Site); });
+  return Sites;
+}
+
+Vetted vet(Survey &Found, const HeaderPlan &Header, const VettingOptions &Options, Problems &Trouble) {
+  std::vector<Trial> Trials;
+  Trials.reserve(Found.Units.size());
+  for (const Unit &Parsed : Found.Units)
+    Trials.emplace_back(Parsed, Found, Header, Options);
+
+  if (Options.WillWrite)
+    withdrawUnwritable(Found, Header, Trouble);
+  for (bool Withdrew = true; Withdrew;) {
+    forEachInParallel(Trials.size(), [&](size_t Index) { Trials[Index].run(); });
+    Withdrew = false;
+    for (Trial &Done : Trials)
+      for (const auto &[Rejected, Why] : std::exchange(Done.Rejected, {}))
+        if (Finding &Site = Found.Findings[Rejected - Found.Findings.data()]; Site.State == Status::Fixable) {
+          withdraw(Site, Why);
+          Withdrew = true;
+        }
+    // The user may have saved a file in the meantime.
+    Withdrew |= Options.WillWrite && withdrawUnwritable(Found, Header, Trouble);
+  }
+
+  Vetted Result;
+  for (Trial &Done : Trials) {
+    for (const Problem &Failure : Done.Errors)
+      if (!is_contained(Trouble.Errors, Failure))
+        Trouble.Errors.push_back(Failure);
+    append_range(Result.Kernels, Done.Rows);
+    for (Assessment &Row : Done.Withheld)
+      Result.Kernels.emplace_back(std::move(Row)).Withheld = true;
+  }
+  if (Expected<Draft> Final = draft(fixable(Found), Found.Sources, Header))
+    Result.Files = std::move(Final->Files);
+  else
+    Trouble.error("", toString(Final.takeError()));
+  return Result;
+}
+
+} // namespace memlift

@@ -1,0 +1,45 @@
+// Builds the versions of one unit that the check compares. They are compiled in turn at one path, because some symbol
+// names depend on it, and the original only once.
+#pragma once
+
+#include "tool/project/Compile.h"
+#include "tool/project/Draft.h"
+#include "tool/verify/Check.h"
+
+namespace memlift {
+
+struct Versions {
+  Comparison Both;
+  std::map<std::string, Resources> Before, After; ///< On the main architecture.
+};
+
+class Workbench {
+public:
+  struct Scope {
+    bool OldestTarget = true; ///< Also build for the build's oldest target, where the fallbacks run.
+    bool AsGiven = false;     ///< Also put each new version through the user's command as it is.
+  };
+
+  /// Original holds every file that a later version may change.
+  static llvm::Expected<Workbench> open(const Unit &Parsed, const FileTexts &Original, Scope Work);
+
+  llvm::Expected<Versions> build(const FileTexts &Changed);
+  /// With the sites that this unit has.
+  llvm::Expected<Versions> build(const Draft &Rewritten);
+
+  /// Whether the user's command as it is accepts the original.
+  llvm::Error buildOriginalAsGiven();
+
+private:
+  Workbench(const Unit &Parsed, Mirror View) : Parsed(&Parsed), View(std::move(View)) {}
+  llvm::Expected<std::vector<Compiled>> compile(FileTexts Changed, bool AsGiven);
+
+  const Unit *Parsed;
+  Mirror View;
+  Scope Work;
+  FileTexts Original;
+  std::vector<Target> Targets;
+  std::vector<Compiled> OriginalBuilds;
+};
+
+} // namespace memlift
