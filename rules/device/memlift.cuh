@@ -103,9 +103,11 @@ template <> struct progress<bool> {
 
 // Starts `dst = src`, from global to shared memory. Until this thread has waited, nothing may touch dst or write src.
 // Other threads see dst after that wait and then a barrier.
-template <class T> MEMLIFT_INLINE void copy_async(T &dst, const detail::same<T> &src) {
+template <class T> MEMLIFT_INLINE void copy_async(T &dst, const T &src) {
   detail::chunks<detail::chunk_of<T>::value>::copy(dst, src);
 }
+// A temporary is not in global memory.
+template <class T> void copy_async(T &dst, const T &&src) = delete;
 
 // The same, but a null src fills dst with zeros.
 template <class T> MEMLIFT_INLINE void copy_async_or_zero(T &dst, const detail::same<T> *src) {

@@ -1,0 +1,20 @@
+// How many blocks of a kernel fit on one multiprocessor.
+#pragma once
+
+#include <cstdint>
+
+namespace memlift {
+
+/// What static and dynamic shared memory may take together, unless the host opts in to more.
+constexpr uint64_t SharedMemoryLimit = 48 * 1024;
+
+struct BlockDemand {
+  unsigned Threads = 256;
+  unsigned Registers = 32; ///< For each thread.
+  uint64_t SharedBytes = 0;
+};
+
+/// Arch is 80 for sm_80. An architecture that is not in the table counts as the nearest older one.
+unsigned residentBlocks(unsigned Arch, const BlockDemand &Block);
+
+} // namespace memlift

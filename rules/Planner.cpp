@@ -1,0 +1,161 @@
+#include "rules/Planner.h"
+
+#include "rules/Rule.h"
+
+#include "clang/AST/Mangle.h"
+#include "llvm/Support/FormatVariadic.h"
+
+namespace memlift {
+namespace {
+
+constexpr unsigned FirstAsyncArch = 80;
+
+bool overlaps(const Edit &One, const Edit &Other) {
+  return One.File == Other.File && One != Other && One.Offset < Other.Offset + Other.Length &&
+         Other.Offset < One.Offset + One.Length;
+}
+
+std::string symbolOf(const FunctionDecl &Function) {
+  const std::unique_ptr<MangleContext> Mangler(Function.getASTContext().createMangleContext());
+  if (!Mangler->shouldMangleDeclName(&Function))
+    return Function.getNameAsString();
+  std::string Symbol;
+  llvm::raw_string_ostream Stream(Symbol);
+  Mangler->mangleName(GlobalDecl(&Function, KernelReferenceKind::Kernel), Stream);
+  return Symbol;
+}
+
+bool isSelected(const FunctionDecl &Function, StringRef Name) {
+  return Name.empty() || Function.getNameAsString() == Name || Function.getQualifiedNameAsString() == Name;
+}
+
+} // namespace
+
+StringRef statusName(Status Value) {
+  static constexpr StringRef Names[] = {"fixable", "no-gain", "unsafe", "refused"};
+  return Names[int(Value)];
+}
+
+ArrayRef<StringRef> ruleNames() {
+  static constexpr StringRef Names[] = {PipelineRule, AsyncCopyRule};
+  return Names;
+}
+
+StringRef deviceHeader() {
+  return
+#include "DeviceHeader.inc"
+      ;
+}
+
+bool Planning::accepts(Status State) const {
+  return State == Status::Fixable || (State == Status::NoGain && Options.Eager) ||
+         (State == Status::Unsafe && Options.Unsafe);
+}
+
+std::optional<Reason> Planning::obstacleIn(const Kernel &Each) const {
+  if (Options.Arch < FirstAsyncArch)
+    return Reason{
+        llvm::formatv("sm_{0} has no cp.async; build for sm_80 or later, or pass --arch=sm_80", Options.Arch)};
+  if (!Unit.context().getLangOpts().CPlusPlus14)
+    return Reason{"rewritten code needs C++14 or later"};
+  return Each.Model.unsupported();
+}
+
+Finding Planning::describe(StringRef Rule, const FunctionDecl &Function, SourceLocation Where) const {
+  return {.Rule = Rule.str(), .Where = Source.locate(Where), .Kernel = Function.getQualifiedNameAsString()};
+}
+
+std::optional<Reason> Planning::disagreement(ArrayRef<Proposal> Answers) {
+  const Proposal &First = Answers.front();
+  const FunctionDecl &Host = *First.Host->Function;
+  if (!Unit.isFullySeen(Host))
+    return Reason{llvm::formatv("the edit would change '{0}' for callers that memlift cannot see; make it a static "
+                                "function of this file that only kernels call",
+                                Host.getNameAsString()),
+                  Host.getLocation(), "defined here"};
+  if (Answers.size() != Unit.instancesOf(Host) ||
+      llvm::any_of(Answers, [&](const Proposal &Each) { return Each.Edits != First.Edits; }))
+    return Reason{
+        llvm::formatv("the instantiations and callers of '{0}' do not all allow the same edit", Host.getNameAsString()),
+        Host.getLocation(), "defined here"};
+  for (const Edit &Mine : First.Edits->finish())
+    for (const Finding &Earlier : Findings)
+      if (llvm::any_of(Earlier.Edits, [&](const Edit &Theirs) { return overlaps(Mine, Theirs); }))
+        return Reason{llvm::formatv("the edit overlaps the one for line {0}", Earlier.Where.Line)};
+  return std::nullopt;
+}
+
+void Planning::settle(StringRef Rule, StringRef LeftAlone, ArrayRef<Proposal> Answers) {
+  // A gain in one instantiation is enough, but every one has to be legal.
+  const Proposal *Decisive = &*std::ranges::max_element(Answers, {}, &Proposal::State);
+  if (Decisive->State == Status::NoGain)
+    Decisive = &*std::ranges::min_element(Answers, {}, &Proposal::State);
+  const Proposal *Named =
+      llvm::find_if(Answers, [&](const Proposal &Each) { return isSelected(Each.In->Model.kernel(), Options.Kernel); });
+  if (Named == Answers.end() || Source.isSuppressed(Decisive->Where, Rule))
+    return;
+
+  Finding Result = describe(Rule, Named->In->Model.kernel(), Decisive->Where);
+  for (const Proposal &Each : Answers)
+    if (std::string Symbol = symbolOf(Each.In->Model.kernel()); !llvm::is_contained(Result.Symbols, Symbol))
+      Result.Symbols.push_back(std::move(Symbol));
+  Result.State = Decisive->State;
+  Reason Why = Decisive->Why;
+  if (Result.State != Status::Refused) {
+    if (const std::optional<Reason> Obstacle = disagreement(Answers)) {
+      Result.State = Status::Refused;
+      Why = *Obstacle;
+    }
+  }
+  if (Why.Where.isValid() && !Why.Detail.empty())
+    Result.Notes.push_back({Source.locate(Why.Where), Why.Detail});
+
+  if (!accepts(Result.State)) {
+    const StringRef WayOut = Result.State == Status::NoGain   ? "; --eager takes it all the same"
+                             : Result.State == Status::Unsafe ? "; --unsafe assumes that it does not"
+                                                              : "";
+    Result.Reason = (LeftAlone + ": " + Why.Text + WayOut).str();
+    Findings.push_back(std::move(Result));
+    return;
+  }
+
+  Result.Reason = Decisive->Summary;
+  if (Result.State != Status::Fixable)
+    Result.Reason += (Result.State == Status::NoGain ? ", though " : ", assuming this never happens: ") + Why.Text;
+  Result.State = Status::Fixable;
+  Result.Edits = Decisive->Edits->finish();
+  for (const TextRange Place : Decisive->Edits->firstPlaces())
+    if (!Source.includesDeviceHeader(Place))
+      Result.IncludeAt.push_back(Source.locate(Source.location(Source.includePoint(Place))));
+  Findings.push_back(std::move(Result));
+  for (const Proposal &Each : Answers) {
+    Each.In->Taken.insert_range(Each.Takes);
+    Each.In->Demand.SharedBytes += Each.AddedShared;
+  }
+}
+
+Plan plan(ASTContext &Context, const PlanOptions &Options, ArrayRef<SourceLocation> Errors) {
+  Program Unit(Context, Errors);
+  Planning Work(Unit, Options);
+  if (Work.isEnabled(PipelineRule))
+    planPipelines(Work);
+  if (Work.isEnabled(AsyncCopyRule))
+    planAsyncCopies(Work);
+
+  for (const FunctionDecl *Template : Unit.uninstantiated()) {
+    if (Options.Rules.empty() || !isSelected(*Template, Options.Kernel))
+      continue;
+    Work.Findings.push_back(Work.describe(Options.Rules.front(), *Template, Template->getLocation()));
+    Work.Findings.back().Reason = "kernel not analysed: this file never instantiates the template; run memlift on a "
+                                  "file that launches it, or add an explicit instantiation";
+  }
+
+  Plan Result = {.Findings = std::move(Work.Findings)};
+  std::ranges::sort(Result.Findings, {},
+                    [](const Finding &Each) { return std::tie(Each.Where, Each.Rule, Each.Reason); });
+  for (const auto &[Function, Where] : Unit.broken())
+    Result.Broken.push_back({Function->getQualifiedNameAsString(), Work.Source.locate(Where)});
+  return Result;
+}
+
+} // namespace memlift

@@ -1,0 +1,50 @@
+// What a rule is given, and how its answers for each instantiation and caller become one finding.
+#pragma once
+
+#include "rules/Planner.h"
+#include "rules/analysis/Program.h"
+#include "rules/edit/EditList.h"
+
+namespace memlift {
+
+constexpr StringRef PipelineRule = "memlift-pipeline", AsyncCopyRule = "memlift-async-copy";
+
+/// A rule's answer for one site, in one frame of one kernel.
+struct Proposal {
+  Kernel *In = nullptr;
+  const Frame *Host = nullptr; ///< The outermost frame whose text is edited.
+  SourceLocation Where;
+  Status State = Status::Refused;
+  Reason Why;          ///< Unless it is fixable.
+  std::string Summary; ///< What the rewrite does, unless it is refused.
+  std::optional<EditList> Edits;
+  SmallVector<const Node *> Takes;
+  uint64_t AddedShared = 0;
+};
+
+class Planning {
+public:
+  Planning(Program &Unit, const PlanOptions &Options) : Unit(Unit), Options(Options), Source(Unit.context()) {}
+
+  /// Reports one finding for the proposals of one site. If it is fixable, their nodes become taken.
+  /// LeftAlone starts the message of any other: "copy left as it is".
+  void settle(StringRef Rule, StringRef LeftAlone, ArrayRef<Proposal> Answers);
+  /// Why no rule can rewrite anything in the kernel.
+  std::optional<Reason> obstacleIn(const Kernel &Each) const;
+  bool accepts(Status State) const;
+  bool isEnabled(StringRef Rule) const { return llvm::is_contained(Options.Rules, Rule); }
+  Finding describe(StringRef Rule, const FunctionDecl &Function, SourceLocation Where) const;
+
+  Program &Unit;
+  const PlanOptions &Options;
+  const SourceText Source;
+  std::vector<Finding> Findings;
+
+private:
+  std::optional<Reason> disagreement(ArrayRef<Proposal> Answers);
+};
+
+void planPipelines(Planning &Plan);
+void planAsyncCopies(Planning &Plan);
+
+} // namespace memlift

@@ -1,0 +1,64 @@
+// A thread's integers and addresses as polynomials, with what its guards say about them.
+// Index arithmetic is taken not to overflow, except that an unsigned value may wrap below zero.
+#pragma once
+
+#include "rules/analysis/Definitions.h"
+#include "rules/analysis/Polynomial.h"
+
+namespace memlift {
+
+/// Polynomials that are all non-negative.
+using Facts = std::vector<Polynomial>;
+
+class Arithmetic {
+public:
+  struct Symbol {
+    const Node *Loop = nullptr; ///< The innermost loop in which its value changes.
+    std::optional<int64_t> Min;
+    Facts Definition;
+    std::optional<Polynomial> Step; ///< What each iteration of Loop adds to it.
+    bool IsArgument = false;
+  };
+
+  explicit Arithmetic(const KernelModel &Model) : Model(Model) {}
+  const KernelModel &model() const { return Model; }
+  const Symbol &symbol(unsigned Number) const { return Symbols[Number]; }
+
+  /// The value of a prvalue, or the address of a glvalue, evaluated next to the node At.
+  Polynomial evaluate(const Expr &Source, const Frame &In, const Node &At);
+  /// The address of an access that has a Place.
+  Polynomial address(const Node &Access) { return evaluate(*Access.Place, *Access.In, Access); }
+  /// The number of iterations that the loop has finished.
+  Polynomial counter(const Node &Loop);
+
+  /// What holds whenever the node runs.
+  Facts guardsOf(const Node &Inner);
+  /// Adds the definitions of all symbols that Known mentions.
+  Facts withDefinitions(Facts Known) const;
+  bool isNonNegative(const Polynomial &Value, Facts Known = {}) const;
+
+private:
+  using Key = std::tuple<const void *, const void *, int, Polynomial, Polynomial>;
+
+  std::pair<unsigned, bool> intern(const Key &Name, const Node *Loop);
+  Polynomial opaque(const Key &Name, const Node *Loop, QualType Type);
+  Polynomial compute(const Expr &Source, const Frame &In, const Node &At);
+  std::optional<Polynomial> cast(const CastExpr &Cast, const Frame &In, const Node &At);
+  std::optional<Polynomial> binary(BinaryOperatorKind Opcode, Polynomial Left, Polynomial Right, QualType LeftType,
+                                   QualType RightType);
+  std::optional<Polynomial> specialRegister(const CallExpr &Call);
+  Polynomial quotient(const Polynomial &Dividend, const Polynomial &Divisor, bool RoundsDown);
+  Polynomial read(const Node &Read, QualType Type);
+  Polynomial valueOf(const Object &Local, Version Which, QualType Type);
+  std::optional<Polynomial> written(const Node &Write);
+  void describeInduction(unsigned Number, const Object &Local, const Node &Loop, QualType Type);
+  void assume(const Expr &Condition, bool Holds, const Frame &In, const Node &At, Facts &Known);
+  std::optional<int64_t> sizeOf(QualType Type) const;
+
+  const KernelModel &Model;
+  std::deque<Symbol> Symbols;
+  std::map<Key, unsigned> Numbers;
+  llvm::DenseMap<std::pair<const Expr *, const Frame *>, Polynomial> Values;
+};
+
+} // namespace memlift

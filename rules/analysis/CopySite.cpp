@@ -1,0 +1,408 @@
+#include "rules/analysis/CopySite.h"
+
+#include "rules/analysis/Definitions.h"
+#include "rules/analysis/Dependence.h"
+#include "rules/analysis/Effects.h"
+#include "rules/analysis/Intrinsics.h"
+#include "rules/analysis/Names.h"
+
+#include "clang/ASTMatchers/ASTMatchFinder.h"
+#include "llvm/Support/FormatVariadic.h"
+
+namespace memlift {
+namespace {
+
+using namespace ast_matchers;
+
+/// Looks through everything that hands on a value's bytes unchanged.
+const Expr *peel(const Expr *Value) {
+  Value = Value->IgnoreParens();
+  if (const auto *Full = dyn_cast<FullExpr>(Value))
+    return peel(Full->getSubExpr());
+  if (const auto *Temporary = dyn_cast<MaterializeTemporaryExpr>(Value))
+    return peel(Temporary->getSubExpr());
+  if (const auto *Cast = dyn_cast<CastExpr>(Value))
+    if (Cast->getCastKind() == CK_LValueToRValue || Cast->getCastKind() == CK_NoOp)
+      return peel(Cast->getSubExpr());
+  if (const auto *Construction = dyn_cast<CXXConstructExpr>(Value);
+      Construction && copiesBytes(Construction->getConstructor()))
+    return peel(Construction->getArg(0));
+  return Value;
+}
+
+/// `c ? x : 0.0` widens a float and narrows it again, which changes nothing.
+const Expr *peelFloatCast(const Expr *Value) {
+  const auto *Cast = dyn_cast<ImplicitCastExpr>(peel(Value));
+  return peel(Cast && Cast->getCastKind() == CK_FloatingCast ? Cast->getSubExpr() : Value);
+}
+
+/// Whether the lvalue is `*p` or `p[0]`, casts aside, for the function's first parameter.
+bool dereferencesFirstParameter(const Expr &Place, const FunctionDecl &Function) {
+  const auto Pointer = ignoringParenCasts(declRefExpr(to(equalsNode(Function.getParamDecl(0)))));
+  const auto Matcher = expr(anyOf(unaryOperator(hasOperatorName("*"), hasUnaryOperand(Pointer)),
+                                  arraySubscriptExpr(hasBase(Pointer), hasIndex(integerLiteral(equals(0))))));
+  return !match(Matcher, *peel(&Place), Function.getASTContext()).empty();
+}
+
+const Stmt *onlyStatement(const FunctionDecl &Function) {
+  const auto *Body = dyn_cast_or_null<CompoundStmt>(Function.getBody());
+  const Stmt *Only = nullptr;
+  for (const Stmt *Each : Body ? Body->body() : ArrayRef<Stmt *>()) {
+    const auto *Declaration = dyn_cast<DeclStmt>(Each);
+    if (Declaration && isa<StaticAssertDecl>(*Declaration->decl_begin()))
+      continue;
+    if (Only)
+      return nullptr;
+    Only = Each;
+  }
+  return Only;
+}
+
+/// Looks through a constructor that only does `memcpy(&member, &bits, sizeof bits)` into all of its object.
+const Expr *peelBitsConstructor(const Expr *Value, ASTContext &Context) {
+  const auto *Construction = dyn_cast<CXXConstructExpr>(Value->IgnoreParenCasts());
+  const FunctionDecl *Definition = nullptr;
+  if (!Construction || Construction->getNumArgs() != 1 || !Construction->getConstructor()->hasBody(Definition))
+    return Value;
+  const auto AddressOf = [](const auto &Inner) {
+    return ignoringParenCasts(unaryOperator(hasOperatorName("&"), hasUnaryOperand(Inner)));
+  };
+  const auto Matcher = callExpr(callee(functionDecl(hasName("::memcpy"))),
+                                hasArgument(0, AddressOf(memberExpr(hasObjectExpression(cxxThisExpr())))),
+                                hasArgument(1, AddressOf(declRefExpr(to(parmVarDecl())))));
+  const auto *Copy = dyn_cast_or_null<CallExpr>(onlyStatement(*Definition));
+  const int64_t Size = Context.getTypeSizeInChars(Construction->getType()).getQuantity();
+  const bool Whole = Copy && !match(Matcher, *Copy, Context).empty() &&
+                     Copy->getArg(2)->getIntegerConstantExpr(Context) == llvm::APSInt::getUnsigned(Size) &&
+                     Context.getTypeSizeInChars(Construction->getArg(0)->getType()).getQuantity() == Size;
+  return Whole ? peel(Construction->getArg(0)) : Value;
+}
+
+/// Whether the call only returns what its one argument points to.
+bool callsLoadFunction(const Expr &Source) {
+  const auto *Call = dyn_cast<CallExpr>(&Source);
+  const FunctionDecl *Callee = Call ? Call->getDirectCallee() : nullptr;
+  if (!Callee || isa<CXXMethodDecl>(Callee) || Call->getNumArgs() != 1 || !Call->isPRValue() ||
+      !Call->getArg(0)->getType()->isPointerType())
+    return false;
+  ASTContext &Context = Callee->getASTContext();
+  if (Callee->getIdentifier() && Callee->getName() == "__ldg" &&
+      Context.getSourceManager().isInSystemHeader(Callee->getLocation()))
+    return true;
+  const FunctionDecl *Definition = Callee->getDefinition();
+  const auto *Return = Definition ? dyn_cast_or_null<ReturnStmt>(onlyStatement(*Definition)) : nullptr;
+  if (!Return || !Return->getRetValue())
+    return false;
+  const Expr *Loaded = peelBitsConstructor(peel(Return->getRetValue()), Context);
+  return dereferencesFirstParameter(*Loaded, *Definition) &&
+         Context.getTypeAlign(Loaded->getType()) >= Context.getTypeAlign(Call->getType());
+}
+
+/// Whether the store is the whole of a function `void store(T *to, V value)`.
+bool isInStoreFunction(const Node &Store) {
+  const FunctionDecl &Function = *Store.In->Function;
+  const auto *Only = dyn_cast_or_null<Expr>(onlyStatement(Function));
+  if (!Store.In->Caller || isa<CXXMethodDecl>(Function) || Function.getNumParams() != 2 || !Only ||
+      Only->IgnoreImplicit() != Store.Source || !Store.Value)
+    return false;
+  const auto *Value = dyn_cast<DeclRefExpr>(peel(Store.Value));
+  return Value && Value->getDecl() == Function.getParamDecl(1) && dereferencesFirstParameter(*Store.Place, Function);
+}
+
+bool isAllZero(const APValue &Value) {
+  if (Value.isInt())
+    return Value.getInt().isZero();
+  if (Value.isFloat())
+    return Value.getFloat().isPosZero();
+  if (!Value.isStruct() || Value.getStructNumBases())
+    return false;
+  return llvm::all_of(llvm::seq(Value.getStructNumFields()),
+                      [&](unsigned Field) { return isAllZero(Value.getStructField(Field)); });
+}
+
+bool isZeroBits(const Expr &Fill, const ASTContext &Context) {
+  // The toolkit's make_float4 and its like are not constexpr.
+  const auto *Call = dyn_cast<CallExpr>(peel(&Fill));
+  const FunctionDecl *Callee = Call ? Call->getDirectCallee() : nullptr;
+  if (Callee && Callee->getIdentifier() && Callee->getName().starts_with("make_") &&
+      Context.getSourceManager().isInSystemHeader(Callee->getLocation()))
+    return llvm::all_of(Call->arguments(), [&](const Expr *Part) { return isZeroBits(*Part, Context); });
+  const CXXRecordDecl *Class = Fill.getType()->getAsCXXRecordDecl();
+  Expr::EvalResult Result;
+  return (!Class || Class->hasTrivialDefaultConstructor()) && Fill.EvaluateAsRValue(Result, Context) &&
+         !Result.HasSideEffects && isAllZero(Result.Val);
+}
+
+/// Whether the lvalue is a bit-field or lies in a packed struct, so that its type says nothing of its alignment.
+bool isPacked(const Expr &Place) {
+  const Expr *Bare = Place.IgnoreParenImpCasts();
+  if (const auto *Element = dyn_cast<ArraySubscriptExpr>(Bare))
+    return Element->getBase()->IgnoreParenImpCasts()->getType()->isArrayType() && isPacked(*Element->getBase());
+  const auto *Member = dyn_cast<MemberExpr>(Bare);
+  const auto *Field = Member ? dyn_cast<FieldDecl>(Member->getMemberDecl()) : nullptr;
+  return Field &&
+         (Field->isBitField() || Field->hasAttr<PackedAttr>() || Field->getParent()->hasAttr<PackedAttr>() ||
+          Field->getParent()->hasAttr<MaxFieldAlignmentAttr>() || (!Member->isArrow() && isPacked(*Member->getBase())));
+}
+
+class CopyMatch {
+public:
+  CopyMatch(const KernelModel &Model, const Node &Store) : Model(Model), Context(Model.context()), In(Store.In) {
+    Site.Store = &Store;
+  }
+
+  OrReason<CopySite> run() {
+    if (auto Why = statement())
+      return *Why;
+    if (auto Why = value())
+      return *Why;
+    if (auto Why = bytes())
+      return *Why;
+    return Site;
+  }
+
+private:
+  /// Finds the statement and its two sides.
+  std::optional<Reason> statement() {
+    const Node &Store = *Site.Store;
+    if (!Store.Place || !Store.Value)
+      return Reason{"the store updates the slot, or is made by an intrinsic, so it is not a plain copy"};
+    if (!Store.onlyTouches(Space::Shared))
+      return Reason{"the destination is not always in shared memory"};
+    Site.Type = Store.Place->getType();
+    Site.Destination = {Store.Place};
+    Site.Value = Store.Value;
+    const Stmt *Whole = Store.Source;
+    if (isInStoreFunction(Store)) {
+      const auto *Call = cast<CallExpr>(In->Call);
+      Site.Destination = {Call, Call->getArg(0)};
+      Site.Value = Call->getArg(1);
+      Whole = Call;
+      In = In->Caller;
+    }
+    Site.Statement = Store.statementIn(*In);
+    const auto *Written = dyn_cast<Expr>(Site.Statement->Source);
+    if (!Written || Written->IgnoreImplicit() != Whole)
+      return Reason{"the store is part of a larger expression; give it a statement of its own"};
+    return std::nullopt;
+  }
+
+  /// The reads that the expression consists of, if it is nothing but loads.
+  SmallVector<const Node *, 1> loadsOf(const Expr &Value, Span Within) const {
+    if (const auto *Choice = dyn_cast<ConditionalOperator>(&Value); Choice && Value.isLValue()) {
+      auto Then = loadsOf(*peel(Choice->getTrueExpr()), Within), Else = loadsOf(*peel(Choice->getFalseExpr()), Within);
+      if (Then.empty() || Else.empty())
+        return {};
+      Then.append(Else);
+      return Then;
+    }
+    const Node *Load = Value.isLValue() ? Model.readOf(Value, *In) : nullptr;
+    if (!Load && callsLoadFunction(Value))
+      Load = findNode(Model, Within, [&](const Node &Read) {
+        const auto Written =
+            Read.What == Node::Read && Read.isMemoryAccess() ? expressionOf(Model, Read) : std::nullopt;
+        return Written && Written->Written == &Value;
+      });
+    return Load ? SmallVector<const Node *, 1>{Load} : SmallVector<const Node *, 1>{};
+  }
+
+  bool takeSource(const Expr &Value) {
+    const auto Loads = loadsOf(Value, Site.Statement->span());
+    if (Loads.empty() || !llvm::all_of(Loads, [](const Node *Load) { return Load->isMemoryAccess(); }))
+      return false;
+    Site.Loads = Loads;
+    Site.Source = {&Value, Value.isLValue() ? nullptr : cast<CallExpr>(Value).getArg(0)};
+    return true;
+  }
+
+  std::optional<Reason> value() {
+    const Expr &Value = *peel(Site.Value);
+    if (takeSource(Value))
+      return std::nullopt;
+    if (const auto *Choice = dyn_cast<ConditionalOperator>(peelFloatCast(Site.Value)))
+      return choice(*Choice);
+    if (const Node *Read = Value.isLValue() ? Model.readOf(Value, *In) : nullptr)
+      return temporary(Value, *Read);
+    if (const auto *Cast = dyn_cast<CastExpr>(&Value))
+      return converted(Cast->getCastKind() == CK_UserDefinedConversion && isa<CXXMemberCallExpr>(Cast->getSubExpr())
+                           ? cast<CXXMemberCallExpr>(Cast->getSubExpr())->getObjectType()
+                           : Cast->getSubExpr()->getType());
+    return computed();
+  }
+
+  static Reason computed() { return {"the value is computed on its way, and cp.async only moves bytes"}; }
+
+  Reason converted(QualType From) const {
+    if (Context.hasSameUnqualifiedType(From, Site.Type))
+      return {"the value is converted on its way, and cp.async only moves bytes"};
+    return {llvm::formatv("the value is converted from '{0}' to '{1}', and cp.async only moves bytes",
+                          spellType(From, *In->Function), spellType(Site.Type, *In->Function))};
+  }
+
+  std::optional<Reason> choice(const ConditionalOperator &Choice) {
+    const bool Widened = !Context.hasSameUnqualifiedType(Choice.getType(), Site.Type);
+    if (Widened && Context.getTypeSize(Choice.getType()) < Context.getTypeSize(Site.Type))
+      return converted(Choice.getType());
+    const auto Arm = [&](const Expr *Written) { return Widened ? peelFloatCast(Written) : peel(Written); };
+    const bool First = takeSource(*Arm(Choice.getTrueExpr()));
+    if (!First && !takeSource(*Arm(Choice.getFalseExpr())))
+      return computed();
+    Site.Fill = First ? Choice.getFalseExpr() : Choice.getTrueExpr();
+    Site.ZeroFill = isZeroBits(*Site.Fill, Context);
+    const Node &Branch = *findNode(Model, Site.Statement->span(), [&](const Node &Each) {
+      return Each.What == Node::Branch && Each.Source == &Choice;
+    });
+    // The rewrite evaluates the fill whichever way the condition goes.
+    const Span Fill = Branch.Children[First ? 2 : 1]->span();
+    const bool Indexes = findNode(Model, Fill, [&](const Node &Each) {
+      return Each.isMemoryAccess() ||
+             (Each.In == In && Each.Place && !isa<DeclRefExpr, MemberExpr>(Each.Place->IgnoreParenImpCasts()));
+    });
+    if (!isPure(Model, Fill) || Indexes || !isPure(Model, Branch.condition().span()))
+      return Reason{"the other arm of the conditional reads memory, or the conditional has side effects"};
+    return std::nullopt;
+  }
+
+  std::optional<Reason> temporary(const Expr &Value, const Node &Read) {
+    const Expr *Base = &Value;
+    while (isa<MemberExpr>(Base) && !cast<MemberExpr>(Base)->isArrow())
+      Base = cast<MemberExpr>(Base)->getBase()->IgnoreParens();
+    const auto *Name = dyn_cast<DeclRefExpr>(Base);
+    const auto *Variable = Name ? dyn_cast<VarDecl>(Name->getDecl()) : nullptr;
+    const auto Feeding = loadsFeeding(Model, *Site.Store);
+    if (llvm::none_of(Feeding, [&](const Node *Load) { return isGlobal(Model, *Load); }))
+      return Reason{"the source is a local variable, and cp.async reads only global memory"};
+    const Reason Staged = {"the value passes through a variable that does more than hold one load"};
+    if (!Variable || Read.Targets.size() != 1 || Read.Targets[0]->Decl != Variable || isa<ParmVarDecl>(Variable) ||
+        !Variable->hasInit() || Variable->getType()->isPointerType() || Read.Volatile)
+      return Staged;
+    const Object &Local = *Read.Targets[0];
+    const Node &Birth = *Model.writesOf(Local).front();
+    const Expr &Loaded = *peel(Variable->getInit());
+    if (Model.writesOf(Local).size() != 1 || Local.Owner != In || !Loaded.isLValue() ||
+        !cast<DeclStmt>(Birth.Source)->isSingleDecl() || !Birth.Parent->Statement ||
+        !Context.hasSameUnqualifiedType(Loaded.getType(), Variable->getType()) || isPacked(Loaded))
+      return Staged;
+    Site.Loads = loadsOf(Loaded, Birth.Operand);
+    Site.Source = {&Value};
+    Site.Temporary = Variable;
+    Site.Lane = Base != &Value;
+    if (Site.Loads.empty() || !onlyFeedsCopies(Local, Birth))
+      return Staged;
+    return std::nullopt;
+  }
+
+  /// Whether every use of the variable is stored to shared memory, before anything can change what it loaded.
+  bool onlyFeedsCopies(const Object &Local, const Node &Birth) const {
+    unsigned Uses = 0, End = Birth.End;
+    for (const Node &Store : Model.nodes(*Birth.Parent->Parent)) {
+      const Node *Read =
+          Store.Value && Store.onlyTouches(Space::Shared) ? Model.readOf(*peel(Store.Value), *Store.ValueIn) : nullptr;
+      if (!Read || !Read->touches(Local) || Store.In != In)
+        continue;
+      ++Uses;
+      const Node *Outer = &Store;
+      while (!Outer->Parent->contains(Birth))
+        Outer = Outer->Parent;
+      End = Outer->End;
+    }
+    const auto Mentions = mentionsIn(In->Function->getBody());
+    return Uses == llvm::count_if(Mentions, [&](const Mention &Use) { return Use.Decl == Local.Decl; }) &&
+           !findNode(Model, {Birth.End, End}, [](const Node &Step) {
+             return synchronises(Step) ||
+                    (Step.What == Node::Write && (Step.touches(Space::Global) || Step.touches(Space::Unknown)));
+           });
+  }
+
+  /// What cp.async demands of the two sides.
+  std::optional<Reason> bytes() {
+    const Node &Store = *Site.Store;
+    const QualType From = Site.Source.Written->getType();
+    if (!Context.hasSameUnqualifiedType(From, Site.Type))
+      return converted(From);
+    for (const Node *Load : Site.Loads) {
+      if (Load->Volatile || Store.Volatile)
+        return Reason{"the access is volatile, so it has to stay a plain load and store"};
+      if (Load->touches(Space::Constant) || Load->touches(Space::Shared))
+        return Reason{llvm::formatv("the source is {0} memory, and cp.async reads only global memory",
+                                    Load->touches(Space::Constant) ? "constant" : "shared")};
+      if (!isGlobal(Model, *Load))
+        return Reason{"the source is not known to be in global memory"};
+    }
+    const unsigned Align = Context.getTypeAlignInChars(Site.Type.getCanonicalType()).getQuantity();
+    if (Store.Size % 4 || Align < 4)
+      return Reason{llvm::formatv("'{0}' is {1}-byte aligned, and cp.async moves aligned pieces of 4, 8 or 16 bytes; "
+                                  "copy several elements at once through a wider type",
+                                  spellType(Site.Type, *In->Function), Align)};
+    if (isPacked(*Store.Place) || isPacked(*Site.Source.Written) || Store.Align < Align ||
+        Context.getTypeAlignInChars(From).getQuantity() < Align)
+      return Reason{"a bit-field or packed member may not be aligned as cp.async needs"};
+    Site.Chunk = std::min(Align, 16U);
+
+    // An assignment evaluates its right side first; a call's arguments have no order.
+    if (findNode(Model, Site.Statement->span(), [&](const Node &Step) {
+          if (Step.What != Node::Write || &Step == &Store || Step.isMemoryAccess())
+            return &Step != &Store && (synchronises(Step) || Step.What == Node::Write);
+          return llvm::any_of(Step.Targets, [&](const Object *Local) {
+            const auto Touches = [&](const Node &Each) { return Each.touches(*Local); };
+            return findNode(Model, Store.Address, Touches) && findNode(Model, Store.Operand, Touches);
+          });
+        }))
+      return Reason{"the statement has side effects whose order a call would not keep"};
+    return std::nullopt;
+  }
+
+  const KernelModel &Model;
+  ASTContext &Context;
+  const Frame *In;
+  CopySite Site;
+};
+
+} // namespace
+
+bool isGlobal(const KernelModel &Model, const Node &Access) {
+  if (Access.touches(Space::Local) || Access.touches(Space::Shared) || Access.touches(Space::Constant))
+    return false;
+  // A pointer that was read from memory is a global one, unless the kernel has let another kind get there.
+  return !Access.touches(Space::Unknown) || llvm::none_of(Model.objects(), [](const Object &Memory) {
+    return Memory.Escaped && Memory.Where != Space::Global && Memory.Where != Space::Unknown;
+  });
+}
+
+std::optional<LoadExpression> expressionOf(const KernelModel &Model, const Node &Load) {
+  for (const Frame *Inner = Load.In; Inner->Caller; Inner = Inner->Caller) {
+    if (!callsLoadFunction(*Inner->Call))
+      continue;
+    const Node *Call = &Load;
+    while (Call->Callee != Inner)
+      Call = Call->Parent;
+    const Node &Argument = **llvm::find_if(Call->Children, [](const Node *Child) { return Child->Value; });
+    return LoadExpression{Inner->Call, Inner->Caller, {Argument.Operand.Begin, Call->End + 1}};
+  }
+  if (!Load.Place || Model.readOf(*Load.Place, *Load.In) != &Load)
+    return std::nullopt;
+  return LoadExpression{peel(Load.Place), Load.In, {Load.Address.Begin, Load.End}};
+}
+
+SmallVector<const Node *> findFills(const KernelModel &Model) {
+  SmallVector<const Node *> Fills;
+  for (const Node &Store : Model.nodes()) {
+    if (Store.What != Node::Write || !Store.touches(Space::Shared) || Store.Atomic)
+      continue;
+    const auto Loads = loadsFeeding(Model, Store);
+    const auto IsFar = [](const Node *Load) { return !Load->onlyTouches(Space::Shared); };
+    const Expr *Value = Store.Value ? peel(Store.Value) : nullptr;
+    // A result that took a loop to work out is no fill, though it came from global memory in the end.
+    const bool Accumulated = llvm::any_of(Loads, [&](const Node *Load) {
+      const Node *Loop = Load->enclosingLoop();
+      return Loop && !Loop->contains(Store);
+    });
+    if ((llvm::any_of(Loads, IsFar) && !Accumulated) || isa_and_nonnull<ArraySubscriptExpr>(Value))
+      Fills.push_back(&Store);
+  }
+  return Fills;
+}
+
+OrReason<CopySite> matchCopy(const KernelModel &Model, const Node &Store) { return CopyMatch(Model, Store).run(); }
+
+} // namespace memlift

@@ -1,0 +1,46 @@
+// Stores to shared memory, and which of them only copy bytes from global memory.
+#pragma once
+
+#include "rules/analysis/Model.h"
+
+namespace memlift {
+
+/// One side of a copy: an lvalue, or a pointer that a load or store function took.
+struct Operand {
+  const Expr *Written = nullptr; ///< All of it: the lvalue, or the call.
+  const Expr *Pointer = nullptr; ///< The call's argument.
+};
+
+/// `dst = src` or `dst = c ? src : fill`, as a whole statement.
+struct CopySite {
+  const Node *Store = nullptr;
+  const Node *Statement = nullptr;
+  SmallVector<const Node *, 1> Loads;
+  QualType Type;
+  Operand Destination, Source;
+  const Expr *Value = nullptr; ///< The right-hand side.
+  const Expr *Fill = nullptr;
+  bool ZeroFill = false;
+  /// The source names a variable that does nothing but hold a load. It can become a reference to what it loaded.
+  const VarDecl *Temporary = nullptr;
+  bool Lane = false;  ///< Only a part of that variable is copied.
+  unsigned Chunk = 0; ///< The bytes that one cp.async moves.
+};
+
+/// The stores to shared memory that a user would think of as filling it, in program order.
+SmallVector<const Node *> findFills(const KernelModel &Model);
+
+OrReason<CopySite> matchCopy(const KernelModel &Model, const Node &Store);
+
+/// The expression that stands for just this load in its statement: the lvalue, or the call of a load function.
+struct LoadExpression {
+  const Expr *Written;
+  const Frame *In;
+  Span Nodes;
+};
+std::optional<LoadExpression> expressionOf(const KernelModel &Model, const Node &Load);
+
+/// Whether the access can only be to global memory.
+bool isGlobal(const KernelModel &Model, const Node &Access);
+
+} // namespace memlift

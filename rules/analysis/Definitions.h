@@ -1,0 +1,45 @@
+// Which writes a read of a local can see.
+#pragma once
+
+#include "rules/analysis/Model.h"
+
+namespace memlift {
+
+/// Names one value of a local: two reads with equal versions, in one iteration of every loop, read the same value.
+struct Version {
+  enum Kind {
+    Written, ///< By the write At, which overwrote all of it.
+    Merged,  ///< Whatever the subtree At left in it.
+    Carried, ///< What it held when the current iteration of the loop At began.
+  };
+  Kind How;
+  const Node *At;
+};
+
+Version versionAt(const KernelModel &Model, const Node &Use, const Object &Local);
+/// The version with which the first iteration begins.
+Version versionOnEntry(const KernelModel &Model, const Node &Loop, const Object &Local);
+
+struct ReachingWrites {
+  llvm::SmallSetVector<const Node *, 4> Writes;
+  SmallVector<const Node *, 2> CarriedBy; ///< The loops from whose earlier iterations a value can arrive.
+};
+
+/// Incomplete for a local that has escaped.
+ReachingWrites reachingWrites(const KernelModel &Model, const Node &Use, const Object &Local);
+
+/// The writes within a span that may touch the local.
+ArrayRef<const Node *> writesIn(const KernelModel &Model, Span Part, const Object &Local);
+
+/// The part of a loop that repeats.
+inline Span repeated(const Node &Loop) { return {Loop.init().End, Loop.End}; }
+
+/// Whether Inner runs exactly once whenever Outer runs to its end.
+bool runsOnceIn(const KernelModel &Model, const Node &Inner, const Node &Outer);
+
+bool hasContinue(const KernelModel &Model, const Node &Loop);
+
+/// Whether a case label can skip the earlier children of this sequence.
+bool isInSwitchBody(const Node &Sequence);
+
+} // namespace memlift

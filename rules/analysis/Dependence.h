@@ -1,0 +1,28 @@
+// What a value depends on.
+#pragma once
+
+#include "rules/analysis/Model.h"
+
+namespace memlift {
+
+/// The reads of memory whose results flow into the value that Store writes. Reads that only form addresses are left
+/// out.
+SmallVector<const Node *> loadsFeeding(const KernelModel &Model, const Node &Store);
+
+/// The conditions and jumps inside Region that decide whether, or how often, Inner runs.
+struct Control {
+  SmallVector<const Node *> Guards; ///< Branches, loops and switches round Inner, innermost first.
+  SmallVector<const Node *> Jumps;
+};
+Control controlOf(const KernelModel &Model, const Node &Inner, const Node &Region);
+
+/// The nodes that a guard evaluates to make its decision.
+Span decisionOf(const Node &Guard);
+
+/// Whether a thread computes the same value in every iteration of Loop and of the loops round it.
+bool isInvariant(const KernelModel &Model, Span Value, const Node &Loop);
+
+/// Whether all threads of a block compute the same value.
+bool isUniform(const KernelModel &Model, Span Value);
+
+} // namespace memlift

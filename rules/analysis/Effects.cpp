@@ -1,0 +1,79 @@
+#include "rules/analysis/Effects.h"
+
+#include "rules/analysis/Definitions.h"
+
+namespace memlift {
+
+bool isReachableUnseen(const Object &Memory) {
+  return Memory.Escaped || Memory.Dynamic || (Memory.Decl && !Memory.Decl->getParentFunctionOrMethod());
+}
+
+bool synchronises(const Node &Step) {
+  if (Step.isAccess())
+    return (Step.Volatile || Step.Atomic) && Step.isMemoryAccess();
+  return llvm::is_contained({Node::Barrier, Node::WarpSync, Node::Fence, Node::Async, Node::Opaque}, Step.What);
+}
+
+const Node *findNode(const KernelModel &Model, Span Part, llvm::function_ref<bool(const Node &)> Test) {
+  const auto Nodes = Model.nodes(Part);
+  const auto Found = llvm::find_if(Nodes, Test);
+  return Found == Nodes.end() ? nullptr : &*Found;
+}
+
+bool isCalledFrom(const Frame *Inner, const Frame &Outer) {
+  while (Inner && Inner != &Outer)
+    Inner = Inner->Caller;
+  return Inner;
+}
+
+namespace {
+
+/// Whether the write is to something that is born, and so dies, within Part.
+bool writesOwnLocal(const KernelModel &Model, const Node &Write, Span Part) {
+  return !Write.isMemoryAccess() && llvm::all_of(Write.Targets, [&](const Object *Local) {
+    const Node &Birth = *Model.writesOf(*Local).front();
+    return Birth.Index >= Part.Begin && (!Local->Decl || Local->Owner != Model.nodes(Part).begin()->In);
+  });
+}
+
+} // namespace
+
+bool isPure(const KernelModel &Model, Span Part) {
+  return !findNode(Model, Part, [&](const Node &Step) {
+    return synchronises(Step) || Step.What == Node::Output ||
+           (Step.What == Node::Write && !writesOwnLocal(Model, Step, Part));
+  });
+}
+
+bool isBarrierStatement(const KernelModel &Model, const Node &Statement) {
+  const auto *Call = dyn_cast_or_null<Expr>(Statement.Source);
+  if (!(Call && Call->getType()->isVoidType()) && !isa_and_nonnull<AsmStmt>(Statement.Source))
+    return false;
+  const Node *Barrier = findNode(Model, Statement.span(), [](const Node &Step) { return Step.What == Node::Barrier; });
+  return Barrier && runsOnceIn(Model, *Barrier, Statement) && !findNode(Model, Statement.span(), [&](const Node &Step) {
+           return &Step != Barrier && (synchronises(Step) || Step.isMemoryAccess() || Step.What == Node::Output ||
+                                       (Step.What == Node::Write && !writesOwnLocal(Model, Step, Statement.span())));
+         });
+}
+
+StringRef describeEffect(const Node &Step) {
+  switch (Step.What) {
+  case Node::Barrier:
+    return "a barrier";
+  case Node::WarpSync:
+    return "a warp-wide operation";
+  case Node::Fence:
+    return "a fence, or a barrier that is not the block's";
+  case Node::Async:
+    return "an asynchronous copy or wait";
+  case Node::Output:
+    return "output, a trap or a clock read";
+  case Node::Read:
+  case Node::Write:
+    return Step.Atomic ? "an atomic operation" : "a volatile access";
+  default:
+    return "a call or assembly that memlift cannot see into";
+  }
+}
+
+} // namespace memlift

@@ -1,0 +1,30 @@
+// What a part of a kernel does that other code, or other threads, can notice.
+#pragma once
+
+#include "rules/analysis/Model.h"
+
+namespace memlift {
+
+/// Whether code that the model cannot see could name the object or hold its address.
+bool isReachableUnseen(const Object &Memory);
+
+/// Whether the node may order this thread's accesses with another's: a barrier, fence, atomic or volatile access, or
+/// anything unseen.
+bool synchronises(const Node &Step);
+
+/// Whether the nodes write nothing but the locals of the calls that they make, and have no other effect.
+bool isPure(const KernelModel &Model, Span Part);
+
+/// Whether the statement is one block barrier and nothing else, however it is spelled.
+bool isBarrierStatement(const KernelModel &Model, const Node &Statement);
+
+/// The first node in Part that satisfies Test, or null.
+const Node *findNode(const KernelModel &Model, Span Part, llvm::function_ref<bool(const Node &)> Test);
+
+/// A noun phrase for a node that synchronises: "an atomic operation".
+StringRef describeEffect(const Node &Step);
+
+/// Whether Inner is Outer or was called from it.
+bool isCalledFrom(const Frame *Inner, const Frame &Outer);
+
+} // namespace memlift

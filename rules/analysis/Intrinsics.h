@@ -1,0 +1,24 @@
+// What functions without a body, and inline PTX, do.
+#pragma once
+
+#include "rules/analysis/Model.h"
+
+namespace memlift {
+
+struct Intrinsic {
+  std::optional<Node::Kind> Effect; ///< Besides what it does through its pointer arguments.
+  enum Access { None, Reads, Writes, ByConstness, Updates } Pointers = None;
+  bool Volatile = false;
+  unsigned Align = 1; ///< What it demands of addresses in memory.
+};
+
+Intrinsic describeIntrinsic(const FunctionDecl &Function, const Expr &Call);
+Intrinsic describeAssembly(const GCCAsmStmt &Assembly);
+
+/// Whether a call to this copy or move constructor or assignment just copies the object's bytes.
+bool copiesBytes(const FunctionDecl *Function);
+
+/// Whether the function belongs to memlift.cuh.
+bool isInDeviceHeader(const FunctionDecl &Function);
+
+} // namespace memlift

@@ -1,0 +1,173 @@
+// In: one instantiation of a kernel.
+// Out: a tree of its loops, branches, calls, barriers and accesses, with every call inlined and every pointer resolved.
+// Rules read this tree, so none of them resolves a pointer or a call by itself.
+#pragma once
+
+#include "clang/AST/AST.h"
+#include "llvm/ADT/SetVector.h"
+
+#include <deque>
+
+namespace memlift {
+
+using namespace clang;
+
+/// Why something is left alone: a sentence that says what to change, and the place that causes it.
+struct Reason {
+  std::string Text;
+  SourceLocation Where;
+  std::string Detail; ///< Shown at Where. May be empty.
+};
+
+/// A value, or the reason why there is none.
+template <class T> class OrReason {
+public:
+  OrReason(T Value) : Value(std::move(Value)) {}
+  OrReason(Reason Why) : Why(std::move(Why)) {}
+  explicit operator bool() const { return Value.has_value(); }
+  T &operator*() { return *Value; }
+  const T &operator*() const { return *Value; }
+  T *operator->() { return &*Value; }
+  const T *operator->() const { return &*Value; }
+  const Reason &reason() const { return Why; }
+
+private:
+  std::optional<T> Value;
+  Reason Why;
+};
+
+/// The kernel, or one inlined call. Frames form the call stack of a node.
+struct Frame {
+  const FunctionDecl *Function = nullptr;
+  const Frame *Caller = nullptr;
+  const Expr *Call = nullptr;
+};
+
+enum class Space { Local, Shared, Global, Constant, Unknown };
+
+struct Object;
+using Objects = llvm::SmallSetVector<Object *, 2>;
+
+/// A variable, a temporary, the memory behind a kernel parameter, or all memory that the model cannot name.
+struct Object {
+  Space Where = Space::Local;
+  const ValueDecl *Decl = nullptr; ///< For the memory behind a kernel parameter, that parameter.
+  const Frame *Owner = nullptr;    ///< Locals only.
+  bool Restrict = false;
+  bool Dynamic = false; ///< All `extern __shared__` arrays are one object.
+  bool Escaped = false; ///< Its address went where the model cannot follow.
+  Objects Contents;     ///< What its bytes may point to, at any time.
+
+  std::string name() const; ///< Quoted, for messages.
+};
+
+/// The nodes with indices in [Begin, End).
+struct Span {
+  unsigned Begin = 0, End = 0;
+};
+
+struct Node {
+  enum Kind {
+    Sequence,
+    Branch, ///< Children: condition, then, else. Also `?:`, `&&` and `||`.
+    Loop,   ///< Children: init, condition, body, step. A `do` loop has its condition in the step.
+    Switch, ///< Children: condition, body.
+    Call,
+    Jump,
+    Read,
+    Write,
+    Barrier,  ///< Of the whole block.
+    WarpSync, ///< A warp barrier, shuffle or vote.
+    Fence,    ///< A fence, or a barrier wider or narrower than the block.
+    Async,    ///< cp.async that the kernel already has, or a call into memlift.cuh.
+    Output,   ///< Matters outside the kernel but writes no memory: printf, a trap, reading the clock.
+    Opaque,   ///< May do anything.
+  };
+
+  Kind What = Sequence;
+  const Stmt *Source = nullptr;
+  const Stmt *Statement = nullptr; ///< Set if this is a whole statement: Source with its pragmas and attributes.
+  const Frame *In = nullptr;
+  const Node *Parent = nullptr;
+  llvm::SmallVector<const Node *, 2> Children;
+  unsigned Index = 0, End = 0; ///< Nodes are numbered in program order; the descendants have indices up to End.
+
+  // Reads and writes.
+  Objects Targets;
+  const Expr *Place = nullptr; ///< The lvalue; null for an initialisation, and for accesses inside an intrinsic.
+  const Expr *Value = nullptr; ///< What a write stores, if the source has an expression for it.
+  const Frame *ValueIn = nullptr;
+  Span Address, Operand; ///< The nodes that compute the address, and the stored value.
+  unsigned Size = 0;     ///< In bytes; 0 if unknown.
+  unsigned Align = 1;    ///< What the instruction demands of the address.
+  bool Volatile = false, Atomic = false;
+  bool Whole = false; ///< Overwrites all of its one target.
+
+  const Node *Target = nullptr; ///< What a jump leaves or continues: a loop, switch or call, or the root.
+  const Frame *Callee = nullptr;
+
+  bool contains(const Node &Other) const { return Index <= Other.Index && Other.Index < End; }
+  bool isAccess() const { return What == Read || What == Write; }
+  bool isContinue() const { return What == Jump && isa<ContinueStmt>(Source); }
+  bool touches(Space Where) const;
+  bool touches(const Object &Memory) const { return Targets.contains(const_cast<Object *>(&Memory)); }
+  bool onlyTouches(Space Where) const;
+  /// An access to anything that another thread could see.
+  bool isMemoryAccess() const { return isAccess() && !onlyTouches(Space::Local); }
+  Span span() const { return {Index, End}; }
+
+  const Node &condition() const { return *Children[What == Loop ? 1 : 0]; }
+  const Node &init() const { return *Children[0]; }
+  const Node &body() const { return *Children[What == Loop ? 2 : 1]; }
+  const Node &step() const { return *Children[3]; }
+  /// Whether Other is in the part of this loop that repeats.
+  bool repeats(const Node &Other) const { return What == Loop && contains(Other) && Other.Index >= init().End; }
+  /// The innermost loop that repeats this node.
+  const Node *enclosingLoop() const;
+  /// The innermost statement of Host's own text that holds this node.
+  const Node *statementIn(const Frame &Host) const;
+  /// Where to point a message: the innermost place in the user's own code.
+  SourceLocation location() const;
+};
+
+class KernelModel {
+public:
+  /// Inlines every call whose body is visible.
+  explicit KernelModel(const FunctionDecl &Kernel);
+  KernelModel(const KernelModel &) = delete;
+
+  const FunctionDecl &kernel() const { return *Frames.front().Function; }
+  ASTContext &context() const { return kernel().getASTContext(); }
+  const Node &root() const { return Nodes.front(); }
+  auto nodes(Span Part) const { return llvm::make_range(Nodes.begin() + Part.Begin, Nodes.begin() + Part.End); }
+  auto nodes(const Node &Tree) const { return nodes(Tree.span()); }
+  auto nodes() const { return nodes(root()); }
+  const std::deque<Frame> &frames() const { return Frames; }
+  const std::deque<Object> &objects() const { return Storage; }
+
+  /// The read of an lvalue.
+  const Node *readOf(const Expr &Place, const Frame &In) const { return ByPlace.lookup({bare(Place), &In}); }
+  /// The write of an assignment or increment.
+  const Node *writeOf(const Expr &Assignment, const Frame &In) const { return ByAssignment.lookup({&Assignment, &In}); }
+  /// The read behind a reference's name, `this`, or the result of an inlined call.
+  const Node *hiddenReadOf(const Expr &Source, const Frame &In) const { return ByName.lookup({&Source, &In}); }
+  /// The writes that may touch a local, in program order.
+  ArrayRef<const Node *> writesOf(const Object &Local) const;
+
+  /// Set if the tree does not show all that the kernel does, so that nothing in it may be rewritten.
+  const std::optional<Reason> &unsupported() const { return Unsupported; }
+
+private:
+  friend class Lowering;
+  /// Without parentheses and casts that only add qualifiers.
+  static const Expr *bare(const Expr &Place);
+
+  std::deque<Node> Nodes;
+  std::deque<Frame> Frames;
+  std::deque<Object> Storage;
+  llvm::DenseMap<std::pair<const Expr *, const Frame *>, const Node *> ByPlace, ByAssignment, ByName;
+  llvm::DenseMap<const Object *, SmallVector<const Node *, 2>> Writes;
+  std::optional<Reason> Unsupported;
+};
+
+} // namespace memlift

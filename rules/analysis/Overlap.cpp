@@ -1,0 +1,176 @@
+#include "rules/analysis/Overlap.h"
+
+#include "rules/analysis/Effects.h"
+
+#include <set>
+
+namespace memlift {
+namespace {
+
+/// Marks the symbols of the later of two iterations.
+constexpr unsigned Later = 1U << 31;
+
+bool mayAlias(const Object &First, const Object &Second) {
+  if (&First == &Second)
+    return true;
+  if (First.Where == Space::Unknown)
+    return Second.Escaped || (Second.Where == Space::Global && !Second.Restrict);
+  if (Second.Where == Space::Unknown)
+    return mayAlias(Second, First);
+  return First.Where == Space::Global && Second.Where == Space::Global && !First.Restrict && !Second.Restrict &&
+         (isa<ParmVarDecl>(First.Decl) || isa<ParmVarDecl>(Second.Decl));
+}
+
+bool areInOppositeArms(const Node &First, const Node &Second) {
+  const Node *Common = &First;
+  while (!Common->contains(Second))
+    Common = Common->Parent;
+  return Common->What == Node::Branch && !Common->condition().contains(First) && !Common->condition().contains(Second);
+}
+
+/// What holds at the access, in a system that mentions every symbol of its address.
+Facts factsAbout(Arithmetic &Values, const Node &Access, const Node *Carrier) {
+  Facts Known = Values.guardsOf(Access);
+  const size_t Guards = Known.size();
+  Known.push_back(Values.address(Access));
+  if (Carrier)
+    Known.push_back(Values.counter(*Carrier));
+  Known = Values.withDefinitions(std::move(Known));
+  Known.erase(Known.begin() + Guards);
+  return Known;
+}
+
+/// Each induction variable that grows has moved on by at least a step.
+Facts orderOfIterations(const Arithmetic &Values, const Facts &Known, const Node &Carrier) {
+  std::set<Polynomial> Order;
+  for (const Polynomial &Fact : Known) {
+    for (const unsigned Number : Fact.symbols()) {
+      const Arithmetic::Symbol &Variable = Values.symbol(Number);
+      if (Variable.Loop == &Carrier && Variable.Step && Values.isNonNegative(*Variable.Step))
+        Order.insert(Polynomial::symbol(Number | Later) - Polynomial::symbol(Number) - *Variable.Step);
+    }
+  }
+  return {Order.begin(), Order.end()};
+}
+
+/// Whether a block barrier runs whenever the subtree runs to its end.
+bool alwaysHasBarrier(const KernelModel &Model, const Node &Tree) {
+  return llvm::any_of(Model.nodes(Tree),
+                      [&](const Node &Each) { return Each.What == Node::Barrier && runsOnceIn(Model, Each, Tree); });
+}
+
+/// Searches backwards from a store, as far as the block barriers before it.
+class SlotSearch {
+public:
+  SlotSearch(Arithmetic &Values, const Node &Store) : Values(Values), Model(Values.model()), Store(Store) {}
+
+  std::optional<EarlierWrite> run() {
+    for (const Node *Child = &Store; const Node *Parent = Child->Parent; Child = Parent) {
+      const bool Skippable = isInSwitchBody(*Parent) || (Parent->What == Node::Loop && hasContinue(Model, *Parent));
+      const bool InOrder = Parent->What == Node::Sequence;
+      for (const Node *Earlier : llvm::reverse(Parent->Children))
+        if (Earlier->End <= Child->Index && scan(*Earlier, nullptr, Skippable) && InOrder)
+          return Found;
+      if (Parent->repeats(*Child) && !scan(Parent->step(), Parent, false) && !scan(Parent->body(), Parent, Skippable))
+        scan(Parent->condition(), Parent, false);
+    }
+    return Found;
+  }
+
+private:
+  /// Looks at the writes that the subtree makes after its last barrier, and says whether it has one.
+  bool scan(const Node &Tree, const Node *Carrier, bool Skippable) {
+    if (Tree.What == Node::Sequence && !Skippable && !isInSwitchBody(Tree))
+      return llvm::any_of(llvm::reverse(Tree.Children),
+                          [&](const Node *Child) { return scan(*Child, Carrier, false); });
+    if (Tree.What == Node::Loop && !Skippable && !canBeLeftEarly(Tree)) {
+      for (const Node *Part : Tree.Children)
+        scan(*Part, Carrier, false);
+      return false;
+    }
+    for (const Node &Write : Model.nodes(Tree)) {
+      const bool Reaches = llvm::any_of(Store.Targets, [](const Object *Tile) { return isReachableUnseen(*Tile); });
+      if (Write.What == Node::Opaque && Reaches)
+        note(Write, Overlap::Unknown);
+      if (Write.What == Node::Write)
+        note(Write, overlapInThread(Values, Write, Store, Carrier));
+    }
+    return !Skippable && alwaysHasBarrier(Model, Tree);
+  }
+
+  bool canBeLeftEarly(const Node &Loop) const {
+    return llvm::any_of(Model.nodes(Loop),
+                        [&](const Node &Jump) { return Jump.Target && Jump.Target->contains(Loop); });
+  }
+
+  void note(const Node &Write, Overlap Certainty) {
+    if (Certainty > (Found ? Found->Certainty : Overlap::No))
+      Found = {&Write, Certainty};
+  }
+
+  Arithmetic &Values;
+  const KernelModel &Model;
+  const Node &Store;
+  std::optional<EarlierWrite> Found;
+};
+
+} // namespace
+
+bool mayAlias(const Node &First, const Node &Second) {
+  return llvm::any_of(First.Targets, [&](const Object *One) {
+    return llvm::any_of(Second.Targets, [&](const Object *Other) { return mayAlias(*One, *Other); });
+  });
+}
+
+bool aliasOnlyByArguments(const Node &First, const Node &Second) {
+  return First.onlyTouches(Space::Global) && Second.onlyTouches(Space::Global) &&
+         llvm::none_of(First.Targets, [&](const Object *One) { return Second.touches(*One); });
+}
+
+Overlap overlapInThread(Arithmetic &Values, const Node &First, const Node &Second, const Node *Carrier) {
+  if (!mayAlias(First, Second) || (!Carrier && areInOppositeArms(First, Second)))
+    return Overlap::No;
+  if (!First.Place || !Second.Place || !First.Size || !Second.Size)
+    return Overlap::Unknown;
+
+  const auto InLaterIteration = [&](unsigned Number) {
+    const Node *Loop = Values.symbol(Number).Loop;
+    return Carrier && Loop && Carrier->contains(*Loop) ? Number | Later : Number;
+  };
+  Facts Known = factsAbout(Values, First, Carrier);
+  const Facts Order = Carrier ? orderOfIterations(Values, Known, *Carrier) : Facts();
+  llvm::append_range(Known, Order);
+  for (const Polynomial &Fact : factsAbout(Values, Second, Carrier))
+    Known.push_back(Fact.renamed(InLaterIteration));
+
+  // A row that moves on by one moves its address on by the row length, which may be a run-time value.
+  const Polynomial Distance = Values.address(Second).renamed(InLaterIteration) - Values.address(First);
+  std::set<unsigned> Strides;
+  for (const Polynomial::Monomial &Term : llvm::make_first_range(Distance.terms()))
+    for (const unsigned Number : Term)
+      if (Term.size() > 1 && !(Number & Later) && InLaterIteration(Number) == Number)
+        Strides.insert(Number);
+  for (const unsigned Number : Strides)
+    if (Values.isNonNegative(Polynomial::symbol(Number), Values.guardsOf(First)))
+      for (const Polynomial &Fact : Order)
+        Known.push_back(Fact * Polynomial::symbol(Number));
+
+  Known.push_back(Polynomial(First.Size) - 1 - Distance);
+  Known.push_back(Distance + Second.Size - 1);
+  if (isContradictory(Known))
+    return Overlap::No;
+  return Distance.constant() ? Overlap::Yes : Overlap::Unknown;
+}
+
+std::optional<EarlierWrite> earlierWriteToSlot(Arithmetic &Values, const Node &Store) {
+  return SlotSearch(Values, Store).run();
+}
+
+Reason describeEarlierWrite(const EarlierWrite &Earlier, const Node &Store) {
+  const std::string Verb = Earlier.Certainty == Overlap::Yes ? "writes" : "may write";
+  return {"a thread " + Verb + " this slot twice between barriers, and an asynchronous copy can land in either order",
+          Earlier.Write->location(),
+          Earlier.Write == &Store ? "an earlier iteration " + Verb + " it" : "the earlier write"};
+}
+
+} // namespace memlift

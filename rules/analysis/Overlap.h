@@ -1,0 +1,28 @@
+// Whether two accesses can touch the same bytes.
+#pragma once
+
+#include "rules/analysis/Arithmetic.h"
+
+namespace memlift {
+
+/// Whether the two may be in the same object. One `__restrict__` is enough to rule it out.
+bool mayAlias(const Node &First, const Node &Second);
+
+/// Whether they may alias only because two different kernel parameters might overlap.
+bool aliasOnlyByArguments(const Node &First, const Node &Second);
+
+enum class Overlap { No, Unknown, Yes };
+
+/// Whether one thread's run of First and its later run of Second can touch the same bytes. With a Carrier, Second is in
+/// a later iteration of that loop; without, both are in the same iteration of every loop round them both.
+Overlap overlapInThread(Arithmetic &Values, const Node &First, const Node &Second, const Node *Carrier);
+
+/// The writes since the last block barrier that may hit the slot which Store is about to write, in the same thread.
+struct EarlierWrite {
+  const Node *Write;
+  Overlap Certainty;
+};
+std::optional<EarlierWrite> earlierWriteToSlot(Arithmetic &Values, const Node &Store);
+Reason describeEarlierWrite(const EarlierWrite &Earlier, const Node &Store);
+
+} // namespace memlift

@@ -1,0 +1,276 @@
+#include "rules/analysis/Program.h"
+
+#include "rules/analysis/Names.h"
+
+#include "clang/AST/DynamicRecursiveASTVisitor.h"
+#include "clang/ASTMatchers/ASTMatchFinder.h"
+#include "llvm/ADT/StringSet.h"
+
+namespace memlift {
+namespace {
+
+using namespace ast_matchers;
+using UseKey = std::pair<const IdentifierInfo *, SourceLocation>;
+
+/// Registers that a kernel takes besides its arrays: addresses, indices and values in flight.
+constexpr unsigned BaseRegisters = 32, MaxRegisters = 255;
+
+/// Overloads share a key, since a template's call does not say which one it means.
+UseKey keyOf(const NamedDecl &Function) {
+  return {Function.getIdentifier(), Function.getIdentifier() ? SourceLocation() : Function.getLocation()};
+}
+
+/// One walk over the user's code, instantiations included. It leaves out system headers, which are most of a unit.
+struct Survey : ConstDynamicRecursiveASTVisitor {
+  Survey(ASTContext &Context, ArrayRef<SourceLocation> Errors) : Context(Context), Errors(Errors) {
+    ShouldVisitTemplateInstantiations = ShouldVisitImplicitCode = true;
+  }
+
+  bool TraverseDecl(const Decl *Declared) override {
+    return !Declared || Context.getSourceManager().isInSystemHeader(Declared->getLocation()) ||
+           ConstDynamicRecursiveASTVisitor::TraverseDecl(Declared);
+  }
+  bool VisitFunctionDecl(const FunctionDecl *Function) override {
+    static const auto IsKernel = functionDecl(hasAttr(attr::CUDAGlobal));
+    if (!match(IsKernel, *Function, Context).empty() &&
+        (Function->doesThisDeclarationHaveABody() || Function->isInvalidDecl()))
+      Kernels.insert(Function);
+    return true;
+  }
+  bool VisitNamedDecl(const NamedDecl *Declared) override {
+    const bool HoldsError = isa<VarDecl, TypedefNameDecl, FieldDecl, EnumConstantDecl>(Declared) && errorIn(*Declared);
+    if (Declared->getIdentifier() && !Declared->getParentFunctionOrMethod() &&
+        (Declared->isInvalidDecl() || HoldsError))
+      Unsound.insert(Declared->getName());
+    return true;
+  }
+  bool VisitDeclRefExpr(const DeclRefExpr *Name) override { return use(*Name->getDecl(), Name->getLocation()); }
+  bool VisitMemberExpr(const MemberExpr *Name) override { return use(*Name->getMemberDecl(), Name->getMemberLoc()); }
+  bool VisitOverloadExpr(const OverloadExpr *Name) override {
+    if (const IdentifierInfo *Identifier = Name->getName().getAsIdentifierInfo())
+      Uses[{Identifier, {}}].insert(Name->getNameLoc());
+    return true;
+  }
+  bool VisitCUDAKernelCallExpr(const CUDAKernelCallExpr *Launch) override {
+    if (const FunctionDecl *Callee = Launch->getDirectCallee())
+      Launches[Callee->getCanonicalDecl()].push_back(Launch);
+    return true;
+  }
+
+  bool use(const NamedDecl &Declared, SourceLocation Where) {
+    if (isa<FunctionDecl>(Declared))
+      Uses[keyOf(Declared)].insert(Where);
+    return true;
+  }
+
+  std::optional<SourceLocation> errorIn(const Decl &Declared) const {
+    const SourceManager &Sources = Context.getSourceManager();
+    const CharSourceRange Whole = Sources.getExpansionRange(Declared.getSourceRange());
+    for (const SourceLocation Error : Errors)
+      if (Error.isValid() && Whole.isValid() &&
+          Sources.isPointWithin(Sources.getExpansionLoc(Error), Whole.getBegin(), Whole.getEnd()))
+        return Error;
+    return std::nullopt;
+  }
+
+  /// Clang drops a statement that uses an invalid declaration without a word, so only the text shows such a use.
+  std::optional<SourceLocation> damageIn(const FunctionDecl &Function) const {
+    if (const auto Error = errorIn(Function))
+      return Error;
+    if (Function.isInvalidDecl())
+      return Function.getLocation();
+    const SourceManager &Sources = Context.getSourceManager();
+    if (Unsound.empty() || Sources.isInSystemHeader(Function.getLocation()))
+      return std::nullopt;
+    StringRef Text =
+        Lexer::getSourceText(Sources.getExpansionRange(Function.getSourceRange()), Sources, Context.getLangOpts());
+    const auto IsLetter = [](char Next) { return isAsciiIdentifierContinue(Next); };
+    while (!(Text = Text.drop_until(IsLetter)).empty()) {
+      if (Unsound.contains(Text.take_while(IsLetter)))
+        return Function.getLocation();
+      Text = Text.drop_while(IsLetter);
+    }
+    return std::nullopt;
+  }
+
+  std::optional<SourceLocation> damageIn(const KernelModel &Model) const {
+    if (Errors.empty())
+      return std::nullopt;
+    llvm::DenseSet<const FunctionDecl *> Seen;
+    for (const Frame &Each : Model.frames())
+      if (const auto Where = Seen.insert(Each.Function).second ? damageIn(*Each.Function) : std::nullopt)
+        return Where;
+    for (const Node &Each : Model.nodes())
+      if (const auto *Source = dyn_cast_or_null<Expr>(Each.Source); Source && Source->containsErrors())
+        return Each.location();
+    return std::nullopt;
+  }
+
+  ASTContext &Context;
+  ArrayRef<SourceLocation> Errors;
+  llvm::SetVector<const FunctionDecl *> Kernels;
+  llvm::DenseMap<const FunctionDecl *, SmallVector<const CUDAKernelCallExpr *, 1>> Launches;
+  std::map<UseKey, std::set<SourceLocation>> Uses;
+  llvm::StringSet<> Unsound;
+};
+
+std::optional<int64_t> constantValue(const Expr &Source, const ASTContext &Context) {
+  Expr::EvalResult Result;
+  if (Source.isValueDependent() || !Source.EvaluateAsInt(Result, Context))
+    return std::nullopt;
+  return Result.Val.getInt().tryExtValue();
+}
+
+/// The threads in a dim3, read through a variable's initialiser, which is good enough for an estimate.
+std::optional<int64_t> volumeOf(const Expr &Shape, const ASTContext &Context) {
+  const Expr *Bare = Shape.IgnoreUnlessSpelledInSource()->IgnoreParenCasts();
+  if (const auto *Name = dyn_cast<DeclRefExpr>(Bare))
+    if (const auto *Variable = dyn_cast<VarDecl>(Name->getDecl()); Variable && Variable->hasInit())
+      return Variable->getInit()->IgnoreUnlessSpelledInSource() == Bare ? std::nullopt
+                                                                        : volumeOf(*Variable->getInit(), Context);
+  const auto *Construction = dyn_cast<CXXConstructExpr>(Bare);
+  if (!Construction)
+    return Bare->getType()->isIntegerType() ? constantValue(*Bare, Context) : std::nullopt;
+  int64_t Volume = 1;
+  for (const Expr *Side : Construction->arguments()) {
+    const std::optional<int64_t> Length = isa<CXXDefaultArgExpr>(Side) ? 1 : volumeOf(*Side, Context);
+    if (!Length || *Length < 1 || *Length > 1024)
+      return std::nullopt;
+    Volume *= *Length;
+  }
+  return Volume;
+}
+
+} // namespace
+
+Program::Program(ASTContext &Context, ArrayRef<SourceLocation> Errors) : Context(Context) {
+  Survey Found(Context, Errors);
+  Found.TraverseAST(Context);
+  for (const FunctionDecl *Function : Found.Kernels) {
+    std::optional<SourceLocation> Damage = Errors.empty() ? std::nullopt : Found.damageIn(*Function);
+    if (!Damage && !Function->isTemplated()) {
+      Damage = Found.damageIn(Kernels.emplace_back(*Function).Model);
+      if (Damage)
+        Kernels.pop_back();
+      else
+        estimateDemand(Kernels.back(), Found.Launches.lookup(Function->getCanonicalDecl()));
+    }
+    if (Damage)
+      Broken.emplace_back(Function, *Damage);
+  }
+  for (const Kernel &Each : Kernels)
+    for (const Frame &Call : Each.Model.frames())
+      Instances[Call.Function->getLocation()].push_back(&Call);
+  for (const FunctionDecl *Function : Found.Kernels) {
+    const auto IsShared = [](const NamedDecl *Declared) { return Declared->hasAttr<CUDASharedAttr>(); };
+    if (Function->isTemplated() && !instancesOf(*Function) && llvm::any_of(declarationsIn(*Function), IsShared) &&
+        !llvm::is_contained(llvm::make_first_range(Broken), Function))
+      Uninstantiated.push_back(Function);
+  }
+  Uses = std::move(Found.Uses);
+}
+
+void Program::estimateDemand(Kernel &Each, ArrayRef<const CUDAKernelCallExpr *> Launches) const {
+  std::optional<int64_t> Threads;
+  for (const CUDAKernelCallExpr *Launch : Launches) {
+    const CallExpr *Configuration = Launch->getConfig();
+    if (!Configuration || Configuration->getNumArgs() < 3)
+      continue;
+    Threads = std::max(Threads, volumeOf(*Configuration->getArg(1), Context));
+    Each.HasDynamicShared |= constantValue(*Configuration->getArg(2), Context) != 0;
+  }
+  if (const auto *Bounds = Each.Model.kernel().getAttr<CUDALaunchBoundsAttr>(); Bounds && !Threads)
+    Threads = constantValue(*Bounds->getMaxThreads(), Context);
+  if (Threads && *Threads > 0 && *Threads <= 1024)
+    Each.Demand.Threads = *Threads;
+
+  uint64_t ArrayBytes = 0;
+  for (const Object &Memory : Each.Model.objects()) {
+    Each.HasDynamicShared |= Memory.Dynamic;
+    if (!Memory.Decl || Memory.Dynamic || !isa<VarDecl>(Memory.Decl))
+      continue;
+    const QualType Type = Memory.Decl->getType();
+    if (Type->isIncompleteType() || !Type->isConstantSizeType())
+      continue;
+    const CharUnits Size = Context.getTypeSizeInChars(Type);
+    if (Memory.Where == Space::Shared)
+      Each.Demand.SharedBytes =
+          llvm::alignTo(Each.Demand.SharedBytes, Context.getDeclAlign(Memory.Decl).getQuantity()) + Size.getQuantity();
+    if (Memory.Where == Space::Local && Type->isArrayType() && !Memory.Owner->Caller)
+      ArrayBytes += Size.getQuantity();
+  }
+  Each.Demand.Registers = std::min<uint64_t>(
+      {BaseRegisters + ArrayBytes / 4, MaxRegisters, 65536 / llvm::alignTo(Each.Demand.Threads, 128)});
+}
+
+unsigned Program::instancesOf(const FunctionDecl &Function) const {
+  const auto Found = Instances.find(Function.getLocation());
+  return Found == Instances.end() ? 0 : Found->second.size();
+}
+
+const std::set<SourceLocation> &Program::usesOf(const FunctionDecl &Function) { return Uses[keyOf(Function)]; }
+
+SourceLocation Program::useIn(const Frame &Callee) {
+  const auto *Call = dyn_cast<CallExpr>(Callee.Call);
+  return Call ? Call->getCallee()->IgnoreParenImpCasts()->getExprLoc() : SourceLocation();
+}
+
+bool Program::isPrivate(const FunctionDecl &Function) const {
+  if (Function.getParentFunctionOrMethod())
+    return true;
+  const SourceManager &Sources = Context.getSourceManager();
+  const bool Linked = Context.getLangOpts().GPURelocatableDeviceCode && Function.isExternallyVisible() &&
+                      !Function.isInlined() && Function.getTemplateSpecializationKind() != TSK_ImplicitInstantiation;
+  return !Linked && Sources.isWrittenInMainFile(Sources.getExpansionLoc(Function.getLocation()));
+}
+
+bool Program::isFullySeen(const FunctionDecl &Function) {
+  if (Function.hasAttr<CUDAGlobalAttr>())
+    return true;
+  if (!Broken.empty() || !isPrivate(Function) || isa<CXXConstructorDecl>(Function))
+    return false;
+  std::set<SourceLocation> Seen;
+  llvm::SmallPtrSet<const FunctionDecl *, 4> Callers;
+  for (const Frame *Call : Instances.lookup(Function.getLocation())) {
+    Seen.insert(useIn(*Call));
+    Callers.insert(Call->Caller->Function);
+  }
+  if (Seen != usesOf(Function) || !Visiting.insert(&Function).second)
+    return false;
+  const bool CallersSeen = llvm::all_of(Callers, [&](const FunctionDecl *Caller) { return isFullySeen(*Caller); });
+  Visiting.erase(&Function);
+  return CallersSeen;
+}
+
+std::string Program::reserve(const llvm::Twine &Stem, SourceLocation Scope, const llvm::Twine &Owner,
+                             llvm::function_ref<bool(StringRef)> IsUsed) {
+  for (unsigned Number = 1;; ++Number) {
+    std::string Name = Number == 1 ? Stem.str() : (Stem + llvm::Twine(Number)).str();
+    if (!IsUsed(Name) && NameOwners.try_emplace({Scope, Name}, Owner.str()).first->second == Owner.str())
+      return Name;
+  }
+}
+
+std::string Program::freshName(const llvm::Twine &Stem, const FunctionDecl &Function, const llvm::Twine &Owner) {
+  const FunctionDecl *Pattern = Function.getTemplateInstantiationPattern();
+  llvm::StringSet<> Used;
+  for (const FunctionDecl *Form : {&Function, Pattern && Pattern->hasBody() ? Pattern : &Function}) {
+    for (const NamedDecl *Declared : declarationsIn(*Form))
+      Used.insert(Declared->getNameAsString());
+    for (const Mention &Use : mentionsIn(Form->getBody()))
+      Used.insert(Use.Decl->getNameAsString());
+  }
+  if (const auto *Method = dyn_cast<CXXMethodDecl>(&Function))
+    for (const FieldDecl *Field : Method->getParent()->fields())
+      Used.insert(Field->getName());
+  return reserve(Stem, Function.getLocation(), Owner, [&](StringRef Name) {
+    const auto Known = Context.Idents.find(Name);
+    return Used.contains(Name) || (Known != Context.Idents.end() && Known->second->hadMacroDefinition());
+  });
+}
+
+std::string Program::freshGlobalName(const llvm::Twine &Stem, const llvm::Twine &Owner) {
+  return reserve(Stem, {}, Owner, [&](StringRef Name) { return Context.Idents.find(Name) != Context.Idents.end(); });
+}
+
+} // namespace memlift

@@ -1,0 +1,64 @@
+// The kernels of a translation unit, and what the rest of the unit says about them.
+#pragma once
+
+#include "rules/Occupancy.h"
+#include "rules/analysis/Arithmetic.h"
+
+#include <set>
+
+namespace memlift {
+
+/// One instantiation of a kernel.
+struct Kernel {
+  explicit Kernel(const FunctionDecl &Function) : Model(Function), Values(Model) {}
+
+  KernelModel Model;
+  Arithmetic Values;
+  BlockDemand Demand; ///< An estimate. Its shared bytes are the static ones, with the stages added so far.
+  bool HasDynamicShared = false;
+  llvm::DenseSet<const Node *> Taken; ///< The stores and loops that a rule has rewritten.
+};
+
+class Program {
+public:
+  Program(ASTContext &Context, ArrayRef<SourceLocation> Errors);
+
+  ASTContext &context() const { return Context; }
+  std::deque<Kernel> &kernels() { return Kernels; }
+  /// Kernels that hold or use code which did not parse, with the place.
+  ArrayRef<std::pair<const FunctionDecl *, SourceLocation>> broken() const { return Broken; }
+  /// Kernel templates with shared memory that the unit never instantiates.
+  ArrayRef<const FunctionDecl *> uninstantiated() const { return Uninstantiated; }
+
+  /// How many frames, in all kernels, run the text of this function.
+  unsigned instancesOf(const FunctionDecl &Function) const;
+  /// Whether no other translation unit can call it.
+  bool isPrivate(const FunctionDecl &Function) const;
+  /// Whether it is a kernel, or runs only in the frames of this unit's kernels.
+  bool isFullySeen(const FunctionDecl &Function);
+  /// Every place that names the function, or another of the same name.
+  const std::set<SourceLocation> &usesOf(const FunctionDecl &Function);
+  /// The place in a call that usesOf reports.
+  static SourceLocation useIn(const Frame &Callee);
+
+  /// Stem, or a numbered form of it, that means nothing else in Function. One Owner always gets the same name.
+  std::string freshName(const llvm::Twine &Stem, const FunctionDecl &Function, const llvm::Twine &Owner);
+  /// Likewise for a name at namespace scope.
+  std::string freshGlobalName(const llvm::Twine &Stem, const llvm::Twine &Owner);
+
+private:
+  void estimateDemand(Kernel &Each, ArrayRef<const CUDAKernelCallExpr *> Launches) const;
+  std::string reserve(const llvm::Twine &Stem, SourceLocation Scope, const llvm::Twine &Owner,
+                      llvm::function_ref<bool(StringRef)> IsUsed);
+
+  ASTContext &Context;
+  std::deque<Kernel> Kernels;
+  std::vector<std::pair<const FunctionDecl *, SourceLocation>> Broken;
+  std::vector<const FunctionDecl *> Uninstantiated;
+  llvm::DenseMap<SourceLocation, SmallVector<const Frame *, 2>> Instances;
+  std::map<std::pair<const IdentifierInfo *, SourceLocation>, std::set<SourceLocation>> Uses;
+  std::map<std::pair<SourceLocation, std::string>, std::string> NameOwners;
+  llvm::SmallPtrSet<const FunctionDecl *, 4> Visiting;
+};
+
+} // namespace memlift

@@ -1,0 +1,357 @@
+#include "rules/analysis/Slice.h"
+
+#include "rules/analysis/Definitions.h"
+#include "rules/analysis/Effects.h"
+#include "rules/analysis/Names.h"
+
+#include "llvm/ADT/SmallVectorExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+
+namespace memlift {
+namespace {
+
+/// The parts that a statement evaluates itself.
+SmallVector<const Node *, 3> ownParts(const Node &Statement) {
+  if (!isComposite(Statement))
+    return {&Statement};
+  if (Statement.What == Node::Loop)
+    return {&Statement.init(), &Statement.condition(), &Statement.step()};
+  if (Statement.What == Node::Branch)
+    return {&Statement.condition()};
+  return {};
+}
+
+bool isWithin(const Node &Step, Span Part) { return Part.Begin <= Step.Index && Step.Index < Part.End; }
+
+/// A set of statements, closed under what they need in order to run.
+class Closure {
+public:
+  Closure(const KernelModel &Model, const TileLoop &Loop, ArrayRef<const Node *> Ignored, ArrayRef<Fetch> Replaced)
+      : Model(Model), Loop(Loop), Ignored(Ignored), Replaced(Replaced) {
+    for (const Node &Step : Model.nodes(Loop.Loop->body()))
+      if (const auto *Declarations = dyn_cast_or_null<DeclStmt>(Step.Statement);
+          Declarations && Step.In == &Loop.host())
+        for (const Decl *Declared : Declarations->decls())
+          Declares[Declared] = unitOf(Loop, Step);
+  }
+
+  void add(const Node *Statement) {
+    if (Statement == Loop.Loop || llvm::is_contained(Ignored, Statement) || !Members.insert(Statement))
+      return;
+    addEnclosing(*Statement);
+    for (const Node *Part : ownParts(*Statement))
+      need(Part->span(), Part->Source);
+    if (Statement->What == Node::Loop)
+      for (const Node &Jump : Model.nodes(*Statement))
+        if (Jump.Target == Statement)
+          add(unitOf(Loop, Jump));
+  }
+
+  void addEnclosing(const Node &Statement) { add(unitOf(Loop, *Statement.Parent)); }
+
+  /// Adds what the nodes read and what Source names.
+  void need(Span Part, const Stmt *Source) {
+    for (const Node &Step : Model.nodes(Part)) {
+      if (llvm::any_of(Replaced, [&](const Fetch &Each) { return isWithin(Step, Each.Expression.Nodes); }))
+        continue;
+      Nodes.insert(&Step);
+      if (Step.What == Node::Read)
+        needValue(Step);
+    }
+    const auto Skipped =
+        llvm::map_to_vector(Replaced, [](const Fetch &Each) -> const Stmt * { return Each.Expression.Written; });
+    for (const Mention &Use : mentionsIn(Source, Skipped)) {
+      Names.insert(Use.Decl);
+      const Decl *Declared = isa<EnumConstantDecl>(Use.Decl) ? cast<Decl>(Use.Decl->getDeclContext()) : Use.Decl;
+      if (const Node *Declaration = Declares.lookup(Declared))
+        add(Declaration);
+    }
+  }
+
+  void needValue(const Node &Read) {
+    for (const Object *Local : Read.Targets) {
+      if (Local->Where != Space::Local)
+        continue;
+      for (const Node *Write : reachingWrites(Model, Read, *Local).Writes) {
+        if (Loop.Loop->repeats(*Write))
+          add(unitOf(Loop, *Write));
+        else
+          LiveOnEntry.insert(Local);
+      }
+    }
+  }
+
+  Statements Members;
+  llvm::SetVector<const Node *> Nodes;
+  llvm::SetVector<const NamedDecl *> Names;
+  llvm::DenseSet<const Object *> LiveOnEntry;
+
+private:
+  const KernelModel &Model;
+  const TileLoop &Loop;
+  ArrayRef<const Node *> Ignored;
+  ArrayRef<Fetch> Replaced;
+  llvm::DenseMap<const Decl *, const Node *> Declares;
+};
+
+class Slicer {
+public:
+  Slicer(const KernelModel &Model, const TileLoop &Loop, ArrayRef<const Node *> Stores, ArrayRef<const Node *> Ignored)
+      : Model(Model), Loop(Loop), Whole(*Loop.Loop), Stores(Stores), Ignored(Ignored) {}
+
+  OrReason<Slice> run(ArrayRef<Fetch> Fetches) {
+    Closure Loader = loaderFor(Fetches);
+    llvm::copy_if(Fetches, std::back_inserter(Result.Fetches),
+                  [&](const Fetch &Each) { return !Loader.Members.contains(Each.Statement); });
+    if (Result.Fetches.size() != Fetches.size())
+      return Slicer(Model, Loop, Stores, Ignored).run(Result.Fetches);
+    Result.Loader = Loader.Members;
+    for (const auto Step : {&Slicer::checkEffects, &Slicer::checkText, &Slicer::capture, &Slicer::keep})
+      if (std::optional<Reason> Why = (this->*Step)(Loader))
+        return *Why;
+    Result.LoaderNames = Loader.Names;
+    return Result;
+  }
+
+private:
+  Closure loaderFor(ArrayRef<Fetch> Fetches) const {
+    Closure Loader(Model, Loop, Ignored, {});
+    for (const Node *Part : {&Whole.condition(), &Whole.step()})
+      Loader.need(Part->span(), Part->Source);
+    for (const Node *Step : llvm::concat<const Node *const>(Stores, Loop.Exits))
+      Loader.add(unitOf(Loop, *Step));
+    for (const Fetch &Each : Fetches) {
+      Loader.addEnclosing(*Each.Statement);
+      Loader.need(Each.Expression.Nodes, Each.Expression.Written);
+      for (const Node *Condition : llvm::make_first_range(Each.Guards))
+        Loader.need(Condition->span(), Condition->Source);
+    }
+    return Loader;
+  }
+
+  const Node &birthOf(const Object &Local) const { return *Model.writesOf(Local).front(); }
+
+  std::optional<Reason> checkEffects(Closure &Loader) {
+    for (const Node *Step : Loader.Nodes) {
+      const auto IsTile = [&](const Tile &Each) { return Step->touches(*Each.Memory); };
+      if (Step->What == Node::Read && llvm::any_of(Loop.Tiles, IsTile))
+        return Reason{"the next tile's address, or the loop's end, depends on the tile that is being read",
+                      Step->location(), "it depends on this read"};
+    }
+    for (const Node *Step : Loader.Nodes) {
+      const bool Writes = Step->What == Node::Write && Step->isMemoryAccess() && !llvm::is_contained(Stores, Step);
+      if (Writes || synchronises(*Step) || Step->What == Node::Output)
+        return Reason{llvm::formatv("working out the next tile involves {0}, which cannot run ahead of the loop",
+                                    Writes && !synchronises(*Step) ? "a store" : describeEffect(*Step)),
+                      Step->location(), "it is here"};
+      if (Step->What == Node::Read && Step->isMemoryAccess())
+        Result.Reads.push_back(Step);
+      for (const Object *Local : Step->Targets)
+        if (Local->Where == Space::Local && Local->Escaped)
+          return addressTaken(*Local, *Step);
+    }
+    return std::nullopt;
+  }
+
+  /// The loader's text is the loop's with statements left out, so each has to mean the same there.
+  std::optional<Reason> checkText(Closure &Loader) {
+    const Node *Continue =
+        findNode(Model, Whole.span(), [&](const Node &Jump) { return Jump.Target == &Whole && Jump.isContinue(); });
+    for (const Node *Statement : Loader.Members) {
+      if (Continue && Statement->End > Continue->Index && Statement != &Whole.body())
+        return Reason{"a continue skips code that the next tile's address depends on", Continue->location(),
+                      "it is here"};
+      const auto *If = dyn_cast<IfStmt>(Statement->Source);
+      if (Statement->What == Node::Switch ||
+          (If && (If->isConstexpr() || If->getInit() || If->getConditionVariable())) ||
+          isa<CXXForRangeStmt, LabelStmt>(Statement->Source) ||
+          (!isComposite(*Statement) && isa<Expr, DeclStmt>(Statement->Source) && leaves(*Statement)))
+        return Reason{"the loads depend on a kind of statement that memlift does not take apart", Statement->location(),
+                      "it is here"};
+    }
+    for (const NamedDecl *Name : Loader.Names)
+      if (const auto *Variable = dyn_cast<VarDecl>(Name); Variable && Variable->isStaticLocal())
+        for (const Node *Statement : Loader.Members)
+          if (isa<DeclStmt>(Statement->Source) && isDeclaredIn(*Variable, *Statement->Source))
+            return Reason{"the loads use a static or shared variable that is declared in the loop; declare it before",
+                          Variable->getLocation(), "it is declared here"};
+    // The step moves to the end of the body, and so into its scope.
+    for (const Mention &Use : mentionsIn(Whole.step().Source))
+      for (const Node *Statement : Whole.body().Children)
+        if (const auto *Declarations = dyn_cast<DeclStmt>(Statement->Source))
+          for (const Decl *Declared : Declarations->decls())
+            if (const auto *Named = dyn_cast<NamedDecl>(Declared);
+                Named && Named->getDeclName() == Use.Decl->getDeclName())
+              return Reason{"a name in the loop's step is declared again in its body; rename one", Named->getLocation(),
+                            "it is declared here"};
+    return std::nullopt;
+  }
+
+  bool leaves(const Node &Statement) const {
+    return findNode(Model, Statement.span(),
+                    [&](const Node &Jump) { return Jump.Target && !Statement.contains(*Jump.Target); });
+  }
+
+  static Reason addressTaken(const Object &Local, const Node &Use) {
+    return {llvm::formatv("the loads depend on {0}, which is reached through a pointer or reference", Local.name()),
+            Use.location(), "it is used here"};
+  }
+
+  /// The variables that the loop's init sets, each with its value.
+  bool readInit(const Stmt *Init, SmallVectorImpl<Capture> &Set) const {
+    if (const auto *Declarations = dyn_cast_or_null<DeclStmt>(Init)) {
+      for (const Decl *Declared : Declarations->decls()) {
+        const auto *Variable = dyn_cast<VarDecl>(Declared);
+        if (!Variable || !Variable->getType()->isScalarType())
+          return false;
+        Set.push_back({Variable, Variable->getInit()});
+      }
+      return true;
+    }
+    const auto *Operator = dyn_cast_or_null<BinaryOperator>(Init);
+    if (!Operator)
+      return !Init;
+    if (Operator->isCommaOp())
+      return readInit(Operator->getLHS(), Set) && readInit(Operator->getRHS(), Set);
+    const auto *Name = dyn_cast<DeclRefExpr>(Operator->getLHS());
+    const auto *Variable = Name ? dyn_cast<VarDecl>(Name->getDecl()) : nullptr;
+    Set.push_back({Variable, Operator->getRHS()});
+    return Operator->getOpcode() == BO_Assign && Variable && Variable->hasLocalStorage() &&
+           !Variable->getType()->isReferenceType() && Variable->getDeclContext() == Loop.host().Function;
+  }
+
+  std::optional<Reason> captureInit(Closure &Loader) {
+    const Reason Tangled = {
+        "the loop's initialisation does more than give each variable a value; move the rest before it",
+        Whole.init().location(), "it is here"};
+    SmallVector<Capture> Set;
+    if (!readInit(Whole.init().Source, Set))
+      return Tangled;
+    const auto IsSet = [&](const Decl *Declared) {
+      return llvm::count_if(Set, [&](const Capture &Each) { return Each.Variable == Declared; });
+    };
+    for (const Node *Write : Whole.init().Children) {
+      if (Write->What != Node::Write || !Write->Whole || !IsSet(Write->Targets[0]->Decl))
+        continue;
+      const auto *Variable = cast<VarDecl>(Write->Targets[0]->Decl);
+      if (!Loader.Names.contains(Variable))
+        continue;
+      if (!isPure(Model, Write->Operand) || IsSet(Variable) > 1 || (!Write->Value && isa<Expr>(Write->Source)) ||
+          llvm::any_of(mentionsIn(Write->Value),
+                       [&](const Mention &Use) { return IsSet(Use.Decl) && Use.Decl != Variable; }))
+        return Tangled;
+      Result.Captures.push_back({Variable, Write->Value, Write->Value != nullptr});
+      for (const Node &Read : Model.nodes(Write->Operand))
+        if (Read.What == Node::Read && Read.isMemoryAccess())
+          Result.Reads.push_back(&Read);
+    }
+    // Whatever else the init changes, the loader would see unchanged.
+    for (const Node &Write : Model.nodes(Whole.init()))
+      for (const Object *Changed : Write.What == Node::Write ? Write.Targets : Objects())
+        if (Write.isMemoryAccess() || synchronises(Write) ||
+            (!Whole.contains(birthOf(*Changed)) && (!IsSet(Changed->Decl) || isPointedTo(*Changed))))
+          return Tangled;
+    return std::nullopt;
+  }
+
+  bool isPointedTo(const Object &Local) const {
+    return llvm::any_of(Model.objects(), [&](const Object &Holder) {
+      if (!Holder.Contents.contains(const_cast<Object *>(&Local)) || Whole.body().contains(birthOf(Holder)))
+        return false;
+      // A callee's variables are gone when the call returns.
+      return isCalledFrom(&Loop.host(), *Holder.Owner);
+    });
+  }
+
+  std::optional<Reason> capture(Closure &Loader) {
+    if (std::optional<Reason> Why = captureInit(Loader))
+      return Why;
+    for (const Node *Write : Loader.Nodes) {
+      if (Write->What != Node::Write || Write->isMemoryAccess())
+        continue;
+      for (const Object *Local : Write->Targets) {
+        if (Whole.repeats(birthOf(*Local)))
+          continue;
+        const auto *Variable = dyn_cast_or_null<VarDecl>(Local->Decl);
+        if (!Variable || Local->Owner != &Loop.host() || isPointedTo(*Local))
+          return addressTaken(*Local, *Write);
+        if (Variable->getType()->isArrayType() || isa<DecompositionDecl>(Variable))
+          return Reason{llvm::formatv("the loads depend on the array {0}, which the loop changes", Local->name()),
+                        Write->location(), "it is changed here"};
+        if (llvm::none_of(Result.Captures, [&](const Capture &Each) { return Each.Variable == Variable; }))
+          Result.Captures.push_back({Variable, nullptr, Loader.LiveOnEntry.contains(Local)});
+      }
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Reason> keep(Closure &Loader) {
+    Closure Rest(Model, Loop, Ignored, Result.Fetches);
+    for (const Node *Part : ownParts(Whole))
+      Rest.need(Part->span(), Part->Source);
+    for (const Node &Step : Model.nodes(Whole.body()))
+      if (Step.Statement && Step.In == &Loop.host() && unitOf(Loop, Step) == &Step && !Loader.Members.contains(&Step))
+        Rest.add(&Step);
+    for (const Node *Exit : Loop.Exits)
+      Rest.add(unitOf(Loop, *Exit));
+    for (const Node &Read : Model.nodes())
+      if (Read.What == Node::Read && !Whole.contains(Read) && llvm::any_of(Read.Targets, [&](const Object *Local) {
+            return !writesIn(Model, Whole.span(), *Local).empty();
+          }))
+        Rest.needValue(Read);
+
+    for (const Node *Store : Stores)
+      if (Rest.Members.contains(unitOf(Loop, *Store)))
+        return Reason{
+            "the statement that fills the tile also changes a variable that the loop goes on to use; split it",
+            Store->location(), "it is here"};
+    // ptxas fuses a multiplication into the addition that uses it only when that is its one use.
+    for (const Node *Write : Loader.Nodes)
+      if (Write->What == Node::Write && Rest.Nodes.contains(Write) && holdsFloatingArithmetic(*Write))
+        return Reason{"a floating-point result is needed both for the loads and by the rest of the loop, and computing "
+                      "it twice could round it differently",
+                      Write->location(), "it is computed here"};
+    Result.Kept = Rest.Members;
+    Result.KeptNames = Rest.Names;
+    return std::nullopt;
+  }
+
+  static bool holdsFloatingArithmetic(const Node &Write) {
+    SmallVector<const Stmt *> Work = {Write.Value ? Write.Value : Write.Source};
+    while (!Work.empty()) {
+      const auto *Next = dyn_cast_or_null<Expr>(Work.pop_back_val());
+      if (Next && isa<BinaryOperator>(Next) && Next->getType()->isFloatingType())
+        return true;
+      if (Next)
+        llvm::append_range(Work, Next->children());
+    }
+    return false;
+  }
+
+  const KernelModel &Model;
+  const TileLoop &Loop;
+  const Node &Whole;
+  ArrayRef<const Node *> Stores, Ignored;
+  Slice Result;
+};
+
+} // namespace
+
+bool isComposite(const Node &Statement) {
+  return isa_and_nonnull<CompoundStmt, IfStmt, ForStmt, WhileStmt, DoStmt, CXXForRangeStmt>(Statement.Source);
+}
+
+const Node *unitOf(const TileLoop &Loop, const Node &Step) {
+  const Node *Unit = Step.statementIn(Loop.host());
+  for (const Node *Outer = Unit; Outer != Loop.Loop; Outer = Outer->Parent)
+    if (Outer->Statement && Outer->In == &Loop.host() && !isComposite(*Outer))
+      Unit = Outer;
+  return Unit;
+}
+
+OrReason<Slice> sliceLoop(const KernelModel &Model, const TileLoop &Loop, ArrayRef<const Node *> Stores,
+                          ArrayRef<Fetch> Fetches, ArrayRef<const Node *> Ignored) {
+  return Slicer(Model, Loop, Stores, Ignored).run(Fetches);
+}
+
+} // namespace memlift

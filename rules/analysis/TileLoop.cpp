@@ -1,0 +1,86 @@
+#include "rules/analysis/TileLoop.h"
+
+#include "rules/analysis/CopySite.h"
+#include "rules/analysis/Dependence.h"
+#include "rules/analysis/Effects.h"
+
+#include "clang/ASTMatchers/ASTMatchFinder.h"
+
+namespace memlift {
+namespace {
+
+using namespace ast_matchers;
+
+bool isBarrier(const Node &Step) { return Step.What == Node::Barrier; }
+
+bool hasPlainHeader(const Stmt &Loop, ASTContext &Context) {
+  static const auto Plain = stmt(anyOf(forStmt(unless(hasConditionVariableStatement(anything()))),
+                                       whileStmt(unless(hasConditionVariableStatement(anything()))), doStmt()));
+  return !match(Plain, Loop, Context).empty();
+}
+
+void collectTiles(const KernelModel &Model, TileLoop &Found) {
+  llvm::SetVector<const Object *> Filled;
+  for (const Node &Store : Model.nodes(Found.Phase))
+    if (Store.What == Node::Write && Store.onlyTouches(Space::Shared) &&
+        llvm::any_of(loadsFeeding(Model, Store),
+                     [&](const Node *Load) { return Found.inPhase(*Load) && isGlobal(Model, *Load); }))
+      Filled.insert_range(Store.Targets);
+  for (const Object *Memory : Filled) {
+    Found.Tiles.push_back({Memory});
+    for (const Node &Store : Model.nodes(Found.Phase))
+      if (Store.What == Node::Write && Store.touches(*Memory))
+        Found.Tiles.back().Stores.push_back(&Store);
+  }
+}
+
+} // namespace
+
+const Node *synchronisedLoopOf(const KernelModel &Model, const Node &Fill) {
+  for (const Node::Kind Wanted : {Node::Barrier, Node::WarpSync})
+    for (const Node *Loop = Fill.enclosingLoop(); Loop; Loop = Loop->enclosingLoop())
+      if (findNode(Model, Loop->span(), [&](const Node &Step) { return Step.What == Wanted; }))
+        return Loop;
+  return nullptr;
+}
+
+OrReason<TileLoop> matchTileLoop(const KernelModel &Model, const Node &Loop, const Node &Fill) {
+  if (!hasPlainHeader(*Loop.Source, Model.context()))
+    return Reason{"it is a range-based loop, or declares a variable in its condition; write it as a plain for loop"};
+  TileLoop Found = {.Loop = &Loop, .Phase = {Loop.body().Index + 1, 0}};
+  for (const Node *Statement :
+       isa<CompoundStmt>(Loop.body().Source) ? Loop.body().Children : decltype(Loop.Children)()) {
+    if (!isBarrierStatement(Model, *Statement))
+      continue;
+    if (Statement->Index < Fill.Index) {
+      Found.Phase.Begin = Statement->End;
+    } else if (!Found.Barrier) {
+      Found.Barrier = Statement;
+      Found.Phase.End = Statement->Index;
+    }
+  }
+
+  const Node *Nested = findNode(Model, Found.Barrier ? Found.Phase : Span{Fill.Index, Loop.End}, isBarrier);
+  if (Nested)
+    return Reason{"the barrier after the fill is not a statement of the loop's own body", Nested->location(),
+                  "it is here"};
+  if (!Found.Barrier || !Loop.body().contains(Fill))
+    return Reason{"no block barrier follows the fill in the same iteration"};
+
+  for (const Node &Jump : Model.nodes(Loop)) {
+    if (!Jump.Target || !Jump.Target->contains(Loop))
+      continue;
+    const bool Skips = Jump.isContinue() && Jump.Index < Found.Barrier->Index;
+    if (Skips || (Jump.Index > Fill.Index && Found.inPhase(Jump)))
+      return Reason{"an iteration can end before its barrier, so the tiles do not arrive in step with the loop",
+                    Jump.location(), "it ends here"};
+    if (!Jump.isContinue())
+      Found.Exits.push_back(&Jump);
+  }
+  collectTiles(Model, Found);
+  if (Found.Tiles.empty())
+    return Reason{"what it stores in shared memory is not loaded from global memory in the same phase"};
+  return Found;
+}
+
+} // namespace memlift

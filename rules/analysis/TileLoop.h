@@ -1,0 +1,30 @@
+// Loops of the form: fill shared memory, block barrier, compute.
+#pragma once
+
+#include "rules/analysis/Model.h"
+
+namespace memlift {
+
+struct Tile {
+  const Object *Memory = nullptr;
+  SmallVector<const Node *> Stores; ///< All of the load phase's writes to it.
+};
+
+struct TileLoop {
+  const Node *Loop = nullptr;
+  const Node *Barrier = nullptr; ///< The statement that ends the load phase.
+  Span Phase;                    ///< From the barrier before it, or the top of the body, to Barrier.
+  SmallVector<Tile, 2> Tiles;
+  SmallVector<const Node *> Exits; ///< The breaks and returns that end the loop.
+
+  const Frame &host() const { return *Loop->In; }
+  bool inPhase(const Node &Step) const { return Phase.Begin <= Step.Index && Step.Index < Phase.End; }
+};
+
+/// The innermost loop round a fill in which threads wait for each other, or null.
+const Node *synchronisedLoopOf(const KernelModel &Model, const Node &Fill);
+
+/// Fill is the loop's first store to shared memory of something from global memory.
+OrReason<TileLoop> matchTileLoop(const KernelModel &Model, const Node &Loop, const Node &Fill);
+
+} // namespace memlift

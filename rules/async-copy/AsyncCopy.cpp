@@ -1,0 +1,147 @@
+// memlift-async-copy: a copy from global to shared memory becomes cp.async, waited for at the last safe point.
+// The copies that share a wait make one finding.
+#include "rules/Rule.h"
+#include "rules/analysis/Effects.h"
+#include "rules/analysis/Overlap.h"
+#include "rules/async-copy/WaitPoint.h"
+#include "rules/edit/CallTreeEdits.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+namespace memlift {
+namespace {
+
+constexpr StringRef LeftAlone = "copy left synchronous";
+
+struct Copy {
+  CopySite Site;
+  WaitPoint Wait;
+};
+
+struct Group {
+  WaitPoint Wait;
+  SmallVector<CopySite, 2> Sites;
+};
+
+OrReason<CopySite> match(const Planning &Plan, const Kernel &In, const Node &Store) {
+  if (const std::optional<Reason> Obstacle = Plan.obstacleIn(In))
+    return *Obstacle;
+  OrReason<CopySite> Site = matchCopy(In.Model, Store);
+  if (const std::optional<Reason> Why = Site ? checkCopyText(Plan.Source, *Site) : std::nullopt)
+    return *Why;
+  return Site;
+}
+
+OrReason<Copy> legal(const Planning &Plan, Kernel &In, const CopySite &Site) {
+  for (const Node *Loop = Site.Store->enclosingLoop(); Loop; Loop = Loop->enclosingLoop())
+    if (In.Taken.contains(Loop) ||
+        findNode(In.Model, Loop->span(), [](const Node &Step) { return Step.What == Node::Async; }))
+      return Reason{"the loop round it has other asynchronous copies in flight, which a wait here would drain"};
+  if (const std::optional<EarlierWrite> Earlier = earlierWriteToSlot(In.Values, *Site.Store))
+    return describeEarlierWrite(*Earlier, *Site.Store);
+
+  const OrReason<WaitPoint> Wait = findWaitPoint(In.Values, Plan.Source, Site);
+  if (!Wait)
+    return Wait.reason();
+  const Node *First = Site.Store;
+  while (First->Parent != Wait->Block)
+    First = First->Parent;
+  // An inactive branch might touch the tile, before the copy too.
+  const Node *Barrier = nullptr;
+  for (const Node *Earlier : Wait->Block->Children)
+    if (Earlier->End <= First->Index && isBarrierStatement(In.Model, *Earlier))
+      Barrier = Earlier;
+  const SourceLocation Begin = (Barrier ? Barrier : Wait->Block->Children.front())->Source->getBeginLoc();
+  const SourceLocation End = Wait->next() ? Wait->next()->Source->getBeginLoc() : Wait->Block->Source->getEndLoc();
+  if (const auto Directive = Plan.Source.findDirective(Plan.Source.extent({Begin, End})))
+    return dependsOnDirective(*Directive);
+  return Copy{Site, *Wait};
+}
+
+/// The gain comes from a thread having several copies in flight, or other loads to overlap with.
+std::optional<Reason> worth(const KernelModel &Model, const Group &Copies) {
+  if (llvm::any_of(Copies.Sites, [](const CopySite &Site) { return Site.Lane; }))
+    return Reason{"one wide load would become several narrow copies, which is slower"};
+  const CopySite &First = Copies.Sites.front();
+  const Node *Loop = First.Store->enclosingLoop();
+  const bool Repeats = Loop && !Loop->contains(*Copies.Wait.Block);
+  const bool Overlaps = findNode(Model, {First.Store->End, Copies.Wait.index()}, [](const Node &Step) {
+    return Step.What == Node::Loop || (Step.What == Node::Read && Step.touches(Space::Global));
+  });
+  if (Repeats || Overlaps)
+    return std::nullopt;
+  return Reason{"a single copy that is waited for at once has nothing to overlap with"};
+}
+
+OrReason<EditList> rewrite(Planning &Plan, const Group &Copies) {
+  const SourceText &Source = Plan.Source;
+  const Node &Block = *Copies.Wait.Block;
+  CallTreeEdits Calls(Plan.Unit, Source, *Block.In);
+  for (const CopySite &Site : Copies.Sites)
+    Calls.makeAsync(Site);
+  EditList Edits(Source);
+  if (const std::optional<Reason> Why = Calls.resolve(Edits))
+    return *Why;
+  Edits.append(Calls.in(*Block.In));
+
+  const Snippet Wait = "memlift::wait_copies();";
+  if (const Node *Next = Copies.Wait.next()) {
+    Edits.insertStatementBefore(*Source.start(*Next), Source.indentation(*Next->Source), Wait);
+  } else {
+    const StringRef Indentation = Source.indentation(*Block.Children.back()->Source);
+    Edits.insertStatementBefore(Source.extent(Block.Source->getEndLoc()), Indentation, Wait);
+  }
+  return Edits;
+}
+
+Proposal propose(Planning &Plan, Kernel &In, const Group &Copies) {
+  Proposal Answer = {.In = &In, .Host = Copies.Wait.Block->In, .Where = Copies.Sites.front().Statement->location()};
+  OrReason<EditList> Edits = rewrite(Plan, Copies);
+  if (!Edits) {
+    Answer.Why = Edits.reason();
+    return Answer;
+  }
+  const std::optional<Reason> Futile = worth(In.Model, Copies);
+  Answer.State = Futile ? Status::NoGain : Status::Fixable;
+  Answer.Why = Futile.value_or(Reason());
+  Answer.Summary =
+      Copies.Sites.size() == 1
+          ? "copy from global to shared memory can be asynchronous"
+          : llvm::formatv("{0} copies from global to shared memory can be asynchronous", Copies.Sites.size()).str();
+  Answer.Edits = std::move(*Edits);
+  for (const CopySite &Site : Copies.Sites)
+    Answer.Takes.push_back(Site.Store);
+  return Answer;
+}
+
+} // namespace
+
+void planAsyncCopies(Planning &Plan) {
+  llvm::MapVector<SourceLocation, SmallVector<Proposal, 1>> Refusals;
+  llvm::MapVector<std::pair<SourceLocation, unsigned>, SmallVector<Proposal, 1>> ByWait;
+  for (Kernel &In : Plan.Unit.kernels()) {
+    llvm::MapVector<std::pair<const Node *, unsigned>, Group> Groups;
+    for (const Node *Store : findFills(In.Model)) {
+      if (In.Taken.contains(Store) || Plan.Source.isSuppressed(Store->location(), AsyncCopyRule))
+        continue;
+      const OrReason<CopySite> Site = match(Plan, In, *Store);
+      const OrReason<Copy> Found = Site ? legal(Plan, In, *Site) : Site.reason();
+      if (!Found) {
+        Refusals[Store->location()].push_back(
+            {.In = &In, .Host = Store->In, .Where = Store->location(), .Why = Found.reason()});
+        continue;
+      }
+      Group &Joined = Groups[{Found->Wait.Block, Found->Wait.Position}];
+      Joined.Wait = Found->Wait;
+      Joined.Sites.push_back(Found->Site);
+    }
+    for (const Group &Copies : llvm::make_second_range(Groups))
+      ByWait[{Copies.Wait.Block->Source->getBeginLoc(), Copies.Wait.Position}].push_back(propose(Plan, In, Copies));
+  }
+  for (const auto &Answers : llvm::make_second_range(ByWait))
+    Plan.settle(AsyncCopyRule, LeftAlone, Answers);
+  for (const auto &Answers : llvm::make_second_range(Refusals))
+    Plan.settle(AsyncCopyRule, LeftAlone, Answers);
+}
+
+} // namespace memlift

@@ -1,0 +1,172 @@
+#include "rules/edit/CallTreeEdits.h"
+
+#include "rules/analysis/Names.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+namespace memlift {
+namespace {
+
+SourceLocation operatorOf(const Stmt &Assignment) { return cast<Expr>(Assignment).getExprLoc(); }
+
+/// The lvalue that an operand stands for, or its address.
+std::string spell(const SourceText &Source, const Operand &Side, const CopySite &Site, bool IsSource, bool Address) {
+  const Expr &Written = Side.Pointer ? *Side.Pointer : *Side.Written;
+  std::string Text = Source.text(*Source.range(Written)).str();
+  if (!Side.Pointer) {
+    const bool Tight = !isa<AbstractConditionalOperator, BinaryOperator>(Written);
+    return !Address ? Text : Tight ? "&" + Text : "&(" + Text + ")";
+  }
+  const FunctionDecl &Function = *Site.Statement->In->Function;
+  const Expr *Bare = Written.IgnoreImpCasts();
+  const QualType Pointee = Bare->getType()->getPointeeType();
+  if (Pointee.isNull() || !Function.getASTContext().hasSameUnqualifiedType(Pointee, Site.Type))
+    Text = llvm::formatv("reinterpret_cast<{0}{1} *>({2})", IsSource ? "const " : "", spellType(Site.Type, Function),
+                         Text);
+  else if (const auto *Of = dyn_cast<UnaryOperator>(Bare); Of && Of->getOpcode() == UO_AddrOf && Text.starts_with('&'))
+    return Address ? Text : Text.substr(1);
+  else if (!isa<DeclRefExpr, ParenExpr>(Bare))
+    Text = "(" + Text + ")";
+  return Address ? Text : "*" + Text;
+}
+
+} // namespace
+
+Reason writtenByMacro(SourceLocation Where) {
+  return {"part of the code to edit is inside a macro, which other code may use too; write it out", Where,
+          "the macro is used here"};
+}
+
+std::optional<Reason> checkCopyText(const SourceText &Source, const CopySite &Site) {
+  bool Editable =
+      Source.statement(*Site.Statement) && (Site.Destination.Pointer || operatorOf(*Site.Store->Source).isFileID());
+  for (const Expr *Part : {Site.Destination.Written, Site.Destination.Pointer, Site.Source.Written, Site.Source.Pointer,
+                           Site.Value, Site.Fill})
+    Editable &= !Part || Source.range(*Part);
+  if (Site.Temporary)
+    Editable &= Site.Temporary->getLocation().isFileID() && Site.Temporary->getBeginLoc().isFileID();
+  return Editable ? std::nullopt : std::optional(writtenByMacro({}));
+}
+
+EditList &CallTreeEdits::in(const Frame &Edited) {
+  if (&Edited != &Host)
+    in(*Edited.Caller);
+  std::unique_ptr<EditList> &Edits = ByFrame[&Edited];
+  if (!Edits)
+    Edits = std::make_unique<EditList>(Source);
+  return *Edits;
+}
+
+void CallTreeEdits::makeAsync(const CopySite &Site) {
+  EditList &Edits = in(*Site.Statement->In);
+  const TextRange Value = *Source.range(*Site.Value), Destination = *Source.range(*Site.Destination.Written);
+  const TextRange Whole = Site.Destination.Pointer ? Destination : Destination.through(Value);
+
+  EditList Argument(Source);
+  Argument.replace(*Source.range(*Site.Source.Written), spell(Source, Site.Source, Site, true, Site.Fill));
+  if (Site.Fill)
+    Argument.replace(*Source.range(*Site.Fill), "nullptr");
+
+  // What lies between the two sides may be a line break or a comment.
+  const TextRange Left = Site.Destination.Pointer ? *Source.range(*Site.Destination.Pointer) : Destination;
+  std::string Between = Source.text(Left.upTo(Value)).str();
+  if (!Site.Destination.Pointer) {
+    const TextRange Operator = Source.extent(operatorOf(*Site.Store->Source));
+    Between = ("," + Source.text(Left.upTo(Operator)).rtrim(" \t") + Source.text(Operator.upTo(Value))).str();
+  }
+  const StringRef Function = !Site.Fill ? "copy_async" : Site.ZeroFill ? "copy_async_or_zero" : "copy_async_or";
+  Snippet Call = "memlift::" + Function + "(" + spell(Source, Site.Destination, Site, false, false) +
+                 (Between == "," ? ", " : Between);
+  Call += Argument.render(Value);
+  if (Site.Fill && !Site.ZeroFill)
+    Call += ", " + Source.text(*Source.range(*Site.Fill));
+  Edits.replace(Whole, Call + ")");
+  Edits.markSite(Whole, true);
+
+  if (const VarDecl *Temporary = Site.Temporary) {
+    if (!Temporary->getType().isConstQualified())
+      Edits.insertBefore(Source.extent(Temporary->getBeginLoc()), "const ");
+    Edits.insertBefore(Source.extent(Temporary->getLocation()), "&");
+  }
+}
+
+bool CallTreeEdits::canEditInPlace(const Frame &Callee) {
+  if (&Callee == &Host)
+    return true;
+  std::set<SourceLocation> Uses;
+  unsigned Frames = 0;
+  for (const auto &[Other, Edits] : ByFrame) {
+    if (Other->Function->getLocation() != Callee.Function->getLocation())
+      continue;
+    if (*Edits != *ByFrame[&Callee] || !canEditInPlace(*Other->Caller))
+      return false;
+    Uses.insert(Program::useIn(*Other));
+    ++Frames;
+  }
+  return Unit.isPrivate(*Callee.Function) && Uses == Unit.usesOf(*Callee.Function) &&
+         Frames * Unit.instancesOf(*Host.Function) == Unit.instancesOf(*Callee.Function);
+}
+
+std::optional<Reason> CallTreeEdits::addCopyOf(const Frame &Callee, EditList &Outside) {
+  const FunctionDecl *Pattern = Callee.Function->getTemplateInstantiationPattern();
+  const FunctionDecl &Written = Pattern ? *Pattern : *Callee.Function;
+  const FunctionTemplateDecl *Template = Written.getDescribedFunctionTemplate();
+  const std::optional<TextRange> Text = Source.range(Template ? Template->getSourceRange() : Written.getSourceRange());
+  const SourceLocation Use = Program::useIn(Callee);
+  const bool HasStatics = llvm::any_of(declarationsIn(Written), [](const NamedDecl *Declared) {
+    return isa<VarDecl>(Declared) && cast<VarDecl>(Declared)->isStaticLocal();
+  });
+  const SourceManager &Sources = Unit.context().getSourceManager();
+  if (!Text || isa<CXXMethodDecl>(Written) || !Written.getIdentifier() || Written.getQualifier() || HasStatics ||
+      Written.getFriendObjectKind() || Written.isFunctionTemplateSpecialization() ||
+      !Written.getLocation().isFileID() || Use.isInvalid() || !Use.isFileID() ||
+      !Sources.isBeforeInTranslationUnit(Source.location(Text->back()), Use))
+    return Reason{llvm::formatv("the copy is in '{0}', which other code can call and which memlift cannot duplicate; "
+                                "make it a plain function defined above its callers",
+                                Written.getNameAsString()),
+                  Written.getLocation(), "defined here"};
+
+  EditList Body = in(Callee);
+  const std::string Name = Unit.freshGlobalName(Written.getName() + "_async", Body.render(*Text).Text);
+  Body.replace(Source.extent(Written.getLocation()), Name);
+  const StringRef Indentation = Source.indentation(*Text);
+  const std::string Heading = llvm::formatv("\n\n{0}// Like {1}, but the caller has to wait for the copies.\n{0}",
+                                            Indentation, Written.getName());
+  const StringRef Behind = Source.buffer(Text->File).drop_front(Text->End).split('\n').first.rtrim();
+  const unsigned At = Text->End + (Behind.ltrim().starts_with("//") || Behind.trim() == ";" ? Behind.size() : 0);
+  Outside.insertAfter({Text->File, At, At}, Snippet(Heading) + Body.render(*Text));
+  in(*Callee.Caller).replace(Source.extent(Use), Name);
+  return std::nullopt;
+}
+
+std::optional<Reason> CallTreeEdits::resolve(EditList &Outside) {
+  SmallVector<std::pair<const Frame *, bool>> Callees;
+  for (const Frame *Callee : llvm::make_first_range(ByFrame))
+    if (Callee != &Host)
+      Callees.push_back({Callee, canEditInPlace(*Callee)});
+  // A frame is listed after its caller, and its copy has to be named before the caller is copied.
+  std::ranges::reverse(Callees);
+
+  llvm::DenseMap<SourceLocation, const EditList *> Edited;
+  for (const auto [Callee, InPlace] : Callees) {
+    const FunctionDecl &Function = *Callee->Function;
+    if (const auto Directive = Source.findDirective(Source.extent(Function.getBody()->getSourceRange())))
+      return dependsOnDirective(*Directive);
+    if (!InPlace) {
+      if (auto Why = addCopyOf(*Callee, Outside))
+        return Why;
+    } else if (*Edited.try_emplace(Function.getLocation(), &in(*Callee)).first->second == in(*Callee)) {
+      Outside.append(in(*Callee));
+    } else {
+      return Reason{llvm::formatv("the calls of '{0}' need different edits", Function.getNameAsString())};
+    }
+  }
+  return std::nullopt;
+}
+
+Reason dependsOnDirective(SourceLocation Where) {
+  return {"a preprocessor directive can make this code something else in another build", Where,
+          "the directive is here"};
+}
+
+} // namespace memlift

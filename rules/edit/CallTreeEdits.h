@@ -1,0 +1,40 @@
+// Edits to a function and to the functions that it calls. A callee that other code can call is never changed in place:
+// it gets an edited copy.
+#pragma once
+
+#include "rules/analysis/CopySite.h"
+#include "rules/analysis/Program.h"
+#include "rules/edit/EditList.h"
+
+#include "llvm/ADT/MapVector.h"
+
+namespace memlift {
+
+class CallTreeEdits {
+public:
+  CallTreeEdits(Program &Unit, const SourceText &Source, const Frame &Host) : Unit(Unit), Source(Source), Host(Host) {}
+
+  /// The edits to the text of one frame, which is the host or was called from it.
+  EditList &in(const Frame &Edited);
+  /// Turns the statement into a call of memlift::copy_async or its kin. It has passed checkCopyText.
+  void makeAsync(const CopySite &Site);
+  /// Adds the edits of all callees to Outside, and points the host's calls at the copies.
+  std::optional<Reason> resolve(EditList &Outside);
+
+private:
+  bool canEditInPlace(const Frame &Callee);
+  std::optional<Reason> addCopyOf(const Frame &Callee, EditList &Outside);
+
+  Program &Unit;
+  const SourceText &Source;
+  const Frame &Host;
+  llvm::MapVector<const Frame *, std::unique_ptr<EditList>> ByFrame;
+};
+
+/// Why a copy's text cannot be edited, if a macro is in the way.
+std::optional<Reason> checkCopyText(const SourceText &Source, const CopySite &Site);
+
+Reason writtenByMacro(SourceLocation Where);
+Reason dependsOnDirective(SourceLocation Where);
+
+} // namespace memlift

@@ -1,0 +1,138 @@
+#include "rules/edit/EditList.h"
+
+namespace memlift {
+namespace {
+
+Snippet withCarriageReturns(const Snippet &Text) {
+  Snippet Converted;
+  std::vector<unsigned> Moved;
+  for (const char Next : Text.Text) {
+    Moved.push_back(Converted.Text.size());
+    if (Next == '\n' && !Converted.Text.ends_with('\r'))
+      Converted.Text += '\r';
+    Converted.Text += Next;
+  }
+  Moved.push_back(Converted.Text.size());
+  for (const Edit::Site &Site : Text.Sites)
+    Converted.Sites.push_back({Moved[Site.Offset], Moved[Site.Offset + Site.Length] - Moved[Site.Offset], Site.Async});
+  return Converted;
+}
+
+} // namespace
+
+Snippet &Snippet::operator+=(const Snippet &Tail) {
+  for (Edit::Site Site : Tail.Sites) {
+    Site.Offset += Text.size();
+    Sites.push_back(Site);
+  }
+  Text += Tail.Text;
+  return *this;
+}
+
+void EditList::replace(TextRange Range, Snippet Text) {
+  Change Added = {Range, std::move(Text)};
+  if (llvm::is_contained(Changes, Added))
+    return;
+  const auto Order = [](const Change &Each) { return std::tuple(Each.Range.File, Each.Range.Begin, Each.Range.End); };
+  Changes.insert(std::ranges::upper_bound(Changes, Order(Added), {}, Order), Added);
+}
+
+void EditList::insertStatementBefore(TextRange Statement, StringRef Indentation, const Snippet &Text) {
+  if (Source->startsLine(Statement))
+    insertBefore(Source->commentsAbove(Statement), Snippet(Indentation) + Text + "\n");
+  else
+    insertBefore(Statement, Text + " ");
+}
+
+void EditList::insertStatementAfter(TextRange Statement, StringRef Indentation, const Snippet &Text) {
+  if (const std::optional<TextRange> Lines = Source->ownLines(Statement))
+    insertAfter(*Lines, Snippet(Indentation) + Text + "\n");
+  else
+    insertAfter(Statement, " " + Text);
+}
+
+TextRange EditList::insertLinesBefore(TextRange Statement, StringRef Indentation, const Snippet &Lines) {
+  const bool StartsLine = Source->startsLine(Statement);
+  const TextRange At = StartsLine ? Source->commentsAbove(Statement) : Statement.front();
+  insertBefore(At, StartsLine ? Lines : "\n" + Lines + Indentation);
+  return At;
+}
+
+bool EditList::touches(TextRange Range) const {
+  return llvm::any_of(Changes, [&](const Change &Each) {
+    return Each.Range.File == Range.File && Each.Range.Begin < Range.End && Range.Begin < Each.Range.End;
+  });
+}
+
+void EditList::removeStatement(TextRange Statement, bool WithComments) {
+  const std::optional<TextRange> Lines = Source->ownLines(Statement);
+  const StringRef Behind = Source->buffer(Statement.File).drop_front(Statement.End);
+  TextRange Removed = Statement;
+  if (Lines && WithComments) {
+    Removed = *Lines;
+  } else if (Lines && Behind.split('\n').first.trim().empty()) {
+    Removed = {Statement.File, unsigned(Statement.Begin - Source->indentation(Statement).size()), Lines->End};
+  } else {
+    Removed.End += Behind.find_first_not_of(" \t");
+  }
+  replace(Removed, {});
+}
+
+Snippet EditList::render(TextRange Range) const {
+  Snippet Text;
+  TextRange Done = Range.front();
+  for (const Change &Each : Changes) {
+    if (!Range.contains(Each.Range))
+      continue;
+    Text += Source->text(Done.upTo(Each.Range));
+    Text += Each.Text;
+    Done = Each.Range;
+  }
+  return Text + Source->text(Done.upTo(Range.back()));
+}
+
+void EditList::markSite(TextRange Range, bool Async) {
+  Snippet Text = render(Range);
+  Text.Sites = {{0, unsigned(Text.Text.size()), Async}};
+  llvm::erase_if(Changes, [&](const Change &Each) { return Range.contains(Each.Range); });
+  replace(Range, std::move(Text));
+}
+
+void EditList::append(const EditList &Other) {
+  for (const Change &Each : Other.Changes)
+    replace(Each.Range, Each.Text);
+}
+
+std::vector<TextRange> EditList::firstPlaces() const {
+  std::vector<TextRange> Places;
+  for (const Change &Each : Changes)
+    if (Places.empty() || Places.back().File != Each.Range.File)
+      Places.push_back(Each.Range);
+  return Places;
+}
+
+std::vector<Edit> EditList::finish() const {
+  // Edits that touch become one, so that their order does not depend on who applies them.
+  std::vector<Change> Joined;
+  for (const Change &Each : Changes) {
+    if (Joined.empty() || Joined.back().Range.back() != Each.Range.front()) {
+      Joined.push_back(Each);
+      continue;
+    }
+    Joined.back().Range.End = Each.Range.End;
+    Joined.back().Text += Each.Text;
+  }
+
+  std::vector<Edit> Edits;
+  for (const auto &[Range, Text] : Joined) {
+    const StringRef Buffer = Source->buffer(Range.File);
+    const size_t LineEnd = std::min(Buffer.find('\n', Range.Begin), Buffer.rfind('\n'));
+    const bool UsesReturns = LineEnd != StringRef::npos && Buffer.take_front(LineEnd).ends_with("\r");
+    Snippet Final = UsesReturns ? withCarriageReturns(Text) : Text;
+    Edits.push_back({Source->locate(Source->location(Range)).File, Range.Begin, Range.End - Range.Begin,
+                     std::move(Final.Text), std::move(Final.Sites)});
+  }
+  return Edits;
+}
+
+} // namespace memlift

@@ -1,0 +1,261 @@
+#include "rules/edit/SourceText.h"
+
+#include "clang/Lex/Lexer.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/GlobPattern.h"
+
+namespace memlift {
+namespace {
+
+constexpr StringRef Blanks = " \t", ByteOrderMark = "\xEF\xBB\xBF";
+
+bool isBlank(StringRef Text) { return Text.trim().empty(); }
+
+/// The statement whose last token ends this one.
+const Stmt &lastStatement(const Stmt &Source) {
+  if (const auto *If = dyn_cast<IfStmt>(&Source))
+    return lastStatement(If->getElse() ? *If->getElse() : *If->getThen());
+  if (isa<ForStmt, WhileStmt, CXXForRangeStmt, SwitchStmt, AttributedStmt, LabelStmt, SwitchCase>(Source)) {
+    const Stmt *Last = nullptr;
+    for (const Stmt *Child : Source.children())
+      Last = Child ? Child : Last;
+    return lastStatement(*Last);
+  }
+  return Source;
+}
+
+/// Whether the text after a NOLINT word, such as "(memlift-*, other)", covers the rule.
+bool coversRule(StringRef List, StringRef Rule) {
+  if (!List.consume_front("("))
+    return true;
+  return llvm::any_of(llvm::split(List.split(')').first, ','), [&](StringRef Glob) {
+    const auto Pattern = llvm::expectedToOptional(llvm::GlobPattern::create(Glob.trim()));
+    return Pattern && Pattern->match(Rule);
+  });
+}
+
+} // namespace
+
+TextRange SourceText::extent(SourceRange Tokens) const {
+  const CharSourceRange Whole = Lexer::getAsCharRange(Sources.getExpansionRange(Tokens), Sources, Language);
+  const auto [File, Begin] = Sources.getDecomposedLoc(Whole.getBegin());
+  const auto [EndFile, End] = Sources.getDecomposedLoc(Whole.getEnd());
+  return {File, Begin, EndFile == File ? End : Begin};
+}
+
+std::optional<TextRange> SourceText::range(SourceRange Tokens) const {
+  if (Tokens.isInvalid() ||
+      (Tokens.getBegin().isMacroID() && !Lexer::isAtStartOfMacroExpansion(Tokens.getBegin(), Sources, Language)) ||
+      (Tokens.getEnd().isMacroID() && !Lexer::isAtEndOfMacroExpansion(Tokens.getEnd(), Sources, Language)))
+    return std::nullopt;
+  const TextRange Whole = extent(Tokens);
+  if (Whole.End <= Whole.Begin || !isUserCode(location(Whole)))
+    return std::nullopt;
+  return Whole;
+}
+
+std::optional<TextRange> SourceText::start(const Node &Statement) const {
+  const SourceLocation First = Statement.Source->getBeginLoc();
+  if (First.isMacroID() && !Lexer::isAtStartOfMacroExpansion(First, Sources, Language))
+    return std::nullopt;
+  TextRange Start = extent(First).front();
+  if (const auto *Attributed = dyn_cast<AttributedStmt>(Statement.Statement)) {
+    for (const Attr *Attribute : Attributed->getAttrs()) {
+      TextRange Written = extent(Attribute->getLocation()).front();
+      if (!isa<LoopHintAttr>(Attribute) || Written.File != Start.File)
+        return std::nullopt;
+      const unsigned Line = lineStart(Written.File, Written.Begin) + indentation(Written).size();
+      Start.Begin = Start.End = std::min(Start.Begin, buffer(Written.File)[Line] == '#' ? Line : Written.Begin);
+    }
+  }
+  return isUserCode(location(Start)) ? std::optional(Start) : std::nullopt;
+}
+
+std::optional<TextRange> SourceText::statement(const Node &Statement) const {
+  const std::optional<TextRange> Start = start(Statement);
+  const Stmt &Last = lastStatement(*Statement.Source);
+  const SourceLocation End = Last.getEndLoc();
+  if (!Start || (End.isMacroID() && !Lexer::isAtEndOfMacroExpansion(End, Sources, Language)))
+    return std::nullopt;
+  TextRange Tail = extent(End);
+  if (!isa<CompoundStmt, DeclStmt, NullStmt>(Last)) {
+    const auto Next = Lexer::findNextToken(Sources.getExpansionRange(End).getEnd(), Sources, Language);
+    if (!Next || Next->isNot(tok::semi))
+      return std::nullopt;
+    Tail = extent(Next->getLocation());
+  }
+  return Tail.File == Start->File ? std::optional(Start->through(Tail)) : std::nullopt;
+}
+
+unsigned SourceText::lineStart(FileID File, unsigned Offset) const {
+  return buffer(File).take_front(Offset).rfind('\n') + 1;
+}
+
+StringRef SourceText::indentation(TextRange Range) const {
+  const StringRef Line = buffer(Range.File).drop_front(lineStart(Range.File, Range.Begin));
+  return Line.take_front(Line.find_first_not_of(Blanks));
+}
+
+StringRef SourceText::indentation(const Stmt &Source) const { return indentation(extent(Source.getBeginLoc())); }
+
+bool SourceText::startsLine(TextRange Range) const {
+  return isBlank(buffer(Range.File).slice(lineStart(Range.File, Range.Begin), Range.Begin));
+}
+
+TextRange SourceText::commentsAbove(TextRange Range) const {
+  const StringRef Text = buffer(Range.File);
+  unsigned Begin = lineStart(Range.File, Range.Begin);
+  while (Begin) {
+    unsigned Above = lineStart(Range.File, Begin - 1);
+    const StringRef Line = Text.slice(Above, Begin).trim();
+    if (Line.ends_with("*/")) {
+      const size_t Open = Text.take_front(Begin).rfind("/*");
+      if (Open == StringRef::npos || !startsLine({Range.File, unsigned(Open), unsigned(Open)}))
+        break;
+      Above = lineStart(Range.File, Open);
+    } else if (!Line.starts_with("//") || Line.contains("*/")) {
+      break;
+    }
+    if (Text.take_front(Above).rtrim("\r\n").ends_with("\\"))
+      break;
+    Begin = Above;
+  }
+  return {Range.File, Begin, Begin};
+}
+
+std::optional<TextRange> SourceText::ownLines(TextRange Range) const {
+  const StringRef Rest = buffer(Range.File).drop_front(Range.End).split('\n').first;
+  const StringRef Behind = Rest.trim();
+  const bool IsComment = (Behind.starts_with("//") && !Behind.ends_with("\\")) ||
+                         (Behind.starts_with("/*") && Behind.find("*/") == Behind.size() - 2);
+  if (!startsLine(Range) || !(Behind.empty() || IsComment))
+    return std::nullopt;
+  return TextRange{Range.File, commentsAbove(Range).Begin, unsigned(Range.End + Rest.size() + 1)};
+}
+
+void SourceText::lex(TextRange Range, llvm::function_ref<void(const Token &, TextRange)> Visit) const {
+  const StringRef Text = buffer(Range.File);
+  Lexer Raw(Sources.getLocForStartOfFile(Range.File), Language, Text.begin(), Text.begin() + Range.Begin, Text.end());
+  Raw.SetCommentRetentionState(true);
+  for (Token Next; Raw.LexFromRawLexer(Next), Next.isNot(tok::eof);) {
+    const unsigned Offset = Sources.getFileOffset(Next.getLocation());
+    if (Offset >= Range.End)
+      return;
+    Visit(Next, {Range.File, Offset, Offset + Next.getLength()});
+  }
+}
+
+void SourceText::directives(TextRange Range, llvm::function_ref<void(StringRef, TextRange)> Visit) const {
+  std::optional<TextRange> Open;
+  StringRef Name;
+  const auto Close = [&] {
+    if (Open)
+      Visit(Name, *Open);
+    Open.reset();
+    Name = "";
+  };
+  lex(Range, [&](const Token &Next, TextRange Where) {
+    if (Next.isAtStartOfLine())
+      Close();
+    if (Open) {
+      Open->End = Where.End;
+      Name = Name.empty() && Next.is(tok::raw_identifier) ? text(Where) : Name;
+    } else if (Next.is(tok::hash)) {
+      Open = Where;
+    }
+  });
+  Close();
+}
+
+std::optional<SourceLocation> SourceText::findDirective(TextRange Range) const {
+  std::optional<SourceLocation> First;
+  directives(Range, [&](StringRef Name, TextRange Line) {
+    if (!First && Name != "pragma")
+      First = location(Line);
+  });
+  return First;
+}
+
+TextRange SourceText::includePoint(TextRange Use) const {
+  // The header goes behind the last #include of the file's opening directives, in a branch that Use is in too.
+  const StringRef Text = buffer(Use.File);
+  const unsigned First = Text.starts_with(ByteOrderMark) ? ByteOrderMark.size() : 0;
+  unsigned Code = Use.Begin;
+  bool InDirective = false;
+  lex({Use.File, First, Use.Begin}, [&](const Token &Next, TextRange Where) {
+    InDirective = Next.is(tok::hash) || (InDirective && !Next.isAtStartOfLine());
+    if (!InDirective && Next.isNot(tok::comment))
+      Code = std::min(Code, Where.Begin);
+  });
+
+  SmallVector<std::optional<unsigned>> Branches(1);
+  directives({Use.File, First, Use.Begin}, [&](StringRef Name, TextRange Line) {
+    const unsigned Next = Text.find('\n', Line.End) + 1;
+    const bool Opening = Line.Begin < Code;
+    if (Name.starts_with("if"))
+      Branches.emplace_back();
+    else if (Name == "endif" && Branches.size() > 1)
+      Branches.pop_back();
+    else if (Name.starts_with("el"))
+      Branches.back().reset();
+    else if (Opening && (Name == "include" || (!Branches.back() && text(Line).ends_with("once"))))
+      Branches.back() = Next;
+  });
+  for (const std::optional<unsigned> &Offset : llvm::reverse(Branches))
+    if (Offset)
+      return {Use.File, *Offset, *Offset};
+
+  // With no #include to follow, it goes above the first directive or code, and below the file's opening comment.
+  unsigned Top = Code;
+  directives({Use.File, First, Code}, [&](StringRef, TextRange Line) { Top = std::min(Top, Line.Begin); });
+  const TextRange Start = {Use.File, Top, Top};
+  const unsigned Offset = startsLine(Start) && Top != Code ? lineStart(Use.File, Top) : commentsAbove(Start).Begin;
+  return {Use.File, std::max(Offset, First), std::max(Offset, First)};
+}
+
+bool SourceText::includesDeviceHeader(TextRange Use) const {
+  SmallVector<bool> Branches(1);
+  directives({Use.File, 0, Use.Begin}, [&](StringRef Name, TextRange Line) {
+    if (Name.starts_with("if"))
+      Branches.push_back(false);
+    else if (Name == "endif" && Branches.size() > 1)
+      Branches.pop_back();
+    else if (Name.starts_with("el"))
+      Branches.back() = false;
+    else if (Name == "include" && text(Line).contains("memlift.cuh"))
+      Branches.back() = true;
+  });
+  return llvm::is_contained(Branches, true);
+}
+
+bool SourceText::isSuppressed(SourceLocation Where, StringRef Rule) const {
+  const auto [File, Offset] = Sources.getDecomposedLoc(Sources.getFileLoc(Where));
+  const StringRef Text = buffer(File);
+  const unsigned Line = Sources.getLineNumber(File, Offset);
+  int Depth = 0;
+  for (size_t At = Text.find("NOLINT"); At != StringRef::npos; At = Text.find("NOLINT", At + 1)) {
+    const StringRef Word = Text.drop_front(At).take_while(llvm::isAlnum);
+    const unsigned Comment = Sources.getLineNumber(File, At);
+    if (Comment > Line || !coversRule(Text.drop_front(At + Word.size()), Rule))
+      continue;
+    if ((Word == "NOLINT" && Comment == Line) || (Word == "NOLINTNEXTLINE" && Comment + 1 == Line))
+      return true;
+    Depth += (Word == "NOLINTBEGIN") - (Word == "NOLINTEND");
+  }
+  return Depth > 0;
+}
+
+Location SourceText::locate(SourceLocation Where) const {
+  const auto [File, Offset] = Sources.getDecomposedLoc(Sources.getFileLoc(Where));
+  const OptionalFileEntryRef Entry = Sources.getFileEntryRefForID(File);
+  if (!Entry)
+    return {};
+  return {Sources.getFileManager().getCanonicalName(*Entry).str(), Sources.getLineNumber(File, Offset),
+          Sources.getColumnNumber(File, Offset), Offset};
+}
+
+bool SourceText::isUserCode(SourceLocation Where) const {
+  return Where.isValid() && !Sources.isInSystemHeader(Sources.getExpansionLoc(Where));
+}
+
+} // namespace memlift

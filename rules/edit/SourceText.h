@@ -1,0 +1,69 @@
+// In: AST nodes. Out: the bytes that the user wrote for them, where those can be edited.
+// A node that a macro produced has a range only if it is the whole of that macro's expansion.
+#pragma once
+
+#include "rules/Finding.h"
+#include "rules/analysis/Model.h"
+
+namespace memlift {
+
+struct TextRange {
+  FileID File;
+  unsigned Begin = 0, End = 0;
+  TextRange front() const { return {File, Begin, Begin}; }
+  TextRange back() const { return {File, End, End}; }
+  TextRange upTo(TextRange Later) const { return {File, End, Later.Begin}; }
+  TextRange through(TextRange Later) const { return {File, Begin, Later.End}; }
+  bool contains(TextRange Other) const { return File == Other.File && Begin <= Other.Begin && Other.End <= End; }
+  bool operator==(const TextRange &) const = default;
+};
+
+class SourceText {
+public:
+  explicit SourceText(const ASTContext &Context)
+      : Sources(Context.getSourceManager()), Language(Context.getLangOpts()) {}
+
+  std::optional<TextRange> range(SourceRange Tokens) const;
+  std::optional<TextRange> range(const Stmt &Source) const { return range(Source.getSourceRange()); }
+  /// With its pragmas and its semicolon.
+  std::optional<TextRange> statement(const Node &Statement) const;
+  /// The empty range before a statement and its pragmas.
+  std::optional<TextRange> start(const Node &Statement) const;
+  /// All the text that the tokens came from, whatever macros are in it.
+  TextRange extent(SourceRange Tokens) const;
+
+  StringRef text(TextRange Range) const { return buffer(Range.File).slice(Range.Begin, Range.End); }
+  StringRef buffer(FileID File) const { return Sources.getBufferData(File); }
+  /// The white space that starts the line on which Range begins.
+  StringRef indentation(TextRange Range) const;
+  StringRef indentation(const Stmt &Source) const;
+  bool startsLine(TextRange Range) const;
+  /// The start of the comment lines above a range that starts a line, or of its own line.
+  TextRange commentsAbove(TextRange Range) const;
+  /// The whole lines of a range that has them to itself, with the comments above and behind it.
+  std::optional<TextRange> ownLines(TextRange Range) const;
+
+  /// The first directive in the range that can make its text mean something else in another build or place.
+  std::optional<SourceLocation> findDirective(TextRange Range) const;
+  /// Where an #include can go that serves the code at Use.
+  TextRange includePoint(TextRange Use) const;
+  bool includesDeviceHeader(TextRange Use) const;
+  /// Whether a NOLINT comment switches the rule off for this line.
+  bool isSuppressed(SourceLocation Where, StringRef Rule) const;
+
+  SourceLocation location(TextRange Range) const { return Sources.getComposedLoc(Range.File, Range.Begin); }
+  Location locate(SourceLocation Where) const;
+  bool isUserCode(SourceLocation Where) const;
+
+private:
+  unsigned lineStart(FileID File, unsigned Offset) const;
+  /// Calls Visit for each token and comment that starts in the range.
+  void lex(TextRange Range, llvm::function_ref<void(const Token &, TextRange)> Visit) const;
+  /// Calls Visit with the name and the whole text of each directive.
+  void directives(TextRange Range, llvm::function_ref<void(StringRef, TextRange)> Visit) const;
+
+  const SourceManager &Sources;
+  const LangOptions &Language;
+};
+
+} // namespace memlift

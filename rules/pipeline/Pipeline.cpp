@@ -1,0 +1,267 @@
+// memlift-pipeline: in a loop that fills shared memory, waits at a barrier and computes, the loads of later tiles
+// overlap the compute of this one.
+#include "rules/Rule.h"
+#include "rules/analysis/Dependence.h"
+#include "rules/analysis/Effects.h"
+#include "rules/analysis/Overlap.h"
+#include "rules/edit/CallTreeEdits.h"
+#include "rules/pipeline/Schedule.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+namespace memlift {
+namespace {
+
+constexpr StringRef LeftAlone = "tile loop not pipelined";
+
+/// With no more warps than this on a multiprocessor, one tile's compute is too short to hide a load.
+constexpr unsigned FewWarps = 16;
+
+/// One instantiation or call of a loop.
+struct Instance {
+  Kernel *In = nullptr;
+  const Node *Loop = nullptr, *Fill = nullptr;
+  Schedule Planned;
+  SmallVector<OrReason<StagedTile>, 2> AsStages; ///< Both by tile.
+  SmallVector<OrReason<RegisterTile>, 2> AsRegisters;
+  std::optional<Reason> Assumption;
+
+  BlockDemand demand() const {
+    BlockDemand After = In->Demand;
+    for (const StagedTile &Each : Planned.Staged)
+      After.SharedBytes += Each.Bytes * (Planned.Stages - 1) +
+                           (Each.MissingAlign && After.SharedBytes % Each.MissingAlign ? Each.MissingAlign : 0);
+    return After;
+  }
+};
+
+std::optional<Reason> match(const Planning &Plan, Instance &One) {
+  const KernelModel &Model = One.In->Model;
+  if (std::optional<Reason> Obstacle = Plan.obstacleIn(*One.In))
+    return Obstacle;
+  for (const Node &Step : Model.nodes(*One.Loop)) {
+    if (One.In->Taken.contains(&Step) || Step.What == Node::Async)
+      return Reason{"it already loads asynchronously or ahead", Step.location(), "here"};
+    // Another block may be the writer of a later tile.
+    if (Step.What == Node::Fence || Step.What == Node::Opaque ||
+        (Step.isAccess() && synchronises(Step) && !Step.onlyTouches(Space::Shared)))
+      return Reason{llvm::formatv("no load may move across {0}", describeEffect(Step)), Step.location(), "it is here"};
+  }
+  OrReason<TileLoop> Loop = matchTileLoop(Model, *One.Loop, *One.Fill);
+  if (!Loop)
+    return Loop.reason();
+  One.Planned.Loop = std::move(*Loop);
+  for (const Tile &Filled : One.Planned.Loop.Tiles) {
+    One.AsStages.push_back(stageTile(*One.In, Plan.Source, One.Planned.Loop, Filled));
+    One.AsRegisters.push_back(fetchTile(*One.In, Plan.Source, One.Planned.Loop, Filled));
+  }
+  return std::nullopt;
+}
+
+bool splitsLoads(const StagedTile &Tile) {
+  return llvm::any_of(Tile.Copies, [](const CopySite &Site) { return Site.Lane; });
+}
+
+/// Gives each tile the best way of loading that every instance allows.
+std::optional<Reason> chooseLoaders(MutableArrayRef<Instance> All, bool MayStage) {
+  std::optional<Reason> FirstWhy;
+  for (Instance &One : All) {
+    One.Planned.Staged.clear();
+    One.Planned.InRegisters.clear();
+  }
+  for (size_t Index = 0; Index < All.front().AsStages.size(); ++Index) {
+    const auto *Unstaged = llvm::find_if(All, [&](const Instance &One) { return !One.AsStages[Index]; });
+    const auto *Unfetched = llvm::find_if(All, [&](const Instance &One) { return !One.AsRegisters[Index]; });
+    const bool Stages = MayStage && Unstaged == All.end(), Registers = Unfetched == All.end();
+    for (Instance &One : All) {
+      if (Stages && !(Registers && splitsLoads(*All.front().AsStages[Index])))
+        One.Planned.Staged.push_back(*One.AsStages[Index]);
+      else if (Registers)
+        One.Planned.InRegisters.push_back(*One.AsRegisters[Index]);
+    }
+    if (Stages || Registers || FirstWhy)
+      continue;
+    FirstWhy = Unstaged != All.end()
+                   ? Unstaged->AsStages[Index].reason()
+                   : Reason{"more stages would pass the 48 KB limit on static shared memory; use smaller tiles"};
+    FirstWhy->Text += "; nor can the tile go through registers: " + Unfetched->AsRegisters[Index].reason().Text;
+  }
+  // Registers are declared once, for the instance that needs the most.
+  for (size_t Index = 0; Index < All.front().Planned.InRegisters.size(); ++Index) {
+    std::map<SourceLocation, unsigned> Sizes;
+    for (const bool Assigns : {false, true})
+      for (Instance &One : All)
+        for (auto &Dimensions : llvm::make_second_range(One.Planned.InRegisters[Index].Dimensions))
+          for (FetchDimension &Each : Dimensions) {
+            unsigned &Largest = Sizes[Each.Loop->Source->getBeginLoc()];
+            (Assigns ? Each.Size : Largest) = std::max(Largest, Each.Size);
+          }
+  }
+  const Schedule &First = All.front().Planned;
+  return First.Staged.empty() && First.InRegisters.empty() ? FirstWhy : std::nullopt;
+}
+
+bool costsBlocks(const Instance &One, unsigned Arch) {
+  return residentBlocks(Arch, One.demand()) < residentBlocks(Arch, One.In->Demand);
+}
+
+std::optional<Reason> chooseSchedule(const PlanOptions &Options, MutableArrayRef<Instance> All) {
+  const auto SetStages = [&](unsigned Stages) {
+    for (Instance &One : All)
+      One.Planned.Stages = Stages;
+    return llvm::all_of(All, [](const Instance &One) { return One.demand().SharedBytes <= SharedMemoryLimit; });
+  };
+  if (llvm::any_of(All, [&](const Instance &One) { return One.AsStages.size() != All.front().AsStages.size(); }))
+    return Reason{"its instantiations and callers fill different tiles"};
+  if (std::optional<Reason> Why = chooseLoaders(All, true))
+    return Why;
+  // Registers hold one tile, which ties a loader that fills them to two stages.
+  const bool AllStaged = All.front().Planned.InRegisters.empty();
+  if (Options.Stages && AllStaged && *Options.Stages > 2) {
+    if (SetStages(*Options.Stages))
+      return std::nullopt;
+    return Reason{llvm::formatv("{0} stages would pass the 48 KB limit on static shared memory", *Options.Stages)};
+  }
+  const auto WantsThree = [&](const Instance &One) {
+    const unsigned Warps = residentBlocks(Options.Arch, One.In->Demand) * llvm::divideCeil(One.In->Demand.Threads, 32);
+    return Warps <= FewWarps && !costsBlocks(One, Options.Arch);
+  };
+  if (!Options.Stages && AllStaged && SetStages(3) && llvm::all_of(All, WantsThree))
+    return std::nullopt;
+  return SetStages(2) ? std::nullopt : chooseLoaders(All, false);
+}
+
+/// Nothing in the loop may write what the loader reads.
+std::optional<Reason> checkWrites(Instance &One) {
+  for (const Node &Write : One.In->Model.nodes(*One.Loop)) {
+    if (Write.What != Node::Write || !Write.isMemoryAccess())
+      continue;
+    for (const Node *Read : One.Planned.Parts.Reads) {
+      if (!mayAlias(Write, *Read))
+        continue;
+      const std::string Written = Write.Targets.front()->name(), Loaded = Read->Targets.front()->name();
+      const char *Text = "the loop may write memory that a later tile reads";
+      if (!aliasOnlyByArguments(Write, *Read))
+        return Reason{Text, Write.location(),
+                      llvm::formatv("{0} is written here, and the loads read {1}", Written, Loaded)};
+      if (!One.Assumption)
+        One.Assumption =
+            Reason{Text, Write.location(),
+                   llvm::formatv("{0} is written here and may overlap {1}; if it never does, declare both __restrict__",
+                                 Written, Loaded)};
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Reason> legal(Instance &One) {
+  Schedule &Planned = One.Planned;
+  SmallVector<const Node *> Stores, Declarations;
+  SmallVector<Fetch> Fetches;
+  for (const StagedTile &Each : Planned.Staged) {
+    llvm::append_range(Stores, Each.Filled->Stores);
+    Declarations.push_back(Each.Declaration);
+  }
+  for (const RegisterTile &Each : Planned.InRegisters)
+    for (const Fetch &Load : Each.Fetches)
+      if (llvm::none_of(Fetches, [&](const Fetch &Known) { return Known.Load == Load.Load; }))
+        Fetches.push_back(Load);
+  OrReason<Slice> Parts = sliceLoop(One.In->Model, Planned.Loop, Stores, Fetches, Declarations);
+  if (!Parts)
+    return Parts.reason();
+  Planned.Parts = std::move(*Parts);
+  if (Stores.empty() && Planned.Parts.Fetches.empty())
+    return Reason{"the statement that loads the tile also works out where the next one is; split it",
+                  One.Fill->location(), "it is here"};
+  Planned.Barriers = planBarriers(One.In->Model, Planned);
+  return checkWrites(One);
+}
+
+/// A pipeline pays when there is a next tile and it costs no resident block.
+std::optional<Reason> worth(Instance &One, unsigned Arch) {
+  Arithmetic &Values = One.In->Values;
+  const Facts Entered = Values.guardsOf(One.Loop->body());
+  if (Values.isNonNegative(Values.counter(*One.Loop) * -1, Entered))
+    return Reason{"the loop runs at most once"};
+  if (costsBlocks(One, Arch))
+    return Reason{llvm::formatv("the stages would cut the resident blocks on sm_{0} from about {1} to {2}", Arch,
+                                residentBlocks(Arch, One.In->Demand), residentBlocks(Arch, One.demand()))};
+  if (llvm::any_of(One.Planned.Staged, splitsLoads))
+    return Reason{"one wide load would become several narrow copies, which is slower"};
+  return std::nullopt;
+}
+
+std::string summarise(const Schedule &Planned) {
+  if (Planned.Staged.empty())
+    return "tile loop can load the next tile into registers while it computes";
+  return llvm::formatv("tile loop can become a {0}-stage cp.async pipeline{1}", Planned.Stages,
+                       Planned.Parts.Fetches.empty() ? "" : " with some tiles through registers");
+}
+
+Proposal propose(Planning &Plan, Instance &One) {
+  Proposal Answer = {.In = One.In, .Host = One.Loop->In, .Where = One.Loop->location()};
+  const std::optional<Reason> Illegal = legal(One);
+  OrReason<EditList> Edits = Illegal ? *Illegal : rewriteLoop(Plan.Unit, Plan.Source, One.In->Model, One.Planned);
+  if (!Edits) {
+    Answer.Why = Edits.reason();
+    return Answer;
+  }
+  const std::optional<Reason> Futile = worth(One, Plan.Options.Arch);
+  const bool Assumes = One.Assumption && (!Plan.Options.Unsafe || !Futile || Plan.Options.Eager);
+  Answer.State = Assumes ? Status::Unsafe : Futile ? Status::NoGain : Status::Fixable;
+  Answer.Why = Assumes ? *One.Assumption : Futile.value_or(Reason());
+  Answer.Summary = summarise(One.Planned);
+  Answer.Edits = std::move(*Edits);
+  Answer.AddedShared = One.demand().SharedBytes - One.In->Demand.SharedBytes;
+  Answer.Takes = {One.Loop};
+  for (const StagedTile &Each : One.Planned.Staged)
+    llvm::append_range(Answer.Takes, Each.Filled->Stores);
+  for (const RegisterTile &Each : One.Planned.InRegisters)
+    llvm::append_range(Answer.Takes, Each.Filled->Stores);
+  return Answer;
+}
+
+void planLoop(Planning &Plan, MutableArrayRef<Instance> All) {
+  std::optional<Reason> Why;
+  for (Instance &One : All)
+    Why = Why ? Why : match(Plan, One);
+  Why = Why ? Why : chooseSchedule(Plan.Options, All);
+  SmallVector<Proposal, 1> Answers;
+  for (Instance &One : All)
+    Answers.push_back(Why ? Proposal{.In = One.In, .Host = One.Loop->In, .Where = One.Loop->location(), .Why = *Why}
+                          : propose(Plan, One));
+  Plan.settle(PipelineRule, LeftAlone, Answers);
+}
+
+} // namespace
+
+void planPipelines(Planning &Plan) {
+  llvm::MapVector<SourceLocation, std::vector<Instance>> Loops;
+  llvm::MapVector<SourceLocation, SmallVector<Proposal, 1>> Loopless;
+  for (Kernel &In : Plan.Unit.kernels()) {
+    llvm::MapVector<const Node *, const Node *> FirstFills;
+    for (const Node *Fill : findFills(In.Model)) {
+      const Node *Loop = synchronisedLoopOf(In.Model, *Fill);
+      if (Loop && llvm::any_of(loadsFeeding(In.Model, *Fill),
+                               [&](const Node *Load) { return Loop->repeats(*Load) && isGlobal(In.Model, *Load); }))
+        FirstFills.insert({Loop, Fill});
+      else if (!Plan.isEnabled(AsyncCopyRule))
+        Loopless[Fill->location()].push_back({.In = &In,
+                                              .Host = Fill->In,
+                                              .Where = Fill->location(),
+                                              .Why = {"no loop with a barrier loads it from global memory"}});
+    }
+    // An inner loop runs more often, so it is offered first.
+    auto Ordered = FirstFills.takeVector();
+    std::ranges::sort(Ordered, {},
+                      [](const auto &Each) { return std::pair(Each.first->End, -int(Each.first->Index)); });
+    for (const auto &[Loop, Fill] : Ordered)
+      Loops[Loop->Source->getBeginLoc()].push_back({.In = &In, .Loop = Loop, .Fill = Fill});
+  }
+  for (std::vector<Instance> &All : llvm::make_second_range(Loops))
+    planLoop(Plan, All);
+  for (const auto &Answers : llvm::make_second_range(Loopless))
+    Plan.settle(PipelineRule, "fill not pipelined", Answers);
+}
+
+} // namespace memlift

@@ -1,0 +1,56 @@
+// In: a tile loop in one instantiation. Out: how each of its tiles is loaded ahead, and what happens to its barriers.
+// A tile either gets several stages that cp.async fills, or keeps one and is fed from registers loaded a tile ahead.
+#pragma once
+
+#include "rules/analysis/Program.h"
+#include "rules/analysis/Slice.h"
+#include "rules/edit/EditList.h"
+
+namespace memlift {
+
+struct StagedTile {
+  const Tile *Filled = nullptr;
+  const VarDecl *Variable = nullptr;
+  const Node *Declaration = nullptr;
+  SmallVector<CopySite, 2> Copies;
+  /// Declarations before the loop that are made from the tile, such as a flat pointer. They move into the loop.
+  SmallVector<const Node *> Aliases;
+  uint64_t Bytes = 0;
+  unsigned MissingAlign = 0; ///< What its accesses need, if its declaration promises less.
+};
+
+/// A copy loop round a fetch: each of its iterations needs a register.
+struct FetchDimension {
+  const Node *Loop = nullptr;
+  std::string Index;
+  unsigned Size = 0;
+};
+
+struct RegisterTile {
+  const Tile *Filled = nullptr;
+  SmallVector<Fetch> Fetches;
+  llvm::DenseMap<const Node *, SmallVector<FetchDimension, 1>> Dimensions; ///< By load, outermost first.
+  unsigned Registers = 0;
+};
+
+struct BarrierPlan {
+  const Node *Removed = nullptr;
+  bool BeforeLoop = false, AfterLoop = false;
+};
+
+struct Schedule {
+  TileLoop Loop;
+  unsigned Stages = 2;
+  SmallVector<StagedTile, 2> Staged;
+  SmallVector<RegisterTile, 2> InRegisters;
+  Slice Parts;
+  BarrierPlan Barriers;
+};
+
+OrReason<StagedTile> stageTile(Kernel &In, const SourceText &Source, const TileLoop &Loop, const Tile &Filled);
+OrReason<RegisterTile> fetchTile(Kernel &In, const SourceText &Source, const TileLoop &Loop, const Tile &Filled);
+BarrierPlan planBarriers(const KernelModel &Model, const Schedule &Planned);
+OrReason<EditList> rewriteLoop(Program &Unit, const SourceText &Source, const KernelModel &Model,
+                               const Schedule &Planned);
+
+} // namespace memlift

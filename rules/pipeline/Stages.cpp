@@ -1,0 +1,229 @@
+// Whether a tile can be given several stages. The loop must then read only what the same iteration has written.
+#include "rules/analysis/Dependence.h"
+#include "rules/analysis/Effects.h"
+#include "rules/analysis/Names.h"
+#include "rules/analysis/Overlap.h"
+#include "rules/edit/CallTreeEdits.h"
+#include "rules/pipeline/Schedule.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+namespace memlift {
+namespace {
+
+class Staging {
+public:
+  Staging(Kernel &In, const SourceText &Source, const TileLoop &Loop, const Tile &Filled)
+      : In(In), Model(In.Model), Source(Source), Loop(Loop), Memory(*Filled.Memory), Result{.Filled = &Filled} {}
+
+  OrReason<StagedTile> run() {
+    for (const auto Step :
+         {&Staging::declaration, &Staging::accesses, &Staging::copies, &Staging::sameSlots, &Staging::aliases})
+      if (std::optional<Reason> Why = (this->*Step)())
+        return *Why;
+    return Result;
+  }
+
+private:
+  Reason because(StringRef Text, SourceLocation Where = {}, StringRef Detail = "here") const {
+    return {Memory.name() + " " + Text.str(), Where, Detail.str()};
+  }
+
+  const Node *declarationOf(const Decl &Declared) const {
+    return findNode(Model, Model.root().span(), [&](const Node &Step) {
+      const auto *Declarations = dyn_cast_or_null<DeclStmt>(Step.Statement);
+      return Declarations && Step.In == &Loop.host() && llvm::is_contained(Declarations->decls(), &Declared);
+    });
+  }
+
+  /// Moving a declaration is safe if nothing else in the function can hide it or be hidden by it.
+  bool hasUniqueName(const NamedDecl &Declared) const {
+    const FunctionDecl &Host = *Loop.host().Function;
+    const auto Clashes = [&](const NamedDecl *Other) {
+      return Other != &Declared && Other->getDeclName() == Declared.getDeclName();
+    };
+    return llvm::none_of(declarationsIn(Host), Clashes) &&
+           llvm::none_of(mentionsIn(Host.getBody()),
+                         [&](const Mention &Use) { return isa<VarDecl>(Use.Decl) && Clashes(Use.Decl); });
+  }
+
+  std::optional<Reason> declaration() {
+    if (Memory.Dynamic)
+      return because("is dynamic shared memory, whose size the launch fixes");
+    if (In.HasDynamicShared)
+      return because("cannot grow, since the launch's dynamic shared memory counts against the same limit");
+    Result.Variable = cast<VarDecl>(Memory.Decl);
+    Result.Declaration = declarationOf(*Result.Variable);
+    if (!Result.Declaration)
+      return because("is not declared in the function that has the loop", Result.Variable->getLocation());
+    if (!Result.Variable->getLocation().isFileID() || !Source.statement(*Result.Declaration))
+      return writtenByMacro(Result.Variable->getLocation());
+    Result.Bytes = Model.context().getTypeSizeInChars(Result.Variable->getType()).getQuantity();
+    if (!Loop.Loop->contains(*Result.Declaration))
+      return std::nullopt;
+    const bool UsesLoop = llvm::any_of(mentionsIn(Result.Declaration->Source),
+                                       [&](const Mention &Use) { return isDeclaredIn(*Use.Decl, *Loop.Loop->Source); });
+    if (UsesLoop || Result.Declaration->Parent != &Loop.Loop->body() ||
+        !llvm::all_of(cast<DeclStmt>(Result.Declaration->Source)->decls(),
+                      [&](const Decl *Declared) { return hasUniqueName(*cast<NamedDecl>(Declared)); }))
+      return because("has a declaration that cannot move out of the loop", Result.Variable->getLocation());
+    return std::nullopt;
+  }
+
+  std::optional<Reason> accesses() {
+    if (Memory.Escaped)
+      return because("has its address stored in memory, or passed to code that memlift cannot see");
+    const unsigned Declared = Model.context().getDeclAlign(Result.Variable).getQuantity();
+    unsigned Align = Declared;
+    for (const Node &Access : Model.nodes()) {
+      if (!Access.touches(Memory))
+        continue;
+      Align = std::max(Align, Access.Align);
+      if (!Loop.Loop->body().contains(Access))
+        return because("is also used outside the loop", Access.location());
+      if (Access.What == Node::Write && !Loop.inPhase(Access))
+        return because("is also written after it has been filled", Access.location());
+      if (Access.What == Node::Read && Access.Index < Loop.Barrier->Index)
+        return because("is read before the barrier", Access.location());
+      if (Access.What == Node::Write && (Access.Targets.size() > 1 || !Access.Place || Access.Volatile))
+        return because("is written by a store that is volatile, or may go elsewhere", Access.location());
+    }
+    if (Result.Bytes % Align)
+      return because(
+          llvm::formatv("is {0} bytes long, so a second stage would not be {1}-byte aligned", Result.Bytes, Align)
+              .str());
+    Result.MissingAlign = Align > Declared ? Align : 0;
+    return std::nullopt;
+  }
+
+  std::optional<Reason> copies() {
+    for (const Node *Store : Result.Filled->Stores) {
+      const auto Loads = loadsFeeding(Model, *Store);
+      if (llvm::any_of(Loads, [&](const Node *Load) { return Loop.Loop->repeats(*Load); })) {
+        const OrReason<CopySite> Site = matchCopy(Model, *Store);
+        if (const std::optional<Reason> Why = Site ? checkCopyText(Source, *Site) : Site.reason())
+          return Reason{Why->Text, Store->location(), "in this store"};
+        if (Site->Temporary && !isDeclaredIn(*Site->Temporary, *Loop.Loop->Source) &&
+            Site->Statement->In == &Loop.host())
+          return because("is filled from a variable that was loaded before the loop", Store->location());
+        Result.Copies.push_back(*Site);
+      }
+      if (const std::optional<EarlierWrite> Earlier = earlierWriteToSlot(In.Values, *Store))
+        return describeEarlierWrite(*Earlier, *Store);
+    }
+    return std::nullopt;
+  }
+
+  /// Whether the subtree writes the slot of Store on every path through it.
+  bool alwaysWrites(const Node &Tree, const Node &Store) {
+    if (Tree.What == Node::Write)
+      return Tree.touches(Memory) && Tree.Size == Store.Size && In.Values.address(Tree) == In.Values.address(Store) &&
+             !In.Values.address(Store).overflowed();
+    if (Tree.What == Node::Branch)
+      return alwaysWrites(*Tree.Children[1], Store) && alwaysWrites(*Tree.Children[2], Store);
+    return (Tree.What == Node::Sequence || Tree.What == Node::Call) &&
+           llvm::any_of(Tree.Children, [&](const Node *Child) {
+             return runsOnceIn(Model, *Child, Tree) && alwaysWrites(*Child, Store);
+           });
+  }
+
+  /// The guard that makes Step run in some iterations and not in others.
+  const Node *varyingGuardOf(const Node &Step, llvm::SmallPtrSetImpl<const Node *> &Seen) {
+    const Control Decisions = controlOf(Model, Step, Loop.Loop->body());
+    for (const Node *Guard : Decisions.Guards)
+      if (!isInvariant(Model, decisionOf(*Guard), *Loop.Loop) && !(Step.isAccess() && alwaysWrites(*Guard, Step)))
+        return Guard;
+    for (const Node *Jump : Decisions.Jumps)
+      if (Loop.Loop->body().contains(*Jump->Target) && Seen.insert(Jump).second)
+        if (const Node *Guard = varyingGuardOf(*Jump, Seen))
+          return Guard;
+    return nullptr;
+  }
+
+  std::optional<Reason> sameSlots() {
+    constexpr StringRef Stale = "keeps values from earlier iterations in the slots that an iteration skips";
+    for (const Node *Store : Result.Filled->Stores) {
+      llvm::SmallPtrSet<const Node *, 4> Seen;
+      if (const Node *Guard = varyingGuardOf(*Store, Seen))
+        return because(Stale, Guard->location(),
+                       "this condition changes between iterations; give it an else that fills");
+      if (!isInvariant(Model, Store->Address, *Loop.Loop))
+        return because(Stale, Store->location(), "the slot changes between iterations");
+    }
+    // Threads that have ended no longer hold up a barrier, nor fill their slots.
+    SmallVector<const Node *> Deciders = {Loop.Loop};
+    for (const Node *Exit : Loop.Exits)
+      llvm::append_range(Deciders, controlOf(Model, *Exit, Loop.Loop->body()).Guards);
+    for (const Node *Guard : Deciders)
+      if (!isUniform(Model, decisionOf(*Guard)))
+        return because(Stale, Guard->location(), "some threads may leave the loop before others");
+    return std::nullopt;
+  }
+
+  bool canMove(const Node &Declaration) const {
+    const auto &Declarations = *cast<DeclStmt>(Declaration.Source);
+    if (!Source.statement(Declaration) || !isa_and_nonnull<CompoundStmt>(Declaration.Parent->Source) ||
+        !Declaration.Parent->contains(*Loop.Loop) || !Declarations.isSingleDecl())
+      return false;
+    const auto *Variable = dyn_cast<VarDecl>(Declarations.getSingleDecl());
+    if (!Variable || !Variable->hasLocalStorage() || !hasUniqueName(*Variable) ||
+        !llvm::all_of(mentionsIn(&Declarations),
+                      [&](const Mention &Use) { return !isa<VarDecl>(Use.Decl) || hasUniqueName(*Use.Decl); }))
+      return false;
+    return !findNode(Model, Declaration.span(), [&](const Node &Step) {
+      if (synchronises(Step) || Step.isMemoryAccess() || Step.What == Node::Output)
+        return true;
+      return llvm::any_of(Step.Targets, [&](const Object *Local) {
+        const ArrayRef<const Node *> Writes = Model.writesOf(*Local);
+        return Local->Escaped || Writes.back()->Index >= Declaration.End ||
+               (Step.What == Node::Write && !Declaration.contains(*Writes.front()));
+      });
+    });
+  }
+
+  std::optional<Reason> aliases() {
+    const Stmt *Body = Loop.Loop->body().Source;
+    const auto Outside = mentionsIn(Loop.host().Function->getBody(), Body);
+    llvm::SetVector<const Decl *> Moved;
+    Moved.insert(Result.Variable);
+    for (unsigned Next = 0; Next < Moved.size(); ++Next) {
+      for (const Mention &Use : Outside) {
+        if (Use.Decl != Moved[Next])
+          continue;
+        const Node *Declaration = findNode(Model, {0, Loop.Loop->Index}, [&](const Node &Step) {
+          return isa_and_nonnull<DeclStmt>(Step.Statement) && Step.In == &Loop.host() &&
+                 llvm::any_of(mentionsIn(Step.Source), [&](const Mention &Each) { return Each.Where == Use.Where; });
+        });
+        if (!Declaration || !canMove(*Declaration))
+          return because("is also used outside the loop", Use.Where);
+        if (Moved.insert(cast<DeclStmt>(Declaration->Source)->getSingleDecl()))
+          Result.Aliases.push_back(Declaration);
+      }
+    }
+    // A pointer that outlives an iteration would go on pointing into the old stage.
+    for (const Object &Holder : Model.objects()) {
+      if (!Holder.Contents.contains(const_cast<Object *>(&Memory)))
+        continue;
+      const Node &Birth = *Model.writesOf(Holder).front();
+      if (!Loop.Loop->body().contains(Birth) &&
+          llvm::none_of(Result.Aliases, [&](const Node *Alias) { return Alias->contains(Birth); }))
+        return because("is reached through a pointer that outlives an iteration", Birth.location());
+    }
+    return std::nullopt;
+  }
+
+  Kernel &In;
+  const KernelModel &Model;
+  const SourceText &Source;
+  const TileLoop &Loop;
+  const Object &Memory;
+  StagedTile Result;
+};
+
+} // namespace
+
+OrReason<StagedTile> stageTile(Kernel &In, const SourceText &Source, const TileLoop &Loop, const Tile &Filled) {
+  return Staging(In, Source, Loop, Filled).run();
+}
+
+} // namespace memlift
