@@ -1,0 +1,20 @@
+memlift_clang_library(
+  memliftVerify
+  Check.cpp
+  CpuDevice.cpp
+  GpuDevice.cpp
+  Pairing.cpp
+  catalogue/Body.cpp
+  catalogue/Catalogue.cpp
+  catalogue/Comments.cpp
+  catalogue/Integers.cpp
+  infer/Blocks.cpp
+  infer/Infer.cpp
+  infer/Prober.cpp
+  infer/Search.cpp
+  launch/Expression.cpp
+  launch/Given.cpp
+  launch/LaunchLine.cpp
+  launch/Prepare.cpp
+  launch/Values.cpp)
+target_link_libraries(memliftVerify PUBLIC memliftCpu memliftGpu)

@@ -36,7 +36,8 @@ struct Comparison {
   std::vector<BuildPair> Builds; ///< The main architecture first, then any other, such as the build's oldest.
   /// The kernels that hold these sites are compared. With no site, as under `--against`, every kernel is.
   std::vector<RewrittenSite> Sites;
-  std::string OnlyKernel; ///< As `--kernel`.
+  std::string OnlyKernel;      ///< As `--kernel`.
+  bool AssumeDisjoint = false; ///< As under `--unsafe`: inferred launches never overlap two buffers.
 };
 
 enum class Verdict { Same, Wrong, Unchecked };

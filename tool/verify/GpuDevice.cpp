@@ -1,0 +1,60 @@
+#include "tool/verify/Device.h"
+
+#include "llvm/ADT/ScopeExit.h"
+#include "llvm/Support/FileSystem.h"
+
+using namespace llvm;
+
+namespace memlift {
+
+gpu::BundledFile GpuDevice::bundle(ArrayRef<Job> Jobs) const {
+  gpu::BundledFile File{Versions.File, Versions.Builds};
+  for (const Job &Work : Jobs) {
+    gpu::BundledKernel &Made = File.Kernels.emplace_back();
+    Made.Name = displayName(Work.Subject->Source->Symbol);
+    // A kernel with no launch stays in, so that the bundle reports it as unchecked.
+    if (Work.Launches.empty())
+      continue;
+    Made.OriginalSymbol = Work.Subject->Builds.front().Original->Symbol;
+    Made.RewrittenSymbol = Work.Subject->Builds.front().Rewritten->Symbol;
+    for (const PreparedLaunch &Each : Work.Launches)
+      Made.Launches.push_back(Each.Plain);
+  }
+  return File;
+}
+
+Expected<std::vector<std::vector<Outcome>>> GpuDevice::compare(ArrayRef<Job> Jobs) {
+  std::vector<std::vector<Outcome>> Outcomes(Jobs.size());
+  gpu::BundledFile File = bundle(Jobs);
+  erase_if(File.Kernels, [](const gpu::BundledKernel &Each) { return Each.Launches.empty(); });
+  if (File.Kernels.empty())
+    return Outcomes;
+  SmallString<128> Directory;
+  if (const std::error_code Failure = sys::fs::createUniqueDirectory("memlift-gpu", Directory))
+    return createStringError("cannot make a temporary folder for the GPU check: " + Failure.message());
+  const scope_exit Remove([&] { std::ignore = sys::fs::remove_directories(Directory); });
+  if (Error Failure = gpu::writeBundle(Directory, File))
+    return Failure;
+  Expected<std::vector<gpu::LaunchResult>> Results = gpu::runBundle(Directory);
+  if (!Results)
+    return Results.takeError();
+
+  ArrayRef<gpu::LaunchResult> Remaining = *Results;
+  for (const auto &[Work, Into] : zip(Jobs, Outcomes)) {
+    if (Remaining.size() < Work.Launches.size())
+      return createStringError("the GPU runner gave fewer results than it had launches");
+    for (const gpu::LaunchResult &Result : Remaining.take_front(Work.Launches.size())) {
+      using enum gpu::LaunchResult::Outcome;
+      Into.push_back({.What = Result.What == Same    ? Outcome::Kind::Same
+                              : Result.What == Wrong ? Outcome::Kind::Wrong
+                                                     : Outcome::Kind::Inconclusive,
+                      .Reason = "on the GPU, " + Result.Reason,
+                      .OriginalMicroseconds = Result.OriginalMicroseconds,
+                      .RewrittenMicroseconds = Result.RewrittenMicroseconds});
+    }
+    Remaining = Remaining.drop_front(Work.Launches.size());
+  }
+  return Outcomes;
+}
+
+} // namespace memlift

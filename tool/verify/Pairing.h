@@ -1,0 +1,64 @@
+// In: the catalogue, and the PTX of both versions. Out: for each kernel, its entry point in every module.
+// Clang and nvcc mangle file-local names differently, so symbols are matched by their demangled names.
+#pragma once
+
+#include "tool/verify/Build.h"
+#include "tool/verify/launch/Prepare.h"
+
+#include <array>
+
+namespace memlift {
+
+/// What the text of a PTX kernel says about how to launch it.
+struct Entry {
+  std::string Symbol;
+  std::string Signature; ///< The types of its `.param` list.
+  std::optional<Dim3> Bounds;
+  std::array<bool, 3> UsesThreadIndex{}, UsesBlockIndex{};
+  bool UsesAtomics = false;
+};
+
+struct ModuleSymbols {
+  explicit ModuleSymbols(llvm::StringRef Ptx);
+
+  std::vector<Entry> Entries;
+  std::vector<std::string> Variables;
+};
+
+struct PairedKernel {
+  struct Versions {
+    size_t Build = 0; ///< Index into Comparison::Builds.
+    const Entry *Original = nullptr, *Rewritten = nullptr;
+  };
+
+  const Kernel *Source = nullptr;
+  const Entry *Original = nullptr; ///< In the main build.
+  std::vector<Versions> Builds;    ///< The main build first.
+  std::string Problem;             ///< If not empty, why the versions cannot be compared.
+  /// For a name in the catalogue, the demangled names that the modules use.
+  llvm::StringMap<std::set<std::string>> VariableNames;
+
+  /// As prepareLaunch, with variables under the names that the devices know.
+  llvm::Expected<PreparedLaunch> prepare(const LaunchLine &Line, Contents Fill) const;
+};
+
+class Pairing {
+public:
+  Pairing(const KernelCatalogue &Catalogue, llvm::ArrayRef<BuildPair> Builds);
+
+  std::vector<PairedKernel> Kernels; ///< As KernelCatalogue::Kernels.
+  /// The user's kernels that nvcc compiled but Clang did not.
+  std::vector<const Entry *> Uncatalogued;
+
+private:
+  std::vector<std::pair<ModuleSymbols, ModuleSymbols>> Modules;
+};
+
+/// Demangled, and the same for Clang's and nvcc's symbol.
+std::string portableName(llvm::StringRef Symbol);
+/// As KernelVerdict::Kernel.
+std::string displayName(llvm::StringRef Symbol);
+/// As Kernel::Name.
+std::string qualifiedName(llvm::StringRef Symbol);
+
+} // namespace memlift

@@ -1,0 +1,222 @@
+// Finds the kernels and their launch sites, and lays out their types.
+#include "tool/verify/Check.h"
+#include "tool/verify/catalogue/Reader.h"
+
+#include "clang/AST/Attr.h"
+#include "clang/AST/DynamicRecursiveASTVisitor.h"
+#include "clang/AST/Mangle.h"
+#include "clang/AST/RecordLayout.h"
+#include "clang/Basic/SourceManager.h"
+#include "llvm/ADT/MapVector.h"
+
+using namespace clang;
+
+namespace memlift {
+namespace catalogue {
+namespace {
+
+PrintingPolicy plainPolicy(const ASTContext &Context) {
+  PrintingPolicy Policy = Context.getPrintingPolicy();
+  Policy.SuppressUnwrittenScope = true;
+  Policy.SuppressTagKeyword = true;
+  return Policy;
+}
+
+void addTemplateArgument(const ASTContext &Context, const clang::TemplateArgument &Argument, Kernel &Into) {
+  if (Argument.getKind() == clang::TemplateArgument::Pack) {
+    for (const clang::TemplateArgument &Each : Argument.pack_elements())
+      addTemplateArgument(Context, Each, Into);
+  } else if (Argument.getKind() == clang::TemplateArgument::Integral) {
+    const int64_t Value = Argument.getAsIntegral().extOrTrunc(64).getZExtValue();
+    const bool IsBool = Argument.getIntegralType()->isBooleanType();
+    Into.TemplateArguments.push_back({IsBool ? (Value ? "true" : "false") : std::to_string(Value), Value});
+  } else if (Argument.getKind() == clang::TemplateArgument::Type) {
+    Into.TemplateArguments.push_back({spellType(Context, Argument.getAsType())});
+  } else {
+    llvm::raw_string_ostream Stream(Into.TemplateArguments.emplace_back().Spelling);
+    Argument.print(plainPolicy(Context), Stream, /*IncludeType=*/false);
+  }
+}
+
+class KernelFinder : public ConstDynamicRecursiveASTVisitor {
+public:
+  explicit KernelFinder(KernelCatalogue &Into) : Into(Into) { ShouldVisitTemplateInstantiations = true; }
+
+  bool TraverseDecl(const Decl *Declaration) override {
+    if (Declaration && !isa<TranslationUnitDecl>(Declaration) && !isUsers(*Declaration))
+      return true;
+    return ConstDynamicRecursiveASTVisitor::TraverseDecl(Declaration);
+  }
+
+  bool VisitFunctionDecl(const FunctionDecl *Function) override {
+    if (!Function->hasAttr<CUDAGlobalAttr>())
+      return true;
+    const SourceManager &Sources = Function->getASTContext().getSourceManager();
+    Into.Declared.try_emplace(plainName(*Function), locate(Sources, Function->getLocation()));
+    const auto IsSound = [](const ParmVarDecl *Each) {
+      return !Each->isInvalidDecl() && !Each->getType()->containsErrors();
+    };
+    if (Function->doesThisDeclarationHaveABody() && Function->getBody() && !Function->isDependentContext() &&
+        !Function->isInvalidDecl() && llvm::all_of(Function->parameters(), IsSound))
+      Definitions.insert({Function->getCanonicalDecl(), Function});
+    return true;
+  }
+
+  bool VisitCUDAKernelCallExpr(const CUDAKernelCallExpr *Call) override {
+    if (const FunctionDecl *Callee = Call->getDirectCallee(); Callee && !Call->isInstantiationDependent())
+      Calls[Callee->getCanonicalDecl()].push_back(Call);
+    return true;
+  }
+
+  llvm::MapVector<const FunctionDecl *, const FunctionDecl *> Definitions;
+  llvm::DenseMap<const FunctionDecl *, std::vector<const CUDAKernelCallExpr *>> Calls;
+
+private:
+  KernelCatalogue &Into;
+};
+
+Kernel readKernel(const FunctionDecl &Definition, MangleContext &Mangler, Layouts &Types) {
+  const ASTContext &Context = Definition.getASTContext();
+  Kernel Result{plainName(Definition)};
+  Result.Where = locate(Context.getSourceManager(), Definition.getLocation());
+  if (Mangler.shouldMangleDeclName(&Definition)) {
+    llvm::raw_string_ostream Stream(Result.Symbol);
+    Mangler.mangleName(GlobalDecl(&Definition, KernelReferenceKind::Kernel), Stream);
+  } else {
+    Result.Symbol = Definition.getNameAsString();
+  }
+  if (const TemplateArgumentList *Arguments = Definition.getTemplateSpecializationArgs())
+    for (const clang::TemplateArgument &Argument : Arguments->asArray())
+      addTemplateArgument(Context, Argument, Result);
+  for (const ParmVarDecl *Each : Definition.parameters()) {
+    const std::string Name = Each->getNameAsString();
+    Result.Parameters.push_back(
+        {Name.empty() ? "argument " + std::to_string(Result.Parameters.size()) : Name, Types.of(Each->getType())});
+  }
+  readBody(Definition, Types, Result);
+  return Result;
+}
+
+} // namespace
+
+Location locate(const SourceManager &Sources, SourceLocation Where) {
+  Where = Sources.getExpansionLoc(Where);
+  const auto [File, Offset] = Sources.getDecomposedLoc(Where);
+  const OptionalFileEntryRef Entry = Sources.getFileEntryRefForID(File);
+  if (!Entry)
+    return {};
+  return {Sources.getFileManager().getCanonicalName(*Entry).str(), Sources.getLineNumber(File, Offset),
+          Sources.getColumnNumber(File, Offset), Offset};
+}
+
+bool isUsers(const Decl &Declaration) {
+  const SourceManager &Sources = Declaration.getASTContext().getSourceManager();
+  const SourceLocation Where = Sources.getExpansionLoc(Declaration.getLocation());
+  return Where.isValid() && !Sources.isInSystemHeader(Where);
+}
+
+std::string plainName(const NamedDecl &Declaration) {
+  std::string Name;
+  llvm::raw_string_ostream Stream(Name);
+  Declaration.printQualifiedName(Stream, plainPolicy(Declaration.getASTContext()));
+  return Name;
+}
+
+std::string spellType(const ASTContext &Context, QualType Type) {
+  return Type.getCanonicalType().getAsString(plainPolicy(Context));
+}
+
+std::optional<int64_t> constantOf(const ASTContext &Context, const Expr &Value) {
+  Expr::EvalResult Result;
+  if (Value.isInstantiationDependent() || Value.getType().isNull() || !Value.EvaluateAsInt(Result, Context))
+    return std::nullopt;
+  return Result.Val.getInt().extOrTrunc(64).getZExtValue();
+}
+
+const DataType *Layouts::of(QualType Type) {
+  const bool Restrict = Type.isRestrictQualified();
+  Qualifiers Dropped;
+  Type = Context.getUnqualifiedArrayType(Type.getCanonicalType(), Dropped);
+  const QualType Key = Restrict ? Type.withRestrict() : Type;
+  if (const DataType *Found = Known.lookup(Key))
+    return Found;
+  // Known before it is described, as a struct may point to its own kind.
+  DataType &Made = Storage.emplace_back();
+  Known[Key] = &Made;
+  Made.Name = spellType(Context, Type);
+  Made.Restrict = Restrict;
+  describe(Type, Made);
+  return &Made;
+}
+
+void Layouts::describe(QualType Type, DataType &Into) {
+  using enum DataType::Kind;
+  const RecordDecl *Aggregate = Type->getBaseElementTypeUnsafe()->getAsRecordDecl();
+  if (Type->isIncompleteType() || Type->isFunctionType() || Type->isDependentType() || !Type->isConstantSizeType() ||
+      (Aggregate && Aggregate->isInvalidDecl()))
+    return;
+  if (Type->isPointerOrReferenceType()) {
+    Into.What = Pointer;
+    Into.Size = 8;
+    Into.Element = of(Type->getPointeeType());
+    return;
+  }
+  Into.Size = std::max<int64_t>(Context.getTypeSizeInChars(Type).getQuantity(), 1);
+  if (const ConstantArrayType *Row = Context.getAsConstantArrayType(Type)) {
+    Into.What = Array;
+    Into.Count = Row->getZExtSize();
+    Into.Element = of(Row->getElementType());
+  } else if (Type->isBooleanType()) {
+    Into.What = Bool;
+  } else if (Type->isIntegralOrEnumerationType() && Into.Size <= 8) {
+    Into.What = Type->isSignedIntegerOrEnumerationType() ? Signed : Unsigned;
+    if (const EnumDecl *Enumeration = Type->getAsEnumDecl())
+      for (const EnumConstantDecl *Each : Enumeration->enumerators())
+        Into.Enumerators.push_back(Each->getInitVal().extOrTrunc(64).getZExtValue());
+  } else if (Type->isBFloat16Type() || Into.Name == "__nv_bfloat16") {
+    Into.What = BFloat;
+  } else if (Into.Name == "__half" || (Type->isRealFloatingType() && Into.Size <= 8)) {
+    Into.What = Into.Size == 2 ? Half : Into.Size == 4 ? Float : Double;
+  } else if (Aggregate) {
+    describeRecord(*Aggregate->getDefinition(), Into);
+  }
+}
+
+void Layouts::describeRecord(const RecordDecl &Record, DataType &Into) {
+  Into.What = DataType::Kind::Record;
+  const ASTRecordLayout &Layout = Context.getASTRecordLayout(&Record);
+  if (const auto *Class = dyn_cast<CXXRecordDecl>(&Record))
+    for (const CXXBaseSpecifier &Base : Class->bases())
+      if (!Base.isVirtual())
+        Into.Fields.push_back(
+            {"", of(Base.getType()),
+             uint64_t(Context.toBits(Layout.getBaseClassOffset(Base.getType()->getAsCXXRecordDecl())))});
+  for (const FieldDecl *Member : Record.fields()) {
+    if (Member->isUnnamedBitField() || Member->getType()->isIncompleteArrayType())
+      continue;
+    Into.Fields.push_back({Member->getNameAsString(), of(Member->getType()),
+                           Layout.getFieldOffset(Member->getFieldIndex()),
+                           Member->isBitField() ? Member->getBitWidthValue() : 0});
+    if (Record.isUnion())
+      break;
+  }
+}
+
+} // namespace catalogue
+
+std::shared_ptr<const KernelCatalogue> catalogueKernels(ASTContext &Context, Preprocessor &Macros) {
+  auto Result = std::make_shared<KernelCatalogue>();
+  catalogue::Layouts Types(Context, Result->Types);
+  catalogue::KernelFinder Finder(*Result);
+  Finder.TraverseDecl(Context.getTranslationUnitDecl());
+  const std::unique_ptr<MangleContext> Mangler(Context.createMangleContext());
+  for (const auto &[Canonical, Definition] : Finder.Definitions) {
+    Kernel &Made = Result->Kernels.emplace_back(catalogue::readKernel(*Definition, *Mangler, Types));
+    for (const CUDAKernelCallExpr *Call : Finder.Calls[Canonical])
+      Made.Sites.push_back(catalogue::readLaunchSite(Context, *Call));
+  }
+  catalogue::readComments(Context, Macros, Types, *Result);
+  return Result;
+}
+
+} // namespace memlift

@@ -1,0 +1,121 @@
+// In: the device-side AST of one translation unit.
+// Out: its kernels, with what it takes to launch them: parameter layouts, launch lines, launch sites and hints.
+// These are plain values, so nothing outside this folder includes Clang's headers.
+#pragma once
+
+#include "rules/Finding.h"
+#include "tool/verify/Launch.h"
+#include "tool/verify/launch/Expression.h"
+
+#include "llvm/ADT/StringSet.h"
+
+#include <deque>
+#include <optional>
+#include <set>
+
+namespace memlift {
+
+/// The layout of a type on the device.
+struct DataType {
+  /// Opaque is `void`, an incomplete type, or anything else that is only bytes to us.
+  enum class Kind { Opaque, Bool, Signed, Unsigned, Half, BFloat, Float, Double, Pointer, Record, Array };
+  struct Field {
+    std::string Name;
+    const DataType *Type = nullptr;
+    uint64_t BitOffset = 0;
+    unsigned BitWidth = 0; ///< Only for a bit-field.
+  };
+
+  Kind What = Kind::Opaque;
+  std::string Name; ///< Canonical, without qualifiers.
+  uint64_t Size = 1;
+  const DataType *Element = nullptr; ///< Of a pointer or array.
+  uint64_t Count = 0;                ///< Of an array.
+  std::vector<Field> Fields;         ///< Bases first. Of a union, only the first member.
+  std::vector<int64_t> Enumerators;
+  bool Restrict = false;
+
+  bool isInteger() const { return What == Kind::Signed || What == Kind::Unsigned; }
+  bool isFloat() const { return What >= Kind::Half && What <= Kind::Double; }
+  bool isAggregate() const { return What == Kind::Record || What == Kind::Array; }
+  /// The members of an aggregate, in the order of a braced list.
+  uint64_t members() const { return What == Kind::Array ? Count : Fields.size(); }
+  Field member(uint64_t Index) const {
+    return What == Kind::Array ? Field{"", Element, Index * Element->Size * 8} : Fields[Index];
+  }
+};
+
+struct Parameter {
+  std::string Name;
+  const DataType *Type = nullptr;
+  bool ReadInTileLoop = false;
+  /// Read into a register outside the tile loops. nvcc may move such a read under a loop's entry test in one version
+  /// and not in the other.
+  bool ReadOutsideTileLoop = false;
+  /// Bounds a tile loop that has no guard for a partial tile.
+  bool CountsWholeTiles = false;
+  unsigned AssumedAlignment = 0; ///< In bytes, by `__builtin_assume_aligned`.
+};
+
+struct Tile {
+  std::string Name;
+  Location Where;
+  std::vector<uint64_t> Extents; ///< Empty for dynamic shared memory.
+  bool Read = false;
+};
+
+/// A `__constant__` or `__device__` variable with no initialiser, which the host is expected to fill.
+struct DeviceVariable {
+  std::string Name; ///< Qualified, without unnamed namespaces.
+  const DataType *Type = nullptr;
+  bool Constant = false;
+};
+
+/// The parts of a `<<<...>>>` in host code that are constant.
+struct LaunchSite {
+  std::optional<Dim3> Block;
+  std::optional<int64_t> SharedBytes;
+  std::vector<std::optional<int64_t>> Arguments;
+};
+
+struct TemplateArgument {
+  std::string Spelling;
+  std::optional<int64_t> Value;
+};
+
+/// One instantiation of a `__global__` function.
+struct Kernel {
+  std::string Name; ///< Qualified, without unnamed namespaces or template arguments.
+  std::vector<TemplateArgument> TemplateArguments;
+  std::string Symbol; ///< By Clang.
+  Location Where;
+  std::vector<Parameter> Parameters;
+  std::vector<LaunchSite> Sites;
+
+  // About its body and all that the body calls.
+  std::vector<Tile> Tiles;
+  std::vector<DeviceVariable> Variables;
+  std::set<int64_t> Constants;
+  /// The conditions of `__builtin_assume`, over the names `blockDim_x`, `gridDim_x` and `argument_0`.
+  std::vector<std::string> Assumptions;
+  bool HasOpaqueAssumption = false; ///< One that could not be put in those terms.
+};
+
+struct LaunchComment {
+  Location Where;
+  std::string Text;
+  /// In a header or under `#if`, where the kernel it names may be absent from this translation unit.
+  bool MayBeUnused = false;
+};
+
+struct KernelCatalogue {
+  std::deque<DataType> Types; ///< Owns every DataType.
+  std::vector<Kernel> Kernels;
+  /// Every `__global__` function and template outside system headers, even one that Clang could not instantiate.
+  llvm::StringMap<Location> Declared;
+  std::vector<LaunchComment> Comments;
+  Scope Names; ///< What the identifiers in those comments stand for.
+  llvm::StringSet<> UserFiles;
+};
+
+} // namespace memlift

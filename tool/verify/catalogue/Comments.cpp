@@ -1,0 +1,135 @@
+// Finds the launch lines in the user's files, and what the names in them stand for.
+#include "tool/verify/catalogue/Reader.h"
+
+#include "clang/Basic/SourceManager.h"
+#include "clang/Lex/Lexer.h"
+#include "clang/Lex/Preprocessor.h"
+
+using namespace clang;
+
+namespace memlift::catalogue {
+namespace {
+
+constexpr StringRef Marker = "memlift-launch:";
+
+/// Lexed, not searched, so that a string or a commented-out comment is no launch line.
+void readFile(const ASTContext &Context, FileID File, std::vector<LaunchComment> &Into) {
+  const SourceManager &Sources = Context.getSourceManager();
+  const StringRef Contents = Sources.getBufferData(File);
+  if (!Contents.contains(Marker))
+    return;
+  Lexer Raw(File, Sources.getBufferOrFake(File), Sources, Context.getLangOpts());
+  Raw.SetCommentRetentionState(true);
+  const size_t First = Into.size();
+  llvm::StringSet<> Identifiers;
+  int Conditions = 0;
+  bool AfterHash = false;
+  Token Next;
+  do {
+    Raw.LexFromRawLexer(Next);
+    if (Next.is(tok::raw_identifier)) {
+      const StringRef Word = Next.getRawIdentifier();
+      Identifiers.insert(Word);
+      Conditions += AfterHash ? int(Word.starts_with("if")) - int(Word == "endif") : 0;
+    }
+    AfterHash = Next.is(tok::hash) && Next.isAtStartOfLine();
+    if (Next.isNot(tok::comment))
+      continue;
+    StringRef Text = Contents.substr(Sources.getFileOffset(Next.getLocation()), Next.getLength());
+    if (Text.starts_with("//") && (Text = Text.ltrim('/').ltrim()).consume_front(Marker))
+      Into.push_back({locate(Sources, Next.getLocation()), Text.split("//").first.trim().str(),
+                      Conditions > 0 || File != Sources.getMainFileID()});
+  } while (Next.isNot(tok::eof));
+  // A name that the file's code never mentions is a typing error, wherever the line stands.
+  for (LaunchComment &Each : llvm::drop_begin(Into, First)) {
+    const std::vector<std::string> Name = tokenise(StringRef(Each.Text).split('<').first);
+    Each.MayBeUnused &= !Name.empty() && Identifiers.contains(Name.back());
+  }
+}
+
+/// Copies the macros that the words need, and adds the words in those macros.
+void readMacros(Preprocessor &Macros, std::vector<std::string> Pending, llvm::StringSet<> &Words, Scope &Into) {
+  while (!Pending.empty()) {
+    const std::string Word = std::move(Pending.back());
+    Pending.pop_back();
+    // INFINITY and NAN are calls to built-in functions, so the reader has its own.
+    if (!Words.insert(Word).second || Word == "INFINITY" || Word == "NAN")
+      continue;
+    const MacroInfo *Definition = Macros.getMacroInfo(Macros.getIdentifierInfo(Word));
+    if (!Definition || Definition->isBuiltinMacro())
+      continue;
+    Macro &Copy = Into.Macros[Word];
+    if (Definition->isFunctionLike()) {
+      Copy.Parameters.emplace();
+      for (const IdentifierInfo *Each : Definition->params())
+        Copy.Parameters->push_back(Each->getName().str());
+    }
+    for (const Token &Each : Definition->tokens())
+      Copy.Body.push_back(Macros.getSpelling(Each));
+    llvm::append_range(Pending, Copy.Body);
+  }
+}
+
+void readConstant(const VarDecl &Variable, Scope &Into) {
+  const Expr *Initialiser = Variable.getInit();
+  if (!Variable.getType().isConstQualified() || !Initialiser || Initialiser->isInstantiationDependent())
+    return;
+  const APValue *Value = Variable.evaluateValue();
+  if (Value && Value->isInt()) {
+    Into.Constants[plainName(Variable)] = {int64_t(Value->getInt().extOrTrunc(64).getZExtValue())};
+  } else if (Value && Value->isFloat()) {
+    llvm::APFloat Real = Value->getFloat();
+    bool Inexact = false;
+    Real.convert(llvm::APFloat::IEEEdouble(), llvm::APFloat::rmNearestTiesToEven, &Inexact);
+    Into.Constants[plainName(Variable)] = {0, Real.convertToDouble()};
+  }
+}
+
+void readNames(const DeclContext &Parent, const llvm::StringSet<> &Words, Layouts &Types, Scope &Into) {
+  for (const Decl *Each : Parent.decls()) {
+    if (Each->isInvalidDecl() || Each->isImplicit() || Each->isTemplated())
+      continue;
+    if (isa<NamespaceDecl, LinkageSpecDecl>(Each) || (isa<TagDecl>(Each) && isUsers(*Each)))
+      readNames(*cast<DeclContext>(Each), Words, Types, Into);
+    const auto *Named = dyn_cast<NamedDecl>(Each);
+    if (!Named || !Named->getIdentifier() || !Words.contains(Named->getName()))
+      continue;
+    // The toolkit's namespaces hold thousands of short names, which must not hide the user's.
+    const DeclContext *Owner = Each->getDeclContext()->getRedeclContext();
+    if (!isUsers(*Each) && !Owner->isTranslationUnit())
+      continue;
+    if (const auto *Variable = dyn_cast<VarDecl>(Each)) {
+      readConstant(*Variable, Into);
+    } else if (const auto *Enumerator = dyn_cast<EnumConstantDecl>(Each)) {
+      Into.Constants[plainName(*Named)] = {int64_t(Enumerator->getInitVal().extOrTrunc(64).getZExtValue())};
+    } else if (const auto *Declared = dyn_cast<TypeDecl>(Each)) {
+      const DataType &Type = *Types.of(Each->getASTContext().getCanonicalTypeDeclType(Declared));
+      Into.Types[plainName(*Named)] = {Type.Name, Type.Size, Type.isInteger(), Type.isFloat()};
+      if (!isUsers(*Each))
+        Into.Types["std::" + plainName(*Named)] = Into.Types.lookup(plainName(*Named));
+    }
+  }
+}
+
+} // namespace
+
+void readComments(ASTContext &Context, Preprocessor &Macros, Layouts &Types, KernelCatalogue &Into) {
+  const SourceManager &Sources = Context.getSourceManager();
+  for (unsigned Index = 0; Index < Sources.local_sloc_entry_size(); ++Index) {
+    const SrcMgr::SLocEntry &Entry = Sources.getLocalSLocEntry(Index);
+    if (!Entry.isFile() || SrcMgr::isSystem(Entry.getFile().getFileCharacteristic()) ||
+        !Entry.getFile().getContentCache().OrigEntry)
+      continue;
+    const SourceLocation Start = SourceLocation::getFromRawEncoding(Entry.getOffset());
+    if (Into.UserFiles.insert(locate(Sources, Start).File).second)
+      readFile(Context, Sources.getFileID(Start), Into.Comments);
+  }
+  if (Into.Comments.empty())
+    return;
+  llvm::StringSet<> Words;
+  for (const LaunchComment &Each : Into.Comments)
+    readMacros(Macros, tokenise(Each.Text), Words, Into.Names);
+  readNames(*Context.getTranslationUnitDecl(), Words, Types, Into.Names);
+}
+
+} // namespace memlift::catalogue

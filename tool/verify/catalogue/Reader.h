@@ -1,0 +1,50 @@
+// What the files that read Clang's AST into a KernelCatalogue share.
+#pragma once
+
+#include "tool/verify/catalogue/Catalogue.h"
+
+#include "clang/AST/AST.h"
+
+namespace clang {
+class Preprocessor;
+} // namespace clang
+
+namespace memlift::catalogue {
+
+Location locate(const clang::SourceManager &Sources, clang::SourceLocation Where);
+bool isUsers(const clang::Decl &Declaration);
+/// Qualified, without unnamed or inline namespaces and without template arguments.
+std::string plainName(const clang::NamedDecl &Declaration);
+std::string spellType(const clang::ASTContext &Context, clang::QualType Type);
+std::optional<int64_t> constantOf(const clang::ASTContext &Context, const clang::Expr &Value);
+
+class Layouts {
+public:
+  Layouts(const clang::ASTContext &Context, std::deque<DataType> &Storage) : Context(Context), Storage(Storage) {}
+  const DataType *of(clang::QualType Type);
+
+private:
+  void describe(clang::QualType Type, DataType &Into);
+  void describeRecord(const clang::RecordDecl &Record, DataType &Into);
+
+  const clang::ASTContext &Context;
+  std::deque<DataType> &Storage;
+  llvm::DenseMap<clang::QualType, const DataType *> Known;
+};
+
+/// The variable that an assignment to Target writes, or writes through.
+const clang::DeclRefExpr *rootOf(const clang::Expr &Target);
+/// The left side, if the statement is a plain assignment, built in or overloaded.
+const clang::Expr *assignedBy(const clang::Stmt &Statement);
+
+/// An integer expression in the terms of Kernel::Assumptions, with the values of unchanged local variables put in.
+std::optional<std::string> spellInteger(const clang::ASTContext &Context, const clang::Expr &Value);
+LaunchSite readLaunchSite(const clang::ASTContext &Context, const clang::CUDAKernelCallExpr &Call);
+
+/// Fills in what the catalogue says of the kernel's body. Its parameters are there already.
+void readBody(const clang::FunctionDecl &Definition, Layouts &Types, Kernel &Into);
+
+/// Fills in the catalogue's Comments, Names and UserFiles.
+void readComments(clang::ASTContext &Context, clang::Preprocessor &Macros, Layouts &Types, KernelCatalogue &Into);
+
+} // namespace memlift::catalogue

@@ -1,0 +1,198 @@
+#include "tool/verify/infer/Search.h"
+
+#include "tool/verify/Device.h"
+#include "tool/verify/infer/Blocks.h"
+
+using namespace llvm;
+
+namespace memlift {
+namespace {
+
+using Kind = cpu::Fault::Kind;
+
+constexpr uint64_t SearchStepLimit = 5'000'000;
+/// Steps for one pass over a list of block shapes.
+constexpr uint64_t PassBudget = 60'000'000;
+constexpr unsigned RandomTrials = 200;
+constexpr int64_t LargestSize = 16384;
+
+} // namespace
+
+Search::Search(const PairedKernel &Subject, const cpu::Module &Original, const InferenceOptions &Options)
+    : Subject(Subject), Runner(Subject, Original), Hints(sizeHints(*Subject.Source)),
+      GuessedBlocks(guessBlocks(*Subject.Source, *Subject.Original)) {
+  for (const cpu::SharedWrite &Each : Original.sharedWrites(Subject.Original->Symbol))
+    AllFills.insert(Each.Where);
+  const auto Know = [&](const std::optional<Dim3> &Block) {
+    if (Block && !is_contained(KnownBlocks, *Block))
+      KnownBlocks.push_back(*Block);
+  };
+  Know(Runner.facts().RequiredBlock);
+  for (const LaunchSite &Site : Subject.Source->Sites)
+    Know(Site.Block);
+  for_each(Options.KnownBlocks, Know);
+  erase_if(GuessedBlocks, [&](const Dim3 &Block) { return is_contained(KnownBlocks, Block); });
+}
+
+Probe Search::probe(const Trial &Values, Prober::Reject Standard) {
+  Probe Result = Runner.run(Values, Standard);
+  const bool Stuck = Found.Obstacle && Found.Obstacle->What == Kind::Unmodelled;
+  if (Result.Failure && !Stuck && (Result.failed(Kind::Unmodelled) || !Found.Obstacle)) {
+    Found.Obstacle = Result.Failure;
+    Found.ObstacleLaunch = printLaunchLine(Result.Line);
+  }
+  return Result;
+}
+
+bool Search::works(const Probe &Result) const {
+  const bool CanWrite = any_of(Runner.slots(), [](const Slot &Each) { return Each.isPointer(); });
+  return Result.Clean && (AllFills.empty() || !Result.Fills.empty()) && (Result.WritesResult || !CanWrite);
+}
+
+bool Search::exhausted() const {
+  return Runner.Spent > Budget || (Found.Obstacle && Found.Obstacle->What == Kind::Unmodelled);
+}
+
+int64_t Search::span(const Dim3 &Block) const {
+  int64_t Size = std::max<int64_t>({Block.X, Block.Y, 16});
+  for (const int64_t Hint : Hints)
+    if (Hint <= 128 && Hint % Size == 0)
+      Size = Hint;
+  return Size;
+}
+
+Trial Search::uniform(const Dim3 &Block, int64_t Size) const {
+  Trial Result{Runner.facts().Cluster, Block};
+  for (const auto &[Index, Each] : enumerate(Runner.slots())) {
+    Term &Value = Result.Values.emplace_back();
+    if (Each.pointsToIntegers())
+      Value = {.What = Term::Kind::Indices, .Range = Size};
+    else if (Each.isPointer())
+      Value.What = Term::Kind::Data;
+    else if (Each.Type->isFloat()) // Neither 0 nor 1, and not all equal, so that each shows in the result.
+      Value.Value.Real = 0.375 + 0.25 * double(Index % 4);
+    else if (Each.isCount())
+      Value.Value.Integer = Each.Type->Size == 1 ? std::min<int64_t>(Size, 64) : Size;
+    else
+      Value.Value.Integer = Each.Type->Enumerators.empty() ? 1 : Each.Type->Enumerators.front();
+  }
+  return Result;
+}
+
+Trial Search::shake(Trial Values, bool All) {
+  const auto Pick = [&](ArrayRef<int64_t> Choices) { return Choices[Random() % Choices.size()]; };
+  const int64_t Span = span(Values.Block);
+  const std::vector<int64_t> Constants(Hints.begin(), Hints.end());
+  for (const auto &[Each, Value] : zip(Runner.slots(), Values.Values)) {
+    if (!All && Random() % 3)
+      continue;
+    const int64_t Constant = Constants.empty() ? 8 : Pick(Constants);
+    int64_t Size = Pick(
+        {0, 1, 2, 3, 4, Values.Block.X, Values.Block.X, Span, Span, 2 * Span, 4 * Span, Constant, Constant, Span + 3});
+    for (const LaunchSite &Site : Subject.Source->Sites)
+      if (Each.Argument && *Each.Argument < Site.Arguments.size() && Random() % 2)
+        if (const auto Passed = Site.Arguments[*Each.Argument]; Passed >= -1024 && Passed <= 1024)
+          Size = *Passed;
+    if (Each.pointsToIntegers() && Random() % 3)
+      Value = {.What = Term::Kind::Indices, .Range = std::max<int64_t>(Size, 1)};
+    else if (Each.pointsToIntegers())
+      Value = {.What = Term::Kind::Ascending, .Range = Pick({1, std::max<int64_t>(Size, 1)})};
+    else if (Each.isCount())
+      Value.Value.Integer = Size;
+    else if (!Each.Type->Enumerators.empty())
+      Value.Value.Integer = Pick(Each.Type->Enumerators);
+    else if (Each.Type->What == DataType::Kind::Bool)
+      Value.Value.Integer = Pick({0, 1});
+  }
+  return Values;
+}
+
+std::optional<Sample> Search::attempt(const Trial &Values) {
+  Latest = exhausted() ? Probe() : probe(Values);
+  if (Latest.failed(Kind::StepLimit) && (!TooLong || TooLong->Block == Values.Block))
+    TooLong = Values;
+  // One that does nothing still shows a rewrite that does something.
+  if (Latest.Clean && Found.Lines.empty())
+    Found.Lines.push_back(Latest.Line);
+  return works(Latest) ? std::optional(Sample{Values, Latest}) : std::nullopt;
+}
+
+/// Often one number counts the rounds of a loop, while the others are strides that have to stay large.
+std::optional<Sample> Search::shorten(const Trial &Values) {
+  for (const auto &[Index, Each] : reverse(to_vector(enumerate(Runner.slots())))) {
+    if (!Each.isCount())
+      continue;
+    Trial Shorter = Values;
+    int64_t &Size = Shorter.Values[Index].Value.Integer;
+    Size = std::max<int64_t>(Size / 8, 1);
+    if (auto Base = attempt(Shorter))
+      return Base;
+  }
+  return std::nullopt;
+}
+
+std::optional<Sample> Search::climb(const Dim3 &Block) {
+  Budget = std::max(Budget, Runner.Spent + SearchStepLimit);
+  Runner.StepLimit = SearchStepLimit;
+  const bool HasSizes =
+      any_of(Runner.slots(), [](const Slot &Each) { return Each.isCount() || Each.pointsToIntegers(); });
+  const int64_t Span = span(Block);
+  std::optional<Trial> Long;
+  // Larger sizes help a launch that did nothing, or whose rows overlapped, but not one that overran a tile.
+  for (int64_t Size = Span; Size <= LargestSize; Size *= 2) {
+    const Trial Values = uniform(Block, Size);
+    if (auto Base = attempt(Values); Base || !HasSizes)
+      return Base;
+    if (Latest.failed(Kind::StepLimit))
+      Long = Values;
+    const bool Overran = Latest.failed(Kind::OutOfBounds) && !Latest.Failure->Buffer;
+    if (Long || Overran || (Latest.Failure && Size >= 8 * Span))
+      break;
+  }
+  for (int64_t Size = Span / 2; Size >= 1; Size /= 2) {
+    // Small sizes can hide a wrong guess behind the kernel's own guards.
+    if (Size < Block.X / 8 && !Long && !is_contained(KnownBlocks, Block))
+      break;
+    if (auto Base = attempt(uniform(Block, Size)))
+      return Base;
+  }
+  return Long ? shorten(*Long) : std::nullopt;
+}
+
+std::optional<Sample> Search::searchBlocks(ArrayRef<Dim3> Blocks) {
+  Budget = Runner.Spent + PassBudget;
+  for (const Dim3 &Block : Blocks)
+    if (auto Base = exhausted() ? std::nullopt : climb(Block))
+      return Base;
+  const bool HasChoices = any_of(Runner.slots(), [](const Slot &Each) {
+    return Each.isPointer() ? Each.pointsToIntegers() : !Each.Type->isFloat();
+  });
+  Budget = Runner.Spent + PassBudget;
+  Runner.StepLimit = SearchStepLimit / 2;
+  for (unsigned Count = 0; Count < RandomTrials && HasChoices && !Blocks.empty() && !exhausted(); ++Count) {
+    const size_t Reach = Random() % Blocks.size() + 1;
+    if (auto Base = attempt(shake(uniform(Blocks[Random() % Reach], 1), /*All=*/true)))
+      return Base;
+  }
+  return std::nullopt;
+}
+
+std::optional<Sample> Search::findBase() {
+  // The host code's own blocks are facts. If the kernel fails on them, a guess that runs clean would only mislead.
+  const ArrayRef<Dim3> Blocks = KnownBlocks.empty() ? GuessedBlocks : KnownBlocks;
+  Runner.AllowSameValueWrites = !KnownBlocks.empty();
+  if (auto Base = searchBlocks(Blocks))
+    return Base;
+  if (Runner.SawUnderrun || !Runner.AllowSameValueWrites) {
+    Runner.AllowUnderrun = Runner.AllowSameValueWrites = true;
+    if (auto Base = searchBlocks(Blocks))
+      return Base;
+  }
+  if (!TooLong)
+    return std::nullopt;
+  Budget = Runner.Spent;
+  Runner.StepLimit = CpuStepLimit;
+  return attempt(Trial(*TooLong));
+}
+
+} // namespace memlift

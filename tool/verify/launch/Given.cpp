@@ -1,0 +1,78 @@
+#include "tool/verify/launch/Given.h"
+
+#include "tool/verify/launch/Prepare.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace llvm;
+
+namespace memlift {
+namespace {
+
+std::string spell(const LaunchLine &Line) {
+  return Line.KernelName + (Line.TemplateArguments.empty() ? "" : "<" + join(Line.TemplateArguments, ", ") + ">");
+}
+
+Error unknownKernel(const LaunchLine &Line, const KernelCatalogue &Catalogue) {
+  std::set<std::string> Instantiations, Others;
+  for (const Kernel &Each : Catalogue.Kernels)
+    (namesEntity(Line.KernelName, Each.Name) ? Instantiations : Others).insert(spell(launchLineFor(Each)));
+  if (!Instantiations.empty())
+    return createStringError("this file does not instantiate '" + spell(Line) + "'; it has " +
+                             join(Instantiations, ", "));
+  if (any_of(Catalogue.Declared.keys(), [&](StringRef Name) { return namesEntity(Line.KernelName, Name); }))
+    return createStringError("this file has no code for '" + spell(Line) +
+                             "'; define it, and launch or explicitly instantiate it if it is a template");
+  return createStringError("there is no kernel named '" + Line.KernelName + "'" +
+                           (Others.empty() || Others.size() > 8 ? "" : "; this file has " + join(Others, ", ")));
+}
+
+Error readComment(const LaunchComment &Comment, const KernelCatalogue &Catalogue, GivenLaunches &Into) {
+  // The macros that such a line uses may be absent too, so the name is read first.
+  if (Comment.MayBeUnused) {
+    Expected<LaunchLine> Name = parseLaunchLine(StringRef(Comment.Text).split("<<<").first.str() + "<<<1, 1>>>()", {});
+    if (!Name)
+      return Name.takeError();
+    if (none_of(Catalogue.Kernels, [&](const Kernel &Each) { return namesKernel(*Name, Each, Catalogue.Names); }))
+      return Error::success();
+  }
+  Expected<LaunchLine> Line = parseLaunchLine(Comment.Text, Catalogue.Names);
+  if (!Line)
+    return Line.takeError();
+  // `k` means `::k` alone if there is one, as it would in C++.
+  const bool Exact = any_of(Catalogue.Kernels, [&](const Kernel &Each) { return Each.Name == Line->KernelName; });
+  std::string Misfit;
+  bool Fits = false;
+  for (const Kernel &Each : Catalogue.Kernels) {
+    if (!namesKernel(*Line, Each, Catalogue.Names) || (Exact && Each.Name != Line->KernelName))
+      continue;
+    if (Expected<PreparedLaunch> Measured = prepareLaunch(*Line, Each, Contents::Omitted)) {
+      Into[&Each].push_back({&Comment, *Line, Measured->TotalBytes, Measured->UsesMulticast});
+      Fits = true;
+    } else if (Misfit.empty() || Each.Parameters.size() == Line->Arguments.size()) {
+      Misfit = toString(Measured.takeError());
+    } else {
+      consumeError(Measured.takeError());
+    }
+  }
+  if (Fits)
+    return Error::success();
+  return Misfit.empty() ? unknownKernel(*Line, Catalogue) : createStringError(Twine(Misfit));
+}
+
+} // namespace
+
+Expected<GivenLaunches> readGivenLaunches(const KernelCatalogue &Catalogue) {
+  GivenLaunches Result;
+  std::vector<std::string> Problems;
+  for (const LaunchComment &Comment : Catalogue.Comments)
+    if (Error Failure = readComment(Comment, Catalogue, Result))
+      Problems.push_back(formatv("{0}:{1}: bad launch line: {2}", Comment.Where.File, Comment.Where.Line,
+                                 toString(std::move(Failure))));
+  if (!Problems.empty())
+    return createStringError(Twine(join(Problems, "\n")));
+  return Result;
+}
+
+} // namespace memlift
