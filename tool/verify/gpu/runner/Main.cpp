@@ -14,14 +14,6 @@ using namespace memlift::gpu;
 
 namespace {
 
-cl::OptionCategory Category("Options");
-cl::opt<std::string> Folder(cl::Positional, cl::desc("[bundle; default: the folder of this program]"),
-                            cl::cat(Category));
-cl::opt<std::string> ResultsPath("results", cl::value_desc("file"), cl::cat(Category),
-                                 cl::desc("Where to write the results (default: results.json in the bundle)"));
-cl::opt<unsigned> TimeLimit("timeout", cl::value_desc("seconds"), cl::init(20), cl::cat(Category),
-                            cl::desc("When a run of a kernel counts as hanging (1 to 86400; default: 20)"));
-
 using Row = std::array<std::string, 8>;
 
 Row launchRow(const LaunchResult &Result) {
@@ -76,6 +68,13 @@ void printTable(const Results &Found) {
 } // namespace
 
 int main(int Count, char **Arguments) {
+  cl::OptionCategory Category("Options");
+  cl::opt<std::string> Folder(cl::Positional, cl::desc("[bundle; default: the folder of this program]"),
+                              cl::cat(Category));
+  cl::opt<std::string> ResultsPath("results", cl::value_desc("file"), cl::cat(Category),
+                                   cl::desc("Where to write the results (default: results.json in the bundle)"));
+  cl::opt<unsigned> TimeLimit("timeout", cl::value_desc("seconds"), cl::init(20), cl::cat(Category),
+                              cl::desc("When a run of a kernel counts as hanging (1 to 86400; default: 20)"));
   cl::HideUnrelatedOptions(Category);
   if (!cl::ParseCommandLineOptions(Count, Arguments,
                                    "Checks and times the kernels of a memlift bundle on this machine's GPU.\n"

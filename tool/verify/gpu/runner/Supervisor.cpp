@@ -63,7 +63,8 @@ public:
   /// The parent never touches the driver, which makes it safe to fork.
   Error start(ArrayRef<Job> Jobs, unsigned TimeLimit) {
     int Ends[2];
-    if (pipe2(Ends, O_CLOEXEC) != 0 || (Id = fork()) < 0)
+    Id = pipe2(Ends, O_CLOEXEC) == 0 ? fork() : -1;
+    if (Id < 0)
       return createStringError("cannot start a process: " + sys::StrError());
     if (Id == 0) {
       prctl(PR_SET_PDEATHSIG, SIGKILL);

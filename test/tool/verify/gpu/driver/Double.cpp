@@ -1,0 +1,347 @@
+// A test double of libcuda.so.1, compiled against the toolkit's cuda.h. It runs kernels on memlift's CPU executor, so
+// a stray write lands in a guard zone, a wild one faults and spoils the context, and an endless loop hangs.
+// These variables make it misbehave in other ways:
+//   DOUBLE_ARCH=86             the GPU's architecture (default 90); 0 for no GPU
+//   DOUBLE_REFUSE=cubin,ptx    kinds of image that it will not load
+//   DOUBLE_CRASH=TEXT          kills the process at a launch of a kernel whose name holds TEXT
+//   DOUBLE_ORIGINAL_US=1,2,…   the times of the original's runs, in a cycle (default 100)
+//   DOUBLE_REWRITTEN_US=1,2,…  likewise for a module that was loaded while a different one was
+//   DOUBLE_DRIFT=0.01          each timed run takes that much longer than it would have before
+#include "test/tool/verify/gpu/driver/Image.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Demangle/Demangle.h"
+#include "llvm/Support/Endian.h"
+
+#include <csignal>
+#include <cstring>
+#include <deque>
+#include <list>
+#include <unistd.h>
+
+#include <cuda.h>
+
+using namespace llvm;
+using namespace memlift;
+
+// cuda.h names these types and the functions' parameters.
+// NOLINTBEGIN(readability-identifier-naming)
+struct CUfunc_st {
+  CUmod_st *Owner;
+  std::string Name;
+  int MaxDynamicShared;
+};
+
+struct CUmod_st {
+  test::Image Code;
+  std::map<std::string, CUdeviceptr> Variables;
+  std::list<CUfunc_st> Functions;
+  std::vector<double> Microseconds;
+  size_t TimedRuns = 0;
+};
+
+struct CUevent_st {
+  double Microseconds = 0;
+};
+
+struct CUctx_st {};
+// NOLINTEND(readability-identifier-naming)
+
+namespace {
+
+/// So small that a launch meant to fill a real GPU does not fit, instead of running for hours.
+constexpr size_t MemoryBytes = 1 << 20, L2Bytes = 4 << 10;
+constexpr int DefaultShared = 48 << 10, OptInShared = 99 << 10;
+
+StringRef setting(const char *Name, const char *Default = "") {
+  const char *Value = std::getenv(Name);
+  return Value ? Value : Default;
+}
+
+double number(StringRef Text) { return std::stod(Text.str()); }
+int architecture() { return number(setting("DOUBLE_ARCH", "90")); }
+
+struct {
+  bool Initialised = false;
+  CUctx_st Context;
+  CUresult Status = CUDA_ERROR_INVALID_CONTEXT; ///< What every call gives: stays set after a fault.
+  CUresult PendingFault = CUDA_SUCCESS;
+  bool Hanging = false;
+  std::map<CUdeviceptr, Bytes> Memory;
+  CUdeviceptr NextAddress = 0x7a5e'0000'0000;
+  std::list<CUmod_st> Modules;
+  std::deque<CUevent_st> Events;
+  bool BetweenEvents = false, L2Flushed = false;
+  double Clock = 0;
+  uint64_t Runs = 0, TimedRuns = 0;
+} Gpu;
+
+CUdeviceptr allocate(size_t Size, uint8_t Fill) {
+  CUdeviceptr Address = Gpu.NextAddress;
+  Gpu.NextAddress += alignTo(Size, 256) + 256;
+  Gpu.Memory[Address].assign(Size, Fill);
+  return Address;
+}
+
+std::optional<CUdeviceptr> allocationHolding(CUdeviceptr Address, size_t Size) {
+  auto Next = Gpu.Memory.upper_bound(Address);
+  if (Next == Gpu.Memory.begin())
+    return std::nullopt;
+  const auto &[Base, Data] = *std::prev(Next);
+  return Address - Base <= Data.size() && Size <= Data.size() - (Address - Base) ? std::optional(Base) : std::nullopt;
+}
+
+CUresult withMemory(CUdeviceptr Address, size_t Size, function_ref<void(uint8_t *)> Use) {
+  if (Gpu.Status)
+    return Gpu.Status;
+  std::optional<CUdeviceptr> Base = allocationHolding(Address, Size);
+  if (!Base)
+    return CUDA_ERROR_INVALID_VALUE;
+  Use(Gpu.Memory[*Base].data() + (Address - *Base));
+  return CUDA_SUCCESS;
+}
+
+/// The executor wants pointers marked, so every aligned word that falls in an allocation is taken for one.
+std::vector<Pointer> findPointers(const Bytes &Data, std::vector<CUdeviceptr> &Reached) {
+  std::vector<Pointer> Slots;
+  for (size_t At = 0; At + 8 <= Data.size(); At += 8) {
+    CUdeviceptr Word = support::endian::read64le(&Data[At]);
+    if (std::optional<CUdeviceptr> Base = allocationHolding(Word, 0)) {
+      if (!is_contained(Reached, *Base))
+        Reached.push_back(*Base);
+      Slots.push_back({At, unsigned(find(Reached, *Base) - Reached.begin()), int64_t(Word - *Base)});
+    }
+  }
+  return Slots;
+}
+
+CUresult execute(const CUfunc_st &Function, Launch Given, void **Arguments) {
+  CUmod_st &Module = *Function.Owner;
+  std::vector<CUdeviceptr> Reached;
+  for (auto [Index, Size] : enumerate(Module.Code.Kernels.at(Function.Name).ParameterBytes)) {
+    const auto *First = static_cast<const uint8_t *>(Arguments[Index]);
+    Bytes Data(First, First + Size);
+    Given.Arguments.push_back({Data, findPointers(Data, Reached)});
+  }
+  for (size_t Index = 0; Index < Reached.size(); ++Index) {
+    const Bytes &Data = Gpu.Memory[Reached[Index]];
+    Given.Buffers.push_back({"device memory", Data, 0, findPointers(Data, Reached)});
+  }
+  for (const auto &[Symbol, Address] : Module.Variables)
+    Given.Variables.push_back({demangle(Symbol), Gpu.Memory[Address]});
+
+  // Like hardware, it orders threads differently each time.
+  cpu::Schedule Plan{.Threads = cpu::Schedule::Order::Shuffled, .Seed = ++Gpu.Runs, .StepLimit = 20'000'000};
+  cpu::Run Run = Module.Code.Program.run(Function.Name, Given, Plan);
+  if (Run.Failure) {
+    using enum cpu::Fault::Kind;
+    cpu::Fault::Kind What = Run.Failure->What;
+    if (What == BadLaunch)
+      return CUDA_ERROR_INVALID_VALUE;
+    Gpu.Hanging = What == StepLimit || What == Deadlock;
+    Gpu.PendingFault = What == OutOfBounds  ? CUDA_ERROR_ILLEGAL_ADDRESS
+                       : What == Misaligned ? CUDA_ERROR_MISALIGNED_ADDRESS
+                                            : CUDA_ERROR_LAUNCH_FAILED;
+    return CUDA_SUCCESS;
+  }
+  for (auto [Base, Data] : zip_equal(Reached, Run.Buffers))
+    Gpu.Memory[Base] = Data;
+  for (const auto &[Symbol, Address] : Module.Variables)
+    for (const Variable &Value : Run.Variables)
+      if (Value.Name == demangle(Symbol))
+        Gpu.Memory[Address] = Value.Data;
+  return CUDA_SUCCESS;
+}
+
+} // namespace
+
+CUresult cuInit(unsigned Flags) {
+  if (Flags)
+    return CUDA_ERROR_INVALID_VALUE;
+  Gpu.Initialised = architecture() != 0;
+  return Gpu.Initialised ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
+}
+
+CUresult cuGetErrorName(CUresult Status, const char **Name) {
+#define NAMED(Code)                                                                                                    \
+  {                                                                                                                    \
+    Code, #Code                                                                                                        \
+  }
+  static const std::map<CUresult, const char *> Names = {
+      NAMED(CUDA_ERROR_INVALID_VALUE),      NAMED(CUDA_ERROR_OUT_OF_MEMORY),     NAMED(CUDA_ERROR_NO_DEVICE),
+      NAMED(CUDA_ERROR_INVALID_IMAGE),      NAMED(CUDA_ERROR_NO_BINARY_FOR_GPU), NAMED(CUDA_ERROR_ILLEGAL_ADDRESS),
+      NAMED(CUDA_ERROR_MISALIGNED_ADDRESS), NAMED(CUDA_ERROR_LAUNCH_FAILED),     NAMED(CUDA_ERROR_NOT_FOUND)};
+  *Name = Names.contains(Status) ? Names.at(Status) : nullptr;
+  return *Name ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuDriverGetVersion(int *Version) {
+  *Version = CUDA_VERSION;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGet(CUdevice *Device, int Ordinal) {
+  *Device = 0;
+  return !Gpu.Initialised ? CUDA_ERROR_NOT_INITIALIZED : Ordinal ? CUDA_ERROR_INVALID_DEVICE : CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetName(char *Name, int Size, CUdevice) {
+  std::snprintf(Name, Size, "Test double");
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetAttribute(int *Value, CUdevice_attribute Attribute, CUdevice) {
+  if (Attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)
+    *Value = architecture() / 10;
+  else if (Attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)
+    *Value = architecture() % 10;
+  else if (Attribute == CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)
+    *Value = L2Bytes;
+  else
+    return CUDA_ERROR_INVALID_VALUE;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext *Context, CUdevice) {
+  *Context = &Gpu.Context;
+  return Gpu.Initialised ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED;
+}
+
+CUresult cuCtxSetCurrent(CUcontext Context) {
+  if (Context == &Gpu.Context && Gpu.Status == CUDA_ERROR_INVALID_CONTEXT)
+    Gpu.Status = CUDA_SUCCESS;
+  return Gpu.Status;
+}
+
+CUresult cuCtxSynchronize() {
+  while (Gpu.Hanging)
+    pause();
+  if (Gpu.PendingFault)
+    Gpu.Status = Gpu.PendingFault;
+  return Gpu.Status;
+}
+
+CUresult cuModuleLoadData(CUmodule *Module, const void *Data) {
+  if (Gpu.Status)
+    return Gpu.Status;
+  std::optional<test::Image> Code = test::readImage(static_cast<const char *>(Data));
+  if (!Code || setting("DOUBLE_REFUSE").contains(Code->IsCubin ? "cubin" : "ptx"))
+    return CUDA_ERROR_INVALID_IMAGE;
+  if (Code->Arch > architecture() || (Code->IsCubin && Code->Arch / 10 != architecture() / 10))
+    return CUDA_ERROR_NO_BINARY_FOR_GPU;
+  bool Rewritten = !Gpu.Modules.empty() && Gpu.Modules.front().Code.Ptx != Code->Ptx;
+  CUmod_st &Loaded = Gpu.Modules.emplace_back(CUmod_st{std::move(*Code)});
+  for (StringRef Time : split(setting(Rewritten ? "DOUBLE_REWRITTEN_US" : "DOUBLE_ORIGINAL_US", "100"), ','))
+    Loaded.Microseconds.push_back(number(Time));
+  for (const auto &[Symbol, Size] : Loaded.Code.VariableBytes)
+    Loaded.Variables[Symbol] = allocate(Size, 0);
+  *Module = &Loaded;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuModuleUnload(CUmodule Module) {
+  for (CUdeviceptr Address : make_second_range(Module->Variables))
+    Gpu.Memory.erase(Address);
+  Gpu.Modules.remove_if([&](const CUmod_st &Loaded) { return &Loaded == Module; });
+  return Gpu.Status;
+}
+
+CUresult cuModuleGetFunction(CUfunction *Function, CUmodule Module, const char *Name) {
+  auto Found = Module->Code.Kernels.find(Name);
+  if (Found == Module->Code.Kernels.end())
+    return CUDA_ERROR_NOT_FOUND;
+  *Function = &Module->Functions.emplace_back(CUfunc_st{Module, Name, DefaultShared - Found->second.SharedBytes});
+  return Gpu.Status;
+}
+
+CUresult cuModuleGetGlobal(CUdeviceptr *Address, size_t *Size, CUmodule Module, const char *Name) {
+  if (!Module->Variables.contains(Name))
+    return CUDA_ERROR_NOT_FOUND;
+  *Address = Module->Variables[Name];
+  *Size = Gpu.Memory[*Address].size();
+  return Gpu.Status;
+}
+
+CUresult cuFuncGetAttribute(int *Value, CUfunction_attribute Attribute, CUfunction Function) {
+  *Value = Function->Owner->Code.Kernels.at(Function->Name).SharedBytes;
+  return Attribute == CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES ? Gpu.Status : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuFuncSetAttribute(CUfunction Function, CUfunction_attribute Attribute, int Value) {
+  if (Attribute != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES ||
+      Value + Function->Owner->Code.Kernels.at(Function->Name).SharedBytes > OptInShared)
+    return CUDA_ERROR_INVALID_VALUE;
+  Function->MaxDynamicShared = Value;
+  return Gpu.Status;
+}
+
+CUresult cuMemAlloc(CUdeviceptr *Address, size_t Size) {
+  size_t Used = 0;
+  for (const Bytes &Data : make_second_range(Gpu.Memory))
+    Used += Data.size();
+  if (Size == 0)
+    return CUDA_ERROR_INVALID_VALUE;
+  if (Used + Size > MemoryBytes)
+    return CUDA_ERROR_OUT_OF_MEMORY;
+  *Address = allocate(Size, 0xcd);
+  return Gpu.Status;
+}
+
+CUresult cuMemFree(CUdeviceptr Address) { return Gpu.Memory.erase(Address) ? Gpu.Status : CUDA_ERROR_INVALID_VALUE; }
+
+CUresult cuMemcpyHtoD(CUdeviceptr To, const void *From, size_t Size) {
+  return withMemory(To, Size, [&](uint8_t *Data) { std::memcpy(Data, From, Size); });
+}
+
+CUresult cuMemcpyDtoH(void *To, CUdeviceptr From, size_t Size) {
+  return withMemory(From, Size, [&](uint8_t *Data) { std::memcpy(To, Data, Size); });
+}
+
+CUresult cuMemcpyDtoD(CUdeviceptr To, CUdeviceptr From, size_t Size) {
+  Bytes Staged(Size);
+  Gpu.L2Flushed = false;
+  CUresult Status = cuMemcpyDtoH(Staged.data(), From, Size);
+  return Status ? Status : cuMemcpyHtoD(To, Staged.data(), Size);
+}
+
+CUresult cuMemsetD8(CUdeviceptr To, unsigned char Value, size_t Size) {
+  Gpu.L2Flushed |= Size >= L2Bytes;
+  return withMemory(To, Size, [&](uint8_t *Data) { std::memset(Data, Value, Size); });
+}
+
+CUresult cuLaunchKernel(CUfunction Function, unsigned GridX, unsigned GridY, unsigned GridZ, unsigned BlockX,
+                        unsigned BlockY, unsigned BlockZ, unsigned Shared, CUstream, void **Arguments, void **Extra) {
+  if (Gpu.Status)
+    return Gpu.Status;
+  if (Extra || Shared > unsigned(Function->MaxDynamicShared))
+    return CUDA_ERROR_INVALID_VALUE;
+  if (StringRef Victim = setting("DOUBLE_CRASH"); !Victim.empty() && StringRef(Function->Name).contains(Victim))
+    std::raise(SIGKILL);
+  double CacheFactor = std::exchange(Gpu.L2Flushed, false) ? 1 : 0.5;
+  if (!Gpu.BetweenEvents)
+    return execute(*Function, {"", {GridX, GridY, GridZ}, {BlockX, BlockY, BlockZ}, Shared}, Arguments);
+  // There are hundreds of timed runs and nothing reads their output, so they only move the clock.
+  CUmod_st &Module = *Function->Owner;
+  double Drift = 1 + number(setting("DOUBLE_DRIFT", "0")) * Gpu.TimedRuns++;
+  Gpu.Clock += Module.Microseconds[Module.TimedRuns++ % Module.Microseconds.size()] * Drift * CacheFactor;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuEventCreate(CUevent *Event, unsigned Flags) {
+  *Event = &Gpu.Events.emplace_back();
+  return Flags & CU_EVENT_DISABLE_TIMING ? CUDA_ERROR_INVALID_VALUE : Gpu.Status;
+}
+
+CUresult cuEventRecord(CUevent Event, CUstream) {
+  Event->Microseconds = Gpu.Clock;
+  Gpu.BetweenEvents = !Gpu.BetweenEvents;
+  return Gpu.Status;
+}
+
+// The name that every driver exports, where cuda.h may give that of CUDA 12.8 and later.
+#undef cuEventElapsedTime
+extern "C" CUresult cuEventElapsedTime(float *Milliseconds, CUevent Start, CUevent Stop) {
+  *Milliseconds = (Stop->Microseconds - Start->Microseconds) / 1000;
+  return Gpu.Status;
+}
