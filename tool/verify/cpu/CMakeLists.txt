@@ -1,0 +1,33 @@
+add_library(memliftCpu STATIC
+  Barriers.cpp
+  Collectives.cpp
+  Conversion.cpp
+  Copies.cpp
+  DecodeMatrix.cpp
+  DecodeMemory.cpp
+  DecodeSynchronisation.cpp
+  Decoder.cpp
+  Executor.cpp
+  Faults.cpp
+  Integer.cpp
+  Interpreter.cpp
+  Lexer.cpp
+  Linker.cpp
+  Machine.cpp
+  Matrix.cpp
+  Mbarriers.cpp
+  Memory.cpp
+  Numbers.cpp
+  Ordering.cpp
+  Print.cpp
+  Races.cpp
+  Real.cpp
+  Registers.cpp
+  Selection.cpp
+  Syntax.cpp
+  Taint.cpp)
+target_link_libraries(memliftCpu PUBLIC memliftLLVM)
+# A product that the host fused into a sum would not be the one that PTX asks for.
+target_compile_options(memliftCpu PRIVATE -ffp-contract=off -fno-math-errno)
+target_precompile_headers(memliftCpu PRIVATE <deque> <map> <llvm/ADT/DenseMap.h> <llvm/ADT/StringMap.h>
+                          <llvm/Support/Error.h> <llvm/Support/FormatVariadic.h>)

@@ -22,12 +22,25 @@ struct SourceLine {
 /// Where an instruction came from: the innermost line first, then each call that it was inlined at.
 using SourceChain = std::vector<SourceLine>;
 
+/// Faults that working kernels often have. A rewrite can be held to "none that the original lacks".
+enum class Hazard {
+  None,
+  SameValueWrites,    ///< Threads write the same bytes to one slot with no barrier between them.
+  WithinWarp,         ///< Threads of one warp share memory with no `__syncwarp`.
+  UninitialisedValue, ///< A value from shared memory that nothing wrote is used. It reads as zero.
+};
+
 struct Schedule {
   /// When an async copy reads its source and lands: as it is issued, or at the wait that completes it.
   enum class Landing { Early, Late } Copies = Landing::Late;
   enum class Order { Forward, Backward, Shuffled } Threads = Order::Forward;
   uint64_t Seed = 0;
   uint64_t StepLimit = 200'000'000; ///< Instructions, summed over all threads.
+  std::vector<Hazard> Tolerate;     ///< These go to Run::Tolerated, and the run goes on.
+  /// Gives each static shared variable only the alignment it declares, not what its place in the layout adds.
+  bool LeastAlignment = false;
+  /// Shaped like Run::Touched. If set, an access to a buffer's byte whose flag is false is out of bounds.
+  const std::vector<std::vector<bool>> *Allowed = nullptr;
 };
 
 struct Fault {
@@ -47,7 +60,10 @@ struct Fault {
   Kind What = Kind::Trap;
   std::string Message; ///< One sentence: the cause, the memory by name, and the threads.
   SourceChain Where;
-  SourceChain Other; ///< The earlier access, for faults that have two.
+  SourceChain Other;              ///< The earlier access, for faults that have two.
+  Hazard Excuse = Hazard::None;   ///< What Schedule::Tolerate would have to hold for the run to go on.
+  std::optional<unsigned> Buffer; ///< For a bad address in or near one of Launch::Buffers: which.
+  int64_t Offset = 0;             ///< And how many bytes past its start, which may be outside it on either side.
 };
 
 /// An instruction that ran at least once and wrote shared memory.
@@ -65,6 +81,22 @@ struct Run {
   std::vector<SharedWrite> SharedWrites;
   bool UsedAsync = false; ///< If not, Schedule::Copies made no difference.
   uint64_t Steps = 0;
+  uint64_t Barriers = 0;            ///< The most that one thread executed, of any kind, `__syncwarp` included.
+  unsigned DynamicSharedUsed = 0;   ///< One past the highest byte of dynamic shared memory that was accessed.
+  std::vector<Fault> Tolerated;     ///< The first fault of each tolerated hazard that occurred.
+  std::vector<std::string> Printed; ///< The text of each `printf`, sorted, since threads have no order.
+};
+
+/// What the PTX says about how a kernel is launched.
+struct KernelFacts {
+  std::vector<uint64_t> ParameterBytes;
+  uint64_t StaticSharedBytes = 0;
+  bool UsesDynamicShared = false;
+  uint64_t MaxThreads = 1024;
+  std::optional<Dim3> RequiredBlock;
+  Dim3 Cluster;
+  /// The `__device__` and `__constant__` variables that Launch::Variables can set, as zeros of the right size.
+  std::vector<Variable> Variables;
 };
 
 /// A parsed PTX file. One module can run launches on several threads at once.
@@ -80,6 +112,8 @@ public:
   std::vector<std::string> kernels() const;
   /// Every instruction of the kernel and its callees that can write shared memory, run or not.
   std::vector<SharedWrite> sharedWrites(llvm::StringRef Kernel) const;
+  /// Empty if there is no such kernel.
+  std::optional<KernelFacts> facts(llvm::StringRef Kernel) const;
   Run run(llvm::StringRef Kernel, const Launch &Given, const Schedule &Plan) const;
 
   struct Program;

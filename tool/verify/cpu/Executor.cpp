@@ -1,0 +1,117 @@
+#include "tool/verify/cpu/Executor.h"
+
+#include "tool/verify/cpu/Machine.h"
+
+#include <mutex>
+
+using namespace llvm;
+
+namespace memlift::cpu {
+
+constexpr size_t MaxPtxBytes = 128 << 20;
+
+struct Module::Program {
+  std::string Text;
+  PtxFile File;
+
+  /// A kernel is decoded when it is first asked for: a file may hold hundreds, of which one was rewritten.
+  const Kernel *find(StringRef Name, bool LeastAlignment) {
+    const auto Index = File.RoutineByName.find(Name);
+    if (Index == File.RoutineByName.end())
+      return nullptr;
+    const Routine &Entry = File.Routines[Index->second];
+    if (!Entry.IsKernel || !Entry.Text)
+      return nullptr;
+    const std::lock_guard Held(Lock);
+    const auto [Known, IsNew] = Linked.try_emplace({Index->second, LeastAlignment});
+    if (IsNew)
+      Known->second = link(File, Entry, LeastAlignment);
+    return &Known->second;
+  }
+
+private:
+  std::mutex Lock;
+  std::map<std::pair<unsigned, bool>, Kernel> Linked;
+};
+
+Module::Module(std::unique_ptr<Program> Parsed) : Code(std::move(Parsed)) {}
+Module::Module(Module &&) noexcept = default;
+Module &Module::operator=(Module &&) noexcept = default;
+Module::~Module() = default;
+
+Expected<Module> Module::parse(StringRef Ptx) {
+  if (Ptx.size() > MaxPtxBytes)
+    return createStringError("the PTX is larger than the limit of " + Twine(MaxPtxBytes >> 20) + " MB");
+  auto Parsed = std::make_unique<Program>();
+  Parsed->Text = Ptx.rtrim('\0');
+  blankComments(Parsed->Text);
+  if (Error Failed = parseFile(Parsed->Text).moveInto(Parsed->File))
+    return Failed;
+  return Module(std::move(Parsed));
+}
+
+std::vector<std::string> Module::kernels() const {
+  std::vector<std::string> Names;
+  for (const Routine &One : Code->File.Routines)
+    if (One.IsKernel && One.Text)
+      Names.push_back(One.Name.str());
+  return Names;
+}
+
+std::vector<SharedWrite> Module::sharedWrites(StringRef Name) const {
+  std::vector<SharedWrite> Writes;
+  if (const Kernel *Found = Code->find(Name, false))
+    for (const auto &[Pc, I] : enumerate(Found->Code))
+      if (canWriteShared(I))
+        Writes.push_back({Found->chain(Pc), is_contained({Op::Copy, Op::BulkCopy, Op::StoreAsync}, I.Code)});
+  return Writes;
+}
+
+std::optional<KernelFacts> Module::facts(StringRef Name) const {
+  const Kernel *Found = Code->find(Name, false);
+  if (!Found)
+    return std::nullopt;
+  const Routine &Entry = *Found->Functions[0].Source;
+  KernelFacts Facts;
+  for (const Declaration &Parameter : Entry.Parameters)
+    Facts.ParameterBytes.push_back(Parameter.Size);
+  Facts.StaticSharedBytes = Found->StaticShared;
+  Facts.UsesDynamicShared = any_of(Found->Shared, [](const SharedVariable &One) { return One.Dynamic; });
+  if (Entry.MaxBlock)
+    Facts.MaxThreads = std::min(Facts.MaxThreads, Entry.MaxBlock->volume());
+  Facts.RequiredBlock = Entry.RequiredBlock;
+  Facts.Cluster = Entry.Cluster.value_or(Dim3());
+  for (const GlobalVariable &One : Found->Globals)
+    if (!One.Initialised && !One.Internal)
+      Facts.Variables.push_back({One.Name, One.Data});
+  return Facts;
+}
+
+/// Runs the launch, and again for each batch of writes that may have overtaken a read.
+static Run runAndClearSuspects(const Kernel &Code, const Launch &Given, const Schedule &Plan) {
+  for (Suspects Watched;;) {
+    Machine Once(Code, Given, Plan, Watched);
+    Run Result = Once.run();
+    if (Result.Failure || Once.Found.Writes.empty())
+      return Result;
+    Watched = std::move(Once.Found);
+  }
+}
+
+Run Module::run(StringRef Name, const Launch &Given, const Schedule &Plan) const {
+  const Kernel *Found = Code->find(Name, Plan.LeastAlignment);
+  if (!Found)
+    return {Fault{Fault::Kind::BadLaunch, ("the PTX has no kernel '" + Name + "'").str()}};
+  Run Result = runAndClearSuspects(*Found, Given, Plan);
+  if (!Result.Failure || Result.Failure->What != Fault::Kind::Uninitialised)
+    return Result;
+  // A read that is merely ahead of its write looks uninitialised. Going on finds the write, which is the better report.
+  Schedule Further = Plan;
+  Further.Tolerate.push_back(Hazard::UninitialisedValue);
+  std::optional<Fault> Cause = runAndClearSuspects(*Found, Given, Further).Failure;
+  if (Cause && (Cause->What == Fault::Kind::Race || Cause->What == Fault::Kind::InFlight))
+    Result.Failure = std::move(Cause);
+  return Result;
+}
+
+} // namespace memlift::cpu

@@ -1,0 +1,210 @@
+// Runs one launch once. The lanes of a warp that are at the same instruction execute it together.
+// Functions that return bool return false when the running path cannot go on: it faulted, or has to wait.
+#pragma once
+
+#include "tool/verify/cpu/State.h"
+
+#include "llvm/ADT/Twine.h"
+
+namespace memlift::cpu {
+
+class Machine {
+public:
+  Machine(const Kernel &Code, const Launch &Given, const Schedule &Plan, const Suspects &Watched);
+  Run run();
+  /// The next batch of suspects, after those that this run watched.
+  Suspects Found;
+
+private:
+  using Kind = Fault::Kind;
+  enum class Access : uint8_t { Read, Write };
+  /// Why a load is doubtful.
+  enum class Cause : uint8_t { Unwritten, InFlight, Unordered, Overtaken };
+  struct Doubt {
+    Cause Why;
+    Hazard Excuse;
+    uint32_t Pc, OtherPc;
+  };
+
+  // Machine.cpp: the launch, and whose turn it is.
+  bool checkLaunch();
+  void mapMemory();
+  void collect();
+  bool startCluster();
+  void startBlock(Cluster &Group, unsigned Rank);
+  void schedule();
+  void reportDeadlock();
+  bool reserve(uint64_t Size);
+  bool withinStepLimit();
+
+  // Interpreter.cpp: paths, branches and calls.
+  void runWarp(Warp &Next);
+  bool pickPath();
+  void execute();
+  void compute(const Instruction &I);
+  uint64_t special(const Instruction &I, unsigned Lane) const;
+  Path &split(Mask Members);
+  bool defer(Mask Members);
+  bool branch(const Instruction &I);
+  bool isSpinning();
+  bool enter(uint32_t Function);
+  void copyFrames(llvm::ArrayRef<Extent> From, uint32_t FromFrame, llvm::ArrayRef<Extent> To, uint32_t ToFrame);
+  void call(const Instruction &I);
+  void leave();
+  void exit();
+
+  // Print.cpp
+  bool print(const Instruction &I);
+  std::optional<uint64_t> readArgument(uint64_t Address, unsigned Size, unsigned Lane);
+  std::string readString(uint64_t Address, unsigned Lane);
+  std::string format(llvm::StringRef Format, uint64_t Arguments, unsigned Lane);
+
+  // Memory.cpp: addresses, loads, stores and atomics.
+  bool locate(Space Where, uint64_t Address, uint64_t Size, unsigned Align, Access How, unsigned Lane, Place &At);
+  bool locateShared(uint32_t Address, bool MayBeRemote, uint64_t Size, Access How, unsigned Lane, Place &At);
+  bool locateGlobal(Space Where, uint64_t Address, uint64_t Size, Access How, unsigned Lane, Place &At);
+  bool badAddress(Kind What, const Region &Near, uint64_t Address, uint64_t Size, Access How, unsigned Lane,
+                  const llvm::Twine &Why);
+  uint64_t read(const Place &At, unsigned Size, unsigned Lane, Taint &Doubts);
+  bool write(const Place &At, uint64_t Value, unsigned Size, unsigned Lane, Taint Doubts);
+  template <class Element> Mask loadQuickly(const Instruction &I);
+  bool load(const Instruction &I);
+  bool store(const Instruction &I);
+  bool atomic(const Instruction &I);
+  bool mapAddress(const Instruction &I);
+
+  // Races.cpp: the history of shared memory.
+  llvm::MutableArrayRef<Cell> cells(const Place &At, uint64_t Size) const;
+  std::pair<uint64_t, uint64_t> suspectKey(const Block &Owner, const Cell &At) const;
+  Taint readCell(Block &Owner, Cell &At, unsigned Thread);
+  Taint readShared(const Place &At, uint64_t Size, unsigned Thread);
+  bool readsPrecede(const Block &Owner, const Cell &At, unsigned Thread) const;
+  void suspect(const Block &Owner, const Cell &At, unsigned Thread);
+  bool checkOverwrite(const Block &Owner, const Cell &At, const uint8_t *Data, unsigned Thread);
+  bool writeShared(const Place &At, const uint8_t *Data, uint64_t Size, unsigned Thread, Taint Doubts, bool Async);
+
+  // Taint.cpp
+  Taint doubt(Cause Why, const Block &Owner, const Cell &At, unsigned Thread, unsigned Other, uint32_t OtherPc);
+  Taint taintOf(Slot Register, unsigned Lane, uint32_t FirstRow) const;
+  Taint taintOf(Slot Register, unsigned Lane) const { return taintOf(Register, Lane, P->FirstRow); }
+  void setTaint(uint32_t RowIndex, unsigned Lane, Taint Doubts);
+  void spreadTaint(const Instruction &I);
+  bool followTaint(const Instruction &I);
+  bool use(Taint Doubts, const llvm::Twine &How);
+  Taint localTaint(uint64_t Offset, unsigned Size, unsigned Lane) const;
+  void setLocalTaint(uint64_t Offset, unsigned Size, unsigned Lane, Taint Doubts);
+
+  // Barriers.cpp
+  void countBarrier(Mask Members);
+  void barrier(const Instruction &I);
+  void tryToRelease(unsigned Number);
+  void releaseWaiters(unsigned Number);
+  bool clusterArrive(const Instruction &I);
+  bool clusterWait();
+  void tryToReleaseCluster();
+
+  // Collectives.cpp
+  void collective(const Instruction &I);
+
+  // Copies.cpp: cp.async, bulk copies and st.async.
+  bool countInFlight();
+  bool issue(Copy &Next, const uint8_t *Data, Taint Doubts);
+  CopyQueue &queue(Groups Which, unsigned Thread);
+  bool copy(const Instruction &I);
+  bool checkProxy(const Place &At, uint64_t Size, unsigned Thread);
+  bool bulkCopy(const Instruction &I, unsigned Lane, std::optional<unsigned> ToRank);
+  bool bulkCopies(const Instruction &I);
+  bool storeAsync(const Instruction &I);
+  bool freeSource(Copy &Done);
+  bool land(Copy &Done, unsigned Agent);
+  bool wait(const Instruction &I);
+  void landCopiesOf(unsigned Thread, uint64_t BeforeSerial);
+  const Copy *findCopy(llvm::function_ref<bool(const Copy &)> Matches);
+  bool checkCopiesInFlight(const Place &At, uint64_t Size, Access How, unsigned Thread);
+  void retireBlock();
+
+  // Mbarriers.cpp
+  Mbarrier *findMbarrier(Space Where, uint64_t Address, unsigned Lane, Place &At);
+  bool initialiseMbarrier(const Instruction &I, unsigned Lane);
+  bool update(Mbarrier &Barrier, int64_t Arrivals, int64_t Transferred);
+  bool signalOnLanding(Space Where, uint64_t Address, unsigned Lane, const Copy &Next);
+  bool landNext(Mbarrier &Barrier);
+  bool arrive(const Instruction &I, Mbarrier &Barrier, Mask Members);
+  Mask test(const Instruction &I, Mbarrier &Barrier, Mask Members);
+  bool mbarrier(const Instruction &I);
+
+  // Matrix.cpp
+  bool matrix(const Instruction &I);
+  void multiply(const Instruction &I);
+  bool moveFragment(const Instruction &I);
+  bool moveRows(const Instruction &I);
+  void transpose(const Instruction &I);
+
+  // Faults.cpp
+  /// Records the fault at the running instruction, and returns whether the run goes on because it is tolerated.
+  bool fail(Kind What, const llvm::Twine &Message, std::optional<uint32_t> OtherPc = {}, Hazard Excuse = Hazard::None);
+  bool report(Fault Problem);
+  std::string threadName(unsigned Thread) const;
+  std::string sharedName(uint64_t Offset) const;
+  std::string placeName(const Place &At) const;
+
+  unsigned thread(unsigned Lane) const { return W->Index * WarpSize + Lane; }
+  const Row &in(Slot Register, const Row *Rows) const {
+    return Register & ConstantBit ? K.Constants[Register & ~ConstantBit] : Rows[Register];
+  }
+  const Row &in(Slot Register) const { return in(Register, Registers); }
+  void put(Slot Register, unsigned Lane, uint64_t Value, Taint Doubts = {}) {
+    Registers[Register][Lane] = Value;
+    if (Doubts || !W->Taints.empty())
+      setTaint(P->FirstRow + Register, Lane, Doubts);
+  }
+  void noteRead(Cell &At, unsigned Lane, uint32_t Floor, uint32_t Now) const {
+    const bool Fresh = At.ReadTime < Floor || !At.ReadTime;
+    At.ReadWarp = Fresh || At.ReadWarp == W->Index ? W->Index : Cell::ManyWarps;
+    At.ReadLanes = (Fresh ? 0 : At.ReadLanes) | Mask(1) << Lane;
+    At.ReadTime = Now;
+  }
+
+  const Kernel &K;
+  const Launch &Given;
+  const Schedule &Plan;
+  const Suspects &Watched;
+  Run Result;
+
+  Dim3 ClusterShape, Clusters;
+  unsigned WarpsPerBlock = 0;
+  std::vector<unsigned> WarpOrder;
+  std::array<uint8_t, WarpSize> LaneOrder{};
+  uint64_t Started = 0, ClusterStride = 1, FirstCluster = 0;
+  std::vector<std::unique_ptr<Cluster>> Resident;
+  std::unique_ptr<Cluster> Spare;
+
+  std::vector<Region> Regions, Variables;
+  std::vector<SharedVariable> SharedVariables;
+  std::vector<Bytes> VariableBytes;
+  Bytes ParameterBytes, GridBarrierBytes;
+
+  /// What is running. A fault outside any instruction has no path.
+  Cluster *C = nullptr;
+  Block *B = nullptr;
+  Warp *W = nullptr;
+  Path *P = nullptr;
+  Row *Registers = nullptr;
+  uint32_t MeetingPc = 0; ///< Where the running path would catch up with another of its warp.
+
+  uint64_t Overhead = 0;  ///< Work that is not instructions, which also counts against the step limit.
+  uint64_t Progress = 0;  ///< Changes whenever something happens that could end another thread's wait.
+  uint64_t Footprint = 0; ///< Bytes held for threads and blocks.
+  uint64_t SuspectsSeen = 0, SuspectWords = 0, InFlight = 0, PrintedBytes = 0;
+  const Clock *LastSuspectClock = nullptr;
+  uint64_t Round = 0;
+  unsigned MostAgents = 0;
+  bool Spinning = false, AwaitsMbarrier = false, TimedOut = false;
+
+  enum : uint8_t { WroteShared = 1, CopiedBytes = 2 };
+  std::vector<uint8_t> Effects; ///< By instruction.
+  std::vector<Doubt> Doubted;
+  llvm::DenseMap<std::pair<uint64_t, unsigned>, unsigned> DoubtIndex;
+};
+
+} // namespace memlift::cpu

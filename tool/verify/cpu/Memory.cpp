@@ -1,0 +1,313 @@
+// Finds the bytes that an address stands for, and executes loads, stores and atomics.
+#include "tool/verify/cpu/Machine.h"
+#include "tool/verify/cpu/Numbers.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+#include <cstring>
+
+using namespace llvm;
+
+namespace memlift::cpu {
+
+static void markTouched(Region &Within, uint64_t Offset, uint64_t Size) {
+  for (uint64_t At = Offset + Within.Start % 64, End = At + Size; At < End;) {
+    const uint64_t Length = std::min(End - At, 64 - At % 64);
+    Within.Touched[At / 64] |= ~uint64_t(0) >> (64 - Length) << At % 64;
+    At += Length;
+  }
+}
+
+bool Machine::badAddress(Kind What, const Region &Near, uint64_t Address, uint64_t Size, Access How, unsigned Lane,
+                         const Twine &Why) {
+  const auto Offset = int64_t(Address - Near.Start);
+  fail(What, formatv("{0} {1} {2} bytes at byte {3} of '{4}', ", threadName(thread(Lane)),
+                     How == Access::Read ? "reads" : "writes", Size, Offset, Near.Name) +
+                 Why);
+  Result.Failure->Buffer = Near.Buffer;
+  Result.Failure->Offset = Offset;
+  return false;
+}
+
+bool Machine::locateGlobal(Space Where, uint64_t Address, uint64_t Size, Access How, unsigned Lane, Place &At) {
+  const uint64_t Number = Address >> address::RegionShift;
+  const uint64_t Variable =
+      Number - (Number >= address::FirstConstant ? address::FirstConstant : address::FirstVariable);
+  Region *Within = Number < Regions.size()       ? &Regions[Number]
+                   : Variable < Variables.size() ? &Variables[Variable]
+                                                 : nullptr;
+  if (!Within || !Within->Start) {
+    const char *What = Number == address::Shared  ? "a shared address as if it were global"
+                       : Number == address::Local ? "a local address as if it were global"
+                       : Number == 0              ? "a null or small address"
+                                                  : "an address that belongs to no buffer";
+    return fail(Kind::OutOfBounds,
+                formatv("{0} {1} {2}", threadName(thread(Lane)), How == Access::Read ? "reads" : "writes", What));
+  }
+  const uint64_t Offset = Address - Within->Start;
+  if (Offset > Within->Data.size() || Size > Within->Data.size() - Offset)
+    return badAddress(Kind::OutOfBounds, *Within, Address, Size, How, Lane,
+                      "which has " + Twine(Within->Data.size()) + " bytes");
+  if (Within->Where != Space::Global && How == Access::Write)
+    return badAddress(Kind::OutOfBounds, *Within, Address, Size, How, Lane, "which is read-only");
+  if (Where != Space::Generic && Where != Within->Where)
+    return badAddress(Kind::OutOfBounds, *Within, Address, Size, How, Lane,
+                      "with an instruction for another memory space");
+  for (uint64_t Byte = Offset; Within->Allowed && Byte < Offset + Size; ++Byte)
+    if (Byte >= Within->Allowed->size() || !(*Within->Allowed)[Byte])
+      return badAddress(Kind::OutOfBounds, *Within, Address, Size, How, Lane, "which the original does not touch");
+  if (Within->Buffer)
+    markTouched(*Within, Offset, Size);
+  At = {Within->Data.data() + Offset, nullptr, Within, Offset};
+  return !(Within->Writing || (How == Access::Write && Within->Reading)) ||
+         checkCopiesInFlight(At, Size, How, thread(Lane));
+}
+
+bool Machine::locateShared(uint32_t Address, bool MayBeRemote, uint64_t Size, Access How, unsigned Lane, Place &At) {
+  auto Who = [&] { return threadName(thread(Lane)) + (How == Access::Read ? " reads " : " writes "); };
+  const unsigned RankField = Address >> address::RankShift;
+  const unsigned Index = ((Address & address::WithinBlock) >> address::VariableShift) - 1;
+  if (Index >= SharedVariables.size() || RankField > C->Blocks.size())
+    return fail(Kind::OutOfBounds, Who() + "a shared address that belongs to no variable");
+  const SharedVariable &Variable = SharedVariables[Index];
+  const uint32_t Offset = (Address & address::WithinBlock) - Variable.Address;
+  if (Offset + Size > Variable.Size)
+    return fail(Kind::OutOfBounds,
+                Who() + formatv("{0} bytes at byte {1} of {2}shared '{3}', which has {4} bytes", Size, int32_t(Offset),
+                                Variable.Dynamic ? "dynamic " : "", Variable.Name, Variable.Size));
+  if (Variable.Dynamic)
+    Result.DynamicSharedUsed = std::max<uint64_t>(Result.DynamicSharedUsed, Offset + Size);
+  Block *Owner = RankField ? &C->Blocks[RankField - 1] : B;
+  At = {Owner->Shared.data() + Variable.Offset + Offset, Owner, nullptr, Variable.Offset + Offset};
+  if (Owner == B)
+    return true;
+  if (!MayBeRemote)
+    return fail(Kind::OutOfBounds, Who() + placeName(At) + " with an instruction that reaches only its own block");
+  if (!Owner->LiveWarps)
+    return fail(Kind::Protocol, Who() + placeName(At) + " after that block has exited");
+  return C->Completed || fail(Kind::Protocol, Who() + placeName(At) +
+                                                  " before any cluster barrier has shown that the block has started");
+}
+
+bool Machine::locate(Space Where, uint64_t Address, uint64_t Size, unsigned Align, Access How, unsigned Lane,
+                     Place &At) {
+  const uint64_t Window = Address >> address::RegionShift;
+  if (Where == Space::Generic && (Window == address::Shared || Window == address::Local)) {
+    Where = Window == address::Shared ? Space::Cluster : Space::Local;
+    Address = std::min<uint64_t>(Address - address::of(Window), ~uint32_t(0));
+  } else if (Where == Space::Parameter && !Window) {
+    Where = Space::Local;
+  }
+  if (Where == Space::Shared || Where == Space::Cluster) {
+    if (!locateShared(Address, Where == Space::Cluster, Size, How, Lane, At))
+      return false;
+  } else if (Where == Space::Local) {
+    const uint64_t Offset = uint32_t(Address), End = P->Frame + K.Functions[P->Function].FrameBytes;
+    if (Offset + Size > End)
+      return fail(Kind::OutOfBounds,
+                  formatv("{0} accesses {1} bytes at byte {2} of its local memory, which has {3} bytes",
+                          threadName(thread(Lane)), Size, int32_t(Offset), End));
+    At = {W->Locals[Lane].data() + Offset, nullptr, nullptr, Offset};
+  } else if (!locateGlobal(Where, Address, Size, How, Lane, At)) {
+    return false;
+  }
+  if (!(Address & (Align - 1)))
+    return true;
+  const std::string Why = formatv("whose address is not a multiple of {0}", Align);
+  if (At.Within)
+    return badAddress(Kind::Misaligned, *At.Within, Address, Size, How, Lane, Why);
+  return fail(Kind::Misaligned, formatv("{0} {1} {2} bytes at {3}, {4}", threadName(thread(Lane)),
+                                        How == Access::Read ? "reads" : "writes", Size, placeName(At), Why));
+}
+
+static void copyElement(void *To, const void *From, unsigned Size) {
+  if (Size == 4)
+    std::memcpy(To, From, 4);
+  else
+    std::memcpy(To, From, Size);
+}
+
+uint64_t Machine::read(const Place &At, unsigned Size, unsigned Lane, Taint &Doubts) {
+  Doubts = At.Owner ? readShared(At, Size, thread(Lane)) : At.Within ? Taint() : localTaint(At.Offset, Size, Lane);
+  uint64_t Value = 0;
+  copyElement(&Value, At.Data, Size);
+  return Value;
+}
+
+bool Machine::write(const Place &At, uint64_t Value, unsigned Size, unsigned Lane, Taint Doubts) {
+  Doubts.Bits &= maskTrailingOnes<uint64_t>(Size * 8);
+  if (At.Owner) {
+    if (!writeShared(At, reinterpret_cast<const uint8_t *>(&Value), Size, thread(Lane), Doubts, false))
+      return false;
+  } else if (!At.Within) {
+    setLocalTaint(At.Offset, Size, Lane, Doubts);
+  } else if (Doubts && !use(Doubts, "reaches '" + At.Within->Name + "'")) {
+    return false;
+  } else if (K.HasBulkLoads) {
+    C->GlobalStores[(At.Within->Start + At.Offset) / 16] = {{thread(Lane), C->Order.now()}, P->Pc};
+  }
+  copyElement(At.Data, &Value, Size);
+  return true;
+}
+
+/// The same bytes have the same key, whichever block names them and in whichever space.
+static uint64_t flagKey(const Place &At) {
+  return At.Offset + (At.Owner ? uint64_t(At.Owner->Rank) << address::RankShift : At.Within ? At.Within->Start : 0);
+}
+
+/// Most of a kernel's time goes here. It does the loads that need no thought, and returns the lanes that do.
+template <class Element> Mask Machine::loadQuickly(const Instruction &I) {
+  const Row &Addresses = in(I.In[0]);
+  const unsigned Count = I.Out.size(), Size = Count * sizeof(Element);
+  const uint64_t Displacement = I.Offset, First = Addresses[*Lanes{P->Members}] + Displacement;
+  Row *const Rows = Registers;
+  const Slot *const Out = I.Out.data();
+  auto Fetch = [&](const uint8_t *Data, unsigned Lane) {
+    for (unsigned Index = 0; Index < Count; ++Index) {
+      Element Value;
+      std::memcpy(&Value, Data + Index * sizeof Value, sizeof Value);
+      Rows[Out[Index]][Lane] = Value;
+    }
+  };
+  Mask Left = 0;
+  if (I.Where != Space::Shared) {
+    if (First >> address::RegionShift >= Regions.size())
+      return P->Members;
+    Region &Within = Regions[First >> address::RegionShift];
+    if ((I.Where != Within.Where && I.Where != Space::Generic) || Within.Data.size() < Size || Within.Writing)
+      return P->Members;
+    const uint64_t Start = Within.Start, Last = Within.Data.size() - Size, Bits = maskTrailingOnes<uint64_t>(Size);
+    for (const unsigned Lane : Lanes{P->Members}) {
+      const uint64_t Address = Addresses[Lane] + Displacement, Offset = Address - Start, Bit = Offset + Start % 64;
+      // Bytes that were touched before have been checked against what is allowed.
+      if (Offset > Last || Address & (Size - 1) || (Within.Allowed && ~Within.Touched[Bit / 64] & Bits << Bit % 64)) {
+        Left |= Mask(1) << Lane;
+        continue;
+      }
+      if (Within.Buffer)
+        Within.Touched[Bit / 64] |= Bits << Bit % 64;
+      Fetch(&Within.Data[Offset], Lane);
+    }
+    return Left;
+  }
+  const unsigned Index = (uint32_t(First) >> address::VariableShift) - 1;
+  if (Index >= SharedVariables.size())
+    return P->Members;
+  const SharedVariable &Variable = SharedVariables[Index];
+  const uint32_t Start = Variable.Address, Stored = Variable.Offset, Shift = K.CellShift;
+  const uint64_t Limit = Variable.Dynamic ? Result.DynamicSharedUsed : Variable.Size;
+  const uint32_t Floor = C->Order.floorOf(B->Rank), Now = C->Order.now(), Threads = WarpsPerBlock * WarpSize;
+  const unsigned BlockStart = B->Rank * Threads, CellsEach = std::max(Size >> Shift, 1U);
+  Cell *const Cells = B->Cells.data();
+  const uint8_t *const Data = B->Shared.data();
+  for (const unsigned Lane : Lanes{P->Members}) {
+    const uint32_t Address = Addresses[Lane] + Displacement, Offset = Address - Start;
+    bool Plain = uint64_t(Offset) + Size <= Limit && !(Address & (Size - 1));
+    for (unsigned Part = 0; Plain && Part < CellsEach; ++Part) {
+      Cell &At = Cells[((Stored + Offset) >> Shift) + Part];
+      Plain = (At.Flags & Cell::NeedsCare) == Cell::Written &&
+              ((At.WriteTime < Floor && At.Writer - BlockStart < Threads) ||
+               C->Order.precedes({At.Writer, At.WriteTime}, thread(Lane)));
+      noteRead(At, Lane, Floor, Now);
+    }
+    if (Plain)
+      Fetch(Data + Stored + Offset, Lane);
+    else
+      Left |= Mask(1) << Lane;
+  }
+  return Left;
+}
+
+bool Machine::load(const Instruction &I) {
+  const unsigned Size = I.Ty.bytes(), Total = Size * I.Out.size();
+  const bool Signed = I.Ty.Class == Type::Signed;
+  Mask Left = P->Members;
+  if (!I.Strong && W->Taints.empty() && I.Where != Space::Local && I.Where != Space::Cluster && !(Signed && Size < 4))
+    Left = Size == 4   ? (Signed ? loadQuickly<int32_t>(I) : loadQuickly<uint32_t>(I))
+           : Size == 8 ? loadQuickly<uint64_t>(I)
+           : Size == 2 ? loadQuickly<uint16_t>(I)
+                       : loadQuickly<uint8_t>(I);
+  W->Polled |= I.Strong;
+  for (const unsigned Lane : Lanes{Left}) {
+    Place At;
+    if (!locate(I.Where, in(I.In[0])[Lane] + I.Offset, Total, Total, Access::Read, Lane, At))
+      return false;
+    if (I.Strong)
+      C->Order.observe(flagKey(At), thread(Lane));
+    for (const Slot Out : I.Out) {
+      Taint Doubts;
+      const uint64_t Value = read(At, Size, Lane, Doubts);
+      put(Out, Lane, Signed ? extend(Value, I.Ty) : Value, Signed ? Doubts.spread() : Doubts);
+      At = At.plus(Size);
+    }
+  }
+  return true;
+}
+
+bool Machine::store(const Instruction &I) {
+  const ArrayRef<Slot> Values = ArrayRef(I.In).drop_front();
+  const unsigned Size = I.Ty.bytes(), Total = Size * Values.size();
+  if (I.Releases)
+    C->Order.fence(W->Index, P->Members, MemoryFence);
+  for (const unsigned Lane : LaneOrder) {
+    if (!(P->Members >> Lane & 1))
+      continue;
+    Place At;
+    if (!locate(I.Where, in(I.In[0])[Lane] + I.Offset, Total, Total, Access::Write, Lane, At))
+      return false;
+    Progress += At.Owner || At.Within;
+    if (I.Strong)
+      C->Order.publish(flagKey(At), thread(Lane));
+    for (const Slot Value : Values) {
+      if (!write(At, in(Value)[Lane], Size, Lane, W->Taints.empty() ? Taint() : taintOf(Value, Lane)))
+        return false;
+      At = At.plus(Size);
+    }
+  }
+  return true;
+}
+
+bool Machine::atomic(const Instruction &I) {
+  const unsigned Size = I.Ty.bytes();
+  if (I.Releases)
+    C->Order.fence(W->Index, P->Members, MemoryFence);
+  W->Polled = true;
+  for (const unsigned Lane : LaneOrder) {
+    if (!(P->Members >> Lane & 1))
+      continue;
+    Place At;
+    if (!locate(I.Where, in(I.In[0])[Lane] + I.Offset, Size, Size, Access::Write, Lane, At))
+      return false;
+    C->Order.observe(flagKey(At), thread(Lane));
+    C->Order.publish(flagKey(At), thread(Lane));
+    Taint OldDoubts;
+    const uint64_t Old = read(At, Size, Lane, OldDoubts);
+    const uint64_t New = I.Each(I, Old, in(I.In[1])[Lane], in(I.In[2])[Lane], 0) & maskTrailingOnes<uint64_t>(Size * 8);
+    Taint Doubts = I.Variant ? Taint() : OldDoubts;
+    Doubts |= taintOf(I.In[1], Lane);
+    Doubts |= taintOf(I.In[2], Lane);
+    if (!write(At, New, Size, Lane, Doubts.spread()))
+      return false;
+    Progress += New != Old;
+    put(I.Out[0], Lane, Old, OldDoubts);
+  }
+  return true;
+}
+
+bool Machine::mapAddress(const Instruction &I) {
+  for (const unsigned Lane : Lanes{P->Members}) {
+    const uint32_t Address = in(I.In[0])[Lane], Rank = in(I.In[1])[Lane], RankField = Address >> address::RankShift;
+    if (I.Variant) {
+      put(I.Out[0], Lane, RankField ? RankField - 1 : B->Rank);
+      continue;
+    }
+    // A rank outside the cluster gives an address that faults only if it is used.
+    const uint32_t Field = Rank == B->Rank ? 0 : std::min(Rank, 30U) + 1;
+    put(I.Out[0], Lane,
+        (I.Where == Space::Generic ? address::of(address::Shared) : 0) + (Field << address::RankShift) +
+            (Address & address::WithinBlock));
+  }
+  return true;
+}
+
+} // namespace memlift::cpu

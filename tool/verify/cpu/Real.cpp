@@ -1,0 +1,221 @@
+// Floating-point arithmetic. What PTX calls approximate is computed as well as the host can.
+#include "tool/verify/cpu/Decoder.h"
+#include "tool/verify/cpu/Numbers.h"
+
+#include "llvm/ADT/StringSwitch.h"
+
+#include <cmath>
+
+using namespace llvm;
+
+// Without the instruction, a fused multiply-add is a library call for each lane.
+#ifdef __x86_64__
+#define MEMLIFT_WITH_FMA __attribute__((target_clones("fma", "default")))
+#else
+#define MEMLIFT_WITH_FMA
+#endif
+
+namespace memlift::cpu {
+
+using Word = uint64_t;
+using Inst = const Instruction &;
+
+enum class RealOp : uint8_t { Add, Sub, Mul, Fma, Div, Rcp, Sqrt, Rsqrt, Sin, Cos, Lg2, Ex2, Tanh, Min, Max };
+
+MEMLIFT_WITH_FMA static void fuseFloats(Row &__restrict Out, const Row &A, const Row &B, const Row &C) {
+  for (unsigned Lane = 0; Lane < WarpSize; ++Lane)
+    Out[Lane] = bitsOf(std::fma(asFloat(A[Lane]), asFloat(B[Lane]), asFloat(C[Lane])));
+}
+
+MEMLIFT_WITH_FMA static void fuseDoubles(Row &__restrict Out, const Row &A, const Row &B, const Row &C) {
+  for (unsigned Lane = 0; Lane < WarpSize; ++Lane)
+    Out[Lane] = bitsOf(std::fma(asDouble(A[Lane]), asDouble(B[Lane]), asDouble(C[Lane])));
+}
+
+static void fuseRows(Inst I, Row &Out, const Inputs &In, Mask) {
+  Row Result;
+  (I.Ty.Bits == 32 ? fuseFloats : fuseDoubles)(Result, *In[0], *In[1], *In[2]);
+  Out = Result;
+}
+
+template <auto As> static RowFunction plainOperation(RealOp Which) {
+  switch (Which) {
+  case RealOp::Add:
+    return allLanes([](Inst, Word A, Word B, Word) { return bitsOf(As(A) + As(B)); });
+  case RealOp::Sub:
+    return allLanes([](Inst, Word A, Word B, Word) { return bitsOf(As(A) - As(B)); });
+  case RealOp::Mul:
+    return allLanes([](Inst, Word A, Word B, Word) { return bitsOf(As(A) * As(B)); });
+  case RealOp::Div:
+    return allLanes([](Inst, Word A, Word B, Word) { return bitsOf(As(A) / As(B)); });
+  case RealOp::Fma:
+    return fuseRows;
+  default:
+    return nullptr;
+  }
+}
+
+/// An inexact sum gets an odd last bit, so that rounding it again to a narrow type is the same as rounding once.
+static double sumToOdd(double A, double B) {
+  const double Sum = A + B, Part = Sum - A, Error = (A - (Sum - Part)) + (B - Part);
+  if (!std::isfinite(Sum) || Error == 0 || bit_cast<Word>(Sum) % 2)
+    return Sum;
+  return std::nextafter(Sum, Error > 0 ? INFINITY : -INFINITY);
+}
+
+static double extreme(Inst I, double A, double B, bool Greater) {
+  if (std::isnan(A) || std::isnan(B))
+    return I.Index ? NAN : std::isnan(A) ? B : A;
+  const bool Less = A < B || (A == B && std::signbit(A));
+  return Less == Greater ? B : A;
+}
+
+/// A double has over twice a float's digits, so a sum, product, quotient or root rounds to f32 as if in one step.
+static double evaluate(Inst I, RealOp Which, double A, double B, double C) {
+  switch (Which) {
+  case RealOp::Add:
+    return A + B;
+  case RealOp::Sub:
+    return A - B;
+  case RealOp::Mul:
+    return A * B;
+  case RealOp::Fma:
+    if (I.Ty.Class != Type::Float)
+      return sumToOdd(A * B, C);
+    return I.Ty.Bits == 32 ? std::fma(float(A), float(B), float(C)) : std::fma(A, B, C);
+  case RealOp::Div:
+    return A / B;
+  case RealOp::Rcp:
+    return 1 / A;
+  case RealOp::Sqrt:
+    return std::sqrt(A);
+  case RealOp::Rsqrt:
+    return 1 / std::sqrt(A);
+  case RealOp::Sin:
+    return std::sin(A);
+  case RealOp::Cos:
+    return std::cos(A);
+  case RealOp::Lg2:
+    return std::log2(A);
+  case RealOp::Ex2:
+    return std::exp2(A);
+  case RealOp::Tanh:
+    return std::tanh(A);
+  case RealOp::Min:
+  case RealOp::Max:
+    return extreme(I, A, B, Which == RealOp::Max);
+  }
+  llvm_unreachable("every operation is handled");
+}
+
+static Word apply(Inst I, RealOp Which, Word A, Word B, Word C) {
+  Word Result = 0;
+  for (unsigned Shift = 0; Shift < I.Ty.Bits * I.Ty.Lanes; Shift += I.Ty.Bits) {
+    double Value = evaluate(I, Which, toReal(A >> Shift, I.Ty, I.Flush), toReal(B >> Shift, I.Ty, I.Flush),
+                            toReal(C >> Shift, I.Ty, I.Flush));
+    if (I.Saturate)
+      Value = Value > 0 ? std::min(Value, 1.0) : 0;
+    if (I.Rectify && Value <= 0)
+      Value = 0;
+    const Word Bits = fromReal(Value, I.Ty, I.Round);
+    Result |= (I.Flush ? flushSubnormal(Bits, I.Ty) : Bits) << Shift;
+  }
+  return Result;
+}
+
+Word addReals(Inst I, Word A, Word B, Word, Word) { return apply(I, RealOp::Add, A, B, 0); }
+
+static Word signBits(Type Ty) { return (Ty.Lanes == 2 ? 0x10001 : Word(1)) << (Ty.Bits - 1); }
+
+static Word flushAll(Inst I, Word A, Word, Word, Word) {
+  const Word Low = flushSubnormal(A, I.Ty) & I.Ty.mask();
+  return I.Ty.Lanes == 1 ? Low : flushSubnormal(A >> 16, I.Ty) << 16 | Low;
+}
+
+static void changeSign(Decoder &D, Type Ty) {
+  const Slot Out = D.target(), Signs = D.constant(signBits(Ty));
+  Slot A = D.source(Ty);
+  if (D.take("ftz"))
+    A = D.compute(flushAll, Ty, D.temporary(), {A}).Out[0];
+  if (D.opcode() == "neg")
+    D.compute(allLanes([](Inst, Word X, Word Sign, Word) { return X ^ Sign; }), Ty, Out, {A, Signs});
+  else if (D.opcode() == "abs")
+    D.compute(allLanes([](Inst, Word X, Word Sign, Word) { return X & ~Sign; }), Ty, Out, {A, Signs});
+  else
+    D.compute(allLanes([](Inst, Word X, Word Sign, Word Y) { return (X & Sign) | (Y & ~Sign); }), Ty, Out,
+              {A, Signs, D.source(Ty)});
+}
+
+static Word classify(Inst I, Word A, Word, Word, Word) {
+  const int Class = I.Ty.Bits == 32 ? std::fpclassify(asFloat(A)) : std::fpclassify(asDouble(A));
+  const bool Answers[] = {
+      Class != FP_NAN && Class != FP_INFINITE, Class == FP_INFINITE, Class != FP_NAN, Class == FP_NAN,
+      Class == FP_NORMAL || Class == FP_ZERO,  Class == FP_SUBNORMAL};
+  return Answers[I.Variant];
+}
+
+static void arithmetic(Decoder &D, Type Ty, RealOp Which) {
+  const bool Chooses = Which == RealOp::Min || Which == RealOp::Max;
+  const unsigned Arity = Which == RealOp::Fma ? 3 : Which <= RealOp::Div || Chooses ? 2 : 1;
+  const auto Round = Rounding(D.takeOne({"rn", "rz", "rm", "rp"}).value_or(0));
+  D.require(Round == Rounding::Nearest || Ty.Class == Type::Float);
+  if (Which >= RealOp::Div && !Chooses)
+    D.takeOne({"approx", "full"});
+  const bool Flush = D.take("ftz"), Saturate = D.take("sat"), Rectify = D.take("relu");
+  const Slot Out = D.target();
+  SmallVector<Slot, 3> In;
+  while (In.size() < Arity)
+    In.push_back(D.source(Ty));
+  if (Ty.Class == Type::Float && Round == Rounding::Nearest && !Flush && !Saturate && !Rectify) {
+    if (const RowFunction Plain = Ty.Bits == 32 ? plainOperation<asFloat>(Which) : plainOperation<asDouble>(Which)) {
+      D.compute(Plain, Ty, Out, In);
+      return;
+    }
+  }
+  Instruction &I = D.compute(
+      [](Inst Self, Word A, Word B, Word C, Word) { return apply(Self, Self.as<RealOp>(), A, B, C); }, Ty, Out, In);
+  I.Variant = uint8_t(Which);
+  I.Round = Round;
+  I.Flush = Flush;
+  I.Saturate = Saturate;
+  I.Rectify = Rectify;
+  I.Index = Chooses && D.take("NaN");
+}
+
+bool decodeReal(Decoder &D, Type Ty) {
+  if (Ty.Class > Type::BFloat)
+    return false;
+  const StringRef Name = D.opcode();
+  if (Name == "neg" || Name == "abs" || Name == "copysign") {
+    changeSign(D, Ty);
+    return true;
+  }
+  if (Name == "testp") {
+    const auto Question = D.takeOne({"finite", "infinite", "number", "notanumber", "normal", "subnormal"});
+    const Slot Out = D.target();
+    D.compute(classify, Ty, Out, {D.source(Ty)}).Variant = Question.value_or(0);
+    return Question && Ty.Class == Type::Float;
+  }
+  const auto Which = StringSwitch<std::optional<RealOp>>(Name)
+                         .Case("add", RealOp::Add)
+                         .Case("sub", RealOp::Sub)
+                         .Case("mul", RealOp::Mul)
+                         .Cases({"fma", "mad"}, RealOp::Fma)
+                         .Case("div", RealOp::Div)
+                         .Case("rcp", RealOp::Rcp)
+                         .Case("sqrt", RealOp::Sqrt)
+                         .Case("rsqrt", RealOp::Rsqrt)
+                         .Case("sin", RealOp::Sin)
+                         .Case("cos", RealOp::Cos)
+                         .Case("lg2", RealOp::Lg2)
+                         .Case("ex2", RealOp::Ex2)
+                         .Case("tanh", RealOp::Tanh)
+                         .Case("min", RealOp::Min)
+                         .Case("max", RealOp::Max)
+                         .Default(std::nullopt);
+  if (Which)
+    arithmetic(D, Ty, *Which);
+  return Which.has_value();
+}
+
+} // namespace memlift::cpu

@@ -1,0 +1,178 @@
+// The state of a running launch: memory, and the clusters, blocks and warps that are resident.
+#pragma once
+
+#include "tool/verify/cpu/Ordering.h"
+
+#include <deque>
+
+namespace memlift::cpu {
+
+struct Block;
+struct Cluster;
+
+/// Compilers load shared memory that the source never reads, so a doubtful load is no fault. Its bits are tainted,
+/// and the fault comes if they reach global memory, an address or a branch.
+struct Taint {
+  uint64_t Bits = 0;
+  uint64_t Origin = 0; ///< Encodes the load. Of two, the larger is the one to keep.
+  explicit operator bool() const { return Bits != 0; }
+  void operator|=(const Taint &Other) {
+    Bits |= Other.Bits;
+    Origin = std::max(Origin, Other.Bits ? Other.Origin : 0);
+  }
+  Taint spread() const { return {Bits ? ~uint64_t(0) : 0, Origin}; }
+};
+
+struct TaintRow {
+  Row Bits{}, Origins{};
+  Mask Tainted = 0;
+};
+
+/// A buffer, a global or constant variable, or the kernel's parameters.
+struct Region {
+  llvm::StringRef Name;
+  llvm::MutableArrayRef<uint8_t> Data;
+  uint64_t Start = 0;
+  Space Where = Space::Global;
+  std::optional<unsigned> Buffer;
+  std::vector<uint64_t> Touched; ///< For buffers, a bit a byte, counted from the 64-byte boundary before Start.
+  const std::vector<bool> *Allowed = nullptr;
+  unsigned Reading = 0, Writing = 0; ///< Copies in flight.
+};
+
+/// Bytes that an address was found to stand for: in a block's shared memory, in a region, or else local.
+struct Place {
+  uint8_t *Data = nullptr;
+  Block *Owner = nullptr;
+  Region *Within = nullptr;
+  uint64_t Offset = 0;
+  Place plus(uint64_t Size) const { return {Data + Size, Owner, Within, Offset + Size}; }
+};
+
+/// The history of up to four bytes of shared memory.
+struct Cell {
+  enum : uint8_t { Written = 1, InFlight = 2, Tainted = 4, Watched = 8, ReadRemotely = 16, Strong = 32 };
+  static constexpr uint8_t NeedsCare = Written | InFlight | Tainted | Watched | ReadRemotely;
+  static constexpr uint16_t ManyWarps = 0xFFFF;
+  uint32_t WriteTime, WritePc, Writes;
+  /// The readers since the last write or block barrier, in outline. A write that this cannot clear is a suspect.
+  uint32_t ReadTime;
+  Mask ReadLanes;
+  uint16_t ReadWarp;
+  uint16_t Writer, Issuer; ///< The agent of the write, and its thread.
+  uint8_t Flags;
+  uint32_t Lent; ///< Bulk copies in flight that read it.
+};
+
+struct Copy {
+  Place From, To; ///< st.async has no source.
+  uint32_t Size = 0, SourceSize = 0;
+  uint32_t Pc = 0, Thread = 0;
+  uint64_t Group = 0, Serial = 0;
+  bool Moved = false, SourceFree = false;
+};
+
+/// A thread's copies that have not been waited for, oldest first.
+struct CopyQueue {
+  std::vector<Copy> Copies;
+  uint64_t Committed = 0, Issued = 0;
+};
+
+struct Mbarrier {
+  bool Valid = false;
+  int64_t Expected = 0, Pending = 0, Bytes = 0;
+  uint64_t Phase = 0;
+  unsigned Agent = 0;
+  Stamp Initialised;
+  uint32_t InitPc = 0, InitWrites = 0, LastExpectPc = 0;
+  Clock Gathered;
+  SharedClock Completed = nullptr;
+  /// Copies that signal it, and, with no size, the arrivals of `cp.async.mbarrier.arrive`.
+  std::deque<Copy> Arriving;
+};
+
+struct Activation {
+  uint32_t Pc = 0, Function = 0;
+  uint32_t FirstRow = 0, Frame = 0;
+  bool operator==(const Activation &) const = default;
+};
+
+/// Lanes of a warp that are at the same instruction, with the same callers.
+struct Path : Activation {
+  Mask Members = 0;
+  /// A deferred path goes on, or tries its instruction again, in the warp's next turn. A blocked one is at a barrier.
+  enum class Status : uint8_t { Ready, Deferred, Blocked } State = Status::Ready;
+  llvm::SmallVector<Activation, 0> Callers;
+};
+
+struct Warp {
+  Block *Owner = nullptr;
+  unsigned Index = 0; ///< In the cluster.
+  Mask Live = 0;
+  std::vector<Path> Paths;
+  std::vector<Row> Registers;
+  std::array<Bytes, WarpSize> Locals;
+  std::vector<TaintRow> Taints; ///< Empty until a lane first holds a tainted value.
+  llvm::DenseMap<uint32_t, uint64_t> LocalOrigins;
+  std::array<uint32_t, WarpSize> Barriers{};
+  Mask InClusterBarrier = 0, OwesClusterWait = 0;
+  bool Polled = false;
+  unsigned IdleLoops = 0, PolledLoops = 0;
+  uint64_t SeenProgress = 0, Time = 0;
+  uint64_t TimedOutIn = 0; ///< The round in which a wait last gave "not yet". One a round lets a deadlock be seen.
+};
+
+struct BlockBarrier {
+  /// For each warp: lanes that arrived while others of the warp have not, and lanes that wait.
+  std::array<Mask, 32> Partial{}, Waiting{};
+  unsigned Warps = 0, Count = 0, Votes = 0, Voters = 0;
+  uint32_t Counted = 0; ///< A bit for each warp that has arrived.
+  uint32_t Pc = 0;
+  bool InUse = false;
+  Clock Gathered; ///< From threads that arrived without waiting.
+};
+
+struct Block {
+  Cluster *Owner = nullptr;
+  Dim3 Position;
+  unsigned Rank = 0, LiveWarps = 0;
+  llvm::MutableArrayRef<Warp> Warps;
+  Bytes Shared, Incoming; ///< Incoming holds what the copies in flight will write.
+  std::vector<Cell> Cells;
+  std::vector<uint64_t> Origins; ///< Of tainted cells.
+  std::array<BlockBarrier, 16> Barriers;
+  std::map<uint64_t, Mbarrier> Mbarriers;
+};
+
+struct Cluster {
+  struct Store {
+    Stamp When;
+    uint32_t Pc = 0;
+  };
+  uint64_t Number = 0;
+  unsigned LiveBlocks = 0, Agents = 0;
+  std::vector<Block> Blocks;
+  std::vector<Warp> Warps;
+  Ordering Order;
+  std::vector<CopyQueue> Copies, BulkStores; ///< By thread, once there is any.
+  Clock Gathered;
+  SharedClock Completed; ///< By the last cluster barrier.
+  /// For kernels with bulk loads, the last ordinary store to each 16 bytes of global memory.
+  llvm::DenseMap<uint64_t, Store> GlobalStores;
+};
+
+/// A write that may have overtaken an earlier read. Whether that read's value mattered is no longer known by then,
+/// so the launch is run again with the cell watched, and each read that the writer will not know of is tainted.
+struct Suspect {
+  Knowledge Writer;
+  uint32_t Pc = 0;
+  bool Strong = false;
+};
+
+struct Suspects {
+  /// By cluster, then by block, cell and the number of writes before it.
+  llvm::DenseMap<std::pair<uint64_t, uint64_t>, Suspect> Writes;
+  uint64_t End = 0; ///< How many of the launch's suspects this batch and those before it hold.
+};
+
+} // namespace memlift::cpu
