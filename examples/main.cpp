@@ -23,7 +23,7 @@ void require(cudaError_t status) {
 class Array {
 public:
   explicit Array(int count) : host(count) {
-    static std::mt19937 generator(1);
+    static std::mt19937 generator(1); // NOLINT(bugprone-random-generator-seed): runs must repeat
     for (float &value : host)
       value = std::uniform_real_distribution<float>(-1.0f, 1.0f)(generator);
     require(cudaMalloc(&device, count * sizeof(float)));

@@ -28,13 +28,16 @@ struct Image {
   std::string name() const { return formatv("sm_{0} {1}", Pair->Arch, Cubin ? "cubin" : "PTX"); }
 };
 
-/// Best first. A cubin runs on its own major version, and the driver compiles PTX for any later GPU.
+/// Best first. A cubin runs on its own major version, and the driver compiles PTX for any later GPU. Only the main
+/// build may cross a major version: an older one could be the plain fallback, which the user's program does not run
+/// here.
 std::vector<Image> suitableImages(ArrayRef<BuildPair> Builds, unsigned Arch) {
   std::vector<Image> Images;
   for (const BuildPair &Pair : Builds) {
-    if (Pair.Arch > Arch)
+    bool SameMajor = Pair.Arch / 10 == Arch / 10;
+    if (Pair.Arch > Arch || (!SameMajor && &Pair != &Builds.front()))
       continue;
-    if (Pair.Arch / 10 == Arch / 10 && !Pair.Original.Cubin.empty() && !Pair.Rewritten.Cubin.empty())
+    if (SameMajor && !Pair.Original.Cubin.empty() && !Pair.Rewritten.Cubin.empty())
       Images.push_back({&Pair, true});
     Images.push_back({&Pair, false});
   }

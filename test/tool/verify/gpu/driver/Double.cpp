@@ -75,7 +75,7 @@ struct {
   bool BetweenEvents = false, L2Flushed = false;
   double Clock = 0;
   uint64_t Runs = 0, TimedRuns = 0;
-} Gpu;
+} Gpu; // NOLINT(bugprone-throwing-static-initialization)
 
 CUdeviceptr allocate(size_t Size, uint8_t Fill) {
   CUdeviceptr Address = Gpu.NextAddress;

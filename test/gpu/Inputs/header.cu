@@ -1,0 +1,85 @@
+// Each function of memlift.cuh, in a kernel that must leave the same bytes as its twin in plain.cu.
+#include "memlift.cuh"
+#include "twins.cuh"
+
+template <class T> __global__ void copy(const T *in, T *out) {
+  __shared__ T tile[kThreads];
+  const int index = blockIdx.x * kThreads + threadIdx.x;
+  memlift::copy_async(tile[threadIdx.x], in[index]);
+  memlift::wait_copies();
+  __syncthreads();
+  out[index] = tile[mirrored()];
+}
+
+template <class T> __global__ void copyOrZero(unsigned count, const T *in, T *out) {
+  __shared__ T tile[kThreads];
+  tile[mirrored()] = out[threadIdx.x];
+  __syncthreads();
+  memlift::copy_async_or_zero(tile[threadIdx.x], threadIdx.x < count ? &in[threadIdx.x] : nullptr);
+  memlift::wait_copies();
+  __syncthreads();
+  out[threadIdx.x] = tile[mirrored()];
+}
+
+__global__ void copyOrFill(unsigned count, const float *in, float *out) {
+  __shared__ float tile[kThreads];
+  memlift::copy_async_or(tile[threadIdx.x], threadIdx.x < count ? &in[threadIdx.x] : nullptr, -0.0f);
+  memlift::wait_copies();
+  __syncthreads();
+  out[threadIdx.x] = tile[mirrored()];
+}
+
+template <class Pipeline, class Stages>
+__device__ __forceinline__ void hashTiles(int count, Pipeline &tiles, Stages &stages, unsigned *out) {
+  unsigned hash = 0;
+  for (int t = 0; t < count; ++t) {
+    auto &tile = stages[tiles.stage()];
+    tiles.wait();
+    __syncthreads();
+    tiles.load_next();
+    hash = mix(hash, tile[mirrored()]);
+  }
+  out[blockIdx.x * kThreads + threadIdx.x] = hash;
+}
+
+template <int Stages> __global__ void staged(int count, const unsigned *in, unsigned *out) {
+  __shared__ unsigned stages[Stages][kThreads];
+  auto tiles = memlift::pipeline<Stages>([&, t = 0](int stage) mutable {
+    if (t >= count)
+      return;
+    memlift::copy_async(stages[stage][threadIdx.x], in[t * kThreads + threadIdx.x]);
+    ++t;
+  });
+  hashTiles(count, tiles, stages, out);
+}
+
+// This loader would read out of bounds if it were called again after it has returned false.
+__global__ void stagedUntilFalse(int count, const unsigned *in, unsigned *out) {
+  __shared__ unsigned stages[3][kThreads];
+  auto tiles = memlift::pipeline<3>([&, t = -1](int stage) mutable {
+    if (++t == count)
+      return false;
+    memlift::copy_async(stages[stage][threadIdx.x], in[t * kThreads + threadIdx.x]);
+    return true;
+  });
+  hashTiles(count, tiles, stages, out);
+}
+
+__global__ void throughRegisters(int count, const unsigned *in, unsigned *out) {
+  __shared__ unsigned tile[kThreads];
+  unsigned next = 0, hash = 0;
+  auto tiles = memlift::register_pipeline([&, t = 0]() mutable {
+    if (t < count)
+      next = in[t++ * kThreads + threadIdx.x];
+  });
+  for (int t = 0; t < count; ++t) {
+    tile[threadIdx.x] = next;
+    __syncthreads();
+    tiles.load_next();
+    hash = mix(hash, tile[mirrored()]);
+    __syncthreads();
+  }
+  out[blockIdx.x * kThreads + threadIdx.x] = hash;
+}
+
+#include "instances.cuh"

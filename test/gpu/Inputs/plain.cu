@@ -1,0 +1,79 @@
+// The plain twins of the kernels in header.cu, with the launches for both.
+#include "twins.cuh"
+
+// memlift-launch: copy<short><<<2, 64>>>(data(128, 1), zeros(128))
+// memlift-launch: copy<float><<<2, 64>>>(data(128, 1), zeros(128))
+// memlift-launch: copy<double><<<2, 64>>>(data(128, 1), zeros(128))
+// memlift-launch: copy<float4><<<2, 64>>>(data(128, 1), zeros(128))
+// memlift-launch: copy<Triple><<<2, 64>>>(data(128, 1), zeros(128))
+// memlift-launch: copy<Wide><<<2, 64>>>(data(128, 1), zeros(128))
+template <class T> __global__ void copy(const T *in, T *out) {
+  __shared__ T tile[kThreads];
+  const int index = blockIdx.x * kThreads + threadIdx.x;
+  tile[threadIdx.x] = in[index];
+  __syncthreads();
+  out[index] = tile[mirrored()];
+}
+
+// The tile holds other bytes first, so that a fill that does nothing shows.
+// memlift-launch: copyOrZero<short><<<1, 64>>>(37, data(37), data(64))
+// memlift-launch: copyOrZero<float><<<1, 64>>>(37, data(37), data(64))
+// memlift-launch: copyOrZero<float><<<1, 64>>>(0, nullptr, data(64))
+// memlift-launch: copyOrZero<double><<<1, 64>>>(37, data(37), data(64))
+// memlift-launch: copyOrZero<float4><<<1, 64>>>(37, data(37), data(64))
+// memlift-launch: copyOrZero<Triple><<<1, 64>>>(37, data(37), data(64))
+// memlift-launch: copyOrZero<Wide><<<1, 64>>>(37, data(37), data(64))
+template <class T> __global__ void copyOrZero(unsigned count, const T *in, T *out) {
+  __shared__ T tile[kThreads];
+  tile[mirrored()] = out[threadIdx.x];
+  __syncthreads();
+  tile[threadIdx.x] = threadIdx.x < count ? in[threadIdx.x] : T();
+  __syncthreads();
+  out[threadIdx.x] = tile[mirrored()];
+}
+
+// memlift-launch: copyOrFill<<<1, 64>>>(37, data(37), zeros(64))
+__global__ void copyOrFill(unsigned count, const float *in, float *out) {
+  __shared__ float tile[kThreads];
+  tile[threadIdx.x] = threadIdx.x < count ? in[threadIdx.x] : -0.0f;
+  __syncthreads();
+  out[threadIdx.x] = tile[mirrored()];
+}
+
+__device__ __forceinline__ void hashTiles(int count, const unsigned *in, unsigned *out) {
+  __shared__ unsigned tile[kThreads];
+  unsigned hash = 0;
+  for (int t = 0; t < count; ++t) {
+    tile[threadIdx.x] = in[t * kThreads + threadIdx.x];
+    __syncthreads();
+    hash = mix(hash, tile[mirrored()]);
+    __syncthreads();
+  }
+  out[blockIdx.x * kThreads + threadIdx.x] = hash;
+}
+
+// The last launch keeps many blocks waiting on memory at once, which is when a wait that is too short shows.
+// memlift-launch: staged<2><<<1, 64>>>(0, nullptr, data(64))
+// memlift-launch: staged<2><<<1, 64>>>(1, data(64), zeros(64))
+// memlift-launch: staged<2><<<1, 64>>>(5, data(5*64), zeros(64))
+// memlift-launch: staged<3><<<1, 64>>>(1, data(64), zeros(64))
+// memlift-launch: staged<3><<<1, 64>>>(2, data(2*64), zeros(64))
+// memlift-launch: staged<3><<<1, 64>>>(7, data(7*64), zeros(64))
+// memlift-launch: staged<4><<<1, 64>>>(2, data(2*64), zeros(64))
+// memlift-launch: staged<4><<<1, 64>>>(9, data(9*64), zeros(64))
+// memlift-launch: staged<4><<<4096, 64>>>(4096, data(4096*64), zeros(4096*64))
+template <int Stages> __global__ void staged(int count, const unsigned *in, unsigned *out) {
+  hashTiles(count, in, out);
+}
+
+// memlift-launch: stagedUntilFalse<<<1, 64>>>(0, nullptr, data(64))
+// memlift-launch: stagedUntilFalse<<<1, 64>>>(1, data(64), zeros(64))
+// memlift-launch: stagedUntilFalse<<<1, 64>>>(7, data(7*64), zeros(64))
+__global__ void stagedUntilFalse(int count, const unsigned *in, unsigned *out) { hashTiles(count, in, out); }
+
+// memlift-launch: throughRegisters<<<1, 64>>>(0, nullptr, data(64))
+// memlift-launch: throughRegisters<<<1, 64>>>(1, data(64), zeros(64))
+// memlift-launch: throughRegisters<<<1, 64>>>(5, data(5*64), zeros(64))
+__global__ void throughRegisters(int count, const unsigned *in, unsigned *out) { hashTiles(count, in, out); }
+
+#include "instances.cuh"

@@ -1,0 +1,17 @@
+// What plain.cu and header.cu have in common. Every kernel reads slots that other threads filled.
+#pragma once
+
+constexpr int kThreads = 64;
+
+// Three 4-byte copies, and two of 16 bytes.
+struct Triple {
+  float values[3];
+};
+struct alignas(16) Wide {
+  unsigned values[8];
+};
+
+__device__ __forceinline__ int mirrored() { return kThreads - 1 - threadIdx.x; }
+
+// The order of the tiles matters to the result.
+__device__ __forceinline__ unsigned mix(unsigned hash, unsigned value) { return hash * 31 + value; }
