@@ -11,7 +11,7 @@ namespace memlift {
 void bundle(const Options &Given, const Selection &Files, Report &Done) {
   std::vector<gpu::BundledFile> Bundled;
   size_t Kernels = 0;
-  for (Pairing &Pair : buildPairs(Given, Files, Done)) {
+  for (BuiltUnit &Pair : buildPairs(Given, Files, Done)) {
     Given.Checking.applyTo(Pair.Built.Both);
     Expected<gpu::BundledFile> File = prepareBundle(Pair.Built.Both);
     if (!File) {
@@ -29,8 +29,8 @@ void bundle(const Options &Given, const Selection &Files, Report &Done) {
     return;
 
   if (Error Failure = gpu::writeBundle(Given.Output, Bundled))
-    return Done.Trouble.error(realPath(Given.Output), toString(std::move(Failure)));
-  Done.Written.push_back(realPath(Given.Output));
+    return Done.Trouble.error(canonicalPath(Given.Output), toString(std::move(Failure)));
+  Done.Written.push_back(canonicalPath(Given.Output));
   if (!Kernels)
     Done.Trouble.warn("", "there is nothing to rewrite, so the bundle checks nothing");
   Done.Summary = formatv("Bundled {0}; on a machine with a GPU, run {1}/run.", counted(Kernels, "kernel"),

@@ -6,7 +6,7 @@ add_executable(
   Lint.cpp
   Main.cpp
   Options.cpp
-  Pairing.cpp
+  Pairs.cpp
   Report.cpp
   TextFormat.cpp
   Verify.cpp)

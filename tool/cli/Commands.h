@@ -10,7 +10,7 @@ void fix(const Options &Given, const Selection &Files, Report &Done);
 void verify(const Options &Given, const Selection &Files, Report &Done);
 void bundle(const Options &Given, const Selection &Files, Report &Done);
 
-struct Pairing {
+struct BuiltUnit {
   const Unit *Parsed;
   Versions Built;
   std::vector<const Finding *> Applied; ///< Empty under `--against`.
@@ -18,6 +18,6 @@ struct Pairing {
 
 /// Builds each unit beside memlift's rewrite of it, or beside the `--against` file. It leaves out the units that have
 /// nothing to rewrite, and those that fail, which get an error.
-std::vector<Pairing> buildPairs(const Options &Given, const Selection &Files, Report &Done);
+std::vector<BuiltUnit> buildPairs(const Options &Given, const Selection &Files, Report &Done);
 
 } // namespace memlift

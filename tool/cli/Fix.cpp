@@ -28,10 +28,20 @@ void warnOfCosts(const Assessment &Row, Problems &Trouble) {
                  Row.After->Used.LocalBytes));
 }
 
+void warnOfOldTargets(const Survey &Found, Problems &Trouble) {
+  constexpr unsigned FirstWithAsyncCopies = 80;
+  for (const Unit &Parsed : Found.Units)
+    if (const auto &Targets = Parsed.Tools.Targets;
+        !Targets.empty() && Targets.back().Number < FirstWithAsyncCopies && !findingsSeenBy(Parsed, Found).empty())
+      Trouble.warn(Parsed.Build.File,
+                   "it is built for " + Targets.back().name() +
+                       " at most, where rewritten code makes plain copies; add sm_80 or later to gain from it");
+}
+
 Error printAsPatch(const FileTexts &Before, const FileTexts &After, Report &Done) {
   // Neither git nor patch takes a path that leaves the folder.
   std::vector<std::string> Files(make_first_range(After).begin(), make_first_range(After).end());
-  std::string Folder = realPath(".");
+  std::string Folder = canonicalPath(".");
   bool Here = isWithin(Folder, commonFolder(Files));
   if (!Here)
     Folder = commonFolder(Files);
@@ -62,9 +72,10 @@ void fix(const Options &Given, const Selection &Files, Report &Done) {
   Done.Kernels = std::move(Result.Kernels);
   for (const Assessment &Row : Done.Kernels)
     if (Row.Withheld)
-      Done.raise(Row.Check.Result == Verdict::Wrong ? Outcome::Found : Outcome::Unchecked);
+      Done.raise(Row.Check.Result == Verdict::Wrong ? Ending::Found : Ending::Unchecked);
     else
       warnOfCosts(Row, Done.Trouble);
+  warnOfOldTargets(Done.Found, Done.Trouble);
 
   if (Given.Diff)
     Done.Patch = "";

@@ -40,15 +40,15 @@ Error run(const Options &Given, Report &Done) {
   return Error::success();
 }
 
-int exitCode(Outcome Result) {
+int exitCode(Ending Result) {
   switch (Result) {
-  case Outcome::Fine:
+  case Ending::Fine:
     return 0;
-  case Outcome::Found:
+  case Ending::Found:
     return 1;
-  case Outcome::Failed:
+  case Ending::Failed:
     return 2;
-  case Outcome::Unchecked:
+  case Ending::Unchecked:
     return 3;
   }
   llvm_unreachable("every outcome has a code");
@@ -65,7 +65,7 @@ int main(int Count, const char **Words) {
   if (Failure)
     Done.Trouble.error("", toString(std::move(Failure)));
   if (!Done.Trouble.Errors.empty())
-    Done.raise(Outcome::Failed);
+    Done.raise(Ending::Failed);
 
   if (Given.Format == Options::Style::Json)
     printJson(Done, Given, outs());
@@ -75,7 +75,7 @@ int main(int Count, const char **Words) {
   if (outs().has_error()) {
     errs() << "memlift: error: cannot write to standard output: " << outs().error().message() << '\n';
     outs().clear_error();
-    Done.raise(Outcome::Failed);
+    Done.raise(Ending::Failed);
   }
   return exitCode(Done.Result);
 }

@@ -1,6 +1,7 @@
 #include "tool/cli/Options.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/GlobPattern.h"
 #include "llvm/Support/Threading.h"
@@ -42,23 +43,18 @@ struct Flags {
   cl::opt<std::string> Kernel{"kernel", All, Ours, cl::value_desc("NAME"), cl::desc("Only this kernel")};
   cl::opt<int> Stages{"stages", All, Ours, cl::value_desc("N"), cl::desc("The number of pipeline stages")};
   cl::opt<int> Jobs{"j", All, Ours, cl::Prefix, cl::value_desc("N"), cl::desc("Jobs at once (default: one a core)")};
-  cl::opt<Options::Style> Format{
-      "format",
-      All,
-      Ours,
-      cl::desc("The report's format"),
-      cl::init(Options::Style::Text),
-      cl::values(clEnumValN(Options::Style::Text, "text", "Diagnostics like Clang's (default)"),
-                 clEnumValN(Options::Style::Json, "json", "One object on standard output"))};
-  cl::opt<DeviceChoice> Device{
-      "device",
-      All,
-      Ours,
-      cl::desc("Where kernels are checked"),
-      cl::init(DeviceChoice::Auto),
-      cl::values(clEnumValN(DeviceChoice::Auto, "auto", "The CPU, and a GPU if there is one (default)"),
-                 clEnumValN(DeviceChoice::Cpu, "cpu", "The CPU alone"),
-                 clEnumValN(DeviceChoice::Gpu, "gpu", "The CPU and a GPU, which must be there"))};
+  cl::opt<std::string> Format{"format",
+                              All,
+                              Ours,
+                              cl::value_desc("text|json"),
+                              cl::init("text"),
+                              cl::desc("The report's format (default: text)")};
+  cl::opt<std::string> Device{"device",
+                              All,
+                              Ours,
+                              cl::value_desc("auto|cpu|gpu"),
+                              cl::init("auto"),
+                              cl::desc("Whether a GPU checks too, besides the CPU (default: if there is one)")};
   cl::opt<bool> Diff{"diff", cl::sub(Fix), Ours, cl::desc("Print a patch, and write nothing")};
   cl::opt<bool> NoVerify{"no-verify", cl::sub(Fix), Ours, cl::desc("Compile the rewrites, but do not run them")};
   cl::opt<bool> RequireSame{"require-same", cl::sub(Fix), Ours,
@@ -100,6 +96,23 @@ Error readPlanning(const Flags &Given, ParseOptions &Parsing) {
   return readRules(Given.Rules, Parsing.Planning.Rules);
 }
 
+// LLVM's own parser for such values prints its complaint itself, where a JSON report cannot have it.
+Error readChoices(const Flags &Given, Options &Result) {
+  if (Given.Format != "text" && Given.Format != "json")
+    return createStringError("--format takes text or json, and not '" + Given.Format + "'");
+  Result.Checking = {StringSwitch<std::optional<DeviceChoice>>(Given.Device)
+                         .Case("auto", DeviceChoice::Auto)
+                         .Case("cpu", DeviceChoice::Cpu)
+                         .Case("gpu", DeviceChoice::Gpu)
+                         .Default(std::nullopt),
+                     Given.Kernel, Given.Unsafe};
+  if (!Result.Checking.Device)
+    return createStringError("--device takes auto, cpu or gpu, and not '" + Given.Device + "'");
+  if (Given.NoVerify)
+    Result.Checking.Device.reset();
+  return Error::success();
+}
+
 Error checkCombination(const Flags &Given) {
   if (!Given.Lint && !Given.Fix && !Given.Verify && !Given.Bundle)
     return createStringError("name a command: lint, fix, verify or bundle; `memlift --help` describes them");
@@ -129,7 +142,7 @@ Error readOptions(ArrayRef<const char *> Words, Options &Result) {
   std::string Complaint;
   raw_string_ostream Complaints(Complaint);
   bool Understood = cl::ParseCommandLineOptions(Own.size(), Own.data(), Overview, &Complaints);
-  Result.Format = Given.Format;
+  Result.Format = Given.Format == "json" ? Options::Style::Json : Options::Style::Text;
   if (!Understood) {
     SmallVector<StringRef> Lines;
     SplitString(Complaint, Lines, "\n");
@@ -139,13 +152,13 @@ Error readOptions(ArrayRef<const char *> Words, Options &Result) {
   }
   if (Error Failure = checkCombination(Given))
     return Failure;
+  if (Error Failure = readChoices(Given, Result))
+    return Failure;
 
   using Action = Options::Action;
   Result.Command = Given.Lint ? Action::Lint : Given.Fix ? Action::Fix : Given.Verify ? Action::Verify : Action::Bundle;
   Result.Files.Paths = Given.Paths;
   Result.Files.Database = Given.Database;
-  Result.Checking = {Given.NoVerify ? std::nullopt : std::optional(Given.Device.getValue()), Given.Kernel,
-                     Given.Unsafe};
   Result.Jobs = hardware_concurrency(Given.Jobs).compute_thread_count();
   Result.Missed = Given.Missed;
   Result.Diff = Given.Diff;

@@ -10,7 +10,7 @@ class raw_ostream;
 namespace memlift {
 
 /// In order of precedence: of several, the last here is the run's.
-enum class Outcome { Fine, Unchecked, Found, Failed };
+enum class Ending { Fine, Unchecked, Found, Failed };
 
 struct Report {
   Survey Found;
@@ -19,9 +19,9 @@ struct Report {
   std::vector<std::string> Written;
   std::optional<std::string> Patch;
   std::string Summary; ///< One sentence on the whole run.
-  Outcome Result = Outcome::Fine;
+  Ending Result = Ending::Fine;
 
-  void raise(Outcome Other) { Result = std::max(Result, Other); }
+  void raise(Ending Other) { Result = std::max(Result, Other); }
   size_t fixable() const;
   size_t leftAlone() const { return Found.Findings.size() - fixable(); }
 };

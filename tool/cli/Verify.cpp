@@ -9,11 +9,11 @@ using namespace llvm;
 namespace memlift {
 
 void verify(const Options &Given, const Selection &Files, Report &Done) {
-  std::vector<Pairing> Pairs = buildPairs(Given, Files, Done);
+  std::vector<BuiltUnit> Pairs = buildPairs(Given, Files, Done);
   std::vector<std::vector<Assessment>> Rows(Pairs.size());
   std::vector<std::string> Failures(Pairs.size());
   forEachInParallel(Pairs.size(), [&](size_t Index) {
-    Pairing &Pair = Pairs[Index];
+    BuiltUnit &Pair = Pairs[Index];
     Failures[Index] =
         toString(assess(*Pair.Parsed, std::move(Pair.Built), Pair.Applied, Given.Checking).moveInto(Rows[Index]));
   });
@@ -24,7 +24,7 @@ void verify(const Options &Given, const Selection &Files, Report &Done) {
   }
 
   if (Done.Kernels.empty()) {
-    Done.raise(Outcome::Unchecked);
+    Done.raise(Ending::Unchecked);
     Done.Summary =
         !Done.Trouble.Errors.empty() ? "Nothing was checked."
         : Given.Against.empty()
@@ -33,9 +33,9 @@ void verify(const Options &Given, const Selection &Files, Report &Done) {
     return;
   }
   std::vector<std::string> Counts;
-  for (auto [Result, Consequence] : {std::pair(Verdict::Same, Outcome::Fine),
-                                     {Verdict::Wrong, Outcome::Found},
-                                     {Verdict::Unchecked, Outcome::Unchecked}})
+  for (auto [Result, Consequence] : {std::pair(Verdict::Same, Ending::Fine),
+                                     {Verdict::Wrong, Ending::Found},
+                                     {Verdict::Unchecked, Ending::Unchecked}})
     if (size_t Count = count_if(Done.Kernels, [&](const Assessment &Row) { return Row.Check.Result == Result; })) {
       Counts.push_back(utostr(Count) + " " + verdictName(Result).str());
       Done.raise(Consequence);

@@ -1,5 +1,7 @@
 #include "tool/project/Assessment.h"
 
+#include "rules/Occupancy.h"
+
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Demangle/Demangle.h"
 
@@ -12,8 +14,11 @@ std::optional<Assessment::Cost> costIn(const std::map<std::string, Resources> &K
   auto Used = Kernels.find(demangle(Row.Check.PtxSymbol));
   if (Used == Kernels.end())
     return std::nullopt;
-  return Assessment::Cost{
-      Used->second, residentBlocks(Row.Arch.Number, Used->second, Row.Check.BlockThreads, Row.Check.DynamicShared)};
+  Assessment::Cost Cost{Used->second};
+  if (Row.Check.BlockThreads)
+    Cost.ResidentBlocks = residentBlocks(Row.Arch.Number, {Row.Check.BlockThreads, Cost.Used.Registers,
+                                                           uint64_t(Cost.Used.SharedBytes) + Row.Check.DynamicShared});
+  return Cost;
 }
 
 void addSite(Assessment &Row, const Finding &Site) {

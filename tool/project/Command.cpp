@@ -42,7 +42,7 @@ bool takeCompiler(ArrayRef<std::string> &Line, Command &Result) {
     Result.Compiler = Word.contains('/') ? absolutePath(Result.Directory, Word) : Word.str();
     std::optional<Command::Driver> Kind = driverNamed(Word);
     if (!Kind && Word.contains('/')) // Such as /usr/bin/c++.
-      Kind = driverNamed(realPath(Result.Compiler));
+      Kind = driverNamed(canonicalPath(Result.Compiler));
     if (Kind) {
       Result.Kind = *Kind;
       Line = Line.drop_front();
@@ -117,11 +117,11 @@ std::vector<std::string> splitWords(StringRef Text) {
 
 Expected<std::optional<Command>> readCommand(StringRef Directory, StringRef Source, ArrayRef<std::string> Line) {
   Command Result;
-  Result.Directory = realPath(Directory);
+  Result.Directory = canonicalPath(Directory);
   if (!takeCompiler(Line, Result))
     return std::nullopt;
   Result.Source = Source.str();
-  Result.File = realPath(absolutePath(Result.Directory, Source));
+  Result.File = canonicalPath(absolutePath(Result.Directory, Source));
 
   bool Nvcc = Result.Kind == Command::Driver::Nvcc;
   std::vector<std::string> Words = Nvcc ? takeVariable(Result, "NVCC_PREPEND_FLAGS") : std::vector<std::string>();
@@ -143,7 +143,7 @@ Expected<std::optional<Command>> readCommand(StringRef Directory, StringRef Sour
 
   // The source may have any name, and the command's spelling decides where its includes are looked for.
   for (Flag &Given : Result.Flags)
-    if (Given.Name.empty() && realPath(absolutePath(Result.Directory, Given.Value)) == Result.File) {
+    if (Given.Name.empty() && canonicalPath(absolutePath(Result.Directory, Given.Value)) == Result.File) {
       Given.Use = Flag::Role::Output;
       Result.Source = Given.Value;
     }
@@ -161,7 +161,7 @@ Expected<Command> loneCommand(StringRef File, ArrayRef<std::string> Flags) {
   append_range(Line, Flags);
   append_values(Line, "-x", ForClang ? "cuda" : "cu");
 
-  std::string Here = realPath(".");
+  std::string Here = canonicalPath(".");
   Expected<std::optional<Command>> Result = readCommand(Here, absolutePath(Here, File), Line);
   if (!Result)
     return Result.takeError();

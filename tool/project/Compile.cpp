@@ -86,7 +86,7 @@ Expected<std::string> withUsersPaths(StringRef Ptx, const Unit &Parsed, const Mi
     std::string Path = View.inside(Parsed.Build.Directory);
     while (Line.contains('"')) // Clang gives the folder and the name apart.
       Path = absolutePath(Path, takeString(Line));
-    Path = realPath(Path);
+    Path = canonicalPath(Path);
     if (View.bypassedBy(Path))
       return createStringError(shownPath(Path) + " is included by a path that memlift cannot redirect, such as an " +
                                "absolute one in a macro; include it by a relative path");

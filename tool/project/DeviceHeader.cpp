@@ -42,7 +42,7 @@ std::string projectOf(const std::string &File, const Selection &Files) {
     if (sys::fs::exists(Folder + "/.git"))
       return Folder;
   std::string Root = folderOf(File);
-  for (const std::string &Folder : {Files.Root, realPath(".")})
+  for (const std::string &Folder : {Files.Root, canonicalPath(".")})
     if (Folder.size() > 1 && isWithin(Folder, Root))
       Root = Folder;
   for (const std::string &Folder : Files.Paths)
@@ -68,7 +68,7 @@ std::string placeFor(const std::string &Root, ArrayRef<std::string> Edited, cons
   for (const std::string &File : Edited)
     for (std::string Folder = folderOf(File); !Folder.empty() && isWithin(Root, Folder); Folder = folderOf(Folder))
       if (std::string Place = absolutePath(Folder, HeaderName); sys::fs::exists(Place))
-        return realPath(Place);
+        return canonicalPath(Place);
   return absolutePath(commonFolder(Edited), HeaderName);
 }
 
@@ -78,7 +78,7 @@ std::vector<std::string> directivesFor(const std::string &Header, const std::set
   for (const std::string &Folder : Folders)
     Ways.push_back(pathFrom(Folder, Header));
   for (const std::string &Way : Ways)
-    if (all_of(Folders, [&](const std::string &Folder) { return realPath(absolutePath(Folder, Way)) == Header; }))
+    if (all_of(Folders, [&](const std::string &Folder) { return canonicalPath(absolutePath(Folder, Way)) == Header; }))
       return {"#include \"" + Way + "\""};
   std::vector<std::string> Lines;
   for (const std::string &Way : drop_end(Ways))
@@ -137,7 +137,7 @@ HeaderPlan planHeader(const Selection &Files, Survey &Found, Problems &Trouble) 
       if (!Parsed.reads(File))
         continue;
       for (const std::string &Spelled : Parsed.Reads.at(File))
-        ReachedIn[File].insert(realPath(folderOf(Spelled)));
+        ReachedIn[File].insert(canonicalPath(folderOf(Spelled)));
       copy_if(make_first_range(Parsed.Reads), std::inserter(Use.Copies, Use.Copies.end()), isCopy);
     }
     if (Use.Copies.empty() && Lacking.contains(File))

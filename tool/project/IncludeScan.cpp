@@ -23,15 +23,21 @@ const std::vector<std::string> &IncludeScan::namesIn(const std::string &File) {
   return Entry->second;
 }
 
+const std::string &IncludeScan::resolve(const std::string &Path) {
+  auto [Entry, New] = RealPaths.try_emplace(Path);
+  if (New && sys::fs::is_regular_file(Path))
+    Entry->second = canonicalPath(Path);
+  return Entry->second;
+}
+
 std::set<std::string> IncludeScan::filesOf(const Command &Build) {
   std::set<std::string> Files;
   std::vector<std::string> Folders, Pending;
   auto Visit = [&](const std::string &Path) {
-    if (!sys::fs::is_regular_file(Path))
-      return false;
-    if (Files.insert(realPath(Path)).second)
+    const std::string &Real = resolve(Path);
+    if (!Real.empty() && Files.insert(Real).second)
       Pending.push_back(Path);
-    return true;
+    return !Real.empty();
   };
   auto Search = [&](StringRef First, StringRef Name) {
     return Visit(absolutePath(First, Name)) ||
@@ -48,7 +54,7 @@ std::set<std::string> IncludeScan::filesOf(const Command &Build) {
   while (!Pending.empty()) {
     std::string File = std::move(Pending.back());
     Pending.pop_back();
-    for (const std::string &Name : namesIn(File))
+    for (const std::string &Name : namesIn(resolve(File)))
       Search(folderOf(File), Name);
   }
   return Files;

@@ -1,4 +1,4 @@
-// Which files a command might read, from the text of its `#include` lines. That takes a thousandth of the time of a
+// Which files a command might read, from the text of its `#include` lines. That is far quicker than a
 // parse. It follows every branch of an `#if`, and no include that a macro names.
 #pragma once
 
@@ -17,8 +17,11 @@ public:
 
 private:
   const std::vector<std::string> &namesIn(const std::string &File);
+  /// The real path, or nothing if no file is there.
+  const std::string &resolve(const std::string &Path);
 
   llvm::StringMap<std::vector<std::string>> Names;
+  llvm::StringMap<std::string> RealPaths;
 };
 
 } // namespace memlift

@@ -71,7 +71,7 @@ Error Mirror::follow(StringRef Path) {
   std::string Here = "/";
   for (StringRef Step : make_range(sys::path::begin(Path), sys::path::end(Path))) {
     std::string Next = absolutePath(Here, Step);
-    Here = realPath(Next);
+    Here = canonicalPath(Next);
     bool Link = Step != "." && Step != ".." && Here != Next;
     if (Error Failure = Link ? follow(Here) : sys::fs::is_directory(Here) ? open(Here) : Error::success())
       return Failure;

@@ -17,7 +17,7 @@ std::string absolutePath(StringRef Directory, StringRef Path) {
   return Result.str().str();
 }
 
-std::string realPath(StringRef Path) {
+std::string canonicalPath(StringRef Path) {
   SmallString<256> Absolute(Path);
   std::error_code Failure = sys::fs::make_absolute(Absolute);
   std::string Real = std::filesystem::weakly_canonical(Absolute.str().str(), Failure).string();
@@ -43,7 +43,7 @@ std::string pathFrom(StringRef Folder, StringRef Path) {
 }
 
 std::string shownPath(StringRef Path) {
-  static const std::string Here = realPath(".");
+  static const std::string Here = canonicalPath(".");
   return !Path.empty() && isWithin(Here, Path) ? pathFrom(Here, Path) : Path.str();
 }
 

@@ -13,7 +13,7 @@ namespace memlift {
 std::string absolutePath(llvm::StringRef Directory, llvm::StringRef Path);
 
 /// Follows links as far as the path exists. A relative path starts at the working directory.
-std::string realPath(llvm::StringRef Path);
+std::string canonicalPath(llvm::StringRef Path);
 
 std::string folderOf(llvm::StringRef Path);
 

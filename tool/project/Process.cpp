@@ -134,13 +134,14 @@ Error beginRun(unsigned Jobs) {
   Run.Jobs = Jobs;
   sem_init(&Run.FreeJobs, 0, Jobs);
   sem_init(&Run.Interrupted, 0, 0);
-  for (int Signal : {SIGINT, SIGTERM, SIGHUP})
-    if (std::signal(Signal, noteSignal) == SIG_IGN) // As under nohup.
-      std::signal(Signal, SIG_IGN);
+  std::signal(SIGINT, noteSignal);
+  std::signal(SIGTERM, noteSignal);
+  if (std::signal(SIGHUP, noteSignal) == SIG_IGN) // As under nohup.
+    std::signal(SIGHUP, SIG_IGN);
 
   SmallString<128> Parent, Root;
   sys::path::system_temp_directory(/*erasedOnReboot=*/true, Parent);
-  if (std::error_code Failure = sys::fs::createUniqueDirectory(realPath(Parent) + "/memlift", Root))
+  if (std::error_code Failure = sys::fs::createUniqueDirectory(canonicalPath(Parent) + "/memlift", Root))
     return createStringError("cannot make a temporary folder in " + Parent + ": " + Failure.message() +
                              "; set TMPDIR to a folder that you can write");
   Run.Root = Root.str();

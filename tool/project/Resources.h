@@ -1,10 +1,9 @@
-// What a kernel takes of a multiprocessor, from ptxas's report, and how many of its blocks fit on one.
+// What a kernel takes of a multiprocessor, from ptxas's report.
 #pragma once
 
 #include "llvm/ADT/StringRef.h"
 
 #include <map>
-#include <optional>
 #include <string>
 
 namespace memlift {
@@ -18,8 +17,5 @@ struct Resources {
 
 /// Reads the output of `ptxas -v`. The keys are demangled, since a symbol can differ between two builds.
 std::map<std::string, Resources> readResources(llvm::StringRef Report);
-
-/// Nothing, if the block size is 0 or memlift lacks the architecture's limits.
-std::optional<unsigned> residentBlocks(unsigned Arch, const Resources &Used, unsigned Threads, unsigned DynamicShared);
 
 } // namespace memlift

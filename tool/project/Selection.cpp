@@ -23,12 +23,12 @@ Expected<std::string> findDatabase(const Request &Asked) {
     if (!sys::fs::exists(File))
       return createStringError(File + " does not exist; CMake writes it with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON, and " +
                                "`bear -- make` does for other builds");
-    return realPath(File);
+    return canonicalPath(File);
   }
   if (!Asked.Flags)
     for (const char *File : {"compile_commands.json", "build/compile_commands.json"})
       if (sys::fs::exists(File))
-        return realPath(File);
+        return canonicalPath(File);
   return "";
 }
 
@@ -66,7 +66,7 @@ public:
       std::string Directory = absolutePath(folderOf(Path), Line.Directory);
       Expected<std::optional<Command>> Build = readCommand(Directory, Line.Filename, Line.CommandLine);
       if (!Build) {
-        Unreadable.push_back({{realPath(absolutePath(Directory, Line.Filename))}, toString(Build.takeError())});
+        Unreadable.push_back({{canonicalPath(absolutePath(Directory, Line.Filename))}, toString(Build.takeError())});
       } else if (*Build) {
         // A file that two targets build alike is parsed once.
         std::vector<std::string> Key = (*Build)->words();
@@ -89,8 +89,8 @@ public:
   void choose(const std::string &Spelled) {
     sys::fs::file_status Status;
     if (std::error_code Failure = sys::fs::status(Spelled, Status))
-      return Trouble.error(realPath(Spelled), "cannot read it: " + Failure.message());
-    std::string Path = realPath(Spelled);
+      return Trouble.error(canonicalPath(Spelled), "cannot read it: " + Failure.message());
+    std::string Path = canonicalPath(Spelled);
     Paths.push_back(Path);
     bool InDatabase = chooseCommandsWithin(Path);
     if (sys::fs::is_directory(Status))
@@ -158,7 +158,9 @@ private:
     for (const Candidate &Entry : Known)
       if (InDatabase && (Entry.Named || Entry.Includer))
         Read.merge(Scan.filesOf(Entry.Build));
-    erase_if(Sources, [&](const std::string &File) { return !InDatabase || Read.contains(realPath(File)); });
+    for (const Problem &Entry : Unreadable)
+      Read.insert(Entry.Where.File);
+    erase_if(Sources, [&](const std::string &File) { return !InDatabase || Read.contains(canonicalPath(File)); });
     if (!Sources.empty())
       Trouble.warn(Folder, formatv("{0} skipped, because {1} has no command; name a file to read it alone",
                                    Sources.size() == 1 ? shownPath(Sources.front()) + " is"
@@ -180,21 +182,21 @@ private:
   void addNeighbours(const std::string &Folder) {
     if (!Database.empty())
       return;
-    for (const std::string &Near : {Folder, realPath(".")})
+    for (const std::string &Near : {Folder, canonicalPath(".")})
       if (Listed.insert(Near).second)
         for (const std::string &File : sourcesIn(Near, /*Recursive=*/false))
           addLone(File, /*Named=*/false);
   }
 
   void addLone(const std::string &File, bool Named) {
-    auto [Index, New] = LoneIndex.try_emplace(realPath(File), Known.size());
+    auto [Index, New] = LoneIndex.try_emplace(canonicalPath(File), Known.size());
     if (New) {
       Expected<Command> Build = loneCommand(File, Flags);
       if (!Build) {
         LoneIndex.erase(Index);
         std::string Message = toString(Build.takeError());
         if (Named)
-          Trouble.error(realPath(File), Message);
+          Trouble.error(canonicalPath(File), Message);
         return;
       }
       Known.push_back({std::move(*Build)});

@@ -20,7 +20,7 @@ std::string gccFolder(const std::string &HostCompiler, const Command &Given) {
   std::optional<Exit> Answer =
       expectedToOptional(runProcess({{HostCompiler, "-print-libgcc-file-name"}, Given.Directory, Given.Environment}));
   std::string Folder = Answer ? folderOf(StringRef(Answer->Output).trim()) : "";
-  return sys::fs::exists(Folder + "/crtbegin.o") ? realPath(Folder) : "";
+  return sys::fs::exists(Folder + "/crtbegin.o") ? canonicalPath(Folder) : "";
 }
 
 /// nvcc lists the numbers, with `native`, `all` and its default resolved. Only the flags have the suffixes.
@@ -58,12 +58,12 @@ Expected<Toolkit> askNvcc(const Command &Given) {
     if (!Line.consume_front("#$ "))
       continue;
     if (Line.consume_front("TOP=")) {
-      Tools.Root = realPath(Line);
+      Tools.Root = canonicalPath(Line);
     } else if (Line.consume_front("_HERE_=")) {
       Tools.Ptxas = (Line + "/ptxas").str();
     } else if (Line.consume_front("INCLUDES=") || Line.consume_front("SYSTEM_INCLUDES=")) {
       for (const Flag &Folder : readClangFlags(splitWords(Line)))
-        Tools.Includes.push_back(realPath(Folder.Value));
+        Tools.Includes.push_back(canonicalPath(Folder.Value));
     } else if (Tools.Preprocessor.empty() && Line.contains(" -D__CUDA_ARCH__=") && Line.contains(" -E ")) {
       std::vector<std::string> Words = splitWords(Line);
       Tools.GccFolder = gccFolder(Words.front(), Given);
@@ -161,7 +161,7 @@ std::vector<std::string> clangArguments(const Command &Given, const Toolkit &Too
     append_values(Words, "-isystem", Folder);
   // Clang does not know the family targets, such as sm_100f.
   Target Parsed{Arch.Number, Arch.Suffix == "f" ? "" : Arch.Suffix};
-  append_values(Words, "--cuda-device-only", "--cuda-gpu-arch=" + Parsed.name(), "-nocudalib", "-fsyntax-only", "-w",
+  append_values(Words, "--cuda-device-only", "--cuda-gpu-arch=" + Parsed.name(), "-fsyntax-only", "-w",
                 "-ferror-limit=0", "-fno-spell-checking", "-x", "cuda", absolutePath(Given.Directory, Given.Source));
   return Words;
 }

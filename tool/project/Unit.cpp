@@ -55,7 +55,7 @@ public:
     OptionalFileEntryRef File = Sources.getFileEntryRefForID(ID);
     if (!File)
       return {Build.File};
-    return {realPath(absolutePath(Build.Directory, File->getName())), Sources.getLineNumber(ID, Offset),
+    return {canonicalPath(absolutePath(Build.Directory, File->getName())), Sources.getLineNumber(ID, Offset),
             Sources.getColumnNumber(ID, Offset), Offset};
   }
 
@@ -80,13 +80,13 @@ public:
     if (!File || SrcMgr::isSystem(Kind) || Written == NvccDeclarationsPath)
       return;
     std::string Spelled = absolutePath(Result.Build.Directory, File->getNameAsRequested());
-    std::string Real = realPath(Spelled);
+    std::string Real = canonicalPath(Spelled);
     if (any_of(Result.Tools.Includes, [&](const std::string &Folder) { return isWithin(Folder, Real); }))
       return;
     Result.Reads[Real].insert(Spelled);
     if (OptionalFileEntryRef Includer = Sources.getFileEntryRefForID(Sources.getFileID(Hash)))
       if (Written.starts_with("/"))
-        Result.AbsoluteIncluders.insert(realPath(absolutePath(Result.Build.Directory, Includer->getName())));
+        Result.AbsoluteIncluders.insert(canonicalPath(absolutePath(Result.Build.Directory, Includer->getName())));
   }
 
   /// The user's `#ifdef __NVCC__` has to go as it does in their build, whereas the toolkit's headers would answer the
@@ -136,12 +136,10 @@ public:
       return;
     CompilerInstance &Compiler = getCompilerInstance();
     listKernels(*Compiler.getASTContext().getTranslationUnitDecl());
-    // The planner also tells which kernels are broken.
-    if (Options.Plan || !Log.Places.empty()) {
+    if (Options.Plan) {
       Plan Planned = plan(Compiler.getASTContext(), Options.Planning, Log.Places);
       Broken = std::move(Planned.Broken);
-      if (Options.Plan)
-        keepFindings(std::move(Planned.Findings));
+      keepFindings(std::move(Planned.Findings));
     }
     if (Options.Catalogue)
       Result.Catalogue = catalogueKernels(Compiler.getASTContext(), Compiler.getPreprocessor());
@@ -216,6 +214,9 @@ void judgeErrors(ErrorLog &Log, ArrayRef<BrokenKernel> Broken, Unit &Result) {
   Result.Errors.assign(Log.Errors.begin(), Log.Errors.end() - Hidden);
   if (Hidden)
     Result.Errors.back().Notes.push_back({{}, formatv("{0} more errors in this file are not shown", Hidden)});
+  if (!Result.Compiles &&
+      none_of(Result.Errors, [&](const Problem &Shown) { return Shown.Where.File == Result.Build.File; }))
+    Result.Errors.push_back({{Result.Build.File}, "it does not parse, because of errors in what it includes"});
   for (const BrokenKernel &Kernel : Broken)
     Result.Errors.push_back(
         {Kernel.Where, formatv("kernel '{0}' is left alone: Clang cannot parse it, or something that it uses{1}",
@@ -227,7 +228,8 @@ Error parseInto(Unit &Result, ParseOptions Options) {
     return Failure;
   if (Error Failure = askToolkit(Result.Build).moveInto(Result.Tools))
     return Failure;
-  Result.Arch = Options.Arch.value_or(Result.Tools.Targets.empty() ? Target() : Result.Tools.Targets.back());
+  bool NamesTargets = Result.Build.has(Flag::Role::Target) && !Result.Tools.Targets.empty();
+  Result.Arch = Options.Arch.value_or(NamesTargets ? Result.Tools.Targets.back() : Target());
   Options.Planning.Arch = Result.Arch.Number;
   if (Options.Planning.Rules.empty())
     Options.Planning.Rules = configuredRules(Result.Build.File);

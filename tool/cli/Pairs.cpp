@@ -25,7 +25,7 @@ Expected<Versions> buildAgainst(Unit Parsed, const std::string &File, const std:
   Expected<Workbench> Bench = Workbench::open(Parsed, Original, {});
   if (!Bench)
     return Bench.takeError();
-  if (File == realPath(Other))
+  if (File == canonicalPath(Other))
     return Bench->build(Original);
   Expected<Versions> Built = Bench->build(FileTexts{{File, "#include \"" + Other + "\"\n"}});
   if (!Built)
@@ -34,7 +34,7 @@ Expected<Versions> buildAgainst(Unit Parsed, const std::string &File, const std:
   return Built;
 }
 
-Expected<Versions> buildRewrite(const Pairing &Pair, const Survey &Found, const HeaderPlan &Header) {
+Expected<Versions> buildRewrite(const BuiltUnit &Pair, const Survey &Found, const HeaderPlan &Header) {
   Expected<Draft> Rewritten = draft(Pair.Applied, Found.Sources, Header);
   if (!Rewritten)
     return Rewritten.takeError();
@@ -49,11 +49,12 @@ Expected<Versions> buildRewrite(const Pairing &Pair, const Survey &Found, const 
 
 bool checkComparable(const std::string &Path, Problems &Trouble) {
   if (sys::fs::is_directory(Path))
-    Trouble.error(realPath(Path), "it is a folder, and --against compares two files");
+    Trouble.error(canonicalPath(Path), "it is a folder, and --against compares two files");
   else if (!sys::fs::is_regular_file(Path))
-    Trouble.error(realPath(Path), "there is no such file");
-  else if (StringRef(realPath(Path)).find_first_of("\"\n") != StringRef::npos)
-    Trouble.error(realPath(Path), "--against cannot take a path with a double quote or a line break; rename the file");
+    Trouble.error(canonicalPath(Path), "there is no such file");
+  else if (StringRef(canonicalPath(Path)).find_first_of("\"\n") != StringRef::npos)
+    Trouble.error(canonicalPath(Path),
+                  "--against cannot take a path with a double quote or a line break; rename the file");
   else
     return true;
   return false;
@@ -61,14 +62,14 @@ bool checkComparable(const std::string &Path, Problems &Trouble) {
 
 } // namespace
 
-std::vector<Pairing> buildPairs(const Options &Given, const Selection &Files, Report &Done) {
+std::vector<BuiltUnit> buildPairs(const Options &Given, const Selection &Files, Report &Done) {
   bool Against = !Given.Against.empty();
   if (Against && (Files.Paths.empty() || !checkComparable(Files.Paths.front(), Done.Trouble) ||
                   !checkComparable(Given.Against, Done.Trouble)))
     return {};
   HeaderPlan Header = planHeader(Files, Done.Found, Done.Trouble);
 
-  std::vector<Pairing> Pairs;
+  std::vector<BuiltUnit> Pairs;
   for (const Unit &Parsed : ArrayRef(Done.Found.Units).take_front(Files.Chosen.size())) {
     std::vector<const Finding *> Applied = findingsSeenBy(Parsed, Done.Found);
     if (Parsed.Compiles && (Against || any_of(Applied, [&](const Finding *Site) { return findingIn(Parsed, *Site); })))
@@ -77,14 +78,14 @@ std::vector<Pairing> buildPairs(const Options &Given, const Selection &Files, Re
 
   std::vector<std::string> Failures(Pairs.size());
   forEachInParallel(Pairs.size(), [&](size_t Index) {
-    Pairing &Pair = Pairs[Index];
+    BuiltUnit &Pair = Pairs[Index];
     Expected<Versions> Built =
-        Against ? buildAgainst(*Pair.Parsed, Files.Paths.front(), absolutePath(realPath("."), Given.Against))
+        Against ? buildAgainst(*Pair.Parsed, Files.Paths.front(), absolutePath(canonicalPath("."), Given.Against))
                 : buildRewrite(Pair, Done.Found, Header);
     Failures[Index] = toString(std::move(Built).moveInto(Pair.Built));
   });
 
-  std::vector<Pairing> Built;
+  std::vector<BuiltUnit> Built;
   for (auto [Pair, Failure] : zip_equal(Pairs, Failures))
     if (Failure.empty())
       Built.push_back(std::move(Pair));
