@@ -35,7 +35,7 @@ struct CUfunc_st {
 
 struct CUmod_st {
   test::Image Code;
-  std::map<std::string, CUdeviceptr> Variables;
+  std::map<std::string, CUdeviceptr> Variables; ///< By demangled name. Those with an initialiser stay in the executor.
   std::list<CUfunc_st> Functions;
   std::vector<double> Microseconds;
   size_t TimedRuns = 0;
@@ -128,8 +128,8 @@ CUresult execute(const CUfunc_st &Function, Launch Given, void **Arguments) {
     const Bytes &Data = Gpu.Memory[Reached[Index]];
     Given.Buffers.push_back({"device memory", Data, 0, findPointers(Data, Reached)});
   }
-  for (const auto &[Symbol, Address] : Module.Variables)
-    Given.Variables.push_back({demangle(Symbol), Gpu.Memory[Address]});
+  for (const auto &[Name, Address] : Module.Variables)
+    Given.Variables.push_back({Name, Gpu.Memory[Address]});
 
   // Like hardware, it orders threads differently each time.
   cpu::Schedule Plan{.Threads = cpu::Schedule::Order::Shuffled, .Seed = ++Gpu.Runs, .StepLimit = 20'000'000};
@@ -147,9 +147,9 @@ CUresult execute(const CUfunc_st &Function, Launch Given, void **Arguments) {
   }
   for (auto [Base, Data] : zip_equal(Reached, Run.Buffers))
     Gpu.Memory[Base] = Data;
-  for (const auto &[Symbol, Address] : Module.Variables)
+  for (const auto &[Name, Address] : Module.Variables)
     for (const Variable &Value : Run.Variables)
-      if (Value.Name == demangle(Symbol))
+      if (Value.Name == Name)
         Gpu.Memory[Address] = Value.Data;
   return CUDA_SUCCESS;
 }
@@ -234,8 +234,10 @@ CUresult cuModuleLoadData(CUmodule *Module, const void *Data) {
   CUmod_st &Loaded = Gpu.Modules.emplace_back(CUmod_st{std::move(*Code)});
   for (StringRef Time : split(setting(Rewritten ? "DOUBLE_REWRITTEN_US" : "DOUBLE_ORIGINAL_US", "100"), ','))
     Loaded.Microseconds.push_back(number(Time));
-  for (const auto &[Symbol, Size] : Loaded.Code.VariableBytes)
-    Loaded.Variables[Symbol] = allocate(Size, 0);
+  for (const cpu::KernelFacts &Kernel : make_second_range(Loaded.Code.Kernels))
+    for (const Variable &Global : Kernel.Variables)
+      if (!Loaded.Variables.contains(Global.Name))
+        Loaded.Variables[Global.Name] = allocate(Global.Data.size(), 0);
   *Module = &Loaded;
   return CUDA_SUCCESS;
 }
@@ -251,26 +253,27 @@ CUresult cuModuleGetFunction(CUfunction *Function, CUmodule Module, const char *
   auto Found = Module->Code.Kernels.find(Name);
   if (Found == Module->Code.Kernels.end())
     return CUDA_ERROR_NOT_FOUND;
-  *Function = &Module->Functions.emplace_back(CUfunc_st{Module, Name, DefaultShared - Found->second.SharedBytes});
+  *Function =
+      &Module->Functions.emplace_back(CUfunc_st{Module, Name, DefaultShared - int(Found->second.StaticSharedBytes)});
   return Gpu.Status;
 }
 
 CUresult cuModuleGetGlobal(CUdeviceptr *Address, size_t *Size, CUmodule Module, const char *Name) {
-  if (!Module->Variables.contains(Name))
+  if (!Module->Variables.contains(demangle(Name)))
     return CUDA_ERROR_NOT_FOUND;
-  *Address = Module->Variables[Name];
+  *Address = Module->Variables[demangle(Name)];
   *Size = Gpu.Memory[*Address].size();
   return Gpu.Status;
 }
 
 CUresult cuFuncGetAttribute(int *Value, CUfunction_attribute Attribute, CUfunction Function) {
-  *Value = Function->Owner->Code.Kernels.at(Function->Name).SharedBytes;
+  *Value = Function->Owner->Code.Kernels.at(Function->Name).StaticSharedBytes;
   return Attribute == CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES ? Gpu.Status : CUDA_ERROR_INVALID_VALUE;
 }
 
 CUresult cuFuncSetAttribute(CUfunction Function, CUfunction_attribute Attribute, int Value) {
   if (Attribute != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES ||
-      Value + Function->Owner->Code.Kernels.at(Function->Name).SharedBytes > OptInShared)
+      Value + Function->Owner->Code.Kernels.at(Function->Name).StaticSharedBytes > OptInShared)
     return CUDA_ERROR_INVALID_VALUE;
   Function->MaxDynamicShared = Value;
   return Gpu.Status;

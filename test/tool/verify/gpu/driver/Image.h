@@ -8,18 +8,11 @@
 namespace memlift::test {
 
 struct Image {
-  struct Kernel {
-    std::vector<size_t> ParameterBytes;
-    int SharedBytes = 0;
-  };
-
   cpu::Module Program;
   std::string Ptx;
   bool IsCubin = false;
   int Arch = 0;
-  std::map<std::string, Kernel> Kernels;
-  /// Variables that have an initialiser are left to the executor, and cannot be looked up.
-  std::map<std::string, size_t> VariableBytes;
+  std::map<std::string, cpu::KernelFacts> Kernels;
 };
 
 std::optional<Image> readImage(const char *Data);
