@@ -4,6 +4,7 @@
 #include "tool/project/Process.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Demangle/Demangle.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/raw_ostream.h"
@@ -164,27 +165,38 @@ Expected<Compiled> compileKeeping(const Unit &Parsed, const Mirror &View, const 
   return Result;
 }
 
-Error compileAndDiscard(const Unit &Parsed, const Mirror &View, ArrayRef<Role> Dropped,
-                        std::vector<std::string> Added) {
-  Expected<std::string> Folder = temporaryFolder();
-  if (!Folder)
-    return Folder.takeError();
-  append_values(Added, "-o", *Folder + "/out");
-  Error Failure = runCompiler(Parsed, View, Dropped, Added).takeError();
-  removeTemporaryFolder(*Folder);
-  return Failure;
+std::string baseName(const std::string &Symbol) {
+  ItaniumPartialDemangler Parts;
+  if (Parts.partialDemangle(Symbol.c_str()))
+    return Symbol;
+  std::unique_ptr<char, decltype(&free)> Name(Parts.getFunctionBaseName(nullptr, nullptr), free);
+  return Name ? Name.get() : Symbol;
 }
 
 } // namespace
 
-Error compileSyntax(const Unit &Parsed) {
+Expected<std::multiset<std::string>> emittedKernels(const Unit &Parsed) {
   Expected<Mirror> View = Mirror::of(Parsed);
   if (!View)
     return View.takeError();
-  std::vector<std::string> Added{archFlag(Parsed, Parsed.Arch), "-ptx"};
-  if (!isNvcc(Parsed))
-    Added = {archFlag(Parsed, Parsed.Arch), "--cuda-device-only", "-fsyntax-only"};
-  return compileAndDiscard(Parsed, *View, {Role::Target, Role::Checking}, std::move(Added));
+  Expected<std::string> Folder = temporaryFolder();
+  if (!Folder)
+    return Folder.takeError();
+  std::vector<std::string> Added{archFlag(Parsed, Parsed.Arch), "-o", *Folder + "/out.ptx"};
+  if (isNvcc(Parsed))
+    Added.emplace_back("-ptx");
+  else
+    append_values(Added, "--cuda-device-only", "-S");
+  if (Error Failure = runCompiler(Parsed, *View, {Role::Target, Role::Checking}, Added).takeError())
+    return Failure;
+  Expected<std::string> Ptx = readKept(*Folder, ".ptx");
+  if (!Ptx)
+    return Ptx.takeError();
+  std::multiset<std::string> Names;
+  for (StringRef Line : split(*Ptx, '\n'))
+    if (StringRef Entry = Line.split(".entry ").second; !Entry.empty() && !Line.starts_with(".extern"))
+      Names.insert(baseName(Entry.split('(').first.trim().str()));
+  return Names;
 }
 
 Error compileAsGiven(const Unit &Parsed, const Mirror &View) {
@@ -195,7 +207,13 @@ Error compileAsGiven(const Unit &Parsed, const Mirror &View) {
       Added = {Given.Name};
   if (Parsed.Build.Lone && Parsed.Tools.Targets.empty())
     Added.push_back(archFlag(Parsed, Parsed.Arch));
-  return compileAndDiscard(Parsed, View, {}, std::move(Added));
+  Expected<std::string> Folder = temporaryFolder();
+  if (!Folder)
+    return Folder.takeError();
+  append_values(Added, "-o", *Folder + "/out");
+  Error Failure = runCompiler(Parsed, View, {}, Added).takeError();
+  removeTemporaryFolder(*Folder);
+  return Failure;
 }
 
 Expected<Compiled> compileForCheck(const Unit &Parsed, const Mirror &View, const Target &Arch) {

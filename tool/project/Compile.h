@@ -8,8 +8,8 @@
 
 namespace memlift {
 
-/// Whether the compiler accepts the device side of the user's file.
-llvm::Error compileSyntax(const Unit &Parsed);
+/// The unqualified name of each kernel that the compiler emits, once an instantiation. Fails if it rejects the file.
+llvm::Expected<std::multiset<std::string>> emittedKernels(const Unit &Parsed);
 
 /// The user's command as it is: every target, the host side, and warnings as errors.
 llvm::Error compileAsGiven(const Unit &Parsed, const Mirror &View);

@@ -13,8 +13,6 @@ namespace {
 
 auto siteOf(const Finding &Found) { return std::tie(Found.Where, Found.Kernel, Found.Rule); }
 
-StringRef plainName(StringRef Kernel) { return Kernel.drop_front(Kernel.rfind(':') + 1); }
-
 void parseAll(ArrayRef<const Command *> Commands, const ParseOptions &Options, std::vector<Unit> &Units) {
   size_t First = Units.size();
   Units.resize(First + Commands.size());

@@ -119,10 +119,17 @@ private:
   Unit &Result;
 };
 
+/// What tells whether Clang's errors have touched a kernel.
+struct KernelCensus {
+  std::vector<BrokenKernel> Broken;
+  std::multiset<std::string> Instantiations; ///< Unqualified names, with the kernels that are not templates.
+  std::map<std::string, Location> Templates;
+};
+
 class UnitAction : public ASTFrontendAction {
 public:
-  UnitAction(const ParseOptions &Options, const ErrorLog &Log, Unit &Result, std::vector<BrokenKernel> &Broken)
-      : Options(Options), Log(Log), Result(Result), Broken(Broken) {}
+  UnitAction(const ParseOptions &Options, const ErrorLog &Log, Unit &Result, KernelCensus &Census)
+      : Options(Options), Log(Log), Result(Result), Census(Census) {}
 
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &Compiler, StringRef) override {
     Compiler.getPreprocessor().addPPCallbacks(std::make_unique<IncludeLog>(Compiler.getPreprocessor(), Result));
@@ -138,7 +145,7 @@ public:
     listKernels(*Compiler.getASTContext().getTranslationUnitDecl());
     if (Options.Plan) {
       Plan Planned = plan(Compiler.getASTContext(), Options.Planning, Log.Places);
-      Broken = std::move(Planned.Broken);
+      Census.Broken = std::move(Planned.Broken);
       keepFindings(std::move(Planned.Findings));
     }
     if (Options.Catalogue)
@@ -153,16 +160,23 @@ private:
         return;
       Location Where = Log.locate(Sources, Function->getBody()->getBeginLoc());
       Result.Kernels.insert({Function->getNameAsString(), Where.File, Where.Offset});
+      Census.Instantiations.insert(Function->getNameAsString());
     };
     for (const Decl *Member : Scope.decls()) {
       if (Member->getLocation().isInvalid() || Sources.isInSystemHeader(Member->getLocation()))
         continue;
-      if (const auto *Function = dyn_cast<FunctionDecl>(Member))
-        Add(Function);
-      else if (const auto *Template = dyn_cast<FunctionTemplateDecl>(Member))
+      if (const auto *Function = dyn_cast<FunctionDecl>(Member)) {
+        if (!Function->getPrimaryTemplate()) // A specialisation is counted with its template.
+          Add(Function);
+      } else if (const auto *Template = dyn_cast<FunctionTemplateDecl>(Member)) {
+        if (!Template->isThisDeclarationADefinition() || !Template->getTemplatedDecl()->hasAttr<CUDAGlobalAttr>())
+          continue;
         for_each(Template->specializations(), Add);
-      else if (isa<NamespaceDecl, LinkageSpecDecl, CXXRecordDecl>(Member))
+        if (Options.Plan)
+          Census.Templates[Template->getNameAsString()] = Log.locate(Sources, Template->getLocation());
+      } else if (isa<NamespaceDecl, LinkageSpecDecl, CXXRecordDecl>(Member)) {
         listKernels(*cast<DeclContext>(Member));
+      }
     }
   }
 
@@ -183,10 +197,10 @@ private:
   const ParseOptions &Options;
   const ErrorLog &Log;
   Unit &Result;
-  std::vector<BrokenKernel> &Broken;
+  KernelCensus &Census;
 };
 
-void runClang(const ParseOptions &Options, ErrorLog &Log, Unit &Result, std::vector<BrokenKernel> &Broken) {
+void runClang(const ParseOptions &Options, ErrorLog &Log, Unit &Result, KernelCensus &Census) {
   auto Declarations = makeIntrusiveRefCnt<vfs::InMemoryFileSystem>();
   Declarations->addFile(NvccDeclarationsPath, 0, MemoryBuffer::getMemBuffer(nvccDeclarations()));
   auto Disk = makeIntrusiveRefCnt<vfs::OverlayFileSystem>(vfs::createPhysicalFileSystem());
@@ -195,19 +209,31 @@ void runClang(const ParseOptions &Options, ErrorLog &Log, Unit &Result, std::vec
   auto Files = makeIntrusiveRefCnt<FileManager>(FileSystemOptions(), Disk);
 
   tooling::ToolInvocation Parse(clangArguments(Result.Build, Result.Tools, Result.Arch),
-                                std::make_unique<UnitAction>(Options, Log, Result, Broken), Files.get());
+                                std::make_unique<UnitAction>(Options, Log, Result, Census), Files.get());
   Parse.setDiagnosticConsumer(&Log);
   Parse.run();
 }
 
+/// An error in host code can hide a launch, and with it an instantiation that an edit would change unseen.
+void breakHiddenKernels(const std::multiset<std::string> &Emitted, KernelCensus &Census, Unit &Result) {
+  for (const auto &[Name, Where] : Census.Templates) {
+    auto IsIt = [&](const auto &Item) { return plainName(Item.Kernel) == Name; };
+    if (Emitted.count(Name) <= Census.Instantiations.count(Name) || any_of(Census.Broken, IsIt))
+      continue;
+    Census.Broken.push_back({Name, Where});
+    erase_if(Result.Findings, IsIt);
+  }
+}
+
 /// Clang rejects some code that nvcc accepts. Outside the kernels, that is no reason to stop.
-void judgeErrors(ErrorLog &Log, ArrayRef<BrokenKernel> Broken, Unit &Result) {
+void judgeErrors(ErrorLog &Log, KernelCensus Census, Unit &Result) {
   if (Log.Errors.empty())
     return;
-  Error Rejection = Log.Fatal ? Error::success() : compileSyntax(Result);
-  Result.Compiles = !Log.Fatal && !Rejection;
-  consumeError(std::move(Rejection));
-  if (Result.Compiles && Broken.empty())
+  auto Emitted = Log.Fatal ? std::nullopt : expectedToOptional(emittedKernels(Result));
+  Result.Compiles = Emitted.has_value();
+  if (Emitted)
+    breakHiddenKernels(*Emitted, Census, Result);
+  if (Result.Compiles && Census.Broken.empty())
     return;
 
   size_t Hidden = Log.Errors.size() - std::min(Log.Errors.size(), MaxErrorsShown);
@@ -217,10 +243,11 @@ void judgeErrors(ErrorLog &Log, ArrayRef<BrokenKernel> Broken, Unit &Result) {
   if (!Result.Compiles &&
       none_of(Result.Errors, [&](const Problem &Shown) { return Shown.Where.File == Result.Build.File; }))
     Result.Errors.push_back({{Result.Build.File}, "it does not parse, because of errors in what it includes"});
-  for (const BrokenKernel &Kernel : Broken)
+  for (const BrokenKernel &Kernel : Census.Broken)
     Result.Errors.push_back(
-        {Kernel.Where, formatv("kernel '{0}' is left alone: Clang cannot parse it, or something that it uses{1}",
-                               Kernel.Kernel, Result.Compiles ? ", although the build's compiler can" : "")});
+        {Kernel.Where,
+         formatv("kernel '{0}' is left alone: Clang cannot parse it, its launch, or something that it uses{1}",
+                 Kernel.Kernel, Result.Compiles ? ", although the build's compiler can" : "")});
 }
 
 Error parseInto(Unit &Result, ParseOptions Options) {
@@ -235,11 +262,11 @@ Error parseInto(Unit &Result, ParseOptions Options) {
     Options.Planning.Rules = configuredRules(Result.Build.File);
 
   ErrorLog Log(Result.Build);
-  std::vector<BrokenKernel> Broken;
+  KernelCensus Census;
   CrashRecoveryContext::Enable();
-  if (!CrashRecoveryContext().RunSafely([&] { runClang(Options, Log, Result, Broken); }))
+  if (!CrashRecoveryContext().RunSafely([&] { runClang(Options, Log, Result, Census); }))
     return createStringError("memlift crashed while it read this file; please report that, with the file");
-  judgeErrors(Log, Broken, Result);
+  judgeErrors(Log, std::move(Census), Result);
   return Error::success();
 }
 

@@ -25,6 +25,8 @@ struct KernelDefinition {
   auto operator<=>(const KernelDefinition &) const = default;
 };
 
+inline llvm::StringRef plainName(llvm::StringRef Kernel) { return Kernel.drop_front(Kernel.rfind(':') + 1); }
+
 struct Unit {
   Command Build;
   Toolkit Tools;
