@@ -8,6 +8,7 @@
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace llvm;
+using namespace memlift::checking;
 
 namespace memlift {
 namespace {

@@ -8,7 +8,7 @@
 
 using namespace llvm;
 
-namespace memlift {
+namespace memlift::checking {
 namespace {
 
 using Landing = cpu::Schedule::Landing;
@@ -342,4 +342,4 @@ Expected<std::vector<std::vector<Outcome>>> CpuDevice::compare(ArrayRef<Job> Job
   return Outcomes;
 }
 
-} // namespace memlift
+} // namespace memlift::checking

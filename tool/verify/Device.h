@@ -6,7 +6,7 @@
 #include "tool/verify/Pairing.h"
 #include "tool/verify/cpu/Executor.h"
 
-namespace memlift {
+namespace memlift::checking {
 
 struct Job {
   const PairedKernel *Subject = nullptr;
@@ -74,4 +74,4 @@ Outcome originalFault(const cpu::Fault &Failure, const KernelCatalogue &Catalogu
 /// The real path of a file that the PTX names.
 std::string realPath(llvm::StringRef File);
 
-} // namespace memlift
+} // namespace memlift::checking

@@ -5,7 +5,7 @@
 
 using namespace llvm;
 
-namespace memlift {
+namespace memlift::checking {
 
 gpu::BundledFile GpuDevice::bundle(ArrayRef<Job> Jobs) const {
   gpu::BundledFile File{Versions.File, Versions.Builds};
@@ -57,4 +57,4 @@ Expected<std::vector<std::vector<Outcome>>> GpuDevice::compare(ArrayRef<Job> Job
   return Outcomes;
 }
 
-} // namespace memlift
+} // namespace memlift::checking

@@ -6,7 +6,7 @@
 
 using namespace llvm;
 
-namespace memlift {
+namespace memlift::checking {
 namespace {
 
 /// Under -rdc, nvcc writes a file-local symbol as `__nv_static_<length>_<that many characters>_<symbol>`.
@@ -171,4 +171,4 @@ Pairing::Pairing(const KernelCatalogue &Catalogue, ArrayRef<BuildPair> Builds) {
       Uncatalogued.push_back(&Each);
 }
 
-} // namespace memlift
+} // namespace memlift::checking

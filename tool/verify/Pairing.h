@@ -7,7 +7,7 @@
 
 #include <array>
 
-namespace memlift {
+namespace memlift::checking {
 
 /// What the text of a PTX kernel says about how to launch it.
 struct Entry {
@@ -61,4 +61,4 @@ std::string displayName(llvm::StringRef Symbol);
 /// As Kernel::Name.
 std::string qualifiedName(llvm::StringRef Symbol);
 
-} // namespace memlift
+} // namespace memlift::checking

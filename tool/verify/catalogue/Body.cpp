@@ -5,7 +5,7 @@
 
 using namespace clang;
 
-namespace memlift::catalogue {
+namespace memlift::checking {
 namespace {
 
 constexpr int64_t LargestHint = 16384;
@@ -255,4 +255,4 @@ void readBody(const FunctionDecl &Definition, Layouts &Types, Kernel &Into) {
   BodyReader(Definition, Types, Into).read();
 }
 
-} // namespace memlift::catalogue
+} // namespace memlift::checking

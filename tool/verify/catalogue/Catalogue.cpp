@@ -12,7 +12,7 @@
 using namespace clang;
 
 namespace memlift {
-namespace catalogue {
+namespace checking {
 namespace {
 
 PrintingPolicy plainPolicy(const ASTContext &Context) {
@@ -202,20 +202,20 @@ void Layouts::describeRecord(const RecordDecl &Record, DataType &Into) {
   }
 }
 
-} // namespace catalogue
+} // namespace checking
 
 std::shared_ptr<const KernelCatalogue> catalogueKernels(ASTContext &Context, Preprocessor &Macros) {
   auto Result = std::make_shared<KernelCatalogue>();
-  catalogue::Layouts Types(Context, Result->Types);
-  catalogue::KernelFinder Finder(*Result);
+  checking::Layouts Types(Context, Result->Types);
+  checking::KernelFinder Finder(*Result);
   Finder.TraverseDecl(Context.getTranslationUnitDecl());
   const std::unique_ptr<MangleContext> Mangler(Context.createMangleContext());
   for (const auto &[Canonical, Definition] : Finder.Definitions) {
-    Kernel &Made = Result->Kernels.emplace_back(catalogue::readKernel(*Definition, *Mangler, Types));
+    checking::Kernel &Made = Result->Kernels.emplace_back(checking::readKernel(*Definition, *Mangler, Types));
     for (const CUDAKernelCallExpr *Call : Finder.Calls[Canonical])
-      Made.Sites.push_back(catalogue::readLaunchSite(Context, *Call));
+      Made.Sites.push_back(checking::readLaunchSite(Context, *Call));
   }
-  catalogue::readComments(Context, Macros, Types, *Result);
+  checking::readComments(Context, Macros, Types, *Result);
   return Result;
 }
 

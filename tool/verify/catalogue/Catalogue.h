@@ -13,7 +13,7 @@
 #include <optional>
 #include <set>
 
-namespace memlift {
+namespace memlift::checking {
 
 /// The layout of a type on the device.
 struct DataType {
@@ -108,13 +108,17 @@ struct LaunchComment {
   bool MayBeUnused = false;
 };
 
+} // namespace memlift::checking
+
+namespace memlift {
+
 struct KernelCatalogue {
-  std::deque<DataType> Types; ///< Owns every DataType.
-  std::vector<Kernel> Kernels;
+  std::deque<checking::DataType> Types; ///< Owns every DataType.
+  std::vector<checking::Kernel> Kernels;
   /// Every `__global__` function and template outside system headers, even one that Clang could not instantiate.
   llvm::StringMap<Location> Declared;
-  std::vector<LaunchComment> Comments;
-  Scope Names; ///< What the identifiers in those comments stand for.
+  std::vector<checking::LaunchComment> Comments;
+  checking::Scope Names; ///< What the identifiers in those comments stand for.
   llvm::StringSet<> UserFiles;
 };
 

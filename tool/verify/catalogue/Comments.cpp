@@ -7,7 +7,7 @@
 
 using namespace clang;
 
-namespace memlift::catalogue {
+namespace memlift::checking {
 namespace {
 
 constexpr StringRef Marker = "memlift-launch:";
@@ -132,4 +132,4 @@ void readComments(ASTContext &Context, Preprocessor &Macros, Layouts &Types, Ker
   readNames(*Context.getTranslationUnitDecl(), Words, Types, Into.Names);
 }
 
-} // namespace memlift::catalogue
+} // namespace memlift::checking

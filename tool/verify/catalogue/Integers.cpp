@@ -5,7 +5,7 @@
 
 using namespace clang;
 
-namespace memlift::catalogue {
+namespace memlift::checking {
 namespace {
 
 /// Bounds both recursion and the growth of the text.
@@ -152,4 +152,4 @@ LaunchSite readLaunchSite(const ASTContext &Context, const CUDAKernelCallExpr &C
   return Site;
 }
 
-} // namespace memlift::catalogue
+} // namespace memlift::checking

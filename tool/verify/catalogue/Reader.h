@@ -9,7 +9,7 @@ namespace clang {
 class Preprocessor;
 } // namespace clang
 
-namespace memlift::catalogue {
+namespace memlift::checking {
 
 Location locate(const clang::SourceManager &Sources, clang::SourceLocation Where);
 bool isUsers(const clang::Decl &Declaration);
@@ -47,4 +47,4 @@ void readBody(const clang::FunctionDecl &Definition, Layouts &Types, Kernel &Int
 /// Fills in the catalogue's Comments, Names and UserFiles.
 void readComments(clang::ASTContext &Context, clang::Preprocessor &Macros, Layouts &Types, KernelCatalogue &Into);
 
-} // namespace memlift::catalogue
+} // namespace memlift::checking

@@ -2,11 +2,11 @@
 
 using namespace llvm;
 
-namespace memlift {
+namespace memlift::checking {
 namespace {
 
 constexpr int64_t Warp = 32, Usual = 256, MaxThreads = 1024;
-constexpr size_t MaxRows = 16, MaxPlanes = 32;
+constexpr size_t MaxRows = 16, MaxPlanes = 48;
 
 /// Whole warps first; then up to the usual size, the largest first; then above it, the smallest first.
 auto oddness(int64_t Threads) { return std::tuple(Threads % Warp != 0, Threads > Usual, std::abs(Threads - Usual)); }
@@ -39,8 +39,13 @@ std::vector<Dim3> planes(const Kernel &Source, const std::set<int64_t> &Hints) {
     const bool CoversTile = any_of(Source.Tiles, [&](const Tile &Each) {
       return Each.Extents.size() >= 2 && Each.Extents.back() == Shape.X && Each.Extents.end()[-2] == Shape.Y;
     });
-    return std::tuple(Shape.volume() % Warp != 0, !CoversTile, !Hints.contains(Shape.X) + !Hints.contains(Shape.Y),
-                      Shape.X<Shape.Y, Shape.X> Warp, oddness(Shape.volume()), Shape.X, Shape.Y);
+    // Where each thread computes a patch, the block is a quotient of the constants and mostly one of these.
+    const bool IsCommon = is_contained({Dim3{16, 16}, Dim3{32, 8}, Dim3{8, 8}, Dim3{32, 32}}, Shape);
+    const bool IsHinted =
+        Hints.contains(Shape.X) && Hints.contains(Shape.Y) && Shape.X <= 2 * Warp && Shape.Y <= Shape.X;
+    return std::tuple(Shape.volume() % Warp != 0, !CoversTile || Shape.X > 2 * Warp, !IsCommon && !IsHinted,
+                      !Hints.contains(Shape.X) + !Hints.contains(Shape.Y), Shape.X<Shape.Y, Shape.X> Warp,
+                      oddness(Shape.volume()), Shape.X, Shape.Y);
   };
   llvm::sort(Shapes, [&](const Dim3 &Left, const Dim3 &Right) { return Rank(Left) < Rank(Right); });
   Shapes.resize(std::min(Shapes.size(), MaxPlanes));
@@ -99,4 +104,4 @@ std::vector<Dim3> guessBlocks(const Kernel &Source, const Entry &Code) {
   return Distinct;
 }
 
-} // namespace memlift
+} // namespace memlift::checking

@@ -3,7 +3,7 @@
 
 #include "tool/verify/Pairing.h"
 
-namespace memlift {
+namespace memlift::checking {
 
 /// The kernel's integer constants and the extents of its tiles.
 std::set<int64_t> sizeHints(const Kernel &Source);
@@ -12,4 +12,4 @@ std::set<int64_t> sizeHints(const Kernel &Source);
 /// many overrun it.
 std::vector<Dim3> guessBlocks(const Kernel &Source, const Entry &Code);
 
-} // namespace memlift
+} // namespace memlift::checking

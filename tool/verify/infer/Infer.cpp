@@ -8,7 +8,7 @@
 
 using namespace llvm;
 
-namespace memlift {
+namespace memlift::checking {
 namespace {
 
 using Kind = cpu::Fault::Kind;
@@ -118,22 +118,28 @@ private:
     Candidates.insert({1, 2, 4, 8, 16, 32, 64, 128, 256, 512, Block.X, Block.Y, int64_t(Block.volume())});
     for (const size_t Each : Counts)
       Candidates.insert(std::max<int64_t>(number(Base, Each), 1));
-    for (const int64_t Unit : Candidates) {
-      if (Unit > 4 * std::max<int64_t>(number(Base, Index), Block.volume()))
-        return;
-      const auto Rises = [&](int64_t Trips) {
-        return Barriers(Trips * Unit) && Barriers((Trips + 1) * Unit) > Barriers(Trips * Unit);
-      };
-      if (!Rises(1) || !Rises(2) || !Rises(3))
-        continue;
-      Units[Index] = Unit;
-      adopt(with(Base.Values, Index, 3 * Unit), [&](const Probe &Result) { return fillsAsMuch(Result); });
-      if (onlyWholeTiles(Index))
-        Finder.Found.Limits.push_back(
-            formatv("'{0}' was tried only in multiples of {1}, as the original has no guard for a partial tile",
-                    Source.Parameters[*Slots[Index].Argument].Name, Unit));
-      return;
+    const auto AddsOneTrip = [&](int64_t Unit) {
+      for (const int64_t Trips : {1, 2, 3})
+        if (!Barriers(Trips * Unit) || Barriers((Trips + 1) * Unit) <= Barriers(Trips * Unit))
+          return false;
+      const int64_t Trip = *Barriers(3 * Unit) - *Barriers(2 * Unit);
+      return !Barriers(10 * Unit) || Barriers(10 * Unit) == *Barriers(2 * Unit) + 8 * Trip;
+    };
+    int64_t &Unit = Units[Index];
+    const int64_t Largest = 4 * std::max<int64_t>(number(Base, Index), Block.volume());
+    for (const int64_t Candidate : Candidates) {
+      if (Candidate > (Unit ? Unit + Unit / 8 : Largest))
+        break;
+      // Ten trips cannot tell 31 from 32, so the rounder one wins.
+      if ((!Unit || countr_zero(uint64_t(Candidate)) > countr_zero(uint64_t(Unit))) && AddsOneTrip(Candidate))
+        Unit = Candidate;
     }
+    if (Unit)
+      adopt(with(Base.Values, Index, 3 * Unit), [&](const Probe &Result) { return fillsAsMuch(Result); });
+    if (onlyWholeTiles(Index))
+      Finder.Found.Limits.push_back(
+          formatv("'{0}' was tried only in multiples of {1}, as the original has no guard for a partial tile",
+                  Source.Parameters[*Slots[Index].Argument].Name, Unit));
   }
 
   bool onlyWholeTiles(size_t Index) const {
@@ -440,4 +446,4 @@ Inference inferLaunches(const PairedKernel &Subject, const cpu::Module &Original
   return std::move(Finder.Found);
 }
 
-} // namespace memlift
+} // namespace memlift::checking

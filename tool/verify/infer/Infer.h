@@ -5,7 +5,7 @@
 #include "tool/verify/Pairing.h"
 #include "tool/verify/cpu/Executor.h"
 
-namespace memlift {
+namespace memlift::checking {
 
 struct InferenceOptions {
   std::vector<Dim3> KnownBlocks; ///< From the user's own launch lines.
@@ -26,4 +26,4 @@ struct Inference {
 
 Inference inferLaunches(const PairedKernel &Subject, const cpu::Module &Original, const InferenceOptions &Options);
 
-} // namespace memlift
+} // namespace memlift::checking

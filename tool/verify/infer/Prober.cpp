@@ -6,7 +6,7 @@
 
 using namespace llvm;
 
-namespace memlift {
+namespace memlift::checking {
 namespace {
 
 constexpr int64_t FirstBufferBytes = 8 << 10, MaxBufferBytes = 4 << 20, MaxUnderrunBytes = 64 << 10;
@@ -229,6 +229,7 @@ void Prober::rejectIfRacy(const cpu::Run &Forward, bool Overlaps, Probe &Result)
       if (!std::equal(Short.begin(), Short.begin() + std::min(Short.size(), Long.size()), Long.begin()))
         Result.Failure = {cpu::Fault::Kind::Race, "the result in '" + Named.Name + "' depends on the order of threads"};
   Result.Clean = !Result.Failure;
+  Result.Racy = Result.Failure && !Backward.Failure;
 }
 
-} // namespace memlift
+} // namespace memlift::checking

@@ -5,7 +5,7 @@
 #include "tool/verify/Pairing.h"
 #include "tool/verify/cpu/Executor.h"
 
-namespace memlift {
+namespace memlift::checking {
 
 /// A number or pointer to choose: a parameter, a member of one, or a `__constant__` scalar.
 struct Slot {
@@ -30,6 +30,7 @@ struct Probe {
   };
 
   bool Clean = false;
+  bool Racy = false;                 ///< It has no fault but that its result depends on the order of threads.
   std::optional<cpu::Fault> Failure; ///< If it is not clean and has none, the trial broke a rule of the kernel.
   LaunchLine Line;
   uint64_t Steps = 0, Barriers = 0, TotalBytes = 0;
@@ -74,4 +75,4 @@ private:
   std::vector<int64_t> Room; ///< By slot, the elements that a first run is given.
 };
 
-} // namespace memlift
+} // namespace memlift::checking

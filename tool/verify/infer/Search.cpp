@@ -5,7 +5,7 @@
 
 using namespace llvm;
 
-namespace memlift {
+namespace memlift::checking {
 namespace {
 
 using Kind = cpu::Fault::Kind;
@@ -93,6 +93,9 @@ Trial Search::shake(Trial Values, bool All) {
       if (Each.Argument && *Each.Argument < Site.Arguments.size() && Random() % 2)
         if (const auto Passed = Site.Arguments[*Each.Argument]; Passed >= -1024 && Passed <= 1024)
           Size = *Passed;
+    // A size of 0 is a fine variation, but leaves a base with half its work undone.
+    if (All && Size == 0)
+      Size = 2;
     if (Each.pointsToIntegers() && Random() % 3)
       Value = {.What = Term::Kind::Indices, .Range = std::max<int64_t>(Size, 1)};
     else if (Each.pointsToIntegers())
@@ -119,8 +122,8 @@ std::optional<Sample> Search::attempt(const Trial &Values) {
 
 /// Often one number counts the rounds of a loop, while the others are strides that have to stay large.
 std::optional<Sample> Search::shorten(const Trial &Values) {
-  for (const auto &[Index, Each] : reverse(to_vector(enumerate(Runner.slots())))) {
-    if (!Each.isCount())
+  for (const size_t Index : reverse(seq(Values.Values.size()))) {
+    if (!Runner.slots()[Index].isCount())
       continue;
     Trial Shorter = Values;
     int64_t &Size = Shorter.Values[Index].Value.Integer;
@@ -161,6 +164,17 @@ std::optional<Sample> Search::climb(const Dim3 &Block) {
 
 std::optional<Sample> Search::searchBlocks(ArrayRef<Dim3> Blocks) {
   Budget = Runner.Spent + PassBudget;
+  Runner.StepLimit = SearchStepLimit;
+  // One run for each shape comes first, as most wrong guesses fail at once. One that is only slow, idle or short of
+  // room between its rows is likely right.
+  for (const Dim3 &Block : Blocks.size() > 1 ? Blocks : ArrayRef<Dim3>()) {
+    if (auto Base = attempt(uniform(Block, span(Block))))
+      return Base;
+    const bool Promising = Latest.Clean || Latest.failed(Kind::StepLimit) || Latest.Racy;
+    if (auto Base = Promising ? climb(Block) : std::nullopt)
+      return Base;
+  }
+  Budget = Runner.Spent + PassBudget;
   for (const Dim3 &Block : Blocks)
     if (auto Base = exhausted() ? std::nullopt : climb(Block))
       return Base;
@@ -181,7 +195,11 @@ std::optional<Sample> Search::findBase() {
   // The host code's own blocks are facts. If the kernel fails on them, a guess that runs clean would only mislead.
   const ArrayRef<Dim3> Blocks = KnownBlocks.empty() ? GuessedBlocks : KnownBlocks;
   Runner.AllowSameValueWrites = !KnownBlocks.empty();
-  if (auto Base = searchBlocks(Blocks))
+  // A few threads are too few to collide, so such a guess runs clean whether or not it is right.
+  std::vector<Dim3> Likely = Blocks;
+  if (KnownBlocks.empty() && is_contained(Subject.Original->UsesThreadIndex, true))
+    erase_if(Likely, [](const Dim3 &Block) { return Block.volume() < 16; });
+  if (auto Base = searchBlocks(Likely))
     return Base;
   if (Runner.SawUnderrun || !Runner.AllowSameValueWrites) {
     Runner.AllowUnderrun = Runner.AllowSameValueWrites = true;
@@ -195,4 +213,4 @@ std::optional<Sample> Search::findBase() {
   return attempt(Trial(*TooLong));
 }
 
-} // namespace memlift
+} // namespace memlift::checking

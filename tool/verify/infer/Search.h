@@ -6,7 +6,7 @@
 
 #include <random>
 
-namespace memlift {
+namespace memlift::checking {
 
 struct Sample {
   Trial Values;
@@ -51,4 +51,4 @@ private:
   uint64_t Budget = 0;
 };
 
-} // namespace memlift
+} // namespace memlift::checking

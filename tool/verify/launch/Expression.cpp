@@ -10,7 +10,7 @@
 
 using namespace llvm;
 
-namespace memlift {
+namespace memlift::checking {
 namespace {
 
 /// Also bounds the depth of the recursion.
@@ -399,4 +399,4 @@ std::optional<int64_t> evaluateInteger(StringRef Text, const Scope &Names) {
   return Value;
 }
 
-} // namespace memlift
+} // namespace memlift::checking

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-namespace memlift {
+namespace memlift::checking {
 
 struct Number {
   int64_t Integer = 0;
@@ -87,4 +87,4 @@ std::string printReal(double Value, bool Single = false);
 /// The value of a whole text, if it is an integer expression.
 std::optional<int64_t> evaluateInteger(llvm::StringRef Text, const Scope &Names);
 
-} // namespace memlift
+} // namespace memlift::checking

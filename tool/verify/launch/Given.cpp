@@ -7,7 +7,7 @@
 
 using namespace llvm;
 
-namespace memlift {
+namespace memlift::checking {
 namespace {
 
 std::string spell(const LaunchLine &Line) {
@@ -75,4 +75,4 @@ Expected<GivenLaunches> readGivenLaunches(const KernelCatalogue &Catalogue) {
   return Result;
 }
 
-} // namespace memlift
+} // namespace memlift::checking

@@ -5,7 +5,7 @@
 
 #include <map>
 
-namespace memlift {
+namespace memlift::checking {
 
 struct GivenLaunch {
   const LaunchComment *Comment = nullptr;
@@ -19,4 +19,4 @@ using GivenLaunches = std::map<const Kernel *, std::vector<GivenLaunch>>;
 /// A line is for every instantiation and overload that it fits. The error has one line for each comment that fits none.
 llvm::Expected<GivenLaunches> readGivenLaunches(const KernelCatalogue &Catalogue);
 
-} // namespace memlift
+} // namespace memlift::checking

@@ -5,7 +5,7 @@
 
 using namespace llvm;
 
-namespace memlift {
+namespace memlift::checking {
 namespace {
 
 struct Builder {
@@ -262,4 +262,4 @@ bool namesKernel(const LaunchLine &Line, const Kernel &Target, const Scope &Name
                 [&](const auto &Pair) { return fits(std::get<0>(Pair), std::get<1>(Pair), Names); });
 }
 
-} // namespace memlift
+} // namespace memlift::checking

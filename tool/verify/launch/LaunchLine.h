@@ -4,7 +4,7 @@
 
 #include "tool/verify/catalogue/Catalogue.h"
 
-namespace memlift {
+namespace memlift::checking {
 
 /// One argument, or one member of a braced list.
 struct Term {
@@ -54,4 +54,4 @@ LaunchLine launchLineFor(const Kernel &Target);
 /// Whether the line's name and template arguments fit. Trailing template arguments may be left out.
 bool namesKernel(const LaunchLine &Line, const Kernel &Target, const Scope &Names);
 
-} // namespace memlift
+} // namespace memlift::checking

@@ -7,7 +7,7 @@
 
 using namespace llvm;
 
-namespace memlift {
+namespace memlift::checking {
 namespace {
 
 /// A larger variable is working space, not input, and keeps its zeros.
@@ -250,4 +250,4 @@ Expected<PreparedLaunch> prepareLaunch(const LaunchLine &Line, const Kernel &Tar
   return Preparation(Line, Target, Fill).run();
 }
 
-} // namespace memlift
+} // namespace memlift::checking

@@ -3,7 +3,7 @@
 
 #include "tool/verify/launch/LaunchLine.h"
 
-namespace memlift {
+namespace memlift::checking {
 
 struct BufferOrigin {
   const DataType *Element = nullptr;
@@ -27,4 +27,4 @@ enum class Contents { Seeded, Omitted };
 /// Fails if the arguments do not fit the parameters. Variables go by their names in the catalogue.
 llvm::Expected<PreparedLaunch> prepareLaunch(const LaunchLine &Line, const Kernel &Target, Contents Fill);
 
-} // namespace memlift
+} // namespace memlift::checking

@@ -9,7 +9,7 @@
 
 using namespace llvm;
 
-namespace memlift {
+namespace memlift::checking {
 namespace {
 
 /// Seeded data repeats, so that a bundle stores a large buffer in little space. A prime lines up with no tile or row.
@@ -178,4 +178,4 @@ Scalar scalarAt(ArrayRef<uint8_t> Data, const DataType &Element, uint64_t Offset
   return Result;
 }
 
-} // namespace memlift
+} // namespace memlift::checking

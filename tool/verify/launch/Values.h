@@ -3,7 +3,7 @@
 
 #include "tool/verify/launch/LaunchLine.h"
 
-namespace memlift {
+namespace memlift::checking {
 
 /// Stores a number in a scalar, or in the bit-field Place, of an object whose bytes start at Object.
 void storeNumber(uint8_t *Object, const DataType::Field &Place, const Number &Value);
@@ -23,4 +23,4 @@ Scalar scalarAt(llvm::ArrayRef<uint8_t> Data, const DataType &Element, uint64_t 
 /// Whether the type, or any member at any depth, satisfies the test. Pointers are not followed.
 bool holds(const DataType &Type, llvm::function_ref<bool(const DataType &)> Test);
 
-} // namespace memlift
+} // namespace memlift::checking
