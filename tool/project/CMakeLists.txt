@@ -18,6 +18,7 @@ memlift_clang_library(
   NvccFlags.cpp
   Paths.cpp
   Process.cpp
+  PtxLines.cpp
   Resources.cpp
   Selection.cpp
   Survey.cpp

@@ -2,12 +2,12 @@
 
 #include "tool/project/Paths.h"
 #include "tool/project/Process.h"
+#include "tool/project/PtxLines.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Demangle/Demangle.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
-#include "llvm/Support/raw_ostream.h"
 
 using namespace llvm;
 
@@ -58,42 +58,6 @@ Expected<std::string> runCompiler(const Unit &Parsed, const Mirror &View, ArrayR
 
 std::string archFlag(const Unit &Parsed, const Target &Arch) {
   return (isNvcc(Parsed) ? "-arch=" : "--cuda-gpu-arch=") + Arch.name();
-}
-
-/// Takes one string off the front of Text. PTX escapes as C does, with octal for bytes beyond ASCII.
-std::string takeString(StringRef &Text) {
-  std::string Value;
-  Text = Text.drop_until([](char Letter) { return Letter == '"'; }).substr(1);
-  while (!Text.empty() && !Text.consume_front("\"")) {
-    unsigned Byte = 0;
-    bool Escaped = Text.consume_front("\\");
-    bool Octal = Escaped && to_integer(Text.take_front(3), Byte, 8);
-    Value += Octal ? char(Byte) : Text.empty() ? '\\' : Escaped && Text.front() == 't' ? '\t' : Text.front();
-    Text = Text.substr(Octal ? 3 : 1);
-  }
-  return Value;
-}
-
-/// Makes each `.file` line name the real path of the user's file.
-Expected<std::string> withUsersPaths(StringRef Ptx, const Unit &Parsed, const Mirror &View) {
-  std::string Result;
-  raw_string_ostream Out(Result);
-  for (StringRef Line : split(Ptx, '\n')) {
-    if (!Line.ltrim().starts_with(".file")) {
-      Out << Line << '\n';
-      continue;
-    }
-    Out << Line.split('"').first << '"';
-    std::string Path = View.inside(Parsed.Build.Directory);
-    while (Line.contains('"')) // Clang gives the folder and the name apart.
-      Path = absolutePath(Path, takeString(Line));
-    Path = canonicalPath(Path);
-    if (View.bypassedBy(Path))
-      return createStringError(shownPath(Path) + " is included by a path that memlift cannot redirect, such as an " +
-                               "absolute one in a macro; include it by a relative path");
-    Out.write_escaped(View.outside(Path)) << "\"\n";
-  }
-  return Result;
 }
 
 Expected<std::string> readKept(StringRef Folder, StringRef Extension) {
@@ -155,7 +119,8 @@ Expected<Compiled> compileKeeping(const Unit &Parsed, const Mirror &View, const 
   std::string Ptx;
   if (Error Failure = readKept(*Folder, ".ptx").moveInto(Ptx))
     return Failure;
-  if (Error Failure = withUsersPaths(Ptx, Parsed, View).moveInto(Result.Code.Ptx))
+  if (Error Failure =
+          withUsersPaths(isNvcc(Parsed) ? Ptx : withCallersLines(Ptx), Parsed, View).moveInto(Result.Code.Ptx))
     return Failure;
   if (Error Failure = readKept(*Folder, ".cubin").moveInto(Result.Code.Cubin))
     return Failure;
