@@ -14,26 +14,29 @@ namespace {
 
 using namespace ast_matchers;
 
-/// Looks through everything that hands on a value's bytes unchanged.
-const Expr *peel(const Expr *Value) {
-  Value = Value->IgnoreParens();
-  if (const auto *Full = dyn_cast<FullExpr>(Value))
-    return peel(Full->getSubExpr());
-  if (const auto *Temporary = dyn_cast<MaterializeTemporaryExpr>(Value))
-    return peel(Temporary->getSubExpr());
-  if (const auto *Cast = dyn_cast<CastExpr>(Value))
+/// Looks through everything that hands on a value's bytes unchanged. The innermost parentheses stay, since they may be
+/// what makes the expression a whole macro.
+const Expr *spelled(const Expr *Value) {
+  const Expr *Bare = Value->IgnoreParens();
+  if (const auto *Full = dyn_cast<FullExpr>(Bare))
+    return spelled(Full->getSubExpr());
+  if (const auto *Temporary = dyn_cast<MaterializeTemporaryExpr>(Bare))
+    return spelled(Temporary->getSubExpr());
+  if (const auto *Cast = dyn_cast<CastExpr>(Bare))
     if (Cast->getCastKind() == CK_LValueToRValue || Cast->getCastKind() == CK_NoOp)
-      return peel(Cast->getSubExpr());
-  if (const auto *Construction = dyn_cast<CXXConstructExpr>(Value);
+      return spelled(Cast->getSubExpr());
+  if (const auto *Construction = dyn_cast<CXXConstructExpr>(Bare);
       Construction && copiesBytes(Construction->getConstructor()))
-    return peel(Construction->getArg(0));
+    return spelled(Construction->getArg(0));
   return Value;
 }
 
+const Expr *peel(const Expr *Value) { return spelled(Value)->IgnoreParens(); }
+
 /// `c ? x : 0.0` widens a float and narrows it again, which changes nothing.
-const Expr *peelFloatCast(const Expr *Value) {
+const Expr *withoutFloatCast(const Expr *Value) {
   const auto *Cast = dyn_cast<ImplicitCastExpr>(peel(Value));
-  return peel(Cast && Cast->getCastKind() == CK_FloatingCast ? Cast->getSubExpr() : Value);
+  return Cast && Cast->getCastKind() == CK_FloatingCast ? Cast->getSubExpr() : Value;
 }
 
 /// Whether the lvalue is `*p` or `p[0]`, casts aside, for the function's first parameter.
@@ -206,20 +209,22 @@ private:
     return Load ? SmallVector<const Node *, 1>{Load} : SmallVector<const Node *, 1>{};
   }
 
-  bool takeSource(const Expr &Value) {
+  bool takeSource(const Expr &Written) {
+    const Expr &Value = *peel(&Written);
     const auto Loads = loadsOf(Value, Site.Statement->span());
     if (Loads.empty() || !llvm::all_of(Loads, [](const Node *Load) { return Load->isMemoryAccess(); }))
       return false;
     Site.Loads = Loads;
-    Site.Source = {&Value, Value.isLValue() ? nullptr : cast<CallExpr>(Value).getArg(0)};
+    Site.Source = {spelled(&Written), Value.isLValue() ? nullptr : cast<CallExpr>(Value).getArg(0)};
+    Site.Arm = &Written;
     return true;
   }
 
   std::optional<Reason> value() {
     const Expr &Value = *peel(Site.Value);
-    if (takeSource(Value))
+    if (takeSource(*Site.Value))
       return std::nullopt;
-    if (const auto *Choice = dyn_cast<ConditionalOperator>(peelFloatCast(Site.Value)))
+    if (const auto *Choice = dyn_cast<ConditionalOperator>(peel(withoutFloatCast(Site.Value))))
       return choice(*Choice);
     if (const Node *Read = Value.isLValue() ? Model.readOf(Value, *In) : nullptr)
       return temporary(Value, *Read);
@@ -243,7 +248,7 @@ private:
     const bool Widened = !Context.hasSameUnqualifiedType(Choice.getType(), Site.Type);
     if (Widened && Context.getTypeSize(Choice.getType()) < Context.getTypeSize(Site.Type))
       return converted(Choice.getType());
-    const auto Arm = [&](const Expr *Written) { return Widened ? peelFloatCast(Written) : peel(Written); };
+    const auto Arm = [&](const Expr *Written) { return Widened ? withoutFloatCast(Written) : Written; };
     const bool First = takeSource(*Arm(Choice.getTrueExpr()));
     if (!First && !takeSource(*Arm(Choice.getFalseExpr())))
       return computed();
@@ -284,7 +289,8 @@ private:
         !Context.hasSameUnqualifiedType(Loaded.getType(), Variable->getType()) || isPacked(Loaded))
       return Staged;
     Site.Loads = loadsOf(Loaded, Birth.Operand);
-    Site.Source = {&Value};
+    Site.Source = {spelled(Site.Value)};
+    Site.Arm = Site.Value;
     Site.Temporary = Variable;
     Site.Lane = Base != &Value;
     if (Site.Loads.empty() || !onlyFeedsCopies(Local, Birth))
@@ -381,7 +387,7 @@ std::optional<LoadExpression> expressionOf(const KernelModel &Model, const Node 
   }
   if (!Load.Place || Model.readOf(*Load.Place, *Load.In) != &Load)
     return std::nullopt;
-  return LoadExpression{peel(Load.Place), Load.In, {Load.Address.Begin, Load.End}};
+  return LoadExpression{spelled(Load.Place), Load.In, {Load.Address.Begin, Load.End}};
 }
 
 SmallVector<const Node *> findFills(const KernelModel &Model) {

@@ -19,6 +19,7 @@ struct CopySite {
   QualType Type;
   Operand Destination, Source;
   const Expr *Value = nullptr; ///< The right-hand side.
+  const Expr *Arm = nullptr;   ///< The part of it that is the source, with any cast that changes nothing.
   const Expr *Fill = nullptr;
   bool ZeroFill = false;
   /// The source names a variable that does nothing but hold a load. It can become a reference to what it loaded.

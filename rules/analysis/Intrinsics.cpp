@@ -96,7 +96,7 @@ Intrinsic describeIntrinsic(const FunctionDecl &Function, const Expr &Call) {
   StringRef Name = Function.getName();
   if (Name == "__syncthreads")
     return {.Effect = Node::Barrier};
-  if (Name.consume_front("__nvvm_"))
+  if (Name.consume_front("__nvvm_") || (Name == "__barrier_sync" && Name.consume_front("__")))
     return describeNvvm(Name, hasFirstArgumentZero(Call, Context));
   if (startsWithAny(Name, {"__hmma_", "__imma_", "__bmma_", "__dmma_", "__mma_"}))
     return {.Effect = Node::WarpSync, .Pointers = Intrinsic::ByConstness, .Align = 32};
@@ -141,6 +141,11 @@ Intrinsic describeAssembly(const GCCAsmStmt &Assembly) {
     Only = One;
   }
   return Only.value_or(Intrinsic());
+}
+
+bool hasTransparentBody(const FunctionDecl &Function) {
+  // Which barrier this one means is a constant only at its call.
+  return Function.hasBody() && !(Function.getIdentifier() && Function.getName() == "__barrier_sync");
 }
 
 bool copiesBytes(const FunctionDecl *Function) {

@@ -15,6 +15,9 @@ struct Intrinsic {
 Intrinsic describeIntrinsic(const FunctionDecl &Function, const Expr &Call);
 Intrinsic describeAssembly(const GCCAsmStmt &Assembly);
 
+/// Whether the body tells more than describeIntrinsic does.
+bool hasTransparentBody(const FunctionDecl &Function);
+
 /// Whether a call to this copy or move constructor or assignment just copies the object's bytes.
 bool copiesBytes(const FunctionDecl *Function);
 

@@ -75,7 +75,7 @@ Objects Lowering::invoke(const Expr &Call, const FunctionDecl *Callee, const Eva
     refuse("the kernel is too large to analyse once its calls are inlined", Model.kernel().getLocation());
   else if (Callee && isInDeviceHeader(*Callee))
     Effect.Effect = Node::Async;
-  else if (Callee && !Callee->hasBody(Definition))
+  else if (Callee && !(hasTransparentBody(*Callee) && Callee->hasBody(Definition)))
     Effect = describeIntrinsic(*Callee, Call);
   else if (Callee && !Definition->isVariadic() && !isa<CUDAKernelCallExpr>(Call) && !isOnStack(*Definition, Current))
     return inlineCall(Call, *Definition, This, Arguments);

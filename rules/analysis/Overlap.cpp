@@ -46,8 +46,12 @@ Facts orderOfIterations(const Arithmetic &Values, const Facts &Known, const Node
   for (const Polynomial &Fact : Known) {
     for (const unsigned Number : Fact.symbols()) {
       const Arithmetic::Symbol &Variable = Values.symbol(Number);
-      if (Variable.Loop == &Carrier && Variable.Step && Values.isNonNegative(*Variable.Step))
-        Order.insert(Polynomial::symbol(Number | Later) - Polynomial::symbol(Number) - *Variable.Step);
+      if (Variable.Loop != &Carrier || !Variable.Step || !Values.isNonNegative(*Variable.Step))
+        continue;
+      const Polynomial Moved = Polynomial::symbol(Number | Later) - Polynomial::symbol(Number);
+      Order.insert(Moved - *Variable.Step);
+      if (Values.isNonNegative(*Variable.Step - 1))
+        Order.insert(Moved - 1);
     }
   }
   return {Order.begin(), Order.end()};

@@ -70,11 +70,15 @@ private:
     // With a unit pivot this removes the column. Otherwise it is a change of variable that shrinks the others.
     const int64_t Lead = Equality[Pivot];
     const bool Unit = std::abs(Lead) == 1;
-    for (int64_t &Each : Equality)
-      Each /= Lead;
-    Equality[Pivot] = Unit;
-    for (auto [Coefficients, Offset] : std::exchange(Rows, {}))
-      addCombination(Coefficients, Offset, 1, Equality, Unit ? Constant / Lead : 0, -Coefficients[Pivot]);
+    Row Quotients(Equality.size());
+    for (size_t Column = 0; Column < Equality.size(); ++Column) {
+      Quotients[Column] = Column == Pivot ? Unit : Equality[Column] / Lead;
+      Equality[Column] -= Quotients[Column] * Lead;
+    }
+    for (const auto &[Coefficients, Offset] : std::exchange(Rows, {}))
+      addCombination(Coefficients, Offset, 1, Quotients, Unit ? Constant / Lead : 0, -Coefficients[Pivot]);
+    if (!Unit)
+      substitute(std::move(Equality), Constant);
   }
 
   void addCombination(const Row &First, int64_t FirstConstant, int64_t FirstScale, const Row &Second,
@@ -112,7 +116,7 @@ private:
       if (Lower[Column] <= 0)
         continue;
       for (const auto &[Upper, UpperConstant] : Old)
-        if (Upper[Column] < 0)
+        if (Upper[Column] < 0 && Rows.size() <= MaxRows)
           addCombination(Lower, LowerConstant, -Upper[Column], Upper, UpperConstant, Lower[Column]);
     }
   }

@@ -56,7 +56,7 @@ public:
         continue;
       Nodes.insert(&Step);
       if (Step.What == Node::Read)
-        needValue(Step);
+        needValue(Step, Part);
     }
     const auto Skipped =
         llvm::map_to_vector(Replaced, [](const Fetch &Each) -> const Stmt * { return Each.Expression.Written; });
@@ -68,11 +68,14 @@ public:
     }
   }
 
-  void needValue(const Node &Read) {
+  /// Writes within Self come along with the read.
+  void needValue(const Node &Read, Span Self = {}) {
     for (const Object *Local : Read.Targets) {
       if (Local->Where != Space::Local)
         continue;
       for (const Node *Write : reachingWrites(Model, Read, *Local).Writes) {
+        if (isWithin(*Write, Self))
+          continue;
         if (Loop.Loop->repeats(*Write))
           add(unitOf(Loop, *Write));
         else

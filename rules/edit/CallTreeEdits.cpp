@@ -41,7 +41,7 @@ std::optional<Reason> checkCopyText(const SourceText &Source, const CopySite &Si
   bool Editable =
       Source.statement(*Site.Statement) && (Site.Destination.Pointer || operatorOf(*Site.Store->Source).isFileID());
   for (const Expr *Part : {Site.Destination.Written, Site.Destination.Pointer, Site.Source.Written, Site.Source.Pointer,
-                           Site.Value, Site.Fill})
+                           Site.Value, Site.Arm, Site.Fill})
     Editable &= !Part || Source.range(*Part);
   if (Site.Temporary)
     Editable &= Site.Temporary->getLocation().isFileID() && Site.Temporary->getBeginLoc().isFileID();
@@ -63,7 +63,7 @@ void CallTreeEdits::makeAsync(const CopySite &Site) {
   const TextRange Whole = Site.Destination.Pointer ? Destination : Destination.through(Value);
 
   EditList Argument(Source);
-  Argument.replace(*Source.range(*Site.Source.Written), spell(Source, Site.Source, Site, true, Site.Fill));
+  Argument.replace(*Source.range(*Site.Arm), spell(Source, Site.Source, Site, true, Site.Fill));
   if (Site.Fill)
     Argument.replace(*Source.range(*Site.Fill), "nullptr");
 
