@@ -11,6 +11,7 @@ add_library(memliftCpu STATIC
   Faults.cpp
   Integer.cpp
   Interpreter.cpp
+  Layout.cpp
   Lexer.cpp
   Linker.cpp
   Machine.cpp

@@ -14,14 +14,11 @@ struct Shape {
 } // namespace
 
 static Shape takeShape(Decoder &D) {
-  Shape Found;
-  const bool Taken = D.takeIf([&](StringRef Word) {
-    return Word.consume_front("m") && !Word.consumeInteger(10, Found.M) && Word.consume_front("n") &&
-           !Word.consumeInteger(10, Found.N) && Word.consume_front("k") && !Word.getAsInteger(10, Found.K);
-  });
-  const bool Known = Taken && is_contained({8U, 16U, 32U}, Found.M) && is_contained({8U, 16U, 32U}, Found.N) &&
-                     is_contained({4U, 8U, 16U, 32U}, Found.K);
-  return D.require(Known) ? Found : Shape();
+  constexpr Shape Shapes[] = {{8, 8, 4},   {8, 8, 16},  {16, 8, 4},   {16, 8, 8},  {16, 8, 16},
+                              {16, 8, 32}, {16, 16, 8}, {16, 16, 16}, {32, 8, 16}, {8, 32, 16}};
+  const auto Index = D.takeOne({"m8n8k4", "m8n8k16", "m16n8k4", "m16n8k8", "m16n8k16", "m16n8k32", "m16n16k8",
+                                "m16n16k16", "m32n8k16", "m8n32k16"});
+  return D.require(Index.has_value()) ? Shapes[*Index] : Shape();
 }
 
 static Fragment fragment(Decoder &D, Fragment::Role Use, Shape Size, Type Element) {

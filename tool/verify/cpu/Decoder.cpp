@@ -130,6 +130,8 @@ std::optional<Slot> Decoder::special(StringRef Name) {
   // The driver passes the address of the grid barrier of cooperative groups in these two.
   if (Name == "%envreg1" || Name == "%envreg2")
     return constant(uint32_t(address::of(address::GridBarrier) >> (Name == "%envreg1" ? 32 : 0)));
+  if (Name == "%reserved_smem_offset_1")
+    return Link.reservedShared();
   const auto [Stem, Axis] = Name.split('.');
   const auto Which = StringSwitch<std::optional<Special>>(Stem)
                          .Case("%tid", Special::Thread)
@@ -434,6 +436,7 @@ Function Decoder::decode() {
   emit(Op::Return);
   for (const size_t At : LabelBranches)
     Code[At].Index = Starts[Code[At].Index];
+  layOutBlocks(Code);
   Result.Rows = packRegisters(Code, Registers);
   Result.Entry = Link.Result.Code.size();
   for (Instruction &I : Code) {

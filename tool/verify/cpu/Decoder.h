@@ -111,6 +111,8 @@ bool decodeMatrix(Decoder &D);
 LaneFunction takeReduction(Decoder &D, Type Ty);
 uint64_t addReals(const Instruction &I, uint64_t A, uint64_t B, uint64_t, uint64_t);
 
+/// Puts the code in the order in which a warp should run it, and drops what cannot be reached.
+void layOutBlocks(std::deque<Instruction> &Code);
 /// Lets registers that live within one run of straight code share rows, and returns how many rows are needed.
 uint32_t packRegisters(std::deque<Instruction> &Code, Slot Registers);
 

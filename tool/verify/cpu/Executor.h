@@ -35,7 +35,7 @@ struct Schedule {
   enum class Landing { Early, Late } Copies = Landing::Late;
   enum class Order { Forward, Backward, Shuffled } Threads = Order::Forward;
   uint64_t Seed = 0;
-  uint64_t StepLimit = 200'000'000; ///< Instructions, summed over all threads.
+  uint64_t StepLimit = 200'000'000; ///< Instructions, summed over all threads, with a warp counted as 8 at least.
   std::vector<Hazard> Tolerate;     ///< These go to Run::Tolerated, and the run goes on.
   /// Gives each static shared variable only the alignment it declares, not what its place in the layout adds.
   bool LeastAlignment = false;

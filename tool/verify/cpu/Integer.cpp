@@ -137,6 +137,16 @@ static Word dotProduct(Inst I, Word A, Word B, Word C, Word) {
   return C;
 }
 
+/// With Variant, the four differences are added to the third operand instead of being packed.
+static Word byteDifferences(Inst I, Word A, Word B, Word C, Word) {
+  Word Result = I.Variant ? C : 0;
+  for (unsigned Shift = 0; Shift < 32; Shift += 8) {
+    const Word Distance = std::abs(int64_t(extend(A >> Shift, I.Ty) - extend(B >> Shift, I.From)));
+    Result += I.Variant ? Distance : (Distance & 0xFF) << Shift;
+  }
+  return Result;
+}
+
 static bool arithmetic(Decoder &D, Type Ty) {
   const StringRef Name = D.opcode();
   if (is_contained({"add", "sub", "mad", "addc", "subc", "madc"}, Name)) {
@@ -170,6 +180,10 @@ static bool arithmetic(Decoder &D, Type Ty) {
         D,
         +[](Inst I, Word A, Word B, Word C, Word) { return C + (valueOf(A, I.Ty) < valueOf(B, I.Ty) ? B - A : A - B); },
         Ty, 3);
+  } else if (Name == "vabsdiff4") {
+    Instruction &I = simple(D, byteDifferences, {D.takeType().Class, 8}, 3);
+    I.From = {D.takeType().Class, 8};
+    I.Variant = D.take("add");
   } else if (Name == "dp4a" || Name == "dp2a") {
     Instruction &I = simple(D, dotProduct, {Ty.Class, uint8_t(Name == "dp4a" ? 8 : 16)}, 3);
     I.From = {D.takeType().Class, 8};

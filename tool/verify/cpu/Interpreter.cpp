@@ -14,6 +14,9 @@ constexpr uint64_t MaxStackBytes = 512 << 10;
 /// Trips round a loop that reads a flag before the other threads get a turn: when nothing changes, and at most.
 constexpr unsigned IdleLoopLimit = 16, PolledLoopLimit = 1 << 14;
 
+/// One lane takes nearly as long as many, so a lone thread in an endless loop is made to reach the step limit sooner.
+constexpr unsigned LeastWidth = 8;
+
 void Machine::runWarp(Warp &Next) {
   W = &Next;
   B = Next.Owner;
@@ -29,10 +32,13 @@ void Machine::runWarp(Warp &Next) {
 bool Machine::pickPath() {
   std::vector<Path> &Paths = W->Paths;
   erase_if(Paths, [](const Path &One) { return !One.Members; });
+  // Lanes that are about to exit have nobody to wait for, and without them the others are a whole warp again.
+  auto Urgency = [&](const Path &One) {
+    return std::tuple(One.Callers.empty() && K.Code[One.Pc].Code == Op::Return, One.Callers.size(), ~One.Pc);
+  };
   P = nullptr;
   for (Path &One : Paths)
-    if (One.State == Path::Status::Ready &&
-        (!P || std::pair(P->Callers.size(), One.Pc) < std::pair(One.Callers.size(), P->Pc)))
+    if (One.State == Path::Status::Ready && (!P || Urgency(One) > Urgency(*P)))
       P = &One;
   if (!P)
     return false;
@@ -273,12 +279,13 @@ void Machine::exit() {
 }
 
 void Machine::execute() {
-  const unsigned Width = popcount(P->Members);
+  const unsigned Width = popcount(P->Members), Idle = std::max(Width, LeastWidth) - Width;
   for (;;) {
     const Instruction &I = K.Code[P->Pc];
     if (!W->Taints.empty() && !followTaint(I))
       return;
     Result.Steps += Width;
+    Overhead += Idle;
     bool GoesOn = true;
     switch (I.Code) {
     case Op::Compute:

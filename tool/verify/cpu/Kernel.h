@@ -186,9 +186,10 @@ struct Instruction {
   template <class Kind> Kind as() const { return Kind(Variant); }
 };
 
-/// Bytes of a function's frame in local memory.
+/// Some bytes of a frame, of the parameters or of shared memory.
 struct Extent {
   uint32_t Offset = 0, Size = 0;
+  bool holds(uint64_t At) const { return At - Offset < Size; }
 };
 
 struct Signature {
@@ -241,6 +242,8 @@ struct Kernel {
   uint32_t ParameterBytes = 0, StaticShared = 0, DynamicSharedOffset = 0;
   /// The log of the narrowest store that can reach shared memory, at most 4 bytes: the unit of race detection.
   unsigned CellShift = 2;
+  /// Cooperative groups' own shared memory. The library races on it by design, so it is not checked.
+  Extent Scratch;
   bool HasBulkLoads = false;
 
   SourceChain chain(uint32_t Pc) const;

@@ -13,6 +13,7 @@ namespace memlift::cpu {
 
 constexpr uint64_t MaxGlobalBytes = 256 << 20, MaxStaticShared = 228 << 10, MaxParameterBytes = 32 << 10;
 constexpr size_t MaxConstants = 1 << 18, MaxChain = 256;
+constexpr ptrdiff_t MaxPunctuation = 1 << 22;
 
 SourceChain Kernel::chain(uint32_t Pc) const {
   SourceChain Chain;
@@ -114,6 +115,12 @@ std::optional<Slot> Linker::variable(const Declaration &Variable) {
   return Known->second.second;
 }
 
+Slot Linker::reservedShared() {
+  if (!Reserved)
+    Reserved = newConstant(0);
+  return *Reserved;
+}
+
 std::optional<uint64_t> Linker::initialValue(const Term &Element, Type Ty) {
   if (Element.Form == Term::Pair) {
     const uint64_t Bits = Element.Items[0].Value;
@@ -168,7 +175,7 @@ void Linker::layOutParameters(const Routine &Entry) {
 
 /// Variables lie far apart, so that leaving one is seen, but each is as aligned as it would be if they were packed.
 void Linker::layOutShared(bool LeastAlignment) {
-  if (Shared.size() > address::MaxSharedVariables)
+  if (Shared.size() + Reserved.has_value() > address::MaxSharedVariables)
     return refuse("the kernel has more than " + Twine(address::MaxSharedVariables) + " shared variables");
   auto Place = [&](const Declaration &Variable, uint64_t Offset, uint64_t Skew) {
     const std::string Name = sourceName(Variable.Name);
@@ -194,6 +201,13 @@ void Linker::layOutShared(bool LeastAlignment) {
     Result.Constants[Constant & ~ConstantBit].fill(Place(Variable, Stored, Skew));
     Packed += Variable.Size;
     Stored += Variable.Size;
+  }
+  if (Reserved) {
+    const Declaration Scratch{.Name = "the scratch of cooperative groups", .Size = 1024};
+    Stored = alignTo(Stored, 16);
+    Result.Constants[*Reserved & ~ConstantBit].fill(Place(Scratch, Stored, 0));
+    Result.Scratch = {uint32_t(Stored), uint32_t(Scratch.Size)};
+    Stored += Scratch.Size;
   }
   Result.StaticShared = Packed;
   Result.DynamicSharedOffset = alignTo(Stored, 16);
@@ -230,6 +244,12 @@ Kernel Linker::link(const Routine &Entry, bool LeastAlignment) {
   Result.Functions.emplace_back().Source = &Entry;
   // Code names variables, and initialisers name functions and other variables.
   for (size_t Next = 0; Next < Result.Functions.size() && !Result.Refusal; ++Next) {
+    // Punctuation bounds the number of statements, operands and labels, before any of them takes memory.
+    if (count_if(*Result.Functions[Next].Source->Text, [](char C) { return C == ';' || C == ',' || C == ':'; }) >
+        MaxPunctuation) {
+      refuse("a function has more than " + Twine(MaxPunctuation) + " statements and operands");
+      break;
+    }
     Function Decoded = Decoder(*this, *Result.Functions[Next].Source).decode();
     Result.Functions[Next] = std::move(Decoded);
     while (Result.Globals.size() < Globals.size() && !Result.Refusal)

@@ -15,6 +15,8 @@ public:
   Slot constant(uint64_t Value);
   /// The address of a global, constant or shared variable in its own space, if it is defined in this file.
   std::optional<Slot> variable(const Declaration &Variable);
+  /// The address of the shared memory that the driver sets aside for cooperative groups.
+  Slot reservedShared();
   /// The address of a function that has a body.
   std::optional<uint64_t> function(llvm::StringRef Name);
   void refuse(const llvm::Twine &Why);
@@ -38,6 +40,7 @@ private:
   llvm::DenseMap<const char *, uint64_t> GlobalAddresses;
   std::vector<Declaration> Globals;
   uint64_t GlobalBytes = 0;
+  std::optional<Slot> Reserved;
 };
 
 /// The bits of a literal as an operand of the given type.

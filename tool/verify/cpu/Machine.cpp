@@ -166,7 +166,7 @@ void Machine::startBlock(Cluster &Group, unsigned Rank) {
   };
   const Dim3 Outer = Split(Group.Number, Clusters), Inner = Split(Rank, ClusterShape);
   B = &Group.Blocks[Rank];
-  B->Owner = &Group;
+
   B->Position = {Outer.X * ClusterShape.X + Inner.X, Outer.Y * ClusterShape.Y + Inner.Y,
                  Outer.Z * ClusterShape.Z + Inner.Z};
   B->Rank = Rank;
@@ -179,6 +179,7 @@ void Machine::startBlock(Cluster &Group, unsigned Rank) {
     return;
   B->Shared.assign(Size, 0);
   B->Cells.assign(Cells, Cell());
+  B->Hidden.clear();
   B->Mbarriers.clear();
   for (BlockBarrier &Barrier : B->Barriers)
     if (Barrier.InUse)

@@ -67,7 +67,9 @@ private:
                   const llvm::Twine &Why);
   uint64_t read(const Place &At, unsigned Size, unsigned Lane, Taint &Doubts);
   bool write(const Place &At, uint64_t Value, unsigned Size, unsigned Lane, Taint Doubts);
-  template <class Element> Mask loadQuickly(const Instruction &I);
+  const uint8_t *admitGlobalLoads(const Instruction &I, unsigned Size, Row &Offsets, Mask &Plain);
+  const uint8_t *admitSharedLoads(unsigned Size, Row &Offsets, Mask &Plain);
+  Mask loadQuickly(const Instruction &I);
   bool load(const Instruction &I);
   bool store(const Instruction &I);
   bool atomic(const Instruction &I);
@@ -157,12 +159,6 @@ private:
     Registers[Register][Lane] = Value;
     if (Doubts || !W->Taints.empty())
       setTaint(P->FirstRow + Register, Lane, Doubts);
-  }
-  void noteRead(Cell &At, unsigned Lane, uint32_t Floor, uint32_t Now) const {
-    const bool Fresh = At.ReadTime < Floor || !At.ReadTime;
-    At.ReadWarp = Fresh || At.ReadWarp == W->Index ? W->Index : Cell::ManyWarps;
-    At.ReadLanes = (Fresh ? 0 : At.ReadLanes) | Mask(1) << Lane;
-    At.ReadTime = Now;
   }
 
   const Kernel &K;

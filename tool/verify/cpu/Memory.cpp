@@ -155,78 +155,100 @@ static uint64_t flagKey(const Place &At) {
   return At.Offset + (At.Owner ? uint64_t(At.Owner->Rank) << address::RankShift : At.Within ? At.Within->Start : 0);
 }
 
-/// Most of a kernel's time goes here. It does the loads that need no thought, and returns the lanes that do.
-template <class Element> Mask Machine::loadQuickly(const Instruction &I) {
-  const Row &Addresses = in(I.In[0]);
-  const unsigned Count = I.Out.size(), Size = Count * sizeof(Element);
-  const uint64_t Displacement = I.Offset, First = Addresses[*Lanes{P->Members}] + Displacement;
-  Row *const Rows = Registers;
-  const Slot *const Out = I.Out.data();
-  auto Fetch = [&](const uint8_t *Data, unsigned Lane) {
-    for (unsigned Index = 0; Index < Count; ++Index) {
-      Element Value;
-      std::memcpy(&Value, Data + Index * sizeof Value, sizeof Value);
-      Rows[Out[Index]][Lane] = Value;
-    }
-  };
-  Mask Left = 0;
-  if (I.Where != Space::Shared) {
-    if (First >> address::RegionShift >= Regions.size())
-      return P->Members;
-    Region &Within = Regions[First >> address::RegionShift];
-    if ((I.Where != Within.Where && I.Where != Space::Generic) || Within.Data.size() < Size || Within.Writing)
-      return P->Members;
-    const uint64_t Start = Within.Start, Last = Within.Data.size() - Size, Bits = maskTrailingOnes<uint64_t>(Size);
-    for (const unsigned Lane : Lanes{P->Members}) {
-      const uint64_t Address = Addresses[Lane] + Displacement, Offset = Address - Start, Bit = Offset + Start % 64;
-      // Bytes that were touched before have been checked against what is allowed.
-      if (Offset > Last || Address & (Size - 1) || (Within.Allowed && ~Within.Touched[Bit / 64] & Bits << Bit % 64)) {
-        Left |= Mask(1) << Lane;
-        continue;
-      }
-      if (Within.Buffer)
-        Within.Touched[Bit / 64] |= Bits << Bit % 64;
-      Fetch(&Within.Data[Offset], Lane);
-    }
-    return Left;
+/// Most of a kernel's time goes to loads. This and the next function deal with the lanes whose loads raise no
+/// question, and give their offsets into the bytes returned. The other lanes are taken out of Plain.
+const uint8_t *Machine::admitGlobalLoads(const Instruction &I, unsigned Size, Row &Offsets, Mask &Plain) {
+  const uint64_t Number = Offsets[*Lanes{Plain}] >> address::RegionShift;
+  if (Number >= Regions.size())
+    return nullptr;
+  Region &Within = Regions[Number];
+  if ((I.Where != Within.Where && I.Where != Space::Generic) || Within.Data.size() < Size || Within.Writing)
+    return nullptr;
+  const uint64_t Start = Within.Start, Last = Within.Data.size() - Size, Bits = maskTrailingOnes<uint64_t>(Size);
+  uint64_t *const Touched = Within.Buffer ? Within.Touched.data() : nullptr;
+  for (const unsigned Lane : Lanes{Plain}) {
+    const uint64_t Address = Offsets[Lane], Offset = Address - Start, Bit = Offset + Start % 64;
+    Offsets[Lane] = Offset;
+    // Bytes that were touched before have been held against what is allowed.
+    if (Offset > Last || Address & (Size - 1) || (Within.Allowed && ~Touched[Bit / 64] & Bits << Bit % 64))
+      Plain &= ~(Mask(1) << Lane);
+    else if (Touched)
+      Touched[Bit / 64] |= Bits << Bit % 64;
   }
-  const unsigned Index = (uint32_t(First) >> address::VariableShift) - 1;
+  return Within.Data.data();
+}
+
+const uint8_t *Machine::admitSharedLoads(unsigned Size, Row &Offsets, Mask &Plain) {
+  const unsigned Index = (uint32_t(Offsets[*Lanes{Plain}]) >> address::VariableShift) - 1;
   if (Index >= SharedVariables.size())
-    return P->Members;
+    return nullptr;
   const SharedVariable &Variable = SharedVariables[Index];
-  const uint32_t Start = Variable.Address, Stored = Variable.Offset, Shift = K.CellShift;
-  const uint64_t Limit = Variable.Dynamic ? Result.DynamicSharedUsed : Variable.Size;
+  const uint32_t Limit = Variable.Dynamic ? Result.DynamicSharedUsed : Variable.Size;
+  if (Limit < Size)
+    return nullptr;
+  const uint32_t Start = Variable.Address, Stored = Variable.Offset, Shift = K.CellShift, Self = W->Index;
   const uint32_t Floor = C->Order.floorOf(B->Rank), Now = C->Order.now(), Threads = WarpsPerBlock * WarpSize;
-  const unsigned BlockStart = B->Rank * Threads, CellsEach = std::max(Size >> Shift, 1U);
+  const uint32_t BlockStart = B->Rank * Threads, CellsEach = std::max(Size >> Shift, 1U);
   Cell *const Cells = B->Cells.data();
-  const uint8_t *const Data = B->Shared.data();
-  for (const unsigned Lane : Lanes{P->Members}) {
-    const uint32_t Address = Addresses[Lane] + Displacement, Offset = Address - Start;
-    bool Plain = uint64_t(Offset) + Size <= Limit && !(Address & (Size - 1));
-    for (unsigned Part = 0; Plain && Part < CellsEach; ++Part) {
-      Cell &At = Cells[((Stored + Offset) >> Shift) + Part];
-      Plain = (At.Flags & Cell::NeedsCare) == Cell::Written &&
-              ((At.WriteTime < Floor && At.Writer - BlockStart < Threads) ||
-               C->Order.precedes({At.Writer, At.WriteTime}, thread(Lane)));
-      noteRead(At, Lane, Floor, Now);
+  Mask Refused = 0, Repeats = 0;
+  for (unsigned Lane = 1; Lane < WarpSize; ++Lane)
+    Repeats |= Mask(uint32_t(Offsets[Lane]) == uint32_t(Offsets[Lane - 1])) << Lane;
+  Repeats &= Plain & Plain << 1;
+  // Neighbouring lanes often read one address, which is then checked once.
+  for (const unsigned Lane : Lanes{Plain & ~Repeats}) {
+    const Mask Above = Repeats >> Lane | 1, Readers = (Above & ~(Above + 1)) << Lane;
+    const uint32_t Address = Offsets[Lane], Offset = Address - Start;
+    if (Offset > Limit - Size || Address & (Size - 1)) {
+      Refused |= Readers;
+      continue;
     }
-    if (Plain)
-      Fetch(Data + Stored + Offset, Lane);
-    else
-      Left |= Mask(1) << Lane;
+    for (Cell &At : MutableArrayRef(Cells + ((Stored + Offset) >> Shift), CellsEach)) {
+      if ((At.Flags & Cell::NeedsCare) != Cell::Written)
+        Refused |= Readers;
+      else if (At.WriteTime >= Floor || At.Writer - BlockStart >= Threads)
+        Refused |= C->Order.unaware({At.Writer, At.WriteTime}, Self, Readers);
+      At.noteRead(Self, Readers, Floor, Now);
+    }
   }
-  return Left;
+  Plain &= ~Refused;
+  for (uint64_t &Offset : Offsets)
+    Offset = uint32_t(Offset) - Start;
+  return B->Shared.data() + Stored;
+}
+
+template <class Element> static void gather(Row &Out, const uint8_t *Data, const Row &Offsets, Mask Members) {
+  for (const unsigned Lane : Lanes{Members}) {
+    Element Value;
+    std::memcpy(&Value, Data + Offsets[Lane], sizeof Value);
+    Out[Lane] = Value;
+  }
+}
+
+/// Returns the lanes that it has not loaded for.
+Mask Machine::loadQuickly(const Instruction &I) {
+  const unsigned Size = I.Ty.bytes(), Total = Size * I.Out.size();
+  Row Offsets = in(I.In[0]);
+  for (uint64_t &Address : Offsets)
+    Address += I.Offset;
+  Mask Plain = P->Members;
+  const uint8_t *Data =
+      I.Where == Space::Shared ? admitSharedLoads(Total, Offsets, Plain) : admitGlobalLoads(I, Total, Offsets, Plain);
+  if (!Data)
+    return P->Members;
+  constexpr decltype(&gather<int>) Gathers[][2] = {{gather<uint8_t>, gather<int8_t>},
+                                                   {gather<uint16_t>, gather<int16_t>},
+                                                   {gather<uint32_t>, gather<int32_t>},
+                                                   {gather<uint64_t>, gather<uint64_t>}};
+  for (const auto &[Index, Out] : enumerate(I.Out))
+    Gathers[Log2_32(Size)][I.Ty.Class == Type::Signed](Registers[Out], Data + Index * Size, Offsets, Plain);
+  return P->Members & ~Plain;
 }
 
 bool Machine::load(const Instruction &I) {
   const unsigned Size = I.Ty.bytes(), Total = Size * I.Out.size();
   const bool Signed = I.Ty.Class == Type::Signed;
-  Mask Left = P->Members;
-  if (!I.Strong && W->Taints.empty() && I.Where != Space::Local && I.Where != Space::Cluster && !(Signed && Size < 4))
-    Left = Size == 4   ? (Signed ? loadQuickly<int32_t>(I) : loadQuickly<uint32_t>(I))
-           : Size == 8 ? loadQuickly<uint64_t>(I)
-           : Size == 2 ? loadQuickly<uint16_t>(I)
-                       : loadQuickly<uint8_t>(I);
+  const bool Quick = !I.Strong && W->Taints.empty() && I.Where != Space::Local && I.Where != Space::Cluster;
+  const Mask Left = Quick ? loadQuickly(I) : P->Members;
   W->Polled |= I.Strong;
   for (const unsigned Lane : Lanes{Left}) {
     Place At;

@@ -22,12 +22,27 @@ void Clock::raise(unsigned First, unsigned Count, uint32_t Time) {
     Known = std::max(Known, Time);
 }
 
+static bool holds(const SharedClock &Known, Stamp Access) {
+  return Known && Access.Agent < Known->Times.size() && Access.Time < Known->Times[Access.Agent];
+}
+
 bool Knowledge::covers(Stamp Access) const {
-  auto In = [&](const SharedClock &Known) {
-    return Known && Access.Agent < Known->Times.size() && Access.Time < Known->Times[Access.Agent];
-  };
   return Access.Agent == Thread || (Access.Agent - BlockStart < BlockThreads && Access.Time < BlockFloor) ||
-         (Access.Agent / WarpSize == Thread / WarpSize && Access.Time < WarpFloor) || In(OfBlock) || In(Own);
+         (Access.Agent / WarpSize == Thread / WarpSize && Access.Time < WarpFloor) || holds(OfBlock, Access) ||
+         holds(Own, Access);
+}
+
+/// The same question as Knowledge::covers, for the present and for many lanes.
+Mask Ordering::unaware(Stamp Access, unsigned Warp, Mask Members) const {
+  const unsigned Rank = Blocks.size() > 1 ? Warp * WarpSize / BlockThreads : 0;
+  if (Access.Agent / WarpSize == Warp)
+    Members &= Access.Time < WarpFloors[Warp] ? 0 : ~(Mask(1) << Access.Agent % WarpSize);
+  if ((Access.Agent - Rank * BlockThreads < BlockThreads && Access.Time < Blocks[Rank].Floor) ||
+      holds(Blocks[Rank].Known, Access))
+    return 0;
+  for (const unsigned Lane : Lanes{Members})
+    Members &= ~(Mask(holds(Threads[Warp * WarpSize + Lane], Access)) << Lane);
+  return Members;
 }
 
 void Ordering::reset(unsigned BlockCount, unsigned WarpsPerBlock) {

@@ -40,7 +40,11 @@ public:
   uint32_t now() const { return Now; }
   uint32_t floorOf(unsigned Rank) const { return Blocks[Rank].Floor; }
   Knowledge knowledge(unsigned Thread) const;
-  bool precedes(Stamp Access, unsigned Thread) const { return knowledge(Thread).covers(Access); }
+  bool precedes(Stamp Access, unsigned Thread) const {
+    return !unaware(Access, Thread / WarpSize, Mask(1) << Thread % WarpSize);
+  }
+  /// Those of the lanes that the access does not precede.
+  Mask unaware(Stamp Access, unsigned Warp, Mask Members) const;
 
   void syncBlock(unsigned Rank);
   void syncWarp(unsigned Warp, Mask Members, bool AllLive);
@@ -60,7 +64,7 @@ public:
 
 private:
   struct BlockState {
-    uint32_t Floor = 0;
+    uint32_t Floor = 1; ///< Time starts at 1, so that an access at time 0 is one that never happened.
     SharedClock Known;
   };
   struct Fences {

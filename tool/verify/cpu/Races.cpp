@@ -39,7 +39,7 @@ Taint Machine::readCell(Block &Owner, Cell &At, unsigned Thread) {
       Doubts |= doubt(Cause::Overtaken, Owner, At, Thread, Next->second.Writer.Thread, Next->second.Pc);
   }
   if (&Owner == B && Thread / WarpSize == W->Index)
-    noteRead(At, Thread % WarpSize, C->Order.floorOf(B->Rank), C->Order.now());
+    At.noteRead(W->Index, Mask(1) << Thread % WarpSize, C->Order.floorOf(B->Rank), C->Order.now());
   else
     At.Flags |= Cell::ReadRemotely;
   return Doubts;
@@ -64,9 +64,8 @@ bool Machine::readsPrecede(const Block &Owner, const Cell &At, unsigned Thread) 
     return true;
   if (At.ReadWarp == Cell::ManyWarps)
     return false;
-  const Knowledge Known = C->Order.knowledge(Thread);
   for (const unsigned Lane : Lanes{At.ReadLanes})
-    if (!Known.covers({At.ReadWarp * WarpSize + Lane, At.ReadTime}))
+    if (!C->Order.precedes({At.ReadWarp * WarpSize + Lane, At.ReadTime}, Thread))
       return false;
   return true;
 }
@@ -86,6 +85,8 @@ bool Machine::checkOverwrite(const Block &Owner, const Cell &At, const uint8_t *
   const Instruction &I = K.Code[P->Pc];
   const bool Flying = At.Flags & Cell::InFlight;
   const uint64_t Offset = (&At - Owner.Cells.data()) << K.CellShift;
+  if (K.Scratch.holds(Offset))
+    return true;
   if (At.Lent) {
     const Copy *Reader = findCopy([&](const Copy &One) {
       return One.From.Owner == &Owner && !One.SourceFree && Offset - One.From.Offset < One.Size;
@@ -95,13 +96,20 @@ bool Machine::checkOverwrite(const Block &Owner, const Cell &At, const uint8_t *
                         threadName(Thread), sharedName(Offset), threadName(Reader->Thread)),
                 Reader->Pc);
   }
-  if (!Flying && (!(At.Flags & Cell::Written) || (I.Strong && At.Flags & Cell::Strong) ||
-                  C->Order.precedes({At.Writer, At.WriteTime}, Thread)))
+  PlainStore Last{{At.Writer, At.WriteTime}, At.WritePc};
+  unsigned Issuer = At.Issuer;
+  if (I.Strong && At.Flags & Cell::Strong) {
+    if (!(At.Flags & Cell::HidesPlainWrite))
+      return true;
+    Last = Owner.Hidden.lookup(&At - Owner.Cells.data());
+    Issuer = Last.When.Agent < C->Warps.size() * WarpSize ? Last.When.Agent : Issuer;
+  }
+  if (!Flying && C->Order.precedes(Last.When, Thread))
     return true;
   Hazard Excuse = Hazard::None;
-  if (At.Issuer != Thread && !std::memcmp(&(Flying ? Owner.Incoming : Owner.Shared)[Offset], Data, 1U << K.CellShift))
+  if (Issuer != Thread && !std::memcmp(&(Flying ? Owner.Incoming : Owner.Shared)[Offset], Data, 1U << K.CellShift))
     Excuse = Hazard::SameValueWrites;
-  else if (!Flying && At.Writer / WarpSize == Thread / WarpSize)
+  else if (!Flying && Last.When.Agent / WarpSize == Thread / WarpSize)
     Excuse = Hazard::WithinWarp;
   if (any_of(Result.Tolerated, [&](const Fault &Known) { return Known.Excuse == Excuse; }))
     return true;
@@ -109,13 +117,13 @@ bool Machine::checkOverwrite(const Block &Owner, const Cell &At, const uint8_t *
   if (Flying)
     return fail(Kind::InFlight,
                 formatv("{0} {1} {2} while an async copy to it by {3} is still in flight", threadName(Thread),
-                        Copies ? "starts a second copy to" : "writes", sharedName(Offset), threadName(At.Issuer)),
-                At.WritePc, Excuse);
+                        Copies ? "starts a second copy to" : "writes", sharedName(Offset), threadName(Issuer)),
+                Last.Pc, Excuse);
   return fail(Kind::Race,
               formatv("{0} writes {1}{2} with no barrier after the write by {3}", threadName(Thread),
                       Excuse == Hazard::SameValueWrites ? "the same value to " : "", sharedName(Offset),
-                      threadName(At.Issuer)),
-              At.WritePc, Excuse);
+                      threadName(Issuer)),
+              Last.Pc, Excuse);
 }
 
 bool Machine::writeShared(const Place &At, const uint8_t *Data, uint64_t Size, unsigned Thread, Taint Doubts,
@@ -132,7 +140,12 @@ bool Machine::writeShared(const Place &At, const uint8_t *Data, uint64_t Size, u
       return false;
     if (!readsPrecede(Owner, One, Thread))
       suspect(Owner, One, Thread);
+    const bool Hides =
+        Flags & Cell::Strong && !Settled && (One.Flags & Cell::HidesPlainWrite || !(One.Flags & Cell::Strong));
+    if (Hides && !(One.Flags & Cell::Strong))
+      Owner.Hidden[&One - Owner.Cells.data()] = {{One.Writer, One.WriteTime}, One.WritePc};
     One = {C->Order.now(), P->Pc, One.Writes + 1, 0, 0, 0, uint16_t(Thread), uint16_t(Thread), Flags, One.Lent};
+    One.Flags |= Hides ? Cell::HidesPlainWrite : 0;
     if (!Watched.Writes.empty() && Watched.Writes.contains(suspectKey(Owner, One)))
       One.Flags |= Cell::Watched;
     if (Doubts.Bits & maskTrailingOnes<uint64_t>(CellBytes * 8)) {

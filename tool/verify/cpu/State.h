@@ -51,7 +51,15 @@ struct Place {
 
 /// The history of up to four bytes of shared memory.
 struct Cell {
-  enum : uint8_t { Written = 1, InFlight = 2, Tainted = 4, Watched = 8, ReadRemotely = 16, Strong = 32 };
+  enum : uint8_t {
+    Written = 1,
+    InFlight = 2,
+    Tainted = 4,
+    Watched = 8,
+    ReadRemotely = 16,
+    Strong = 32,
+    HidesPlainWrite = 64
+  };
   static constexpr uint8_t NeedsCare = Written | InFlight | Tainted | Watched | ReadRemotely;
   static constexpr uint16_t ManyWarps = 0xFFFF;
   uint32_t WriteTime, WritePc, Writes;
@@ -62,6 +70,16 @@ struct Cell {
   uint16_t Writer, Issuer; ///< The agent of the write, and its thread.
   uint8_t Flags;
   uint32_t Lent; ///< Bulk copies in flight that read it.
+
+  void noteRead(unsigned Warp, Mask Readers, uint32_t Floor, uint32_t Now) {
+    if (ReadTime < Floor) {
+      ReadWarp = Warp;
+      ReadLanes = 0;
+    }
+    ReadWarp = ReadWarp == Warp ? Warp : ManyWarps;
+    ReadLanes |= Readers;
+    ReadTime = Now;
+  }
 };
 
 struct Copy {
@@ -132,23 +150,25 @@ struct BlockBarrier {
   Clock Gathered; ///< From threads that arrived without waiting.
 };
 
+struct PlainStore {
+  Stamp When;
+  uint32_t Pc = 0;
+};
+
 struct Block {
-  Cluster *Owner = nullptr;
   Dim3 Position;
   unsigned Rank = 0, LiveWarps = 0;
   llvm::MutableArrayRef<Warp> Warps;
   Bytes Shared, Incoming; ///< Incoming holds what the copies in flight will write.
   std::vector<Cell> Cells;
   std::vector<uint64_t> Origins; ///< Of tainted cells.
+  /// By cell, a plain write that strong ones have replaced with no block barrier since. Later ones can race with it.
+  llvm::DenseMap<uint32_t, PlainStore> Hidden;
   std::array<BlockBarrier, 16> Barriers;
   std::map<uint64_t, Mbarrier> Mbarriers;
 };
 
 struct Cluster {
-  struct Store {
-    Stamp When;
-    uint32_t Pc = 0;
-  };
   uint64_t Number = 0;
   unsigned LiveBlocks = 0, Agents = 0;
   std::vector<Block> Blocks;
@@ -158,7 +178,7 @@ struct Cluster {
   Clock Gathered;
   SharedClock Completed; ///< By the last cluster barrier.
   /// For kernels with bulk loads, the last ordinary store to each 16 bytes of global memory.
-  llvm::DenseMap<uint64_t, Store> GlobalStores;
+  llvm::DenseMap<uint64_t, PlainStore> GlobalStores;
 };
 
 /// A write that may have overtaken an earlier read. Whether that read's value mattered is no longer known by then,

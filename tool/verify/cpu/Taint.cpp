@@ -12,6 +12,9 @@ constexpr unsigned OtherShift = 19, ThreadShift = 33, IndexShift = 47, NamesOthe
 constexpr uint64_t ThreadMask = (1 << 14) - 1, MaxDoubts = 1 << 15;
 
 Taint Machine::doubt(Cause Why, const Block &Owner, const Cell &At, unsigned Thread, unsigned Other, uint32_t OtherPc) {
+  const uint64_t Offset = (&At - Owner.Cells.data()) << K.CellShift;
+  if (K.Scratch.holds(Offset))
+    return {};
   const bool ByMbarrier = Why == Cause::Unordered && At.Writer != At.Issuer;
   const Hazard Excuse = Why == Cause::Unwritten ? Hazard::UninitialisedValue
                         : Why != Cause::InFlight && !ByMbarrier && Thread / WarpSize == Other / WarpSize
@@ -27,7 +30,6 @@ Taint Machine::doubt(Cause Why, const Block &Owner, const Cell &At, unsigned Thr
   }
   if (IsNew)
     Doubted.push_back({Why, Excuse, P->Pc, OtherPc});
-  const uint64_t Offset = (&At - Owner.Cells.data()) << K.CellShift;
   return {~uint64_t(0), uint64_t(!is_contained(Plan.Tolerate, Excuse) || Excuse == Hazard::None) << FatalShift |
                             uint64_t(Why != Cause::Unwritten) << NamesOtherShift | Index << IndexShift |
                             uint64_t(Thread) << ThreadShift | uint64_t(Other) << OtherShift | Offset};

@@ -13,7 +13,7 @@
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
 
-#include <chrono>
+#include <ctime>
 
 using namespace llvm;
 using namespace memlift;
@@ -139,9 +139,9 @@ void answer(StringRef Key, StringRef Value, const Request &Asked, const Run &Don
 }
 
 std::string outcome(const Module &Code, const Request &Asked) {
-  const auto Start = std::chrono::steady_clock::now();
+  const std::clock_t Start = std::clock();
   const Run Done = Code.run(Asked.Kernel, Asked.Given, Asked.Plan);
-  const std::chrono::duration<double> Took = std::chrono::steady_clock::now() - Start;
+  const double Seconds = double(std::clock() - Start) / CLOCKS_PER_SEC;
   if (Done.Failure)
     return describe(*Done.Failure);
   std::string Text = "ok";
@@ -153,8 +153,8 @@ std::string outcome(const Module &Code, const Request &Asked) {
   for (const auto &[Key, Value] : Asked.Questions) {
     answer(Key, Value, Asked, Done, Out);
     if (Key == "speed")
-      Out << formatv(" {0} steps in {1:f3} ms, {2:f0} million a second", Done.Steps, Took.count() * 1e3,
-                     Done.Steps / Took.count() / 1e6);
+      Out << formatv(" {0} steps in {1:f3} ms of CPU time, {2:f0} million a second", Done.Steps, Seconds * 1e3,
+                     Done.Steps / Seconds / 1e6);
   }
   return Text;
 }
