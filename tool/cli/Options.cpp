@@ -81,7 +81,8 @@ Error readRules(ArrayRef<std::string> Names, std::vector<std::string> &Rules) {
 }
 
 Error readPlanning(const Flags &Given, ParseOptions &Parsing) {
-  if (Given.Arch.getNumOccurrences() && !(Parsing.Arch = Target::parse(Given.Arch)))
+  Parsing.Arch = Target::parse(Given.Arch);
+  if (Given.Arch.getNumOccurrences() && !Parsing.Arch)
     return createStringError("--arch takes one architecture, such as sm_80 or sm_90a, and not '" + Given.Arch + "'");
   if (Given.Stages.getNumOccurrences()) {
     if (Given.Stages < 2 || Given.Stages > int(MaxStages))

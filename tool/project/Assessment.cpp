@@ -1,6 +1,7 @@
 #include "tool/project/Assessment.h"
 
 #include "rules/Occupancy.h"
+#include "tool/project/Process.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Demangle/Demangle.h"
@@ -36,9 +37,11 @@ Expected<std::vector<Assessment>> assess(const Unit &Parsed, Versions Built, Arr
   std::vector<KernelVerdict> Verdicts;
   Options.applyTo(Built.Both);
   // With no site the check would compare every kernel, which is right only when nothing was applied.
+  auto Run = [&] {
+    return (Options.Device ? check(Built.Both, *Options.Device) : skipCheck(Built.Both)).moveInto(Verdicts);
+  };
   if (Applied.empty() || !Built.Both.Sites.empty())
-    if (Error Failure =
-            (Options.Device ? check(Built.Both, *Options.Device) : skipCheck(Built.Both)).moveInto(Verdicts))
+    if (Error Failure = survivingCrashes(Run))
       return Failure;
 
   std::vector<Assessment> Rows;

@@ -56,6 +56,7 @@ bool isCopy(StringRef File) { return sys::path::filename(File) == HeaderName; }
 /// A copy that the project's other files include, or that lies above the edited ones; else the place for a new one.
 std::string placeFor(const std::string &Root, ArrayRef<std::string> Edited, const Selection &Files) {
   std::vector<const Command *> Commands;
+  Commands.reserve(Files.Chosen.size() + Files.Others.size());
   for (const Selection::Entry &Entry : Files.Chosen)
     Commands.push_back(&Entry.Build);
   for (const Command &Other : Files.Others)
@@ -75,6 +76,7 @@ std::string placeFor(const std::string &Root, ArrayRef<std::string> Edited, cons
 /// A quoted include starts from the folder that the file was reached in, which for a link is not the file's own.
 std::vector<std::string> directivesFor(const std::string &Header, const std::set<std::string> &Folders) {
   std::vector<std::string> Ways;
+  Ways.reserve(Folders.size());
   for (const std::string &Folder : Folders)
     Ways.push_back(pathFrom(Folder, Header));
   for (const std::string &Way : Ways)

@@ -25,6 +25,14 @@ std::string includeFrom(StringRef Root, StringRef Text) {
   return Result;
 }
 
+/// Puts a link to Target at Path or, with no target, a folder.
+Error replaceEntry(const std::string &Path, StringRef Target = "") {
+  std::error_code Failure = sys::fs::remove(Path);
+  if (!Failure)
+    Failure = Target.empty() ? sys::fs::create_directory(Path) : sys::fs::create_link(Target, Path);
+  return Failure ? createFileError(Path, Failure) : Error::success();
+}
+
 } // namespace
 
 Expected<Mirror> Mirror::of(const Unit &Parsed) {
@@ -53,16 +61,14 @@ Expected<Mirror> Mirror::of(const Unit &Parsed) {
 Error Mirror::open(const std::string &Folder) {
   if (!Opened.insert(Folder).second)
     return Error::success();
-  std::error_code Failure;
-  if (Folder != "/" &&
-      ((Failure = sys::fs::remove(inside(Folder))) || (Failure = sys::fs::create_directory(inside(Folder)))))
-    return createFileError(inside(Folder), Failure);
+  if (Error Failure = Folder == "/" ? Error::success() : replaceEntry(inside(Folder)))
+    return Failure;
   // A folder that cannot be listed gets only the links that follow() needs.
   std::error_code Unlisted;
   for (sys::fs::directory_iterator Entry(Folder, Unlisted, /*follow_symlinks=*/false), End; !Unlisted && Entry != End;
        Entry.increment(Unlisted))
-    if ((Failure = sys::fs::create_link(Entry->path(), inside(Entry->path()))))
-      return createFileError(inside(Entry->path()), Failure);
+    if (Error Failure = replaceEntry(inside(Entry->path()), Entry->path()))
+      return Failure;
   return Error::success();
 }
 
@@ -73,13 +79,14 @@ Error Mirror::follow(StringRef Path) {
     std::string Next = absolutePath(Here, Step);
     Here = canonicalPath(Next);
     bool Link = Step != "." && Step != ".." && Here != Next;
+    if (!sys::fs::exists(Here)) // Its parent would not be open, and later steps would lead out of the mirror.
+      return createStringError(shownPath(Here) + " was moved or removed while memlift ran");
     if (Error Failure = Link ? follow(Here) : sys::fs::is_directory(Here) ? open(Here) : Error::success())
       return Failure;
     if (!Link && (Opened.contains(Here) || sys::fs::exists(inside(Here))))
       continue;
-    std::error_code Failure = sys::fs::remove(inside(Next));
-    if (Failure || (Failure = sys::fs::create_link(Link ? inside(Here) : Here, inside(Next))))
-      return createFileError(inside(Next), Failure);
+    if (Error Failure = replaceEntry(inside(Next), Link ? inside(Here) : Here))
+      return Failure;
   }
   return Error::success();
 }

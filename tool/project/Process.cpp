@@ -4,6 +4,7 @@
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringMap.h"
+#include "llvm/Support/CrashRecoveryContext.h"
 #include "llvm/Support/Errno.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
@@ -174,6 +175,14 @@ void removeTemporaryFolder(const std::string &Folder) {
 void withoutInterruption(function_ref<void()> Work) {
   std::lock_guard Held(Run.Lock);
   Work();
+}
+
+Error survivingCrashes(function_ref<Error()> Work) {
+  std::optional<Error> Result;
+  CrashRecoveryContext::Enable();
+  if (!CrashRecoveryContext().RunSafely([&] { Result.emplace(Work()); }))
+    return createStringError("memlift crashed on this file; please report that, with the file");
+  return std::move(*Result);
 }
 
 void forEachInParallel(size_t Count, function_ref<void(size_t)> Work) {

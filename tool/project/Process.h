@@ -37,6 +37,9 @@ void removeTemporaryFolder(const std::string &Folder);
 /// Ctrl-C takes effect before Work or after it.
 void withoutInterruption(llvm::function_ref<void()> Work);
 
+/// Turns a crash in Work, on this thread, into an error, so that the other files go on.
+llvm::Error survivingCrashes(llvm::function_ref<llvm::Error()> Work);
+
 /// Calls Work(0) to Work(Count - 1), as many at once as the run has jobs. Work may call it again.
 void forEachInParallel(size_t Count, llvm::function_ref<void(size_t)> Work);
 

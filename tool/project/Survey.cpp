@@ -113,6 +113,7 @@ void withdraw(Finding &Found, const Twine &Why) {
 Survey survey(const Selection &Files, const ParseOptions &Options, Problems &Trouble) {
   Survey Result;
   std::vector<const Command *> Commands;
+  Commands.reserve(Files.Chosen.size());
   for (const Selection::Entry &Entry : Files.Chosen)
     Commands.push_back(&Entry.Build);
   parseAll(Commands, Options, Result.Units);

@@ -2,6 +2,7 @@
 
 #include "tool/project/Compile.h"
 #include "tool/project/Paths.h"
+#include "tool/project/Process.h"
 #include "tool/project/TidyConfig.h"
 #include "tool/verify/Check.h"
 
@@ -10,7 +11,6 @@
 #include "clang/Frontend/FrontendAction.h"
 #include "clang/Lex/Preprocessor.h"
 #include "clang/Tooling/Tooling.h"
-#include "llvm/Support/CrashRecoveryContext.h"
 #include "llvm/Support/VirtualFileSystem.h"
 
 using namespace llvm;
@@ -263,9 +263,7 @@ Error parseInto(Unit &Result, ParseOptions Options) {
 
   ErrorLog Log(Result.Build);
   KernelCensus Census;
-  CrashRecoveryContext::Enable();
-  if (!CrashRecoveryContext().RunSafely([&] { runClang(Options, Log, Result, Census); }))
-    return createStringError("memlift crashed while it read this file; please report that, with the file");
+  runClang(Options, Log, Result, Census);
   judgeErrors(Log, std::move(Census), Result);
   return Error::success();
 }
@@ -275,7 +273,7 @@ Error parseInto(Unit &Result, ParseOptions Options) {
 Unit parseUnit(const Command &Build, const ParseOptions &Options) {
   Unit Result{Build};
   Result.Reads[Build.File].insert(absolutePath(Build.Directory, Build.Source));
-  if (Error Failure = parseInto(Result, Options)) {
+  if (Error Failure = survivingCrashes([&] { return parseInto(Result, Options); })) {
     Result.Findings.clear();
     Result.Errors.push_back({{Build.File}, toString(std::move(Failure))});
     Result.Compiles = false;
