@@ -28,6 +28,7 @@ struct Edit {
   struct Site {
     unsigned Offset = 0, Length = 0;
     bool Async = true; ///< Whether it has to run as cp.async, on an architecture that has the instruction.
+    bool Wide = false; ///< Whether that has to be a 16-byte copy: the fast side of a run-time guard.
     bool operator==(const Site &) const = default;
   };
 
