@@ -1,0 +1,231 @@
+"""Writes the CUDA that declares a tile, addresses it and its source, and fills it."""
+
+from shapes import Shape, Tile
+
+
+def indent(lines: list[str]) -> list[str]:
+    return ["  " + line for line in lines]
+
+
+def braced(head: str, body: list[str]) -> list[str]:
+    return [f"{head} {{", *indent(body), "}"]
+
+
+def under(head: str, body: list[str]) -> list[str]:
+    """Leaves the braces off a single statement."""
+    return [head, *indent(body)] if len(body) == 1 else braced(head, body)
+
+
+def group(expression: str) -> str:
+    return f"({expression})" if " " in expression else expression
+
+
+class Fill:
+    """One tile of a kernel. `position` is the expression for where the current tile starts along its walk."""
+
+    def __init__(self, shape: Shape, tile: Tile, position: str) -> None:
+        self.shape, self.tile, self.position = shape, tile, position
+        self.name = f"{tile.name}_tile"
+        generic = shape.template == "type"
+        self.source_type = "T" if generic else tile.element.name
+        self.stored_type = "T" if generic else tile.stored.name
+        self.flat = tile.flat or shape.dynamic
+        self.rows = "STEP" if tile.walk == "down" else str(tile.rows)
+        self.columns = str(tile.columns) if tile.walk == "down" else "STEP"
+        height, width = (self.columns, self.rows) if tile.transposed else (self.rows, self.columns)
+        spare = tile.padding + 2 * tile.halo
+        self.height, self.pitch = height, f"{width} + {spare}" if spare else width
+        self.slots = self.pitch if tile.walk == "line" else f"{height} * {group(self.pitch)}"
+        self.own_row, self.own_column = f"{tile.name}_row", f"{tile.name}_col"
+        # A nested loop starts again from the parameter, so it bumps a copy.
+        self.pointer = f"{tile.name}_at" if tile.address == "bump" and shape.nested else tile.name
+
+    def declaration(self) -> str:
+        aligned = "__align__(16) " if self.tile.lanes > 1 else ""
+        bounds = f"[{self.slots}]" if self.flat else f"[{self.height}][{self.pitch}]"
+        return f"__shared__ {aligned}{self.stored_type} {self.name}{bounds};"
+
+    def parameter(self) -> str:
+        return f"{self.stored_type} *{self.name}" if self.flat else f"{self.stored_type} (*{self.name})[{self.pitch}]"
+
+    def slot(self, row: str, column: str) -> str:
+        if self.tile.walk == "line":
+            return f"{self.name}[{column}]"
+        if self.tile.transposed:
+            row, column = column, row
+        if not self.flat:
+            return f"{self.name}[{row}][{column}]"
+        if self.shape.tile_access == "macro":
+            return f"AT({self.name}, {row}, {column}, {self.pitch})"
+        return f"{self.name}[{group(row)} * {group(self.pitch)} + {column}]"
+
+    def value(self, slot: str) -> str:
+        return self.tile.stored.as_float.format(slot)
+
+    def start(self) -> str:
+        """Where this batch's first tile lies in the source."""
+        walks = {"line": "batch * n", "across": f"batch * {self.rows} * n", "down": f"batch * {self.columns}"}
+        return walks[self.tile.walk]
+
+    def offset(self, position: str) -> str:
+        return f"{group(position)} * {self.tile.name}_ld" if self.tile.walk == "down" else position
+
+    def source(self, row: str, column: str) -> str:
+        name, walk, at = self.tile.name, self.tile.walk, self.position
+        within = {"line": column, "across": f"{group(row)} * n + {column}", "down": f"{self.offset(row)} + {column}"}
+        if self.tile.address == "bump":
+            return f"{self.pointer}[{within[walk]}]"
+        if self.tile.address == "variable":
+            return f"{name}[{name}_from + {within[walk]}]"
+        gather = "order[{}]" if self.tile.address == "gather" else "{}"
+        if walk == "line":
+            return f"{name}[batch * n + {gather.format(f'{at} + {column}')}]"
+        if walk == "across":
+            return f"{name}[(batch * {self.rows} + {gather.format(row)}) * n + {at} + {column}]"
+        return f"{name}[{self.offset(gather.format(f'{at} + {row}'))} + {self.start()} + {column}]"
+
+    def wide(self, place: str, const: str = "") -> str:
+        vector = const + self.tile.vector
+        return {
+            "dereference": f"*reinterpret_cast<{vector} *>(&{place})",
+            "subscript": f"reinterpret_cast<{vector} *>(&{place})[0]",
+            "c style": f"*({vector} *)&{place}",
+            "macro": f"AS({vector}, {place})",
+        }[self.shape.cast]
+
+    def filler(self) -> str:
+        tile = self.tile
+        if tile.lanes > 1:
+            return f"{tile.vector}{{}}"
+        literal = tile.stored.fill if tile.guard.endswith("fill") else tile.stored.zero
+        return f"T({literal})" if self.shape.template == "type" else literal
+
+    def loaded(self, row: str, column: str) -> str:
+        tile, source = self.tile, self.source(row, column)
+        if tile.transfer == "functions":
+            return f"load_vector<{tile.vector}>(&{source})"
+        if tile.lanes > 1:
+            source = self.wide(source, "const ")
+        forms = {"ldg": "__ldg(&{})", "scaled": f"{{}} * {self.source_type}(3)", "converted": tile.element.as_float}
+        return forms.get(tile.transfer, "{}").format(source)
+
+    def store(self, row: str, column: str, value: str, slot: str) -> list[str]:
+        tile = self.tile
+        if tile.lanes > 1 and tile.transposed:
+            lanes = [f"{self.slot(row, f'{column} + {i}')} = {tile.name}_v.{'xyzw'[i]};" for i in range(tile.lanes)]
+            return [f"const {tile.vector} {tile.name}_v = {value};", *lanes]
+        if tile.transfer == "functions":
+            return [f"store_vector(&{slot}, {value});"]
+        target = self.wide(slot) if tile.lanes > 1 else slot
+        if tile.transfer == "register" and value != self.filler():
+            return [f"{tile.vector or self.stored_type} {tile.name}_v = {value};", f"{target} = {tile.name}_v;"]
+        return [f"{target} = {value};"]
+
+    def copy(self, row: str, column: str) -> list[str]:
+        """Copies one element or vector, with its guard and any hazard that lies in the copy itself."""
+        tile, slot, lines = self.tile, self.slot(row, column), []
+        if self.hoists_pointer():
+            slot = f"{tile.name}_slot[0]"
+        elif self.shape.tile_access == "pointer" and not tile.transposed:
+            lines, slot = [f"{self.stored_type} *{tile.name}_to = &{slot};"], f"*{tile.name}_to"
+        inside = f"{self.position} + {row if tile.walk == 'down' else column} < n"
+        value = self.loaded(row, column)
+        variant = self.shape.variant if tile.name == "a" else ""
+        if variant == "clear first":
+            lines.append(f"{slot} = 0;")
+        copy = self.store(row, column, value, slot)
+        if tile.guard.startswith("ternary"):
+            lines += self.store(row, column, f"{inside} ? {value} : {self.filler()}", slot)
+        elif tile.guard.startswith("else"):
+            otherwise = self.store(row, column, self.filler(), slot)
+            lines += [*braced(f"if ({inside})", copy)[:-1], *braced("} else", otherwise)]
+        else:
+            lines += under(f"if ({inside})", copy) if tile.guard == "if" else copy
+        hazards = {
+            "overwrite": f"if ({column} % 3 == 0) {slot} = 5;",
+            "second copy": f"if ({inside} && {column} % 2) {slot} = {self.source('0', '0')};",
+            "before the barrier": f"if ({inside}) {slot} += 2;",
+            "after the copy": f"if ({inside}) {self.source(row, column)} = 1;",
+        }
+        return lines + ([hazards[variant]] if variant in hazards else [])
+
+    def hoists_pointer(self) -> bool:
+        tile = self.tile
+        return self.shape.tile_access == "hoisted pointer" and tile.copy_loop == "direct" and not tile.transposed
+
+    def split(self, index: str) -> tuple[str, str]:
+        """The row and column of a thread's `index`th element or vector."""
+        lanes = self.tile.lanes
+        scale = f" * {lanes}" if lanes > 1 else ""
+        if self.tile.walk == "line":
+            return "0", index + scale
+        per_row = f"({self.columns} / {lanes})" if lanes > 1 else self.columns
+        return f"{index} / {per_row}", f"{index} % {per_row}{scale}"
+
+    def own(self) -> tuple[str, str]:
+        tile = self.tile
+        if tile.walk == "line":
+            return self.split("tid")
+        if (tile.columns, tile.rows) == self.shape.block and tile.lanes == 1 and tile.copy_loop == "direct":
+            return "threadIdx.y", "threadIdx.x"
+        return self.own_row, self.own_column
+
+    def prelude(self) -> list[str]:
+        lines = []
+        if self.tile.copy_loop in ("direct", "row offset") and self.own()[0] == self.own_row:
+            row, column = self.split("tid")
+            lines.append(f"const int {self.own_row} = {row}, {self.own_column} = {column};")
+        if self.hoists_pointer():
+            lines.append(f"{self.stored_type} *{self.tile.name}_slot = &{self.slot(*self.own())};")
+        return lines
+
+    def statements(self) -> list[str]:
+        tile, shape = self.tile, self.shape
+        count = tile.rows * tile.columns // tile.lanes
+        units = self.columns if tile.walk == "line" else f"{self.rows} * {self.columns}"
+        units += f" / {tile.lanes}" if tile.lanes > 1 else ""
+        known = shape.stride == "constant"
+        row, column = self.split("i")
+        body = self.copy(row, column)
+        if tile.walk != "line":
+            body = [f"const int r = {row}, col = {column};", *self.copy("r", "col")]
+
+        if tile.copy_loop == "direct":
+            lines = self.copy(*self.own())
+            if count < shape.threads:
+                lines = braced(f"if (tid < {units})", lines)
+        elif tile.copy_loop == "block stride":
+            stride = "THREADS" if known else "blockDim.x" if shape.block[1] == 1 else "blockDim.x * blockDim.y"
+            lines = under(f"for (int i = tid; i < {units}; i += {stride})", body)
+        elif tile.copy_loop == "counted":
+            if count % shape.threads:
+                body = braced(f"if (i < {units})", body)
+            head = f"for (int part = 0; part < ({units} + THREADS - 1) / THREADS; ++part)"
+            lines = ["#pragma unroll", *braced(head, ["const int i = part * THREADS + tid;", *body])]
+        elif tile.copy_loop == "row offset":
+            head = f"for (int r = 0; r < {self.rows}; r += {shape.threads * tile.lanes // tile.columns})"
+            lines = braced(head, self.copy(f"{self.own_row} + r", self.own_column))
+        else:
+            across, down = shape.block if known else ("blockDim.x", "blockDim.y")
+            scale = f" * {tile.lanes}" if tile.lanes > 1 else ""
+            head = f"for (int col = threadIdx.x{scale}; col < {self.columns}; col += {across}{scale})"
+            inner = under(head, self.copy("r", "col"))
+            lines = [f"for (int r = threadIdx.y; r < {self.rows}; r += {down})", *indent(inner)]
+
+        if self.has_halo():
+            value = f"{self.position} + STEP + tid < n ? {self.source('0', 'STEP + tid')} : {self.filler()}"
+            lines += under("if (tid < 2)", [f"{self.slot('0', 'STEP + tid')} = {value};"])
+        if shape.variant == "odd trips" and tile.name == "a":
+            lines = braced(f"if ({self.position} / STEP % 2 == 0)", lines)
+        return lines
+
+    def has_halo(self) -> bool:
+        # With a hazard, the halo would race with the writes to the next tile.
+        return self.tile.halo and not self.shape.hazard
+
+    def read(self, along: str) -> str:
+        """A slot that another thread has filled, `along` the walk."""
+        tile = self.tile
+        if tile.walk == "down":
+            return self.value(self.slot(along, f"(tid + 1) % {tile.columns}"))
+        return self.value(self.slot(f"(tid + 1) % {tile.rows}", along))

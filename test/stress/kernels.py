@@ -1,0 +1,334 @@
+"""Writes a kernel of a given shape as CUDA, with launch lines whose buffers are no larger than it needs."""
+
+import re
+
+from fills import Fill, braced, group, indent, under
+from shapes import Shape
+
+PREAMBLE = """\
+#include <cooperative_groups.h>
+#include <cuda_fp16.h>
+namespace cg = cooperative_groups;
+
+#define AS(type, place) (reinterpret_cast<type *>(&(place))[0])
+#define AT(tile, row, column, pitch) tile[(row) * (pitch) + (column)]
+
+struct Point { float x, y, z; };
+struct __align__(8) Edge { int to; float weight; };
+__device__ inline float total(float2 v) { return v.x - v.y; }
+__device__ inline float total(float4 v) { return v.x - v.y + v.z - v.w; }
+__device__ inline float total(const Point &p) { return p.x - p.y + p.z; }
+__device__ inline float total(const Edge &e) { return e.to + e.weight; }
+template <class V, class E> __device__ V load_vector(const E *from) { return *reinterpret_cast<const V *>(from); }
+template <class V, class E> __device__ void store_vector(E *to, V value) { *reinterpret_cast<V *>(to) = value; }
+template <class E> __device__ void put(E *to, E value) { *to = value; }
+__device__ inline void block_sync() { __syncthreads(); }
+"""
+
+BARRIERS = {
+    "syncthreads": "__syncthreads();",
+    "group": "block.sync();",
+    "cg::sync": "cg::sync(block);",
+    "this block": "cg::this_thread_block().sync();",
+    "asm": 'asm volatile("bar.sync 0;" ::: "memory");',
+    "function": "block_sync();",
+}
+
+
+class Kernel:
+    def __init__(self, shape: Shape) -> None:
+        self.shape = shape
+        self.name = f"kernel{shape.number}"
+        self.barrier = BARRIERS[shape.barrier]
+        self.counter = {"count": "t * STEP", "remaining": "(n - left)"}.get(shape.induction, "k")
+        self.wanders = shape.hazard == "address from the tile" or shape.variant == "queue"
+        self.position = "at" if self.wanders else self.counter
+        self.fills = [Fill(shape, tile, self.position) for tile in shape.tiles]
+        self.first = self.fills[0]
+        self.writes_source = shape.hazard == "writes its source" or shape.variant == "source"
+        self.batches = shape.blocks * (2 if shape.nested else 1)
+        self.template = {"size": "template <int STEP> ", "type": "template <class T, int STEP> "}.get(
+            shape.template, ""
+        )
+        self.template_arguments = {"size": "<STEP>", "type": "<T, STEP>"}.get(shape.template, "")
+        self.functions: list[str] = []
+        self.lambdas: list[str] = []
+
+    def parameters(self, n: int = 0, aliased: bool = False) -> list[tuple[str, str, str]]:
+        """The type and name of each parameter, and its argument in a launch over `n` elements."""
+        shape = self.shape
+        trips = -(-n // shape.step)
+        restrict = "__restrict__ " if shape.restrict else ""
+        # The two that do overlap promise nothing, whatever the others do.
+        overlapping = shape.hazard == "aliased output"
+        pointers, numbers = [], [("int ", "n", str(n))]
+        sizes = [self.batches * n * (t.rows * t.columns // shape.step) for t in shape.tiles]
+        for fill, size in zip(self.fills, sizes, strict=True):
+            tile, first = fill.tile, fill is self.first
+            const = "" if first and self.writes_source else "const "
+            kind = f"{const}{fill.source_type} *{'' if first and overlapping else restrict}"
+            pointers.append((kind, tile.name, f"data({size})"))
+            if tile.walk == "down":
+                numbers.append(("int ", f"{tile.name}_ld", str(self.batches * tile.columns)))
+        if self.first.tile.address == "gather":
+            count = self.first.tile.rows if self.first.tile.walk == "across" else n
+            pointers.append((f"const int *{restrict}", "order", f"indices({count}, {max(count, 1)})"))
+        if overlapping:
+            pointers.append((f"{self.first.source_type} *", "next", "alias(0)" if aliased else f"zeros({sizes[0]})"))
+        if shape.variant == "queue":
+            pointers.append((f"int *{restrict}", "queue", "zeros(1)"))
+        if shape.extra == "store":
+            pointers.append((f"float *{restrict}", "partial", f"zeros({self.batches * trips * shape.threads})"))
+        if shape.early_exit != "none":
+            numbers.append(("int ", "stop", str(shape.step * (trips // 2 if trips % 3 else 9))))
+        results = shape.blocks * shape.threads * (trips if shape.one_shot else 1)
+        return [*pointers, (f"float *{restrict}", "out", f"zeros({results})"), *numbers]
+
+    def dynamic_offsets(self) -> list[int]:
+        """Where each tile starts in dynamic shared memory, and then where the last one ends."""
+        offsets = [0]
+        for tile in self.shape.tiles:
+            offsets[-1] += -offsets[-1] % 16
+            offsets.append(offsets[-1] + tile.extent[0] * tile.extent[1] * tile.stored.size)
+        return offsets
+
+    def configuration(self, grid: str) -> str:
+        x, y = self.shape.block
+        dynamic = f", {self.dynamic_offsets()[-1]}" if self.shape.dynamic else ""
+        return f"<<<{grid}, {x if y == 1 else f'dim3({x}, {y})'}{dynamic}>>>"
+
+    def launch_lines(self) -> list[str]:
+        shape = self.shape
+        lanes = max(tile.lanes for tile in shape.tiles)
+        short = 0 if shape.tiles[0].guard == "none" else max(shape.step // lanes * 3 // 8, 1) * lanes % shape.step
+        lines = []
+        for trips in (1, 3) if shape.one_shot else range(shape.induction == "do", 6):
+            # A stale slot is one that an earlier trip filled, so there the first trip is whole.
+            whole = trips in (0, 4) or trips == 1 and shape.hazard == "stale slots"
+            n = trips * shape.step - (0 if whole else short)
+            arguments = ", ".join(argument for _, _, argument in self.parameters(n, aliased=trips != 4))
+            grid = f"dim3({shape.blocks}, {trips})" if shape.one_shot else str(shape.blocks)
+            lines.append(f"{self.name}{self.configuration(grid)}({arguments})")
+        return lines
+
+    def outline(self, name: str, where: str, body: list[str]) -> list[str]:
+        """Moves statements into a function or lambda, which is passed what they use, and returns the call."""
+        if where == "kernel":
+            return body
+        scope = {each: kind + each for kind, each, _ in self.parameters()}
+        scope |= {each: f"int {each}" for each in ("tid", "batch")} | {"acc": "float &acc", "table": "float *table"}
+        changing = {each: f"{self.shape.index_type} {each}" for each in ("k", "t", "left", "at")}
+        for fill in self.fills:
+            tile = fill.tile.name
+            scope |= {each: f"int {each}" for each in (fill.own_row, fill.own_column)}
+            scope |= {fill.name: fill.parameter(), f"{tile}_slot": f"{fill.stored_type} *{tile}_slot"}
+            changing[f"{tile}_from"] = f"int {tile}_from"
+            if fill.pointer != tile:
+                changing[fill.pointer] = scope[tile].removesuffix(tile) + fill.pointer
+        words = set(re.findall(r"\w+", " ".join(body)))
+        visible = changing if where == "lambda" else scope | changing
+        if where == "lambda" and self.shape.nested:
+            visible = visible | {"batch": "int batch"}
+        used = {each: declaration for each, declaration in visible.items() if each in words}
+        parameters, arguments = ", ".join(used.values()), ", ".join(used)
+        if where == "lambda":
+            self.lambdas += [f"auto {name} = [&]({parameters}) {{", *indent(body), "};"]
+            return [f"{name}({arguments});"]
+        linkage = ("__device__", "static __device__", "__device__ __forceinline__")[self.shape.number % 3]
+        self.functions += braced(f"{self.template}{linkage} void {name}({parameters})", body)
+        return [f"{name}{self.template_arguments}({arguments});"]
+
+    def compute(self) -> list[str]:
+        shape = self.shape
+        bound = "STEP"
+        if shape.tiles[0].guard == "if" and shape.hazard != "stale slots":
+            bound = f"min(STEP, int(n - {self.position}))"
+        term = " * ".join(fill.read("j") for fill in self.fills)
+        if shape.extra == "table":
+            term += " * table[j % 8]"
+        # Long tiles are shared out, and the loop is left rolled, to save the time of nvcc and of the check.
+        head = f"for (int j = 0; j < {bound}; ++j)"
+        if shape.step > 16:
+            head = f"for (int j = (tid + 1) % 16; j < {bound}; j += 16)"
+        lines = ["#pragma unroll 1", *under(head, [f"acc = fmaf(acc, 0.75f, {term});"])]
+        lines += [f"acc += {fill.value(fill.slot('0', 'STEP + tid % 2'))};" for fill in self.fills if fill.has_halo()]
+        if shape.extra == "idle threads":
+            lines = braced("if (tid < THREADS - 5)", lines)
+        return self.outline("accumulate", shape.compute_in, lines)
+
+    def corner(self) -> str:
+        """A value that the whole block agrees on, and that differs from tile to tile."""
+        return self.first.slot("0", "0")
+
+    def hazard_after_compute(self) -> list[str]:
+        shape, first = self.shape, self.first
+        ahead = f"{self.position} + STEP"
+        target = f"{'next' if shape.hazard == 'aliased output' else 'home'}[{first.start()} + {first.offset(ahead)}]"
+        value = f"{first.source_type}({self.corner()} + 3)"
+        jump = f"int(fabsf({self.corner()}) * 61) % tiles * STEP"
+        if shape.hazard == "address from the tile":
+            return [f"at = {jump};" if shape.variant == "name" else f"put(&at, {shape.index_type}({jump}));"]
+        if shape.hazard == "data-dependent exit":
+            return {
+                "tile": [f"if ({self.corner()} < 0) break;"],
+                "vote": [f"if (__syncthreads_or(tid == 3 && {self.corner()} < 0)) break;"],
+                "flag": [f"if (tid == 0) message = {self.corner()} < 0;", self.barrier, "if (message) break;"],
+            }[shape.variant]
+        if shape.variant == "queue":
+            take = "if (tid == 0) message = atomicAdd(queue, 3);"
+            return [take, self.barrier, "at = message % tiles * STEP;"]
+        writes = {
+            "name": f"{target} = {value};",
+            "helper": f"put(&{target}, {value});",
+            "asm": f'asm volatile("st.b32 [%0], 0x40400000;" ::"l"(&{target}) : "memory");',
+            "source": f"atomicAdd(&{target}, {value});",
+        }
+        if shape.variant in writes and (self.writes_source or shape.hazard == "aliased output"):
+            return under(f"if (tid == 1 && {ahead} < n)", [writes[shape.variant]])
+        return []
+
+    def trip(self, bumps: list[str]) -> list[str]:
+        """One trip's statements, up to the step of the loop's counter."""
+        shape = self.shape
+
+        def bump(where: str) -> list[str]:
+            return [f"{each};" for each in bumps] if shape.bump_at.replace("header", "end") == where else []
+
+        jump = shape.early_exit if shape.early_exit in ("return", "continue") else "break"
+        leave = [f"if ({self.counter} == stop) {jump};"]
+        lines = leave * (shape.early_exit not in ("none", "bottom"))
+        lines += [self.barrier] * (shape.barrier_at == "first" and not shape.one_shot)
+        lines += self.outline("load", shape.fill_in, [line for fill in self.fills for line in fill.statements()])
+        lines += {"scratch": ["scratch[tid] = acc;"], "counter": ["++trips;"]}.get(shape.extra, [])
+        lines += [*bump("after the fill"), self.barrier, *bump("after the barrier")]
+        if shape.variant == "after the barrier":
+            lines += [f"if (tid == 2) {self.corner()} *= 2;", self.barrier]
+        lines += self.compute()
+        lines += {
+            "store": [f"partial[(batch * tiles + {self.counter} / STEP) * THREADS + tid] = acc;"],
+            "scratch": ["acc -= scratch[THREADS - 1 - tid];"],
+            "shuffle": ["acc += __shfl_xor_sync(0xffffffff, acc, 1);"],
+            "counter": ["acc += trips;"],
+        }.get(shape.extra, [])
+        lines += self.hazard_after_compute()
+        if shape.barrier_at != "first" and not shape.one_shot:
+            skips = shape.barrier_at == "all but last" and shape.induction != "down"
+            lines.append(f"if ({self.counter} + STEP < n) {self.barrier}" if skips else self.barrier)
+        return lines + leave * (shape.early_exit == "bottom") + bump("end")
+
+    def loop(self) -> list[str]:
+        shape, index = self.shape, self.shape.index_type
+        lines, bumps = [], []
+        for fill in self.fills:
+            name = fill.tile.name
+            if fill.tile.address == "bump":
+                restart = f"auto *{fill.pointer} = {name} + {fill.start()};"
+                lines.append(restart if shape.nested else f"{name} += {fill.start()};")
+                bumps.append(f"{fill.pointer} += {fill.offset('STEP')}")
+            elif fill.tile.address == "variable":
+                lines.append(f"int {name}_from = {fill.start()};")
+                bumps.append(f"{name}_from += {fill.offset('STEP')}")
+        if self.wanders:
+            lines.append(f"{index} at = 0;")
+        if shape.variant == "before the loop":
+            second = f"home[{self.first.start()} + {self.first.offset('STEP')}]"
+            lines += under("if (tid == THREADS - 1 && STEP < n)", [f"{second} = 9;"])
+        if shape.one_shot:
+            return [f"const {index} k = blockIdx.y * STEP;", *self.trip([])]
+        if shape.induction == "while":
+            body = braced("while (k < n)", [*self.trip(bumps), "k += STEP;"])
+            return [*lines, f"{index} k = 0;", *body, "acc += k;"]
+        if shape.induction == "do":
+            return [*lines, f"{index} k = 0;", "do {", *indent([*self.trip(bumps), "k += STEP;"]), "} while (k < n);"]
+        head = {
+            "offset": f"{index} k = 0; k < n; k += STEP",
+            "count": f"{index} t = 0; t < tiles; ++t",
+            "down": "int k = (tiles - 1) * STEP; k >= 0; k -= STEP",
+            "remaining": "int left = n; left > 0; left -= STEP",
+            "endless": f"{index} k = 0;; k += STEP",
+            "grid stride": f"{index} k = blockIdx.x * STEP; k < n; k += gridDim.x * STEP",
+        }[shape.induction]
+        if shape.bump_at == "header":
+            head, bumps = ", ".join([head, *bumps]), []
+        body = ["if (k >= n) break;"] * (shape.induction == "endless") + self.trip(bumps)
+        return lines + ["#pragma unroll 1"] * (shape.number % 4 != 0) + braced(f"for ({head})", body)
+
+    def declarations(self) -> list[str]:
+        shape = self.shape
+        lines = [fill.declaration() for fill in self.fills]
+        if shape.dynamic:
+            lines = ["extern __shared__ __align__(16) char memory[];"]
+            for fill, offset in zip(self.fills, self.dynamic_offsets(), strict=False):
+                lines.append(f"{fill.parameter()} = reinterpret_cast<{fill.stored_type} *>(memory + {offset});")
+        if shape.extra in ("scratch", "reduction"):
+            lines.append("__shared__ float scratch[THREADS];")
+        if shape.variant in ("flag", "queue"):
+            lines.append("__shared__ int message;")
+        if shape.barrier in ("group", "cg::sync"):
+            lines.append("cg::thread_block block = cg::this_thread_block();")
+        flat = "threadIdx.x" if shape.block[1] == 1 else f"threadIdx.y * {shape.block[0]} + threadIdx.x"
+        lines.append(f"const int tid = {flat};")
+        if not shape.one_shot:
+            lines.append("const int tiles = (n + STEP - 1) / STEP;")
+        if not shape.nested:
+            lines.append("const int batch = blockIdx.x;")
+        lines += [line for fill in self.fills for line in fill.prelude()]
+        if self.writes_source:
+            lines.append("auto *home = a;")
+        if shape.extra == "table":
+            lines += ["__shared__ float table[8];", "if (tid < 8) table[tid] = 1.0f + tid;"]
+        if shape.variant == "cleared first":
+            cleared = f"reinterpret_cast<{self.first.stored_type} *>(a_tile)[i] = 0;"
+            lines += [*under(f"for (int i = tid; i < {self.first.slots}; i += THREADS)", [cleared]), self.barrier]
+        return [*lines, *["int trips = 0;"] * (shape.extra == "counter"), "float acc = 0;"]
+
+    def body(self) -> list[str]:
+        shape, loop = self.shape, self.loop()
+        if shape.hazard == "tile read after the loop":
+            loop += under(f"if (n > 0{' && stop > 0' * (shape.early_exit == 'top')})", [f"acc += {self.corner()};"])
+        if shape.nested:
+            # A pass may start to fill only when every thread has finished with the last one's tile.
+            unfenced = shape.barrier_at == "all but last" or shape.barrier_at == "last" and bool(shape.hazard)
+            one_pass = ["const int batch = 2 * blockIdx.x + pass;", *loop, *[self.barrier] * unfenced]
+            loop = ["#pragma unroll 1", *braced("for (int pass = 0; pass < 2; ++pass)", one_pass)]
+            if shape.nested == "copies":
+                loop = [line for n in (0, 1) for line in ["{", *indent([f"const int pass = {n};", *one_pass]), "}"]]
+        if shape.extra == "reduction":
+            loop += ["scratch[tid] = acc;", self.barrier, "acc += scratch[tid ^ 17];"]
+        block = "blockIdx.y * gridDim.x + blockIdx.x" if shape.one_shot else "blockIdx.x"
+        return [*self.declarations(), *self.lambdas, *loop, f"out[{group(block)} * THREADS + tid] = acc;"]
+
+    def instantiations(self) -> list[str]:
+        """Each is a launch site, or else an explicit instantiation."""
+        shape, lines = self.shape, []
+        for element in ("float", "double") if shape.template == "type" else ("",):
+            arguments = {"size": f"<{shape.step}>", "type": f"<{element}, {shape.step}>"}.get(shape.template, "")
+            parameters = re.sub(r"\bT\b", element, ", ".join(kind + name for kind, name, _ in self.parameters()))
+            if shape.block_known_from == "launch":
+                names = ", ".join(name for _, name, _ in self.parameters())
+                call = f"{self.name}{arguments}{self.configuration('grid')}({names});"
+                lines += braced(f"void launch(dim3 grid, {parameters})", [call])
+            elif arguments:
+                lines.append(f"template __global__ void {self.name}{arguments}({parameters});")
+        return lines
+
+    def text(self) -> str:
+        shape = self.shape
+        self.functions, self.lambdas = [], []
+        body = self.body()
+        bounds = "__launch_bounds__(THREADS) " if shape.block_known_from == "bounds" else ""
+        parameters = ", ".join(kind + name for kind, name, _ in self.parameters())
+        if shape.wrapped:
+            self.functions += braced(f"{self.template}__device__ void run({parameters})", body)
+            body = [f"run{self.template_arguments}({', '.join(name for _, name, _ in self.parameters())});"]
+        lines = [
+            f"// {f'Hazard: {shape.hazard} ({shape.variant}).' if shape.hazard else 'No hazard.'}",
+            f"namespace n{shape.number} {{",
+            f"constexpr int THREADS = {shape.threads}{'' if self.template else f', STEP = {shape.step}'};",
+            *self.functions,
+            *[f"// memlift-launch: {line}" for line in self.launch_lines()],
+            *braced(f"{self.template}__global__ void {bounds}{self.name}({parameters})", body),
+            *self.instantiations(),
+            "}",
+        ]
+        return "\n".join(lines) + "\n"
