@@ -18,7 +18,7 @@ constexpr uint64_t MaxCpuThreads = 65536, MaxCpuBytes = 16 << 20;
 /// One that reaches the step limit is large if it is above either of these; a smaller one probably never ends.
 constexpr uint64_t ManyThreads = 4096, ManyBytes = 256 << 10;
 
-constexpr unsigned FirstAsyncArch = 80;
+constexpr unsigned FirstAsyncArch = 80, WideBytes = 16;
 
 bool exceeds(const GivenLaunch &Given, uint64_t Threads, uint64_t Size) {
   return SaturatingMultiply(Given.Line.Grid.volume(), Given.Line.Block.volume()) > Threads || Given.TotalBytes > Size;
@@ -210,6 +210,11 @@ private:
     }
     Report.Launches.push_back(Made.Text);
     Report.Inferred |= !Made.Given;
+    if (!Report.BlockThreads)
+      Report.BlockThreads = Made.Line.Block.volume();
+    for (const Note &Remark : Result.Notes)
+      if (!is_contained(Report.Notes, Remark) && Made.Given)
+        Report.Notes.push_back(Remark);
     if (Result.What != Same)
       this->Wrong = noted(Result, Made);
     erase_if(Unreached, [&](const RewrittenSite *Site) { return reaches(Result.SharedWrites, *Site); });
@@ -224,16 +229,19 @@ private:
       return Frame.Line >= Site.FirstLine && Frame.Line <= Site.LastLine && realPath(Frame.File) == Site.File;
     };
     return any_of(Writes, [&](const cpu::SharedWrite &Each) {
-      return (Each.Async || !needsAsync(Site)) && any_of(Each.Where, InSite);
+      const bool IsFast = Each.Async && (!Site.Wide || Each.Bytes >= WideBytes);
+      return (IsFast || !needsAsync(Site)) && any_of(Each.Where, InSite);
     });
   }
 
   Error infer(CpuDevice &Cpu) {
     InferenceOptions Options{.Overlap = !Versions.AssumeDisjoint, .AnyLaunch = !Versions.Sites.empty()};
+    Options.EveryBlock = any_of(Unreached, [](const RewrittenSite *Site) { return Site->Wide; });
     for (const GivenLaunch &Each : Given)
       Options.KnownBlocks.push_back(Each.Line.Block);
     const Inference Found = inferLaunches(Subject, Cpu.original(), Options);
     std::vector<Attempt> Attempts;
+    Attempts.reserve(Found.Lines.size());
     for (const LaunchLine &Line : Found.Lines)
       Attempts.push_back({Line, printLaunchLine(Line)});
     for (const std::string &Limit : Found.Limits)
@@ -270,7 +278,9 @@ private:
     const RewrittenSite &Site = *Unreached.front();
     Outcome Result{Outcome::Kind::Inconclusive,
                    formatv("no launch ran the rewritten copy{0}; add a '// memlift-launch:' line that does",
-                           needsAsync(Site) ? " asynchronously" : ""),
+                           !needsAsync(Site) ? ""
+                           : Site.Wide       ? " 16 bytes at a time, which needs aligned pointers and strides"
+                                             : " asynchronously"),
                    {{{Site.File, Site.FirstLine}, "the copy is here, in the rewritten file"}}};
     append_range(Result.Notes, Report.Notes);
     return Result;
@@ -333,6 +343,7 @@ public:
 
   std::vector<KernelVerdict> verdicts(KernelVerdict (KernelCheck::*Judge)() const) const {
     std::vector<KernelVerdict> Result;
+    Result.reserve(Kernels.size());
     for (const KernelCheck &Each : Kernels)
       Result.push_back((Each.*Judge)());
     // A rewrite of a template also changes the instantiations that only nvcc made.

@@ -28,6 +28,7 @@ struct RewrittenSite {
   std::string File;
   unsigned FirstLine = 0, LastLine = 0;
   bool Async = true;
+  bool Wide = false; ///< As Edit::Site::Wide.
 };
 
 struct Comparison {
@@ -54,7 +55,7 @@ struct KernelVerdict {
   std::vector<Note> Notes;           ///< Line 0 stands for no place. Offsets and columns may be 0.
   std::vector<std::string> Launches; ///< Those that counted, as they would stand after `// memlift-launch:`.
   bool Inferred = false;             ///< Whether any of them was inferred.
-  unsigned BlockThreads = 0;         ///< From a launch site, a launch line or launch bounds; 0 if unknown.
+  unsigned BlockThreads = 0;         ///< From a launch site, launch line, launch bounds or inference; 0 if unknown.
   unsigned DynamicShared = 0;        ///< Likewise.
   std::optional<double> Speedup;     ///< Measured on a GPU, on the longest launch.
 };

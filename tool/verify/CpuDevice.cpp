@@ -73,6 +73,10 @@ public:
         Result = runRewrite();
     }
     Result.OrderMatters = !Unsteady.empty();
+    if (Result.What == Outcome::Kind::Same)
+      for (const cpu::Fault &Benign : Originals.front().Tolerated)
+        addFrames(Benign.Where, "in the original, threads race to store the same value: " + Benign.Message, Catalogue,
+                  Result.Notes);
     return Result;
   }
 

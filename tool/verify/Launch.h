@@ -37,7 +37,7 @@ struct Argument {
 
 /// The initial bytes of a `__device__` or `__constant__` variable that has no initialiser.
 struct Variable {
-  std::string Name; ///< Demangled, so that it names the variable in both modules.
+  std::string Name; ///< Demangled, and without nvcc's `_INTERNAL_` namespace, so that it is the same in both modules.
   Bytes Data;
 };
 

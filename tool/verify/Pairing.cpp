@@ -69,11 +69,17 @@ const Entry *findEntry(const ModuleSymbols &Module, StringRef Symbol, std::strin
 
 std::string nameWithoutParameters(StringRef Symbol) { return withoutLocalScopes(displayName(Symbol)); }
 
+/// As Variable::Name.
+std::string variableName(StringRef Symbol) {
+  const std::string Name = demangle(Symbol);
+  return StringRef(Name).starts_with("_INTERNAL_") ? StringRef(Name).split("::").second.str() : Name;
+}
+
 void addVariables(const ModuleSymbols &Module, PairedKernel &Into) {
   for (const DeviceVariable &Wanted : Into.Source->Variables)
     for (const std::string &Symbol : Module.Variables)
       if (portableName(Symbol) == Wanted.Name)
-        Into.VariableNames[Wanted.Name].insert(demangle(Symbol));
+        Into.VariableNames[Wanted.Name].insert(variableName(Symbol));
 }
 
 } // namespace
@@ -81,7 +87,7 @@ void addVariables(const ModuleSymbols &Module, PairedKernel &Into) {
 std::string portableName(StringRef Symbol) { return withoutLocalScopes(demangle(withoutFilePrefix(Symbol))); }
 
 std::string displayName(StringRef Symbol) {
-  const std::string Mangled = withoutFilePrefix(Symbol).str();
+  std::string Mangled = withoutFilePrefix(Symbol).str();
   ItaniumPartialDemangler Demangler;
   if (Demangler.partialDemangle(Mangled.c_str()) || !Demangler.isFunction())
     return Mangled;

@@ -56,8 +56,11 @@ public:
     const auto IsSound = [](const ParmVarDecl *Each) {
       return !Each->isInvalidDecl() && !Each->getType()->containsErrors();
     };
-    if (Function->doesThisDeclarationHaveABody() && Function->getBody() && !Function->isDependentContext() &&
-        !Function->isInvalidDecl() && llvm::all_of(Function->parameters(), IsSound))
+    // Clang drops the body of an instantiation that holds something only nvcc accepts. Its parameters are enough.
+    const bool IsDefined = Function->doesThisDeclarationHaveABody() ||
+                           (Function->isTemplateInstantiation() && Function->getPointOfInstantiation().isValid() &&
+                            Function->isInvalidDecl());
+    if (IsDefined && !Function->isDependentContext() && llvm::all_of(Function->parameters(), IsSound))
       Definitions.insert({Function->getCanonicalDecl(), Function});
     return true;
   }

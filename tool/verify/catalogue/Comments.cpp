@@ -35,8 +35,8 @@ void readFile(const ASTContext &Context, FileID File, std::vector<LaunchComment>
     AfterHash = Next.is(tok::hash) && Next.isAtStartOfLine();
     if (Next.isNot(tok::comment))
       continue;
-    StringRef Text = Contents.substr(Sources.getFileOffset(Next.getLocation()), Next.getLength());
-    if (Text.starts_with("//") && (Text = Text.ltrim('/').ltrim()).consume_front(Marker))
+    const StringRef Comment = Contents.substr(Sources.getFileOffset(Next.getLocation()), Next.getLength());
+    if (StringRef Text = Comment.ltrim('/').ltrim(); Comment.starts_with("//") && Text.consume_front(Marker))
       Into.push_back({locate(Sources, Next.getLocation()), Text.split("//").first.trim().str(),
                       Conditions > 0 || File != Sources.getMainFileID()});
   } while (Next.isNot(tok::eof));

@@ -6,6 +6,8 @@
 
 #include "llvm/Support/FormatVariadic.h"
 
+#include <numeric>
+
 using namespace llvm;
 
 namespace memlift::checking {
@@ -16,7 +18,7 @@ using Kind = cpu::Fault::Kind;
 /// Once the kept launches take this many steps, each later kind of variation gets one launch.
 constexpr uint64_t KeptBudget = 6'000'000;
 constexpr uint64_t LeastStepLimit = 1'000'000;
-constexpr unsigned MaxShakes = 40, MaxOverlaps = 6;
+constexpr unsigned MaxShakes = 40, MaxOverlaps = 6, MaxBlocks = 10;
 /// The last is more than any pipeline has stages.
 constexpr int64_t TripCounts[] = {0, 1, 2, 3, 4, 5, 10};
 
@@ -53,6 +55,7 @@ public:
     if (Cautious)
       Finder.Found.Limits.emplace_back("only round sizes and aligned pointers were tried, as the kernel has a "
                                        "__builtin_assume that is not a condition on its parameters");
+    keepRound();
     varyTrips(Cautious);
     widen();
     if (!Cautious)
@@ -209,6 +212,17 @@ private:
         return Result.Clean;
     }
     return false;
+  }
+
+  /// The fast side of an alignment guard: every size and stride a multiple of 16 bytes, even in 1-byte elements.
+  void keepRound() {
+    Trial Values = Base.Values;
+    for (const size_t Index : Counts)
+      if (Units[Index] != 1 && number(Base, Index) > 0)
+        Values.Values[Index].Value.Integer =
+            alignTo(number(Base, Index), std::lcm(16, std::max<int64_t>(Units[Index], 1)));
+    KeptInKind = 0;
+    keep(Values);
   }
 
   void varyTrips(bool Cautious) {
@@ -393,12 +407,14 @@ private:
     if (Guess && !Options.AnyLaunch)
       return;
     const uint64_t Limit = Finder.Runner.StepLimit;
-    for (const Dim3 &Block : ArrayRef(Guess ? Finder.GuessedBlocks : Finder.KnownBlocks).take_front(6)) {
+    for (const Dim3 &Block : ArrayRef(Guess ? Finder.GuessedBlocks : Finder.KnownBlocks).take_front(MaxBlocks)) {
       Trial Values = Base.Values;
       Values.Block = Block;
       if (Block == Base.Values.Block)
         continue;
-      if (Guess && Finder.works(keep(Values)))
+      if (Options.EveryBlock)
+        KeptInKind = 0;
+      if (Guess && Finder.works(keep(Values)) && !Options.EveryBlock)
         break;
       if (const auto Other = Guess ? std::nullopt : Finder.climb(Block)) {
         record(Other->Result);

@@ -13,6 +13,8 @@ struct InferenceOptions {
   /// Whether the rewrite has to be right even for launches that the original was evidently not written for: another
   /// block shape, or a partial tile in a loop with no guard. memlift's own rewrites do.
   bool AnyLaunch = true;
+  /// Whether to keep all the likelier block shapes that work, as a guard in the rewrite may ask for any one of them.
+  bool EveryBlock = false;
 };
 
 struct Inference {

@@ -145,7 +145,8 @@ Error readName(StringRef Text, LaunchLine &Line) {
   Line.KernelName = Reader.qualifiedName();
   if (Error Failure = Reader.finish(); Failure || !Text.contains('<'))
     return Failure;
-  if (!(Rest = Rest.trim()).consume_back(">"))
+  Rest = Rest.trim();
+  if (!Rest.consume_back(">"))
     return createStringError("expected '>' after the template arguments");
   int Parentheses = 0, Angles = 0;
   std::string Argument;
