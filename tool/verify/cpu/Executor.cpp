@@ -63,7 +63,7 @@ std::vector<SharedWrite> Module::sharedWrites(StringRef Name) const {
   if (const Kernel *Found = Code->find(Name, false))
     for (const auto &[Pc, I] : enumerate(Found->Code))
       if (canWriteShared(I))
-        Writes.push_back({Found->chain(Pc), is_contained({Op::Copy, Op::BulkCopy, Op::StoreAsync}, I.Code)});
+        Writes.push_back(Found->sharedWrite(Pc, is_contained({Op::Copy, Op::BulkCopy, Op::StoreAsync}, I.Code)));
   return Writes;
 }
 

@@ -70,6 +70,7 @@ struct Fault {
 struct SharedWrite {
   SourceChain Where;
   bool Async = false; ///< An async copy that read at least one byte of its source.
+  unsigned Bytes = 0; ///< What one thread writes with a store, cp.async or st.async; 0 for the rest.
 };
 
 struct Run {

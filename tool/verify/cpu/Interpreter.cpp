@@ -72,7 +72,9 @@ bool Machine::defer(Mask Members) {
   if (!Members)
     return true;
   Result.Steps -= popcount(Members);
-  if (Path &Later = split(Members); (Later.State = Path::Status::Deferred, &Later != P))
+  Path &Later = split(Members);
+  Later.State = Path::Status::Deferred;
+  if (&Later != P)
     ++P->Pc;
   return false;
 }

@@ -247,6 +247,7 @@ struct Kernel {
   bool HasBulkLoads = false;
 
   SourceChain chain(uint32_t Pc) const;
+  SharedWrite sharedWrite(uint32_t Pc, bool Async) const;
 };
 
 bool canWriteShared(const Instruction &I);

@@ -24,6 +24,12 @@ SourceChain Kernel::chain(uint32_t Pc) const {
   return Chain;
 }
 
+SharedWrite Kernel::sharedWrite(uint32_t Pc, bool Async) const {
+  const Instruction &I = Code[Pc];
+  const size_t Values = I.Code == Op::Store ? I.In.size() - 1 : I.Code == Op::StoreAsync ? I.In.size() - 2 : 0;
+  return {.Where = chain(Pc), .Async = Async, .Bytes = I.Code == Op::Copy ? I.Index : unsigned(Values * I.Ty.bytes())};
+}
+
 bool canWriteShared(const Instruction &I) {
   const bool Reaches = I.Where == Space::Generic || I.Where == Space::Shared || I.Where == Space::Cluster;
   if (I.Code == Op::Matrix)

@@ -144,7 +144,7 @@ void Machine::collect() {
           {Defined.Name, Defined.HoldsAddresses && Data == Defined.Data ? Bytes(Data.size()) : std::move(Data)});
   for (const auto &[Pc, Effect] : enumerate(Effects))
     if (Effect)
-      Result.SharedWrites.push_back({K.chain(Pc), (Effect & CopiedBytes) != 0});
+      Result.SharedWrites.push_back(K.sharedWrite(Pc, Effect & CopiedBytes));
   sort(Result.Printed);
 }
 

@@ -52,9 +52,12 @@ bool Machine::initialiseMbarrier(const Instruction &I, unsigned Lane) {
                 Barrier.Arriving.front().Pc);
   if (!Barrier.Agent && C->Agents == MaxAgents)
     return fail(Kind::Unmodelled, "the cluster has too many mbarriers");
-  // Two clocks for each. The count starts again with each cluster, since the memory is freed.
-  if (!Barrier.Agent && C->Agents >= MostAgents && (MostAgents = C->Agents + 1, !reserve(8 * C->Agents + 1024)))
-    return false;
+  // Each has two clocks. They are freed with the cluster, so only a new maximum takes more memory.
+  if (!Barrier.Agent && C->Agents >= MostAgents) {
+    MostAgents = C->Agents + 1;
+    if (!reserve(2 * sizeof(uint32_t) * C->Agents + sizeof(Mbarrier)))
+      return false;
+  }
   const unsigned Agent = Barrier.Agent ? Barrier.Agent : C->Agents++;
   Barrier = {.Valid = true,
              .Expected = Count,

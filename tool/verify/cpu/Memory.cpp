@@ -220,7 +220,7 @@ template <class Element> static void gather(Row &Out, const uint8_t *Data, const
   for (const unsigned Lane : Lanes{Members}) {
     Element Value;
     std::memcpy(&Value, Data + Offsets[Lane], sizeof Value);
-    Out[Lane] = Value;
+    Out[Lane] = +Value;
   }
 }
 

@@ -30,12 +30,12 @@ struct Request {
   std::vector<std::pair<StringRef, StringRef>> Questions;
 };
 
-const ExitOnError Check("run-ptx: ");
+template <class Outcome> auto check(Outcome Given) { return ExitOnError("run-ptx: ")(std::move(Given)); }
 
 int64_t number(StringRef Text) {
   int64_t Value = 0;
   if (Text.getAsInteger(0, Value))
-    Check(createStringError("not a number: " + Text));
+    check(createStringError("not a number: " + Text));
   return Value;
 }
 
@@ -130,11 +130,11 @@ void answer(StringRef Key, StringRef Value, const Request &Asked, const Run &Don
       Out << ' ' << One.Name << '=' << toHex(One.Data);
   } else if (Key == "writes") {
     for (const SharedWrite &One : Done.SharedWrites)
-      Out << (One.Async ? " async[" : " plain[") << lines(One.Where) << ']';
+      Out << (One.Async ? " async" : " plain") << One.Bytes << '[' << lines(One.Where) << ']';
   } else if (Key == "counts") {
     Out << formatv(" barriers={0} dynamic={1} async={2}", Done.Barriers, Done.DynamicSharedUsed, Done.UsedAsync);
   } else if (Key != "speed") {
-    Check(createStringError("unknown word: " + Key));
+    check(createStringError("unknown word: " + Key));
   }
 }
 
@@ -163,7 +163,7 @@ void runLine(const Module &Code, StringRef Line) {
   SmallVector<StringRef> Words;
   SplitString(Line, Words);
   if (Words.size() < 3)
-    Check(createStringError("a launch needs a kernel, a grid and a block"));
+    check(createStringError("a launch needs a kernel, a grid and a block"));
   Request Asked{Words[0], Code.facts(Words[0]).value_or(KernelFacts()), {"", shape(Words[1]), shape(Words[2])}};
   for (const StringRef Word : drop_begin(Words, 3))
     addWord(Word, Asked);
@@ -180,15 +180,15 @@ void runLine(const Module &Code, StringRef Line) {
 }
 
 std::unique_ptr<MemoryBuffer> contents(StringRef Path) {
-  return Check(errorOrToExpected(MemoryBuffer::getFileOrSTDIN(Path)));
+  return check(errorOrToExpected(MemoryBuffer::getFileOrSTDIN(Path)));
 }
 
 } // namespace
 
 int main(int Count, char **Arguments) {
   if (Count != 3)
-    Check(createStringError("usage: run-ptx PTX SCRIPT"));
-  const Module Code = Check(Module::parse(contents(Arguments[1])->getBuffer()));
+    check(createStringError("usage: run-ptx PTX SCRIPT"));
+  const Module Code = check(Module::parse(contents(Arguments[1])->getBuffer()));
   const auto Script = contents(Arguments[2]);
   for (const StringRef Line : split(Script->getBuffer(), '\n'))
     if (Line.contains("LAUNCH:"))

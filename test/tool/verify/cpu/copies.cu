@@ -18,8 +18,8 @@ KERNEL groups(const int *in, int *out, int commits, int read) {
   __pipeline_wait_prior(1);
   *out = s[read];
 }
-// LAUNCH: groups 1 1 iota(4) zeros(1) 3 1 show=1 counts
-// CHECK: groups: ok 2 barriers=0 dynamic=0 async=true
+// LAUNCH: groups 1 1 iota(4) zeros(1) 3 1 show=1 counts writes
+// CHECK: groups: ok 2 barriers=0 dynamic=0 async=true async4[
 // LAUNCH: groups 1 1 iota(4) zeros(1) 3 2
 // CHECK: groups: in-flight at {{\[}}[[@LINE-5]]] with {{\[}}[[@LINE-10]]]: thread 0 reads byte 8 of shared 's' while an async copy to it by the same thread is still in flight
 // A copy that was not committed belongs to no group.
@@ -37,7 +37,7 @@ KERNEL filled(const int *in, int4 *out, int size, int ignore) {
 // CHECK: filled: ok 0 1 0 0 0 1 2 3{{$}}
 // Bytes that are not read need not exist.
 // LAUNCH: filled 1 1 iota(3) ones(8) 12 1 show=1 writes
-// CHECK: filled: ok 0 1 2 0 0 0 0 0 async{{\[}}[[@LINE-9]]] plain{{\[}}[[@LINE-8]]]{{$}}
+// CHECK: filled: ok 0 1 2 0 0 0 0 0 async16{{\[}}[[@LINE-9]]] plain16{{\[}}[[@LINE-8]]]{{$}}
 // LAUNCH: filled 1 1 0 ones(8) 0 1 show=0
 // CHECK: filled: ok 0 0 0 0 0 0 0 0{{$}}
 // LAUNCH: filled 1 1 iota(3) ones(8) 16 1
