@@ -142,8 +142,8 @@ class Fill:
         else:
             lines += under(f"if ({inside})", copy) if tile.guard == "if" else copy
         hazards = {
-            "overwrite": f"if ({column} % 3 == 0) {slot} = 5;",
-            "second copy": f"if ({inside} && {column} % 2) {slot} = {self.source('0', '0')};",
+            "overwrite": f"if ({group(column)} % 3 == 0) {slot} = 5;",
+            "second copy": f"if ({inside} && {group(column)} % 2) {slot} = {self.source('0', '0')};",
             "before the barrier": f"if ({inside}) {slot} += 2;",
             "after the copy": f"if ({inside}) {self.source(row, column)} = 1;",
         }
@@ -153,9 +153,9 @@ class Fill:
         tile = self.tile
         return self.shape.tile_access == "hoisted pointer" and tile.copy_loop == "direct" and not tile.transposed
 
-    def split(self, index: str) -> tuple[str, str]:
-        """The row and column of a thread's `index`th element or vector."""
-        lanes = self.tile.lanes
+    def split(self, index: str, run: int = 1) -> tuple[str, str]:
+        """The row and column at which the `index`th run of elements or vectors starts."""
+        lanes = self.tile.lanes * run
         scale = f" * {lanes}" if lanes > 1 else ""
         if self.tile.walk == "line":
             return "0", index + scale
@@ -205,6 +205,17 @@ class Fill:
         elif tile.copy_loop == "row offset":
             head = f"for (int r = 0; r < {self.rows}; r += {shape.threads * tile.lanes // tile.columns})"
             lines = braced(head, self.copy(f"{self.own_row} + r", self.own_column))
+        elif tile.copy_loop in ("adjacent", "written out"):
+            row, column = self.split("tid", 4)
+            lines = [f"const int r = {row}, col = {column};" if tile.walk != "line" else f"const int col = {column};"]
+            if tile.copy_loop == "adjacent":
+                lines += ["#pragma unroll", *under("for (int e = 0; e < 4; ++e)", self.copy("r", "col + e"))]
+            else:
+                for copy in (self.copy("r", f"col + {e}") for e in range(4)):
+                    lines += copy if len(copy) == 1 else ["{", *indent(copy), "}"]
+            lines = (
+                braced(f"if (tid < {units} / 4)", lines) if count < 4 * shape.threads else ["{", *indent(lines), "}"]
+            )
         else:
             across, down = shape.block if known else ("blockDim.x", "blockDim.y")
             scale = f" * {tile.lanes}" if tile.lanes > 1 else ""

@@ -5,6 +5,7 @@ Fails on a wrong rewrite, one that does not compile, a crash, a hang, or an orig
 """
 
 import argparse
+import itertools
 import re
 import shutil
 import sys
@@ -70,7 +71,8 @@ def run_batch(options: argparse.Namespace, kernels: list[Kernel], settings: tupl
     for name in ("original.cu", "rewritten.cu"):
         (folder / name).write_text("\n".join([PREAMBLE, *(kernel.text() for kernel in kernels)]))
     try:
-        report = memlift(options.memlift, folder, "fix", "rewritten.cu", "--eager", "--missed", *settings)
+        flags = ["--eager", "--missed", *["--unsafe"] * options.unsafe, *settings]
+        report = memlift(options.memlift, folder, "fix", "rewritten.cu", *flags)
         outcomes = [judge(kernel, report) for kernel in kernels]
     except Crash as crash:
         outcomes = [Outcome(kernel, "crash", str(crash)) for kernel in kernels]
@@ -118,6 +120,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=2000, help="how many kernels (default: %(default)s)")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--hazard", choices=["any", *HAZARDS], help="only kernels with this hazard")
+    parser.add_argument("--unsafe", action="store_true", help="pass it to memlift, so that aliased outputs go wrong")
     parser.add_argument("--batch", type=int, default=50, help="kernels in one file (default: %(default)s)")
     parser.add_argument("--jobs", type=int, default=2, help="files at once (default: %(default)s)")
     parser.add_argument("--require", type=int, default=70, metavar="PERCENT", help="of hazard-free kernels `same`")
@@ -135,7 +139,9 @@ def main() -> None:
     if not shutil.which(options.memlift):
         parser.error(f"{options.memlift} is not a program; run ./dev build, or give --memlift")
 
-    kernels = [Kernel(draw(options.seed, number)) for number in range(options.count)]
+    shapes = (draw(options.seed, number) for number in itertools.count())
+    wanted = (each for each in shapes if not options.hazard or each.hazard and options.hazard in ("any", each.hazard))
+    kernels = [Kernel(shape) for shape in itertools.islice(wanted, options.count)]
     with ThreadPoolExecutor(options.jobs) as pool:
         batches = [
             pool.submit(run_batch, options, kernels[start : start + options.batch], SETTINGS[turn % len(SETTINGS)])

@@ -62,14 +62,20 @@ class Kernel:
         # The two that do overlap promise nothing, whatever the others do.
         overlapping = shape.hazard == "aliased output"
         pointers, numbers = [], [("int ", "n", str(n))]
-        sizes = [self.batches * n * (t.rows * t.columns // shape.step) for t in shape.tiles]
-        for fill, size in zip(self.fills, sizes, strict=True):
+        sizes = []
+        for fill in self.fills:
             tile, first = fill.tile, fill is self.first
+            size = self.batches * n * (tile.rows * tile.columns // shape.step)
+            # One launch has the oddest stride that the original allows, and one the least aligned pointers.
+            if tile.walk == "down":
+                gap = tile.lanes if trips == 3 else 0
+                numbers.append(("int ", f"{tile.name}_ld", str(self.batches * tile.columns + gap)))
+                size += gap * (n - 1)
+            offset = f", {tile.lanes}" if trips == 2 and not overlapping else ""
             const = "" if first and self.writes_source else "const "
             kind = f"{const}{fill.source_type} *{'' if first and overlapping else restrict}"
-            pointers.append((kind, tile.name, f"data({size})"))
-            if tile.walk == "down":
-                numbers.append(("int ", f"{tile.name}_ld", str(self.batches * tile.columns)))
+            pointers.append((kind, tile.name, f"data({size}{offset})"))
+            sizes.append(size)
         if self.first.tile.address == "gather":
             count = self.first.tile.rows if self.first.tile.walk == "across" else n
             pointers.append((f"const int *{restrict}", "order", f"indices({count}, {max(count, 1)})"))
@@ -80,7 +86,7 @@ class Kernel:
         if shape.extra == "store":
             pointers.append((f"float *{restrict}", "partial", f"zeros({self.batches * trips * shape.threads})"))
         if shape.early_exit != "none":
-            numbers.append(("int ", "stop", str(shape.step * (trips // 2 if trips % 3 else 9))))
+            numbers.append(("int ", "stop", str(shape.step * (trips // 2 if trips in (1, 3, 4) else 9))))
         results = shape.blocks * shape.threads * (trips if shape.one_shot else 1)
         return [*pointers, (f"float *{restrict}", "out", f"zeros({results})"), *numbers]
 
@@ -100,12 +106,12 @@ class Kernel:
     def launch_lines(self) -> list[str]:
         shape = self.shape
         lanes = max(tile.lanes for tile in shape.tiles)
-        short = 0 if shape.tiles[0].guard == "none" else max(shape.step // lanes * 3 // 8, 1) * lanes % shape.step
         lines = []
-        for trips in (1, 3) if shape.one_shot else range(shape.induction == "do", 6):
+        for trips in (1, 2, 3) if shape.one_shot else range(shape.induction == "do", 6):
             # A stale slot is one that an earlier trip filled, so there the first trip is whole.
             whole = trips in (0, 4) or trips == 1 and shape.hazard == "stale slots"
-            n = trips * shape.step - (0 if whole else short)
+            short = lanes * (1 if trips == 3 else max(shape.step // lanes * 3 // 8, 1)) % shape.step
+            n = trips * shape.step - (0 if whole or shape.tiles[0].guard == "none" else short)
             arguments = ", ".join(argument for _, _, argument in self.parameters(n, aliased=trips != 4))
             grid = f"dim3({shape.blocks}, {trips})" if shape.one_shot else str(shape.blocks)
             lines.append(f"{self.name}{self.configuration(grid)}({arguments})")
@@ -134,8 +140,7 @@ class Kernel:
         if where == "lambda":
             self.lambdas += [f"auto {name} = [&]({parameters}) {{", *indent(body), "};"]
             return [f"{name}({arguments});"]
-        linkage = ("__device__", "static __device__", "__device__ __forceinline__")[self.shape.number % 3]
-        self.functions += braced(f"{self.template}{linkage} void {name}({parameters})", body)
+        self.functions += braced(f"{self.template}{self.shape.linkage} void {name}({parameters})", body)
         return [f"{name}{self.template_arguments}({arguments});"]
 
     def compute(self) -> list[str]:
@@ -319,7 +324,7 @@ class Kernel:
         bounds = "__launch_bounds__(THREADS) " if shape.block_known_from == "bounds" else ""
         parameters = ", ".join(kind + name for kind, name, _ in self.parameters())
         if shape.wrapped:
-            self.functions += braced(f"{self.template}__device__ void run({parameters})", body)
+            self.functions += braced(f"{self.template}{shape.linkage} void run({parameters})", body)
             body = [f"run{self.template_arguments}({', '.join(name for _, name, _ in self.parameters())});"]
         lines = [
             f"// {f'Hazard: {shape.hazard} ({shape.variant}).' if shape.hazard else 'No hazard.'}",

@@ -108,6 +108,7 @@ class Shape:
     barrier_at: str
     fill_in: str
     compute_in: str
+    linkage: str
     tile_access: str
     cast: str
     stride: str
@@ -155,7 +156,9 @@ def draw_tile(
         address = "index"
 
     copy_loop = dice.pick({"direct": 38, "block stride": 28, "counted": 12, "row offset": 12, "nested": 10})
-    per_thread = 1 if copy_loop == "direct" else dice.choice((2, 2, 4))
+    if lanes == 1 and dice.chance(12):
+        copy_loop = dice.choice(("adjacent", "written out"))
+    per_thread = {"direct": 1, "adjacent": 4, "written out": 4}.get(copy_loop) or dice.choice((2, 2, 4))
     other = max(threads * lanes * per_thread // step, lanes)
     if copy_loop in ("block stride", "nested") and dice.chance(30):
         other = lanes * dice.choice((3, 5, 6))
@@ -167,6 +170,7 @@ def draw_tile(
         "direct": units <= threads,
         "row offset": walk != "line" and threads % per_row == 0 and units % threads == 0,
         "nested": walk != "line",
+        **dict.fromkeys(("adjacent", "written out"), columns % 4 == 0 and units <= 4 * threads),
     }
     if not fits.get(copy_loop, True):
         copy_loop = "block stride"
@@ -263,6 +267,7 @@ def draw(seed: int, number: int) -> Shape:
         barrier_at=dice.pick({"last": 81, "first": 16, "all but last": 3}),
         fill_in=dice.pick({"kernel": 68, "helper": 26, "lambda": 6}),
         compute_in=dice.pick({"kernel": 82, "helper": 15, "lambda": 3}),
+        linkage=dice.choice(("__device__", "static __device__", "__device__ __forceinline__")),
         tile_access=dice.pick({"name": 62, "pointer": 16, "hoisted pointer": 14, "macro": 8}),
         cast=dice.pick({"dereference": 4, "subscript": 3, "c style": 1, "macro": 3}),
         stride=dice.pick({"constant": 6, "blockDim": 4}),
