@@ -24,6 +24,8 @@ void verify(const Options &Given, const Selection &Files, Report &Done) {
   }
 
   if (Done.Kernels.empty()) {
+    if (!Given.Against.empty() && !Given.Checking.Kernel.empty() && Done.Trouble.Errors.empty())
+      Done.Trouble.error("", "the file has no kernel named '" + Given.Checking.Kernel + "'");
     Done.raise(Ending::Unchecked);
     Done.Summary =
         !Done.Trouble.Errors.empty() ? "Nothing was checked."

@@ -146,7 +146,7 @@ Survey survey(const Selection &Files, const ParseOptions &Options, Problems &Tro
   auto HasKernel = [&](const Unit &Parsed) {
     return any_of(Parsed.Kernels, [&](const KernelDefinition &Defined) { return Defined.Name == plainName(Kernel); });
   };
-  if (!Kernel.empty() && Trouble.Errors.empty() && none_of(Result.Units, HasKernel))
+  if (Options.Plan && !Kernel.empty() && Trouble.Errors.empty() && none_of(Result.Units, HasKernel))
     Trouble.error("", "no file defines or instantiates a kernel named '" + Kernel +
                           "'; --kernel takes a name without template arguments");
   return Result;
