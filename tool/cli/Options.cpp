@@ -28,7 +28,7 @@ struct Flags {
 
   cl::list<std::string> Paths{cl::Positional, All, Ours, cl::desc("[PATH...] [-- COMPILER FLAGS...]")};
   cl::opt<std::string> Database{"p", All, Ours, cl::value_desc("DIR"),
-                                cl::desc("The folder with compile_commands.json (default: . or build)")};
+                                cl::desc("The folder with compile_commands.json or build.ninja (default: . or build)")};
   cl::opt<std::string> Arch{"arch", All, Ours, cl::value_desc("sm_NN"),
                             cl::desc("The architecture (default: the build's newest, else sm_80)")};
   cl::list<std::string> Rules{"rules",

@@ -2,6 +2,7 @@
 
 #include "tool/project/IncludeScan.h"
 #include "tool/project/Paths.h"
+#include "tool/project/Process.h"
 
 #include "clang/Tooling/JSONCompilationDatabase.h"
 #include "llvm/ADT/STLExtras.h"
@@ -16,10 +17,12 @@ using namespace llvm;
 namespace memlift {
 namespace {
 
-/// The path of compile_commands.json, or nothing if the files are to stand alone.
+/// The path of compile_commands.json or of a Ninja file, or nothing if the files are to stand alone.
 Expected<std::string> findDatabase(const Request &Asked) {
   if (!Asked.Database.empty()) {
     std::string File = Asked.Database + (sys::fs::is_directory(Asked.Database) ? "/compile_commands.json" : "");
+    if (std::string Ninja = Asked.Database + "/build.ninja"; !sys::fs::exists(File) && sys::fs::exists(Ninja))
+      return canonicalPath(Ninja);
     if (!sys::fs::exists(File))
       return createStringError(File + " does not exist; CMake writes it with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON, and " +
                                "`bear -- make` does for other builds");
@@ -30,6 +33,19 @@ Expected<std::string> findDatabase(const Request &Asked) {
       if (sys::fs::exists(File))
         return canonicalPath(File);
   return "";
+}
+
+/// PyTorch's extensions, for one, write only a Ninja file. Ninja lists its commands without building anything.
+Expected<std::string> readDatabase(const std::string &Path) {
+  if (!Path.ends_with(".ninja"))
+    return readFile(Path);
+  Expected<Exit> Listed = runProcess({{"ninja", "-f", Path, "-t", "compdb", "-x"}, folderOf(Path)});
+  if (!Listed)
+    return createStringError(toString(Listed.takeError()) + "; it has to be on PATH to list the commands of " +
+                             shownPath(Path));
+  if (Listed->Code)
+    return createStringError("Ninja cannot read " + shownPath(Path) + ":\n" + StringRef(Listed->Output).trim());
+  return std::move(Listed->Output);
 }
 
 /// The `.cu` files in Folder, in order, without those in hidden folders and CMake's probes.
@@ -54,9 +70,12 @@ public:
       : Flags(Asked.Flags.value_or(std::vector<std::string>())), Trouble(Trouble) {}
 
   Error load(const std::string &Path) {
+    Expected<std::string> Text = readDatabase(Path);
+    if (!Text)
+      return Text.takeError();
     std::string Message;
-    auto Loaded = clang::tooling::JSONCompilationDatabase::loadFromFile(Path, Message,
-                                                                        clang::tooling::JSONCommandLineSyntax::Gnu);
+    auto Loaded = clang::tooling::JSONCompilationDatabase::loadFromBuffer(*Text, Message,
+                                                                          clang::tooling::JSONCommandLineSyntax::Gnu);
     if (!Loaded)
       return createStringError(shownPath(Path) + " is not a compile database: " + Message);
     Database = Path;
