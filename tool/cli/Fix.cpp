@@ -13,19 +13,26 @@ namespace memlift {
 namespace {
 
 /// What only ptxas knows: a rewrite can be right, and still cost more than it gains.
-void warnOfCosts(const Assessment &Row, Problems &Trouble) {
-  if (!Row.Before || !Row.After)
+void warnOfLosses(const Assessment &Row, Problems &Trouble) {
+  if (Row.Losses.empty())
     return;
-  auto Warn = [&](const std::string &Cost) {
-    Trouble.Warnings.push_back({Row.Where, formatv("on {0}, the rewrite of '{1}' {2}; time it before you keep it",
-                                                   Row.Arch.name(), Row.Check.Kernel, Cost)});
-  };
-  if (Row.After->ResidentBlocks < Row.Before->ResidentBlocks)
-    Warn(
-        formatv("lowers its resident blocks from {0} to {1}", *Row.Before->ResidentBlocks, *Row.After->ResidentBlocks));
-  if (Row.After->Used.LocalBytes > Row.Before->Used.LocalBytes)
-    Warn(formatv("raises its local memory from {0} to {1} bytes", Row.Before->Used.LocalBytes,
-                 Row.After->Used.LocalBytes));
+  Problem Warning{Row.Where,
+                  formatv(Row.Withheld
+                              ? "the rewrite of '{0}' is dropped, because it costs more than it is likely to gain"
+                              : "the rewrite of '{0}' is kept, though it may cost more than it gains",
+                          Row.Check.Kernel)};
+  for (const Loss &Each : Row.Losses)
+    Warning.Notes.push_back({{}, Each.describe()});
+  if (Row.Withheld)
+    Warning.Notes.push_back({{}, "--eager keeps it, and a NOLINT comment stops memlift from offering it"});
+  Trouble.Warnings.push_back(std::move(Warning));
+}
+
+void warnOfUnreadCode(ArrayRef<Assessment> Kernels, Problems &Trouble) {
+  if (any_of(Kernels,
+             [](const Assessment &Row) { return !Row.Withheld && Row.After && !Row.After->Used.SharedReadWidth; }))
+    Trouble.warn("", "the widths of shared reads were not compared; put this toolkit's nvdisasm on PATH to have "
+                     "rewrites that narrow them dropped");
 }
 
 void warnOfOldTargets(const Survey &Found, Problems &Trouble) {
@@ -68,13 +75,16 @@ Error write(const FileTexts &Before, const FileTexts &After, Report &Done) {
 
 void fix(const Options &Given, const Selection &Files, Report &Done) {
   HeaderPlan Header = planHeader(Files, Done.Found, Done.Trouble);
-  Vetted Result = vet(Done.Found, Header, {Given.Checking, Given.RequireSame, !Given.Diff}, Done.Trouble);
+  bool Eager = Given.Parsing.Planning.Eager;
+  Vetted Result = vet(Done.Found, Header, {Given.Checking, Given.RequireSame, Eager, !Given.Diff}, Done.Trouble);
   Done.Kernels = std::move(Result.Kernels);
   for (const Assessment &Row : Done.Kernels)
-    if (Row.Withheld)
+    if (Row.Withheld && !Row.WithheldFor)
       Done.raise(Row.Check.Result == Verdict::Wrong ? Ending::Found : Ending::Unchecked);
     else
-      warnOfCosts(Row, Done.Trouble);
+      warnOfLosses(Row, Done.Trouble);
+  if (!Eager)
+    warnOfUnreadCode(Done.Kernels, Done.Trouble);
   warnOfOldTargets(Done.Found, Done.Trouble);
 
   if (Given.Diff)

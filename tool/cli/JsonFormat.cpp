@@ -78,11 +78,17 @@ private:
     objects("notes", Site.Notes);
   }
 
-  void fields(const Assessment::Cost &Cost) {
+  void fields(const Footprint &Cost) {
     attribute("registers", Cost.Used.Registers);
     attribute("sharedBytes", Cost.Used.SharedBytes);
     attribute("localBytes", Cost.Used.LocalBytes);
     attribute("residentBlocks", Cost.ResidentBlocks);
+  }
+
+  void fields(const Loss &Each) {
+    attribute("cause", Each.causeName());
+    attribute("arch", Each.Arch.name());
+    attribute("message", Each.describe());
   }
 
   void fields(const Assessment &Row) {
@@ -101,6 +107,7 @@ private:
       attributeObject("before", [&] { fields(*Row.Before); });
     if (Row.After)
       attributeObject("after", [&] { fields(*Row.After); });
+    objects("losses", Row.Losses);
     if (Row.Check.Speedup)
       attribute("speedup", *Row.Check.Speedup);
     objects("notes", Row.Check.Notes);

@@ -61,7 +61,7 @@ public:
   void verdict(const Assessment &Row, const Options &Given) {
     const KernelVerdict &Check = Row.Check;
     bool Fixing = Given.Command == Options::Action::Fix;
-    if (Check.Result == Verdict::Same && Check.Notes.empty() && !Check.Inferred)
+    if (Row.WithheldFor || (Check.Result == Verdict::Same && Check.Notes.empty() && !Check.Inferred))
       return;
     std::string Message = formatv("{0}'{1}' is {2}{3}{4}{5}", Row.Sites.empty() ? "" : "the rewrite of ", Check.Kernel,
                                   verdictName(Check.Result),
@@ -119,8 +119,8 @@ private:
   }
 
   static std::vector<std::string> cells(const Assessment &Row, ArrayRef<Assessment> All, bool Timed) {
-    auto Change = [&](function_ref<std::optional<unsigned>(const Assessment::Cost &)> Figure) {
-      auto Spell = [&](const std::optional<Assessment::Cost> &Cost) {
+    auto Change = [&](function_ref<std::optional<unsigned>(const Footprint &)> Figure) {
+      auto Spell = [&](const std::optional<Footprint> &Cost) {
         return Cost && Figure(*Cost) ? utostr(*Figure(*Cost)) : "?";
       };
       return Spell(Row.Before) + " -> " + Spell(Row.After);
@@ -130,9 +130,9 @@ private:
     std::vector<std::string> Cells{Row.Check.Kernel + (Ambiguous ? " (" + shownPath(Row.Unit) + ")" : ""),
                                    Row.Rules.empty() ? "-" : join(Row.Rules, ","),
                                    Row.Arch.name(),
-                                   Change([](const Assessment::Cost &Cost) { return Cost.Used.Registers; }),
-                                   Change([](const Assessment::Cost &Cost) { return Cost.Used.SharedBytes; }),
-                                   Change([](const Assessment::Cost &Cost) { return Cost.ResidentBlocks; })};
+                                   Change([](const Footprint &Cost) { return Cost.Used.Registers; }),
+                                   Change([](const Footprint &Cost) { return Cost.Used.SharedBytes; }),
+                                   Change([](const Footprint &Cost) { return Cost.ResidentBlocks; })};
     if (Timed)
       Cells.push_back(Row.Check.Speedup ? formatv("{0:F2}x", *Row.Check.Speedup).str() : "-");
     Cells.push_back(verdictName(Row.Check.Result).str());
@@ -141,6 +141,8 @@ private:
                               Row.Check.Launches.size() == 1 ? "" : "es");
     if (Row.Withheld)
       Cells.back() += ", withheld";
+    if (Row.WithheldFor)
+      Cells.back() += formatv(" for {0} on {1}", Row.WithheldFor->causeName(), Row.WithheldFor->Arch.name());
     return Cells;
   }
 

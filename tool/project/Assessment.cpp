@@ -11,15 +11,29 @@ using namespace llvm;
 namespace memlift {
 namespace {
 
-std::optional<Assessment::Cost> costIn(const std::map<std::string, Resources> &Kernels, const Assessment &Row) {
+std::optional<Footprint> footprintIn(const std::map<std::string, Resources> &Kernels, const Target &Arch,
+                                     const Assessment &Row) {
   auto Used = Kernels.find(demangle(Row.Check.PtxSymbol));
   if (Used == Kernels.end())
     return std::nullopt;
-  Assessment::Cost Cost{Used->second};
+  Footprint Cost{Used->second};
   if (Row.Check.BlockThreads)
-    Cost.ResidentBlocks = residentBlocks(Row.Arch.Number, {Row.Check.BlockThreads, Cost.Used.Registers,
-                                                           uint64_t(Cost.Used.SharedBytes) + Row.Check.DynamicShared});
+    Cost.ResidentBlocks = residentBlocks(Arch.Number, {Row.Check.BlockThreads, Cost.Used.Registers,
+                                                       uint64_t(Cost.Used.SharedBytes) + Row.Check.DynamicShared});
   return Cost;
+}
+
+void weigh(Assessment &Row, ArrayRef<Versions::Usage> Targets) {
+  for (const Versions::Usage &Built : Targets) {
+    std::optional<Footprint> Before = footprintIn(Built.Before, Built.Arch, Row),
+                             After = footprintIn(Built.After, Built.Arch, Row);
+    if (Before && After)
+      append_range(Row.Losses, lossesBetween(*Before, *After, Built.Arch, Row.Check.BlockThreads));
+    if (Built.Arch == Row.Arch) {
+      Row.Before = Before;
+      Row.After = After;
+    }
+  }
 }
 
 void addSite(Assessment &Row, const Finding &Site) {
@@ -48,8 +62,7 @@ Expected<std::vector<Assessment>> assess(const Unit &Parsed, Versions Built, Arr
   auto AddRow = [&](KernelVerdict Check) -> Assessment & {
     Assessment &Row =
         Rows.emplace_back(Assessment{std::move(Check), Parsed.Build.File, Parsed.Arch, {Parsed.Build.File}});
-    Row.Before = costIn(Built.Before, Row);
-    Row.After = costIn(Built.After, Row);
+    weigh(Row, Built.Targets);
     return Row;
   };
   for (KernelVerdict &Check : Verdicts)

@@ -1,6 +1,7 @@
 // In: both versions of a unit. Out: a row of the report for each kernel, with its verdict and what it costs.
 #pragma once
 
+#include "tool/project/Losses.h"
 #include "tool/project/Workbench.h"
 
 namespace memlift {
@@ -17,20 +18,16 @@ struct CheckOptions {
 };
 
 struct Assessment {
-  struct Cost {
-    Resources Used;
-    std::optional<unsigned> ResidentBlocks;
-    bool operator==(const Cost &) const = default;
-  };
-
   KernelVerdict Check;
   std::string Unit;
   Target Arch;
   Location Where;                     ///< Of the first rewritten site, else the unit.
   std::vector<const Finding *> Sites; ///< Empty under `--against`.
   std::vector<std::string> Rules;
-  std::optional<Cost> Before, After;
-  bool Withheld = false; ///< `fix` did not keep this rewrite.
+  std::optional<Footprint> Before, After; ///< On the main architecture.
+  std::vector<Loss> Losses;               ///< On every architecture that was built.
+  bool Withheld = false;                  ///< `fix` did not keep this rewrite.
+  std::optional<Loss> WithheldFor;        ///< If that was for its cost, and not for its verdict.
 };
 
 /// Applied are the findings that the second version holds. Each of those that the unit has is in some row.

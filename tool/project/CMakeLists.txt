@@ -14,6 +14,7 @@ memlift_clang_library(
   DeviceHeader.cpp
   Draft.cpp
   IncludeScan.cpp
+  Losses.cpp
   Mirror.cpp
   NvccFlags.cpp
   Paths.cpp

@@ -185,6 +185,21 @@ Expected<Compiled> compileForCheck(const Unit &Parsed, const Mirror &View, const
   return compileKeeping(Parsed, View, Arch, /*WithHost=*/false);
 }
 
+Error measureSharedReads(Compiled &Built, const Unit &Parsed) {
+  std::string Own = folderOf(Parsed.Tools.Ptxas) + "/nvdisasm";
+  Expected<std::string> Folder = temporaryFolder();
+  if (!Folder)
+    return Folder.takeError();
+  if (Error Failure = createFile(*Folder + "/out.cubin", Built.Code.Cubin))
+    return Failure;
+  std::optional<Exit> Listing = expectedToOptional(runProcess(
+      {{sys::fs::can_execute(Own) ? Own : "nvdisasm", "--print-code", "--no-dataflow", "out.cubin"}, *Folder}));
+  if (Listing && !Listing->Code)
+    addSharedReadWidths(Listing->Output, Built.Kernels);
+  removeTemporaryFolder(*Folder);
+  return Error::success();
+}
+
 Expected<Compiled> compileForBoth(const Unit &Parsed, const Mirror &View) {
   return compileKeeping(Parsed, View, Parsed.Arch, /*WithHost=*/true);
 }

@@ -22,6 +22,9 @@ struct Compiled {
 /// The user's command with `-lineinfo`, for one architecture.
 llvm::Expected<Compiled> compileForCheck(const Unit &Parsed, const Mirror &View, const Target &Arch);
 
+/// Adds the widths of the kernels' shared reads, if the toolkit or PATH has an nvdisasm that reads the cubin.
+llvm::Error measureSharedReads(Compiled &Built, const Unit &Parsed);
+
 /// One call that does the work of both, if sameCallDoesBoth.
 llvm::Expected<Compiled> compileForBoth(const Unit &Parsed, const Mirror &View);
 bool sameCallDoesBoth(const Unit &Parsed);

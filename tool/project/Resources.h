@@ -1,9 +1,10 @@
-// What a kernel takes of a multiprocessor, from ptxas's report.
+// What a kernel takes of a multiprocessor, from ptxas's report and its machine code.
 #pragma once
 
 #include "llvm/ADT/StringRef.h"
 
 #include <map>
+#include <optional>
 #include <string>
 
 namespace memlift {
@@ -12,10 +13,15 @@ struct Resources {
   unsigned Registers = 0;
   unsigned SharedBytes = 0; ///< Static only.
   unsigned LocalBytes = 0;  ///< The stack frame, which holds the spills.
-  bool operator==(const Resources &) const = default;
+  unsigned SpillBytes = 0;  ///< What its spill stores write.
+  /// The mean bytes a thread of its instructions that read shared memory, or 0. Nothing if it was not disassembled.
+  std::optional<double> SharedReadWidth;
 };
 
 /// Reads the output of `ptxas -v`. The keys are demangled, since a symbol can differ between two builds.
 std::map<std::string, Resources> readResources(llvm::StringRef Report);
+
+/// Reads the output of `nvdisasm`. Only machine code shows the width of a read, because ptxas merges adjacent ones.
+void addSharedReadWidths(llvm::StringRef Listing, std::map<std::string, Resources> &Functions);
 
 } // namespace memlift

@@ -14,6 +14,21 @@ namespace {
 
 using Findings = std::vector<const Finding *>;
 
+struct Rejection {
+  const Finding *Site;
+  std::string Why;
+  Status State;
+};
+
+/// The first loss that the rewrite has nothing to show for. A GPU's time speaks for the main architecture alone.
+std::optional<Loss> unpaidLoss(const Assessment &Row) {
+  constexpr double ClearGain = 1.05;
+  for (const Loss &Each : Row.Losses)
+    if (Each.Arch != Row.Arch || Row.Check.Speedup < ClearGain)
+      return Each;
+  return std::nullopt;
+}
+
 /// One unit's part. Trials run side by side, so each keeps what it learns until the round ends.
 class Trial {
 public:
@@ -39,15 +54,16 @@ public:
 
   std::vector<Assessment> Rows, Withheld;
   std::vector<Problem> Errors;
-  std::vector<std::pair<const Finding *, std::string>> Rejected;
+  std::vector<Rejection> Rejected;
 
 private:
   Error attempt() {
     if (!Bench) {
       FileTexts Original = Found.Sources;
       Original.insert(Header.Replaced.begin(), Header.Replaced.end());
-      if (Error Failure =
-              Workbench::open(Parsed, Original, {Options.Checking.Device.has_value(), true}).moveInto(Bench))
+      Workbench::Scope Work{
+          .OldestTarget = Options.Checking.Device.has_value(), .AsGiven = true, .EveryTarget = !Options.KeepCostly};
+      if (Error Failure = Workbench::open(Parsed, Original, Work).moveInto(Bench))
         return Failure;
     }
     Expected<Versions> Built = build(Tried);
@@ -55,14 +71,23 @@ private:
       return blame(toString(Built.takeError()));
     if (Error Failure = assess(Parsed, std::move(*Built), Tried, Options.Checking).moveInto(Rows))
       return Failure;
-    for (const Assessment &Row : Rows) {
-      bool Wrong = Row.Check.Result == Verdict::Wrong;
-      if (!Wrong && (!Options.RequireSame || Row.Check.Result == Verdict::Same))
-        continue;
-      Withheld.push_back(Row);
-      reject(Row.Sites, (Wrong ? "the check found it wrong: " : "it is unchecked: ") + Row.Check.Reason);
-    }
+    for (const Assessment &Row : Rows)
+      judge(Row);
     return Error::success();
+  }
+
+  void judge(const Assessment &Row) {
+    bool Wrong = Row.Check.Result == Verdict::Wrong;
+    std::optional<Loss> Unpaid = Wrong || Options.KeepCostly ? std::nullopt : unpaidLoss(Row);
+    if (Unpaid)
+      reject(Row.Sites, Unpaid->describe() + "; --eager takes it all the same", Status::NoGain);
+    else if (Wrong)
+      reject(Row.Sites, "the check found it wrong: " + Row.Check.Reason);
+    else if (Options.RequireSame && Row.Check.Result != Verdict::Same)
+      reject(Row.Sites, "it is unchecked: " + Row.Check.Reason);
+    else
+      return;
+    Withheld.emplace_back(Row).WithheldFor = Unpaid;
   }
 
   Expected<Versions> build(const Findings &Applied) {
@@ -103,9 +128,9 @@ private:
     }
   }
 
-  void reject(const Findings &Sites, const std::string &Why) {
+  void reject(const Findings &Sites, const std::string &Why, Status State = Status::Refused) {
     for (const Finding *Site : Sites)
-      Rejected.emplace_back(Site, Why);
+      Rejected.push_back({Site, Why, State});
   }
 
   const Unit &Parsed;
@@ -172,9 +197,10 @@ Vetted vet(Survey &Found, const HeaderPlan &Header, const VettingOptions &Option
     forEachInParallel(Trials.size(), [&](size_t Index) { Trials[Index].run(); });
     Withdrew = false;
     for (Trial &Done : Trials)
-      for (const auto &[Rejected, Why] : std::exchange(Done.Rejected, {}))
+      for (const auto &[Rejected, Why, State] : std::exchange(Done.Rejected, {}))
         if (Finding &Site = Found.Findings[Rejected - Found.Findings.data()]; Site.State == Status::Fixable) {
           withdraw(Site, Why);
+          Site.State = State;
           Withdrew = true;
         }
     // The user may have saved a file in the meantime.

@@ -17,8 +17,15 @@ Expected<Workbench> Workbench::open(const Unit &Parsed, const FileTexts &Origina
     if (Parsed.reads(File.first))
       Bench.Original.insert(File);
   Bench.Targets = {Parsed.Arch};
-  if (Work.OldestTarget && !Parsed.Tools.Targets.empty() && Parsed.Tools.Targets.front().Number != Parsed.Arch.Number)
-    Bench.Targets.push_back(Parsed.Tools.Targets.front());
+  auto Add = [&](const Target &Arch) {
+    if (none_of(Bench.Targets, [&](const Target &Known) { return Known.Number == Arch.Number; }))
+      Bench.Targets.push_back(Arch);
+  };
+  if (Work.OldestTarget && !Parsed.Tools.Targets.empty())
+    Add(Parsed.Tools.Targets.front());
+  Bench.Compared = Bench.Targets.size();
+  if (Work.EveryTarget)
+    for_each(Parsed.Tools.Targets, Add);
   if (Error Failure = Bench.compile({}, /*AsGiven=*/false).moveInto(Bench.OriginalBuilds))
     return createStringError("it does not compile as it is:\n" + toString(std::move(Failure)));
   return Bench;
@@ -37,8 +44,11 @@ Expected<std::vector<Compiled>> Workbench::compile(FileTexts Changed, bool AsGiv
   auto RunJob = [&](size_t Job) -> Error {
     if (Job < Extra)
       return compileAsGiven(*Parsed, View);
-    return (Merged ? compileForBoth(*Parsed, View) : compileForCheck(*Parsed, View, Targets[Job - Extra]))
-        .moveInto(Builds[Job - Extra]);
+    Compiled &Built = Builds[Job - Extra];
+    if (Error Failure = (Merged ? compileForBoth(*Parsed, View) : compileForCheck(*Parsed, View, Targets[Job - Extra]))
+                            .moveInto(Built))
+      return Failure;
+    return Work.EveryTarget ? measureSharedReads(Built, *Parsed) : Error::success();
   };
   forEachInParallel(Failures.size(), [&](size_t Job) { Failures[Job] = toString(RunJob(Job)); });
   for (const std::string &Failure : Failures)
@@ -51,11 +61,14 @@ Expected<Versions> Workbench::build(const FileTexts &Changed) {
   Expected<std::vector<Compiled>> Builds = compile(Changed, Work.AsGiven);
   if (!Builds)
     return Builds.takeError();
-  Versions Result{{}, OriginalBuilds.front().Kernels, Builds->front().Kernels};
+  Versions Result;
   Result.Both.File = shownPath(Parsed->Build.File);
   Result.Both.Kernels = Parsed->Catalogue;
-  for (auto [Arch, Before, After] : zip_equal(Targets, OriginalBuilds, *Builds))
-    Result.Both.Builds.push_back({Arch.Number, Before.Code, std::move(After.Code)});
+  for (auto [Arch, Before, After] : zip_equal(Targets, OriginalBuilds, *Builds)) {
+    Result.Targets.push_back({Arch, Before.Kernels, std::move(After.Kernels)});
+    if (Result.Both.Builds.size() < Compared)
+      Result.Both.Builds.push_back({Arch.Number, Before.Code, std::move(After.Code)});
+  }
   return Result;
 }
 
@@ -64,7 +77,7 @@ Expected<Versions> Workbench::build(const Draft &Rewritten) {
   if (Result)
     for (const Draft::Site &Copy : Rewritten.Sites)
       if (const Finding *Own = findingIn(*Parsed, *Copy.From))
-        Result->Both.Sites.push_back({Own->Symbols, Copy.File, Copy.FirstLine, Copy.LastLine, Copy.Async});
+        Result->Both.Sites.push_back({Own->Symbols, Copy.File, Copy.FirstLine, Copy.LastLine, Copy.Async, Copy.Wide});
   return Result;
 }
 

@@ -9,15 +9,20 @@
 namespace memlift {
 
 struct Versions {
+  struct Usage {
+    Target Arch;
+    std::map<std::string, Resources> Before, After;
+  };
   Comparison Both;
-  std::map<std::string, Resources> Before, After; ///< On the main architecture.
+  std::vector<Usage> Targets; ///< The main architecture first.
 };
 
 class Workbench {
 public:
   struct Scope {
-    bool OldestTarget = true; ///< Also build for the build's oldest target, where the fallbacks run.
+    bool OldestTarget = true; ///< Also compare on the build's oldest target, where the fallbacks run.
     bool AsGiven = false;     ///< Also put each new version through the user's command as it is.
+    bool EveryTarget = false; ///< Also measure each of the build's targets, down to the machine code.
   };
 
   /// Original holds every file that a later version may change.
@@ -39,6 +44,7 @@ private:
   Scope Work;
   FileTexts Original;
   std::vector<Target> Targets;
+  size_t Compared = 0; ///< The check runs that many of Targets, from the first on.
   std::vector<Compiled> OriginalBuilds;
 };
 

@@ -1,0 +1,52 @@
+#include "tool/project/Losses.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace llvm;
+
+namespace memlift {
+namespace {
+
+constexpr unsigned PlentyOfThreads = 1024;
+/// Unrolling a loop more or less shifts the mean width a little, with no read narrowed.
+constexpr double NarrowerBelow = 0.8;
+
+/// Prefetching hides the latency that a few more blocks would have hidden, but not what twice as many would.
+bool losesTooManyBlocks(unsigned Before, unsigned After, unsigned BlockThreads) {
+  bool KeepsMost = 4 * After >= 3 * Before;
+  bool KeepsPlenty = 2 * After > Before && After * BlockThreads >= PlentyOfThreads;
+  return !KeepsMost && !KeepsPlenty;
+}
+
+} // namespace
+
+StringRef Loss::causeName() const {
+  static constexpr StringRef Names[] = {"local-memory", "shared-reads", "resident-blocks"};
+  return Names[int(Cause)];
+}
+
+std::vector<Loss> lossesBetween(const Footprint &Before, const Footprint &After, const Target &Arch,
+                                unsigned BlockThreads) {
+  std::vector<Loss> Losses;
+  const Resources &Old = Before.Used, &New = After.Used;
+  if (New.LocalBytes > Old.LocalBytes)
+    Losses.push_back({Loss::Kind::LocalMemory, Arch,
+                      formatv("raises its local memory from {0} to {1} bytes", Old.LocalBytes, New.LocalBytes)});
+  else if (New.SpillBytes > Old.SpillBytes)
+    Losses.push_back({Loss::Kind::LocalMemory, Arch,
+                      formatv("raises its spill stores from {0} to {1} bytes", Old.SpillBytes, New.SpillBytes)});
+
+  if (Old.SharedReadWidth && New.SharedReadWidth && *New.SharedReadWidth < NarrowerBelow * *Old.SharedReadWidth)
+    Losses.push_back({Loss::Kind::SharedReads, Arch,
+                      formatv("narrows its shared reads from {0:F1} to {1:F1} bytes on average", *Old.SharedReadWidth,
+                              *New.SharedReadWidth)});
+
+  if (Before.ResidentBlocks && After.ResidentBlocks &&
+      losesTooManyBlocks(*Before.ResidentBlocks, *After.ResidentBlocks, BlockThreads))
+    Losses.push_back(
+        {Loss::Kind::ResidentBlocks, Arch,
+         formatv("lowers its resident blocks from {0} to {1}", *Before.ResidentBlocks, *After.ResidentBlocks)});
+  return Losses;
+}
+
+} // namespace memlift

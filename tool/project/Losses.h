@@ -1,0 +1,31 @@
+// In: what one kernel takes of a multiprocessor before and after its rewrite, on one architecture.
+// Out: the ways in which it got worse that overlapping its copies cannot be expected to make up for.
+#pragma once
+
+#include "tool/project/Command.h"
+#include "tool/project/Resources.h"
+
+#include <optional>
+
+namespace memlift {
+
+struct Footprint {
+  Resources Used;
+  std::optional<unsigned> ResidentBlocks; ///< Nothing if the block size is unknown.
+};
+
+struct Loss {
+  enum class Kind { LocalMemory, SharedReads, ResidentBlocks } Cause;
+  Target Arch;
+  std::string Change; ///< Such as "raises its local memory from 0 to 16 bytes".
+
+  /// The spelling in reports: "local-memory", "shared-reads" or "resident-blocks".
+  llvm::StringRef causeName() const;
+  /// Such as "on sm_80 it raises its local memory from 0 to 16 bytes".
+  std::string describe() const { return "on " + Arch.name() + " it " + Change; }
+};
+
+std::vector<Loss> lossesBetween(const Footprint &Before, const Footprint &After, const Target &Arch,
+                                unsigned BlockThreads);
+
+} // namespace memlift
