@@ -2,6 +2,10 @@
 // It is only ever parsed, and nvcc remains the judge of which overloads exist.
 #pragma clang system_header
 
+// nvcc includes these in every file.
+#include <assert.h>
+#include <time.h>
+
 // The type comes from the pointer alone, because nvcc accepts __stcg(float_pointer, 1).
 template <class T> struct __memlift_value {
   typedef T type;

@@ -102,8 +102,9 @@ Expected<Toolkit> askForClang(const Command &Given) {
 }
 
 void addNvccView(const Toolkit &Tools, std::vector<std::string> &Words) {
+  // GCC's own headers come last, for those that Clang has no version of, such as omp.h.
   if (!Tools.GccFolder.empty())
-    Words.push_back("--gcc-install-dir=" + Tools.GccFolder);
+    append_values(Words, "--gcc-install-dir=" + Tools.GccFolder, "-idirafter", Tools.GccFolder + "/include");
   // Clang's CUDA wrapper defines the first two itself. The others promise builtins and pragmas that Clang lacks.
   constexpr StringLiteral NotForClang[] = {
       "__CUDA_ARCH__", "__CUDACC__", "__NVCC__", "__NVCC_DIAG_PRAGMA_SUPPORT__", "__CUDACC_DEVICE_ATOMIC_BUILTINS__",

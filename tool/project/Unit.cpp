@@ -119,6 +119,23 @@ private:
   Unit &Result;
 };
 
+/// libcu++'s barriers are made to be `__shared__`. nvcc then neither constructs nor destroys them, whereas Clang
+/// rejects a shared variable unless there is nothing to do for either.
+class SharedBarriers : public ASTConsumer {
+public:
+  void HandleTagDeclDefinition(TagDecl *Tag) override {
+    const auto *Class = dyn_cast<CXXRecordDecl>(Tag);
+    if (!Class || !Class->getIdentifier() || !is_contained({"barrier", "pipeline_shared_state"}, Class->getName()) ||
+        !StringRef(Class->getQualifiedNameAsString()).starts_with("cuda::"))
+      return;
+    for (CXXConstructorDecl *Constructor : Class->ctors())
+      if (Constructor->isDefaultConstructor())
+        Constructor->setTrivial(true);
+    if (CXXDestructorDecl *Destructor = Class->getDestructor())
+      Destructor->setTrivial(true);
+  }
+};
+
 /// What tells whether Clang's errors have touched a kernel.
 struct KernelCensus {
   std::vector<BrokenKernel> Broken;
@@ -134,7 +151,7 @@ public:
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &Compiler, StringRef) override {
     Compiler.getPreprocessor().addPPCallbacks(std::make_unique<IncludeLog>(Compiler.getPreprocessor(), Result));
     Compiler.getDiagnosticOpts().ShowCarets = false; // Or Clang prints its own count of errors.
-    return std::make_unique<ASTConsumer>();
+    return std::make_unique<SharedBarriers>();
   }
 
   void ExecuteAction() override {
@@ -200,18 +217,20 @@ private:
   KernelCensus &Census;
 };
 
-void runClang(const ParseOptions &Options, ErrorLog &Log, Unit &Result, KernelCensus &Census) {
+Error runClang(const ParseOptions &Options, ErrorLog &Log, Unit &Result, KernelCensus &Census) {
   auto Declarations = makeIntrusiveRefCnt<vfs::InMemoryFileSystem>();
   Declarations->addFile(NvccDeclarationsPath, 0, MemoryBuffer::getMemBuffer(nvccDeclarations()));
   auto Disk = makeIntrusiveRefCnt<vfs::OverlayFileSystem>(vfs::createPhysicalFileSystem());
   Disk->pushOverlay(Declarations);
-  Disk->setCurrentWorkingDirectory(Result.Build.Directory);
+  if (std::error_code Failure = Disk->setCurrentWorkingDirectory(Result.Build.Directory))
+    return createFileError(Result.Build.Directory, Failure);
   auto Files = makeIntrusiveRefCnt<FileManager>(FileSystemOptions(), Disk);
 
   tooling::ToolInvocation Parse(clangArguments(Result.Build, Result.Tools, Result.Arch),
                                 std::make_unique<UnitAction>(Options, Log, Result, Census), Files.get());
   Parse.setDiagnosticConsumer(&Log);
-  Parse.run();
+  Parse.run(); // Its errors are in the log.
+  return Error::success();
 }
 
 /// An error in host code can hide a launch, and with it an instantiation that an edit would change unseen.
@@ -263,7 +282,8 @@ Error parseInto(Unit &Result, ParseOptions Options) {
 
   ErrorLog Log(Result.Build);
   KernelCensus Census;
-  runClang(Options, Log, Result, Census);
+  if (Error Failure = runClang(Options, Log, Result, Census))
+    return Failure;
   judgeErrors(Log, std::move(Census), Result);
   return Error::success();
 }
