@@ -5,8 +5,10 @@ file(CONFIGURE OUTPUT DeviceHeader.inc CONTENT "R\"memlift(@MEMLIFT_DEVICE_HEADE
 memlift_clang_library(memliftRules
   Occupancy.cpp
   Planner.cpp
+  analysis/Alignment.cpp
   analysis/Arithmetic.cpp
   analysis/CopySite.cpp
+  analysis/CountedLoop.cpp
   analysis/Definitions.cpp
   analysis/Dependence.cpp
   analysis/Effects.cpp
@@ -21,6 +23,8 @@ memlift_clang_library(memliftRules
   analysis/Program.cpp
   analysis/Slice.cpp
   analysis/TileLoop.cpp
+  analysis/Widening.cpp
+  analysis/Window.cpp
   async-copy/AsyncCopy.cpp
   async-copy/WaitPoint.cpp
   edit/CallTreeEdits.cpp
@@ -28,6 +32,7 @@ memlift_clang_library(memliftRules
   edit/Expressions.cpp
   edit/Pruning.cpp
   edit/SourceText.cpp
+  edit/WideText.cpp
   pipeline/Barriers.cpp
   pipeline/Pipeline.cpp
   pipeline/Registers.cpp

@@ -47,6 +47,18 @@ StringRef deviceHeader() {
       ;
 }
 
+void Proposal::judge(const std::optional<Reason> &Assumption, const std::optional<Reason> &Futile,
+                     const PlanOptions &Options) {
+  // Of two objections, report the one that the options do not waive.
+  const bool Assumes = Assumption && (!Options.Unsafe || !Futile || Options.Eager);
+  State = Assumes ? Status::Unsafe : Futile ? Status::NoGain : Status::Fixable;
+  Why = Assumes ? *Assumption : Futile.value_or(Reason());
+}
+
+bool agree(ArrayRef<Proposal> Answers) {
+  return llvm::all_of(Answers, [&](const Proposal &Each) { return Each.Edits && Each.Edits == Answers.front().Edits; });
+}
+
 bool Planning::accepts(Status State) const {
   return State == Status::Fixable || (State == Status::NoGain && Options.Eager) ||
          (State == Status::Unsafe && Options.Unsafe);
@@ -73,8 +85,7 @@ std::optional<Reason> Planning::disagreement(ArrayRef<Proposal> Answers) {
                                 "function of this file that only kernels call",
                                 Host.getNameAsString()),
                   Host.getLocation(), "defined here"};
-  if (Answers.size() != Unit.instancesOf(Host) ||
-      llvm::any_of(Answers, [&](const Proposal &Each) { return Each.Edits != First.Edits; }))
+  if (Answers.size() != Unit.instancesOf(Host) || !agree(Answers))
     return Reason{
         llvm::formatv("the instantiations and callers of '{0}' do not all allow the same edit", Host.getNameAsString()),
         Host.getLocation(), "defined here"};

@@ -20,7 +20,13 @@ struct Proposal {
   std::optional<EditList> Edits;
   SmallVector<const Node *> Takes;
   uint64_t AddedShared = 0;
+
+  /// Sets the status of a site that is legal, perhaps only under an assumption, and perhaps with no gain.
+  void judge(const std::optional<Reason> &Assumption, const std::optional<Reason> &Futile, const PlanOptions &Options);
 };
+
+/// Whether all have edits, and the same ones.
+bool agree(ArrayRef<Proposal> Answers);
 
 class Planning {
 public:

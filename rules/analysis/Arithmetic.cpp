@@ -71,6 +71,8 @@ Polynomial Arithmetic::quotient(const Polynomial &Dividend, const Polynomial &Di
   const auto [Number, Added] =
       intern({nullptr, nullptr, RoundsDown ? OfFloor : OfQuotient, Dividend, Divisor}, nullptr);
   const Polynomial Result = Polynomial::symbol(Number);
+  if (RoundsDown)
+    Symbols[Number].Floor = {Dividend, Divisor};
   if (Added && isNonNegative(Divisor)) {
     const Polynomial Remainder = Dividend - Result * Divisor;
     Symbols[Number].Definition = {Divisor - 1 - Remainder, RoundsDown ? Remainder : Remainder + Divisor - 1};
@@ -117,19 +119,27 @@ std::optional<Polynomial> Arithmetic::binary(BinaryOperatorKind Opcode, Polynomi
                 LeftType);
 }
 
-std::optional<Polynomial> Arithmetic::specialRegister(const CallExpr &Call) {
+Polynomial Arithmetic::specialRegister(StringRef Name) {
+  const unsigned Number = intern({&Model.context().Idents.get(Name), nullptr, OfObject, 0, 0}, nullptr).first;
+  Symbol &Register = Symbols[Number];
+  Register.Register = Name;
+  Register.Min = Name.starts_with("n");
+  if (Name.contains("tid"))
+    Register.Definition = {Polynomial(1023 + *Register.Min) - Polynomial::symbol(Number)};
+  return Polynomial::symbol(Number);
+}
+
+std::optional<Polynomial> Arithmetic::call(const CallExpr &Call) {
   const FunctionDecl *Callee = Call.getDirectCallee();
   StringRef Name = Callee && Callee->getIdentifier() ? Callee->getName() : "";
-  if (!Name.consume_front("__nvvm_read_ptx_sreg_"))
-    return std::nullopt;
-  Name = Name.split('_').first;
-  if (!llvm::is_contained({"tid", "ntid", "ctaid", "nctaid"}, Name))
-    return std::nullopt;
-  const unsigned Number = intern({Callee->getCanonicalDecl(), nullptr, OfObject, 0, 0}, nullptr).first;
-  Symbols[Number].Min = Name.starts_with("n");
-  if (Name.ends_with("tid"))
-    Symbols[Number].Definition = {Polynomial(Name == "tid" ? 1023 : 1024) - Polynomial::symbol(Number)};
-  return Polynomial::symbol(Number);
+  if (Name.consume_front("__nvvm_read_ptx_sreg_") &&
+      llvm::is_contained({"tid", "ntid", "ctaid", "nctaid"}, Name.split('_').first))
+    return specialRegister(Name);
+  return std::nullopt;
+}
+
+unsigned Arithmetic::headOf(const Object &Local, const Node &Loop) {
+  return valueOf(Local, {Version::Carried, &Loop}, Local.Decl->getType()).symbols().front();
 }
 
 std::optional<Polynomial> Arithmetic::written(const Node &Write) {
@@ -172,6 +182,7 @@ void Arithmetic::describeInduction(unsigned Number, const Object &Local, const N
   const bool Grows = isNonNegative(Step);
   Symbol &Described = Symbols[Number];
   Described.Step = Step;
+  Described.Start = Start;
   Described.Definition = {Slack, Slack * -1};
   if (Grows)
     Described.Definition.push_back(Head - Start);
@@ -192,7 +203,8 @@ Polynomial Arithmetic::valueOf(const Object &Local, Version Which, QualType Type
     if (const std::optional<Polynomial> Value = written(*Which.At); Value && !Value->overflowed())
       return *Value;
   const Polynomial Value = opaque(Name, Which.At->enclosingLoop(), Type);
-  Symbols[Value.symbols().front()].IsArgument = Which.At->Parent == &Model.root();
+  if (Which.At->Parent == &Model.root() && Which.How == Version::Written && Type->isScalarType())
+    Symbols[Value.symbols().front()].Argument = llvm::cast<VarDecl>(Local.Decl);
   return Value;
 }
 
@@ -204,7 +216,7 @@ Polynomial Arithmetic::read(const Node &Read, QualType Type) {
   if (!Read.Place ||
       (Local.Decl && Model.context().hasSameUnqualifiedType(Local.Decl->getType(), Read.Place->getType())))
     return valueOf(Local, Which, Type);
-  const Polynomial Address = address(Read);
+  Polynomial Address = address(Read);
   if (Address.overflowed())
     return Address;
   return opaque({Which.At, Type.getCanonicalType().getTypePtr(), OfPart, Address, int(Which.How)},
@@ -258,6 +270,7 @@ Polynomial Arithmetic::compute(const Expr &Source, const Frame &In, const Node &
     const void *Owner = Variable->hasLocalStorage() ? &In : nullptr;
     Value =
         opaque({Dynamic ? nullptr : Variable->getCanonicalDecl(), Owner, OfObject, 0, 0}, nullptr, Context.VoidPtrTy);
+    Symbols[Value->symbols().front()].Address = Variable;
   } else if (const auto *Cast = dyn_cast<CastExpr>(&Source)) {
     Value = cast(*Cast, In, At);
   } else if (const auto *Property = dyn_cast<PseudoObjectExpr>(&Source); Property && Property->getResultExpr()) {
@@ -288,7 +301,7 @@ Polynomial Arithmetic::compute(const Expr &Source, const Frame &In, const Node &
       Value = binary(Binary->getOpcode(), Of(Binary->getLHS()), Of(Binary->getRHS()), Binary->getLHS()->getType(),
                      Binary->getRHS()->getType());
   } else if (const auto *Call = dyn_cast<CallExpr>(&Source)) {
-    Value = specialRegister(*Call);
+    Value = call(*Call);
   }
   if (Value)
     return *Value;
@@ -333,7 +346,7 @@ void Arithmetic::assume(const Expr &Condition, bool Holds, const Frame &In, cons
   // A value that wrapped is greater than its polynomial, so only the greater side has to be exact.
   const auto Exceeds = [&](const Polynomial &Greater, const Polynomial &Lesser, int By) {
     const std::vector<unsigned> Parts = Greater.symbols();
-    const bool IsSize = Parts.size() == 1 && Greater == Polynomial::symbol(Parts[0]) && Symbols[Parts[0]].IsArgument &&
+    const bool IsSize = Parts.size() == 1 && Greater == Polynomial::symbol(Parts[0]) && Symbols[Parts[0]].Argument &&
                         Lesser.symbols().size() > 0;
     if (!Type->isUnsignedIntegerType() || isNonNegative(Greater, Known) || (IsSize && Holds))
       Known.push_back(Greater - Lesser - By);

@@ -16,8 +16,12 @@ public:
     const Node *Loop = nullptr; ///< The innermost loop in which its value changes.
     std::optional<int64_t> Min;
     Facts Definition;
-    std::optional<Polynomial> Step; ///< What each iteration of Loop adds to it.
-    bool IsArgument = false;
+    std::optional<Polynomial> Step;                         ///< What each iteration of Loop adds to it.
+    std::optional<Polynomial> Start;                        ///< A variable's value when Loop is entered.
+    std::optional<std::pair<Polynomial, Polynomial>> Floor; ///< It is the first divided by the second, rounded down.
+    const VarDecl *Argument = nullptr;                      ///< It is the value that this kernel parameter was given.
+    const VarDecl *Address = nullptr;                       ///< It is this variable's address.
+    std::string Register;                                   ///< It is this special register, such as "tid_x".
   };
 
   explicit Arithmetic(const KernelModel &Model) : Model(Model) {}
@@ -30,6 +34,11 @@ public:
   Polynomial address(const Node &Access) { return evaluate(*Access.Place, *Access.In, Access); }
   /// The number of iterations that the loop has finished.
   Polynomial counter(const Node &Loop);
+
+  /// The symbol for what an integer variable holds when an iteration of a loop that changes it begins.
+  unsigned headOf(const Object &Local, const Node &Loop);
+  /// "tid_x" is threadIdx.x, and "ntid_x" is blockDim.x.
+  Polynomial specialRegister(StringRef Name);
 
   /// What holds whenever the node runs.
   Facts guardsOf(const Node &Inner);
@@ -46,7 +55,7 @@ private:
   std::optional<Polynomial> cast(const CastExpr &Cast, const Frame &In, const Node &At);
   std::optional<Polynomial> binary(BinaryOperatorKind Opcode, Polynomial Left, Polynomial Right, QualType LeftType,
                                    QualType RightType);
-  std::optional<Polynomial> specialRegister(const CallExpr &Call);
+  std::optional<Polynomial> call(const CallExpr &Call);
   Polynomial quotient(const Polynomial &Dividend, const Polynomial &Divisor, bool RoundsDown);
   Polynomial read(const Node &Read, QualType Type);
   Polynomial valueOf(const Object &Local, Version Which, QualType Type);

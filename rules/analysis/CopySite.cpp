@@ -33,10 +33,11 @@ const Expr *spelled(const Expr *Value) {
 
 const Expr *peel(const Expr *Value) { return spelled(Value)->IgnoreParens(); }
 
-/// `c ? x : 0.0` widens a float and narrows it again, which changes nothing.
-const Expr *withoutFloatCast(const Expr *Value) {
+/// `c ? x : 0.0` widens a float, and `c ? x : 0` a short, and narrows it again, which changes nothing.
+const Expr *withoutWidening(const Expr *Value) {
   const auto *Cast = dyn_cast<ImplicitCastExpr>(peel(Value));
-  return Cast && Cast->getCastKind() == CK_FloatingCast ? Cast->getSubExpr() : Value;
+  return Cast && (Cast->getCastKind() == CK_FloatingCast || Cast->getCastKind() == CK_IntegralCast) ? Cast->getSubExpr()
+                                                                                                    : Value;
 }
 
 /// Whether the lvalue is `*p` or `p[0]`, casts aside, for the function's first parameter.
@@ -99,6 +100,15 @@ bool callsLoadFunction(const Expr &Source) {
   const Expr *Loaded = peelBitsConstructor(peel(Return->getRetValue()), Context);
   return dereferencesFirstParameter(*Loaded, *Definition) &&
          Context.getTypeAlign(Loaded->getType()) >= Context.getTypeAlign(Call->getType());
+}
+
+/// Whether the call is one like `__half::operator float`, which reads only its object.
+bool callsToolkitConversion(const Expr &Source) {
+  const auto *Call = dyn_cast<CXXMemberCallExpr>(&Source);
+  const auto *Conversion = dyn_cast_or_null<CXXConversionDecl>(Call ? Call->getMethodDecl() : nullptr);
+  return Conversion && Conversion->isConst() && Conversion->getParent()->getName().starts_with("__") &&
+         Call->getImplicitObjectArgument()->isLValue() && Conversion->getConversionType()->isArithmeticType() &&
+         Conversion->getASTContext().getSourceManager().isInSystemHeader(Conversion->getLocation());
 }
 
 /// Whether the store is the whole of a function `void store(T *to, V value)`.
@@ -224,7 +234,7 @@ private:
     const Expr &Value = *peel(Site.Value);
     if (takeSource(*Site.Value))
       return std::nullopt;
-    if (const auto *Choice = dyn_cast<ConditionalOperator>(peel(withoutFloatCast(Site.Value))))
+    if (const auto *Choice = dyn_cast<ConditionalOperator>(peel(withoutWidening(Site.Value))))
       return choice(*Choice);
     if (const Node *Read = Value.isLValue() ? Model.readOf(Value, *In) : nullptr)
       return temporary(Value, *Read);
@@ -248,12 +258,15 @@ private:
     const bool Widened = !Context.hasSameUnqualifiedType(Choice.getType(), Site.Type);
     if (Widened && Context.getTypeSize(Choice.getType()) < Context.getTypeSize(Site.Type))
       return converted(Choice.getType());
-    const auto Arm = [&](const Expr *Written) { return Widened ? withoutFloatCast(Written) : Written; };
+    const auto Arm = [&](const Expr *Written) { return Widened ? withoutWidening(Written) : Written; };
     const bool First = takeSource(*Arm(Choice.getTrueExpr()));
     if (!First && !takeSource(*Arm(Choice.getFalseExpr())))
       return computed();
     Site.Fill = First ? Choice.getFalseExpr() : Choice.getTrueExpr();
-    Site.ZeroFill = isZeroBits(*Site.Fill, Context);
+    Site.Choice = &Choice;
+    // A named zero stays in the text, or nvcc would call it unused.
+    Site.ZeroFill = isZeroBits(*Site.Fill, Context) &&
+                    llvm::none_of(mentionsIn(Site.Fill), [](const Mention &Use) { return isa<VarDecl>(Use.Decl); });
     const Node &Branch = *findNode(Model, Site.Statement->span(), [&](const Node &Each) {
       return Each.What == Node::Branch && Each.Source == &Choice;
     });
@@ -277,7 +290,7 @@ private:
     const auto Feeding = loadsFeeding(Model, *Site.Store);
     if (llvm::none_of(Feeding, [&](const Node *Load) { return isGlobal(Model, *Load); }))
       return Reason{"the source is a local variable, and cp.async reads only global memory"};
-    const Reason Staged = {"the value passes through a variable that does more than hold one load"};
+    Reason Staged = {"the value passes through a variable that does more than hold one load"};
     if (!Variable || Read.Targets.size() != 1 || Read.Targets[0]->Decl != Variable || isa<ParmVarDecl>(Variable) ||
         !Variable->hasInit() || Variable->getType()->isPointerType() || Read.Volatile)
       return Staged;
@@ -336,14 +349,10 @@ private:
         return Reason{"the source is not known to be in global memory"};
     }
     const unsigned Align = Context.getTypeAlignInChars(Site.Type.getCanonicalType()).getQuantity();
-    if (Store.Size % 4 || Align < 4)
-      return Reason{llvm::formatv("'{0}' is {1}-byte aligned, and cp.async moves aligned pieces of 4, 8 or 16 bytes; "
-                                  "copy several elements at once through a wider type",
-                                  spellType(Site.Type, *In->Function), Align)};
     if (isPacked(*Store.Place) || isPacked(*Site.Source.Written) || Store.Align < Align ||
         Context.getTypeAlignInChars(From).getQuantity() < Align)
       return Reason{"a bit-field or packed member may not be aligned as cp.async needs"};
-    Site.Chunk = std::min(Align, 16U);
+    Site.Chunk = Align < 4 ? 0 : std::min(Align, 16U);
 
     // An assignment evaluates its right side first; a call's arguments have no order.
     if (findNode(Model, Site.Statement->span(), [&](const Node &Step) {
@@ -377,12 +386,15 @@ bool isGlobal(const KernelModel &Model, const Node &Access) {
 
 std::optional<LoadExpression> expressionOf(const KernelModel &Model, const Node &Load) {
   for (const Frame *Inner = Load.In; Inner->Caller; Inner = Inner->Caller) {
-    if (!callsLoadFunction(*Inner->Call))
+    const bool Converts = callsToolkitConversion(*Inner->Call);
+    if (!Converts && !callsLoadFunction(*Inner->Call))
       continue;
     const Node *Call = &Load;
     while (Call->Callee != Inner)
       Call = Call->Parent;
     const Node &Argument = **llvm::find_if(Call->Children, [](const Node *Child) { return Child->Value; });
+    if (Converts)
+      return LoadExpression{spelled(Argument.Value), Inner->Caller, Argument.Operand};
     return LoadExpression{Inner->Call, Inner->Caller, {Argument.Operand.Begin, Call->End + 1}};
   }
   if (!Load.Place || Model.readOf(*Load.Place, *Load.In) != &Load)
@@ -407,6 +419,13 @@ SmallVector<const Node *> findFills(const KernelModel &Model) {
       Fills.push_back(&Store);
   }
   return Fills;
+}
+
+Reason describeNarrowCopy(const CopySite &Site) {
+  return {
+      llvm::formatv("'{0}' is {1}-byte aligned, and cp.async moves aligned pieces of 4, 8 or 16 bytes; copy several "
+                    "elements at once through a wider type, or in a loop over contiguous ones",
+                    spellType(Site.Type, *Site.Statement->In->Function), Site.Store->Align)};
 }
 
 OrReason<CopySite> matchCopy(const KernelModel &Model, const Node &Store) { return CopyMatch(Model, Store).run(); }

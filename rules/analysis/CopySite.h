@@ -20,18 +20,19 @@ struct CopySite {
   Operand Destination, Source;
   const Expr *Value = nullptr; ///< The right-hand side.
   const Expr *Arm = nullptr;   ///< The part of it that is the source, with any cast that changes nothing.
-  const Expr *Fill = nullptr;
+  const Expr *Choice = nullptr, *Fill = nullptr;
   bool ZeroFill = false;
   /// The source names a variable that does nothing but hold a load. It can become a reference to what it loaded.
   const VarDecl *Temporary = nullptr;
   bool Lane = false;  ///< Only a part of that variable is copied.
-  unsigned Chunk = 0; ///< The bytes that one cp.async moves.
+  unsigned Chunk = 0; ///< The bytes that one cp.async moves; 0 if the type is too narrow unless it is widened.
 };
 
 /// The stores to shared memory that a user would think of as filling it, in program order.
 SmallVector<const Node *> findFills(const KernelModel &Model);
 
 OrReason<CopySite> matchCopy(const KernelModel &Model, const Node &Store);
+Reason describeNarrowCopy(const CopySite &Site);
 
 /// The expression that stands for just this load in its statement: the lvalue, or the call of a load function.
 struct LoadExpression {

@@ -2,6 +2,8 @@
 
 #include "rules/analysis/Definitions.h"
 
+#include "llvm/Support/Regex.h"
+
 namespace memlift {
 namespace {
 
@@ -45,7 +47,7 @@ private:
     for (const Node *Guard : Decisions.Guards)
       add(decisionOf(*Guard));
     for (const Node *Jump : Decisions.Jumps)
-      if (Jump->Target != &Model.root())
+      if (Jump->Target != &Model.root() && Region.contains(*Jump->Target))
         follow(*Jump, Region);
   }
 
@@ -53,17 +55,24 @@ private:
   llvm::DenseSet<const Node *> Followed;
 };
 
+bool readsSpecialRegister(const Stmt *Source) {
+  static const llvm::Regex Special("%[a-z_]{2}");
+  const auto *Assembly = dyn_cast_or_null<GCCAsmStmt>(Source);
+  return Assembly && Special.match(Assembly->getAsmString());
+}
+
 /// Whether the node yields something that the model cannot see into.
 bool isUntraceable(const Node &Step) {
   if (Step.isAccess())
-    return Step.Volatile || Step.Atomic || isa_and_nonnull<AsmStmt>(Step.Source) ||
+    return Step.Volatile || Step.Atomic || readsSpecialRegister(Step.Source) ||
            llvm::any_of(Step.Targets, [](const Object *Memory) { return Memory->Escaped; });
   return Step.What > Node::Write;
 }
 
-bool readsThreadIndex(const Node &Step) {
+bool readsThreadIndex(const Node &Step, unsigned Axes) {
   const auto *Method = dyn_cast_or_null<CXXMethodDecl>(Step.Callee ? Step.Callee->Function : nullptr);
-  return Method && Method->getParent()->getName() == "__cuda_builtin_threadIdx_t";
+  return Method && Method->getParent()->getName() == "__cuda_builtin_threadIdx_t" &&
+         !(Method->getIdentifier() && unsigned(Method->getName().back() - 'x') >= Axes);
 }
 
 } // namespace
@@ -126,16 +135,32 @@ bool isInvariant(const KernelModel &Model, Span Value, const Node &Loop) {
          llvm::none_of(Found.Nodes, [](const Node *Step) { return isUntraceable(*Step) || Step->isMemoryAccess(); });
 }
 
-bool isUniform(const KernelModel &Model, Span Value) {
+bool isUniform(const KernelModel &Model, Span Value, unsigned Axes, const Object *Given) {
   // Every thread that reaches Value took the same way through the statements round it.
   const Node &Use = *Model.nodes({Value.Begin, Value.Begin + 1}).begin();
-  const Ancestry Found(Model, Value, [&](const Node &Write) {
+  const Ancestry Found(Model, Value, [&](const Node &Write) -> const Node * {
+    if (Given && Write.touches(*Given))
+      return nullptr;
     const Node *Common = &Write;
     while (!Common->contains(Use))
       Common = Common->Parent;
     return Common;
   });
-  return llvm::none_of(Found.Nodes, [](const Node *Step) { return isUntraceable(*Step) || readsThreadIndex(*Step); });
+  return llvm::none_of(Found.Nodes,
+                       [&](const Node *Step) { return isUntraceable(*Step) || readsThreadIndex(*Step, Axes); });
+}
+
+bool isReachedTogether(const KernelModel &Model, const Node &Statement, unsigned Axes) {
+  llvm::SetVector<const Node *> Deciding;
+  Deciding.insert(&Statement);
+  for (unsigned Next = 0; Next < Deciding.size(); ++Next) {
+    const Control Decisions = controlOf(Model, *Deciding[Next], Model.root());
+    if (!llvm::all_of(Decisions.Guards, [&](const Node *Guard) { return isUniform(Model, decisionOf(*Guard), Axes); }))
+      return false;
+    Deciding.insert_range(Decisions.Jumps);
+  }
+  // Unseen code may end a thread.
+  return llvm::none_of(Model.nodes({0, Statement.Index}), [](const Node &Step) { return Step.What == Node::Opaque; });
 }
 
 } // namespace memlift

@@ -22,7 +22,11 @@ Span decisionOf(const Node &Guard);
 /// Whether a thread computes the same value in every iteration of Loop and of the loops round it.
 bool isInvariant(const KernelModel &Model, Span Value, const Node &Loop);
 
-/// Whether all threads of a block compute the same value.
-bool isUniform(const KernelModel &Model, Span Value);
+/// Whether threads of a block that differ only in the first Axes of x, y and z compute the same value, if Given is the
+/// same for them.
+bool isUniform(const KernelModel &Model, Span Value, unsigned Axes = 3, const Object *Given = nullptr);
+
+/// Whether such threads all run the statement, or none does.
+bool isReachedTogether(const KernelModel &Model, const Node &Statement, unsigned Axes);
 
 } // namespace memlift

@@ -1,5 +1,7 @@
 #include "rules/analysis/Lowering.h"
 
+#include "rules/analysis/Names.h"
+
 namespace memlift {
 
 void Lowering::run() {
@@ -63,6 +65,13 @@ Object *Lowering::variable(const VarDecl &Variable, const Frame &Owner) {
   }
   if (Variable.hasLocalStorage())
     return object(First, &Owner, {.Decl = First, .Owner = &Owner});
+  // A table of pointers may have been given the address of constant memory.
+  if (!ObjectsByKey.contains({First, nullptr}) && !Variable.getType()->isArithmeticType())
+    for (const Mention &Use : mentionsIn(Variable.getAnyInitializer()))
+      if (Use.Decl->hasAttr<CUDAConstantAttr>() && !llvm::cast<ValueDecl>(Use.Decl)->getType()->isArithmeticType())
+        object(Use.Decl->getCanonicalDecl(), nullptr,
+               {.Where = Space::Constant, .Decl = llvm::cast<ValueDecl>(Use.Decl)})
+            ->Escaped = true;
   // nvcc may put a constant in constant memory wherever it is declared.
   const bool Constant = Variable.hasAttr<CUDAConstantAttr>() || Variable.getType().isConstant(Context);
   return object(First, nullptr, {.Where = Constant ? Space::Constant : Space::Global, .Decl = First});

@@ -83,8 +83,8 @@ private:
                      ArrayRef<Evaluated> Arguments);
   Objects intrinsic(const Stmt &Source, const Intrinsic &Effect, ArrayRef<Evaluated> Arguments);
   void assembly(const GCCAsmStmt &Assembly);
-  Object *thisOf(const Frame &In) { return object(&In.Caller, &In, {.Owner = &In}); }
-  Object *resultOf(const Frame &In) { return object(&In.Call, &In, {.Owner = &In}); }
+  Object *thisOf(const Frame &In) { return object(&In, &In, {.Owner = &In}); }
+  Object *resultOf(const Frame &In) { return object(In.Function, &In, {.Owner = &In}); }
 
   KernelModel &Model;
   ASTContext &Context;

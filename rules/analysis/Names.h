@@ -3,6 +3,8 @@
 
 #include "rules/analysis/Model.h"
 
+#include "llvm/ADT/StringSet.h"
+
 namespace memlift {
 
 struct Mention {
@@ -16,10 +18,24 @@ SmallVector<Mention> mentionsIn(const Stmt *Source, ArrayRef<const Stmt *> Excep
 /// The function's parameters and everything that its body declares.
 SmallVector<const NamedDecl *> declarationsIn(const FunctionDecl &Function);
 
+SmallVector<const LambdaExpr *> lambdasIn(const Stmt &Source);
+
+/// Calls Visit for each identifier in a stretch of a file, inactive branches too, except the names of members.
+void forEachIdentifier(const ASTContext &Context, SourceRange Text,
+                       llvm::function_ref<void(StringRef, SourceLocation)> Visit);
+
+/// The words of the function's text that this build leaves out of its AST: those in an inactive `#if`, a discarded
+/// `if constexpr` or a disabled `assert`. Keywords and macro names are among them.
+llvm::StringSet<> hiddenNamesIn(const FunctionDecl &Function);
+
 /// Whether the declaration's text lies within the statement's.
 bool isDeclaredIn(const Decl &Declared, const Stmt &Source);
 
 /// The type without its qualifiers, spelled so that it holds in every instantiation of Function.
 std::string spellType(QualType Type, const FunctionDecl &Function);
+
+/// The same for a load's type. The template's own words for it are used if a parameter points to that type.
+/// There is no spelling for a type that only this instantiation is known to have.
+std::optional<std::string> spellLoadedType(const Expr &Load, const FunctionDecl &Function);
 
 } // namespace memlift

@@ -1,6 +1,7 @@
 #include "rules/analysis/Overlap.h"
 
 #include "rules/analysis/Effects.h"
+#include "rules/analysis/Names.h"
 
 #include <set>
 
@@ -19,6 +20,18 @@ bool mayAlias(const Object &First, const Object &Second) {
     return mayAlias(Second, First);
   return First.Where == Space::Global && Second.Where == Space::Global && !First.Restrict && !Second.Restrict &&
          (isa<ParmVarDecl>(First.Decl) || isa<ParmVarDecl>(Second.Decl));
+}
+
+/// Whether the two go through differently named pointers into dynamic shared memory.
+bool areDifferentDynamicArrays(const Node &First, const Node &Second) {
+  const auto PointerOf = [](const Node &Access) -> const NamedDecl * {
+    for (const Mention &Use : mentionsIn(Access.Place))
+      if (const auto *Variable = dyn_cast<VarDecl>(Use.Decl); Variable && Variable->getType()->isPointerType())
+        return Variable;
+    return nullptr;
+  };
+  return First.Targets.size() == 1 && First.Targets == Second.Targets && First.Targets[0]->Dynamic &&
+         PointerOf(First) != PointerOf(Second);
 }
 
 bool areInOppositeArms(const Node &First, const Node &Second) {
@@ -66,7 +79,8 @@ bool alwaysHasBarrier(const KernelModel &Model, const Node &Tree) {
 /// Searches backwards from a store, as far as the block barriers before it.
 class SlotSearch {
 public:
-  SlotSearch(Arithmetic &Values, const Node &Store) : Values(Values), Model(Values.model()), Store(Store) {}
+  SlotSearch(Arithmetic &Values, const Node &Store, DynamicArrays Layout)
+      : Values(Values), Model(Values.model()), Store(Store), Layout(Layout) {}
 
   std::optional<EarlierWrite> run() {
     for (const Node *Child = &Store; const Node *Parent = Child->Parent; Child = Parent) {
@@ -97,7 +111,7 @@ private:
       if (Write.What == Node::Opaque && Reaches)
         note(Write, Overlap::Unknown);
       if (Write.What == Node::Write)
-        note(Write, overlapInThread(Values, Write, Store, Carrier));
+        note(Write, overlapInThread(Values, Write, Store, Carrier, Layout));
     }
     return !Skippable && alwaysHasBarrier(Model, Tree);
   }
@@ -115,6 +129,7 @@ private:
   Arithmetic &Values;
   const KernelModel &Model;
   const Node &Store;
+  DynamicArrays Layout;
   std::optional<EarlierWrite> Found;
 };
 
@@ -131,7 +146,8 @@ bool aliasOnlyByArguments(const Node &First, const Node &Second) {
          llvm::none_of(First.Targets, [&](const Object *One) { return Second.touches(*One); });
 }
 
-Overlap overlapInThread(Arithmetic &Values, const Node &First, const Node &Second, const Node *Carrier) {
+Overlap overlapInThread(Arithmetic &Values, const Node &First, const Node &Second, const Node *Carrier,
+                        DynamicArrays Layout) {
   if (!mayAlias(First, Second) || (!Carrier && areInOppositeArms(First, Second)))
     return Overlap::No;
   if (!First.Place || !Second.Place || !First.Size || !Second.Size)
@@ -163,11 +179,13 @@ Overlap overlapInThread(Arithmetic &Values, const Node &First, const Node &Secon
   Known.push_back(Distance + Second.Size - 1);
   if (isContradictory(Known))
     return Overlap::No;
-  return Distance.constant() ? Overlap::Yes : Overlap::Unknown;
+  if (Distance.constant())
+    return Overlap::Yes;
+  return Layout == DynamicArrays::AreApart && areDifferentDynamicArrays(First, Second) ? Overlap::No : Overlap::Unknown;
 }
 
-std::optional<EarlierWrite> earlierWriteToSlot(Arithmetic &Values, const Node &Store) {
-  return SlotSearch(Values, Store).run();
+std::optional<EarlierWrite> earlierWriteToSlot(Arithmetic &Values, const Node &Store, DynamicArrays Layout) {
+  return SlotSearch(Values, Store, Layout).run();
 }
 
 Reason describeEarlierWrite(const EarlierWrite &Earlier, const Node &Store) {

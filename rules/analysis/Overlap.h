@@ -13,16 +13,21 @@ bool aliasOnlyByArguments(const Node &First, const Node &Second);
 
 enum class Overlap { No, Unknown, Yes };
 
+/// Whether differently named pointers into dynamic shared memory are taken to be apart, unless shown not to be.
+enum class DynamicArrays { MayOverlap, AreApart };
+
 /// Whether one thread's run of First and its later run of Second can touch the same bytes. With a Carrier, Second is in
 /// a later iteration of that loop; without, both are in the same iteration of every loop round them both.
-Overlap overlapInThread(Arithmetic &Values, const Node &First, const Node &Second, const Node *Carrier);
+Overlap overlapInThread(Arithmetic &Values, const Node &First, const Node &Second, const Node *Carrier,
+                        DynamicArrays Layout = DynamicArrays::MayOverlap);
 
 /// The writes since the last block barrier that may hit the slot which Store is about to write, in the same thread.
 struct EarlierWrite {
   const Node *Write;
   Overlap Certainty;
 };
-std::optional<EarlierWrite> earlierWriteToSlot(Arithmetic &Values, const Node &Store);
+std::optional<EarlierWrite> earlierWriteToSlot(Arithmetic &Values, const Node &Store,
+                                               DynamicArrays Layout = DynamicArrays::MayOverlap);
 Reason describeEarlierWrite(const EarlierWrite &Earlier, const Node &Store);
 
 } // namespace memlift

@@ -179,6 +179,19 @@ std::vector<unsigned> Polynomial::symbols() const {
   return All;
 }
 
+Polynomial Polynomial::coefficientOf(unsigned Symbol) const {
+  Polynomial Result;
+  Result.Overflowed = Overflowed;
+  for (const auto &[Term, Coefficient] : Terms) {
+    Monomial Others = Term;
+    if (const auto Found = llvm::find(Others, Symbol); Found != Others.end()) {
+      Others.erase(Found);
+      Result.add(Others, Coefficient);
+    }
+  }
+  return Result;
+}
+
 Polynomial Polynomial::renamed(llvm::function_ref<unsigned(unsigned)> Rename) const {
   Polynomial Result;
   Result.Overflowed = Overflowed;

@@ -25,6 +25,8 @@ public:
   const std::map<Monomial, int64_t> &terms() const { return Terms; }
   std::optional<int64_t> constant() const;
   std::vector<unsigned> symbols() const;
+  /// What the symbol is multiplied by, in the terms that hold it.
+  Polynomial coefficientOf(unsigned Symbol) const;
   Polynomial renamed(llvm::function_ref<unsigned(unsigned)> Rename) const;
   /// Whether it grew past what can be represented. Such a polynomial says nothing.
   bool overflowed() const { return Overflowed; }

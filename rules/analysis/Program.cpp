@@ -38,6 +38,7 @@ struct Survey : ConstDynamicRecursiveASTVisitor {
     return true;
   }
   bool VisitNamedDecl(const NamedDecl *Declared) override {
+    Declarations.insert(Context.getSourceManager().getSpellingLoc(Declared->getLocation()));
     const bool HoldsError = isa<VarDecl, TypedefNameDecl, FieldDecl, EnumConstantDecl>(Declared) && errorIn(*Declared);
     if (Declared->getIdentifier() && !Declared->getParentFunctionOrMethod() &&
         (Declared->isInvalidDecl() || HoldsError))
@@ -82,15 +83,12 @@ struct Survey : ConstDynamicRecursiveASTVisitor {
     const SourceManager &Sources = Context.getSourceManager();
     if (Unsound.empty() || Sources.isInSystemHeader(Function.getLocation()))
       return std::nullopt;
-    StringRef Text =
-        Lexer::getSourceText(Sources.getExpansionRange(Function.getSourceRange()), Sources, Context.getLangOpts());
-    const auto IsLetter = [](char Next) { return isAsciiIdentifierContinue(Next); };
-    while (!(Text = Text.drop_until(IsLetter)).empty()) {
-      if (Unsound.contains(Text.take_while(IsLetter)))
-        return Function.getLocation();
-      Text = Text.drop_while(IsLetter);
-    }
-    return std::nullopt;
+    std::optional<SourceLocation> First;
+    forEachIdentifier(Context, Function.getSourceRange(), [&](StringRef Name, SourceLocation Where) {
+      if (!First && Unsound.contains(Name))
+        First = Where;
+    });
+    return First;
   }
 
   std::optional<SourceLocation> damageIn(const KernelModel &Model) const {
@@ -111,6 +109,7 @@ struct Survey : ConstDynamicRecursiveASTVisitor {
   llvm::SetVector<const FunctionDecl *> Kernels;
   llvm::DenseMap<const FunctionDecl *, SmallVector<const CUDAKernelCallExpr *, 1>> Launches;
   std::map<UseKey, std::set<SourceLocation>> Uses;
+  llvm::DenseSet<SourceLocation> Declarations;
   llvm::StringSet<> Unsound;
 };
 
@@ -168,6 +167,7 @@ Program::Program(ASTContext &Context, ArrayRef<SourceLocation> Errors) : Context
       Uninstantiated.push_back(Function);
   }
   Uses = std::move(Found.Uses);
+  Declarations = std::move(Found.Declarations);
 }
 
 void Program::estimateDemand(Kernel &Each, ArrayRef<const CUDAKernelCallExpr *> Launches) const {
@@ -215,13 +215,24 @@ SourceLocation Program::useIn(const Frame &Callee) {
   return Call ? Call->getCallee()->IgnoreParenImpCasts()->getExprLoc() : SourceLocation();
 }
 
-bool Program::isPrivate(const FunctionDecl &Function) const {
-  if (Function.getParentFunctionOrMethod())
-    return true;
+bool Program::isPrivate(const FunctionDecl &Function) {
   const SourceManager &Sources = Context.getSourceManager();
+  // A call in an inactive branch is not in the AST.
+  if (const auto *Outer = dyn_cast_or_null<FunctionDecl>(Function.getParentFunctionOrMethod()))
+    return !hiddenNamesIn(*Outer).contains("endif");
+  std::set<SourceLocation> Seen;
+  for (const SourceLocation Use : usesOf(Function))
+    Seen.insert(Sources.getSpellingLoc(Use));
+  const FileID Main = Sources.getMainFileID();
+  bool Hidden = false;
+  forEachIdentifier(Context, {Sources.getLocForStartOfFile(Main), Sources.getLocForEndOfFile(Main)},
+                    [&](StringRef Name, SourceLocation Where) {
+                      Hidden |= Function.getIdentifier() && Name == Function.getName() && !Seen.contains(Where) &&
+                                !Declarations.contains(Where);
+                    });
   const bool Linked = Context.getLangOpts().GPURelocatableDeviceCode && Function.isExternallyVisible() &&
                       !Function.isInlined() && Function.getTemplateSpecializationKind() != TSK_ImplicitInstantiation;
-  return !Linked && Sources.isWrittenInMainFile(Sources.getExpansionLoc(Function.getLocation()));
+  return !Linked && !Hidden && Sources.isWrittenInMainFile(Sources.getExpansionLoc(Function.getLocation()));
 }
 
 bool Program::isFullySeen(const FunctionDecl &Function) {

@@ -32,8 +32,8 @@ public:
 
   /// How many frames, in all kernels, run the text of this function.
   unsigned instancesOf(const FunctionDecl &Function) const;
-  /// Whether no other translation unit can call it.
-  bool isPrivate(const FunctionDecl &Function) const;
+  /// Whether no other translation unit, and no other build of this one, can call it.
+  bool isPrivate(const FunctionDecl &Function);
   /// Whether it is a kernel, or runs only in the frames of this unit's kernels.
   bool isFullySeen(const FunctionDecl &Function);
   /// Every place that names the function, or another of the same name.
@@ -58,6 +58,7 @@ private:
   llvm::DenseMap<SourceLocation, SmallVector<const Frame *, 2>> Instances;
   std::map<std::pair<const IdentifierInfo *, SourceLocation>, std::set<SourceLocation>> Uses;
   std::map<std::pair<SourceLocation, std::string>, std::string> NameOwners;
+  llvm::DenseSet<SourceLocation> Declarations; ///< Where the names of the user's declarations are spelled.
   llvm::SmallPtrSet<const FunctionDecl *, 4> Visiting;
 };
 

@@ -23,6 +23,11 @@ SmallVector<const Node *, 3> ownParts(const Node &Statement) {
 
 bool isWithin(const Node &Step, Span Part) { return Part.Begin <= Step.Index && Step.Index < Part.End; }
 
+bool changesLookup(const Node &Statement) {
+  const auto *Declarations = dyn_cast_or_null<DeclStmt>(Statement.Statement);
+  return Declarations && isa<BaseUsingDecl, UsingDirectiveDecl, NamespaceAliasDecl>(*Declarations->decl_begin());
+}
+
 /// A set of statements, closed under what they need in order to run.
 class Closure {
 public:
@@ -87,7 +92,7 @@ public:
   Statements Members;
   llvm::SetVector<const Node *> Nodes;
   llvm::SetVector<const NamedDecl *> Names;
-  llvm::DenseSet<const Object *> LiveOnEntry;
+  llvm::SetVector<const Object *> LiveOnEntry;
 
 private:
   const KernelModel &Model;
@@ -121,14 +126,22 @@ private:
     Closure Loader(Model, Loop, Ignored, {});
     for (const Node *Part : {&Whole.condition(), &Whole.step()})
       Loader.need(Part->span(), Part->Source);
-    for (const Node *Step : llvm::concat<const Node *const>(Stores, Loop.Exits))
-      Loader.add(unitOf(Loop, *Step));
+    for (const Node *Store : Stores)
+      Loader.add(unitOf(Loop, *Store));
+    // The loader only stops at an exit, and has no use for a returned value.
+    for (const Node *Exit : Loop.Exits) {
+      Loader.Members.insert(unitOf(Loop, *Exit));
+      Loader.addEnclosing(*unitOf(Loop, *Exit));
+    }
     for (const Fetch &Each : Fetches) {
       Loader.addEnclosing(*Each.Statement);
       Loader.need(Each.Expression.Nodes, Each.Expression.Written);
       for (const Node *Condition : llvm::make_first_range(Each.Guards))
         Loader.need(Condition->span(), Condition->Source);
     }
+    for (const Node &Step : Model.nodes(Whole.body()))
+      if (changesLookup(Step) && Step.In == &Loop.host() && Loader.Members.contains(Step.Parent))
+        Loader.add(&Step);
     return Loader;
   }
 
@@ -178,6 +191,10 @@ private:
           if (isa<DeclStmt>(Statement->Source) && isDeclaredIn(*Variable, *Statement->Source))
             return Reason{"the loads use a static or shared variable that is declared in the loop; declare it before",
                           Variable->getLocation(), "it is declared here"};
+    for (const NamedDecl *Name : Loader.Names)
+      if (isa<DecompositionDecl>(Name) && !isDeclaredIn(*Name, *Whole.Source))
+        return Reason{"the loads use a structured binding, which a lambda cannot capture before C++20",
+                      Name->getLocation(), "it is declared here"};
     // The step moves to the end of the body, and so into its scope.
     for (const Mention &Use : mentionsIn(Whole.step().Source))
       for (const Node *Statement : Whole.body().Children)
@@ -224,9 +241,8 @@ private:
   }
 
   std::optional<Reason> captureInit(Closure &Loader) {
-    const Reason Tangled = {
-        "the loop's initialisation does more than give each variable a value; move the rest before it",
-        Whole.init().location(), "it is here"};
+    Reason Tangled = {"the loop's initialisation does more than give each variable a value; move the rest before it",
+                      Whole.init().location(), "it is here"};
     SmallVector<Capture> Set;
     if (!readInit(Whole.init().Source, Set))
       return Tangled;
@@ -288,12 +304,28 @@ private:
     return std::nullopt;
   }
 
+  /// Text that this build leaves out may use what only the loader seems to need.
+  void keepForOtherBuilds(const Closure &Loader, Closure &Rest) const {
+    const llvm::StringSet<> Hidden = hiddenNamesIn(*Loop.host().Function);
+    const auto Keep = [&](const Object &Named) {
+      const bool Used = Named.Decl && Hidden.contains(Named.Decl->getName());
+      if (Used)
+        Rest.Names.insert(Named.Decl);
+      return Used;
+    };
+    for (const Node *Write : Loader.Nodes)
+      if (Write->What == Node::Write && Write->In == &Loop.host() && Keep(*Write->Targets.front()) &&
+          !Write->isMemoryAccess())
+        Rest.add(unitOf(Loop, *Write));
+  }
+
   std::optional<Reason> keep(Closure &Loader) {
     Closure Rest(Model, Loop, Ignored, Result.Fetches);
     for (const Node *Part : ownParts(Whole))
       Rest.need(Part->span(), Part->Source);
     for (const Node &Step : Model.nodes(Whole.body()))
-      if (Step.Statement && Step.In == &Loop.host() && unitOf(Loop, Step) == &Step && !Loader.Members.contains(&Step))
+      if (Step.Statement && Step.In == &Loop.host() && unitOf(Loop, Step) == &Step &&
+          (!Loader.Members.contains(&Step) || changesLookup(Step)))
         Rest.add(&Step);
     for (const Node *Exit : Loop.Exits)
       Rest.add(unitOf(Loop, *Exit));
@@ -302,6 +334,13 @@ private:
             return !writesIn(Model, Whole.span(), *Local).empty();
           }))
         Rest.needValue(Read);
+    // Entering the loop again, the loader copies what the last run left in a variable.
+    for (const Object *Local : Loader.LiveOnEntry)
+      if (writesIn(Model, Whole.init().span(), *Local).empty())
+        for (const Node *Write : reachingWrites(Model, Whole, *Local).Writes)
+          if (Whole.repeats(*Write))
+            Rest.add(unitOf(Loop, *Write));
+    keepForOtherBuilds(Loader, Rest);
 
     for (const Node *Store : Stores)
       if (Rest.Members.contains(unitOf(Loop, *Store)))

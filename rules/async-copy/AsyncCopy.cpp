@@ -4,7 +4,7 @@
 #include "rules/analysis/Effects.h"
 #include "rules/analysis/Overlap.h"
 #include "rules/async-copy/WaitPoint.h"
-#include "rules/edit/CallTreeEdits.h"
+#include "rules/edit/WideText.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
@@ -16,12 +16,17 @@ constexpr StringRef LeftAlone = "copy left synchronous";
 struct Copy {
   CopySite Site;
   WaitPoint Wait;
+  std::optional<Reason> Assumption;
 };
 
 struct Group {
   WaitPoint Wait;
   SmallVector<CopySite, 2> Sites;
+  std::vector<WideCopy> Wide;
+  std::optional<Reason> Assumption;
 };
+
+using ByPlace = llvm::MapVector<std::pair<SourceLocation, unsigned>, SmallVector<Proposal, 1>>;
 
 OrReason<CopySite> match(const Planning &Plan, const Kernel &In, const Node &Store) {
   if (const std::optional<Reason> Obstacle = Plan.obstacleIn(In))
@@ -37,10 +42,17 @@ OrReason<Copy> legal(const Planning &Plan, Kernel &In, const CopySite &Site) {
     if (In.Taken.contains(Loop) ||
         findNode(In.Model, Loop->span(), [](const Node &Step) { return Step.What == Node::Async; }))
       return Reason{"the loop round it has other asynchronous copies in flight, which a wait here would drain"};
-  if (const std::optional<EarlierWrite> Earlier = earlierWriteToSlot(In.Values, *Site.Store))
-    return describeEarlierWrite(*Earlier, *Site.Store);
+  std::optional<Reason> Assumption;
+  if (const std::optional<EarlierWrite> Earlier = earlierWriteToSlot(In.Values, *Site.Store)) {
+    // Only the launch knows that the arrays it lays out in dynamic shared memory are apart.
+    if (earlierWriteToSlot(In.Values, *Site.Store, DynamicArrays::AreApart))
+      return describeEarlierWrite(*Earlier, *Site.Store);
+    Assumption = Reason{"the copy may overlap another array in dynamic shared memory", Earlier->Write->location(),
+                        "which is written here"};
+  }
 
-  const OrReason<WaitPoint> Wait = findWaitPoint(In.Values, Plan.Source, Site);
+  OrReason<WaitPoint> Wait =
+      findWaitPoint(In.Values, Plan.Source, Site, Assumption ? DynamicArrays::AreApart : DynamicArrays::MayOverlap);
   if (!Wait)
     return Wait.reason();
   const Node *First = Site.Store;
@@ -55,7 +67,7 @@ OrReason<Copy> legal(const Planning &Plan, Kernel &In, const CopySite &Site) {
   const SourceLocation End = Wait->next() ? Wait->next()->Source->getBeginLoc() : Wait->Block->Source->getEndLoc();
   if (const auto Directive = Plan.Source.findDirective(Plan.Source.extent({Begin, End})))
     return dependsOnDirective(*Directive);
-  return Copy{Site, *Wait};
+  return Copy{Site, *Wait, Assumption};
 }
 
 /// The gain comes from a thread having several copies in flight, or other loads to overlap with.
@@ -68,7 +80,7 @@ std::optional<Reason> worth(const KernelModel &Model, const Group &Copies) {
   const bool Overlaps = findNode(Model, {First.Store->End, Copies.Wait.index()}, [](const Node &Step) {
     return Step.What == Node::Loop || (Step.What == Node::Read && Step.touches(Space::Global));
   });
-  if (Repeats || Overlaps)
+  if (Repeats || Overlaps || !Copies.Wide.empty())
     return std::nullopt;
   return Reason{"a single copy that is waited for at once has nothing to overlap with"};
 }
@@ -77,9 +89,13 @@ OrReason<EditList> rewrite(Planning &Plan, const Group &Copies) {
   const SourceText &Source = Plan.Source;
   const Node &Block = *Copies.Wait.Block;
   CallTreeEdits Calls(Plan.Unit, Source, *Block.In);
-  for (const CopySite &Site : Copies.Sites)
-    Calls.makeAsync(Site);
   EditList Edits(Source);
+  for (const Node *Swallowed : writeCopies(Plan.Unit, Source, Copies.Sites, Copies.Wide, Calls, Edits))
+    Edits.removeStatement(*Source.statement(*Swallowed), false);
+  for (const WideCopy &Copy : Copies.Wide)
+    for (const VarDecl *Tile : Copy.Needs.Tiles)
+      if (!Tile->hasExternalStorage() && isUnaligned(*Tile))
+        alignTile(Source, *Tile, WideBytes, Edits);
   if (const std::optional<Reason> Why = Calls.resolve(Edits))
     return *Why;
   Edits.append(Calls.in(*Block.In));
@@ -95,53 +111,85 @@ OrReason<EditList> rewrite(Planning &Plan, const Group &Copies) {
 }
 
 Proposal propose(Planning &Plan, Kernel &In, const Group &Copies) {
-  Proposal Answer = {.In = &In, .Host = Copies.Wait.Block->In, .Where = Copies.Sites.front().Statement->location()};
+  Proposal Answer = {.In = &In,
+                     .Host = Copies.Wait.Block->In,
+                     .Where = Copies.Sites.front().Store->statementIn(*Copies.Wait.Block->In)->location()};
   OrReason<EditList> Edits = rewrite(Plan, Copies);
   if (!Edits) {
     Answer.Why = Edits.reason();
     return Answer;
   }
   const std::optional<Reason> Futile = worth(In.Model, Copies);
-  Answer.State = Futile ? Status::NoGain : Status::Fixable;
-  Answer.Why = Futile.value_or(Reason());
+  Answer.judge(Copies.Assumption, Futile, Plan.Options);
   Answer.Summary =
       Copies.Sites.size() == 1
           ? "copy from global to shared memory can be asynchronous"
           : llvm::formatv("{0} copies from global to shared memory can be asynchronous", Copies.Sites.size()).str();
+  if (!Copies.Wide.empty())
+    Answer.Summary += ", 16 bytes at a time";
   Answer.Edits = std::move(*Edits);
   for (const CopySite &Site : Copies.Sites)
     Answer.Takes.push_back(Site.Store);
   return Answer;
 }
 
+/// Adds the kernel's answers to those for the same places in other kernels.
+void proposeFor(Planning &Plan, Kernel &In, bool MayWiden, ByPlace &ByWait, ByPlace &Refusals) {
+  const auto Refuse = [&](const Node &Store, const Reason &Why) {
+    Refusals[{Store.location(), 0}].push_back({.In = &In, .Host = Store.In, .Where = Store.location(), .Why = Why});
+  };
+  llvm::MapVector<std::pair<const Node *, unsigned>, Group> Groups;
+  for (const Node *Store : findFills(In.Model)) {
+    if (In.Taken.contains(Store) || Plan.Source.isSuppressed(Store->location(), AsyncCopyRule))
+      continue;
+    const OrReason<CopySite> Site = match(Plan, In, *Store);
+    const OrReason<Copy> Found = Site ? legal(Plan, In, *Site) : Site.reason();
+    if (!Found) {
+      Refuse(*Store, Found.reason());
+      continue;
+    }
+    Group &Joined = Groups[{Found->Wait.Block, 2 * Found->Wait.Position + Found->Assumption.has_value()}];
+    Joined.Wait = Found->Wait;
+    Joined.Sites.push_back(Found->Site);
+    Joined.Assumption = Joined.Assumption ? Joined.Assumption : Found->Assumption;
+  }
+
+  for (auto &[Place, Copies] : Groups) {
+    if (MayWiden)
+      Copies.Wide = planWideCopies(In, Plan.Source, Copies.Sites);
+    llvm::erase_if(Copies.Sites, [&](const CopySite &Site) {
+      const bool Narrow =
+          !Site.Chunk && llvm::none_of(Copies.Wide, [&](const WideCopy &Copy) { return Copy.covers(*Site.Store); });
+      if (Narrow)
+        Refuse(*Site.Store, describeNarrowCopy(Site));
+      return Narrow;
+    });
+    if (!Copies.Sites.empty())
+      ByWait[{Place.first->Source->getBeginLoc(), Place.second}].push_back(propose(Plan, In, Copies));
+  }
+}
+
 } // namespace
 
 void planAsyncCopies(Planning &Plan) {
-  llvm::MapVector<SourceLocation, SmallVector<Proposal, 1>> Refusals;
-  llvm::MapVector<std::pair<SourceLocation, unsigned>, SmallVector<Proposal, 1>> ByWait;
-  for (Kernel &In : Plan.Unit.kernels()) {
-    llvm::MapVector<std::pair<const Node *, unsigned>, Group> Groups;
-    for (const Node *Store : findFills(In.Model)) {
-      if (In.Taken.contains(Store) || Plan.Source.isSuppressed(Store->location(), AsyncCopyRule))
-        continue;
-      const OrReason<CopySite> Site = match(Plan, In, *Store);
-      const OrReason<Copy> Found = Site ? legal(Plan, In, *Site) : Site.reason();
-      if (!Found) {
-        Refusals[Store->location()].push_back(
-            {.In = &In, .Host = Store->In, .Where = Store->location(), .Why = Found.reason()});
-        continue;
-      }
-      Group &Joined = Groups[{Found->Wait.Block, Found->Wait.Position}];
-      Joined.Wait = Found->Wait;
-      Joined.Sites.push_back(Found->Site);
-    }
-    for (const Group &Copies : llvm::make_second_range(Groups))
-      ByWait[{Copies.Wait.Block->Source->getBeginLoc(), Copies.Wait.Position}].push_back(propose(Plan, In, Copies));
+  // The instantiations of a kernel are widened alike or not at all.
+  llvm::MapVector<SourceLocation, SmallVector<Kernel *, 1>> Instantiations;
+  for (Kernel &In : Plan.Unit.kernels())
+    Instantiations[In.Model.kernel().getLocation()].push_back(&In);
+  ByPlace ByWait, Refusals;
+  for (const auto &Kernels : llvm::make_second_range(Instantiations)) {
+    ByPlace Widened, Ignored;
+    if (Kernels.size() > 1)
+      for (Kernel *In : Kernels)
+        proposeFor(Plan, *In, true, Widened, Ignored);
+    const bool MayWiden = llvm::all_of(
+        Widened, [&](const auto &Each) { return Each.second.size() >= Kernels.size() && agree(Each.second); });
+    for (Kernel *In : Kernels)
+      proposeFor(Plan, *In, MayWiden, ByWait, Refusals);
   }
-  for (const auto &Answers : llvm::make_second_range(ByWait))
-    Plan.settle(AsyncCopyRule, LeftAlone, Answers);
-  for (const auto &Answers : llvm::make_second_range(Refusals))
-    Plan.settle(AsyncCopyRule, LeftAlone, Answers);
+  for (const ByPlace *Places : {&ByWait, &Refusals})
+    for (const auto &Answers : llvm::make_second_range(*Places))
+      Plan.settle(AsyncCopyRule, LeftAlone, Answers);
 }
 
 } // namespace memlift

@@ -9,8 +9,8 @@ namespace {
 /// Moves the wait outwards and onwards from the copy, one statement at a time, until something needs the copy done.
 class Search {
 public:
-  Search(Arithmetic &Values, const SourceText &Source, const CopySite &Site)
-      : Values(Values), Model(Values.model()), Source(Source), Site(Site) {}
+  Search(Arithmetic &Values, const SourceText &Source, const CopySite &Site, DynamicArrays Layout)
+      : Values(Values), Model(Values.model()), Source(Source), Site(Site), Layout(Layout) {}
 
   std::optional<WaitPoint> run() {
     for (const Node *Child = Site.Statement; const Node *Parent = Child->Parent; Child = Parent)
@@ -30,7 +30,7 @@ private:
       return mayAlias(Step, *Site.Store);
     return Step.What == Node::Write &&
            (llvm::any_of(Site.Loads, [&](const Node *Load) { return mayAlias(Step, *Load); }) ||
-            overlapInThread(Values, *Site.Store, Step, Carrier) != Overlap::No);
+            overlapInThread(Values, *Site.Store, Step, Carrier, Layout) != Overlap::No);
   }
 
   /// Whether the copy may stay in flight through these nodes. A jump out of them must be passed later.
@@ -77,14 +77,16 @@ private:
   const KernelModel &Model;
   const SourceText &Source;
   const CopySite &Site;
+  DynamicArrays Layout;
   std::optional<WaitPoint> Best;
   llvm::SmallPtrSet<const Node *, 4> Pending; ///< What jumps that would bypass a wait here lead out of.
 };
 
 } // namespace
 
-OrReason<WaitPoint> findWaitPoint(Arithmetic &Values, const SourceText &Source, const CopySite &Site) {
-  Search Outwards(Values, Source, Site);
+OrReason<WaitPoint> findWaitPoint(Arithmetic &Values, const SourceText &Source, const CopySite &Site,
+                                  DynamicArrays Layout) {
+  Search Outwards(Values, Source, Site, Layout);
   if (const std::optional<WaitPoint> Point = Outwards.run())
     return *Point;
   if (!Outwards.Obstacle)

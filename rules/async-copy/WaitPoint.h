@@ -1,8 +1,8 @@
 // The last place at which a thread can wait for an async copy.
 #pragma once
 
-#include "rules/analysis/Arithmetic.h"
 #include "rules/analysis/CopySite.h"
+#include "rules/analysis/Overlap.h"
 #include "rules/edit/SourceText.h"
 
 namespace memlift {
@@ -17,6 +17,7 @@ struct WaitPoint {
   unsigned index() const { return next() ? next()->Index : Block->End; }
 };
 
-OrReason<WaitPoint> findWaitPoint(Arithmetic &Values, const SourceText &Source, const CopySite &Site);
+OrReason<WaitPoint> findWaitPoint(Arithmetic &Values, const SourceText &Source, const CopySite &Site,
+                                  DynamicArrays Layout);
 
 } // namespace memlift

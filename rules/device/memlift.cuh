@@ -21,6 +21,13 @@
 #define MEMLIFT_DEVICE inline
 #endif
 
+// Marks a static function whose calls may all have become asynchronous copies.
+#if defined(__GNUC__)
+#define MEMLIFT_MAYBE_UNUSED __attribute__((unused))
+#else
+#define MEMLIFT_MAYBE_UNUSED
+#endif
+
 namespace memlift {
 namespace detail {
 
@@ -117,9 +124,69 @@ template <class T> MEMLIFT_INLINE void copy_async_or_zero(T &dst, const detail::
 // The same, but a null src stores `fill`.
 template <class T> MEMLIFT_INLINE void copy_async_or(T &dst, const detail::same<T> *src, detail::same<T> fill) {
   if (src)
-    copy_async(dst, *src);
+    memlift::copy_async(dst, *src);
   else
     dst = fill;
+}
+
+// How many adjacent elements one copy moves. It converts to that number.
+template <int N> struct width {
+  MEMLIFT_INLINE constexpr operator int() const { return N; }
+};
+
+namespace detail {
+template <class T, int N> struct alignas(N > 1 ? 16 : alignof(T)) piece {
+  T elements[N];
+};
+} // namespace detail
+
+// Whether every pointer is on a 16-byte boundary.
+MEMLIFT_INLINE bool is_aligned() { return true; }
+template <class T, class... Rest> MEMLIFT_INLINE bool is_aligned(const T *first, Rest... rest) {
+  return reinterpret_cast<unsigned long long>(first) % 16 == 0 && memlift::is_aligned(rest...);
+}
+
+// Calls `loop(width)` with as many elements of T as make 16 bytes if `wide` holds, and with one if not.
+template <class T, class Loop> MEMLIFT_DEVICE void widen(bool wide, Loop loop) {
+  if (MEMLIFT_HAS_CP_ASYNC && wide)
+    loop(width<16 / sizeof(T)>());
+  else
+    loop(width<1>());
+}
+
+// Stores `value` in N elements from dst on.
+template <int N, class T> MEMLIFT_INLINE void fill(width<N>, T &dst, detail::same<T> value) {
+  for (int i = 0; i < N; ++i)
+    (&dst)[i] = value;
+}
+
+// As above, for N elements from dst and src on. More than one must make 16 aligned bytes.
+template <int N, class T> MEMLIFT_INLINE void copy_async(width<N>, T &dst, const T &src) {
+  memlift::copy_async(reinterpret_cast<detail::piece<T, N> &>(dst), reinterpret_cast<const detail::piece<T, N> &>(src));
+}
+template <int N, class T> void copy_async(width<N>, T &dst, const T &&src) = delete;
+
+template <int N, class T> MEMLIFT_INLINE void copy_async_or_zero(width<N>, T &dst, const detail::same<T> *src) {
+  memlift::copy_async_or_zero(reinterpret_cast<detail::piece<T, N> &>(dst),
+                              reinterpret_cast<const detail::piece<T, N> *>(src));
+}
+
+template <int N, class T>
+MEMLIFT_INLINE void copy_async_or(width<N> elements, T &dst, const detail::same<T> *src, detail::same<T> value) {
+  if (src)
+    memlift::copy_async(elements, dst, *src);
+  else
+    memlift::fill(elements, dst, value);
+}
+
+// Copies N adjacent elements that make 16 bytes: at once if `wide` says that both sides are aligned, else one by one.
+template <int N, class T> MEMLIFT_INLINE void copy_async_run(bool wide, T &dst, const T &src) {
+  if (MEMLIFT_HAS_CP_ASYNC && wide && N * sizeof(T) == 16) {
+    memlift::copy_async(width<N>(), dst, src);
+    return;
+  }
+  for (int i = 0; i < N; ++i)
+    memlift::copy_async((&dst)[i], (&src)[i]);
 }
 
 // Waits for every copy that this thread has started.
@@ -169,6 +236,9 @@ template <int Stages, class Loader>
 MEMLIFT_DEVICE auto pipeline(Loader loader) -> tile_pipeline<Stages, Loader, decltype(loader(0))> {
   return tile_pipeline<Stages, Loader, decltype(loader(0))>(loader);
 }
+
+// The iterations of a copy loop, each of which needs a register.
+MEMLIFT_INLINE constexpr int ceil_div(int elements, int step) { return (elements + step - 1) / step; }
 
 // Keeps a loader that fills registers one tile ahead of a loop.
 template <class Loader, class Result> class tile_prefetcher {

@@ -41,7 +41,7 @@ std::optional<Reason> checkCopyText(const SourceText &Source, const CopySite &Si
   bool Editable =
       Source.statement(*Site.Statement) && (Site.Destination.Pointer || operatorOf(*Site.Store->Source).isFileID());
   for (const Expr *Part : {Site.Destination.Written, Site.Destination.Pointer, Site.Source.Written, Site.Source.Pointer,
-                           Site.Value, Site.Arm, Site.Fill})
+                           Site.Value, Site.Arm, Site.Choice, Site.Fill})
     Editable &= !Part || Source.range(*Part);
   if (Site.Temporary)
     Editable &= Site.Temporary->getLocation().isFileID() && Site.Temporary->getBeginLoc().isFileID();
@@ -57,7 +57,7 @@ EditList &CallTreeEdits::in(const Frame &Edited) {
   return *Edits;
 }
 
-void CallTreeEdits::makeAsync(const CopySite &Site) {
+void CallTreeEdits::makeAsync(const CopySite &Site, const WideForm &Form) {
   EditList &Edits = in(*Site.Statement->In);
   const TextRange Value = *Source.range(*Site.Value), Destination = *Source.range(*Site.Destination.Written);
   const TextRange Whole = Site.Destination.Pointer ? Destination : Destination.through(Value);
@@ -74,15 +74,19 @@ void CallTreeEdits::makeAsync(const CopySite &Site) {
     const TextRange Operator = Source.extent(operatorOf(*Site.Store->Source));
     Between = ("," + Source.text(Left.upTo(Operator)).rtrim(" \t") + Source.text(Operator.upTo(Value))).str();
   }
+  const bool Wide = !Form.FirstArgument.empty();
   const StringRef Function = !Site.Fill ? "copy_async" : Site.ZeroFill ? "copy_async_or_zero" : "copy_async_or";
-  Snippet Call = "memlift::" + Function + "(" + spell(Source, Site.Destination, Site, false, false) +
-                 (Between == "," ? ", " : Between);
-  Call += Argument.render(Value);
+  Snippet Call = "memlift::" + Function + Form.Suffix + "(" + Form.FirstArgument + (Wide ? ", " : "") +
+                 spell(Source, Site.Destination, Site, false, false) + (Between == "," ? ", " : Between);
+  Call += Argument.render(Site.Choice ? *Source.range(*Site.Choice) : Value);
   if (Site.Fill && !Site.ZeroFill)
     Call += ", " + Source.text(*Source.range(*Site.Fill));
   Edits.replace(Whole, Call + ")");
-  Edits.markSite(Whole, true);
+  Edits.markSite(Whole, true, Wide);
 
+  for (const Operand &Side : {Site.Destination, Site.Source})
+    if (Side.Pointer)
+      Bypassed.insert(cast<CallExpr>(Side.Written->IgnoreParens())->getDirectCallee());
   if (const VarDecl *Temporary = Site.Temporary) {
     if (!Temporary->getType().isConstQualified())
       Edits.insertBefore(Source.extent(Temporary->getBeginLoc()), "const ");
@@ -113,19 +117,23 @@ std::optional<Reason> CallTreeEdits::addCopyOf(const Frame &Callee, EditList &Ou
   const FunctionTemplateDecl *Template = Written.getDescribedFunctionTemplate();
   const std::optional<TextRange> Text = Source.range(Template ? Template->getSourceRange() : Written.getSourceRange());
   const SourceLocation Use = Program::useIn(Callee);
+  const auto *Named = dyn_cast_or_null<DeclRefExpr>(
+      Use.isValid() ? cast<CallExpr>(Callee.Call)->getCallee()->IgnoreParenImpCasts() : nullptr);
+  const bool Borrowed = Named && isa<UsingShadowDecl>(Named->getFoundDecl());
   const bool HasStatics = llvm::any_of(declarationsIn(Written), [](const NamedDecl *Declared) {
     return isa<VarDecl>(Declared) && cast<VarDecl>(Declared)->isStaticLocal();
   });
   const SourceManager &Sources = Unit.context().getSourceManager();
   if (!Text || isa<CXXMethodDecl>(Written) || !Written.getIdentifier() || Written.getQualifier() || HasStatics ||
-      Written.getFriendObjectKind() || Written.isFunctionTemplateSpecialization() ||
-      !Written.getLocation().isFileID() || Use.isInvalid() || !Use.isFileID() ||
-      !Sources.isBeforeInTranslationUnit(Source.location(Text->back()), Use))
+      Written.getFriendObjectKind() || Written.getPreviousDecl() || Borrowed ||
+      Written.isFunctionTemplateSpecialization() || !Written.getLocation().isFileID() || Use.isInvalid() ||
+      !Use.isFileID() || !Sources.isBeforeInTranslationUnit(Source.location(Text->back()), Use))
     return Reason{llvm::formatv("the copy is in '{0}', which other code can call and which memlift cannot duplicate; "
                                 "make it a plain function defined above its callers",
                                 Written.getNameAsString()),
                   Written.getLocation(), "defined here"};
 
+  Bypassed.insert(Callee.Function);
   EditList Body = in(Callee);
   const std::string Name = Unit.freshGlobalName(Written.getName() + "_async", Body.render(*Text).Text);
   Body.replace(Source.extent(Written.getLocation()), Name);
@@ -139,7 +147,7 @@ std::optional<Reason> CallTreeEdits::addCopyOf(const Frame &Callee, EditList &Ou
   return std::nullopt;
 }
 
-std::optional<Reason> CallTreeEdits::resolve(EditList &Outside) {
+std::optional<Reason> CallTreeEdits::resolve(EditList &Outside, TextRange Moved) {
   SmallVector<std::pair<const Frame *, bool>> Callees;
   for (const Frame *Callee : llvm::make_first_range(ByFrame))
     if (Callee != &Host)
@@ -156,11 +164,17 @@ std::optional<Reason> CallTreeEdits::resolve(EditList &Outside) {
       if (auto Why = addCopyOf(*Callee, Outside))
         return Why;
     } else if (*Edited.try_emplace(Function.getLocation(), &in(*Callee)).first->second == in(*Callee)) {
-      Outside.append(in(*Callee));
+      (Moved.contains(Source.extent(Function.getLocation())) ? in(Host) : Outside).append(in(*Callee));
     } else {
       return Reason{llvm::formatv("the calls of '{0}' need different edits", Function.getNameAsString())};
     }
   }
+  // nvcc warns of a static function that has lost its last call.
+  for (const FunctionDecl *Function : Bypassed)
+    if (const auto Text = Source.range(Function->getSourceRange());
+        Text && !Function->isExternallyVisible() && !Function->isInlined() && !Function->isTemplateInstantiation() &&
+        !Function->hasAttr<UnusedAttr>())
+      Outside.insertBefore(*Text, "MEMLIFT_MAYBE_UNUSED ");
   return std::nullopt;
 }
 

@@ -10,6 +10,11 @@
 
 namespace memlift {
 
+/// How the call of a widened copy differs.
+struct WideForm {
+  std::string Suffix, FirstArgument;
+};
+
 class CallTreeEdits {
 public:
   CallTreeEdits(Program &Unit, const SourceText &Source, const Frame &Host) : Unit(Unit), Source(Source), Host(Host) {}
@@ -17,9 +22,10 @@ public:
   /// The edits to the text of one frame, which is the host or was called from it.
   EditList &in(const Frame &Edited);
   /// Turns the statement into a call of memlift::copy_async or its kin. It has passed checkCopyText.
-  void makeAsync(const CopySite &Site);
-  /// Adds the edits of all callees to Outside, and points the host's calls at the copies.
-  std::optional<Reason> resolve(EditList &Outside);
+  void makeAsync(const CopySite &Site, const WideForm &Form = {});
+  /// Adds the edits of all callees to Outside, and points the host's calls at the copies. A lambda written in the
+  /// Moved part of the host is edited with the host.
+  std::optional<Reason> resolve(EditList &Outside, TextRange Moved = {});
 
 private:
   bool canEditInPlace(const Frame &Callee);
@@ -29,6 +35,7 @@ private:
   const SourceText &Source;
   const Frame &Host;
   llvm::MapVector<const Frame *, std::unique_ptr<EditList>> ByFrame;
+  llvm::SetVector<const FunctionDecl *> Bypassed;
 };
 
 /// Why a copy's text cannot be edited, if a macro is in the way.

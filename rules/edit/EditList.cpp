@@ -14,7 +14,8 @@ Snippet withCarriageReturns(const Snippet &Text) {
   }
   Moved.push_back(Converted.Text.size());
   for (const Edit::Site &Site : Text.Sites)
-    Converted.Sites.push_back({Moved[Site.Offset], Moved[Site.Offset + Site.Length] - Moved[Site.Offset], Site.Async});
+    Converted.Sites.push_back(
+        {Moved[Site.Offset], Moved[Site.Offset + Site.Length] - Moved[Site.Offset], Site.Async, Site.Wide});
   return Converted;
 }
 
@@ -91,9 +92,18 @@ Snippet EditList::render(TextRange Range) const {
   return Text + Source->text(Done.upTo(Range.back()));
 }
 
-void EditList::markSite(TextRange Range, bool Async) {
+void EditList::indent(TextRange Range, StringRef Level) {
+  const StringRef Text = Source->buffer(Range.File).take_front(Range.End);
+  for (size_t At = Text.find('\n', Range.Begin); At != StringRef::npos; At = Text.find('\n', At + 1)) {
+    const TextRange Start = {Range.File, unsigned(At + 1), unsigned(At + 1)};
+    if (!StringRef("#\r\n").contains(Text[At + 1]) && !touches(Start))
+      insertBefore(Start, Level);
+  }
+}
+
+void EditList::markSite(TextRange Range, bool Async, bool Wide) {
   Snippet Text = render(Range);
-  Text.Sites = {{0, unsigned(Text.Text.size()), Async}};
+  Text.Sites = {{0, unsigned(Text.Text.size()), Async, Wide}};
   llvm::erase_if(Changes, [&](const Change &Each) { return Range.contains(Each.Range); });
   replace(Range, std::move(Text));
 }

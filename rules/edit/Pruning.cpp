@@ -1,5 +1,7 @@
 #include "rules/edit/Pruning.h"
 
+#include "rules/analysis/Effects.h"
+
 #include "llvm/ADT/StringExtras.h"
 
 namespace memlift {
@@ -20,31 +22,37 @@ void Pruning::pruneArm(const Node &Arm) {
 
 /// In `int a = x, b = y;` one side may need only a, and nvcc would warn of b.
 void Pruning::pruneDeclarators(const Node &Statement) {
-  SmallVector<const VarDecl *> All;
-  for (const Decl *Declared : cast<DeclStmt>(Statement.Source)->decls()) {
-    const auto *Variable = dyn_cast<VarDecl>(Declared);
-    if (!Variable || !Variable->hasLocalStorage() || !Variable->getType()->isArithmeticType() ||
-        !Variable->getLocation().isFileID() || !Source.range({Variable->getLocation(), Variable->getEndLoc()}) ||
-        Variable->getInitStyle() != VarDecl::CInit)
+  SmallVector<TextRange> Declarators;
+  SmallVector<bool> Unused;
+  const auto Declared = cast<DeclStmt>(Statement.Source)->decls();
+  for (const Decl *Each : Declared) {
+    const auto *Variable = dyn_cast<VarDecl>(Each);
+    const auto Text = Variable ? Source.range({Variable->getLocation(), Variable->getEndLoc()}) : std::nullopt;
+    if (!Text || !Variable->hasLocalStorage() || !Variable->getType()->isScalarType() ||
+        Variable->getInitStyle() != VarDecl::CInit ||
+        Variable->getType() != cast<VarDecl>(*Declared.begin())->getType())
       return;
-    All.push_back(Variable);
+    const Node &Birth = **llvm::find_if(Statement.Children, [&](const Node *Step) {
+      return Step->What == Node::Write && Step->Targets[0]->Decl == Variable;
+    });
+    Declarators.push_back(*Text);
+    Unused.push_back(!Names.contains(Variable) && Variable->isReferenced() && isPure(Model, Birth.Operand) &&
+                     !Edits.touches(*Text));
   }
-  const auto IsUnused = [&](const VarDecl *Variable) {
-    return !Names.contains(Variable) && Variable->isReferenced() &&
-           !(Variable->hasInit() && Variable->getInit()->HasSideEffects(Variable->getASTContext(), false)) &&
-           !Edits.touches(Source.extent({Variable->getLocation(), Variable->getEndLoc()}));
-  };
-  const auto *FirstUsed = llvm::find_if_not(All, IsUnused);
-  if (FirstUsed == All.end())
+  const size_t First = llvm::find(Unused, false) - Unused.begin();
+  if (First == Unused.size())
     return;
-  const auto Declarator = [&](const VarDecl *Variable) {
-    return Source.extent({Variable->getLocation(), Variable->getEndLoc()});
+  // A comment between two declarators stays.
+  const auto Remove = [&](TextRange Range, TextRange Gap) {
+    const StringRef Between = Source.text(Gap);
+    Edits.replace(Range, Between.contains('/') ? Between.split(',').second.rtrim('*') : "");
   };
-  for (const auto *Each = FirstUsed + 1; Each != All.end(); ++Each)
-    if (IsUnused(*Each))
-      Edits.replace(Declarator(Each[-1]).back().through(Declarator(*Each)), {});
-  if (FirstUsed != All.begin())
-    Edits.replace(Declarator(All.front()).front().upTo(Declarator(*FirstUsed)), {});
+  for (size_t Index = First + 1; Index < Unused.size(); ++Index)
+    if (Unused[Index])
+      Remove(Declarators[Index - 1].back().through(Declarators[Index]),
+             Declarators[Index - 1].upTo(Declarators[Index]));
+  if (First)
+    Remove(Declarators.front().front().upTo(Declarators[First]), Declarators[First - 1].upTo(Declarators[First]));
 }
 
 void Pruning::prune(const Node &Statement) {

@@ -11,9 +11,10 @@ public:
   using ReplacementMap = llvm::DenseMap<const Node *, SmallVector<std::string, 1>>;
 
   /// Kept lists the statements that stay, and Names the declarations that they use.
-  Pruning(const SourceText &Source, EditList &Edits, const llvm::SetVector<const Node *> &Kept,
-          const llvm::SetVector<const NamedDecl *> &Names, ReplacementMap Replacements)
-      : Source(Source), Edits(Edits), Kept(Kept), Names(Names), Replacements(std::move(Replacements)) {}
+  Pruning(const KernelModel &Model, const SourceText &Source, EditList &Edits,
+          const llvm::SetVector<const Node *> &Kept, const llvm::SetVector<const NamedDecl *> &Names,
+          ReplacementMap Replacements)
+      : Model(Model), Source(Source), Edits(Edits), Kept(Kept), Names(Names), Replacements(std::move(Replacements)) {}
 
   /// Edits a statement that stays.
   void prune(const Node &Statement);
@@ -28,6 +29,7 @@ private:
   void pruneArm(const Node &Arm);
   void pruneDeclarators(const Node &Statement);
 
+  const KernelModel &Model;
   const SourceText &Source;
   EditList &Edits;
   const llvm::SetVector<const Node *> &Kept;

@@ -12,14 +12,14 @@ constexpr StringRef Blanks = " \t", ByteOrderMark = "\xEF\xBB\xBF";
 bool isBlank(StringRef Text) { return Text.trim().empty(); }
 
 /// The statement whose last token ends this one.
-const Stmt &lastStatement(const Stmt &Source) {
-  if (const auto *If = dyn_cast<IfStmt>(&Source))
-    return lastStatement(If->getElse() ? *If->getElse() : *If->getThen());
+const Stmt *lastStatement(const Stmt *Source) {
+  if (const auto *If = dyn_cast<IfStmt>(Source))
+    return lastStatement(If->getElse() ? If->getElse() : If->getThen());
   if (isa<ForStmt, WhileStmt, CXXForRangeStmt, SwitchStmt, AttributedStmt, LabelStmt, SwitchCase>(Source)) {
     const Stmt *Last = nullptr;
-    for (const Stmt *Child : Source.children())
+    for (const Stmt *Child : Source->children())
       Last = Child ? Child : Last;
-    return lastStatement(*Last);
+    return lastStatement(Last);
   }
   return Source;
 }
@@ -73,7 +73,7 @@ std::optional<TextRange> SourceText::start(const Node &Statement) const {
 
 std::optional<TextRange> SourceText::statement(const Node &Statement) const {
   const std::optional<TextRange> Start = start(Statement);
-  const Stmt &Last = lastStatement(*Statement.Source);
+  const Stmt &Last = *lastStatement(Statement.Source);
   const SourceLocation End = Last.getEndLoc();
   if (!Start || (End.isMacroID() && !Lexer::isAtEndOfMacroExpansion(End, Sources, Language)))
     return std::nullopt;
@@ -97,6 +97,12 @@ StringRef SourceText::indentation(TextRange Range) const {
 }
 
 StringRef SourceText::indentation(const Stmt &Source) const { return indentation(extent(Source.getBeginLoc())); }
+
+std::string SourceText::levelOf(const FunctionDecl &Function) const {
+  const auto &Body = *cast<CompoundStmt>(Function.getBody());
+  StringRef Inner = indentation(*Body.body_front());
+  return Inner.consume_front(indentation(extent(Body.getEndLoc()))) && !Inner.empty() ? Inner.str() : "  ";
+}
 
 bool SourceText::startsLine(TextRange Range) const {
   return isBlank(buffer(Range.File).slice(lineStart(Range.File, Range.Begin), Range.Begin));

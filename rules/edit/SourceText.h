@@ -37,6 +37,8 @@ public:
   /// The white space that starts the line on which Range begins.
   StringRef indentation(TextRange Range) const;
   StringRef indentation(const Stmt &Source) const;
+  /// One level of indentation, as the function has it.
+  std::string levelOf(const FunctionDecl &Function) const;
   bool startsLine(TextRange Range) const;
   /// The start of the comment lines above a range that starts a line, or of its own line.
   TextRange commentsAbove(TextRange Range) const;

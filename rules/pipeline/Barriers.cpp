@@ -1,53 +1,9 @@
 // Which barrier a pipelined loop can do without, and which it then needs round it.
 #include "rules/analysis/Effects.h"
-#include "rules/analysis/Overlap.h"
+#include "rules/analysis/Window.h"
 #include "rules/pipeline/Schedule.h"
 
 namespace memlift {
-namespace {
-
-using Steps = SmallVector<const Node *>;
-
-/// The accesses to memory, and whatever orders them.
-Steps effectsIn(const KernelModel &Model, std::initializer_list<Span> Parts) {
-  Steps Found;
-  for (const Span Part : Parts)
-    for (const Node &Step : Model.nodes(Part))
-      if (Step.isMemoryAccess() || (synchronises(Step) && Step.What != Node::Barrier && Step.What != Node::WarpSync))
-        Found.push_back(&Step);
-  return Found;
-}
-
-/// Whether a barrier between the two can matter.
-bool conflict(ArrayRef<const Node *> First, ArrayRef<const Node *> Second) {
-  for (const Node *One : First)
-    for (const Node *Other : Second)
-      if (synchronises(*One) || synchronises(*Other) ||
-          ((One->What == Node::Write || Other->What == Node::Write) && mayAlias(*One, *Other)))
-        return true;
-  return false;
-}
-
-/// What can run before or after the loop with no barrier in between.
-Steps neighbours(const KernelModel &Model, const Node &Loop, bool After) {
-  const Node *Nearest = nullptr;
-  if (!isInSwitchBody(*Loop.Parent) && isa_and_nonnull<CompoundStmt>(Loop.Parent->Source))
-    for (const Node *Sibling : Loop.Parent->Children)
-      if ((Sibling->Index > Loop.Index) == After && !(After && Nearest) && isBarrierStatement(Model, *Sibling))
-        Nearest = Sibling;
-  if (Nearest && !After)
-    return effectsIn(Model, {{Nearest->End, Loop.init().End}});
-  if (Nearest && runsOnceIn(Model, *Nearest, *Loop.Parent))
-    return effectsIn(Model, {{Loop.End, Nearest->Index}});
-
-  const Node *Outermost = &Loop;
-  while (const Node *Outer = Outermost->enclosingLoop())
-    Outermost = Outer;
-  const Span Again = Outermost == &Loop ? Span() : Outermost->span();
-  return effectsIn(Model, {After ? Span{Loop.End, Model.root().End} : Span{0, Loop.init().End}, Again});
-}
-
-} // namespace
 
 BarrierPlan planBarriers(const KernelModel &Model, const Schedule &Planned) {
   const Node &Loop = *Planned.Loop.Loop, &Barrier = *Planned.Loop.Barrier;
@@ -74,21 +30,25 @@ BarrierPlan planBarriers(const KernelModel &Model, const Schedule &Planned) {
                                   : effectsIn(Model, {{Barrier.End, Spare->Index}});
     if (!conflict(Loading, Computing)) {
       Result.Removed = Spare;
-      Result.AfterLoop = !Leads && conflict(Computing, neighbours(Model, Loop, true));
+      Result.AfterLoop = !Leads && conflict(Computing, effectsAfter(Model, Loop));
     }
     if (!Result.Removed || !Leads)
       Loading.clear();
   }
 
   // What the loader does before the loop may have come after one of the loop's barriers.
-  const unsigned FirstBarrier = Others.empty() ? Barrier.Index : std::min(Others.front()->Index, Barrier.Index);
+  const unsigned FirstBarrier = findNode(Model, Loop.span(), [](const Node &Step) {
+                                  return Step.What == Node::Barrier || Step.What == Node::WarpSync;
+                                })->Index;
   for (const Node *Read : Planned.Parts.Reads)
     if (Read->Index > FirstBarrier || Planned.Stages > 2)
       Loading.push_back(Read);
   for (const StagedTile &Each : Planned.Staged)
     if (Each.Filled->Stores.front()->Index > FirstBarrier)
       llvm::append_range(Loading, Each.Filled->Stores);
-  Result.BeforeLoop = conflict(Loading, neighbours(Model, Loop, false));
+  Steps Earlier = effectsBefore(Model, Loop);
+  Earlier.append(effectsIn(Model, {Loop.init().span()}));
+  Result.BeforeLoop = conflict(Loading, Earlier);
   return Result;
 }
 

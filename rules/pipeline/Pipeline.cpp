@@ -4,7 +4,8 @@
 #include "rules/analysis/Dependence.h"
 #include "rules/analysis/Effects.h"
 #include "rules/analysis/Overlap.h"
-#include "rules/edit/CallTreeEdits.h"
+#include "rules/edit/WideText.h"
+
 #include "rules/pipeline/Schedule.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -25,6 +26,7 @@ struct Instance {
   SmallVector<OrReason<StagedTile>, 2> AsStages; ///< Both by tile.
   SmallVector<OrReason<RegisterTile>, 2> AsRegisters;
   std::optional<Reason> Assumption;
+  bool MayWiden = true;
 
   BlockDemand demand() const {
     BlockDemand After = In->Demand;
@@ -34,6 +36,22 @@ struct Instance {
     return After;
   }
 };
+
+/// Widens what it can of the copies into these tiles.
+std::vector<WideCopy> widen(const Planning &Plan, Instance &One, ArrayRef<StagedTile *> Tiles) {
+  SmallVector<CopySite> Copies;
+  for (const StagedTile *Each : Tiles)
+    if (Each->Bytes % WideBytes == 0 && One.MayWiden)
+      Copies.append(Each->Copies);
+  return planWideCopies(*One.In, Plan.Source, Copies);
+}
+
+std::optional<Reason> findNarrowCopy(const StagedTile &Tile, ArrayRef<WideCopy> Wide) {
+  for (const CopySite &Site : Tile.Copies)
+    if (!Site.Chunk && llvm::none_of(Wide, [&](const WideCopy &Copy) { return Copy.covers(*Site.Store); }))
+      return Reason{describeNarrowCopy(Site).Text, Site.Store->location(), "in this store"};
+  return std::nullopt;
+}
 
 std::optional<Reason> match(const Planning &Plan, Instance &One) {
   const KernelModel &Model = One.In->Model;
@@ -55,6 +73,14 @@ std::optional<Reason> match(const Planning &Plan, Instance &One) {
     One.AsStages.push_back(stageTile(*One.In, Plan.Source, One.Planned.Loop, Filled));
     One.AsRegisters.push_back(fetchTile(*One.In, Plan.Source, One.Planned.Loop, Filled));
   }
+  SmallVector<StagedTile *> Candidates;
+  for (OrReason<StagedTile> &Each : One.AsStages)
+    if (Each)
+      Candidates.push_back(&*Each);
+  const std::vector<WideCopy> Wide = widen(Plan, One, Candidates);
+  for (OrReason<StagedTile> &Each : One.AsStages)
+    if (const std::optional<Reason> Why = Each ? findNarrowCopy(*Each, Wide) : std::nullopt)
+      Each = *Why;
   return std::nullopt;
 }
 
@@ -85,17 +111,6 @@ std::optional<Reason> chooseLoaders(MutableArrayRef<Instance> All, bool MayStage
                    ? Unstaged->AsStages[Index].reason()
                    : Reason{"more stages would pass the 48 KB limit on static shared memory; use smaller tiles"};
     FirstWhy->Text += "; nor can the tile go through registers: " + Unfetched->AsRegisters[Index].reason().Text;
-  }
-  // Registers are declared once, for the instance that needs the most.
-  for (size_t Index = 0; Index < All.front().Planned.InRegisters.size(); ++Index) {
-    std::map<SourceLocation, unsigned> Sizes;
-    for (const bool Assigns : {false, true})
-      for (Instance &One : All)
-        for (auto &Dimensions : llvm::make_second_range(One.Planned.InRegisters[Index].Dimensions))
-          for (FetchDimension &Each : Dimensions) {
-            unsigned &Largest = Sizes[Each.Loop->Source->getBeginLoc()];
-            (Assigns ? Each.Size : Largest) = std::max(Largest, Each.Size);
-          }
   }
   const Schedule &First = All.front().Planned;
   return First.Staged.empty() && First.InRegisters.empty() ? FirstWhy : std::nullopt;
@@ -154,8 +169,16 @@ std::optional<Reason> checkWrites(Instance &One) {
   return std::nullopt;
 }
 
-std::optional<Reason> legal(Instance &One) {
+std::optional<Reason> legal(const Planning &Plan, Instance &One) {
   Schedule &Planned = One.Planned;
+  Planned.Wide = widen(Plan, One, llvm::to_vector(llvm::make_pointer_range(Planned.Staged)));
+  for (StagedTile &Each : Planned.Staged) {
+    if (std::optional<Reason> Why = findNarrowCopy(Each, Planned.Wide))
+      return Why;
+    const auto NeedsIt = [&](const WideCopy &Copy) { return Copy.Needs.Tiles.contains(Each.Variable); };
+    if (llvm::any_of(Planned.Wide, NeedsIt) && isUnaligned(*Each.Variable))
+      Each.MissingAlign = std::max(Each.MissingAlign, WideBytes);
+  }
   SmallVector<const Node *> Stores, Declarations;
   SmallVector<Fetch> Fetches;
   for (const StagedTile &Each : Planned.Staged) {
@@ -194,22 +217,21 @@ std::optional<Reason> worth(Instance &One, unsigned Arch) {
 std::string summarise(const Schedule &Planned) {
   if (Planned.Staged.empty())
     return "tile loop can load the next tile into registers while it computes";
-  return llvm::formatv("tile loop can become a {0}-stage cp.async pipeline{1}", Planned.Stages,
+  return llvm::formatv("tile loop can become a {0}-stage cp.async pipeline{1}{2}", Planned.Stages,
+                       Planned.Wide.empty() ? "" : " of 16-byte copies",
                        Planned.Parts.Fetches.empty() ? "" : " with some tiles through registers");
 }
 
 Proposal propose(Planning &Plan, Instance &One) {
   Proposal Answer = {.In = One.In, .Host = One.Loop->In, .Where = One.Loop->location()};
-  const std::optional<Reason> Illegal = legal(One);
+  const std::optional<Reason> Illegal = legal(Plan, One);
   OrReason<EditList> Edits = Illegal ? *Illegal : rewriteLoop(Plan.Unit, Plan.Source, One.In->Model, One.Planned);
   if (!Edits) {
     Answer.Why = Edits.reason();
     return Answer;
   }
   const std::optional<Reason> Futile = worth(One, Plan.Options.Arch);
-  const bool Assumes = One.Assumption && (!Plan.Options.Unsafe || !Futile || Plan.Options.Eager);
-  Answer.State = Assumes ? Status::Unsafe : Futile ? Status::NoGain : Status::Fixable;
-  Answer.Why = Assumes ? *One.Assumption : Futile.value_or(Reason());
+  Answer.judge(One.Assumption, Futile, Plan.Options);
   Answer.Summary = summarise(One.Planned);
   Answer.Edits = std::move(*Edits);
   Answer.AddedShared = One.demand().SharedBytes - One.In->Demand.SharedBytes;
@@ -221,8 +243,10 @@ Proposal propose(Planning &Plan, Instance &One) {
   return Answer;
 }
 
-void planLoop(Planning &Plan, MutableArrayRef<Instance> All) {
+SmallVector<Proposal, 1> proposeAll(Planning &Plan, std::vector<Instance> All, bool MayWiden) {
   std::optional<Reason> Why;
+  for (Instance &One : All)
+    One.MayWiden = MayWiden;
   for (Instance &One : All)
     Why = Why ? Why : match(Plan, One);
   Why = Why ? Why : chooseSchedule(Plan.Options, All);
@@ -230,10 +254,17 @@ void planLoop(Planning &Plan, MutableArrayRef<Instance> All) {
   for (Instance &One : All)
     Answers.push_back(Why ? Proposal{.In = One.In, .Host = One.Loop->In, .Where = One.Loop->location(), .Why = *Why}
                           : propose(Plan, One));
-  Plan.settle(PipelineRule, LeftAlone, Answers);
+  return Answers;
 }
 
 } // namespace
+
+SmallVector<CopySite> Schedule::copies() const {
+  SmallVector<CopySite> All;
+  for (const StagedTile &Each : Staged)
+    All.append(Each.Copies);
+  return All;
+}
 
 void planPipelines(Planning &Plan) {
   llvm::MapVector<SourceLocation, std::vector<Instance>> Loops;
@@ -258,8 +289,10 @@ void planPipelines(Planning &Plan) {
     for (const auto &[Loop, Fill] : Ordered)
       Loops[Loop->Source->getBeginLoc()].push_back({.In = &In, .Loop = Loop, .Fill = Fill});
   }
-  for (std::vector<Instance> &All : llvm::make_second_range(Loops))
-    planLoop(Plan, All);
+  for (const std::vector<Instance> &All : llvm::make_second_range(Loops)) {
+    const auto Widened = proposeAll(Plan, All, true);
+    Plan.settle(PipelineRule, LeftAlone, agree(Widened) ? Widened : proposeAll(Plan, All, false));
+  }
   for (const auto &Answers : llvm::make_second_range(Loopless))
     Plan.settle(PipelineRule, "fill not pipelined", Answers);
 }

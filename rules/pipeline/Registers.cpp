@@ -1,4 +1,5 @@
 // Whether a tile's loads can be made a tile ahead into registers. Its stores stay as and where they are.
+#include "rules/analysis/CountedLoop.h"
 #include "rules/analysis/Dependence.h"
 #include "rules/analysis/Effects.h"
 #include "rules/analysis/Names.h"
@@ -6,17 +7,14 @@
 #include "rules/edit/Expressions.h"
 #include "rules/pipeline/Schedule.h"
 
-#include "clang/ASTMatchers/ASTMatchFinder.h"
 #include "llvm/Support/FormatVariadic.h"
 
 namespace memlift {
 namespace {
 
-using namespace ast_matchers;
-
 constexpr unsigned MaxRegisters = 64;
 
-bool isLiteral(const Expr &Operand, unsigned Value) {
+bool isLiteral(const Expr &Operand, uint64_t Value) {
   const auto *Literal = dyn_cast<IntegerLiteral>(Operand.IgnoreParenImpCasts());
   return Literal && Literal->getValue() == Value && Literal->getLocation().isFileID();
 }
@@ -36,42 +34,47 @@ bool isFixedIn(const KernelModel &Model, const Expr &Operand, const Node &Loop) 
 }
 
 /// For `for (i = start; ...; i += step)`, the iteration's number is `(i - start) / step`.
-std::optional<FetchDimension> dimensionOf(Kernel &In, const SourceText &Source, const Node &Loop, const Node &Load) {
-  const auto Counter = ignoringParenImpCasts(declRefExpr(to(varDecl(equalsBoundNode("counter")))));
-  const auto Start = expr().bind("start");
-  const auto Matcher = forStmt(
-      hasLoopInit(anyOf(declStmt(hasSingleDecl(varDecl(hasType(isInteger()), hasInitializer(Start)).bind("counter"))),
-                        binaryOperator(hasOperatorName("="), hasRHS(Start),
-                                       hasLHS(declRefExpr(to(varDecl(hasType(isInteger())).bind("counter"))))))),
-      hasIncrement(anyOf(unaryOperator(hasOperatorName("++"), hasUnaryOperand(Counter)),
-                         binaryOperator(hasOperatorName("+="), hasLHS(Counter), hasRHS(expr().bind("step"))))));
-  const auto Matches = match(Matcher, *Loop.Source, In.Model.context());
-  if (Matches.empty() || !isPure(In.Model, {Loop.init().Index + 1, Loop.init().End - 1}) ||
-      findNode(In.Model, Loop.init().span(), [](const Node &Step) { return Step.isMemoryAccess(); }) ||
-      findNode(In.Model, Loop.step().span(),
-               [](const Node &Step) { return Step.isMemoryAccess() || synchronises(Step); }))
+std::optional<FetchDimension> dimensionOf(Kernel &In, const SourceText &Source, const Node &Loop, const Node &Load,
+                                          const Node &Outer) {
+  const std::optional<CountedLoop> Header = matchCountedLoop(In.Model, Loop);
+  if (!Header)
     return std::nullopt;
-  const auto &Variable = *Matches[0].getNodeAs<VarDecl>("counter");
-  const auto *First = Matches[0].getNodeAs<Expr>("start"), *Step = Matches[0].getNodeAs<Expr>("step");
+  const VarDecl &Variable = *Header->Counter;
+  const Expr *First = Header->Start, *Step = Header->Step;
   for (const Expr *Operand : {First, Step})
-    if (Operand && (!Source.range(*Operand) || !isFixedIn(In.Model, *Operand, Loop) ||
-                    !Operand->getType()->isIntegerType() || isa<InitListExpr>(Operand)))
+    if (Operand && (!Source.range(*Operand) || !isFixedIn(In.Model, *Operand, Loop)))
       return std::nullopt;
   if (llvm::any_of(declarationsIn(*Loop.In->Function), [&](const NamedDecl *Other) {
         return Other->getDeclName() == Variable.getDeclName() && isDeclaredIn(*Other, *Loop.body().Source);
       }))
     return std::nullopt;
 
-  const Polynomial Done = In.Values.counter(Loop);
-  const Facts Known = In.Values.guardsOf(Load);
-  FetchDimension Found = {&Loop, Variable.getNameAsString(), 1};
-  while (!In.Values.isNonNegative(Polynomial(Found.Size - 1) - Done, Known))
-    if (++Found.Size > MaxRegisters)
-      return std::nullopt;
-  const ArrayRef<const Node *> Updates =
-      writesIn(In.Model, repeated(Loop), *Loop.step().Children.back()->Targets.front());
-  if (Updates.size() != 1 || (Step && !In.Values.isNonNegative(In.Values.evaluate(*Step, *Loop.In, Loop.step()) - 1)))
+  // The array's length is spelled from the loop's own bound, so that it follows a change of the constants.
+  const auto *Limit = dyn_cast_or_null<BinaryOperator>(Loop.condition().Source);
+  if (!Limit || (Limit->getOpcode() != BO_LT && Limit->getOpcode() != BO_LE) || !Source.range(*Limit->getRHS()))
     return std::nullopt;
+  const auto ConstantOf = [&](const Expr &Operand) -> int64_t {
+    const auto Value = Operand.getIntegerConstantExpr(In.Model.context());
+    const bool Local =
+        llvm::any_of(mentionsIn(&Operand), [&](const Mention &Use) { return isDeclaredIn(*Use.Decl, *Outer.Source); });
+    return Value && !Local ? Value->tryExtValue().value_or(0) : 0;
+  };
+  const int64_t Bound = ConstantOf(*Limit->getRHS()), Stride = Step ? ConstantOf(*Step) : 1;
+  if (Bound < 1 || Stride < 1)
+    return std::nullopt;
+  const bool Reaches = Limit->getOpcode() == BO_LE;
+  const int64_t Size = llvm::divideCeil(Bound + Reaches, Stride);
+  if (Size > MaxRegisters + 1 ||
+      !In.Values.isNonNegative(Polynomial(Size - 1) - In.Values.counter(Loop), In.Values.guardsOf(Load)))
+    return std::nullopt;
+  FetchDimension Found = {Variable.getNameAsString(), Source.text(*Source.range(*Limit->getRHS())).str(),
+                          unsigned(Size)};
+  if (Reaches)
+    Found.Length = spellOperand(Source, *Limit->getRHS()) + " + 1";
+  if (Step)
+    Found.Length = llvm::formatv("memlift::ceil_div({0}, {1})", Found.Length, Source.text(*Source.range(*Step)));
+  if (isLiteral(*Limit->getRHS(), Bound) && (!Step || isLiteral(*Step, Stride)))
+    Found.Length = std::to_string(Size);
   const bool Divides = Step && !isLiteral(*Step, 1);
   if (!isLiteral(*First, 0))
     Found.Index = llvm::formatv(Divides ? "({0} - {1})" : "{0} - {1}", Found.Index, spellOperand(Source, *First));
@@ -87,6 +90,13 @@ OrReason<Fetch> matchFetch(const KernelModel &Model, const SourceText &Source, c
   if (!Written || Written->In != &Loop.host())
     return Reason{"its load is inside a function or intrinsic, from where it cannot be moved into registers",
                   Load.location(), "the load is here"};
+  const QualType Type = Written->Written->getType();
+  const auto *Alias = Type->getAs<TypedefType>();
+  const CXXRecordDecl *Class = Type->getAsCXXRecordDecl();
+  if (!spellLoadedType(*Written->Written, *Loop.host().Function) ||
+      (Alias && isDeclaredIn(*Alias->getDecl(), *Loop.Loop->Source)) || (Class && !Class->hasDefaultConstructor()))
+    return Reason{"a variable of its load's type cannot be declared before the loop", Load.location(),
+                  "the load is here"};
   Fetch Found = {&Load, *Written, unitOf(Loop, Load)};
   bool Movable = !isComposite(*Found.Statement) && isa<Expr, DeclStmt>(Found.Statement->Source) &&
                  isPure(Model, Written->Nodes) && !Written->Written->getType()->isPointerType();
@@ -117,6 +127,15 @@ OrReason<RegisterTile> fetchTile(Kernel &In, const SourceText &Source, const Til
       if (Loop.inPhase(*Load) && isGlobal(In.Model, *Load))
         Loads.insert(Load);
 
+  // A load that another's expression holds is part of that one's address.
+  Loads.remove_if([&, All = Loads](const Node *Load) {
+    return llvm::any_of(All, [&](const Node *Other) {
+      const auto Outer = expressionOf(In.Model, *Other), Own = expressionOf(In.Model, *Load);
+      return Outer && Own && Outer->Written != Own->Written && Outer->Nodes.Begin <= Load->Index &&
+             Load->Index < Outer->Nodes.End;
+    });
+  });
+
   RegisterTile Result;
   Result.Filled = &Filled;
   for (const Node *Load : Loads) {
@@ -129,7 +148,7 @@ OrReason<RegisterTile> fetchTile(Kernel &In, const SourceText &Source, const Til
     uint64_t Words = llvm::divideCeil(In.Model.context().getTypeSize(Found->Expression.Written->getType()), 32);
     auto &Dimensions = Result.Dimensions[Load];
     for (const Node *Inner = Load->enclosingLoop(); Inner != Loop.Loop; Inner = Inner->enclosingLoop()) {
-      const std::optional<FetchDimension> Dimension = dimensionOf(In, Source, *Inner, *Load);
+      const std::optional<FetchDimension> Dimension = dimensionOf(In, Source, *Inner, *Load, *Loop.Loop);
       if (!Dimension)
         return Reason{"its copy loop has no small, constant bound, so its values do not fit registers",
                       Inner->location(), "the loop is here"};

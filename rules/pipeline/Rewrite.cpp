@@ -2,9 +2,9 @@
 #include "rules/analysis/Dependence.h"
 #include "rules/analysis/Effects.h"
 #include "rules/analysis/Names.h"
-#include "rules/edit/CallTreeEdits.h"
 #include "rules/edit/Expressions.h"
 #include "rules/edit/Pruning.h"
+#include "rules/edit/WideText.h"
 #include "rules/pipeline/Schedule.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -26,15 +26,16 @@ public:
       return *Why;
     Outer = Source.indentation(*Loop.Source).str();
     const Node &First = *Loop.body().Children.front();
-    Inner = Source.startsLine(*Source.start(First)) ? Source.indentation(*First.Source).str() : Outer + "  ";
+    Inner = Source.startsLine(*Source.start(First)) ? Source.indentation(*First.Source).str()
+                                                    : Outer + Source.levelOf(Host);
     Tiles = name("tiles");
     Stage = name("stage");
     Ends = !Planned.Loop.Exits.empty() || isa<DoStmt>(Loop.Source) || !isPure(Model, Loop.condition().span());
 
-    for (const StagedTile &Each : Planned.Staged)
-      for (const CopySite &Site : Each.Copies)
-        Calls.makeAsync(Site);
-    if (const std::optional<Reason> Why = Calls.resolve(Edits))
+    Loading = Parts.Loader;
+    for (const Node *Swallowed : writeCopies(Unit, Source, Planned.copies(), Planned.Wide, Calls, Edits))
+      Loading.remove(Swallowed);
+    if (const std::optional<Reason> Why = Calls.resolve(Edits, *Source.statement(Loop)))
       return *Why;
     declareStages();
     declareRegisters();
@@ -89,8 +90,7 @@ private:
       }
       // The original was aligned by luck, which the stages might not have.
       if (Align)
-        Text.insertAfter(Source.extent(Declared[0]->Variable->getAttr<CUDASharedAttr>()->getLocation()),
-                         formatv(" __align__({0})", Align).str());
+        alignTile(Source, *Declared[0]->Variable, Align, Text);
       if (!Loop.contains(*Declaration)) {
         Edits.append(Text);
         continue;
@@ -130,15 +130,19 @@ private:
           Planned.InRegisters, [&](const RegisterTile &Tile) { return Tile.Dimensions.contains(Each.Load); });
       const Expr &Written = *Each.Expression.Written;
       const TextRange Range = *Source.range(Written);
-      const ValueDecl *From = Each.Load->Targets.front()->Decl;
-      const bool Named = From && !Loop.In->Caller && From->getType()->isPointerType();
-      std::string Slot = name((Named ? From->getName() : "value") + "_next", llvm::Twine(Range.Begin)),
+
+      const auto Mentions = mentionsIn(&Written);
+      const auto *From = llvm::find_if(Mentions, [](const Mention &Use) {
+        return isa<VarDecl>(Use.Decl) && cast<VarDecl>(Use.Decl)->getType()->isPointerType();
+      });
+      std::string Slot = name((From != Mentions.end() ? From->Decl->getName() : "value") + "_next",
+                              llvm::Twine(Range.Begin)),
                   Declarator = Slot;
       for (const FetchDimension &Dimension : Owner.Dimensions.at(Each.Load)) {
-        Declarator += formatv("[{0}]", Dimension.Size);
+        Declarator += formatv("[{0}]", Dimension.Length);
         Slot += formatv("[{0}]", Dimension.Index);
       }
-      Prologue += formatv("{0}{1} {2}{{};\n", Outer, spellType(Written.getType(), Host), Declarator).str();
+      Prologue += formatv("{0}{1} {2}{{};\n", Outer, *spellLoadedType(Written, Host), Declarator).str();
       Edits.replace(Range, Slot);
       std::string Load = formatv("{0} = {1};", Slot, Source.text(Range));
       for (const auto &[Condition, Holds] : llvm::reverse(Each.Guards))
@@ -174,7 +178,7 @@ private:
     const StringRef Return = Ends ? "return false;" : "return;";
     for (const Node *Exit : Planned.Loop.Exits)
       Replacements[unitOf(Planned.Loop, *Exit)] = {Return.str()};
-    Pruning Slice(Source, Loader, Parts.Loader, Parts.LoaderNames, Replacements);
+    Pruning Slice(Model, Source, Loader, Loading, Parts.LoaderNames, Replacements);
 
     const auto *Condition = cast_or_null<Expr>(Loop.condition().Source), *Step = cast_or_null<Expr>(Loop.step().Source);
     Snippet Body;
@@ -213,7 +217,7 @@ private:
     Statements Kept = Parts.Kept;
     for (const StagedTile &Each : Planned.Staged)
       Kept.insert(Each.Declaration);
-    Pruning Rest(Source, Edits, Kept, Parts.KeptNames, Pruning::ReplacementMap());
+    Pruning Rest(Model, Source, Edits, Kept, Parts.KeptNames, Pruning::ReplacementMap());
     Rest.prune(Loop.body());
     Macro = Macro ? Macro : Rest.obstacle();
     if (const Node *Removed = Planned.Barriers.Removed) {
@@ -224,7 +228,7 @@ private:
 
   void surround(const Snippet &Function) {
     const TextRange Whole = *Source.statement(Loop);
-    const bool NeedsBraces = !isa<CompoundStmt>(Loop.Parent->Source);
+    const bool NeedsBraces = !isa<CompoundStmt>(Loop.Parent->Source) || isInSwitchBody(*Loop.Parent);
     const std::string Barrier = "__syncthreads();";
     Snippet Lines = (Planned.Barriers.BeforeLoop ? Outer + Barrier + "\n" : "") + Prologue + Function;
     if (NeedsBraces)
@@ -250,7 +254,7 @@ private:
   CallTreeEdits Calls;
   EditList &Loader; ///< Applied only to the loader's copy of the text.
   Pruning::ReplacementMap Replacements;
-  Statements Aliases;
+  Statements Loading, Aliases;
   Snippet Prologue;
   std::string Outer, Inner, Tiles, Stage;
   bool Ends = false; ///< Whether the loader has to say when it is done, since calling it again would not be idle.

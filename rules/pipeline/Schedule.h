@@ -4,6 +4,7 @@
 
 #include "rules/analysis/Program.h"
 #include "rules/analysis/Slice.h"
+#include "rules/analysis/Widening.h"
 #include "rules/edit/EditList.h"
 
 namespace memlift {
@@ -21,9 +22,8 @@ struct StagedTile {
 
 /// A copy loop round a fetch: each of its iterations needs a register.
 struct FetchDimension {
-  const Node *Loop = nullptr;
-  std::string Index;
-  unsigned Size = 0;
+  std::string Index, Length;
+  unsigned Size = 0; ///< The value of Length.
 };
 
 struct RegisterTile {
@@ -43,8 +43,11 @@ struct Schedule {
   unsigned Stages = 2;
   SmallVector<StagedTile, 2> Staged;
   SmallVector<RegisterTile, 2> InRegisters;
+  std::vector<WideCopy> Wide;
   Slice Parts;
   BarrierPlan Barriers;
+
+  SmallVector<CopySite> copies() const;
 };
 
 OrReason<StagedTile> stageTile(Kernel &In, const SourceText &Source, const TileLoop &Loop, const Tile &Filled);

@@ -59,6 +59,17 @@ private:
     if (!Result.Variable->getLocation().isFileID() || !Source.statement(*Result.Declaration))
       return writtenByMacro(Result.Variable->getLocation());
     Result.Bytes = Model.context().getTypeSizeInChars(Result.Variable->getType()).getQuantity();
+    // In the loop the tile's name will be a local reference.
+    for (const LambdaExpr *Lambda : lambdasIn(*Loop.Loop->Source))
+      if (Lambda->getCaptureDefault() != LCD_ByRef &&
+          llvm::any_of(mentionsIn(Lambda), [&](const Mention &Use) { return Use.Decl == Result.Variable; }))
+        return because("is named in a lambda that does not capture by reference", Lambda->getBeginLoc());
+    for (const Node *Statement : Loop.Loop->body().Children)
+      if (const auto *Declarations = dyn_cast<DeclStmt>(Statement->Source);
+          Declarations && Statement != Result.Declaration)
+        for (const Decl *Other : Declarations->decls())
+          if (isa<NamedDecl>(Other) && cast<NamedDecl>(Other)->getDeclName() == Result.Variable->getDeclName())
+            return because("is declared again in the loop", Other->getLocation());
     if (!Loop.Loop->contains(*Result.Declaration))
       return std::nullopt;
     const bool UsesLoop = llvm::any_of(mentionsIn(Result.Declaration->Source),
@@ -97,6 +108,9 @@ private:
   }
 
   std::optional<Reason> copies() {
+    const Span Loading = {Loop.Loop->init().End, Loop.Barrier->Index};
+    if (const Node *Ordering = findNode(Model, Loading, [](const Node &Step) { return Step.What == Node::WarpSync; }))
+      return because("is filled next to a warp-wide operation, which may order its stores", Ordering->location());
     for (const Node *Store : Result.Filled->Stores) {
       const auto Loads = loadsFeeding(Model, *Store);
       if (llvm::any_of(Loads, [&](const Node *Load) { return Loop.Loop->repeats(*Load); })) {

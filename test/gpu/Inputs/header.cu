@@ -82,4 +82,23 @@ __global__ void throughRegisters(int count, const unsigned *in, unsigned *out) {
   out[blockIdx.x * kThreads + threadIdx.x] = hash;
 }
 
+__global__ void widened(int count, const short *in, unsigned *out) {
+  __shared__ __align__(16) short tiles[4][8 * kThreads];
+  const bool wide = memlift::is_aligned(in) && count % 8 == 0;
+  memlift::widen<short>(wide, [&](auto width) {
+    for (int i = threadIdx.x * width; i < 8 * kThreads; i += kThreads * width) {
+      memlift::copy_async(width, tiles[0][i], in[i]);
+      memlift::copy_async_or_zero(width, tiles[1][i], i < count ? &in[i] : nullptr);
+      memlift::copy_async_or(width, tiles[2][i], i < count ? &in[i] : nullptr, 7);
+    }
+  });
+  memlift::copy_async_run<8>(wide, tiles[3][8 * threadIdx.x], in[8 * threadIdx.x]);
+  memlift::wait_copies();
+  __syncthreads();
+  unsigned hash = 0;
+  for (int i = mirrored(); i < 8 * kThreads; i += kThreads)
+    hash = mix(mix(mix(mix(hash, tiles[0][i]), tiles[1][i]), tiles[2][i]), tiles[3][i]);
+  out[threadIdx.x] = hash;
+}
+
 #include "instances.cuh"

@@ -76,4 +76,15 @@ __global__ void stagedUntilFalse(int count, const unsigned *in, unsigned *out) {
 // memlift-launch: throughRegisters<<<1, 64>>>(5, data(5*64), zeros(64))
 __global__ void throughRegisters(int count, const unsigned *in, unsigned *out) { hashTiles(count, in, out); }
 
+// The four tiles are copied whole, zero-filled, filled with 7, and copied in runs.
+// memlift-launch: widened<<<1, 64>>>(200, data(512), zeros(64))
+// memlift-launch: widened<<<1, 64>>>(201, data(512), zeros(64))
+// memlift-launch: widened<<<1, 64>>>(200, data(512, 1), zeros(64))
+__global__ void widened(int count, const short *in, unsigned *out) {
+  unsigned hash = 0;
+  for (int i = mirrored(); i < 8 * kThreads; i += kThreads)
+    hash = mix(mix(mix(mix(hash, in[i]), i < count ? in[i] : 0), i < count ? in[i] : 7), in[i]);
+  out[threadIdx.x] = hash;
+}
+
 #include "instances.cuh"

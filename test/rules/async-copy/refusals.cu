@@ -51,7 +51,7 @@ template <class V> __global__ void generic(const V *in, V *out) {
   __shared__ V s[64];
   for (int i = threadIdx.x; i < 64; i += 32)
     // CHECK: :[[@LINE+1]]:5: remark: {{.*}}is 1-byte aligned
-    s[i] = in[i];
+    s[i] = in[2 * i];
   __syncthreads();
   out[threadIdx.x] = s[63 - threadIdx.x];
 }

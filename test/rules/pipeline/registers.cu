@@ -37,7 +37,7 @@ __global__ void converted(const __half *in, int n, float *out) {
 
 // The transposed tile goes through registers, and the straight one through cp.async.
 // CHECK-LABEL: void mixed(
-// CHECK: float2 a_next[2]{};
+// CHECK: float2 a_next[memlift::ceil_div(2 * T, T)]{};
 // CHECK: memlift::pipeline<2>
 // CHECK: a_next[row / T] = a[(k * 2 * T) + row + threadIdx.x];
 // CHECK: memlift::copy_async(straight[threadIdx.x], b[k * T + threadIdx.x]);
@@ -61,7 +61,7 @@ __global__ void mixed(const float2 *a, const float *b, int n, float *out) {
 }
 
 // CHECK-LABEL: void strided(
-// CHECK: short in_next[3]{};
+// CHECK: short in_next[memlift::ceil_div(80, T)]{};
 // CHECK: in_next[(i - threadIdx.x) / T] = in[k * 80 + i];
 // memlift-launch: strided<<<1, 32>>>(data(240), 3, zeros(32))
 __global__ void strided(const short *in, int n, int *out) {

@@ -1,0 +1,41 @@
+#include "rules/analysis/Alignment.h"
+
+#include <numeric>
+
+namespace memlift {
+
+bool Divisibility::require(const Polynomial &Value, int64_t Modulus) {
+  return !Value.overflowed() &&
+         llvm::all_of(Value.terms(), [&](const auto &Term) { return requireTerm(Term.first, Term.second, Modulus); });
+}
+
+bool Divisibility::requireTerm(const Polynomial::Monomial &Term, int64_t Coefficient, int64_t Modulus) {
+  const int64_t Missing = Modulus / std::gcd(Coefficient, Modulus);
+  if (Missing == 1)
+    return true;
+
+  // An induction variable is a multiple if its start and its step are. That may need no test, so it is tried first.
+  for (const unsigned Number : Term) {
+    const Arithmetic::Symbol &Factor = Values->symbol(Number);
+    Divisibility Trial = *this;
+    if (Factor.Start && Trial.require(*Factor.Start, Missing) && Trial.require(*Factor.Step, Missing)) {
+      *this = Trial;
+      return true;
+    }
+  }
+  for (const unsigned Number : llvm::reverse(Term)) {
+    const Arithmetic::Symbol &Factor = Values->symbol(Number);
+    if (Factor.Address && Factor.Address->hasAttr<CUDASharedAttr>())
+      Tiles.insert(Factor.Address);
+    else if (Factor.Argument && (Factor.Argument->getType()->isPointerType() || Missing <= Elements))
+      Arguments.insert(Factor.Argument);
+    else if (Factor.Register.starts_with("ntid") && Missing <= Elements)
+      BlockSides.insert(Factor.Register.back());
+    else
+      continue;
+    return true;
+  }
+  return false;
+}
+
+} // namespace memlift

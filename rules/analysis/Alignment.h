@@ -1,0 +1,29 @@
+// What has to be true of a kernel's arguments for addresses and bounds to be multiples of a power of two.
+#pragma once
+
+#include "rules/analysis/Arithmetic.h"
+
+namespace memlift {
+
+/// Collects the conditions under which polynomials are multiples. What it cannot prove, it leaves to a run-time test.
+class Divisibility {
+public:
+  /// A test makes an integer a multiple of Elements.
+  Divisibility(const Arithmetic &Values, unsigned Elements) : Values(&Values), Elements(Elements) {}
+
+  /// False if no conditions on the arguments would do.
+  bool require(const Polynomial &Value, int64_t Modulus);
+
+  /// Pointers that must be 16-byte aligned, and integers that must count whole 16-byte pieces.
+  llvm::SetVector<const VarDecl *> Arguments;
+  llvm::SetVector<const VarDecl *> Tiles; ///< Shared variables that must be 16-byte aligned.
+  llvm::SetVector<char> BlockSides;       ///< As the integers, but 'x' for blockDim.x.
+
+private:
+  bool requireTerm(const Polynomial::Monomial &Term, int64_t Coefficient, int64_t Modulus);
+
+  const Arithmetic *Values;
+  int64_t Elements;
+};
+
+} // namespace memlift
