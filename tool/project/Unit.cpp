@@ -6,6 +6,7 @@
 #include "tool/project/TidyConfig.h"
 #include "tool/verify/Check.h"
 
+#include "clang/Basic/DiagnosticAST.h"
 #include "clang/Basic/DiagnosticLex.h"
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Frontend/FrontendAction.h"
@@ -28,7 +29,7 @@ public:
 
   void HandleDiagnostic(DiagnosticsEngine::Level Level, const Diagnostic &Info) override {
     if (Level != DiagnosticsEngine::Note)
-      InError = Level >= DiagnosticsEngine::Error;
+      InError = Level >= DiagnosticsEngine::Error && !isHarmless(Info);
     if (!InError)
       return;
     SmallString<128> Message;
@@ -64,6 +65,11 @@ public:
   bool Fatal = false; ///< Clang reports nothing after such an error, so nothing in the AST can be trusted.
 
 private:
+  /// nvcc takes `%laneid` in an asm statement for `%%laneid`. Clang complains, but keeps the statement whole.
+  bool isHarmless(const Diagnostic &Info) const {
+    return Build.Kind == Command::Driver::Nvcc && Info.getID() == diag::err_asm_invalid_escape;
+  }
+
   static constexpr size_t MaxNotes = 3;
   const Command &Build;
   bool InError = false;

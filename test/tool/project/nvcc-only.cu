@@ -9,6 +9,8 @@ __global__ void asserts(int count) { assert(count > 0); }
 #include <cuda/pipeline>
 #include <omp.h> // In the host compiler's own folder.
 
+__global__ void readsLane(unsigned *lane) { asm("mov.u32 %0, %laneid;" : "=r"(*lane)); }
+
 __global__ void arrives() {
   __shared__ cuda::barrier<cuda::thread_scope_block> barrier;
   barrier.arrive_and_wait();
