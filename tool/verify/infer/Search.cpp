@@ -18,6 +18,7 @@ constexpr int64_t LargestSize = 16384;
 
 } // namespace
 
+// NOLINTNEXTLINE(bugprone-random-generator-seed): every run has to infer the same launches.
 Search::Search(const PairedKernel &Subject, const cpu::Module &Original, const InferenceOptions &Options)
     : Subject(Subject), Runner(Subject, Original), Hints(sizeHints(*Subject.Source)),
       GuessedBlocks(guessBlocks(*Subject.Source, *Subject.Original)) {
