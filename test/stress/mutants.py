@@ -30,6 +30,10 @@ KERNEL_EDITS = (
     ("start the loader late", r"(\[&, \w+ = 0)", r"\1 + 1"),
     ("copy without the guard", r"\? (&\w+\[\w+\]) : nullptr", r"? \1 : \1"),
     ("fill with zero", r"copy_async_or\((.*nullptr), .*\);", r"copy_async_or_zero(\1);"),
+    ("skip the test of alignment", r"memlift::is_aligned\([^)]*\)", "true"),
+    ("skip another test before widening", r" && [\w.]+ (% \d+ )?== [^&;]+(?=[&;])", " "),
+    ("drop a factor of the width", r" \* width\b", ""),
+    ("drop the width of a copy", r"\(width, ", "("),
     ("load a register without the guard", r"if \([^;]*\) (\w+_next\b)", r"\1"),
     ("always load register 0", r"_next\[[a-z][^\]]*\] =", "_next[0] ="),
 )
@@ -63,6 +67,9 @@ HEADER_EDITS = (
     ("zero half of each piece", ("zero_fill",), r"src \? Bytes : 0", "src ? Bytes / 2 : 0"),
     ("skip the zero fill", ("zero_fill",), r"(const unsigned live =)", r"if (!src) return; \1"),
     ("skip the fill", ("other_fill",), r"dst = fill;", ";"),
+    ("take 8 bytes for aligned", ("wide_loop", "wide_run"), r"% 16 == 0", "% 8 == 0"),
+    ("fill one element of a piece", ("wide_loop",), r"\(&dst\)\[i\] = value", "dst = value"),
+    ("copy one element of a narrow run", ("wide_run",), r"\(&dst\)\[i\], \(&src\)\[i\]", "dst, src"),
     ("drop the plain copy", ("copy_once", "staged"), r"\{ dst = src; \}", "{}"),
     ("drop the plain zero fill", ("zero_fill",), r"dst = src \? \*src : T\(\);", "if (src) dst = *src;"),
 )

@@ -2,11 +2,11 @@
 // A blank line parts the kernels, and a type that a kernel uses starts with the kernel's name.
 constexpr int T = 32;
 
-// memlift-launch: copy_once<<<1, 64>>>(data(128), zeros(64))
+// memlift-launch: copy_once<<<1, 64>>>(data(255), zeros(64))
 __global__ void copy_once(const float *in, float *out) {
   __shared__ float s[4 * T];
   for (int i = threadIdx.x; i < 4 * T; i += blockDim.x)
-    s[i] = in[i];
+    s[i] = in[2 * i];
   __syncthreads();
   out[threadIdx.x] = s[127 - threadIdx.x] - s[threadIdx.x ^ T];
 }
@@ -59,6 +59,30 @@ __global__ void pieces(const pieces_point *in, float *out) {
   s[threadIdx.x] = in[threadIdx.x];
   __syncthreads();
   out[threadIdx.x] = s[threadIdx.x ^ T].x + s[threadIdx.x ^ 2].y + s[threadIdx.x ^ 3].z;
+}
+
+// memlift-launch: wide_loop<<<1, 64>>>(data(200), 200, zeros(64))
+// memlift-launch: wide_loop<<<1, 64>>>(data(201), 201, zeros(64))
+// memlift-launch: wide_loop<<<1, 64>>>(data(200, 2), 200, zeros(64))
+// memlift-launch: wide_loop<<<1, 32>>>(data(400), 400, zeros(32))
+__global__ void wide_loop(const float *in, int n, float *out) {
+  __shared__ float s[16 * T];
+  for (int i = threadIdx.x; i < 16 * T; i += 2 * T)
+    s[i] = i < n ? in[i] : 1.0f;
+  __syncthreads();
+#pragma unroll 1
+  for (int i = 0; i < 16 * T; i += 2 * T)
+    out[threadIdx.x] += s[i + blockDim.x - 1 - threadIdx.x];
+}
+
+// memlift-launch: wide_run<<<1, 64>>>(data(128), zeros(64))
+// memlift-launch: wide_run<<<1, 64>>>(data(128, 1), zeros(64))
+__global__ void wide_run(const double *in, double *out) {
+  __shared__ double s[4 * T];
+  s[2 * threadIdx.x] = in[2 * threadIdx.x];
+  s[2 * threadIdx.x + 1] = in[2 * threadIdx.x + 1];
+  __syncthreads();
+  out[threadIdx.x] = s[127 - threadIdx.x] - s[threadIdx.x];
 }
 
 // memlift-launch: staged<<<1, 64>>>(data(0), 0, zeros(64))
@@ -177,14 +201,14 @@ __global__ void barrier_before(int *in, int n, int *out) {
 
 // memlift-launch: barrier_kept<<<1, 64>>>(data(320), 5, zeros(64))
 __global__ void barrier_kept(const int *in, int n, int *out) {
-  __shared__ int s[2 * T], other[2 * T];
+  __shared__ int s[2 * T], sums[2 * T];
   int acc = 0;
 #pragma unroll 1
   for (int k = 0; k < n; ++k) {
     s[threadIdx.x] = in[k * 2 * T + threadIdx.x];
-    other[threadIdx.x] = acc;
+    sums[63 - threadIdx.x] = acc + k;
     __syncthreads();
-    acc += s[threadIdx.x ^ T] + other[threadIdx.x ^ T];
+    acc = s[threadIdx.x ^ T] - sums[threadIdx.x];
     __syncthreads();
   }
   out[threadIdx.x] = acc;
