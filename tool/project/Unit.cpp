@@ -11,7 +11,9 @@
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Frontend/FrontendAction.h"
 #include "clang/Lex/Preprocessor.h"
+#include "clang/Options/OptionUtils.h"
 #include "clang/Tooling/Tooling.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/VirtualFileSystem.h"
 
 using namespace llvm;
@@ -226,6 +228,11 @@ private:
 Error runClang(const ParseOptions &Options, ErrorLog &Log, Unit &Result, KernelCensus &Census) {
   auto Declarations = makeIntrusiveRefCnt<vfs::InMemoryFileSystem>();
   Declarations->addFile(NvccDeclarationsPath, 0, MemoryBuffer::getMemBuffer(nvccDeclarations()));
+  // Clang's CUDA wrapper includes "cuda.h", and would otherwise find a project's own header of that name.
+  for (const std::string &Folder : Result.Tools.Includes)
+    if (sys::fs::exists(Folder + "/cuda.h"))
+      Declarations->addFile(GetResourcesPath(MEMLIFT_CLANG) + "/include/cuda.h", 0,
+                            MemoryBuffer::getMemBufferCopy("#include \"" + Folder + "/cuda.h\"\n"));
   auto Disk = makeIntrusiveRefCnt<vfs::OverlayFileSystem>(vfs::createPhysicalFileSystem());
   Disk->pushOverlay(Declarations);
   if (std::error_code Failure = Disk->setCurrentWorkingDirectory(Result.Build.Directory))

@@ -1,9 +1,12 @@
 // Code that nvcc accepts, and that Clang would reject if left to itself. An error in a kernel would be reported.
-// RUN: memlift lint %s 2>&1 | FileCheck %s
+// RUN: mkdir -p %t && echo 'constexpr int Own = 1;' > %t/cuda.h
+// RUN: memlift lint %s -- -I%t 2>&1 | FileCheck %s
 // CHECK: Nothing to rewrite in 1 file.
 
-// Before any include.
-__global__ void asserts(int count) { assert(count > 0); }
+#include "cuda.h" // The project's, which has the name of the toolkit's.
+
+// Before any header that declares it.
+__global__ void asserts(int count) { assert(count > Own); }
 
 #include <cuda/barrier>
 #include <cuda/pipeline>
