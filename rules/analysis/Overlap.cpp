@@ -101,9 +101,12 @@ private:
     if (Tree.What == Node::Sequence && !Skippable && !isInSwitchBody(Tree))
       return llvm::any_of(llvm::reverse(Tree.Children),
                           [&](const Node *Child) { return scan(*Child, Carrier, false); });
-    if (Tree.What == Node::Loop && !Skippable && !canBeLeftEarly(Tree)) {
+    if (Tree.What == Node::Loop && !Skippable) {
       for (const Node *Part : Tree.Children)
         scan(*Part, Carrier, false);
+      for (const Node &Jump : Model.nodes(Tree.body()))
+        if (Jump.Target && Jump.Target->contains(Tree))
+          scanUpTo(Tree.body(), Jump, Carrier);
       return false;
     }
     for (const Node &Write : Model.nodes(Tree)) {
@@ -116,9 +119,15 @@ private:
     return !Skippable && alwaysHasBarrier(Model, Tree);
   }
 
-  bool canBeLeftEarly(const Node &Loop) const {
-    return llvm::any_of(Model.nodes(Loop),
-                        [&](const Node &Jump) { return Jump.Target && Jump.Target->contains(Loop); });
+  /// The same for a loop's body that is left by this jump.
+  void scanUpTo(const Node &Body, const Node &Jump, const Node *Carrier) {
+    if (Body.What != Node::Sequence) {
+      scan(Body, Carrier, true);
+      return;
+    }
+    for (const Node *Statement : llvm::reverse(Body.Children))
+      if (Statement->Index <= Jump.Index && scan(*Statement, Carrier, Statement->contains(Jump)))
+        return;
   }
 
   void note(const Node &Write, Overlap Certainty) {

@@ -10,14 +10,14 @@ namespace memlift {
 namespace {
 
 using namespace ast_matchers;
-using UseKey = std::pair<const IdentifierInfo *, SourceLocation>;
 
 /// Registers that a kernel takes besides its arrays: addresses, indices and values in flight.
 constexpr unsigned BaseRegisters = 32, MaxRegisters = 255;
 
-/// Overloads share a key, since a template's call does not say which one it means.
-UseKey keyOf(const NamedDecl &Function) {
-  return {Function.getIdentifier(), Function.getIdentifier() ? SourceLocation() : Function.getLocation()};
+/// All declarations and instantiations of a function share a key.
+const FunctionDecl *keyOf(const FunctionDecl &Function) {
+  const FunctionDecl *Pattern = Function.getTemplateInstantiationPattern(false);
+  return (Pattern ? Pattern : &Function)->getCanonicalDecl();
 }
 
 /// One walk over the user's code, instantiations included. It leaves out system headers, which are most of a unit.
@@ -38,7 +38,7 @@ struct Survey : ConstDynamicRecursiveASTVisitor {
     return true;
   }
   bool VisitNamedDecl(const NamedDecl *Declared) override {
-    Declarations.insert(Context.getSourceManager().getSpellingLoc(Declared->getLocation()));
+    Names.insert(Context.getSourceManager().getSpellingLoc(Declared->getLocation()));
     const bool HoldsError = isa<VarDecl, TypedefNameDecl, FieldDecl, EnumConstantDecl>(Declared) && errorIn(*Declared);
     if (Declared->getIdentifier() && !Declared->getParentFunctionOrMethod() &&
         (Declared->isInvalidDecl() || HoldsError))
@@ -48,8 +48,9 @@ struct Survey : ConstDynamicRecursiveASTVisitor {
   bool VisitDeclRefExpr(const DeclRefExpr *Name) override { return use(*Name->getDecl(), Name->getLocation()); }
   bool VisitMemberExpr(const MemberExpr *Name) override { return use(*Name->getMemberDecl(), Name->getMemberLoc()); }
   bool VisitOverloadExpr(const OverloadExpr *Name) override {
-    if (const IdentifierInfo *Identifier = Name->getName().getAsIdentifierInfo())
-      Uses[{Identifier, {}}].insert(Name->getNameLoc());
+    for (const NamedDecl *Candidate : Name->decls())
+      use(*Candidate->getUnderlyingDecl(), Name->getNameLoc());
+    Names.insert(Context.getSourceManager().getSpellingLoc(Name->getNameLoc()));
     return true;
   }
   bool VisitCUDAKernelCallExpr(const CUDAKernelCallExpr *Launch) override {
@@ -59,8 +60,9 @@ struct Survey : ConstDynamicRecursiveASTVisitor {
   }
 
   bool use(const NamedDecl &Declared, SourceLocation Where) {
-    if (isa<FunctionDecl>(Declared))
-      Uses[keyOf(Declared)].insert(Where);
+    Names.insert(Context.getSourceManager().getSpellingLoc(Where));
+    if (const FunctionDecl *Function = Declared.getAsFunction())
+      Uses[keyOf(*Function)].insert(Where);
     return true;
   }
 
@@ -108,8 +110,8 @@ struct Survey : ConstDynamicRecursiveASTVisitor {
   ArrayRef<SourceLocation> Errors;
   llvm::SetVector<const FunctionDecl *> Kernels;
   llvm::DenseMap<const FunctionDecl *, SmallVector<const CUDAKernelCallExpr *, 1>> Launches;
-  std::map<UseKey, std::set<SourceLocation>> Uses;
-  llvm::DenseSet<SourceLocation> Declarations;
+  std::map<const FunctionDecl *, std::set<SourceLocation>> Uses;
+  llvm::DenseSet<SourceLocation> Names;
   llvm::StringSet<> Unsound;
 };
 
@@ -167,7 +169,7 @@ Program::Program(ASTContext &Context, ArrayRef<SourceLocation> Errors) : Context
       Uninstantiated.push_back(Function);
   }
   Uses = std::move(Found.Uses);
-  Declarations = std::move(Found.Declarations);
+  Names = std::move(Found.Names);
 }
 
 void Program::estimateDemand(Kernel &Each, ArrayRef<const CUDAKernelCallExpr *> Launches) const {
@@ -220,15 +222,11 @@ bool Program::isPrivate(const FunctionDecl &Function) {
   // A call in an inactive branch is not in the AST.
   if (const auto *Outer = dyn_cast_or_null<FunctionDecl>(Function.getParentFunctionOrMethod()))
     return !hiddenNamesIn(*Outer).contains("endif");
-  std::set<SourceLocation> Seen;
-  for (const SourceLocation Use : usesOf(Function))
-    Seen.insert(Sources.getSpellingLoc(Use));
   const FileID Main = Sources.getMainFileID();
   bool Hidden = false;
   forEachIdentifier(Context, {Sources.getLocForStartOfFile(Main), Sources.getLocForEndOfFile(Main)},
                     [&](StringRef Name, SourceLocation Where) {
-                      Hidden |= Function.getIdentifier() && Name == Function.getName() && !Seen.contains(Where) &&
-                                !Declarations.contains(Where);
+                      Hidden |= Function.getIdentifier() && Name == Function.getName() && !Names.contains(Where);
                     });
   const bool Linked = Context.getLangOpts().GPURelocatableDeviceCode && Function.isExternallyVisible() &&
                       !Function.isInlined() && Function.getTemplateSpecializationKind() != TSK_ImplicitInstantiation;

@@ -36,7 +36,7 @@ public:
   bool isPrivate(const FunctionDecl &Function);
   /// Whether it is a kernel, or runs only in the frames of this unit's kernels.
   bool isFullySeen(const FunctionDecl &Function);
-  /// Every place that names the function, or another of the same name.
+  /// Every place that names the function, or may do so in a template.
   const std::set<SourceLocation> &usesOf(const FunctionDecl &Function);
   /// The place in a call that usesOf reports.
   static SourceLocation useIn(const Frame &Callee);
@@ -56,9 +56,9 @@ private:
   std::vector<std::pair<const FunctionDecl *, SourceLocation>> Broken;
   std::vector<const FunctionDecl *> Uninstantiated;
   llvm::DenseMap<SourceLocation, SmallVector<const Frame *, 2>> Instances;
-  std::map<std::pair<const IdentifierInfo *, SourceLocation>, std::set<SourceLocation>> Uses;
+  std::map<const FunctionDecl *, std::set<SourceLocation>> Uses;
   std::map<std::pair<SourceLocation, std::string>, std::string> NameOwners;
-  llvm::DenseSet<SourceLocation> Declarations; ///< Where the names of the user's declarations are spelled.
+  llvm::DenseSet<SourceLocation> Names; ///< Where the names that the AST declares or uses are spelled.
   llvm::SmallPtrSet<const FunctionDecl *, 4> Visiting;
 };
 

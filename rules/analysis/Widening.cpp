@@ -17,6 +17,24 @@ unsigned elementsOf(const CopySite &Site) {
   return Plain && Size < WideBytes && llvm::isPowerOf2_32(Size) ? WideBytes / Size : 0;
 }
 
+bool isNamed(const Stmt &Constant) {
+  return Constant.getBeginLoc().isMacroID() || isa<DeclRefExpr, SubstNonTypeTemplateParmExpr>(Constant) ||
+         llvm::any_of(Constant.children(), [](const Stmt *Part) { return Part && isNamed(*Part); });
+}
+
+/// The largest integer constants in the code that depend on a name: a macro, a constant or a template parameter.
+void collectNamedConstants(const Stmt *Source, const ASTContext &Context, SmallVectorImpl<const Expr *> &Found) {
+  const auto *Value = dyn_cast_or_null<Expr>(Source);
+  if (Value && Value->getType()->isIntegerType() && Value->isPRValue() && Value->isIntegerConstantExpr(Context)) {
+    if (isNamed(*Value))
+      Found.push_back(Value);
+    return;
+  }
+  if (Source)
+    for (const Stmt *Child : Source->children())
+      collectNamedConstants(Child, Context, Found);
+}
+
 /// Finds the place for the run-time test, and checks that all it names is there.
 bool placeTest(const KernelModel &Model, WideCopy &Copy) {
   unsigned Limit = Copy.Sites.front().Store->Index;
@@ -39,6 +57,13 @@ bool placeTest(const KernelModel &Model, WideCopy &Copy) {
         !(Test.Written->isEvaluatable(Model.context()) &&
           llvm::all_of(mentionsIn(Test.Written), [&](const Mention &Use) { return IsVisible(Use.Decl); })))
       Test.Written = nullptr;
+  if (Copy.Loop) {
+    collectNamedConstants(Copy.Loop->condition().Source, Model.context(), Copy.Constants);
+    collectNamedConstants(Copy.Loop->body().Source, Model.context(), Copy.Constants);
+    llvm::erase_if(Copy.Constants, [&](const Expr *Constant) {
+      return !llvm::all_of(mentionsIn(Constant), [&](const Mention &Use) { return IsVisible(Use.Decl); });
+    });
+  }
   // A dynamic tile's alignment is tested by name. A static one is given what it needs.
   return llvm::all_of(Copy.Needs.Tiles, [&](const VarDecl *Tile) {
     const bool InKernel = Tile->getLexicalDeclContext() == &Model.kernel();

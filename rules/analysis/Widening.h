@@ -27,6 +27,8 @@ struct WideCopy {
   SmallVector<const Node *, 1> Fills; ///< The loop's plain stores, such as an else that writes zero.
   Divisibility Needs;
   SmallVector<ShapeTest, 2> Shape;
+  /// The loop's named constants. The test repeats what the proof took from them, since they may be changed later.
+  SmallVector<const Expr *, 2> Constants;
   const Node *TestBefore = nullptr; ///< A statement of the kernel's own body, where the arguments are still unchanged.
 
   bool covers(const Node &Store) const;

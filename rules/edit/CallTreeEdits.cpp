@@ -147,7 +147,7 @@ std::optional<Reason> CallTreeEdits::addCopyOf(const Frame &Callee, EditList &Ou
   return std::nullopt;
 }
 
-std::optional<Reason> CallTreeEdits::resolve(EditList &Outside, TextRange Moved) {
+std::optional<Reason> CallTreeEdits::resolve(EditList &Outside, ArrayRef<TextRange> Moved) {
   SmallVector<std::pair<const Frame *, bool>> Callees;
   for (const Frame *Callee : llvm::make_first_range(ByFrame))
     if (Callee != &Host)
@@ -164,7 +164,8 @@ std::optional<Reason> CallTreeEdits::resolve(EditList &Outside, TextRange Moved)
       if (auto Why = addCopyOf(*Callee, Outside))
         return Why;
     } else if (*Edited.try_emplace(Function.getLocation(), &in(*Callee)).first->second == in(*Callee)) {
-      (Moved.contains(Source.extent(Function.getLocation())) ? in(Host) : Outside).append(in(*Callee));
+      const auto Holds = [&](TextRange Part) { return Part.contains(Source.extent(Function.getLocation())); };
+      (llvm::any_of(Moved, Holds) ? in(Host) : Outside).append(in(*Callee));
     } else {
       return Reason{llvm::formatv("the calls of '{0}' need different edits", Function.getNameAsString())};
     }

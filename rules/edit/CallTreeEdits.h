@@ -24,8 +24,8 @@ public:
   /// Turns the statement into a call of memlift::copy_async or its kin. It has passed checkCopyText.
   void makeAsync(const CopySite &Site, const WideForm &Form = {});
   /// Adds the edits of all callees to Outside, and points the host's calls at the copies. A lambda written in the
-  /// Moved part of the host is edited with the host.
-  std::optional<Reason> resolve(EditList &Outside, TextRange Moved = {});
+  /// Moved parts of the host is edited with the host.
+  std::optional<Reason> resolve(EditList &Outside, ArrayRef<TextRange> Moved = {});
 
 private:
   bool canEditInPlace(const Frame &Callee);

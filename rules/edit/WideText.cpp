@@ -52,6 +52,14 @@ std::string spellTest(const SourceText &Source, const WideCopy &Copy, const Func
   }
   if (!Pointers.empty())
     Tests.insert(Tests.begin(), "memlift::is_aligned(" + llvm::join(Pointers, ", ") + ")");
+  for (const Expr *Constant : Copy.Constants) {
+    const int64_t Value = Constant->getIntegerConstantExpr(Function.getASTContext())->tryExtValue().value_or(-1);
+    if (!Source.range(*Constant) || (Value != 1 && Value % (WideBytes / Copy.Sites.front().Store->Size)))
+      continue;
+    const std::string Test = spellOperand(Source, *Constant) + (Value == 1 ? " == 1" : " % " + Elements + " == 0");
+    if (!llvm::is_contained(Tests, Test))
+      Tests.push_back(Test);
+  }
   for (const char Side : Copy.Needs.BlockSides)
     Tests.push_back(formatv("blockDim.{0} % {1} == 0", Side, Elements));
   for (const ShapeTest &Test : Copy.Shape) {

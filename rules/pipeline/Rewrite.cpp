@@ -35,7 +35,12 @@ public:
     Loading = Parts.Loader;
     for (const Node *Swallowed : writeCopies(Unit, Source, Planned.copies(), Planned.Wide, Calls, Edits))
       Loading.remove(Swallowed);
-    if (const std::optional<Reason> Why = Calls.resolve(Edits, *Source.statement(Loop)))
+    for (const StagedTile &Each : Planned.Staged)
+      Aliases.insert_range(Each.Aliases);
+    SmallVector<TextRange> Moved = {*Source.statement(Loop)};
+    for (const Node *Alias : Aliases)
+      Moved.push_back(*Source.statement(*Alias));
+    if (const std::optional<Reason> Why = Calls.resolve(Edits, Moved))
       return *Why;
     declareStages();
     declareRegisters();
@@ -76,10 +81,8 @@ private:
 
   void declareStages() {
     llvm::MapVector<const Node *, SmallVector<const StagedTile *, 2>> ByStatement;
-    for (const StagedTile &Each : Planned.Staged) {
+    for (const StagedTile &Each : Planned.Staged)
       ByStatement[Each.Declaration].push_back(&Each);
-      Aliases.insert_range(Each.Aliases);
-    }
     for (const auto &[Declaration, Declared] : ByStatement) {
       EditList Text(Source);
       unsigned Align = 0;
@@ -115,7 +118,8 @@ private:
       for (const Mention &Use : mentionsIn(Alias->Source))
         Used.insert(Use.Decl);
       const bool Comments = InLoop || !Parts.KeptNames.contains(Variable);
-      Derived = movedStatement(Source, EditList(Source), *Source.statement(*Alias), Inner, Comments) + Derived;
+      Derived = movedStatement(Source, InLoop ? EditList(Source) : Loader, *Source.statement(*Alias), Inner, Comments) +
+                Derived;
     }
     Snippet Lines;
     for (const StagedTile &Each : Planned.Staged)

@@ -60,10 +60,6 @@ private:
       return writtenByMacro(Result.Variable->getLocation());
     Result.Bytes = Model.context().getTypeSizeInChars(Result.Variable->getType()).getQuantity();
     // In the loop the tile's name will be a local reference.
-    for (const LambdaExpr *Lambda : lambdasIn(*Loop.Loop->Source))
-      if (Lambda->getCaptureDefault() != LCD_ByRef &&
-          llvm::any_of(mentionsIn(Lambda), [&](const Mention &Use) { return Use.Decl == Result.Variable; }))
-        return because("is named in a lambda that does not capture by reference", Lambda->getBeginLoc());
     for (const Node *Statement : Loop.Loop->body().Children)
       if (const auto *Declarations = dyn_cast<DeclStmt>(Statement->Source);
           Declarations && Statement != Result.Declaration)
@@ -181,8 +177,9 @@ private:
       return false;
     const auto *Variable = dyn_cast<VarDecl>(Declarations.getSingleDecl());
     if (!Variable || !Variable->hasLocalStorage() || !hasUniqueName(*Variable) ||
-        !llvm::all_of(mentionsIn(&Declarations),
-                      [&](const Mention &Use) { return !isa<VarDecl>(Use.Decl) || hasUniqueName(*Use.Decl); }))
+        !llvm::all_of(mentionsIn(&Declarations), [&](const Mention &Use) {
+          return !isa<VarDecl>(Use.Decl) || isDeclaredIn(*Use.Decl, Declarations) || hasUniqueName(*Use.Decl);
+        }))
       return false;
     return !findNode(Model, Declaration.span(), [&](const Node &Step) {
       if (synchronises(Step) || Step.isMemoryAccess() || Step.What == Node::Output)
@@ -214,6 +211,10 @@ private:
           Result.Aliases.push_back(Declaration);
       }
     }
+    for (const LambdaExpr *Lambda : lambdasIn(*Loop.host().Function->getBody()))
+      if (Lambda->getCaptureDefault() != LCD_ByRef &&
+          llvm::any_of(mentionsIn(Lambda), [&](const Mention &Use) { return Use.Decl == Result.Variable; }))
+        return because("is named in a lambda that does not capture by reference", Lambda->getBeginLoc());
     // A pointer that outlives an iteration would go on pointing into the old stage.
     for (const Object &Holder : Model.objects()) {
       if (!Holder.Contents.contains(const_cast<Object *>(&Memory)))

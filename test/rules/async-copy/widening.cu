@@ -4,6 +4,7 @@
 // RUN: grep -v '^ *//' %t/wide.cu | FileCheck %s --implicit-check-not='bool wide'
 // RUN: nvcc -arch=sm_75 -std=c++14 -Werror all-warnings -cubin %t/wide.cu -o %t/wide.cubin
 // RUN: memlift lint --eager %t/wide.cu
+// RUN: memlift verify %s --against %t/wide.cu --kernel=named_size -- -DSIZE=126
 #include <cuda_fp16.h>
 
 constexpr int kThreads = 32;
@@ -87,6 +88,21 @@ __global__ void own_row(const int *in, int d, int *out) {
   __syncthreads();
   for (int x = 0; x < d; x++)
     out[threadIdx.x] += rows[x * 32 + threadIdx.x];
+}
+
+// The test fails, at no cost, if the size is later changed to one that splits a piece.
+#ifndef SIZE
+#define SIZE 128
+#endif
+// CHECK-LABEL: void named_size(
+// CHECK: const bool wide = memlift::is_aligned(in) && SIZE % 4 == 0;
+// memlift-launch: named_size<<<1, 32>>>(data(SIZE), zeros(32))
+__global__ void named_size(const int *in, int *out) {
+  __shared__ int s[SIZE];
+  for (int i = threadIdx.x; i < SIZE; i += blockDim.x)
+    s[i] = in[i];
+  __syncthreads();
+  out[threadIdx.x] = s[SIZE - 1 - threadIdx.x];
 }
 
 // None of the rest may be widened. Each thread reads back its own slots with no barrier.

@@ -69,7 +69,7 @@ __global__ void strided(const short *in, int n, int *out) {
   int acc = 0;
   for (int k = 0; k < n; ++k) {
     for (int i = threadIdx.x; i < 80; i += T)
-      s[i] = in[k * 80 + i];
+      s[i] = 3 * in[k * 80 + i];
     __syncthreads();
     acc += s[79 - threadIdx.x] - s[threadIdx.x];
     __syncthreads();

@@ -208,3 +208,41 @@ template <class V> __device__ V total(const V *in, int n) {
 __global__ void of_ints(const int *in, int n, int *out) { out[threadIdx.x] = total(in, n); }
 // memlift-launch: of_doubles<<<1, 32>>>(data(96), 3, zeros(32))
 __global__ void of_doubles(const double *in, int n, double *out) { out[threadIdx.x] = total(in, n); }
+
+// A lambda that fills the tile moves into the loader.
+// CHECK-LABEL: {{^}}__global__ void by_lambda(
+// CHECK: {{^}}    auto &s = s_stages[stage];
+// CHECK-NEXT: {{^}}    auto load = [&](int k) { memlift::copy_async(s[threadIdx.x], in[k * T + threadIdx.x]); };
+// CHECK-NEXT: {{^}}    load(k);
+// memlift-launch: by_lambda<<<1, 32>>>(data(96), 3, zeros(32))
+__global__ void by_lambda(const float *in, int n, float *out) {
+  __shared__ float s[T];
+  auto load = [&](int k) { s[threadIdx.x] = in[k * T + threadIdx.x]; };
+  float acc = 0;
+  for (int k = 0; k < n; ++k) {
+    load(k);
+    __syncthreads();
+    acc += s[threadIdx.x ^ 1];
+    __syncthreads();
+  }
+  out[threadIdx.x] = acc;
+}
+
+// The break comes before the copy loop, so no slot is written twice when the loop is entered again.
+// CHECK-LABEL: {{^}}__global__ void breaks_in_each_pass(
+// CHECK: memlift::pipeline<2>
+// memlift-launch: breaks_in_each_pass<<<1, 32>>>(data(384), 192, zeros(32))
+__global__ void breaks_in_each_pass(const float *in, int n, float *out) {
+  __shared__ float s[2 * T];
+  float acc = 0;
+  for (int pass = 0; pass < 2; ++pass)
+    for (int k = 0;; k += 2 * T) {
+      if (k >= n) break;
+      for (int i = threadIdx.x; i < 2 * T; i += T)
+        s[i] = in[pass * n + k + i];
+      __syncthreads();
+      acc += s[2 * T - 1 - threadIdx.x];
+      __syncthreads();
+    }
+  out[threadIdx.x] = acc;
+}
