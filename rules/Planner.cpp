@@ -11,8 +11,7 @@ namespace {
 constexpr unsigned FirstAsyncArch = 80;
 
 bool overlaps(const Edit &One, const Edit &Other) {
-  return One.File == Other.File && One != Other && One.Offset < Other.Offset + Other.Length &&
-         Other.Offset < One.Offset + One.Length;
+  return One.Offset < Other.Offset + Other.Length && Other.Offset < One.Offset + One.Length && One != Other;
 }
 
 std::string symbolOf(const FunctionDecl &Function) {
@@ -90,9 +89,8 @@ std::optional<Reason> Planning::disagreement(ArrayRef<Proposal> Answers) {
         llvm::formatv("the instantiations and callers of '{0}' do not all allow the same edit", Host.getNameAsString()),
         Host.getLocation(), "defined here"};
   for (const Edit &Mine : First.Edits->finish())
-    for (const Finding &Earlier : Findings)
-      if (llvm::any_of(Earlier.Edits, [&](const Edit &Theirs) { return overlaps(Mine, Theirs); }))
-        return Reason{llvm::formatv("the edit overlaps the one for line {0}", Earlier.Where.Line)};
+    if (llvm::any_of(Accepted[Mine.File], [&](const Edit &Theirs) { return overlaps(Mine, Theirs); }))
+      return Reason{"the edit overlaps that of another finding"};
   return std::nullopt;
 }
 
@@ -135,6 +133,8 @@ void Planning::settle(StringRef Rule, StringRef LeftAlone, ArrayRef<Proposal> An
     Result.Reason += (Result.State == Status::NoGain ? ", though " : ", assuming this never happens: ") + Why.Text;
   Result.State = Status::Fixable;
   Result.Edits = Decisive->Edits->finish();
+  for (const Edit &Each : Result.Edits)
+    Accepted[Each.File].push_back(Each);
   for (const TextRange Place : Decisive->Edits->firstPlaces())
     if (!Source.includesDeviceHeader(Place))
       Result.IncludeAt.push_back(Source.locate(Source.location(Source.includePoint(Place))));

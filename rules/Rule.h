@@ -48,6 +48,8 @@ public:
 
 private:
   std::optional<Reason> disagreement(ArrayRef<Proposal> Answers);
+
+  llvm::StringMap<std::vector<Edit>> Accepted; ///< By file.
 };
 
 void planPipelines(Planning &Plan);

@@ -169,7 +169,13 @@ Program::Program(ASTContext &Context, ArrayRef<SourceLocation> Errors) : Context
       Uninstantiated.push_back(Function);
   }
   Uses = std::move(Found.Uses);
-  Names = std::move(Found.Names);
+  const SourceManager &Sources = Context.getSourceManager();
+  const FileID Main = Sources.getMainFileID();
+  forEachIdentifier(Context, {Sources.getLocForStartOfFile(Main), Sources.getLocForEndOfFile(Main)},
+                    [&](StringRef Name, SourceLocation Where) {
+                      if (!Found.Names.contains(Where))
+                        HiddenNames.insert(Name);
+                    });
 }
 
 void Program::estimateDemand(Kernel &Each, ArrayRef<const CUDAKernelCallExpr *> Launches) const {
@@ -222,12 +228,7 @@ bool Program::isPrivate(const FunctionDecl &Function) {
   // A call in an inactive branch is not in the AST.
   if (const auto *Outer = dyn_cast_or_null<FunctionDecl>(Function.getParentFunctionOrMethod()))
     return !hiddenNamesIn(*Outer).contains("endif");
-  const FileID Main = Sources.getMainFileID();
-  bool Hidden = false;
-  forEachIdentifier(Context, {Sources.getLocForStartOfFile(Main), Sources.getLocForEndOfFile(Main)},
-                    [&](StringRef Name, SourceLocation Where) {
-                      Hidden |= Function.getIdentifier() && Name == Function.getName() && !Names.contains(Where);
-                    });
+  const bool Hidden = Function.getIdentifier() && HiddenNames.contains(Function.getName());
   const bool Linked = Context.getLangOpts().GPURelocatableDeviceCode && Function.isExternallyVisible() &&
                       !Function.isInlined() && Function.getTemplateSpecializationKind() != TSK_ImplicitInstantiation;
   return !Linked && !Hidden && Sources.isWrittenInMainFile(Sources.getExpansionLoc(Function.getLocation()));

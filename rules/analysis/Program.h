@@ -4,6 +4,8 @@
 #include "rules/Occupancy.h"
 #include "rules/analysis/Arithmetic.h"
 
+#include "llvm/ADT/StringSet.h"
+
 #include <set>
 
 namespace memlift {
@@ -58,7 +60,7 @@ private:
   llvm::DenseMap<SourceLocation, SmallVector<const Frame *, 2>> Instances;
   std::map<const FunctionDecl *, std::set<SourceLocation>> Uses;
   std::map<std::pair<SourceLocation, std::string>, std::string> NameOwners;
-  llvm::DenseSet<SourceLocation> Names; ///< Where the names that the AST declares or uses are spelled.
+  llvm::StringSet<> HiddenNames; ///< The words of the main file that the AST does not account for.
   llvm::SmallPtrSet<const FunctionDecl *, 4> Visiting;
 };
 

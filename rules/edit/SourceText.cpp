@@ -139,38 +139,41 @@ std::optional<TextRange> SourceText::ownLines(TextRange Range) const {
   return TextRange{Range.File, commentsAbove(Range).Begin, unsigned(Range.End + Rest.size() + 1)};
 }
 
-void SourceText::lex(TextRange Range, llvm::function_ref<void(const Token &, TextRange)> Visit) const {
-  const StringRef Text = buffer(Range.File);
-  Lexer Raw(Sources.getLocForStartOfFile(Range.File), Language, Text.begin(), Text.begin() + Range.Begin, Text.end());
+const SourceText::Outline &SourceText::outline(FileID File) const {
+  const auto [Entry, Added] = Outlines.try_emplace(File);
+  Outline &Found = Entry->second;
+  if (!Added)
+    return Found;
+  const StringRef Text = buffer(File);
+  Lexer Raw(Sources.getLocForStartOfFile(File), Language, Text.begin(), Text.begin(), Text.end());
   Raw.SetCommentRetentionState(true);
+  bool InDirective = false;
   for (Token Next; Raw.LexFromRawLexer(Next), Next.isNot(tok::eof);) {
     const unsigned Offset = Sources.getFileOffset(Next.getLocation());
-    if (Offset >= Range.End)
-      return;
-    Visit(Next, {Range.File, Offset, Offset + Next.getLength()});
+    const TextRange Where = {File, Offset, Offset + Next.getLength()};
+    InDirective &= !Next.isAtStartOfLine();
+    if (InDirective) {
+      auto &[Name, Line] = Found.Directives.back();
+      Line.End = Where.End;
+      Name = Name.empty() && Next.is(tok::raw_identifier) ? text(Where) : Name;
+    } else if (Next.is(tok::hash)) {
+      InDirective = true;
+      Found.Directives.emplace_back("", Where);
+    } else if (Next.isNot(tok::comment) && !Found.FirstCode) {
+      Found.FirstCode = Offset;
+    }
+    const StringRef Comment = Next.is(tok::comment) ? text(Where) : "";
+    for (size_t At = Comment.find("NOLINT"); At != StringRef::npos; At = Comment.find("NOLINT", At + 1))
+      Found.Suppressions.push_back(Offset + At);
   }
+  return Found;
 }
 
 void SourceText::directives(TextRange Range, llvm::function_ref<void(StringRef, TextRange)> Visit) const {
-  std::optional<TextRange> Open;
-  StringRef Name;
-  const auto Close = [&] {
-    if (Open)
-      Visit(Name, *Open);
-    Open.reset();
-    Name = "";
-  };
-  lex(Range, [&](const Token &Next, TextRange Where) {
-    if (Next.isAtStartOfLine())
-      Close();
-    if (Open) {
-      Open->End = Where.End;
-      Name = Name.empty() && Next.is(tok::raw_identifier) ? text(Where) : Name;
-    } else if (Next.is(tok::hash)) {
-      Open = Where;
-    }
-  });
-  Close();
+  const auto &All = outline(Range.File).Directives;
+  auto Next = llvm::partition_point(All, [&](const auto &Each) { return Each.second.Begin < Range.Begin; });
+  for (; Next != All.end() && Next->second.Begin < Range.End; ++Next)
+    Visit(Next->first, Next->second);
 }
 
 std::optional<SourceLocation> SourceText::findDirective(TextRange Range) const {
@@ -186,13 +189,7 @@ TextRange SourceText::includePoint(TextRange Use) const {
   // The header goes behind the last #include of the file's opening directives, in a branch that Use is in too.
   const StringRef Text = buffer(Use.File);
   const unsigned First = Text.starts_with(ByteOrderMark) ? ByteOrderMark.size() : 0;
-  unsigned Code = Use.Begin;
-  bool InDirective = false;
-  lex({Use.File, First, Use.Begin}, [&](const Token &Next, TextRange Where) {
-    InDirective = Next.is(tok::hash) || (InDirective && !Next.isAtStartOfLine());
-    if (!InDirective && Next.isNot(tok::comment))
-      Code = std::min(Code, Where.Begin);
-  });
+  const unsigned Code = std::min(Use.Begin, outline(Use.File).FirstCode.value_or(Use.Begin));
 
   SmallVector<std::optional<unsigned>> Branches(1);
   directives({Use.File, First, Use.Begin}, [&](StringRef Name, TextRange Line) {
@@ -239,7 +236,7 @@ bool SourceText::isSuppressed(SourceLocation Where, StringRef Rule) const {
   const StringRef Text = buffer(File);
   const unsigned Line = Sources.getLineNumber(File, Offset);
   int Depth = 0;
-  for (size_t At = Text.find("NOLINT"); At != StringRef::npos; At = Text.find("NOLINT", At + 1)) {
+  for (const unsigned At : outline(File).Suppressions) {
     const StringRef Word = Text.drop_front(At).take_while(llvm::isAlnum);
     const unsigned Comment = Sources.getLineNumber(File, At);
     if (Comment > Line || !coversRule(Text.drop_front(At + Word.size()), Rule))

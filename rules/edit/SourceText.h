@@ -59,13 +59,19 @@ public:
 
 private:
   unsigned lineStart(FileID File, unsigned Offset) const;
-  /// Calls Visit for each token and comment that starts in the range.
-  void lex(TextRange Range, llvm::function_ref<void(const Token &, TextRange)> Visit) const;
+  /// What one pass over a file's tokens finds.
+  struct Outline {
+    std::vector<std::pair<StringRef, TextRange>> Directives; ///< Each with its name.
+    std::vector<unsigned> Suppressions;                      ///< The offsets of the NOLINT words in comments.
+    std::optional<unsigned> FirstCode;
+  };
+  const Outline &outline(FileID File) const;
   /// Calls Visit with the name and the whole text of each directive.
   void directives(TextRange Range, llvm::function_ref<void(StringRef, TextRange)> Visit) const;
 
   const SourceManager &Sources;
   const LangOptions &Language;
+  mutable std::map<FileID, Outline> Outlines;
 };
 
 } // namespace memlift
