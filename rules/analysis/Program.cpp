@@ -220,7 +220,10 @@ const std::set<SourceLocation> &Program::usesOf(const FunctionDecl &Function) { 
 
 SourceLocation Program::useIn(const Frame &Callee) {
   const auto *Call = dyn_cast<CallExpr>(Callee.Call);
-  return Call ? Call->getCallee()->IgnoreParenImpCasts()->getExprLoc() : SourceLocation();
+  if (!Call)
+    return {};
+  const Expr *Name = Call->getCallee()->IgnoreParenImpCasts();
+  return isa<DeclRefExpr>(Name) ? cast<DeclRefExpr>(Name)->getLocation() : Name->getExprLoc();
 }
 
 bool Program::isPrivate(const FunctionDecl &Function) {

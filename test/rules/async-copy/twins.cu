@@ -23,3 +23,19 @@ __global__ void twin_unused(const float *__restrict__ g, float *__restrict__ out
   acc += u[63 - t];
   out[t] = acc;
 }
+
+namespace io {
+template <int N> __device__ void move(float *to, const float *from) {
+  for (int i = threadIdx.x; i < N; i += 64) to[i] = from[i];
+}
+} // namespace io
+
+// The twin's name takes the place of the function's own, not of its namespace's.
+// RUN: grep '^  io::move_async<64>(s, g);' %t/twins.cu
+// memlift-launch: qualified<<<1, 64>>>(data(64), zeros(64))
+__global__ void qualified(const float *g, float *out) {
+  __shared__ float s[64];
+  io::move<64>(s, g);
+  __syncthreads();
+  io::move<63>(out, s + 1);
+}
