@@ -70,7 +70,7 @@ std::vector<BuiltUnit> buildPairs(const Options &Given, const Selection &Files, 
   HeaderPlan Header = planHeader(Files, Done.Found, Done.Trouble);
 
   std::vector<BuiltUnit> Pairs;
-  for (const Unit &Parsed : ArrayRef(Done.Found.Units).take_front(Files.Chosen.size())) {
+  for (const Unit &Parsed : ArrayRef(Done.Found.Units).take_front(Done.Found.Selected)) {
     std::vector<const Finding *> Applied = findingsSeenBy(Parsed, Done.Found);
     if (Parsed.Compiles && (Against || any_of(Applied, [&](const Finding *Site) { return findingIn(Parsed, *Site); })))
       Pairs.push_back({&Parsed, {}, std::move(Applied)});

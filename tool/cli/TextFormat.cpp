@@ -168,16 +168,21 @@ private:
     (Out << Message).resetColor() << '\n';
   }
 
+  ArrayRef<StringRef> linesOf(const std::string &File) {
+    auto [Source, Unread] = Sources.try_emplace(File);
+    if (Unread)
+      Source->second = expectedToOptional(readFile(File)).value_or("");
+    auto [Lines, Unsplit] = SourceLines.try_emplace(File);
+    if (Unsplit)
+      StringRef(Source->second).split(Lines->second, '\n');
+    return Lines->second;
+  }
+
   void quote(const Location &Where) {
     if (!Where.Line)
       return;
-    auto [Source, New] = Sources.try_emplace(Where.File);
-    if (New)
-      Source->second = expectedToOptional(readFile(Where.File)).value_or("");
-    StringRef Line = Source->second;
-    for (unsigned Skipped = 1; Skipped < Where.Line && !Line.empty(); ++Skipped)
-      Line = Line.split('\n').second;
-    Line = Line.split('\n').first.rtrim();
+    ArrayRef<StringRef> All = linesOf(Where.File);
+    StringRef Line = Where.Line <= All.size() ? All[Where.Line - 1].rtrim() : "";
     if (Line.empty() || Line.size() > MaxQuotedLine)
       return;
     Out << formatv("{0,5} | ", Where.Line) << printable(Line) << '\n';
@@ -190,6 +195,7 @@ private:
 
   raw_ostream &Out;
   FileTexts Sources;
+  std::map<std::string, SmallVector<StringRef, 0>> SourceLines;
 };
 
 } // namespace

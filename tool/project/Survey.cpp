@@ -42,21 +42,28 @@ std::string objection(const Unit &Other, const Unit &Owner, const Finding &Found
   return ReadsKernel ? "" : Name + " includes this code without the kernel, and may use it in another way";
 }
 
-void requireAgreement(Finding &Found, const Unit &Owner, Survey &Result) {
+/// The files that two units saw with different texts.
+std::set<std::string> changedWhileRead(ArrayRef<Unit> Units) {
+  std::map<StringRef, StringRef> FirstSeen;
+  std::set<std::string> Changed;
+  for (const Unit &Parsed : Units)
+    for (const auto &[File, Text] : Parsed.Sources)
+      if (auto [Seen, New] = FirstSeen.try_emplace(File, Text); !New && Seen->second != Text)
+        Changed.insert(File);
+  return Changed;
+}
+
+void requireAgreement(Finding &Found, const Unit &Owner, const std::set<std::string> &Changed, Survey &Result) {
   for (const Edit &Change : Found.Edits) {
     auto Text = Owner.Sources.find(Change.File);
     if (Text == Owner.Sources.end())
       return withdraw(Found, "it would change the system header " + Change.File);
-    Result.Sources.insert(*Text);
+    if (Changed.contains(Change.File))
+      return withdraw(Found, shownPath(Change.File) + " changed while memlift read it");
+    Result.Sources.try_emplace(Change.File, Text->second);
   }
   for (const Unit &Other : Result.Units) {
-    if (!readsEditOf(Other, Found))
-      continue;
-    for (const Edit &Change : Found.Edits)
-      if (auto Text = Other.Sources.find(Change.File);
-          Text != Other.Sources.end() && *Text != *Result.Sources.find(Change.File))
-        return withdraw(Found, shownPath(Change.File) + " changed while memlift read it");
-    if (&Other == &Owner)
+    if (&Other == &Owner || !readsEditOf(Other, Found))
       continue;
     if (std::string Why = objection(Other, Owner, Found); !Why.empty())
       return withdraw(Found, Why);
@@ -68,22 +75,46 @@ void requireAgreement(Finding &Found, const Unit &Owner, Survey &Result) {
   }
 }
 
-/// Parses the units that nobody named, if they seem to include a file that is to be edited.
+bool failsAlone(const Unit &Parsed) { return Parsed.Build.Lone && !Parsed.Compiles; }
+
+/// Parses the commands that nobody named, if they seem to include one of Included and have no unit yet.
+void addIncluders(const Selection &Files, const ParseOptions &Options, const std::set<std::string> &Included,
+                  std::vector<Unit> &Units) {
+  if (Included.empty())
+    return;
+  IncludeScan Scan;
+  std::vector<const Command *> Includers;
+  for (const Command &Other : Files.Others)
+    if (any_of(Scan.filesOf(Other), [&](const std::string &File) { return Included.contains(File); }) &&
+        none_of(Units, [&](const Unit &Known) { return Other.Lone && Known.Build.File == Other.File; }))
+      Includers.push_back(&Other);
+  size_t First = Units.size();
+  parseAll(Includers, Options, Units);
+  // A neighbour's flags are only a guess, so its failure to parse says nothing.
+  Units.erase(std::remove_if(Units.begin() + First, Units.end(), failsAlone), Units.end());
+}
+
+/// With no database to say what is compiled, a `.cu` file that builds only as a part of another is a header.
+void replaceFragments(const Selection &Files, const ParseOptions &Options, std::vector<Unit> &Units) {
+  std::set<std::string> Failed, Included;
+  for (const Unit &Parsed : make_filter_range(Units, failsAlone))
+    Failed.insert(Parsed.Build.File);
+  if (Failed.empty() || !Files.Root.empty())
+    return;
+  addIncluders(Files, Options, Failed, Units);
+  for (const Unit &Parsed : Units)
+    if (Parsed.Compiles)
+      Included.insert(make_first_range(Parsed.Reads).begin(), make_first_range(Parsed.Reads).end());
+  erase_if(Units, [&](const Unit &Parsed) { return failsAlone(Parsed) && Included.contains(Parsed.Build.File); });
+}
+
+/// Adds the units that have a say in the edits.
 void addWitnesses(const Selection &Files, const ParseOptions &Options, const std::set<std::string> &Edited,
                   std::vector<Unit> &Units) {
   if (Edited.empty())
     return;
+  addIncluders(Files, Options, Edited, Units);
   IncludeScan Scan;
-  std::vector<const Command *> Witnesses;
-  for (const Command &Other : Files.Others)
-    if (any_of(Scan.filesOf(Other), [&](const std::string &File) { return Edited.contains(File); }))
-      Witnesses.push_back(&Other);
-  size_t First = Units.size();
-  parseAll(Witnesses, Options, Units);
-  // A neighbour's flags are only a guess, so its failure to parse says nothing.
-  Units.erase(std::remove_if(Units.begin() + First, Units.end(),
-                             [](const Unit &Witness) { return Witness.Build.Lone && !Witness.Compiles; }),
-              Units.end());
   // Clang stops at a missing header, so what such a unit reads is only known from its text.
   for (Unit &Parsed : Units)
     if (!Parsed.Compiles)
@@ -114,9 +145,15 @@ Survey survey(const Selection &Files, const ParseOptions &Options, Problems &Tro
   Survey Result;
   std::vector<const Command *> Commands;
   Commands.reserve(Files.Chosen.size());
-  for (const Selection::Entry &Entry : Files.Chosen)
+  std::set<std::string> Named;
+  for (const Selection::Entry &Entry : Files.Chosen) {
     Commands.push_back(&Entry.Build);
+    if (Entry.Named)
+      Named.insert(Entry.Build.File);
+  }
   parseAll(Commands, Options, Result.Units);
+  replaceFragments(Files, Options, Result.Units);
+  Result.Selected = Result.Units.size();
 
   // Each site once, with the unit that speaks for it.
   std::map<std::tuple<Location, std::string, std::string>, std::pair<Finding, size_t>> Sites;
@@ -126,7 +163,7 @@ Survey survey(const Selection &Files, const ParseOptions &Options, Problems &Tro
       if (!is_contained(Trouble.Errors, Failure))
         Trouble.Errors.push_back(Failure);
     for (const Finding &Found : Parsed.Findings) {
-      if (!Files.Chosen[Index].Named &&
+      if (!Named.contains(Parsed.Build.File) &&
           none_of(Files.Paths, [&](const std::string &Path) { return isWithin(Path, Found.Where.File); }))
         continue;
       Sites.try_emplace(siteOf(Found), Found, Index);
@@ -136,9 +173,10 @@ Survey survey(const Selection &Files, const ParseOptions &Options, Problems &Tro
   }
 
   addWitnesses(Files, Options, Edited, Result.Units);
+  std::set<std::string> Changed = changedWhileRead(Result.Units);
   for (auto &[Found, Owner] : make_second_range(Sites)) {
     if (Found.State == Status::Fixable)
-      requireAgreement(Found, Result.Units[Owner], Result);
+      requireAgreement(Found, Result.Units[Owner], Changed, Result);
     Result.Findings.push_back(std::move(Found));
   }
 

@@ -10,6 +10,7 @@ namespace memlift {
 struct Survey {
   /// The selected units, then those that were parsed only because they read a file that a finding edits.
   std::vector<Unit> Units;
+  size_t Selected = 0;           ///< How many of them come first.
   std::vector<Finding> Findings; ///< By file and place.
   FileTexts Sources;             ///< The files that fixable findings edit, as they were parsed.
 };
