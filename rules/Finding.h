@@ -22,13 +22,19 @@ struct Note {
   bool operator==(const Note &) const = default;
 };
 
+/// What a rewritten site has to be seen doing. Each kind has a row in tool/verify/Proof.cpp.
+enum class SiteKind {
+  AsyncCopy,
+  WideCopy,     ///< 16 bytes at a time: the fast side of a run-time guard.
+  RegisterLoad, ///< A load that is made a tile ahead.
+};
+
 /// Replaces Length bytes at Offset. Text already has the file's line endings.
 struct Edit {
   /// A rewritten copy within Text. A verdict of `same` needs it to have run.
   struct Site {
     unsigned Offset = 0, Length = 0;
-    bool Async = true; ///< Whether it has to run as cp.async, on an architecture that has the instruction.
-    bool Wide = false; ///< Whether that has to be a 16-byte copy: the fast side of a run-time guard.
+    SiteKind Kind = SiteKind::AsyncCopy;
     bool operator==(const Site &) const = default;
   };
 

@@ -1,4 +1,4 @@
-// How many blocks of a kernel fit on one multiprocessor.
+// The hardware's limits, and how many blocks of a kernel fit on one multiprocessor.
 #pragma once
 
 #include <cstdint>
@@ -7,6 +7,8 @@ namespace memlift {
 
 /// What static and dynamic shared memory may take together, unless the host opts in to more.
 constexpr uint64_t SharedMemoryLimit = 48 * 1024;
+/// The oldest architecture that has cp.async, and the most that one cp.async moves.
+constexpr unsigned FirstAsyncArch = 80, WideBytes = 16;
 
 struct BlockDemand {
   unsigned Threads = 256;

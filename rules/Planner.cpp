@@ -1,5 +1,6 @@
 #include "rules/Planner.h"
 
+#include "rules/Occupancy.h"
 #include "rules/Rule.h"
 
 #include "clang/AST/Mangle.h"
@@ -7,8 +8,6 @@
 
 namespace memlift {
 namespace {
-
-constexpr unsigned FirstAsyncArch = 80;
 
 bool overlaps(const Edit &One, const Edit &Other) {
   return One.Offset < Other.Offset + Other.Length && Other.Offset < One.Offset + One.Length && One != Other;

@@ -3,13 +3,12 @@
 // side.
 #pragma once
 
+#include "rules/Occupancy.h"
 #include "rules/analysis/Alignment.h"
 #include "rules/analysis/CopySite.h"
 #include "rules/analysis/CountedLoop.h"
 
 namespace memlift {
-
-constexpr unsigned WideBytes = 16;
 
 /// The product of the block's first sides must equal a constant.
 struct ShapeTest {

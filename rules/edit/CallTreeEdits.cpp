@@ -82,7 +82,7 @@ void CallTreeEdits::makeAsync(const CopySite &Site, const WideForm &Form) {
   if (Site.Fill && !Site.ZeroFill)
     Call += ", " + Source.text(*Source.range(*Site.Fill));
   Edits.replace(Whole, Call + ")");
-  Edits.markSite(Whole, true, Wide);
+  Edits.markSite(Whole, Wide ? SiteKind::WideCopy : SiteKind::AsyncCopy);
 
   for (const Operand &Side : {Site.Destination, Site.Source})
     if (Side.Pointer)

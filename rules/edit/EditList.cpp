@@ -14,8 +14,7 @@ Snippet withCarriageReturns(const Snippet &Text) {
   }
   Moved.push_back(Converted.Text.size());
   for (const Edit::Site &Site : Text.Sites)
-    Converted.Sites.push_back(
-        {Moved[Site.Offset], Moved[Site.Offset + Site.Length] - Moved[Site.Offset], Site.Async, Site.Wide});
+    Converted.Sites.push_back({Moved[Site.Offset], Moved[Site.Offset + Site.Length] - Moved[Site.Offset], Site.Kind});
   return Converted;
 }
 
@@ -101,9 +100,9 @@ void EditList::indent(TextRange Range, StringRef Level) {
   }
 }
 
-void EditList::markSite(TextRange Range, bool Async, bool Wide) {
+void EditList::markSite(TextRange Range, SiteKind Kind) {
   Snippet Text = render(Range);
-  Text.Sites = {{0, unsigned(Text.Text.size()), Async, Wide}};
+  Text.Sites = {{0, unsigned(Text.Text.size()), Kind}};
   llvm::erase_if(Changes, [&](const Change &Each) { return Range.contains(Each.Range); });
   replace(Range, std::move(Text));
 }

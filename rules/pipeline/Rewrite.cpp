@@ -158,7 +158,7 @@ private:
       for (const Node *Store : Each.Filled->Stores)
         if (const Node *Statement = unitOf(Planned.Loop, *Store);
             isFed(*Store) && Source.statement(*Statement) && !isComposite(*Statement))
-          Edits.markSite(*Source.statement(*Statement), false);
+          Edits.markSite(*Source.statement(*Statement), SiteKind::RegisterLoad);
   }
 
   bool isFed(const Node &Store) const {

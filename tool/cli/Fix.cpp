@@ -1,5 +1,6 @@
 #include "tool/cli/Commands.h"
 
+#include "rules/Occupancy.h"
 #include "tool/project/Paths.h"
 #include "tool/project/Vetting.h"
 #include "tool/project/Write.h"
@@ -36,10 +37,9 @@ void warnOfUnreadCode(ArrayRef<Assessment> Kernels, Problems &Trouble) {
 }
 
 void warnOfOldTargets(const Survey &Found, Problems &Trouble) {
-  constexpr unsigned FirstWithAsyncCopies = 80;
   for (const Unit &Parsed : Found.Units)
     if (const auto &Targets = Parsed.Tools.Targets;
-        !Targets.empty() && Targets.back().Number < FirstWithAsyncCopies && !findingsSeenBy(Parsed, Found).empty())
+        !Targets.empty() && Targets.back().Number < FirstAsyncArch && !findingsSeenBy(Parsed, Found).empty())
       Trouble.warn(Parsed.Build.File,
                    "it is built for " + Targets.back().name() +
                        " at most, where rewritten code makes plain copies; add sm_80 or later to gain from it");

@@ -43,7 +43,7 @@ Error apply(const std::string &File, StringRef Original, ArrayRef<PendingEdit> E
     for (const Edit::Site &Copy : Change.Sites)
       for (const Finding *Found : From)
         Result.Sites.push_back({Found, File, LineAt(Start + Copy.Offset),
-                                LineAt(Start + Copy.Offset + std::max(Copy.Length, 1u) - 1), Copy.Async, Copy.Wide});
+                                LineAt(Start + Copy.Offset + std::max(Copy.Length, 1u) - 1), Copy.Kind});
   }
   Text += Original.substr(Copied);
   return Error::success();

@@ -10,7 +10,7 @@ struct Draft {
     const Finding *From = nullptr;
     std::string File;
     unsigned FirstLine = 0, LastLine = 0;
-    bool Async = true, Wide = false;
+    SiteKind Kind = SiteKind::AsyncCopy;
   };
   FileTexts Files; ///< With memlift.cuh, where that is new or out of date.
   std::vector<Site> Sites;

@@ -77,7 +77,7 @@ Expected<Versions> Workbench::build(const Draft &Rewritten) {
   if (Result)
     for (const Draft::Site &Copy : Rewritten.Sites)
       if (const Finding *Own = findingIn(*Parsed, *Copy.From))
-        Result->Both.Sites.push_back({Own->Symbols, Copy.File, Copy.FirstLine, Copy.LastLine, Copy.Async, Copy.Wide});
+        Result->Both.Sites.push_back({Own->Symbols, Copy.File, Copy.FirstLine, Copy.LastLine, Copy.Kind});
   return Result;
 }
 

@@ -4,6 +4,7 @@ memlift_clang_library(
   CpuDevice.cpp
   GpuDevice.cpp
   Pairing.cpp
+  Proof.cpp
   catalogue/Body.cpp
   catalogue/Catalogue.cpp
   catalogue/Comments.cpp

@@ -2,6 +2,7 @@
 #include "tool/verify/Check.h"
 
 #include "tool/verify/Device.h"
+#include "tool/verify/Proof.h"
 #include "tool/verify/infer/Infer.h"
 #include "tool/verify/launch/Given.h"
 
@@ -18,10 +19,9 @@ constexpr uint64_t MaxCpuThreads = 65536, MaxCpuBytes = 16 << 20;
 /// One that reaches the step limit is large if it is above either of these; a smaller one probably never ends.
 constexpr uint64_t ManyThreads = 4096, ManyBytes = 256 << 10;
 
-constexpr unsigned FirstAsyncArch = 80, WideBytes = 16;
-
 bool exceeds(const GivenLaunch &Given, uint64_t Threads, uint64_t Size) {
-  return SaturatingMultiply(Given.Line.Grid.volume(), Given.Line.Block.volume()) > Threads || Given.TotalBytes > Size;
+  const uint64_t Blocks = Given.Line.FirstBlocks ? Given.Line.FirstBlocks : Given.Line.Grid.volume();
+  return SaturatingMultiply(Blocks, Given.Line.Block.volume()) > Threads || Given.TotalBytes > Size;
 }
 
 bool isSelected(const Comparison &Versions, StringRef Symbol) {
@@ -77,8 +77,9 @@ public:
   }
 
   Expected<Job> gpuJob() {
-    // The GPU cannot tell a result that depends on the order of threads from a wrong one.
-    erase_if(ForGpu, [&](const Attempt &Each) { return OrderMatters && Each.GpuOnly; });
+    // The GPU cannot tell a result that depends on the order of threads from a wrong one. It also runs all of a
+    // grid's blocks, which would overrun buffers that were sized for the first few.
+    erase_if(ForGpu, [&](const Attempt &Each) { return (OrderMatters && Each.GpuOnly) || Each.Line.FirstBlocks; });
     return prepare(ForGpu);
   }
 
@@ -120,6 +121,8 @@ public:
     }
     const size_t Count = Result.Launches.size();
     Result.Reason = formatv("every byte is the same on {0} {1}", Count, Count == 1 ? "launch" : "launches");
+    if (!RanWholeGrid)
+      Result.Notes.push_back({Source.Where, "only the first blocks of the grid ran"});
     if (Result.Device == "cpu")
       for (const Attempt &Each : ForGpu)
         if (Each.GpuOnly)
@@ -194,6 +197,14 @@ private:
     OrderMatters |= Result.OrderMatters;
     if (Result.What == TooLong && Made.Given && exceeds(*Made.Given, ManyThreads, ManyBytes))
       return leaveToGpu(Made);
+    // memlift's own rewrites leave each block its work.
+    if (Result.What == Outcome::Kind::Wrong && Made.Line.FirstBlocks && Versions.Sites.empty()) {
+      Doubt = noted(Result, Made);
+      Doubt->Reason = "the versions differ on the first blocks, which is no error if they share out the work "
+                      "differently: " +
+                      Result.Reason;
+      return;
+    }
     if (Result.What == OriginalFails || Result.What == Inconclusive) {
       if (!Rejected)
         Rejected = noted(Result, Made);
@@ -209,6 +220,7 @@ private:
       return;
     }
     Report.Launches.push_back(Made.Text);
+    RanWholeGrid |= !Made.Line.FirstBlocks;
     Report.Inferred |= !Made.Given;
     if (!Report.BlockThreads)
       Report.BlockThreads = Made.Line.Block.volume();
@@ -217,26 +229,14 @@ private:
         Report.Notes.push_back(Remark);
     if (Result.What != Same)
       this->Wrong = noted(Result, Made);
-    erase_if(Unreached, [&](const RewrittenSite *Site) { return reaches(Result.SharedWrites, *Site); });
+    erase_if(Unreached, [&](const RewrittenSite *Site) { return proves(Result.Uses, *Site, arch()); });
   }
 
-  bool needsAsync(const RewrittenSite &Site) const {
-    return Site.Async && Versions.Builds.front().Arch >= FirstAsyncArch;
-  }
-
-  bool reaches(ArrayRef<cpu::SharedWrite> Writes, const RewrittenSite &Site) const {
-    const auto InSite = [&](const cpu::SourceLine &Frame) {
-      return Frame.Line >= Site.FirstLine && Frame.Line <= Site.LastLine && realPath(Frame.File) == Site.File;
-    };
-    return any_of(Writes, [&](const cpu::SharedWrite &Each) {
-      const bool IsFast = Each.Async && (!Site.Wide || Each.Bytes >= WideBytes);
-      return (IsFast || !needsAsync(Site)) && any_of(Each.Where, InSite);
-    });
-  }
+  unsigned arch() const { return Versions.Builds.front().Arch; }
 
   Error infer(CpuDevice &Cpu) {
     InferenceOptions Options{.Overlap = !Versions.AssumeDisjoint, .AnyLaunch = !Versions.Sites.empty()};
-    Options.EveryBlock = any_of(Unreached, [](const RewrittenSite *Site) { return Site->Wide; });
+    Options.EveryBlock = any_of(Unreached, [](const RewrittenSite *Site) { return Site->Kind == SiteKind::WideCopy; });
     for (const GivenLaunch &Each : Given)
       Options.KnownBlocks.push_back(Each.Line.Block);
     const Inference Found = inferLaunches(Subject, Cpu.original(), Options);
@@ -259,6 +259,8 @@ private:
     if (!Unmodelled)
       Doubt->Reason = "no launch could be inferred, so add a '// memlift-launch:' line; of those tried, " +
                       (Found.Obstacle ? "on the likeliest " + Doubt->Reason : Doubt->Reason);
+    for (const std::string &Limit : Found.Limits)
+      Doubt->Notes.push_back({Source.Where, Limit});
     return Error::success();
   }
 
@@ -278,9 +280,7 @@ private:
     const RewrittenSite &Site = *Unreached.front();
     Outcome Result{Outcome::Kind::Inconclusive,
                    formatv("no launch ran the rewritten copy{0}; add a '// memlift-launch:' line that does",
-                           !needsAsync(Site) ? ""
-                           : Site.Wide       ? " 16 bytes at a time, which needs aligned pointers and strides"
-                                             : " asynchronously"),
+                           proofOf(Site, arch()).Manner),
                    {{{Site.File, Site.FirstLine}, "the copy is here, in the rewritten file"}}};
     append_range(Result.Notes, Report.Notes);
     return Result;
@@ -295,7 +295,7 @@ private:
   KernelVerdict Report;
   std::vector<const RewrittenSite *> Unreached;
   std::vector<Attempt> ForGpu;
-  bool OrderMatters = false;
+  bool OrderMatters = false, RanWholeGrid = false;
   std::optional<Outcome> Wrong;
   std::optional<Outcome> Doubt;    ///< What rules out `same`, whatever the other launches show.
   std::optional<Outcome> Rejected; ///< The first launch that did not count.

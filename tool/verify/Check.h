@@ -27,8 +27,7 @@ struct RewrittenSite {
   std::vector<std::string> Symbols; ///< As Finding::Symbols.
   std::string File;
   unsigned FirstLine = 0, LastLine = 0;
-  bool Async = true;
-  bool Wide = false; ///< As Edit::Site::Wide.
+  SiteKind Kind = SiteKind::AsyncCopy;
 };
 
 struct Comparison {

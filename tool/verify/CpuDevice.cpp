@@ -1,4 +1,5 @@
 // Runs both versions of a kernel on one launch under several schedules, and decides whose fault a difference is.
+#include "rules/Occupancy.h"
 #include "tool/verify/Device.h"
 #include "tool/verify/launch/Values.h"
 
@@ -18,9 +19,6 @@ using Mask = std::vector<std::vector<bool>>;
 /// Both versions run under the first two, and the rewrite under the third as well. The original runs under all before
 /// a difference is blamed on the rewrite.
 constexpr size_t CommonSchedules = 2, RewriteSchedules = 3, AllSchedules = 10;
-
-/// What static and dynamic shared memory may add up to, unless the host code opts in to more.
-constexpr uint64_t DefaultSharedBytes = 48 << 10;
 
 /// Notes for the frames in the user's files. The outermost is always one, unless it is a helper of ours.
 void addFrames(const cpu::SourceChain &Chain, StringRef Message, const KernelCatalogue &Catalogue,
@@ -126,12 +124,12 @@ private:
     const uint64_t Dynamic = Given.Plain.SharedBytes;
     const uint64_t Before = Modules.first.facts(Entries.Original->Symbol)->StaticSharedBytes + Dynamic;
     const uint64_t After = Modules.second.facts(Entries.Rewritten->Symbol)->StaticSharedBytes + Dynamic;
-    if (Before > DefaultSharedBytes || After <= DefaultSharedBytes)
+    if (Before > SharedMemoryLimit || After <= SharedMemoryLimit)
       return std::nullopt;
     return Outcome{Outcome::Kind::Wrong,
                    formatv("the launch would fail: the rewrite needs {0} bytes of shared memory, above the default "
                            "limit of {1}, where the original needs {2}",
-                           After, DefaultSharedBytes, Before)};
+                           After, SharedMemoryLimit, Before)};
   }
 
   std::optional<Outcome> runOriginal(size_t Schedules) {
@@ -190,7 +188,7 @@ private:
       }
       if (!PrintsVary && Done.Printed != Originals.front().Printed)
         return {Outcome::Kind::Wrong, "the two versions print different text"};
-      append_range(Result.SharedWrites, Done.SharedWrites);
+      append_range(Result.Uses, Done.Uses);
     }
     return Result;
   }

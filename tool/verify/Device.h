@@ -27,8 +27,8 @@ struct Outcome {
   Kind What = Kind::Same;
   std::string Reason;
   std::vector<Note> Notes;
-  bool OrderMatters = false;                  ///< The original's result depends on the order of its threads.
-  std::vector<cpu::SharedWrite> SharedWrites; ///< Those that the rewrite executed in the main build.
+  bool OrderMatters = false;        ///< The original's result depends on the order of its threads.
+  std::vector<cpu::MemoryUse> Uses; ///< By the rewrite, in the main build.
   std::optional<double> OriginalMicroseconds, RewrittenMicroseconds;
 };
 

@@ -48,6 +48,8 @@ struct Launch {
   std::vector<Argument> Arguments;
   std::vector<Buffer> Buffers;
   std::vector<Variable> Variables;
+  /// If not 0, only so many blocks run, rounded up to whole clusters. A GPU cannot do that.
+  uint64_t FirstBlocks = 0;
 };
 
 } // namespace memlift

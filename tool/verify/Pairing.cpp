@@ -40,6 +40,7 @@ void readCode(StringRef Code, Entry &Into) {
   for (const auto [Axis, Letter] : enumerate(StringRef("xyz"))) {
     Into.UsesThreadIndex[Axis] |= Code.contains(std::string("%tid.") + Letter);
     Into.UsesBlockIndex[Axis] |= Code.contains(std::string("%ctaid.") + Letter);
+    Into.UsesGridSize[Axis] |= Code.contains(std::string("%nctaid.") + Letter);
   }
   static const Regex Atomic("[[:space:]{;](atom|red)\\.");
   Into.UsesAtomics |= (Code.contains("atom.") || Code.contains("red.")) && Atomic.match(Code);
@@ -130,6 +131,7 @@ ModuleSymbols::ModuleSymbols(StringRef Ptx) {
     for (size_t Axis = 0; Axis < 3; ++Axis) {
       Made.UsesThreadIndex[Axis] |= Callees.UsesThreadIndex[Axis];
       Made.UsesBlockIndex[Axis] |= Callees.UsesBlockIndex[Axis];
+      Made.UsesGridSize[Axis] |= Callees.UsesGridSize[Axis];
     }
   }
 }

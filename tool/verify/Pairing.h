@@ -14,7 +14,7 @@ struct Entry {
   std::string Symbol;
   std::string Signature; ///< The types of its `.param` list.
   std::optional<Dim3> Bounds;
-  std::array<bool, 3> UsesThreadIndex{}, UsesBlockIndex{};
+  std::array<bool, 3> UsesThreadIndex{}, UsesBlockIndex{}, UsesGridSize{};
   bool UsesAtomics = false;
 };
 

@@ -24,6 +24,7 @@ add_library(memliftCpu STATIC
   Races.cpp
   Real.cpp
   Registers.cpp
+  Repeats.cpp
   Selection.cpp
   Syntax.cpp
   Taint.cpp)

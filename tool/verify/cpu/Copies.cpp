@@ -46,7 +46,6 @@ bool Machine::issue(Copy &Next, const uint8_t *Data, Taint Doubts) {
       return false;
     std::memmove(&Owner->Incoming[Next.To.Offset], Data, Next.Size);
     std::memset(Next.To.Data, Poison, Next.Size);
-    Effects[P->Pc] |= Next.SourceSize ? CopiedBytes : 0;
   } else {
     if (Doubts && !use(Doubts, "reaches '" + Next.To.Within->Name + "'"))
       return false;

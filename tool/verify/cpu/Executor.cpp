@@ -58,12 +58,12 @@ std::vector<std::string> Module::kernels() const {
   return Names;
 }
 
-std::vector<SharedWrite> Module::sharedWrites(StringRef Name) const {
-  std::vector<SharedWrite> Writes;
+std::set<SourceChain> Module::sharedWrites(StringRef Name) const {
+  std::set<SourceChain> Writes;
   if (const Kernel *Found = Code->find(Name, false))
     for (const auto &[Pc, I] : enumerate(Found->Code))
       if (canWriteShared(I))
-        Writes.push_back(Found->sharedWrite(Pc, is_contained({Op::Copy, Op::BulkCopy, Op::StoreAsync}, I.Code)));
+        Writes.insert(Found->certainChain(Pc));
   return Writes;
 }
 
@@ -89,9 +89,11 @@ std::optional<KernelFacts> Module::facts(StringRef Name) const {
 
 /// Runs the launch, and again for each batch of writes that may have overtaken a read.
 static Run runAndClearSuspects(const Kernel &Code, const Launch &Given, const Schedule &Plan) {
+  uint64_t Work = 0;
   for (Suspects Watched;;) {
     Machine Once(Code, Given, Plan, Watched);
     Run Result = Once.run();
+    Result.Work = Work += Result.Work;
     if (Result.Failure || Once.Found.Writes.empty())
       return Result;
     Watched = std::move(Once.Found);
@@ -108,7 +110,9 @@ Run Module::run(StringRef Name, const Launch &Given, const Schedule &Plan) const
   // A read that is merely ahead of its write looks uninitialised. Going on finds the write, which is the better report.
   Schedule Further = Plan;
   Further.Tolerate.push_back(Hazard::UninitialisedValue);
-  std::optional<Fault> Cause = runAndClearSuspects(*Found, Given, Further).Failure;
+  Run Again = runAndClearSuspects(*Found, Given, Further);
+  Result.Work += Again.Work;
+  std::optional<Fault> &Cause = Again.Failure;
   if (Cause && (Cause->What == Fault::Kind::Race || Cause->What == Fault::Kind::InFlight))
     Result.Failure = std::move(Cause);
   return Result;

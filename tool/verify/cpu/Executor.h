@@ -10,6 +10,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 
 namespace memlift::cpu {
 
@@ -66,11 +67,16 @@ struct Fault {
   int64_t Offset = 0;             ///< And how many bytes past its start, which may be outside it on either side.
 };
 
-/// An instruction that ran at least once and wrote shared memory.
-struct SharedWrite {
-  SourceChain Where;
-  bool Async = false; ///< An async copy that read at least one byte of its source.
-  unsigned Bytes = 0; ///< What one thread writes with a store, cp.async or st.async; 0 for the rest.
+/// What the instructions of one kind, from one place in the source, did to memory.
+struct MemoryUse {
+  enum class Kind { Plain, AsyncCopy, BulkCopy, AsyncStore };
+  /// Constant memory counts as global. A copy that only fills with zeros reads nothing.
+  enum Effect : uint8_t { ReadsGlobal = 1, WritesGlobal = 2, ReadsShared = 4, WritesShared = 8 };
+
+  SourceChain Where; ///< Without the calls that the PTX leaves in doubt.
+  Kind What = Kind::Plain;
+  uint8_t Effects = 0;
+  unsigned Bytes = 0; ///< What one thread moves with a load, store, cp.async or st.async; 0 for the rest.
 };
 
 struct Run {
@@ -79,9 +85,10 @@ struct Run {
   std::vector<Variable> Variables; ///< Every `__device__` variable that the kernel can reach, after the run.
   /// For each buffer, one flag a byte: whether any thread read or wrote it.
   std::vector<std::vector<bool>> Touched;
-  std::vector<SharedWrite> SharedWrites;
+  std::vector<MemoryUse> Uses;
   bool UsedAsync = false; ///< If not, Schedule::Copies made no difference.
   uint64_t Steps = 0;
+  uint64_t Work = 0;                ///< All that counted against the step limit, also in the runs that were repeated.
   uint64_t Barriers = 0;            ///< The most that one thread executed, of any kind, `__syncwarp` included.
   unsigned DynamicSharedUsed = 0;   ///< One past the highest byte of dynamic shared memory that was accessed.
   std::vector<Fault> Tolerated;     ///< The first fault of each tolerated hazard that occurred.
@@ -111,8 +118,8 @@ public:
 
   /// The mangled names of the kernels.
   std::vector<std::string> kernels() const;
-  /// Every instruction of the kernel and its callees that can write shared memory, run or not.
-  std::vector<SharedWrite> sharedWrites(llvm::StringRef Kernel) const;
+  /// As MemoryUse::Where, for each instruction of the kernel and its callees that can write shared memory.
+  std::set<SourceChain> sharedWrites(llvm::StringRef Kernel) const;
   /// Empty if there is no such kernel.
   std::optional<KernelFacts> facts(llvm::StringRef Kernel) const;
   Run run(llvm::StringRef Kernel, const Launch &Given, const Schedule &Plan) const;

@@ -247,7 +247,8 @@ struct Kernel {
   bool HasBulkLoads = false;
 
   SourceChain chain(uint32_t Pc) const;
-  SharedWrite sharedWrite(uint32_t Pc, bool Async) const;
+  /// As MemoryUse::Where.
+  SourceChain certainChain(uint32_t Pc) const;
 };
 
 bool canWriteShared(const Instruction &I);

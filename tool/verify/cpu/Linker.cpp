@@ -24,10 +24,11 @@ SourceChain Kernel::chain(uint32_t Pc) const {
   return Chain;
 }
 
-SharedWrite Kernel::sharedWrite(uint32_t Pc, bool Async) const {
-  const Instruction &I = Code[Pc];
-  const size_t Values = I.Code == Op::Store ? I.In.size() - 1 : I.Code == Op::StoreAsync ? I.In.size() - 2 : 0;
-  return {.Where = chain(Pc), .Async = Async, .Bytes = I.Code == Op::Copy ? I.Index : unsigned(Values * I.Ty.bytes())};
+SourceChain Kernel::certainChain(uint32_t Pc) const {
+  SourceChain Chain = chain(Pc);
+  if (!Chain.empty())
+    Chain.resize(std::min<size_t>(Chain.size(), Locations[Code[Pc].Location].CertainFrames));
+  return Chain;
 }
 
 bool canWriteShared(const Instruction &I) {

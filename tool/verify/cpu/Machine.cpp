@@ -142,10 +142,39 @@ void Machine::collect() {
     if (!Defined.Constant && !Defined.Internal)
       Result.Variables.push_back(
           {Defined.Name, Defined.HoldsAddresses && Data == Defined.Data ? Bytes(Data.size()) : std::move(Data)});
-  for (const auto &[Pc, Effect] : enumerate(Effects))
-    if (Effect)
-      Result.SharedWrites.push_back(K.sharedWrite(Pc, Effect & CopiedBytes));
+  collectUses();
   sort(Result.Printed);
+  Result.Work = Result.Steps + Overhead;
+}
+
+static std::pair<MemoryUse::Kind, unsigned> kindAndBytes(const Instruction &I) {
+  using enum MemoryUse::Kind;
+  switch (I.Code) {
+  case Op::Load:
+    return {Plain, I.Out.size() * I.Ty.bytes()};
+  case Op::Store:
+    return {Plain, (I.In.size() - 1) * I.Ty.bytes()};
+  case Op::Copy:
+    return {AsyncCopy, I.Index};
+  case Op::BulkCopy:
+    return {BulkCopy, 0};
+  case Op::StoreAsync:
+    return {AsyncStore, (I.In.size() - 2) * I.Ty.bytes()};
+  default:
+    return {Plain, 0};
+  }
+}
+
+void Machine::collectUses() {
+  // An unrolled loop repeats a few lines thousands of times.
+  std::set<std::tuple<uint32_t, MemoryUse::Kind, uint8_t, unsigned>> Seen;
+  for (const auto &[Pc, Effect] : enumerate(Effects)) {
+    if (!Effect)
+      continue;
+    const auto [What, Size] = kindAndBytes(K.Code[Pc]);
+    if (Seen.insert({K.Code[Pc].Location, What, Effect, Size}).second)
+      Result.Uses.push_back({K.certainChain(Pc), What, Effect, Size});
+  }
 }
 
 bool Machine::reserve(uint64_t Size) {
@@ -207,7 +236,7 @@ void Machine::startBlock(Cluster &Group, unsigned Rank) {
 
 bool Machine::startCluster() {
   C = Resident.emplace_back(Spare ? std::move(Spare) : std::make_unique<Cluster>()).get();
-  C->Number = (static_cast<unsigned __int128>(Started++) * ClusterStride + FirstCluster) % Clusters.volume();
+  C->Number = (static_cast<unsigned __int128>(Started++) * ClusterStride + FirstCluster) % ClustersToRun;
   C->LiveBlocks = ClusterShape.volume();
   C->Agents = C->LiveBlocks * WarpsPerBlock * WarpSize;
   if (C->Blocks.empty() && !reserve(C->LiveBlocks * sizeof(Block) + C->Agents * (sizeof(Warp) / WarpSize + 256)))
@@ -226,7 +255,7 @@ bool Machine::startCluster() {
 /// Clusters run one after another. Only when all that are resident spin, perhaps on a later one, is another started.
 void Machine::schedule() {
   unsigned Stalled = 0;
-  while (!Resident.empty() || Started < Clusters.volume()) {
+  while (!Resident.empty() || Started < ClustersToRun) {
     if (Resident.empty() && !startCluster())
       return;
     const uint64_t ProgressBefore = Progress, StepsBefore = Result.Steps;
@@ -250,7 +279,7 @@ void Machine::schedule() {
     Stalled = Progress != ProgressBefore ? 0 : Stalled + (Spinning || !Moved);
     // A wait on an mbarrier is put off for as long as anything else can run, and only then gives "not yet".
     TimedOut = Stalled > 0 && (Spinning || !Moved);
-    if (Spinning && Stalled >= RoundsToMakeRoom && Started < Clusters.volume()) {
+    if (Spinning && Stalled >= RoundsToMakeRoom && Started < ClustersToRun) {
       Stalled = 0;
       if (!startCluster())
         return;
@@ -279,16 +308,19 @@ Run Machine::run() {
   if (K.Refusal || !checkLaunch())
     return std::move(Result);
   Clusters = {Given.Grid.X / ClusterShape.X, Given.Grid.Y / ClusterShape.Y, Given.Grid.Z / ClusterShape.Z};
+  ClustersToRun = Clusters.volume();
+  if (Given.FirstBlocks)
+    ClustersToRun = std::min(ClustersToRun, divideCeil(Given.FirstBlocks, ClusterShape.volume()));
   WarpsPerBlock = divideCeil(Given.Block.volume(), WarpSize);
   WarpOrder.resize(ClusterShape.volume() * WarpsPerBlock);
   std::optional<std::mt19937_64> Random;
   if (Plan.Threads == Schedule::Order::Shuffled) {
     Random.emplace(Plan.Seed);
-    FirstCluster = (*Random)() % Clusters.volume();
-    for (ClusterStride = (*Random)() % Clusters.volume(); std::gcd(ClusterStride, Clusters.volume()) != 1;)
+    FirstCluster = (*Random)() % ClustersToRun;
+    for (ClusterStride = (*Random)() % ClustersToRun; std::gcd(ClusterStride, ClustersToRun) != 1;)
       ++ClusterStride;
   } else if (Plan.Threads == Schedule::Order::Backward) {
-    FirstCluster = ClusterStride = Clusters.volume() - 1;
+    FirstCluster = ClusterStride = ClustersToRun - 1;
   }
   arrange(WarpOrder, Plan, Random ? &*Random : nullptr);
   arrange(LaneOrder, Plan, Random ? &*Random : nullptr);

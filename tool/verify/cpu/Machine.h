@@ -30,6 +30,7 @@ private:
   bool checkLaunch();
   void mapMemory();
   void collect();
+  void collectUses();
   bool startCluster();
   void startBlock(Cluster &Group, unsigned Rank);
   void schedule();
@@ -171,7 +172,7 @@ private:
   unsigned WarpsPerBlock = 0;
   std::vector<unsigned> WarpOrder;
   std::array<uint8_t, WarpSize> LaneOrder{};
-  uint64_t Started = 0, ClusterStride = 1, FirstCluster = 0;
+  uint64_t ClustersToRun = 0, Started = 0, ClusterStride = 1, FirstCluster = 0;
   std::vector<std::unique_ptr<Cluster>> Resident;
   std::unique_ptr<Cluster> Spare;
 
@@ -197,8 +198,7 @@ private:
   unsigned MostAgents = 0;
   bool Spinning = false, AwaitsMbarrier = false, TimedOut = false;
 
-  enum : uint8_t { WroteShared = 1, CopiedBytes = 2 };
-  std::vector<uint8_t> Effects; ///< By instruction.
+  std::vector<uint8_t> Effects; ///< By instruction, as MemoryUse::Effects.
   std::vector<Doubt> Doubted;
   llvm::DenseMap<std::pair<uint64_t, unsigned>, unsigned> DoubtIndex;
 };

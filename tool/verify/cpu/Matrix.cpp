@@ -90,6 +90,7 @@ bool Machine::moveFragment(const Instruction &I) {
   if (Stride * Size % 16)
     return fail(Kind::Misaligned, formatv("{0} gives wmma a stride of {1} bytes, which is not a multiple of 16",
                                           threadName(thread(0)), Stride * Size));
+  Overhead += Held.Rows * Held.Columns;
   for (unsigned Lane = 0; Lane < WarpSize && !Result.Failure; ++Lane)
     forEachElement(Held, Lane, [&](unsigned Register, unsigned Shift, unsigned Y, unsigned X) {
       const uint64_t Element = I.Transposed ? X * Stride + Y : Y * Stride + X;

@@ -58,6 +58,8 @@ bool Machine::locateGlobal(Space Where, uint64_t Address, uint64_t Size, Access 
       return badAddress(Kind::OutOfBounds, *Within, Address, Size, How, Lane, "which the original does not touch");
   if (Within->Buffer)
     markTouched(*Within, Offset, Size);
+  if (Within->Where != Space::Parameter)
+    Effects[P->Pc] |= How == Access::Read ? MemoryUse::ReadsGlobal : MemoryUse::WritesGlobal;
   At = {Within->Data.data() + Offset, nullptr, Within, Offset};
   return !(Within->Writing || (How == Access::Write && Within->Reading)) ||
          checkCopiesInFlight(At, Size, How, thread(Lane));
@@ -77,6 +79,8 @@ bool Machine::locateShared(uint32_t Address, bool MayBeRemote, uint64_t Size, Ac
                                 Variable.Dynamic ? "dynamic " : "", Variable.Name, Variable.Size));
   if (Variable.Dynamic)
     Result.DynamicSharedUsed = std::max<uint64_t>(Result.DynamicSharedUsed, Offset + Size);
+  if (How == Access::Read)
+    Effects[P->Pc] |= MemoryUse::ReadsShared;
   Block *Owner = RankField ? &C->Blocks[RankField - 1] : B;
   At = {Owner->Shared.data() + Variable.Offset + Offset, Owner, nullptr, Variable.Offset + Offset};
   if (Owner == B)
@@ -175,6 +179,8 @@ const uint8_t *Machine::admitGlobalLoads(const Instruction &I, unsigned Size, Ro
     else if (Touched)
       Touched[Bit / 64] |= Bits << Bit % 64;
   }
+  if (Plain && Within.Where != Space::Parameter)
+    Effects[P->Pc] |= MemoryUse::ReadsGlobal;
   return Within.Data.data();
 }
 
@@ -211,6 +217,7 @@ const uint8_t *Machine::admitSharedLoads(unsigned Size, Row &Offsets, Mask &Plai
     }
   }
   Plain &= ~Refused;
+  Effects[P->Pc] |= MemoryUse::ReadsShared;
   for (uint64_t &Offset : Offsets)
     Offset = uint32_t(Offset) - Start;
   return B->Shared.data() + Stored;

@@ -132,7 +132,7 @@ bool Machine::writeShared(const Place &At, const uint8_t *Data, uint64_t Size, u
   const uint8_t Flags = Cell::Written | (Async ? Cell::InFlight : K.Code[P->Pc].Strong ? Cell::Strong : 0);
   const uint32_t Floor = &Owner == B ? C->Order.floorOf(B->Rank) : 0, Threads = WarpsPerBlock * WarpSize;
   const unsigned CellBytes = 1 << K.CellShift;
-  Effects[P->Pc] |= WroteShared;
+  Effects[P->Pc] |= MemoryUse::WritesShared;
   for (Cell &One : cells(At, Size)) {
     const bool Settled = !One.Writes || (One.WriteTime < Floor && One.Writer - B->Rank * Threads < Threads &&
                                          !(One.Flags & Cell::InFlight) && !One.Lent);

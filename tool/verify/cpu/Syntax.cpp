@@ -303,7 +303,7 @@ private:
     return {Line.integer().value_or(0), Line.integer().value_or(0), Line.integer().value_or(0)};
   }
 
-  /// `inlined_at` names a position, and means the latest `.loc` that had it.
+  /// `inlined_at` names a position. Here that means the latest `.loc` that had it; see attributeRepeats.
   void location(Lexer Line) {
     const Position Here = position(Line);
     while (!Line.peek().empty() && Line.peek() != "inlined_at")
@@ -321,7 +321,7 @@ private:
     uint32_t &Index = Latest[At];
     if (!Index || Locations[Index].InlinedAt != Parent) {
       Index = Locations.size();
-      Locations.push_back({uint32_t(At[0]), uint32_t(At[1]), Parent});
+      Locations.push_back({uint32_t(At[0]), uint32_t(At[1]), Parent, uint32_t(At[2])});
     }
     return Index;
   }
@@ -375,7 +375,9 @@ private:
 } // namespace
 
 Body parseBody(const Routine &Code, std::vector<Location> &Locations) {
-  return BodyParser(Code.Text.value_or(""), Locations).parse();
+  Body Parsed = BodyParser(Code.Text.value_or(""), Locations).parse();
+  attributeRepeats(Parsed, Locations);
+  return Parsed;
 }
 
 } // namespace memlift::cpu

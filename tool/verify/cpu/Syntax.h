@@ -73,6 +73,8 @@ struct PtxFile {
 struct Location {
   uint32_t File = 0, Line = 0;
   uint32_t InlinedAt = 0; ///< An earlier location, or 0 for none.
+  uint32_t Column = 0;
+  uint32_t CertainFrames = UINT32_MAX; ///< From this one outwards. The rest are a guess.
 };
 
 struct Statement {
@@ -96,6 +98,8 @@ void blankComments(std::string &Text);
 llvm::Expected<PtxFile> parseFile(llvm::StringRef Text);
 /// A statement that does not parse gets an invalid operand. Locations are appended to, and [0] stands for none.
 Body parseBody(const Routine &Code, std::vector<Location> &Locations);
+/// Corrects the locations of the memory accesses that nvcc repeated, as it does when it unrolls a loop.
+void attributeRepeats(Body &Parsed, std::vector<Location> &Locations);
 /// Calls Visit with each element in order, and stops at the first for which it returns false.
 bool parseInitialiser(llvm::StringRef Text, llvm::function_ref<bool(const Term &)> Visit);
 

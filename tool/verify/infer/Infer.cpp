@@ -244,6 +244,13 @@ private:
 
   /// Finds a launch with several blocks along each axis that the kernel uses.
   void widen() {
+    if (Base.Values.FirstBlocks) {
+      Trial Two = Base.Values;
+      Two.FirstBlocks *= 2;
+      KeptInKind = 0;
+      keep(Two);
+      return;
+    }
     const std::array<bool, 3> &Uses = Finder.Subject.Original->UsesBlockIndex;
     const unsigned Blocks = count(Uses, true) == 1 ? 3 : 2;
     const Dim3 &One = Base.Values.Grid;
@@ -459,6 +466,8 @@ Inference inferLaunches(const PairedKernel &Subject, const cpu::Module &Original
     Finder.Found.Works = true;
     Variations(Finder, std::move(*Base), Options).run();
   }
+  if (Finder.Runner.outOfBudget())
+    Finder.Found.Limits.push_back(formatv("inference stopped at its budget of {0} instructions", InferenceBudget));
   return std::move(Finder.Found);
 }
 

@@ -9,7 +9,7 @@ using namespace llvm;
 namespace memlift::checking {
 namespace {
 
-constexpr int64_t FirstBufferBytes = 8 << 10, MaxBufferBytes = 4 << 20, MaxUnderrunBytes = 64 << 10;
+constexpr int64_t FirstBufferBytes = 8 << 10, MaxUnderrunBytes = 64 << 10;
 constexpr unsigned FirstSharedBytes = 16 << 10, MaxSharedBytes = 96 << 10;
 constexpr unsigned MaxGrowths = 24;
 /// Arrays of pointers and structs that hold pointers are written out, so they are kept short and shallow.
@@ -89,6 +89,7 @@ LaunchLine Prober::assemble(const Trial &Values, unsigned SharedBytes) const {
   Line.Grid = Values.Grid;
   Line.Block = Values.Block;
   Line.SharedBytes = SharedBytes;
+  Line.FirstBlocks = Values.FirstBlocks;
   for (Term &Each : Line.Arguments)
     substitute(Each, Values.Values);
   for (auto &Each : Line.Variables)
@@ -123,7 +124,7 @@ cpu::Run Prober::execute(const PreparedLaunch &Given, cpu::Schedule::Order Threa
   if (AllowSameValueWrites)
     Plan.Tolerate = {cpu::Hazard::SameValueWrites};
   cpu::Run Done = Original.run(Subject.Original->Symbol, Given.Plain, Plan);
-  Spent += Done.Steps + StepsPerRun + Given.TotalBytes / 4;
+  Spent += Done.Work + StepsPerRun + Given.TotalBytes / 4;
   return Done;
 }
 
@@ -152,6 +153,12 @@ bool Prober::makeRoom(const cpu::Fault &Failure, const PreparedLaunch &Given, Tr
   return AllowUnderrun;
 }
 
+void Prober::expectLongRuns() {
+  for (const auto &[Each, Elements] : zip(Slots, Room))
+    if (Each.isPointer())
+      Elements = std::max<int64_t>(Elements, MaxBufferBytes / Each.Type->Element->Size);
+}
+
 Probe Prober::run(const Trial &Values, Reject Standard) {
   Spent += StepsPerRun;
   if (!keepsAssumptions(Values))
@@ -162,6 +169,8 @@ Probe Prober::run(const Trial &Values, Reject Standard) {
       Value.Count = Elements;
   unsigned SharedBytes = Facts.UsesDynamicShared ? FirstSharedBytes : 0;
   for (unsigned Growths = 0;; ++Growths) {
+    if (outOfBudget())
+      return {};
     const LaunchLine Line = assemble(Roomy, SharedBytes);
     const auto Given = expectedToOptional(Subject.prepare(Line, Contents::Seeded));
     if (!Given)
@@ -182,8 +191,9 @@ Probe Prober::run(const Trial &Values, Reject Standard) {
 Probe Prober::measure(Trial Values, const PreparedLaunch &Given, const cpu::Run &Done) {
   Probe Result{.Clean = true, .Steps = Done.Steps, .Barriers = Done.Barriers};
   Result.Uses.resize(Slots.size());
-  for (const cpu::SharedWrite &Each : Done.SharedWrites)
-    Result.Fills.insert(Each.Where);
+  for (const cpu::MemoryUse &Each : Done.Uses)
+    if (Each.Effects & cpu::MemoryUse::WritesShared)
+      Result.Fills.insert(Each.Where);
   for (const auto &[Origin, Before, After, Touched] :
        zip(Given.Origins, Given.Plain.Buffers, Done.Buffers, Done.Touched)) {
     const bool Written = Before.Data != After;

@@ -7,6 +7,10 @@
 
 namespace memlift::checking {
 
+/// The work, in instructions over all threads, after which the inference for one kernel starts no further run.
+constexpr uint64_t InferenceBudget = 500'000'000;
+constexpr int64_t MaxBufferBytes = 4 << 20;
+
 /// A number or pointer to choose: a parameter, a member of one, or a `__constant__` scalar.
 struct Slot {
   const DataType *Type = nullptr;
@@ -21,6 +25,7 @@ struct Slot {
 struct Trial {
   Dim3 Grid, Block;
   std::vector<Term> Values; ///< By slot. The counts of builders are ignored.
+  uint64_t FirstBlocks = 0; ///< As Launch::FirstBlocks.
 };
 
 struct Probe {
@@ -51,12 +56,15 @@ public:
   /// Racy asks for a second run in the opposite order, and for the same result from it.
   enum class Reject { Faulty, Racy };
   Probe run(const Trial &Values, Reject Standard);
+  /// Starts the next runs with the largest buffers, since a long run is too dear to repeat for each one that grows.
+  void expectLongRuns();
+  bool outOfBudget() const { return Spent >= InferenceBudget; }
 
   uint64_t StepLimit = 0;
   bool AllowUnderrun = false;        ///< Whether a pointer may have elements before it.
   bool AllowSameValueWrites = false; ///< They are harmless, but mostly mean that a guessed block is too large.
   bool SawUnderrun = false;
-  uint64_t Spent = 0; ///< Steps, with a charge for each run's set-up.
+  uint64_t Spent = 0; ///< As cpu::Run::Work, with a charge for each run's set-up.
 
 private:
   Term lay(const DataType &Type, std::optional<size_t> Argument, unsigned Depth);

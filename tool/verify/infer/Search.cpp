@@ -15,15 +15,17 @@ constexpr uint64_t SearchStepLimit = 5'000'000;
 constexpr uint64_t PassBudget = 60'000'000;
 constexpr unsigned RandomTrials = 200;
 constexpr int64_t LargestSize = 16384;
+/// The first fits any axis. The second still numbers its threads in 31 bits. The third is for a kernel that divides
+/// its work by the grid's size, which may leave nothing.
+constexpr unsigned SampledGrids[] = {1 << 15, 1 << 20, 1 << 10};
 
 } // namespace
 
 // NOLINTNEXTLINE(bugprone-random-generator-seed): every run has to infer the same launches.
 Search::Search(const PairedKernel &Subject, const cpu::Module &Original, const InferenceOptions &Options)
     : Subject(Subject), Runner(Subject, Original), Hints(sizeHints(*Subject.Source)),
+      AllFills(Original.sharedWrites(Subject.Original->Symbol)),
       GuessedBlocks(guessBlocks(*Subject.Source, *Subject.Original)) {
-  for (const cpu::SharedWrite &Each : Original.sharedWrites(Subject.Original->Symbol))
-    AllFills.insert(Each.Where);
   const auto Know = [&](const std::optional<Dim3> &Block) {
     if (Block && !is_contained(KnownBlocks, *Block))
       KnownBlocks.push_back(*Block);
@@ -51,7 +53,7 @@ bool Search::works(const Probe &Result) const {
 }
 
 bool Search::exhausted() const {
-  return Runner.Spent > Budget || (Found.Obstacle && Found.Obstacle->What == Kind::Unmodelled);
+  return Runner.Spent > PassEnd || Runner.outOfBudget() || (Found.Obstacle && Found.Obstacle->What == Kind::Unmodelled);
 }
 
 int64_t Search::span(const Dim3 &Block) const {
@@ -115,6 +117,8 @@ std::optional<Sample> Search::attempt(const Trial &Values) {
   Latest = exhausted() ? Probe() : probe(Values);
   if (Latest.failed(Kind::StepLimit) && (!TooLong || TooLong->Block == Values.Block))
     TooLong = Values;
+  if (!TooLarge && Latest.failed(Kind::OutOfBounds) && Latest.Failure->Offset >= MaxBufferBytes)
+    TooLarge = Values;
   // One that does nothing still shows a rewrite that does something.
   if (Latest.Clean && Found.Lines.empty())
     Found.Lines.push_back(Latest.Line);
@@ -136,7 +140,7 @@ std::optional<Sample> Search::shorten(const Trial &Values) {
 }
 
 std::optional<Sample> Search::climb(const Dim3 &Block) {
-  Budget = std::max(Budget, Runner.Spent + SearchStepLimit);
+  PassEnd = std::max(PassEnd, Runner.Spent + SearchStepLimit);
   Runner.StepLimit = SearchStepLimit;
   const bool HasSizes =
       any_of(Runner.slots(), [](const Slot &Each) { return Each.isCount() || Each.pointsToIntegers(); });
@@ -164,7 +168,7 @@ std::optional<Sample> Search::climb(const Dim3 &Block) {
 }
 
 std::optional<Sample> Search::searchBlocks(ArrayRef<Dim3> Blocks) {
-  Budget = Runner.Spent + PassBudget;
+  PassEnd = Runner.Spent + PassBudget;
   Runner.StepLimit = SearchStepLimit;
   // One run for each shape comes first, as most wrong guesses fail at once. One that is only slow, idle or short of
   // room between its rows is likely right.
@@ -175,18 +179,42 @@ std::optional<Sample> Search::searchBlocks(ArrayRef<Dim3> Blocks) {
     if (auto Base = Promising ? climb(Block) : std::nullopt)
       return Base;
   }
-  Budget = Runner.Spent + PassBudget;
+  PassEnd = Runner.Spent + PassBudget;
   for (const Dim3 &Block : Blocks)
     if (auto Base = exhausted() ? std::nullopt : climb(Block))
       return Base;
   const bool HasChoices = any_of(Runner.slots(), [](const Slot &Each) {
     return Each.isPointer() ? Each.pointsToIntegers() : !Each.Type->isFloat();
   });
-  Budget = Runner.Spent + PassBudget;
+  PassEnd = Runner.Spent + PassBudget;
   Runner.StepLimit = SearchStepLimit / 2;
   for (unsigned Count = 0; Count < RandomTrials && HasChoices && !Blocks.empty() && !exhausted(); ++Count) {
     const size_t Reach = Random() % Blocks.size() + 1;
     if (auto Base = attempt(shake(uniform(Blocks[Random() % Reach], 1), /*All=*/true)))
+      return Base;
+  }
+  return std::nullopt;
+}
+
+std::optional<Sample> Search::attemptLong(const Trial &Values) {
+  PassEnd = Runner.Spent;
+  Runner.StepLimit = CpuStepLimit;
+  Runner.expectLongRuns();
+  return attempt(Values);
+}
+
+/// A kernel that shares a fixed amount of work among its blocks leaves little to each block of a large grid.
+std::optional<Sample> Search::sampleGrid(Trial Values) {
+  const std::array<bool, 3> &Uses = Subject.Original->UsesGridSize;
+  if (!is_contained(Uses, true))
+    return std::nullopt;
+  const Dim3 Cluster = Runner.facts().Cluster;
+  Values.FirstBlocks = Cluster.volume();
+  for (const unsigned Blocks : SampledGrids) {
+    const auto Side = [&](bool Used, unsigned Most, unsigned Unit) { return Used ? Most / Unit * Unit : Unit; };
+    const unsigned Short = std::min(Blocks, SampledGrids[0]);
+    Values.Grid = {Side(Uses[0], Blocks, Cluster.X), Side(Uses[1], Short, Cluster.Y), Side(Uses[2], Short, Cluster.Z)};
+    if (auto Base = attemptLong(Values))
       return Base;
   }
   return std::nullopt;
@@ -207,11 +235,10 @@ std::optional<Sample> Search::findBase() {
     if (auto Base = searchBlocks(Blocks))
       return Base;
   }
-  if (!TooLong)
-    return std::nullopt;
-  Budget = Runner.Spent;
-  Runner.StepLimit = CpuStepLimit;
-  return attempt(Trial(*TooLong));
+  if (auto Base = TooLong ? attemptLong(Trial(*TooLong)) : std::nullopt)
+    return Base;
+  const std::optional<Trial> &Large = TooLong ? TooLong : TooLarge;
+  return Large ? sampleGrid(*Large) : std::nullopt;
 }
 
 } // namespace memlift::checking

@@ -17,7 +17,7 @@ class Search {
 public:
   Search(const PairedKernel &Subject, const cpu::Module &Original, const InferenceOptions &Options);
 
-  /// A launch of one block, or one cluster, that works. Whatever else happens goes to Found.
+  /// A launch that works, and runs one block or one cluster. Whatever else happens goes to Found.
   std::optional<Sample> findBase();
   /// The same for one block shape, without random trials.
   std::optional<Sample> climb(const Dim3 &Block);
@@ -43,12 +43,15 @@ private:
   std::optional<Sample> attempt(const Trial &Values);
   std::optional<Sample> shorten(const Trial &Values);
   std::optional<Sample> searchBlocks(llvm::ArrayRef<Dim3> Blocks);
+  std::optional<Sample> attemptLong(const Trial &Values);
+  std::optional<Sample> sampleGrid(Trial Values);
   bool exhausted() const;
 
   std::mt19937 Random;
   Probe Latest;
-  std::optional<Trial> TooLong; ///< The last trial with the likeliest block that reached the step limit.
-  uint64_t Budget = 0;
+  std::optional<Trial> TooLong;  ///< The last trial with the likeliest block that reached the step limit.
+  std::optional<Trial> TooLarge; ///< The first that needed more than the largest buffer.
+  uint64_t PassEnd = 0;          ///< The value of Prober::Spent at which the current pass gives way to the next.
 };
 
 } // namespace memlift::checking

@@ -167,6 +167,13 @@ Error readArguments(StringRef Text, const Scope &Names, LaunchLine &Line) {
   ExpressionReader Reader(Text, Names);
   Reader.expect("(");
   Line.Arguments = readTerms(Reader, ")");
+  if (Reader.take("first")) {
+    const int64_t Blocks = Reader.integer();
+    if (Blocks < 1 || uint64_t(Blocks) > Line.Grid.volume())
+      Reader.fail("'first' is " + Twine(Blocks) + ", but must be from 1 to the grid's " + Twine(Line.Grid.volume()) +
+                  " blocks");
+    Line.FirstBlocks = Blocks;
+  }
   if (Reader.take("with")) {
     do {
       std::string Name = Reader.qualifiedName();
@@ -243,6 +250,8 @@ std::string printLaunchLine(const LaunchLine &Line) {
   if (Line.SharedBytes)
     Text += ", " + std::to_string(Line.SharedBytes);
   Text += ">>>(" + printTerms(Line.Arguments) + ")";
+  if (Line.FirstBlocks)
+    Text += " first " + std::to_string(Line.FirstBlocks);
   StringRef Separator = " with ";
   for (const auto &[Name, Value] : Line.Variables)
     Text += std::exchange(Separator, ", ").str() + Name + " = " + printTerm(Value);

@@ -42,6 +42,7 @@ struct LaunchLine {
   unsigned SharedBytes = 0;
   std::vector<Term> Arguments;
   std::vector<std::pair<std::string, Term>> Variables; ///< From `with name = value, ...`.
+  uint64_t FirstBlocks = 0;                            ///< From `first n`; as Launch::FirstBlocks.
 };
 
 llvm::Expected<LaunchLine> parseLaunchLine(llvm::StringRef Text, const Scope &Names);

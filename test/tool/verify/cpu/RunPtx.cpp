@@ -4,7 +4,8 @@
 //   an argument:  an integer, `hex:BYTES`, or a buffer: `zeros(WORDS)`, `iota(WORDS)`, `ones(FLOATS)`, `bytes(HEX)`,
 //                 which `+N` after it moves N bytes off its boundary
 //   an option:    `shared=N`, `steps=N`, `set=VARIABLE=HEX`, `tolerate`, `least-alignment`, `allow=BYTES`
-//   a question:   `show=N` or `hex=N` (buffer N), `touched=N`, `variables`, `writes`, `facts`, `counts`, `speed`
+//   a question:   `show=N` or `hex=N` (buffer N), `touched=N`, `variables`, `writes` (of shared memory),
+//                 `reads` (of global memory), `facts`, `counts`, `speed`
 #include "tool/verify/cpu/Executor.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -128,9 +129,13 @@ void answer(StringRef Key, StringRef Value, const Request &Asked, const Run &Don
                      Asked.Facts.UsesDynamicShared, Asked.Facts.MaxThreads, Asked.Facts.Cluster.volume());
     for (const Variable &One : Key == "facts" ? Asked.Facts.Variables : Done.Variables)
       Out << ' ' << One.Name << '=' << toHex(One.Data);
-  } else if (Key == "writes") {
-    for (const SharedWrite &One : Done.SharedWrites)
-      Out << (One.Async ? " async" : " plain") << One.Bytes << '[' << lines(One.Where) << ']';
+  } else if (Key == "writes" || Key == "reads") {
+    for (const MemoryUse &One : Done.Uses)
+      if (One.Effects & (Key == "writes" ? MemoryUse::WritesShared : MemoryUse::ReadsGlobal)) {
+        const bool OnlyFills = One.What == MemoryUse::Kind::AsyncCopy && !(One.Effects & MemoryUse::ReadsGlobal);
+        Out << (One.What == MemoryUse::Kind::Plain || OnlyFills ? " plain" : " async") << One.Bytes << '['
+            << lines(One.Where) << ']';
+      }
   } else if (Key == "counts") {
     Out << formatv(" barriers={0} dynamic={1} async={2}", Done.Barriers, Done.DynamicSharedUsed, Done.UsedAsync);
   } else if (Key != "speed") {

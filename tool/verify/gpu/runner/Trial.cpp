@@ -1,4 +1,6 @@
 #include "tool/verify/gpu/runner/Trial.h"
+
+#include "rules/Occupancy.h"
 #include "tool/verify/gpu/runner/Timing.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -19,8 +21,6 @@ using Outcome = LaunchResult::Outcome;
 constexpr uint8_t GuardFills[] = {0xff, 0x5a, 0x00};
 /// How often the original must repeat its bytes before a difference is laid to the rewrite.
 constexpr unsigned ControlRuns = 9;
-/// What a block may have without the host opting in, static and dynamic together.
-constexpr unsigned DefaultSharedBytes = 48 << 10;
 
 struct Image {
   const BuildPair *Pair;
@@ -143,7 +143,7 @@ private:
     // fails in their program, so it has to fail here.
     int StaticBytes = 0;
     MEMLIFT_TRY(Cuda.GetFunctionAttribute(&StaticBytes, FunctionStaticSharedBytes, Original->Function));
-    OptIn = uint64_t(StaticBytes) + Given.SharedBytes > DefaultSharedBytes;
+    OptIn = uint64_t(StaticBytes) + Given.SharedBytes > SharedMemoryLimit;
     return Error::success();
   }
 

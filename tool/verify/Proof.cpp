@@ -1,0 +1,48 @@
+#include "tool/verify/Proof.h"
+
+#include "rules/Occupancy.h"
+#include "tool/verify/Device.h"
+
+using namespace llvm;
+
+namespace memlift::checking {
+namespace {
+
+using enum cpu::MemoryUse::Effect;
+using Kind = cpu::MemoryUse::Kind;
+
+struct Row {
+  SiteKind Site;
+  Proof Needed;
+  unsigned FirstArch = 0;
+  uint8_t Fallback = 0; ///< The effect of the plain instruction that memlift.cuh uses before FirstArch.
+};
+
+constexpr Row Proofs[] = {
+    {SiteKind::AsyncCopy, {Kind::AsyncCopy, ReadsGlobal, 0, " asynchronously"}, FirstAsyncArch, WritesShared},
+    {SiteKind::WideCopy,
+     {Kind::AsyncCopy, ReadsGlobal, WideBytes, " 16 bytes at a time, which needs aligned pointers and strides"},
+     FirstAsyncArch,
+     WritesShared},
+    {SiteKind::RegisterLoad, {Kind::Plain, ReadsGlobal | WritesShared}},
+};
+
+} // namespace
+
+Proof proofOf(const RewrittenSite &Site, unsigned Arch) {
+  const Row &Found = *find_if(Proofs, [&](const Row &Each) { return Each.Site == Site.Kind; });
+  return Arch >= Found.FirstArch ? Found.Needed : Proof{Kind::Plain, Found.Fallback};
+}
+
+bool proves(ArrayRef<cpu::MemoryUse> Uses, const RewrittenSite &Site, unsigned Arch) {
+  const Proof Needed = proofOf(Site, Arch);
+  const auto InSite = [&](const cpu::SourceLine &Frame) {
+    return Frame.Line >= Site.FirstLine && Frame.Line <= Site.LastLine && realPath(Frame.File) == Site.File;
+  };
+  return any_of(Uses, [&](const cpu::MemoryUse &Each) {
+    return Each.What == Needed.What && (Each.Effects & Needed.Effects) && Each.Bytes >= Needed.LeastBytes &&
+           any_of(Each.Where, InSite);
+  });
+}
+
+} // namespace memlift::checking

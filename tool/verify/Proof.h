@@ -1,0 +1,20 @@
+// In: a rewritten site, and what a run did to memory. Out: whether the site ran in the way that it was rewritten for.
+#pragma once
+
+#include "tool/verify/Check.h"
+#include "tool/verify/cpu/Executor.h"
+
+namespace memlift::checking {
+
+/// The instruction that has to run on a site's lines.
+struct Proof {
+  cpu::MemoryUse::Kind What = cpu::MemoryUse::Kind::Plain;
+  uint8_t Effects = 0; ///< Any one of them.
+  unsigned LeastBytes = 0;
+  llvm::StringRef Manner; ///< Completes "no launch ran the rewritten copy".
+};
+
+Proof proofOf(const RewrittenSite &Site, unsigned Arch);
+bool proves(llvm::ArrayRef<cpu::MemoryUse> Uses, const RewrittenSite &Site, unsigned Arch);
+
+} // namespace memlift::checking
