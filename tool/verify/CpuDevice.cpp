@@ -169,7 +169,7 @@ private:
     for (size_t Index = 0; Index < Allowed.size(); ++Index)
       if (AccessesVary || readsMayHaveMoved(Index))
         Allowed[Index].assign(Allowed[Index].size(), true);
-    const uint64_t StepLimit = std::max(CpuStepLimit, 10 * Originals.front().Steps);
+    const uint64_t StepLimit = std::max(CpuStepLimit, 10 * Originals.front().Work);
 
     Outcome Result;
     for (size_t Index = 0; Index < RewriteSchedules; ++Index) {

@@ -1,5 +1,5 @@
 // A kernel whose sizes are fixed, and too large for the CPU, is checked on the first blocks of a large grid.
-// RUN: memlift verify --eager %s 2>&1 | FileCheck %s
+// RUN: memlift verify --eager --kernel=persistent %s 2>&1 | FileCheck %s
 // CHECK: 'persistent' is same
 // CHECK-DAG: note: only the first blocks of the grid ran
 // CHECK-DAG: // memlift-launch: persistent<<<32768, 32>>>(data(128), data(32)) first 1
@@ -8,7 +8,8 @@
 // This version gives the same result on the whole grid, but from other blocks, so a sample must not call it wrong.
 // RUN: cp %s %t.cu && echo '// memlift-''launch: persistent<<<32768, 32>>>(data(256), zeros(64)) first 1' >> %t.cu
 // RUN: sed 's/row = blockIdx.x;/row = blockIdx.x ^ 1;/' %t.cu > %t.other.cu
-// RUN: %{status} memlift verify %t.cu --against %t.other.cu 2>&1 | FileCheck %s --check-prefix=OTHER
+// RUN: %{status} memlift verify --kernel=persistent %t.cu --against %t.other.cu 2>&1 \
+// RUN:   | FileCheck %s --check-prefix=OTHER
 // OTHER: is unchecked: the versions differ on the first blocks, which is no error if they share out the work
 // OTHER: exit 3
 //
@@ -30,3 +31,15 @@ __global__ void persistent(const float* __restrict__ in, float* __restrict__ out
   }
 }
 void launch(int blocks) { persistent<<<blocks, 32>>>(nullptr, nullptr); }
+
+// RUN: %{status} memlift verify --eager --kernel=endless %s 2>&1 | FileCheck %s --check-prefix=ENDLESS
+// ENDLESS: 'endless' is unchecked: no launch could be inferred
+// ENDLESS: note: inference stopped at its budget of 500000000 instructions
+__global__ void endless(const float* in, float* out, int n, int m) {
+  __shared__ float tile[32];
+  tile[threadIdx.x % 32] = in[threadIdx.x];
+  __syncthreads();
+  float sum = tile[0];
+  for (long i = blockIdx.x; i < 1L << 40; i += gridDim.x) sum = sum * 0.5f + n + m;
+  out[threadIdx.x] = sum;
+}

@@ -3,21 +3,25 @@
 // RUN: FileCheck %s < %t
 // RUN: FileCheck %s --check-prefix=SAME < %t
 
-// The launch runs the narrow side only, and so does every inferred one: they pass the key only by chance.
+// The launch line runs only the narrow side, and no inferred launch has the key.
 // CHECK: 'only_narrow' is unchecked: no launch ran the rewritten copy 16 bytes at a time
-// memlift-launch: only_narrow<<<1, 32>>>(data(256, 1), zeros(32), 0xfeedbeef)
+// memlift-launch: only_narrow<<<1, 32>>>(data(128, 1), zeros(32), 0xfeedbeef)
 template <int Tag> __device__ void reverse(const float* __restrict__ in, float* out, unsigned key) {
-  __shared__ float tile[256];
+  __shared__ float tile[128];
   if (key != 0xfeedbeef) return;
-  for (int i = threadIdx.x; i < 256; i += blockDim.x) tile[i] = in[i];
+  const int i = 4 * threadIdx.x;
+  tile[i] = in[i];
+  tile[i + 1] = in[i + 1];
+  tile[i + 2] = in[i + 2];
+  tile[i + 3] = in[i + 3];
   __syncthreads();
-  out[threadIdx.x] = tile[255 - threadIdx.x];
+  out[threadIdx.x] = tile[127 - threadIdx.x];
 }
 __global__ void only_narrow(const float* __restrict__ in, float* out, unsigned key) { reverse<0>(in, out, key); }
 
 // SAME-DAG: also_wide {{.*}} same (cpu, 2 launches)
-// memlift-launch: also_wide<<<1, 32>>>(data(256, 1), zeros(32), 0xfeedbeef)
-// memlift-launch: also_wide<<<1, 32>>>(data(256), zeros(32), 0xfeedbeef)
+// memlift-launch: also_wide<<<1, 32>>>(data(128, 1), zeros(32), 0xfeedbeef)
+// memlift-launch: also_wide<<<1, 32>>>(data(128), zeros(32), 0xfeedbeef)
 __global__ void also_wide(const float* __restrict__ in, float* out, unsigned key) { reverse<1>(in, out, key); }
 
 // Four trips run only nvcc's unrolled loop, whose line table does not say which copy is which.

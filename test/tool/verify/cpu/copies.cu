@@ -124,3 +124,13 @@ KERNEL everyone(const int *in, int *out, int stride) {
 // CHECK: everyone: ok, tolerating in-flight {{.*}} starts a second copy
 // LAUNCH: everyone 1 64 iota(64) zeros(64) 1 tolerate
 // CHECK: everyone: in-flight {{.*}} starts a second copy
+
+// Loads are listed by line, on the quick path and the careful one. Parameters and skipped loads are not.
+KERNEL loads(const int2 *in, int *out, int all) {
+  const int2 pair = in[0];
+  int sum = *(const volatile int *)(in + 1);
+  if (all) sum += in[2].x;
+  *out = sum + pair.x * pair.y;
+}
+// LAUNCH: loads 1 1 iota(6) zeros(1) 0 reads
+// CHECK: loads: ok plain8{{\[}}[[@LINE-6]]] plain4{{\[}}[[@LINE-5]]]{{$}}
