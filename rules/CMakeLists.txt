@@ -12,6 +12,7 @@ memlift_clang_library(memliftRules
   analysis/Definitions.cpp
   analysis/Dependence.cpp
   analysis/Effects.cpp
+  analysis/Handover.cpp
   analysis/Intrinsics.cpp
   analysis/LowerCalls.cpp
   analysis/LowerExpressions.cpp
@@ -19,6 +20,7 @@ memlift_clang_library(memliftRules
   analysis/Model.cpp
   analysis/Names.cpp
   analysis/Overlap.cpp
+  analysis/Pieces.cpp
   analysis/Polynomial.cpp
   analysis/Program.cpp
   analysis/Slice.cpp

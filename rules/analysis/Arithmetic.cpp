@@ -33,6 +33,24 @@ bool alwaysJumps(const Node &Statement) {
 
 } // namespace
 
+Arithmetic &Arithmetic::inside(const Frame &Called) {
+  if (!Called.Caller)
+    return *this;
+  std::shared_ptr<Arithmetic> &Known = ByScope[&Called];
+  if (!Known)
+    Known = std::make_shared<Arithmetic>(Model, &Called);
+  return *Known;
+}
+
+/// Whether the value is made of more than constants, special registers and the addresses of static shared variables.
+bool Arithmetic::isNameless(const Polynomial &Value) const {
+  return llvm::any_of(Value.symbols(), [&](unsigned Number) {
+    const VarDecl *Variable = Symbols[Number].Address;
+    return Symbols[Number].Register.empty() &&
+           !(Variable && Variable->hasAttr<CUDASharedAttr>() && !Variable->hasExternalStorage());
+  });
+}
+
 std::optional<int64_t> Arithmetic::sizeOf(QualType Type) const {
   if (Type.isNull() || Type->isIncompleteType() || !Type->isConstantSizeType())
     return std::nullopt;
@@ -199,11 +217,15 @@ Polynomial Arithmetic::valueOf(const Object &Local, Version Which, QualType Type
       describeInduction(Number, Local, *Which.At, Type);
     return Polynomial::symbol(Number);
   }
+  const bool Passed = Scope ? Local.Owner == Scope && isa_and_nonnull<ParmVarDecl>(Local.Decl) &&
+                                  Local.Decl->getType()->isScalarType() && Which.At == Model.writesOf(Local).front()
+                            : Which.At->Parent == &Model.root() && Type->isScalarType();
   if (Which.How == Version::Written && Follows)
-    if (const std::optional<Polynomial> Value = written(*Which.At); Value && !Value->overflowed())
+    if (const std::optional<Polynomial> Value = written(*Which.At);
+        Value && !Value->overflowed() && !(Scope && Passed && isNameless(*Value)))
       return *Value;
   const Polynomial Value = opaque(Name, Which.At->enclosingLoop(), Type);
-  if (Which.At->Parent == &Model.root() && Which.How == Version::Written && Type->isScalarType())
+  if (Passed && Which.How == Version::Written)
     Symbols[Value.symbols().front()].Argument = llvm::cast<VarDecl>(Local.Decl);
   return Value;
 }

@@ -24,7 +24,9 @@ public:
     std::string Register;                                   ///< It is this special register, such as "tid_x".
   };
 
-  explicit Arithmetic(const KernelModel &Model) : Model(Model) {}
+  explicit Arithmetic(const KernelModel &Model, const Frame *Scope = nullptr) : Model(Model), Scope(Scope) {}
+  /// The values as a called function can name them: its parameters take the place of the kernel's as arguments.
+  Arithmetic &inside(const Frame &Called);
   const KernelModel &model() const { return Model; }
   const Symbol &symbol(unsigned Number) const { return Symbols[Number]; }
 
@@ -32,6 +34,8 @@ public:
   Polynomial evaluate(const Expr &Source, const Frame &In, const Node &At);
   /// The address of an access that has a Place.
   Polynomial address(const Node &Access) { return evaluate(*Access.Place, *Access.In, Access); }
+  /// The value that a read of this type yields.
+  Polynomial read(const Node &Read, QualType Type);
   /// The number of iterations that the loop has finished.
   Polynomial counter(const Node &Loop);
 
@@ -57,7 +61,7 @@ private:
                                    QualType RightType);
   std::optional<Polynomial> call(const CallExpr &Call);
   Polynomial quotient(const Polynomial &Dividend, const Polynomial &Divisor, bool RoundsDown);
-  Polynomial read(const Node &Read, QualType Type);
+  bool isNameless(const Polynomial &Value) const;
   Polynomial valueOf(const Object &Local, Version Which, QualType Type);
   std::optional<Polynomial> written(const Node &Write);
   void describeInduction(unsigned Number, const Object &Local, const Node &Loop, QualType Type);
@@ -65,6 +69,8 @@ private:
   std::optional<int64_t> sizeOf(QualType Type) const;
 
   const KernelModel &Model;
+  const Frame *Scope;
+  std::map<const Frame *, std::shared_ptr<Arithmetic>> ByScope;
   std::deque<Symbol> Symbols;
   std::map<Key, unsigned> Numbers;
   llvm::DenseMap<std::pair<const Expr *, const Frame *>, Polynomial> Values;

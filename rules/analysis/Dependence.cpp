@@ -105,7 +105,7 @@ SmallVector<const Node *> loadsFeeding(const KernelModel &Model, const Node &Sto
     // An access follows the nodes that compute its address, so going backwards finds it first.
     Span Skipped;
     for (const Node &Read : llvm::reverse(Model.nodes(Writes[Next]->Operand))) {
-      if (Read.What != Node::Read || (Skipped.Begin <= Read.Index && Read.Index < Skipped.End))
+      if (Read.What != Node::Read || Skipped.contains(Read.Index))
         continue;
       Skipped = Read.Address;
       if (Read.isMemoryAccess())

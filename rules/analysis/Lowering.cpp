@@ -7,6 +7,7 @@ namespace memlift {
 void Lowering::run() {
   do {
     Changed = false;
+    Observed.clear();
     Model.Nodes.clear();
     Model.ByPlace.clear();
     Model.ByAssignment.clear();
@@ -81,7 +82,8 @@ void Lowering::escape(const Objects &Points) {
   for (Object *Memory : Objects(Points)) {
     if (Memory->Escaped)
       continue;
-    Memory->Escaped = Changed = true;
+    Memory->Escaped = true;
+    Changed |= Observed.contains(Memory);
     escape(Memory->Contents);
   }
 }
@@ -91,7 +93,7 @@ void Lowering::flow(const Objects &Targets, const Objects &Points) {
     if (Memory->Where != Space::Local || Memory->Escaped)
       escape(Points);
     if (Memory->Where == Space::Local)
-      Changed |= Memory->Contents.set_union(Points);
+      Changed |= Memory->Contents.set_union(Points) && Observed.contains(Memory);
   }
 }
 
@@ -102,6 +104,7 @@ Objects Lowering::contents(const Objects &Targets, QualType Type) {
   // A shared address fits 32 bits, but one that was stored has escaped, and its object is left alone anyway.
   const bool Narrow = Type->isIntegerType() && Context.getTypeSize(Type) < 64;
   for (const Object *Memory : Targets) {
+    Observed.insert(Memory);
     Points.set_union(Memory->Contents);
     if ((Memory->Where != Space::Local || Memory->Escaped) && !Narrow)
       Points.insert(unknown());

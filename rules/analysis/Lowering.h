@@ -90,6 +90,8 @@ private:
   ASTContext &Context;
   const Frame *Current;
   Node *Open = nullptr;
+  /// The objects whose contents this pass has used, and whether one of them has gained something since.
+  llvm::DenseSet<const Object *> Observed;
   bool Changed = false;
   llvm::DenseMap<std::pair<const void *, const Frame *>, Object *> ObjectsByKey;
   llvm::DenseMap<std::pair<const Expr *, const Frame *>, const Frame *> FramesByCall;

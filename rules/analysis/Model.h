@@ -64,6 +64,7 @@ struct Object {
 /// The nodes with indices in [Begin, End).
 struct Span {
   unsigned Begin = 0, End = 0;
+  bool contains(unsigned Index) const { return Begin <= Index && Index < End; }
 };
 
 struct Node {

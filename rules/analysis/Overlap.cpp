@@ -89,8 +89,13 @@ public:
       for (const Node *Earlier : llvm::reverse(Parent->Children))
         if (Earlier->End <= Child->Index && scan(*Earlier, nullptr, Skippable) && InOrder)
           return Found;
-      if (Parent->repeats(*Child) && !scan(Parent->step(), Parent, false) && !scan(Parent->body(), Parent, Skippable))
+      if (!Parent->repeats(*Child) || scan(Parent->step(), Parent, false))
+        continue;
+      if (!scan(Parent->body(), Parent, false) || Skippable)
         scan(Parent->condition(), Parent, false);
+      for (const Node &Jump : Model.nodes(Parent->body()))
+        if (Jump.Target == Parent && Jump.isContinue())
+          scanUpTo(Parent->body(), Jump, Parent);
     }
     return Found;
   }

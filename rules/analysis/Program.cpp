@@ -142,6 +142,28 @@ std::optional<int64_t> volumeOf(const Expr &Shape, const ASTContext &Context) {
   return Volume;
 }
 
+/// What the function, or the template that it came from, declares or mentions.
+llvm::StringSet<> namesIn(const FunctionDecl &Function) {
+  const FunctionDecl *Pattern = Function.getTemplateInstantiationPattern();
+  llvm::StringSet<> Used;
+  const auto Add = [&](const NamedDecl &Named) {
+    if (Named.getIdentifier())
+      Used.insert(Named.getName());
+  };
+  for (const FunctionDecl *Form : {&Function, Pattern}) {
+    if (!Form || !Form->hasBody())
+      continue;
+    for (const NamedDecl *Declared : declarationsIn(*Form))
+      Add(*Declared);
+    for (const Mention &Use : mentionsIn(Form->getBody()))
+      Add(*Use.Decl);
+  }
+  if (const auto *Method = dyn_cast<CXXMethodDecl>(&Function))
+    for (const FieldDecl *Field : Method->getParent()->fields())
+      Add(*Field);
+  return Used;
+}
+
 } // namespace
 
 Program::Program(ASTContext &Context, ArrayRef<SourceLocation> Errors) : Context(Context) {
@@ -265,17 +287,10 @@ std::string Program::reserve(const llvm::Twine &Stem, SourceLocation Scope, cons
 }
 
 std::string Program::freshName(const llvm::Twine &Stem, const FunctionDecl &Function, const llvm::Twine &Owner) {
-  const FunctionDecl *Pattern = Function.getTemplateInstantiationPattern();
-  llvm::StringSet<> Used;
-  for (const FunctionDecl *Form : {&Function, Pattern && Pattern->hasBody() ? Pattern : &Function}) {
-    for (const NamedDecl *Declared : declarationsIn(*Form))
-      Used.insert(Declared->getNameAsString());
-    for (const Mention &Use : mentionsIn(Form->getBody()))
-      Used.insert(Use.Decl->getNameAsString());
-  }
-  if (const auto *Method = dyn_cast<CXXMethodDecl>(&Function))
-    for (const FieldDecl *Field : Method->getParent()->fields())
-      Used.insert(Field->getName());
+  const auto [Cached, New] = NamesInUse.try_emplace(&Function);
+  llvm::StringSet<> &Used = Cached->second;
+  if (New)
+    Used = namesIn(Function);
   return reserve(Stem, Function.getLocation(), Owner, [&](StringRef Name) {
     const auto Known = Context.Idents.find(Name);
     return Used.contains(Name) || (Known != Context.Idents.end() && Known->second->hadMacroDefinition());

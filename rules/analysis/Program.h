@@ -60,6 +60,7 @@ private:
   llvm::DenseMap<SourceLocation, SmallVector<const Frame *, 2>> Instances;
   std::map<const FunctionDecl *, std::set<SourceLocation>> Uses;
   std::map<std::pair<SourceLocation, std::string>, std::string> NameOwners;
+  std::map<const FunctionDecl *, llvm::StringSet<>> NamesInUse;
   llvm::StringSet<> HiddenNames; ///< The words of the main file that the AST does not account for.
   llvm::SmallPtrSet<const FunctionDecl *, 4> Visiting;
 };

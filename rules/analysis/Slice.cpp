@@ -4,24 +4,40 @@
 #include "rules/analysis/Effects.h"
 #include "rules/analysis/Names.h"
 
-#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
 namespace memlift {
 namespace {
 
-/// The parts that a statement evaluates itself.
-SmallVector<const Node *, 3> ownParts(const Node &Statement) {
-  if (!isComposite(Statement))
-    return {&Statement};
-  if (Statement.What == Node::Loop)
-    return {&Statement.init(), &Statement.condition(), &Statement.step()};
-  if (Statement.What == Node::Branch)
-    return {&Statement.condition()};
-  return {};
+const Node *splitCallIn(const TileLoop &Loop, const Node &Statement) {
+  const auto *Found = llvm::find_if(Loop.Split, [&](const Node *Call) { return Call->Parent == &Statement; });
+  return Found == Loop.Split.end() ? nullptr : *Found;
 }
 
-bool isWithin(const Node &Step, Span Part) { return Part.Begin <= Step.Index && Step.Index < Part.End; }
+/// Whether the node is in text that is shared out between the loader and the loop.
+bool isSharedOut(const TileLoop &Loop, const Node &Step) {
+  return Step.In == &Loop.host() || llvm::any_of(Loop.Split, [&](const Node *Call) { return Call->Callee == Step.In; });
+}
+
+struct OwnPart {
+  OwnPart(const Node &Part) : Nodes(Part.span()), Text(&Part) {}
+  OwnPart(Span Nodes, const Node &Text) : Nodes(Nodes), Text(&Text) {}
+  Span Nodes;
+  const Node *Text;
+};
+
+/// The parts that a statement evaluates itself.
+SmallVector<OwnPart, 3> ownParts(const TileLoop &Loop, const Node &Statement) {
+  if (!isComposite(Loop, Statement))
+    return {Statement};
+  if (const Node *Call = splitCallIn(Loop, Statement))
+    return {{{Statement.Index, Call->Children.back()->Index}, Statement}};
+  if (Statement.What == Node::Loop)
+    return {Statement.init(), Statement.condition(), Statement.step()};
+  if (Statement.What == Node::Branch)
+    return {Statement.condition()};
+  return {};
+}
 
 bool changesLookup(const Node &Statement) {
   const auto *Declarations = dyn_cast_or_null<DeclStmt>(Statement.Statement);
@@ -35,40 +51,44 @@ public:
       : Model(Model), Loop(Loop), Ignored(Ignored), Replaced(Replaced) {
     for (const Node &Step : Model.nodes(Loop.Loop->body()))
       if (const auto *Declarations = dyn_cast_or_null<DeclStmt>(Step.Statement);
-          Declarations && Step.In == &Loop.host())
+          Declarations && isSharedOut(Loop, Step))
         for (const Decl *Declared : Declarations->decls())
-          Declares[Declared] = unitOf(Loop, Step);
+          Declares[{Declared, Step.In}] = unitOf(Loop, Step);
   }
 
   void add(const Node *Statement) {
     if (Statement == Loop.Loop || llvm::is_contained(Ignored, Statement) || !Members.insert(Statement))
       return;
     addEnclosing(*Statement);
-    for (const Node *Part : ownParts(*Statement))
-      need(Part->span(), Part->Source);
-    if (Statement->What == Node::Loop)
-      for (const Node &Jump : Model.nodes(*Statement))
-        if (Jump.Target == Statement)
+    for (const OwnPart &Part : ownParts(Loop, *Statement))
+      need(Part);
+    if (const Node *Left = Statement->What == Node::Loop ? Statement : splitCallIn(Loop, *Statement))
+      for (const Node &Jump : Model.nodes(*Left))
+        if (Jump.Target == Left)
           add(unitOf(Loop, Jump));
   }
 
   void addEnclosing(const Node &Statement) { add(unitOf(Loop, *Statement.Parent)); }
 
+  void need(const OwnPart &Part) { need(Part.Nodes, Part.Text->Source, *Part.Text->In); }
+
   /// Adds what the nodes read and what Source names.
-  void need(Span Part, const Stmt *Source) {
+  void need(Span Part, const Stmt *Source, const Frame &In) {
     for (const Node &Step : Model.nodes(Part)) {
-      if (llvm::any_of(Replaced, [&](const Fetch &Each) { return isWithin(Step, Each.Expression.Nodes); }))
+      if (llvm::any_of(Replaced, [&](const Fetch &Each) { return Each.Expression.Nodes.contains(Step.Index); }))
         continue;
       Nodes.insert(&Step);
       if (Step.What == Node::Read)
         needValue(Step, Part);
     }
-    const auto Skipped =
-        llvm::map_to_vector(Replaced, [](const Fetch &Each) -> const Stmt * { return Each.Expression.Written; });
+    SmallVector<const Stmt *> Skipped;
+    for (const Fetch &Each : Replaced)
+      if (Each.Expression.In == &In)
+        Skipped.push_back(Each.Expression.Written);
     for (const Mention &Use : mentionsIn(Source, Skipped)) {
       Names.insert(Use.Decl);
       const Decl *Declared = isa<EnumConstantDecl>(Use.Decl) ? cast<Decl>(Use.Decl->getDeclContext()) : Use.Decl;
-      if (const Node *Declaration = Declares.lookup(Declared))
+      if (const Node *Declaration = Declares.lookup({Declared, &In}))
         add(Declaration);
     }
   }
@@ -79,7 +99,7 @@ public:
       if (Local->Where != Space::Local)
         continue;
       for (const Node *Write : reachingWrites(Model, Read, *Local).Writes) {
-        if (isWithin(*Write, Self))
+        if (Self.contains(Write->Index))
           continue;
         if (Loop.Loop->repeats(*Write))
           add(unitOf(Loop, *Write));
@@ -99,7 +119,7 @@ private:
   const TileLoop &Loop;
   ArrayRef<const Node *> Ignored;
   ArrayRef<Fetch> Replaced;
-  llvm::DenseMap<const Decl *, const Node *> Declares;
+  llvm::DenseMap<std::pair<const Decl *, const Frame *>, const Node *> Declares;
 };
 
 class Slicer {
@@ -125,7 +145,7 @@ private:
   Closure loaderFor(ArrayRef<Fetch> Fetches) const {
     Closure Loader(Model, Loop, Ignored, {});
     for (const Node *Part : {&Whole.condition(), &Whole.step()})
-      Loader.need(Part->span(), Part->Source);
+      Loader.need(*Part);
     for (const Node *Store : Stores)
       Loader.add(unitOf(Loop, *Store));
     // The loader only stops at an exit, and has no use for a returned value.
@@ -133,14 +153,16 @@ private:
       Loader.Members.insert(unitOf(Loop, *Exit));
       Loader.addEnclosing(*unitOf(Loop, *Exit));
     }
+    for (const Node *Skip : Loop.Skips)
+      Loader.add(unitOf(Loop, *Skip));
     for (const Fetch &Each : Fetches) {
       Loader.addEnclosing(*Each.Statement);
-      Loader.need(Each.Expression.Nodes, Each.Expression.Written);
+      Loader.need(Each.Expression.Nodes, Each.Expression.Written, *Each.Expression.In);
       for (const Node *Condition : llvm::make_first_range(Each.Guards))
-        Loader.need(Condition->span(), Condition->Source);
+        Loader.need(*Condition);
     }
     for (const Node &Step : Model.nodes(Whole.body()))
-      if (changesLookup(Step) && Step.In == &Loop.host() && Loader.Members.contains(Step.Parent))
+      if (changesLookup(Step) && isSharedOut(Loop, Step) && Loader.Members.contains(Step.Parent))
         Loader.add(&Step);
     return Loader;
   }
@@ -171,8 +193,9 @@ private:
 
   /// The loader's text is the loop's with statements left out, so each has to mean the same there.
   std::optional<Reason> checkText(Closure &Loader) {
-    const Node *Continue =
-        findNode(Model, Whole.span(), [&](const Node &Jump) { return Jump.Target == &Whole && Jump.isContinue(); });
+    const Node *Continue = findNode(Model, Whole.span(), [&](const Node &Jump) {
+      return Jump.Target == &Whole && Jump.isContinue() && !llvm::is_contained(Loop.Skips, &Jump);
+    });
     for (const Node *Statement : Loader.Members) {
       if (Continue && Statement->End > Continue->Index && Statement != &Whole.body())
         return Reason{"a continue skips code that the next tile's address depends on", Continue->location(),
@@ -181,7 +204,7 @@ private:
       if (Statement->What == Node::Switch ||
           (If && (If->isConstexpr() || If->getInit() || If->getConditionVariable())) ||
           isa<CXXForRangeStmt, LabelStmt>(Statement->Source) ||
-          (!isComposite(*Statement) && isa<Expr, DeclStmt>(Statement->Source) && leaves(*Statement)))
+          (!isComposite(Loop, *Statement) && isa<Expr, DeclStmt>(Statement->Source) && leaves(*Statement)))
         return Reason{"the loads depend on a kind of statement that memlift does not take apart", Statement->location(),
                       "it is here"};
     }
@@ -192,8 +215,11 @@ private:
             return Reason{"the loads use a static or shared variable that is declared in the loop; declare it before",
                           Variable->getLocation(), "it is declared here"};
     for (const NamedDecl *Name : Loader.Names)
-      if (isa<DecompositionDecl>(Name) && !isDeclaredIn(*Name, *Whole.Source))
-        return Reason{"the loads use a structured binding, which a lambda cannot capture before C++20",
+      if (isa<VarDecl>(Name) && !Name->getIdentifier() && cast<VarDecl>(Name)->hasLocalStorage() &&
+          !isInSplitFunction(*Name) && !isDeclaredIn(*Name, *Whole.Source))
+        return Reason{isa<DecompositionDecl>(Name)
+                          ? "the loads use a structured binding, which a lambda cannot capture before C++20"
+                          : "the loads use an anonymous union, which a lambda cannot capture; give it a name",
                       Name->getLocation(), "it is declared here"};
     // The step moves to the end of the body, and so into its scope.
     for (const Mention &Use : mentionsIn(Whole.step().Source))
@@ -205,6 +231,11 @@ private:
               return Reason{"a name in the loop's step is declared again in its body; rename one", Named->getLocation(),
                             "it is declared here"};
     return std::nullopt;
+  }
+
+  bool isInSplitFunction(const Decl &Declared) const {
+    return llvm::any_of(Loop.Split,
+                        [&](const Node *Call) { return Call->Callee->Function == Declared.getDeclContext(); });
   }
 
   bool leaves(const Node &Statement) const {
@@ -306,29 +337,31 @@ private:
 
   /// Text that this build leaves out may use what only the loader seems to need.
   void keepForOtherBuilds(const Closure &Loader, Closure &Rest) const {
-    const llvm::StringSet<> Hidden = hiddenNamesIn(*Loop.host().Function);
-    const auto Keep = [&](const Object &Named) {
-      const bool Used = Named.Decl && Hidden.contains(Named.Decl->getName());
-      if (Used)
-        Rest.Names.insert(Named.Decl);
-      return Used;
-    };
-    for (const Node *Write : Loader.Nodes)
-      if (Write->What == Node::Write && Write->In == &Loop.host() && Keep(*Write->Targets.front()) &&
-          !Write->isMemoryAccess())
+    std::map<const Frame *, llvm::StringSet<>> Hidden;
+    for (const Node *Write : Loader.Nodes) {
+      const ValueDecl *Named = Write->What == Node::Write ? Write->Targets.front()->Decl : nullptr;
+      if (!Named || !isSharedOut(Loop, *Write))
+        continue;
+      if (!Hidden.contains(Write->In))
+        Hidden[Write->In] = hiddenNamesIn(*Write->In->Function);
+      if (!Hidden[Write->In].contains(Named->getName()))
+        continue;
+      Rest.Names.insert(Named);
+      if (!Write->isMemoryAccess())
         Rest.add(unitOf(Loop, *Write));
+    }
   }
 
   std::optional<Reason> keep(Closure &Loader) {
     Closure Rest(Model, Loop, Ignored, Result.Fetches);
-    for (const Node *Part : ownParts(Whole))
-      Rest.need(Part->span(), Part->Source);
+    for (const OwnPart &Part : ownParts(Loop, Whole))
+      Rest.need(Part);
     for (const Node &Step : Model.nodes(Whole.body()))
-      if (Step.Statement && Step.In == &Loop.host() && unitOf(Loop, Step) == &Step &&
+      if (Step.Statement && isSharedOut(Loop, Step) && unitOf(Loop, Step) == &Step &&
           (!Loader.Members.contains(&Step) || changesLookup(Step)))
         Rest.add(&Step);
-    for (const Node *Exit : Loop.Exits)
-      Rest.add(unitOf(Loop, *Exit));
+    for (const Node *Jump : llvm::concat<const Node *const>(Loop.Exits, Loop.Skips))
+      Rest.add(unitOf(Loop, *Jump));
     for (const Node &Read : Model.nodes())
       if (Read.What == Node::Read && !Whole.contains(Read) && llvm::any_of(Read.Targets, [&](const Object *Local) {
             return !writesIn(Model, Whole.span(), *Local).empty();
@@ -379,16 +412,17 @@ private:
 
 } // namespace
 
-bool isComposite(const Node &Statement) {
-  return isa_and_nonnull<CompoundStmt, IfStmt, ForStmt, WhileStmt, DoStmt, CXXForRangeStmt>(Statement.Source);
+bool isComposite(const TileLoop &Loop, const Node &Statement) {
+  return isa_and_nonnull<CompoundStmt, IfStmt, ForStmt, WhileStmt, DoStmt, CXXForRangeStmt>(Statement.Source) ||
+         splitCallIn(Loop, Statement);
 }
 
 const Node *unitOf(const TileLoop &Loop, const Node &Step) {
-  const Node *Unit = Step.statementIn(Loop.host());
-  for (const Node *Outer = Unit; Outer != Loop.Loop; Outer = Outer->Parent)
-    if (Outer->Statement && Outer->In == &Loop.host() && !isComposite(*Outer))
+  const Node *Unit = nullptr;
+  for (const Node *Outer = &Step; Outer != Loop.Loop; Outer = Outer->Parent)
+    if (Outer->Statement && isSharedOut(Loop, *Outer) && (!Unit || !isComposite(Loop, *Outer)))
       Unit = Outer;
-  return Unit;
+  return Unit ? Unit : Loop.Loop;
 }
 
 OrReason<Slice> sliceLoop(const KernelModel &Model, const TileLoop &Loop, ArrayRef<const Node *> Stores,

@@ -12,6 +12,7 @@ struct Fetch {
   const Node *Load = nullptr;
   LoadExpression Expression;
   const Node *Statement = nullptr;
+  SmallVector<const Node *, 1> Calls; ///< Those between the loop and that statement, outermost first.
   /// The conditions within that statement, outermost first, each with the value that leads to the load.
   SmallVector<std::pair<const Node *, bool>, 1> Guards;
 };
@@ -38,10 +39,10 @@ struct Slice {
 OrReason<Slice> sliceLoop(const KernelModel &Model, const TileLoop &Loop, ArrayRef<const Node *> Stores,
                           ArrayRef<Fetch> Fetches, ArrayRef<const Node *> Ignored);
 
-/// The smallest statement of the loop's own text that holds the node and can be moved as a whole.
+/// The smallest statement of the loop's own text, or a split call's, that holds the node and can be moved as a whole.
 const Node *unitOf(const TileLoop &Loop, const Node &Step);
 
 /// Whether the statement holds other statements that can be moved one by one.
-bool isComposite(const Node &Statement);
+bool isComposite(const TileLoop &Loop, const Node &Statement);
 
 } // namespace memlift

@@ -19,6 +19,11 @@ bool hasPlainHeader(const Stmt &Loop, ASTContext &Context) {
   return !match(Plain, Loop, Context).empty();
 }
 
+bool isTakenTogether(const KernelModel &Model, const Node &Jump, const Node &Loop) {
+  return llvm::all_of(controlOf(Model, Jump, Loop.body()).Guards,
+                      [&](const Node *Guard) { return isUniform(Model, decisionOf(*Guard)); });
+}
+
 void collectTiles(const KernelModel &Model, TileLoop &Found) {
   llvm::SetVector<const Object *> Filled;
   for (const Node &Store : Model.nodes(Found.Phase))
@@ -71,13 +76,20 @@ OrReason<TileLoop> matchTileLoop(const KernelModel &Model, const Node &Loop, con
     if (!Jump.Target || !Jump.Target->contains(Loop))
       continue;
     const bool Skips = Jump.isContinue() && Jump.Index < Found.Barrier->Index;
-    if (Skips || (Jump.Index > Fill.Index && Found.inPhase(Jump)))
+    if (Skips && (isa<DoStmt>(Loop.Source) || !isTakenTogether(Model, Jump, Loop)))
+      return Reason{"some threads may skip an iteration's barrier, so the tiles do not arrive in step with the loop",
+                    Jump.location(), "they skip it here"};
+    if (Jump.Index > Fill.Index && Found.inPhase(Jump))
       return Reason{"an iteration can end before its barrier, so the tiles do not arrive in step with the loop",
                     Jump.location(), "it ends here"};
-    if (!Jump.isContinue())
-      Found.Exits.push_back(&Jump);
+    if (Skips || !Jump.isContinue())
+      (Skips ? Found.Skips : Found.Exits).push_back(&Jump);
   }
   collectTiles(Model, Found);
+  for (const Tile &Filled : Found.Tiles)
+    if (!Found.Skips.empty() && Filled.Stores.front()->Index < Found.Skips.back()->Index)
+      return Reason{"an iteration writes to a tile and then skips its barrier", Found.Skips.back()->location(),
+                    "it skips it here"};
   if (Found.Tiles.empty())
     return Reason{"what it stores in shared memory is not loaded from global memory in the same phase"};
   return Found;

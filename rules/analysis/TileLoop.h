@@ -16,9 +16,12 @@ struct TileLoop {
   Span Phase;                    ///< From the barrier before it, or the top of the body, to Barrier.
   SmallVector<Tile, 2> Tiles;
   SmallVector<const Node *> Exits; ///< The breaks and returns that end the loop.
+  SmallVector<const Node *> Skips; ///< The continues by which the whole block passes over a tile.
+  /// The calls whose statements the loader and the loop share out, like those of the loop's own body. Callers first.
+  SmallVector<const Node *> Split;
 
   const Frame &host() const { return *Loop->In; }
-  bool inPhase(const Node &Step) const { return Phase.Begin <= Step.Index && Step.Index < Phase.End; }
+  bool inPhase(const Node &Step) const { return Phase.contains(Step.Index); }
 };
 
 /// The innermost loop round a fill in which threads wait for each other, or null.

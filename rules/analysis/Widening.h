@@ -1,6 +1,5 @@
-// Copies of small elements that can be made 16 bytes at a time: a copy loop over contiguous elements, or a run of
-// statements that copy adjacent ones. What cannot be proved becomes a run-time test, with the original as its other
-// side.
+// Copies of small elements that can be made 16 bytes at a time. What cannot be proved becomes a run-time test, with the
+// original as its other side.
 #pragma once
 
 #include "rules/Occupancy.h"
@@ -18,22 +17,36 @@ struct ShapeTest {
 };
 
 struct WideCopy {
-  const Node *Loop = nullptr; ///< Null for a run of statements.
+  enum Kind {
+    Run,        ///< Adjacent statements that copy adjacent elements.
+    OwnLoop,    ///< A loop in which one thread copies contiguous elements.
+    SpreadLoop, ///< A loop over contiguous elements that the block's threads take in turns.
+    Block,      ///< Statements in which neighbouring threads copy neighbouring elements.
+  };
+  Kind Form = Run;
+  SmallVector<const Node *, 2> Statements; ///< Adjacent ones; for the loop forms, the loop.
   CountedLoop Header;
-  /// The loop's iterations are spread over the block, so widening it gives elements to other threads.
-  bool Spread = false;
+  unsigned Axes = 0; ///< Work moves between threads that differ in this many of x, y and z.
+  /// The variables from which a block copy has its thread's indices. It declares them again.
+  SmallVector<const VarDecl *, 4> Repeated;
   SmallVector<CopySite, 4> Sites;
-  SmallVector<const Node *, 1> Fills; ///< The loop's plain stores, such as an else that writes zero.
+  SmallVector<const Node *, 1> Fills; ///< Plain stores, such as an else that writes zero.
   Divisibility Needs;
   SmallVector<ShapeTest, 2> Shape;
-  /// The loop's named constants. The test repeats what the proof took from them, since they may be changed later.
+  /// Its named constants. The test repeats what the proof took from them, since they may be changed later.
   SmallVector<const Expr *, 2> Constants;
-  const Node *TestBefore = nullptr; ///< A statement of the kernel's own body, where the arguments are still unchanged.
+  const Node *TestBefore = nullptr; ///< A statement of the function's body, where its arguments are still unchanged.
 
   bool covers(const Node &Store) const;
+  const Frame &frame() const { return *Statements.front()->In; }
+  Span span() const { return {Statements.front()->Index, Statements.back()->End}; }
+  bool contains(const Node &Inner) const { return span().Begin <= Inner.Index && Inner.Index < span().End; }
 };
 
-/// Sites are the copies that become asynchronous. Only those in the kernel's own text are widened.
+/// Sites are the copies that become asynchronous.
 std::vector<WideCopy> findWideCopies(Arithmetic &Values, ArrayRef<CopySite> Sites);
+
+/// Whether the site's type is too narrow for cp.async, and none of Wide widens it.
+bool staysTooNarrow(const CopySite &Site, ArrayRef<WideCopy> Wide);
 
 } // namespace memlift

@@ -80,7 +80,8 @@ std::optional<Reason> worth(const KernelModel &Model, const Group &Copies) {
   const bool Overlaps = findNode(Model, {First.Store->End, Copies.Wait.index()}, [](const Node &Step) {
     return Step.What == Node::Loop || (Step.What == Node::Read && Step.touches(Space::Global));
   });
-  if (Repeats || Overlaps || !Copies.Wide.empty())
+  const auto Merges = [](const WideCopy &Copy) { return Copy.Form == WideCopy::Run; };
+  if (Repeats || Overlaps || llvm::any_of(Copies.Wide, Merges))
     return std::nullopt;
   return Reason{"a single copy that is waited for at once has nothing to overlap with"};
 }
@@ -90,8 +91,7 @@ OrReason<EditList> rewrite(Planning &Plan, const Group &Copies) {
   const Node &Block = *Copies.Wait.Block;
   CallTreeEdits Calls(Plan.Unit, Source, *Block.In);
   EditList Edits(Source);
-  for (const Node *Swallowed : writeCopies(Plan.Unit, Source, Copies.Sites, Copies.Wide, Calls, Edits))
-    Edits.removeStatement(*Source.statement(*Swallowed), false);
+  writeCopies(Plan.Unit, Source, Copies.Sites, Copies.Wide, Calls, Edits);
   for (const WideCopy &Copy : Copies.Wide)
     for (const VarDecl *Tile : Copy.Needs.Tiles)
       if (!Tile->hasExternalStorage() && isUnaligned(*Tile))
@@ -158,8 +158,7 @@ void proposeFor(Planning &Plan, Kernel &In, bool MayWiden, ByPlace &ByWait, ByPl
     if (MayWiden)
       Copies.Wide = planWideCopies(In, Plan.Source, Copies.Sites);
     llvm::erase_if(Copies.Sites, [&](const CopySite &Site) {
-      const bool Narrow =
-          !Site.Chunk && llvm::none_of(Copies.Wide, [&](const WideCopy &Copy) { return Copy.covers(*Site.Store); });
+      const bool Narrow = staysTooNarrow(Site, Copies.Wide);
       if (Narrow)
         Refuse(*Site.Store, describeNarrowCopy(Site));
       return Narrow;

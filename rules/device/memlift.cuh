@@ -5,7 +5,7 @@
 #define MEMLIFT_CUH
 
 // A later version keeps everything that an earlier one has.
-#define MEMLIFT_HEADER_VERSION 1
+#define MEMLIFT_HEADER_VERSION 2
 
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800 && !defined(__HIP__)
 #define MEMLIFT_HAS_CP_ASYNC 1
@@ -138,6 +138,8 @@ namespace detail {
 template <class T, int N> struct alignas(N > 1 ? 16 : alignof(T)) piece {
   T elements[N];
 };
+// A type that does not divide 16 bytes stays narrow.
+template <class T> using widest = width<16 % sizeof(T) == 0 ? int(16 / sizeof(T)) : 1>;
 } // namespace detail
 
 // Whether every pointer is on a 16-byte boundary.
@@ -149,10 +151,35 @@ template <class T, class... Rest> MEMLIFT_INLINE bool is_aligned(const T *first,
 // Calls `loop(width)` with as many elements of T as make 16 bytes if `wide` holds, and with one if not.
 template <class T, class Loop> MEMLIFT_DEVICE void widen(bool wide, Loop loop) {
   if (MEMLIFT_HAS_CP_ASYNC && wide)
-    loop(width<16 / sizeof(T)>());
+    loop(detail::widest<T>());
   else
     loop(width<1>());
 }
+
+#if defined(__CUDACC__) || defined(__HIP__)
+// Calls `copy(width, index)` for statements in which neighbouring threads copy neighbouring elements of T. If `wide`
+// holds, the block's first threads each act for `width` neighbours, the first of which has that index, and the rest
+// do nothing; blockDim.x must be a multiple of the width. If not, every thread acts for itself.
+// Work only moves between threads that differ in the first Axes of x, y and z.
+template <class T, int Axes, class Copy> MEMLIFT_DEVICE void widen_block(bool wide, Copy copy) {
+  uint3 index = {threadIdx.x, threadIdx.y, threadIdx.z};
+  if (!MEMLIFT_HAS_CP_ASYNC || !wide) {
+    copy(width<1>(), index);
+    return;
+  }
+  const unsigned rows = (Axes > 1 ? blockDim.y : 1) * (Axes > 2 ? blockDim.z : 1);
+  const unsigned own_row = (Axes > 1 ? index.y : 0) + (Axes > 2 ? index.z * blockDim.y : 0);
+  const unsigned first = (own_row * blockDim.x + index.x) * detail::widest<T>();
+  const unsigned row = Axes > 1 ? first / blockDim.x : 0;
+  index.x = first - row * blockDim.x;
+  if (Axes > 1)
+    index.y = Axes > 2 ? row % blockDim.y : row;
+  if (Axes > 2)
+    index.z = row / blockDim.y;
+  if (first < rows * blockDim.x)
+    copy(detail::widest<T>(), index);
+}
+#endif
 
 // Stores `value` in N elements from dst on.
 template <int N, class T> MEMLIFT_INLINE void fill(width<N>, T &dst, detail::same<T> value) {
@@ -250,6 +277,18 @@ public:
 private:
   Loader load_;
   detail::progress<Result> progress_;
+};
+
+// Carries a load from one half of a split function to the other. Only what as<T>() covers takes registers.
+class registers {
+public:
+  template <class T> MEMLIFT_INLINE T &as() {
+    static_assert(sizeof(T) <= sizeof(registers), "these loads no longer fit a thread's registers");
+    return *reinterpret_cast<T *>(bytes_);
+  }
+
+private:
+  alignas(32) unsigned char bytes_[256];
 };
 
 // Loads the first tile. `loader()` loads one tile into registers and steps to the next tile.

@@ -30,6 +30,16 @@ std::string spell(const SourceText &Source, const Operand &Side, const CopySite 
   return Address ? Text : "*" + Text;
 }
 
+const FunctionDecl &writtenFormOf(const Frame &Callee) {
+  const FunctionDecl *Pattern = Callee.Function->getTemplateInstantiationPattern();
+  return Pattern ? *Pattern : *Callee.Function;
+}
+
+std::optional<TextRange> textOf(const SourceText &Source, const FunctionDecl &Written) {
+  const FunctionTemplateDecl *Template = Written.getDescribedFunctionTemplate();
+  return Source.range(Template ? Template->getSourceRange() : Written.getSourceRange());
+}
+
 } // namespace
 
 Reason writtenByMacro(SourceLocation Where) {
@@ -97,6 +107,8 @@ void CallTreeEdits::makeAsync(const CopySite &Site, const WideForm &Form) {
 bool CallTreeEdits::canEditInPlace(const Frame &Callee) {
   if (&Callee == &Host)
     return true;
+  if (Roles.contains(&Callee))
+    return false;
   std::set<SourceLocation> Uses;
   unsigned Frames = 0;
   for (const auto &[Other, Edits] : ByFrame) {
@@ -111,11 +123,9 @@ bool CallTreeEdits::canEditInPlace(const Frame &Callee) {
          Frames * Unit.instancesOf(*Host.Function) == Unit.instancesOf(*Callee.Function);
 }
 
-std::optional<Reason> CallTreeEdits::addCopyOf(const Frame &Callee, EditList &Outside) {
-  const FunctionDecl *Pattern = Callee.Function->getTemplateInstantiationPattern();
-  const FunctionDecl &Written = Pattern ? *Pattern : *Callee.Function;
-  const FunctionTemplateDecl *Template = Written.getDescribedFunctionTemplate();
-  const std::optional<TextRange> Text = Source.range(Template ? Template->getSourceRange() : Written.getSourceRange());
+std::optional<Reason> checkDuplicable(const SourceText &Source, const Frame &Callee) {
+  const FunctionDecl &Written = writtenFormOf(Callee);
+  const std::optional<TextRange> Text = textOf(Source, Written);
   const SourceLocation Use = Program::useIn(Callee);
   const auto *Named = dyn_cast_or_null<DeclRefExpr>(
       Use.isValid() ? cast<CallExpr>(Callee.Call)->getCallee()->IgnoreParenImpCasts() : nullptr);
@@ -123,7 +133,7 @@ std::optional<Reason> CallTreeEdits::addCopyOf(const Frame &Callee, EditList &Ou
   const bool HasStatics = llvm::any_of(declarationsIn(Written), [](const NamedDecl *Declared) {
     return isa<VarDecl>(Declared) && cast<VarDecl>(Declared)->isStaticLocal();
   });
-  const SourceManager &Sources = Unit.context().getSourceManager();
+  const SourceManager &Sources = Written.getASTContext().getSourceManager();
   if (!Text || isa<CXXMethodDecl>(Written) || !Written.getIdentifier() || Written.getQualifier() || HasStatics ||
       Written.getFriendObjectKind() || Written.getPreviousDecl() || Borrowed ||
       Written.isFunctionTemplateSpecialization() || !Written.getLocation().isFileID() || Use.isInvalid() ||
@@ -132,18 +142,36 @@ std::optional<Reason> CallTreeEdits::addCopyOf(const Frame &Callee, EditList &Ou
                                 "make it a plain function defined above its callers",
                                 Written.getNameAsString()),
                   Written.getLocation(), "defined here"};
+  return std::nullopt;
+}
 
+void CallTreeEdits::duplicate(const Frame &Callee, TwinRole Role) {
+  in(Callee);
+  Roles[&Callee] = Role;
+}
+
+void CallTreeEdits::passFirst(const Frame &Callee, StringRef Parameters, StringRef Arguments) {
+  in(Callee).insertBefore(Source.extent(writtenFormOf(Callee).getParametersSourceRange()), Parameters);
+  in(*Callee.Caller).insertBefore(Source.extent(cast<CallExpr>(Callee.Call)->getArg(0)->getSourceRange()), Arguments);
+}
+
+std::optional<Reason> CallTreeEdits::addCopyOf(const Frame &Callee, EditList &Outside) {
+  if (std::optional<Reason> Why = checkDuplicable(Source, Callee))
+    return Why;
+  const FunctionDecl &Written = writtenFormOf(Callee);
+  const std::optional<TextRange> Text = textOf(Source, Written);
+  const TwinRole Role = Roles.lookup(&Callee);
   Bypassed.insert(Callee.Function);
   EditList Body = in(Callee);
-  const std::string Name = Unit.freshGlobalName(Written.getName() + "_async", Body.render(*Text).Text);
+  const std::string Name = Unit.freshGlobalName(Written.getName() + Role.Suffix, Body.render(*Text).Text);
   Body.replace(Source.extent(Written.getLocation()), Name);
   const StringRef Indentation = Source.indentation(*Text);
-  const std::string Heading = llvm::formatv("\n\n{0}// Like {1}, but the caller has to wait for the copies.\n{0}",
-                                            Indentation, Written.getName());
+  const std::string Heading =
+      llvm::formatv("\n\n{0}// Like {1}, but {2}.\n{0}", Indentation, Written.getName(), Role.Difference);
   const StringRef Behind = Source.buffer(Text->File).drop_front(Text->End).split('\n').first.rtrim();
   const unsigned At = Text->End + (Behind.ltrim().starts_with("//") || Behind.trim() == ";" ? Behind.size() : 0);
   Outside.insertAfter({Text->File, At, At}, Snippet(Heading) + Body.render(*Text));
-  in(*Callee.Caller).replace(Source.extent(Use), Name);
+  in(*Callee.Caller).replace(Source.extent(Program::useIn(Callee)), Name);
   return std::nullopt;
 }
 

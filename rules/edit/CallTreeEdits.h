@@ -15,6 +15,11 @@ struct WideForm {
   std::string Suffix, FirstArgument;
 };
 
+/// What the edited copy of a function is for.
+struct TwinRole {
+  StringRef Suffix = "_async", Difference = "the caller has to wait for the copies";
+};
+
 class CallTreeEdits {
 public:
   CallTreeEdits(Program &Unit, const SourceText &Source, const Frame &Host) : Unit(Unit), Source(Source), Host(Host) {}
@@ -23,6 +28,10 @@ public:
   EditList &in(const Frame &Edited);
   /// Turns the statement into a call of memlift::copy_async or its kin. It has passed checkCopyText.
   void makeAsync(const CopySite &Site, const WideForm &Form = {});
+  /// Makes sure that the callee is copied, not changed in place.
+  void duplicate(const Frame &Callee, TwinRole Role);
+  /// Gives a duplicated callee new first parameters, and its call the arguments for them.
+  void passFirst(const Frame &Callee, StringRef Parameters, StringRef Arguments);
   /// Adds the edits of all callees to Outside, and points the host's calls at the copies. A lambda written in the
   /// Moved parts of the host is edited with the host.
   std::optional<Reason> resolve(EditList &Outside, ArrayRef<TextRange> Moved = {});
@@ -35,8 +44,12 @@ private:
   const SourceText &Source;
   const Frame &Host;
   llvm::MapVector<const Frame *, std::unique_ptr<EditList>> ByFrame;
+  llvm::DenseMap<const Frame *, TwinRole> Roles;
   llvm::SetVector<const FunctionDecl *> Bypassed;
 };
+
+/// Why a function cannot be given an edited copy for this call.
+std::optional<Reason> checkDuplicable(const SourceText &Source, const Frame &Callee);
 
 /// Why a copy's text cannot be edited, if a macro is in the way.
 std::optional<Reason> checkCopyText(const SourceText &Source, const CopySite &Site);

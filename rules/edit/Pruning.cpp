@@ -55,22 +55,40 @@ void Pruning::pruneDeclarators(const Node &Statement) {
     Remove(Declarators.front().front().upTo(Declarators[First]), Declarators[First - 1].upTo(Declarators[First]));
 }
 
+void Pruning::pruneBlock(const Node &Block) {
+  bool AfterBlank = false, InGap = false;
+  for (const Node *Child : Block.Children) {
+    const bool Continues = std::exchange(InGap, !stays(*Child));
+    const std::optional<TextRange> Range = InGap ? rangeOf(*Child) : std::nullopt;
+    if (!InGap)
+      prune(*Child);
+    if (!Range)
+      continue;
+    Edits.removeStatement(*Range, true);
+    // A paragraph that goes takes one of the blank lines round it along.
+    const std::optional<TextRange> Lines = Source.ownLines(*Range);
+    const StringRef Text = Source.buffer(Range->File);
+    AfterBlank = Lines && (Text.take_front(Lines->Begin).drop_back().rsplit('\n').second.trim().empty() ||
+                           (Continues && AfterBlank));
+    if (const StringRef Next = AfterBlank ? Text.drop_front(Lines->End).split('\n').first : "-"; Next.trim().empty())
+      Edits.replace({Range->File, Lines->End, unsigned(Lines->End + Next.size() + 1)}, {});
+  }
+}
+
 void Pruning::prune(const Node &Statement) {
   if (const auto Found = Replacements.find(&Statement); Found != Replacements.end()) {
     const std::optional<TextRange> Range = rangeOf(Statement);
     if (!Range)
       return;
     const bool InBlock = isa<CompoundStmt>(Statement.Parent->Source);
-    const bool Single = Found->second.size() == 1 && !StringRef(Found->second.front()).starts_with("if ");
-    const std::string Text = llvm::join(Found->second, InBlock ? "\n" + Source.indentation(*Range).str() : " ");
+    const bool Single = Found->second.size() == 1 && !StringRef(Found->second.front().Text).starts_with("if ");
+    // The check tells sites apart by their lines.
+    Snippet Text = Found->second.front();
+    for (const Snippet &Next : llvm::drop_begin(Found->second))
+      Text += "\n" + Source.indentation(*Range).str() + Next;
     Edits.replace(*Range, InBlock || Single ? Text : "{ " + Text + " }");
   } else if (isa<CompoundStmt>(Statement.Source)) {
-    for (const Node *Child : Statement.Children) {
-      if (stays(*Child))
-        prune(*Child);
-      else if (const std::optional<TextRange> Range = rangeOf(*Child))
-        Edits.removeStatement(*Range, true);
-    }
+    pruneBlock(Statement);
   } else if (Statement.What == Node::Loop) {
     pruneArm(Statement.body());
   } else if (isa<DeclStmt>(Statement.Source)) {
@@ -104,12 +122,15 @@ Snippet movedStatement(const SourceText &Source, const EditList &Edits, TextRang
   const Snippet Lead = Pragma ? Source.indentation(Statement) : Indentation;
   if (!Lines || !WithComments)
     return Lead + Edits.render(Statement) + "\n";
+  // Comments follow a statement that an edit indents.
+  const std::string Rendered = Edits.render(Statement).Text;
+  const std::string Margin = Indentation.str() + Rendered.substr(0, Rendered.find_first_not_of(" \t"));
   Snippet Comments;
   for (const StringRef Line : llvm::split(Source.text(Lines->front().upTo(Statement)).rtrim(), '\n')) {
     StringRef Text = Line;
     if (!Line.trim().empty())
       Comments +=
-          (!Pragma && Text.consume_front(Source.indentation(Statement)) ? Indentation : "") + Text.rtrim() + "\n";
+          (!Pragma && Text.consume_front(Source.indentation(Statement)) ? StringRef(Margin) : "") + Text.rtrim() + "\n";
   }
   return Comments + Lead + Edits.render(Statement) + Source.text(Statement.upTo(Lines->back()));
 }

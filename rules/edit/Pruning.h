@@ -8,7 +8,7 @@ namespace memlift {
 class Pruning {
 public:
   /// Statements whose text gives way to these other statements.
-  using ReplacementMap = llvm::DenseMap<const Node *, SmallVector<std::string, 1>>;
+  using ReplacementMap = llvm::DenseMap<const Node *, SmallVector<Snippet, 1>>;
 
   /// Kept lists the statements that stay, and Names the declarations that they use.
   Pruning(const KernelModel &Model, const SourceText &Source, EditList &Edits,
@@ -27,6 +27,7 @@ private:
   bool stays(const Node &Statement) const { return Kept.contains(&Statement) || Replacements.contains(&Statement); }
   std::optional<TextRange> rangeOf(const Node &Statement);
   void pruneArm(const Node &Arm);
+  void pruneBlock(const Node &Block);
   void pruneDeclarators(const Node &Statement);
 
   const KernelModel &Model;

@@ -41,7 +41,7 @@ BarrierPlan planBarriers(const KernelModel &Model, const Schedule &Planned) {
                                   return Step.What == Node::Barrier || Step.What == Node::WarpSync;
                                 })->Index;
   for (const Node *Read : Planned.Parts.Reads)
-    if (Read->Index > FirstBarrier || Planned.Stages > 2)
+    if (Read->Index > FirstBarrier || Planned.Stages > 2 || !Planned.Loop.Skips.empty())
       Loading.push_back(Read);
   for (const StagedTile &Each : Planned.Staged)
     if (Each.Filled->Stores.front()->Index > FirstBarrier)

@@ -26,7 +26,7 @@ struct Instance {
   SmallVector<OrReason<StagedTile>, 2> AsStages; ///< Both by tile.
   SmallVector<OrReason<RegisterTile>, 2> AsRegisters;
   std::optional<Reason> Assumption;
-  bool MayWiden = true;
+  bool MayWiden = true, Widened = false;
 
   BlockDemand demand() const {
     BlockDemand After = In->Demand;
@@ -43,12 +43,14 @@ std::vector<WideCopy> widen(const Planning &Plan, Instance &One, ArrayRef<Staged
   for (const StagedTile *Each : Tiles)
     if (Each->Bytes % WideBytes == 0 && One.MayWiden)
       Copies.append(Each->Copies);
-  return planWideCopies(*One.In, Plan.Source, Copies);
+  std::vector<WideCopy> Wide = planWideCopies(*One.In, Plan.Source, Copies);
+  One.Widened |= !Wide.empty();
+  return Wide;
 }
 
 std::optional<Reason> findNarrowCopy(const StagedTile &Tile, ArrayRef<WideCopy> Wide) {
   for (const CopySite &Site : Tile.Copies)
-    if (!Site.Chunk && llvm::none_of(Wide, [&](const WideCopy &Copy) { return Copy.covers(*Site.Store); }))
+    if (staysTooNarrow(Site, Wide))
       return Reason{describeNarrowCopy(Site).Text, Site.Store->location(), "in this store"};
   return std::nullopt;
 }
@@ -189,6 +191,10 @@ std::optional<Reason> legal(const Planning &Plan, Instance &One) {
     for (const Fetch &Load : Each.Fetches)
       if (llvm::none_of(Fetches, [&](const Fetch &Known) { return Known.Load == Load.Load; }))
         Fetches.push_back(Load);
+  for (const Fetch &Load : Fetches)
+    for (const Node *Call : Load.Calls)
+      if (!llvm::is_contained(Planned.Loop.Split, Call))
+        Planned.Loop.Split.push_back(Call);
   OrReason<Slice> Parts = sliceLoop(One.In->Model, Planned.Loop, Stores, Fetches, Declarations);
   if (!Parts)
     return Parts.reason();
@@ -243,7 +249,9 @@ Proposal propose(Planning &Plan, Instance &One) {
   return Answer;
 }
 
-SmallVector<Proposal, 1> proposeAll(Planning &Plan, std::vector<Instance> All, bool MayWiden) {
+/// Copies stay narrow unless all instances widen them in the same way.
+SmallVector<Proposal, 1> proposeAll(Planning &Plan, const std::vector<Instance> &Found, bool MayWiden = true) {
+  std::vector<Instance> All = Found;
   std::optional<Reason> Why;
   for (Instance &One : All)
     One.MayWiden = MayWiden;
@@ -254,7 +262,8 @@ SmallVector<Proposal, 1> proposeAll(Planning &Plan, std::vector<Instance> All, b
   for (Instance &One : All)
     Answers.push_back(Why ? Proposal{.In = One.In, .Host = One.Loop->In, .Where = One.Loop->location(), .Why = *Why}
                           : propose(Plan, One));
-  return Answers;
+  const bool Widened = llvm::any_of(All, [](const Instance &One) { return One.Widened; });
+  return Widened && !agree(Answers) ? proposeAll(Plan, Found, false) : Answers;
 }
 
 } // namespace
@@ -289,10 +298,8 @@ void planPipelines(Planning &Plan) {
     for (const auto &[Loop, Fill] : Ordered)
       Loops[Loop->Source->getBeginLoc()].push_back({.In = &In, .Loop = Loop, .Fill = Fill});
   }
-  for (const std::vector<Instance> &All : llvm::make_second_range(Loops)) {
-    const auto Widened = proposeAll(Plan, All, true);
-    Plan.settle(PipelineRule, LeftAlone, agree(Widened) ? Widened : proposeAll(Plan, All, false));
-  }
+  for (const std::vector<Instance> &All : llvm::make_second_range(Loops))
+    Plan.settle(PipelineRule, LeftAlone, proposeAll(Plan, All));
   for (const auto &Answers : llvm::make_second_range(Loopless))
     Plan.settle(PipelineRule, "fill not pipelined", Answers);
 }

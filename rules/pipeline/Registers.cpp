@@ -57,24 +57,36 @@ std::optional<FetchDimension> dimensionOf(Kernel &In, const SourceText &Source, 
     const auto Value = Operand.getIntegerConstantExpr(In.Model.context());
     const bool Local =
         llvm::any_of(mentionsIn(&Operand), [&](const Mention &Use) { return isDeclaredIn(*Use.Decl, *Outer.Source); });
-    return Value && !Local ? Value->tryExtValue().value_or(0) : 0;
+    return Value && !Local && isFixedIn(In.Model, Operand, Loop) ? Value->tryExtValue().value_or(0) : 0;
   };
   const int64_t Bound = ConstantOf(*Limit->getRHS()), Stride = Step ? ConstantOf(*Step) : 1;
   if (Bound < 1 || Stride < 1)
     return std::nullopt;
   const bool Reaches = Limit->getOpcode() == BO_LE;
-  const int64_t Size = llvm::divideCeil(Bound + Reaches, Stride);
-  if (Size > MaxRegisters + 1 ||
+  const auto *Sum = dyn_cast<BinaryOperator>(Limit->getLHS()->IgnoreParenImpCasts());
+  const bool WholeSteps = Reaches && Step && Sum && Sum->getOpcode() == BO_Add && Source.range(*Sum->getRHS()) &&
+                          Source.text(*Source.range(*Sum->getRHS())) == Source.text(*Source.range(*Step));
+  const int64_t Size = WholeSteps ? Bound / Stride : llvm::divideCeil(Bound + Reaches, Stride);
+  if (Size < 1 || Size > MaxRegisters + 1 ||
       !In.Values.isNonNegative(Polynomial(Size - 1) - In.Values.counter(Loop), In.Values.guardsOf(Load)))
     return std::nullopt;
   FetchDimension Found = {Variable.getNameAsString(), Source.text(*Source.range(*Limit->getRHS())).str(),
-                          unsigned(Size)};
+                          unsigned(Size), &Loop};
   if (Reaches)
     Found.Length = spellOperand(Source, *Limit->getRHS()) + " + 1";
   if (Step)
     Found.Length = llvm::formatv("memlift::ceil_div({0}, {1})", Found.Length, Source.text(*Source.range(*Step)));
+  if (WholeSteps)
+    Found.Length = spellOperand(Source, *Limit->getRHS()) + " / " + spellOperand(Source, *Step);
   if (isLiteral(*Limit->getRHS(), Bound) && (!Step || isLiteral(*Step, Stride)))
     Found.Length = std::to_string(Size);
+  // From a start that differs between threads, nvcc neither unrolls the loop nor keeps the array in registers.
+  if (!First->isIntegerConstantExpr(In.Model.context()) && isa<DeclStmt>(Loop.init().Source) &&
+      Variable.getInitStyle() == VarDecl::CInit && !Variable.getType()->getContainedAutoType() &&
+      Source.range(*Limit) && Source.range(*Loop.step().Source)) {
+    Found.Index.clear();
+    return Found;
+  }
   const bool Divides = Step && !isLiteral(*Step, 1);
   if (!isLiteral(*First, 0))
     Found.Index = llvm::formatv(Divides ? "({0} - {1})" : "{0} - {1}", Found.Index, spellOperand(Source, *First));
@@ -83,29 +95,55 @@ std::optional<FetchDimension> dimensionOf(Kernel &In, const SourceText &Source, 
   return Found;
 }
 
-OrReason<Fetch> matchFetch(const KernelModel &Model, const SourceText &Source, const TileLoop &Loop, const Node &Load) {
+/// Whether the function can be given two copies, with more parameters, that each do a part of its work.
+bool canSplit(const SourceText &Source, const Node &Call) {
+  const auto *Written = dyn_cast<CallExpr>(Call.Source);
+  const auto *Whole = dyn_cast_or_null<Expr>(Call.Parent->Statement ? Call.Parent->Source : nullptr);
+  if (!Written || !Whole || Whole->IgnoreImplicit() != Written || !Written->getType()->isVoidType() ||
+      !Written->getNumArgs() || !Source.range(*Written->getArg(0)) || !Written->getRParenLoc().isFileID())
+    return false;
+  const FunctionDecl &Function = *Call.Callee->Function;
+  const FunctionTypeLoc Signature = Function.getFunctionTypeLoc();
+  return Signature && Signature.getLParenLoc().isFileID() && !Function.isConstexpr() &&
+         !checkDuplicable(Source, *Call.Callee) && !Source.findDirective(Source.extent(Function.getSourceRange()));
+}
+
+OrReason<Fetch> matchFetch(const KernelModel &Model, const SourceText &Source, TileLoop Loop, const Node &Load) {
   const std::optional<LoadExpression> Written = expressionOf(Model, Load);
   if (Load.Volatile || Load.Atomic)
     return Reason{"the load is volatile or atomic, so it cannot be made early", Load.location(), "it is here"};
-  if (!Written || Written->In != &Loop.host())
-    return Reason{"its load is inside a function or intrinsic, from where it cannot be moved into registers",
-                  Load.location(), "the load is here"};
+  if (!Written)
+    return Reason{"its load is inside an intrinsic, from where it cannot be moved into registers", Load.location(),
+                  "the load is here"};
+  if (!Loop.Skips.empty() && Load.Index < Loop.Skips.back()->Index)
+    return Reason{"it is loaded by iterations that then skip their tile", Load.location(), "the load is here"};
+  const Frame &Own = *Written->In;
+  for (const Node *Outer = &Load; Outer != Loop.Loop; Outer = Outer->Parent)
+    if (Outer->Callee && isCalledFrom(&Own, *Outer->Callee))
+      Loop.Split.insert(Loop.Split.begin(), Outer);
+  for (const Node *Call : Loop.Split)
+    if (!canSplit(Source, *Call) || unitOf(Loop, *Call) != Call->Parent)
+      return Reason{"its load is in a function that cannot be split into loads and stores; only a plain function that "
+                    "returns nothing, is defined above its call and has no preprocessor directive can",
+                    Call->location(), "it is called here"};
+  const Stmt &Scope = Loop.Split.empty() ? *Loop.Loop->Source : *Own.Function->getBody();
   const QualType Type = Written->Written->getType();
   const auto *Alias = Type->getAs<TypedefType>();
   const CXXRecordDecl *Class = Type->getAsCXXRecordDecl();
-  if (!spellLoadedType(*Written->Written, *Loop.host().Function) ||
-      (Alias && isDeclaredIn(*Alias->getDecl(), *Loop.Loop->Source)) || (Class && !Class->hasDefaultConstructor()))
+  if (!spellLoadedType(*Written->Written, *Own.Function) || (Alias && isDeclaredIn(*Alias->getDecl(), Scope)) ||
+      (Class && !Class->hasDefaultConstructor()))
     return Reason{"a variable of its load's type cannot be declared before the loop", Load.location(),
                   "the load is here"};
-  Fetch Found = {&Load, *Written, unitOf(Loop, Load)};
-  bool Movable = !isComposite(*Found.Statement) && isa<Expr, DeclStmt>(Found.Statement->Source) &&
-                 isPure(Model, Written->Nodes) && !Written->Written->getType()->isPointerType();
+  Fetch Found = {&Load, *Written, unitOf(Loop, Load), SmallVector<const Node *, 1>(ArrayRef(Loop.Split))};
+  bool Movable = Found.Statement->In == &Own && !isComposite(Loop, *Found.Statement) &&
+                 isa<Expr, DeclStmt>(Found.Statement->Source) && isPure(Model, Written->Nodes) &&
+                 !Written->Written->getType()->isPointerType();
   bool Editable = Source.range(*Written->Written) && Source.statement(*Found.Statement);
   for (const Node *Child = &Load; Child != Found.Statement; Child = Child->Parent) {
     const Node &Parent = *Child->Parent;
-    Movable &= Parent.In != &Loop.host() || Parent.Index >= Written->Nodes.Begin || &Parent == Found.Statement ||
-               !Parent.Statement;
-    if (Parent.What != Node::Branch || Parent.In != &Loop.host() || Child == &Parent.condition())
+    Movable &=
+        Parent.In != &Own || Parent.Index >= Written->Nodes.Begin || &Parent == Found.Statement || !Parent.Statement;
+    if (Parent.What != Node::Branch || Parent.In != &Own || Child == &Parent.condition())
       continue;
     Movable &= isPure(Model, Parent.condition().span());
     Editable &= Source.range(*Parent.condition().Source).has_value();
@@ -142,13 +180,19 @@ OrReason<RegisterTile> fetchTile(Kernel &In, const SourceText &Source, const Til
     const OrReason<Fetch> Found = matchFetch(In.Model, Source, Loop, *Load);
     if (!Found)
       return Found.reason();
-    if (llvm::any_of(Result.Fetches,
-                     [&](const Fetch &Each) { return Each.Expression.Written == Found->Expression.Written; }))
+    if (llvm::any_of(Result.Fetches, [&](const Fetch &Each) {
+          return Each.Expression.Written == Found->Expression.Written && Each.Calls == Found->Calls;
+        }))
       continue;
     uint64_t Words = llvm::divideCeil(In.Model.context().getTypeSize(Found->Expression.Written->getType()), 32);
     auto &Dimensions = Result.Dimensions[Load];
     for (const Node *Inner = Load->enclosingLoop(); Inner != Loop.Loop; Inner = Inner->enclosingLoop()) {
-      const std::optional<FetchDimension> Dimension = dimensionOf(In, Source, *Inner, *Load, *Loop.Loop);
+      // A function's array is spelled at each use, and the loop's own is declared before the loop.
+      const bool InHost = Inner->In == &Loop.host();
+      if (!InHost && Inner->In != Found->Expression.In)
+        return Reason{"its copy loops are spread over several functions", Inner->location(), "one is here"};
+      const std::optional<FetchDimension> Dimension =
+          dimensionOf(In, Source, *Inner, *Load, InHost ? *Loop.Loop : *Inner);
       if (!Dimension)
         return Reason{"its copy loop has no small, constant bound, so its values do not fit registers",
                       Inner->location(), "the loop is here"};

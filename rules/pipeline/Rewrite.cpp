@@ -1,5 +1,5 @@
 // Writes a pipelined loop: the loader is the loop's own text with statements left out, and so is what remains.
-#include "rules/analysis/Dependence.h"
+#include "rules/analysis/CountedLoop.h"
 #include "rules/analysis/Effects.h"
 #include "rules/analysis/Names.h"
 #include "rules/edit/Expressions.h"
@@ -19,7 +19,8 @@ class LoopWriter {
 public:
   LoopWriter(Program &Unit, const SourceText &Source, const KernelModel &Model, const Schedule &Planned)
       : Unit(Unit), Source(Source), Model(Model), Planned(Planned), Parts(Planned.Parts), Loop(*Planned.Loop.Loop),
-        Host(*Loop.In->Function), Edits(Source), Calls(Unit, Source, *Loop.In), Loader(Calls.in(*Loop.In)) {}
+        Host(*Loop.In->Function), Edits(Source), Calls(Unit, Source, *Loop.In), KeptCalls(Unit, Source, *Loop.In),
+        Loader(Calls.in(*Loop.In)) {}
 
   OrReason<EditList> run() {
     if (const std::optional<Reason> Why = checkText())
@@ -33,17 +34,21 @@ public:
     Ends = !Planned.Loop.Exits.empty() || isa<DoStmt>(Loop.Source) || !isPure(Model, Loop.condition().span());
 
     Loading = Parts.Loader;
-    for (const Node *Swallowed : writeCopies(Unit, Source, Planned.copies(), Planned.Wide, Calls, Edits))
-      Loading.remove(Swallowed);
+    const LoaderText Copied = {&Loop, Loading};
+    writeCopies(Unit, Source, Planned.copies(), Planned.Wide, Calls, Edits, &Copied);
     for (const StagedTile &Each : Planned.Staged)
       Aliases.insert_range(Each.Aliases);
     SmallVector<TextRange> Moved = {*Source.statement(Loop)};
     for (const Node *Alias : Aliases)
       Moved.push_back(*Source.statement(*Alias));
-    if (const std::optional<Reason> Why = Calls.resolve(Edits, Moved))
-      return *Why;
     declareStages();
     declareRegisters();
+    splitCalls();
+    if (const std::optional<Reason> Why = Calls.resolve(Edits, Moved))
+      return *Why;
+    if (const std::optional<Reason> Why = KeptCalls.resolve(Edits))
+      return *Why;
+    Edits.append(KeptCalls.in(*Loop.In));
     const Snippet Function = loader();
     editBody();
     surround(Function);
@@ -53,9 +58,9 @@ public:
   }
 
 private:
-  std::string name(const llvm::Twine &Stem, const llvm::Twine &Part = "") const {
+  std::string name(const llvm::Twine &Stem) const {
     const unsigned Owner = Stem.str() == "stage" ? 0 : Loop.Source->getBeginLoc().getRawEncoding();
-    return Unit.freshName(Stem, Host, llvm::Twine(Owner) + "/" + Part);
+    return Unit.freshName(Stem, Host, "loop " + llvm::Twine(Owner));
   }
 
   std::optional<Reason> checkText() const {
@@ -107,7 +112,8 @@ private:
   }
 
   /// The lines that give a stage the tile's old name, and repeat the declarations made from it.
-  Snippet aliasLines(llvm::SetVector<const NamedDecl *> Used, const llvm::Twine &Which, bool InLoop) const {
+  Snippet aliasLines(llvm::SetVector<const NamedDecl *> Used, const llvm::Twine &Which, bool InLoop,
+                     StringRef Lead) const {
     SmallVector<const Node *> Needed(Aliases.getArrayRef());
     llvm::sort(Needed, [](const Node *Left, const Node *Right) { return Left->Index > Right->Index; });
     Snippet Derived;
@@ -118,14 +124,38 @@ private:
       for (const Mention &Use : mentionsIn(Alias->Source))
         Used.insert(Use.Decl);
       const bool Comments = InLoop || !Parts.KeptNames.contains(Variable);
-      Derived = movedStatement(Source, InLoop ? EditList(Source) : Loader, *Source.statement(*Alias), Inner, Comments) +
+      Derived = movedStatement(Source, InLoop ? EditList(Source) : Loader, *Source.statement(*Alias), Lead, Comments) +
                 Derived;
     }
     Snippet Lines;
     for (const StagedTile &Each : Planned.Staged)
       if (Used.contains(Each.Variable))
-        Lines += formatv("{0}auto &{1} = {2}[{3}];\n", Inner, Each.Variable->getName(), stagesOf(Each), Which).str();
+        Lines += formatv("{0}auto &{1} = {2}[{3}];\n", Lead, Each.Variable->getName(), stagesOf(Each), Which).str();
     return Lines + Derived;
+  }
+
+  /// Names the registers after the pointer that they are loaded from.
+  std::string registersOf(const Fetch &Load) const {
+    const Expr &Written = *Load.Expression.Written;
+    const auto Mentions = mentionsIn(&Written);
+    const auto *From = llvm::find_if(Mentions, [](const Mention &Use) {
+      return isa<VarDecl>(Use.Decl) && cast<VarDecl>(Use.Decl)->getType().getNonReferenceType()->isPointerType();
+    });
+    return (From != Mentions.end() ? From->Decl->getName().str() : "value") + "_next";
+  }
+
+  /// Numbers the iterations of a copy loop, in the loader and in the loop.
+  std::string addCounter(const FetchDimension &Dimension) {
+    const Node &Copying = *Dimension.Loop;
+    const CountedLoop Header = *matchCountedLoop(Model, Copying);
+    std::string Name = Unit.freshName(Header.Counter->getName() + "_round", *Copying.In->Function, "round");
+    for (CallTreeEdits *Side : {&Calls, &KeptCalls}) {
+      EditList &Text = Side->in(*Copying.In);
+      Text.insertAfter(*Source.range(*Header.Start), ", " + Name + " = 0");
+      Text.insertBefore(*Source.range(*Copying.condition().Source), Name + " < " + Dimension.Length + " && ");
+      Text.insertAfter(*Source.range(*Copying.step().Source), ", ++" + Name);
+    }
+    return Name;
   }
 
   void declareRegisters() {
@@ -134,36 +164,68 @@ private:
           Planned.InRegisters, [&](const RegisterTile &Tile) { return Tile.Dimensions.contains(Each.Load); });
       const Expr &Written = *Each.Expression.Written;
       const TextRange Range = *Source.range(Written);
-
-      const auto Mentions = mentionsIn(&Written);
-      const auto *From = llvm::find_if(Mentions, [](const Mention &Use) {
-        return isa<VarDecl>(Use.Decl) && cast<VarDecl>(Use.Decl)->getType()->isPointerType();
-      });
-      std::string Slot = name((From != Mentions.end() ? From->Decl->getName() : "value") + "_next",
-                              llvm::Twine(Range.Begin)),
-                  Declarator = Slot;
+      const std::string Type = *spellLoadedType(Written, *Each.Expression.In->Function);
+      std::array<std::string, 2> Lengths, Indices; // In the loop's own text, and in a split function's.
       for (const FetchDimension &Dimension : Owner.Dimensions.at(Each.Load)) {
-        Declarator += formatv("[{0}]", Dimension.Length);
-        Slot += formatv("[{0}]", Dimension.Index);
+        const bool InCallee = Dimension.Loop->In != Loop.In;
+        Lengths[InCallee] += formatv("[{0}]", Dimension.Length);
+        Indices[InCallee] += formatv("[{0}]", Dimension.Index.empty() ? addCounter(Dimension) : Dimension.Index);
       }
-      Prologue += formatv("{0}{1} {2}{{};\n", Outer, *spellLoadedType(Written, Host), Declarator).str();
-      Edits.replace(Range, Slot);
-      std::string Load = formatv("{0} = {1};", Slot, Source.text(Range));
+
+      // Each frame's name for it depends only on the text below, so that equal calls can share their twins.
+      const auto NameIn = [&](ArrayRef<const Node *> Below) {
+        std::string Path = std::to_string(Range.Begin);
+        for (const Node *Call : Below)
+          Path += "/" + std::to_string(Call->Source->getBeginLoc().getRawEncoding());
+        const Frame &In = Below.empty() ? *Each.Expression.In : *Below.front()->In;
+        return Unit.freshName(registersOf(Each), *In.Function, Path);
+      };
+      ArrayRef<const Node *> Below = Each.Calls;
+      Prologue += formatv("{0}{1} {2}{3}{4};\n", Outer, Below.empty() ? Type : "memlift::registers", NameIn(Below),
+                          Lengths[0], Below.empty() ? "{}" : "")
+                      .str();
+      std::string Slot = NameIn(Below) + Indices[0];
+      while (!Below.empty()) {
+        auto &[Parameters, Arguments] = Passed[Below.consume_front()];
+        Arguments += Slot + ", ";
+        Slot = NameIn(Below);
+        Parameters += "memlift::registers &" + Slot + ", ";
+      }
+      if (!Each.Calls.empty())
+        Slot += formatv(".as<{0}{1}>(){2}", Type, Lengths[1], Indices[1]);
+
+      // A load that was too long for the line of its `=` now fits there.
+      const StringRef Before = Source.buffer(Range.File).take_front(Range.Begin).rtrim();
+      const bool Joins =
+          Source.startsLine(Range) && Before.ends_with(" =") && !Before.rsplit('\n').second.contains('/');
+      KeptCalls.in(*Each.Expression.In)
+          .replace({Range.File, Joins ? unsigned(Before.size()) : Range.Begin, Range.End}, Joins ? " " + Slot : Slot);
+      Snippet Load = formatv("{0} = {1};", Slot, Source.text(Range)).str();
+      Load.Sites = {{0, unsigned(Load.Text.size()), SiteKind::RegisterLoad}};
       for (const auto &[Condition, Holds] : llvm::reverse(Each.Guards))
-        Load = formatv("if ({0}) {1}", spellCondition(Source, *cast<Expr>(Condition->Source), Holds), Load);
+        Load = formatv("if ({0}) ", spellCondition(Source, *cast<Expr>(Condition->Source), Holds)).str() + Load;
       Replacements[Each.Statement].push_back(Load);
     }
-    // The check has to see each store that a register feeds.
-    for (const RegisterTile &Each : Planned.InRegisters)
-      for (const Node *Store : Each.Filled->Stores)
-        if (const Node *Statement = unitOf(Planned.Loop, *Store);
-            isFed(*Store) && Source.statement(*Statement) && !isComposite(*Statement))
-          Edits.markSite(*Source.statement(*Statement), SiteKind::RegisterLoad);
   }
 
-  bool isFed(const Node &Store) const {
-    const auto Loads = loadsFeeding(Model, Store);
-    return llvm::any_of(Parts.Fetches, [&](const Fetch &Each) { return llvm::is_contained(Loads, Each.Load); });
+  /// A function that loads into registers gets two copies: the loader's statements, and the loop's.
+  void splitCalls() {
+    const auto Split = [&](const Node &Call, CallTreeEdits &Side, TwinRole Role, Pruning Part) {
+      Side.duplicate(*Call.Callee, Role);
+      if (const auto Found = Passed.find(&Call); Found != Passed.end())
+        Side.passFirst(*Call.Callee, Found->second.first, Found->second.second);
+      Part.prune(*Call.Children.back());
+      Macro = Macro ? Macro : Part.obstacle();
+    };
+    for (const Node *Call : Planned.Loop.Split) {
+      const Frame &Callee = *Call->Callee;
+      if (Loading.contains(Call->Parent))
+        Split(*Call, Calls, {"_ahead", "it only starts the loads"},
+              {Model, Source, Calls.in(Callee), Loading, Parts.LoaderNames, Replacements});
+      if (Parts.Kept.contains(Call->Parent))
+        Split(*Call, KeptCalls, {"_store", "it stores what has been loaded ahead into registers"},
+              {Model, Source, KeptCalls.in(Callee), Parts.Kept, Parts.KeptNames, Pruning::ReplacementMap()});
+    }
   }
 
   std::string captureList() const {
@@ -181,16 +243,23 @@ private:
   Snippet loader() {
     const StringRef Return = Ends ? "return false;" : "return;";
     for (const Node *Exit : Planned.Loop.Exits)
-      Replacements[unitOf(Planned.Loop, *Exit)] = {Return.str()};
+      Replacements[unitOf(Planned.Loop, *Exit)] = {Return};
     Pruning Slice(Model, Source, Loader, Loading, Parts.LoaderNames, Replacements);
 
     const auto *Condition = cast_or_null<Expr>(Loop.condition().Source), *Step = cast_or_null<Expr>(Loop.step().Source);
+    // Where the loop skips tiles, the loader goes round until it has loaded one.
+    const bool Seeks = !Planned.Loop.Skips.empty();
+    const std::string Lead = Seeks ? Inner + Source.levelOf(Host) : Inner;
     Snippet Body;
     if (Condition)
-      Body += formatv("{0}if ({1}) {2}\n", Inner, spellCondition(Source, *Condition, false), Return).str();
-    Body += aliasLines(Parts.LoaderNames, Stage, false);
+      Body += formatv("{0}if ({1}) {2}\n", Lead, spellCondition(Source, *Condition, false), Return).str();
+    Body += aliasLines(Parts.LoaderNames, Stage, false, Lead);
     for (const Node *Statement : Loop.body().Children)
-      Body += Slice.extract(*Statement, Inner, !Parts.Kept.contains(Statement));
+      Body += Slice.extract(*Statement, Lead, !Parts.Kept.contains(Statement));
+    if (Seeks)
+      Body = formatv("{0}for (;;{1}{2}) {{\n", Inner, Step ? " " : "", Step ? Source.text(*Source.range(*Step)) : "")
+                 .str() +
+             Body + (Lead + "break;\n" + Inner + "}\n");
     if (isa<DoStmt>(Loop.Source))
       Body += formatv("{0}return bool({1});\n", Inner, Source.text(*Source.range(*Step))).str();
     else if (Step)
@@ -209,7 +278,7 @@ private:
 
   void editBody() {
     const TextRange Top = *Source.start(*Loop.body().Children.front());
-    const Snippet Lines = aliasLines(Parts.KeptNames, Tiles + ".stage()", true);
+    const Snippet Lines = aliasLines(Parts.KeptNames, Tiles + ".stage()", true, Inner);
     if (!Lines.Text.empty())
       Edits.insertLinesBefore(Top, Inner, Lines);
 
@@ -255,9 +324,11 @@ private:
   const Node &Loop;
   const FunctionDecl &Host;
   EditList Edits;
-  CallTreeEdits Calls;
-  EditList &Loader; ///< Applied only to the loader's copy of the text.
+  CallTreeEdits Calls, KeptCalls; ///< For the loader, and for the loop.
+  EditList &Loader;               ///< Applied only to the loader's copy of the text.
   Pruning::ReplacementMap Replacements;
+  /// The parameters and the arguments that a split call gains.
+  llvm::DenseMap<const Node *, std::pair<std::string, std::string>> Passed;
   Statements Loading, Aliases;
   Snippet Prologue;
   std::string Outer, Inner, Tiles, Stage;

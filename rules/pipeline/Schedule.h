@@ -22,8 +22,9 @@ struct StagedTile {
 
 /// A copy loop round a fetch: each of its iterations needs a register.
 struct FetchDimension {
-  std::string Index, Length;
-  unsigned Size = 0; ///< The value of Length.
+  std::string Index, Length; ///< With no Index, the loop gets a second counter.
+  unsigned Size = 0;         ///< The value of Length.
+  const Node *Loop = nullptr;
 };
 
 struct RegisterTile {

@@ -62,7 +62,8 @@ __global__ void mixed(const float2 *a, const float *b, int n, float *out) {
 
 // CHECK-LABEL: void strided(
 // CHECK: short in_next[memlift::ceil_div(80, T)]{};
-// CHECK: in_next[(i - threadIdx.x) / T] = in[k * 80 + i];
+// CHECK: for (int i = threadIdx.x, i_round = 0; i_round < memlift::ceil_div(80, T) && i < 80; i += T, ++i_round)
+// CHECK-NEXT: in_next[i_round] = in[k * 80 + i];
 // memlift-launch: strided<<<1, 32>>>(data(240), 3, zeros(32))
 __global__ void strided(const short *in, int n, int *out) {
   __shared__ short s[80];
