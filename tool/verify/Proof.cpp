@@ -24,7 +24,7 @@ constexpr Row Proofs[] = {
      {Kind::AsyncCopy, ReadsGlobal, WideBytes, " 16 bytes at a time, which needs aligned pointers and strides"},
      FirstAsyncArch,
      WritesShared},
-    {SiteKind::RegisterLoad, {Kind::Plain, ReadsGlobal | WritesShared}},
+    {SiteKind::RegisterLoad, {Kind::Plain, ReadsGlobal}},
 };
 
 } // namespace

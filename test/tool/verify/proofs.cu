@@ -50,6 +50,25 @@ __global__ void unrolled_rare(const float* __restrict__ a, const float* __restri
   out[threadIdx.x] = x[n - 1 - threadIdx.x] + (key == 0xfeedbeef ? y[0] : 0);
 }
 
+// nvcc merges the two stores, which then have no line, but the load keeps its own.
+// SAME-DAG: merged_stores {{.*}}memlift-pipeline {{.*}} same (cpu, 1 launch)
+// memlift-launch: merged_stores<<<1, 32>>>(data(90), zeros(32), 90)
+__global__ void merged_stores(const int* a, float* out, int n) {
+  __shared__ int s[32];
+  float acc = 0;
+  for (int k = 0; k < n; k += 32) {
+    if (k + threadIdx.x < n) {
+      s[threadIdx.x] = a[k + threadIdx.x] * 3;
+    } else {
+      s[threadIdx.x] = 0;
+    }
+    __syncthreads();
+    acc += s[threadIdx.x ^ 1];
+    __syncthreads();
+  }
+  out[threadIdx.x] = acc;
+}
+
 // CHECK: 'register_rare' is unchecked: no launch ran the rewritten copy; add
 // memlift-launch: register_rare<<<1, 32>>>(data(96), zeros(32), 96, 0)
 __global__ void register_rare(const int* a, float* out, int n, unsigned key) {
