@@ -23,12 +23,14 @@ INT = Element("int", 4, "{}", "0", "7", ((4, "int4"),))
 DOUBLE = Element("double", 8, "float({})", "0.0", "-0.0", ((2, "double2"),))
 HALF = Element("__half", 2, "__half2float({})", "__half(0.0f)", "__half(1.0f)", ((8, "float4"), (2, "__half2")))
 SHORT = Element("short", 2, "{}", "short(0)", "short(-1)", ((8, "int4"), (2, "int")))
+BYTE = Element("char", 1, "{}", "char(0)", "char(3)")
 ELEMENTS = {
     FLOAT: 56,
     INT: 11,
     DOUBLE: 7,
     HALF: 9,
     SHORT: 2,
+    BYTE: 3,
     Element("float2", 8, "total({})", "make_float2(0.0f, 0.0f)", "make_float2(1.0f, 0.0f)"): 3,
     Element("float4", 16, "total({})", "make_float4(0, 0, 0, 0)", "make_float4(0, 0, 0, 1)"): 6,
     Element("Point", 12, "total({})", "Point{}", "Point{1, 2, 3}"): 3,
@@ -212,7 +214,7 @@ def draw(seed: int, number: int) -> Shape:
     one_shot = induction == "one shot"
     wanders = hazard == "address from the tile" or variant == "queue"
 
-    block = dice.pick({(32, 1): 25, (64, 1): 30, (128, 1): 5, (8, 8): 25, (16, 4): 10, (8, 4): 5})
+    block = dice.pick({(32, 1): 25, (64, 1): 30, (128, 1): 5, (8, 8): 25, (16, 4): 10, (8, 4): 5, (16, 8): 10})
     threads = block[0] * block[1]
     if dice.chance(60):
         step = dice.choice((8, 8, 16))

@@ -101,4 +101,16 @@ __global__ void widened(int count, const short *in, unsigned *out) {
   out[threadIdx.x] = hash;
 }
 
+__global__ void widenedBlock(const short *in, short *out) {
+  __shared__ __align__(16) short tile[kThreads];
+  memlift::widen_block<short, 3>(memlift::is_aligned(in), [&](auto width, uint3 threadIdx) {
+    const int index = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+    memlift::copy_async(width, tile[index], in[index]);
+  });
+  memlift::wait_copies();
+  __syncthreads();
+  const int index = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+  out[index] = tile[kThreads - 1 - index];
+}
+
 #include "instances.cuh"

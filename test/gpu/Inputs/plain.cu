@@ -87,4 +87,11 @@ __global__ void widened(int count, const short *in, unsigned *out) {
   out[threadIdx.x] = hash;
 }
 
+// memlift-launch: widenedBlock<<<1, dim3(16, 2, 2)>>>(data(64), zeros(64))
+// memlift-launch: widenedBlock<<<1, dim3(16, 2, 2)>>>(data(64, 1), zeros(64))
+__global__ void widenedBlock(const short *in, short *out) {
+  const int index = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+  out[index] = in[kThreads - 1 - index];
+}
+
 #include "instances.cuh"

@@ -5,6 +5,7 @@
 // RUN: nvcc -arch=sm_75 -std=c++14 -Werror all-warnings -cubin %t/wide.cu -o %t/wide.cubin
 // RUN: memlift lint --eager %t/wide.cu
 // RUN: memlift verify %s --against %t/wide.cu --kernel=named_size -- -DSIZE=126
+// RUN: memlift verify %s --against %t/wide.cu --kernel=named_padding -- -DPAD=1
 #include <cuda_fp16.h>
 
 constexpr int kThreads = 32;
@@ -105,6 +106,49 @@ __global__ void named_size(const int *in, int *out) {
   out[threadIdx.x] = s[SIZE - 1 - threadIdx.x];
 }
 
+// So it does if the rows are later padded.
+#ifndef PAD
+#define PAD 4
+#endif
+// CHECK-LABEL: void named_padding(
+// CHECK: const bool wide = memlift::is_aligned(in) && (32 + PAD) % 4 == 0;
+// memlift-launch: named_padding<<<1, 32>>>(data(128), zeros(32))
+__global__ void named_padding(const int *in, int *out) {
+  __shared__ int s[4][32 + PAD];
+  for (int i = threadIdx.x; i < 128; i += blockDim.x)
+    s[i / 32][i % 32] = in[i];
+  __syncthreads();
+  out[threadIdx.x] = s[3][31 - threadIdx.x];
+}
+
+// Rows from an outer loop.
+// CHECK-LABEL: void outer_rows(
+// CHECK: const bool wide = memlift::is_aligned(in) && ld % 4 == 0;
+// CHECK: for (int c = threadIdx.x * width; c < 64; c += blockDim.x * width)
+// memlift-launch: outer_rows<<<1, dim3(8, 2)>>>(data(4*68), 68, zeros(16))
+// memlift-launch: outer_rows<<<1, dim3(8, 2)>>>(data(4*65), 65, zeros(16))
+__global__ void outer_rows(const int *in, int ld, int *out) {
+  __shared__ int s[4][64];
+  for (int r = threadIdx.y; r < 4; r += 2)
+    for (int c = threadIdx.x; c < 64; c += blockDim.x)
+      s[r][c] = in[r * ld + c];
+  __syncthreads();
+  out[threadIdx.y * 8 + threadIdx.x] = s[3 - threadIdx.y][63 - 7 * threadIdx.x];
+}
+
+// Where a thread stops depends on where it starts, so the loop keeps its start and step.
+// CHECK-LABEL: void stops_early(
+// CHECK: const bool wide =
+// CHECK: for (int i = threadIdx.x; i < 128 && (i < 16 || i >= 32); i += 32)
+// memlift-launch: stops_early<<<1, 32>>>(data(128), zeros(32))
+__global__ void stops_early(const float *in, float *out) {
+  __shared__ float s[128];
+  for (int i = threadIdx.x; i < 128 && (i < 16 || i >= 32); i += 32)
+    s[i] = in[i];
+  __syncthreads();
+  out[threadIdx.x] = s[96 + threadIdx.x / 2];
+}
+
 // None of the rest may be widened. Each thread reads back its own slots with no barrier.
 // CHECK-LABEL: void reads_own_slots(
 // memlift-launch: reads_own_slots<<<1, 32>>>(data(128), zeros(32))
@@ -165,4 +209,30 @@ __global__ void odd_shapes(const int *in, int *out) {
     few[i] = in[i];
   __syncthreads();
   out[threadIdx.x] = padded[3][threadIdx.x ^ 1] + narrow[threadIdx.x / 2][5] + few[threadIdx.x % 30];
+}
+
+// One value goes to every slot.
+// CHECK-LABEL: void broadcast(
+// memlift-launch: broadcast<<<1, 32>>>(data(128), zeros(32))
+__global__ void broadcast(const float *in, float *out) {
+  __shared__ float s[128];
+  const float first = in[0];
+  for (int i = threadIdx.x; i < 128; i += 32)
+    s[i] = first;
+  __syncthreads();
+  out[threadIdx.x] = s[127 - threadIdx.x];
+}
+
+// Only the warp's barrier orders the two writes to one slot.
+// CHECK-LABEL: void ordered_in_warp(
+// memlift-launch: ordered_in_warp<<<1, 64>>>(data(128), zeros(64))
+__global__ void ordered_in_warp(const float *in, float *out) {
+  __shared__ float s[128];
+  if (threadIdx.x == 33)
+    s[32] = 1;
+  __syncwarp();
+  for (int i = threadIdx.x; i < 128; i += 64)
+    s[i] = in[i];
+  __syncthreads();
+  out[threadIdx.x] = s[63 - threadIdx.x];
 }
