@@ -2,6 +2,7 @@
 // Exit codes: 0 all agree, 1 one does not, 2 a CUDA error, such as having no GPU.
 #include "kernels.h"
 
+#include <algorithm>
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
@@ -19,25 +20,41 @@ void require(cudaError_t status) {
   std::exit(2);
 }
 
+// A copy of some values on the device.
+template <typename T> class Upload {
+public:
+  explicit Upload(const std::vector<T> &values) {
+    require(cudaMalloc(&device, values.size() * sizeof(T)));
+    require(cudaMemcpy(device, values.data(), values.size() * sizeof(T), cudaMemcpyHostToDevice));
+  }
+  Upload(const Upload &) = delete;
+  ~Upload() { cudaFree(device); }
+
+  T *onDevice() const { return device; }
+
+private:
+  T *device = nullptr;
+};
+
+std::vector<float> seeded(int count) {
+  static std::mt19937 generator(1); // NOLINT(bugprone-random-generator-seed): runs must repeat
+  std::vector<float> values(count);
+  for (float &value : values)
+    value = std::uniform_real_distribution<float>(-1.0f, 1.0f)(generator);
+  return values;
+}
+
 // Seeded values in [-1, 1), on the host and on the device. An output starts random too, so a missed element shows.
 class Array {
 public:
-  explicit Array(int count) : host(count) {
-    static std::mt19937 generator(1); // NOLINT(bugprone-random-generator-seed): runs must repeat
-    for (float &value : host)
-      value = std::uniform_real_distribution<float>(-1.0f, 1.0f)(generator);
-    require(cudaMalloc(&device, count * sizeof(float)));
-    require(cudaMemcpy(device, host.data(), count * sizeof(float), cudaMemcpyHostToDevice));
-  }
-  Array(const Array &) = delete;
-  ~Array() { cudaFree(device); }
+  explicit Array(int count) : host(seeded(count)), device(host) {}
 
   double operator[](int index) const { return host[index]; }
-  float *onDevice() const { return device; }
+  float *onDevice() const { return device.onDevice(); }
 
   bool matches(const char *name, const Reference &expected) {
     require(cudaGetLastError());
-    require(cudaMemcpy(host.data(), device, host.size() * sizeof(float), cudaMemcpyDeviceToHost));
+    require(cudaMemcpy(host.data(), onDevice(), host.size() * sizeof(float), cudaMemcpyDeviceToHost));
     double difference = 0, size = 0;
     for (size_t i = 0; i < host.size(); ++i) {
       difference += (host[i] - expected[i]) * (host[i] - expected[i]);
@@ -51,19 +68,41 @@ public:
 
 private:
   std::vector<float> host;
-  float *device = nullptr;
+  Upload<float> device;
 };
 
-bool checkSgemm(const char *name, decltype(launchSgemm) launch) {
-  const int m = 70, n = 76, k = 52;
-  Array a(m * k), b(k * n), c(m * n);
-  launch(m, n, k, a.onDevice(), b.onDevice(), c.onDevice());
+template <typename Matrix> Reference product(int m, int n, int k, const Matrix &a, const Matrix &b) {
   Reference expected(m * n);
   for (int row = 0; row < m; ++row)
     for (int col = 0; col < n; ++col)
       for (int i = 0; i < k; ++i)
         expected[row * n + col] += a[row * k + i] * b[i * n + col];
-  return c.matches(name, expected);
+  return expected;
+}
+
+bool checkSgemm(const char *name, decltype(launchSgemm) launch) {
+  const int m = 70, n = 76, k = 52;
+  Array a(m * k), b(k * n), c(m * n);
+  launch(m, n, k, a.onDevice(), b.onDevice(), c.onDevice());
+  return c.matches(name, product(m, n, k, a, b));
+}
+
+bool checkHgemm() {
+  const int m = 256, n = 384, k = 160;
+  const std::vector<float> left = seeded(m * k), right = seeded(k * n);
+  const std::vector<__half> a(left.begin(), left.end()), b(right.begin(), right.end());
+  const Upload<__half> aOnDevice(a), bOnDevice(b);
+  Array c(m * n);
+  launchHgemm(m, n, k, aOnDevice.onDevice(), bOnDevice.onDevice(), c.onDevice());
+  const std::vector<float> roundedA(a.begin(), a.end()), roundedB(b.begin(), b.end());
+  return c.matches("hgemm", product(m, n, k, roundedA, roundedB));
+}
+
+bool checkGemv() {
+  const int m = 300, n = 172;
+  Array a(m * n), x(n), y(m);
+  launchGemv(m, n, a.onDevice(), x.onDevice(), y.onDevice());
+  return y.matches("gemv", product(m, 1, n, a, x));
 }
 
 bool checkNbody() {
@@ -139,14 +178,69 @@ bool checkAttention() {
   return out.matches("attention", expected);
 }
 
+bool checkStencil() {
+  const int width = 45, height = 21, depth = 7;
+  const float byDistance[] = {0.5f, 0.25f, -0.125f, 0.75f};
+  Array in(width * height * depth), out(width * height * depth);
+  launchStencil(width, height, depth, {byDistance[0], byDistance[1], byDistance[2], byDistance[3]}, in.onDevice(),
+                out.onDevice());
+  Reference expected(width * height * depth);
+  for (int index = 0; index < width * height * depth; ++index) {
+    for (int tap = 0; tap < 27; ++tap) {
+      const int dx = tap % 3 - 1, dy = tap / 3 % 3 - 1, dz = tap / 9 - 1;
+      const int x = index % width + dx, y = index / width % height + dy, z = index / (width * height) + dz;
+      if (x >= 0 && x < width && y >= 0 && y < height && z >= 0 && z < depth)
+        expected[index] += byDistance[dx * dx + dy * dy + dz * dz] * in[(z * height + y) * width + x];
+    }
+  }
+  return out.matches("stencil", expected);
+}
+
+bool checkNearest() {
+  const int queryCount = 150, pointCount = 203;
+  Array queries(queryCount * kPointDim), points(pointCount * kPointDim), distances(queryCount * kNeighbours);
+  launchNearest(queryCount, pointCount, queries.onDevice(), points.onDevice(), distances.onDevice());
+  Reference expected;
+  for (int query = 0; query < queryCount; ++query) {
+    Reference all(pointCount);
+    for (int i = 0; i < pointCount * kPointDim; ++i)
+      all[i / kPointDim] += std::pow(queries[query * kPointDim + i % kPointDim] - points[i], 2);
+    std::sort(all.begin(), all.end());
+    expected.insert(expected.end(), all.begin(), all.begin() + kNeighbours);
+  }
+  return distances.matches("nearest", expected);
+}
+
+bool checkGather() {
+  const int lists = 3, length = 75, rows = 101;
+  std::vector<int> indices;
+  for (const float value : seeded(lists * length))
+    indices.push_back(static_cast<int>(std::fabs(value) * (rows - 1)));
+  const Upload<int> indicesOnDevice(indices);
+  Array weights(lists * length * kSumsPerList), table(rows * kTableWidth), out(lists * kSumsPerList * kTableWidth);
+  launchGather(lists, length, indicesOnDevice.onDevice(), weights.onDevice(), table.onDevice(), out.onDevice());
+  Reference expected(lists * kSumsPerList * kTableWidth);
+  for (int entry = 0; entry < lists * length; ++entry)
+    for (int sum = 0; sum < kSumsPerList; ++sum)
+      for (int col = 0; col < kTableWidth; ++col)
+        expected[(entry / length * kSumsPerList + sum) * kTableWidth + col] +=
+            weights[entry * kSumsPerList + sum] * table[indices[entry] * kTableWidth + col];
+  return out.matches("gather", expected);
+}
+
 } // namespace
 
 int main() {
   bool allAgree = checkSgemm("sgemm", launchSgemm);
   allAgree &= checkSgemm("sgemmBlocked", launchSgemmBlocked);
+  allAgree &= checkHgemm();
+  allAgree &= checkGemv();
   allAgree &= checkNbody();
   allAgree &= checkBlur();
   allAgree &= checkConvLayer();
   allAgree &= checkAttention();
+  allAgree &= checkStencil();
+  allAgree &= checkNearest();
+  allAgree &= checkGather();
   return allAgree ? 0 : 1;
 }
