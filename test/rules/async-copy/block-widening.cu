@@ -106,6 +106,19 @@ __global__ void cube(const double *in, double *out) {
   out[t] = s[79 - t % 80];
 }
 
+// CHECK-LABEL: void staged_value(
+// CHECK: const bool wide =
+// CHECK-NEXT: memlift::widen_block<int, 1>(
+// CHECK-NEXT: {{^    const int &value = in}}
+// memlift-launch: staged_value<<<1, 128>>>(data(128), zeros(128))
+__global__ void staged_value(const int *in, int *out) {
+  __shared__ int s[128];
+  int value = in[threadIdx.x];
+  s[threadIdx.x] = value;
+  __syncthreads();
+  out[threadIdx.x] = s[127 - threadIdx.x];
+}
+
 // A function tests its own parameters.
 // CHECK-LABEL: void load_line(
 // CHECK-NEXT: const bool wide = memlift::is_aligned(from) && n % 8 == 0;
