@@ -14,10 +14,9 @@ __device__ __forceinline__ float4 plusScaled(float4 sum, float4 a, float s) {
   return make_float4(sum.x + a.x * s, sum.y + a.y * s, sum.z + a.z * s, sum.w + a.w * s);
 }
 
-// memlift-launch: attention<<<1, 128>>>(27, 53, data(27*16), data(53*16), data(53*16), zeros(27*16))
+// memlift-launch: attention<<<1, 128>>>(27, 69, data(27*16), data(69*16), data(69*16), zeros(27*16))
 // memlift-launch: attention<<<dim3(1, 2), 128>>>(32, 32, data(2*32*16), data(2*32*16), data(2*32*16), zeros(2*32*16))
 // memlift-launch: attention<<<1, 128>>>(1, 3, data(16), data(3*16), alias(3), zeros(16))
-// memlift-launch: attention<<<dim3(64, 32), 128>>>(2048, 2048, data(32*2048*16), data(32*2048*16), data(32*2048*16), zeros(32*2048*16))
 __global__ void __launch_bounds__(kThreads)
     attention(int queries, int keys, const float4 *__restrict__ q, const float4 *__restrict__ k,
               const float4 *__restrict__ v, float4 *__restrict__ out) {

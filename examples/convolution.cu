@@ -5,9 +5,9 @@ constexpr int kTileWidth = 32, kTileHeight = 8;
 constexpr int kThreads = kTileWidth * kTileHeight;
 
 // memlift-launch: blur<<<dim3(2, 2), dim3(32, 8)>>>(45, 11, data(45*11, 1), data(49), zeros(45*11))
+// memlift-launch: blur<<<dim3(2, 2), dim3(32, 8)>>>(44, 11, data(44*11), data(49), zeros(44*11))
 // memlift-launch: blur<<<1, dim3(32, 8)>>>(32, 8, data(32*8), data(49), zeros(32*8))
 // memlift-launch: blur<<<1, dim3(32, 8)>>>(1, 1, data(1), data(49), zeros(1))
-// memlift-launch: blur<<<dim3(128, 512), dim3(32, 8)>>>(4096, 4096, data(4096*4096), data(49), zeros(4096*4096))
 __global__ void __launch_bounds__(kThreads) blur(int width, int height, const float *__restrict__ image,
                                                  const float *__restrict__ weights, float *__restrict__ out) {
   constexpr int kPatchWidth = kTileWidth + 2 * kFilterRadius, kPatchHeight = kTileHeight + 2 * kFilterRadius;
@@ -43,9 +43,9 @@ __global__ void __launch_bounds__(kThreads) blur(int width, int height, const fl
 constexpr int kFiltersPerBlock = 8;
 
 // memlift-launch: convLayer<<<dim3(2, 1, 1), dim3(32, 8)>>>(37, 5, 4, data(4*37*5), data(8*4*9), zeros(8*37*5))
+// memlift-launch: convLayer<<<dim3(2, 1, 1), dim3(32, 8)>>>(36, 5, 10, data(10*36*5), data(8*10*9), zeros(8*36*5))
 // memlift-launch: convLayer<<<dim3(1, 1, 2), dim3(32, 8)>>>(32, 8, 2, data(2*32*8, 1), data(16*2*9), zeros(16*32*8))
 // memlift-launch: convLayer<<<1, dim3(32, 8)>>>(3, 3, 1, data(9), data(8*9), zeros(8*9))
-// memlift-launch: convLayer<<<dim3(8, 32, 8), dim3(32, 8)>>>(256, 256, 64, data(64*256*256), data(64*64*9), zeros(64*256*256))
 __global__ void __launch_bounds__(kThreads)
     convLayer(int width, int height, int channels, const float *__restrict__ in, const float *__restrict__ weights,
               float *__restrict__ out) {

@@ -7,7 +7,6 @@ static_assert(kRowVectors == 32 && kRowsPerTile * kSumsPerList == kThreads);
 
 // memlift-launch: gather<<<2, 128>>>(70, indices(2*70, 50), data(2*70*8), data(50*32), zeros(2*8*32))
 // memlift-launch: gather<<<1, 128>>>(3, indices(3, 5), data(3*8, 1), data(5*32), zeros(8*32))
-// memlift-launch: gather<<<512, 128>>>(512, permutation(512*512), data(512*512*8), data(512*512*32), zeros(512*8*32))
 __global__ void __launch_bounds__(kThreads)
     gather(int length, const int *__restrict__ indices, const float *__restrict__ weights,
            const float4 *__restrict__ table, float4 *__restrict__ out) {

@@ -7,7 +7,6 @@ constexpr int kRowsPerPass = kThreads / kTileVectors;
 // n4 counts groups of four columns.
 // memlift-launch: gemv<<<2, 128>>>(150, 43, data(150*43), data(43), zeros(150))
 // memlift-launch: gemv<<<1, 128>>>(128, 8, data(128*8), data(8), zeros(128))
-// memlift-launch: gemv<<<256, 128>>>(32768, 256, data(32768*256), data(256), zeros(32768))
 __global__ void __launch_bounds__(kThreads)
     gemv(int m, int n4, const float4 *__restrict__ a, const float4 *__restrict__ x, float *__restrict__ y) {
   __shared__ float4 aTile[kThreads][kTileVectors];

@@ -12,7 +12,6 @@ constexpr int kVector = sizeof(uint4) / sizeof(half);
 
 // memlift-launch: hgemm<<<1, 256>>>(128, 160, data(128*160), data(160*128), zeros(128*128))
 // memlift-launch: hgemm<<<dim3(2, 1), 256>>>(256, 32, data(128*32), data(32*256), zeros(128*256))
-// memlift-launch: hgemm<<<dim3(32, 32), 256>>>(4096, 4096, data(4096*4096), data(4096*4096), zeros(4096*4096))
 __global__ void __launch_bounds__(kThreads)
     hgemm(int n, int k, const half *__restrict__ a, const half *__restrict__ b, float *__restrict__ c) {
   __shared__ __align__(32) half aTile[kBlockRows][kBlockDepth];

@@ -1,6 +1,10 @@
 // Each function queues one kernel on the default stream. Pointers are to device memory, and matrices are row-major.
 #pragma once
 
+#ifdef __CUDACC__
+#include "benchmark.h"
+#endif
+
 #include <cuda_fp16.h>
 #include <cuda_runtime.h>
 

@@ -12,10 +12,9 @@ __device__ __forceinline__ void addPull(float4 &acceleration, float4 self, float
   acceleration.z += dz * strength;
 }
 
-// memlift-launch: nbody<<<1, 128>>>(300, data(300), 0.01f, zeros(300))
+// memlift-launch: nbody<<<1, 128>>>(1100, data(1100), 0.01f, zeros(128))
 // memlift-launch: nbody<<<2, 128>>>(130, data(130), 0.01f, zeros(130))
 // memlift-launch: nbody<<<1, 128>>>(7, data(7), 0.01f, zeros(7))
-// memlift-launch: nbody<<<1056, 128>>>(135168, data(135168), 0.01f, zeros(135168))
 __global__ void __launch_bounds__(kBodiesPerTile)
     nbody(int count, const float4 *__restrict__ bodies, float softening2, float4 *__restrict__ accelerations) {
   __shared__ float4 others[kBodiesPerTile];

@@ -3,9 +3,8 @@
 
 constexpr int kThreads = 128, kPointsPerTile = 32;
 
-// memlift-launch: nearest<<<1, 128>>>(100, 150, data(100*16), data(150*16), zeros(100*4))
+// memlift-launch: nearest<<<1, 128>>>(100, 270, data(100*16), data(270*16), zeros(100*4))
 // memlift-launch: nearest<<<2, 128>>>(130, 5, data(130*16), data(5*16, 1), zeros(130*4))
-// memlift-launch: nearest<<<256, 128>>>(32768, 16384, data(32768*16), data(16384*16), zeros(32768*4))
 __global__ void __launch_bounds__(kThreads) nearest(int queryCount, int pointCount, const float *__restrict__ queries,
                                                     const float *__restrict__ points, float *__restrict__ distances) {
   __shared__ __align__(16) float tile[kPointsPerTile * kPointDim];

@@ -4,10 +4,10 @@
 constexpr int kTile = 16;
 
 // memlift-launch: sgemm<<<dim3(2, 1), dim3(16, 16)>>>(13, 21, 70, data(13*70), data(70*21), zeros(13*21))
+// memlift-launch: sgemm<<<dim3(2, 1), dim3(16, 16)>>>(13, 20, 148, data(13*148), data(148*20), zeros(13*20))
 // memlift-launch: sgemm<<<1, dim3(16, 16)>>>(16, 16, 32, data(16*32, 1), data(32*16, 3), zeros(16*16))
 // memlift-launch: sgemm<<<1, dim3(16, 16)>>>(16, 16, 5, data(16*5), data(5*16), zeros(16*16))
 // memlift-launch: sgemm<<<1, dim3(16, 16)>>>(16, 16, 0, nullptr, nullptr, data(16*16))
-// memlift-launch: sgemm<<<dim3(128, 128), dim3(16, 16)>>>(2048, 2048, 2048, data(2048*2048), data(2048*2048), zeros(2048*2048))
 __global__ void sgemm(int m, int n, int k, const float *__restrict__ a, const float *__restrict__ b,
                       float *__restrict__ c) {
   __shared__ float aTile[kTile][kTile];
@@ -41,10 +41,9 @@ __device__ __forceinline__ void addScaled(float4 &sum, float scale, const float4
 }
 
 // n4 and k4 count groups of four columns.
-// memlift-launch: sgemmBlocked<<<dim3(2, 1), 256>>>(50, 19, 13, data(50*13), data(52*19), zeros(50*19))
+// memlift-launch: sgemmBlocked<<<dim3(2, 1), 256>>>(50, 19, 19, data(50*19), data(76*19), zeros(50*19))
 // memlift-launch: sgemmBlocked<<<1, 256>>>(64, 16, 8, data(64*8), data(32*16), zeros(64*16))
 // memlift-launch: sgemmBlocked<<<1, 256>>>(3, 1, 1, data(3), data(4), zeros(3))
-// memlift-launch: sgemmBlocked<<<dim3(64, 64), 256>>>(4096, 1024, 512, data(4096*512), data(2048*1024), zeros(4096*1024))
 __global__ void __launch_bounds__(kBlockThreads)
     sgemmBlocked(int m, int n4, int k4, const float4 *__restrict__ a, const float4 *__restrict__ b,
                  float4 *__restrict__ c) {

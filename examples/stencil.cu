@@ -6,9 +6,8 @@ constexpr int kThreads = kTileWidth * kTileHeight / kRowsPerThread;
 constexpr int kPlaneWidth = kTileWidth + 2, kPlaneHeight = kTileHeight + 2;
 
 // memlift-launch: stencil<<<dim3(2, 2), dim3(32, 8)>>>(37, 19, 6, {0.5f, 0.25f, -0.125f, 0.75f}, data(37*19*6), zeros(37*19*6))
-// memlift-launch: stencil<<<dim3(2, 1), dim3(32, 8)>>>(40, 16, 5, {0.5f, 0.25f, -0.125f, 0.75f}, data(40*16*5), zeros(40*16*5))
+// memlift-launch: stencil<<<dim3(2, 1), dim3(32, 8)>>>(40, 16, 11, {0.5f, 0.25f, -0.125f, 0.75f}, data(40*16*11), zeros(40*16*11))
 // memlift-launch: stencil<<<1, dim3(32, 8)>>>(4, 2, 1, {0.5f, 0.25f, -0.125f, 0.75f}, data(8, 1), zeros(8))
-// memlift-launch: stencil<<<dim3(16, 32), dim3(32, 8)>>>(512, 512, 128, {0.5f, 0.25f, -0.125f, 0.75f}, data(512*512*128), zeros(512*512*128))
 __global__ void __launch_bounds__(kThreads) stencil(int width, int height, int depth, StencilWeights weights,
                                                     const float *__restrict__ in, float *__restrict__ out) {
   __shared__ float plane[kPlaneHeight][kPlaneWidth];
