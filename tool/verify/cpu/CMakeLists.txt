@@ -1,4 +1,5 @@
 add_library(memliftCpu STATIC
+  Banks.cpp
   Barriers.cpp
   Collectives.cpp
   Conversion.cpp

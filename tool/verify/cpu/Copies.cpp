@@ -62,6 +62,8 @@ bool Machine::issue(Copy &Next, const uint8_t *Data, Taint Doubts) {
 }
 
 bool Machine::copy(const Instruction &I) {
+  if (Plan.CountWavefronts)
+    countAccess(I, Space::Shared, P->Members, I.Index);
   for (const unsigned Lane : Lanes{P->Members}) {
     Copy Next{.Size = I.Index, .SourceSize = uint32_t(in(I.In[2])[Lane]), .Thread = thread(Lane)};
     if (Next.SourceSize > Next.Size)

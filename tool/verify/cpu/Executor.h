@@ -4,10 +4,12 @@
 #pragma once
 
 #include "tool/verify/Launch.h"
+#include "tool/verify/Wavefronts.h"
 
 #include "llvm/ADT/StringRef.h"
 #include "llvm/Support/Error.h"
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -42,6 +44,7 @@ struct Schedule {
   bool LeastAlignment = false;
   /// Shaped like Run::Touched. If set, an access to a buffer's byte whose flag is false is out of bounds.
   const std::vector<std::vector<bool>> *Allowed = nullptr;
+  bool CountWavefronts = false; ///< Fills in Run::SharedTraffic.
 };
 
 struct Fault {
@@ -86,7 +89,8 @@ struct Run {
   /// For each buffer, one flag a byte: whether any thread read or wrote it.
   std::vector<std::vector<bool>> Touched;
   std::vector<MemoryUse> Uses;
-  bool UsedAsync = false; ///< If not, Schedule::Copies made no difference.
+  std::map<SourceChain, Wavefronts> SharedTraffic; ///< The chains are as MemoryUse::Where.
+  bool UsedAsync = false;                          ///< If not, Schedule::Copies made no difference.
   uint64_t Steps = 0;
   uint64_t Work = 0;                ///< All that counted against the step limit, also in the runs that were repeated.
   uint64_t Barriers = 0;            ///< The most that one thread executed, of any kind, `__syncwarp` included.

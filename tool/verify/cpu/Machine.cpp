@@ -22,6 +22,8 @@ Machine::Machine(const Kernel &Code, const Launch &Given, const Schedule &Plan, 
   for (SharedVariable &Variable : SharedVariables)
     if (Variable.Dynamic)
       Variable.Size = Given.SharedBytes;
+  if (Plan.CountWavefronts)
+    Served.resize(Code.Code.size());
 }
 
 /// What a block may have if the host opts in to more than 48 KB.
@@ -143,6 +145,7 @@ void Machine::collect() {
       Result.Variables.push_back(
           {Defined.Name, Defined.HoldsAddresses && Data == Defined.Data ? Bytes(Data.size()) : std::move(Data)});
   collectUses();
+  collectWavefronts();
   sort(Result.Printed);
   Result.Work = Result.Steps + Overhead;
 }

@@ -142,6 +142,12 @@ private:
   bool moveFragment(const Instruction &I);
   bool moveRows(const Instruction &I);
   void transpose(const Instruction &I);
+  void countFragment(const Instruction &I);
+
+  // Banks.cpp: wavefronts, if the schedule asks for them.
+  void countRequest(Space Where, Row Addresses, Mask Members, unsigned Size);
+  void countAccess(const Instruction &I, Space Where, Mask Members, unsigned Size);
+  void collectWavefronts();
 
   // Faults.cpp
   /// Records the fault at the running instruction, and returns whether the run goes on because it is tolerated.
@@ -198,7 +204,8 @@ private:
   unsigned MostAgents = 0;
   bool Spinning = false, AwaitsMbarrier = false, TimedOut = false;
 
-  std::vector<uint8_t> Effects; ///< By instruction, as MemoryUse::Effects.
+  std::vector<uint8_t> Effects;   ///< By instruction, as MemoryUse::Effects.
+  std::vector<Wavefronts> Served; ///< By instruction, if they are counted.
   std::vector<Doubt> Doubted;
   llvm::DenseMap<std::pair<uint64_t, unsigned>, unsigned> DoubtIndex;
 };

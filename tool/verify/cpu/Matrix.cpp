@@ -74,6 +74,38 @@ void Machine::multiply(const Instruction &I) {
     });
 }
 
+/// The requests that ptxas makes of a wmma load or store.
+void Machine::countFragment(const Instruction &I) {
+  const Fragment &Held = K.Fragments[I.Index];
+  const unsigned Size = Held.Element.bytes();
+  const uint64_t Start = in(I.In[0])[0], Stride = uint32_t(in(I.In[1])[0]);
+  auto AddressOf = [&](unsigned Y, unsigned X) {
+    return Start + (I.Transposed ? X * Stride + Y : Y * Stride + X) * Size;
+  };
+  if (Size == 2) {
+    // ldmatrix reads a tile of 8 by 8 in either layout, and plain accesses to one touch the same words.
+    for (unsigned Y = 0; Y < Held.Rows; Y += 8)
+      for (unsigned X = 0; X < Held.Columns; X += 8) {
+        Row Addresses{};
+        for (unsigned Line = 0; Line < 8; ++Line)
+          Addresses[Line] = AddressOf(Y, X) + Line * Stride * Size;
+        countRequest(I.Where, Addresses, 0xFF, 16);
+      }
+    return;
+  }
+  // A lane's elements that are neighbours in memory move together.
+  const bool Adjacent = (Held.Use == Fragment::B) == I.Transposed;
+  const unsigned Run = !Adjacent ? 1 : Held.Use == Fragment::Accumulator ? 2 : Held.perRegister();
+  std::vector<Row> Requests(Held.Registers * Held.perRegister());
+  for (unsigned Lane = 0; Lane < WarpSize; ++Lane) {
+    unsigned Index = 0;
+    forEachElement(Held, Lane,
+                   [&](unsigned, unsigned, unsigned Y, unsigned X) { Requests[Index++][Lane] = AddressOf(Y, X); });
+  }
+  for (size_t Index = 0; Index < Requests.size(); Index += Run)
+    countRequest(I.Where, Requests[Index], AllLanes, Run * Size);
+}
+
 bool Machine::moveFragment(const Instruction &I) {
   const Fragment &Held = K.Fragments[I.Index];
   const Access How = I.Out.empty() ? Access::Write : Access::Read;
@@ -90,6 +122,8 @@ bool Machine::moveFragment(const Instruction &I) {
   if (Stride * Size % 16)
     return fail(Kind::Misaligned, formatv("{0} gives wmma a stride of {1} bytes, which is not a multiple of 16",
                                           threadName(thread(0)), Stride * Size));
+  if (Plan.CountWavefronts)
+    countFragment(I);
   Overhead += Held.Rows * Held.Columns;
   for (unsigned Lane = 0; Lane < WarpSize && !Result.Failure; ++Lane)
     forEachElement(Held, Lane, [&](unsigned Register, unsigned Shift, unsigned Y, unsigned X) {
@@ -115,6 +149,8 @@ bool Machine::moveFragment(const Instruction &I) {
 bool Machine::moveRows(const Instruction &I) {
   const Access How = I.Out.empty() ? Access::Write : Access::Read;
   const ArrayRef<Slot> Tiles = How == Access::Read ? ArrayRef(I.Out) : ArrayRef(I.In).drop_front();
+  if (Plan.CountWavefronts)
+    countAccess(I, I.Where, maskTrailingOnes<Mask>(8 * Tiles.size()), 16);
   std::array<Place, WarpSize> Rows;
   for (unsigned Lane = 0; Lane < 8 * Tiles.size(); ++Lane) {
     if (!locate(I.Where, in(I.In[0])[Lane], 16, 16, How, Lane, Rows[Lane]))

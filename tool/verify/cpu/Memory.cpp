@@ -253,6 +253,8 @@ Mask Machine::loadQuickly(const Instruction &I) {
 
 bool Machine::load(const Instruction &I) {
   const unsigned Size = I.Ty.bytes(), Total = Size * I.Out.size();
+  if (Plan.CountWavefronts)
+    countAccess(I, I.Where, P->Members, Total);
   const bool Signed = I.Ty.Class == Type::Signed;
   const bool Quick = !I.Strong && W->Taints.empty() && I.Where != Space::Local && I.Where != Space::Cluster;
   const Mask Left = Quick ? loadQuickly(I) : P->Members;
@@ -276,6 +278,8 @@ bool Machine::load(const Instruction &I) {
 bool Machine::store(const Instruction &I) {
   const ArrayRef<Slot> Values = ArrayRef(I.In).drop_front();
   const unsigned Size = I.Ty.bytes(), Total = Size * Values.size();
+  if (Plan.CountWavefronts)
+    countAccess(I, I.Where, P->Members, Total);
   if (I.Releases)
     C->Order.fence(W->Index, P->Members, MemoryFence);
   for (const unsigned Lane : LaneOrder) {
@@ -298,6 +302,8 @@ bool Machine::store(const Instruction &I) {
 
 bool Machine::atomic(const Instruction &I) {
   const unsigned Size = I.Ty.bytes();
+  if (Plan.CountWavefronts)
+    countAccess(I, I.Where, P->Members, Size);
   if (I.Releases)
     C->Order.fence(W->Index, P->Members, MemoryFence);
   W->Polled = true;

@@ -5,7 +5,7 @@
 //                 which `+N` after it moves N bytes off its boundary
 //   an option:    `shared=N`, `steps=N`, `set=VARIABLE=HEX`, `tolerate`, `least-alignment`, `allow=BYTES`
 //   a question:   `show=N` or `hex=N` (buffer N), `touched=N`, `variables`, `writes` (of shared memory),
-//                 `reads` (of global memory), `facts`, `counts`, `speed`
+//                 `reads` (of global memory), `facts`, `counts`, `speed`, `wavefronts` (actual/ideal, by line)
 #include "tool/verify/cpu/Executor.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -91,6 +91,7 @@ void addWord(StringRef Word, Request &Asked) {
     Asked.Allowed.emplace_back(number(Value), true);
     Asked.Plan.Allowed = &Asked.Allowed;
   } else {
+    Asked.Plan.CountWavefronts |= Key == "wavefronts";
     Asked.Questions.emplace_back(Key, Value);
   }
 }
@@ -136,6 +137,12 @@ void answer(StringRef Key, StringRef Value, const Request &Asked, const Run &Don
         Out << (One.What == MemoryUse::Kind::Plain || OnlyFills ? " plain" : " async") << One.Bytes << '['
             << lines(One.Where) << ']';
       }
+  } else if (Key == "wavefronts") {
+    std::map<unsigned, Wavefronts> ByLine;
+    for (const auto &[Chain, Count] : Done.SharedTraffic)
+      ByLine[Chain.back().Line] += Count;
+    for (const Wavefronts &Count : make_second_range(ByLine))
+      Out << ' ' << Count.Actual << '/' << Count.Ideal;
   } else if (Key == "counts") {
     Out << formatv(" barriers={0} dynamic={1} async={2}", Done.Barriers, Done.DynamicSharedUsed, Done.UsedAsync);
   } else if (Key != "speed") {
