@@ -89,6 +89,7 @@ Polynomial Arithmetic::quotient(const Polynomial &Dividend, const Polynomial &Di
   const auto [Number, Added] =
       intern({nullptr, nullptr, RoundsDown ? OfFloor : OfQuotient, Dividend, Divisor}, nullptr);
   const Polynomial Result = Polynomial::symbol(Number);
+  Symbols[Number].Operator = {BO_Div, Dividend, Divisor};
   if (RoundsDown)
     Symbols[Number].Floor = {Dividend, Divisor};
   if (Added && isNonNegative(Divisor)) {
@@ -133,8 +134,10 @@ std::optional<Polynomial> Arithmetic::binary(BinaryOperatorKind Opcode, Polynomi
     return quotient(Left, Right, false);
   if (Opcode == BO_Rem && IsExact())
     return Left - quotient(Left, Right, false) * Right;
-  return opaque({LeftType.getCanonicalType().getTypePtr(), nullptr, OfOperator + int(Opcode), Left, Right}, nullptr,
-                LeftType);
+  Polynomial Result = opaque({LeftType.getCanonicalType().getTypePtr(), nullptr, OfOperator + int(Opcode), Left, Right},
+                             nullptr, LeftType);
+  Symbols[Result.symbols().front()].Operator = {Opcode, Left, Right};
+  return Result;
 }
 
 Polynomial Arithmetic::specialRegister(StringRef Name) {
@@ -327,8 +330,11 @@ Polynomial Arithmetic::compute(const Expr &Source, const Frame &In, const Node &
   }
   if (Value)
     return *Value;
-  return opaque({&Source, &In, OfExpression, 0, 0}, At.enclosingLoop(),
-                Source.isGLValue() ? Context.VoidPtrTy : Source.getType());
+  Value = opaque({&Source, &In, OfExpression, 0, 0}, At.enclosingLoop(),
+                 Source.isGLValue() ? Context.VoidPtrTy : Source.getType());
+  Symbol &Described = Symbols[Value->symbols().front()];
+  std::tie(Described.Source, Described.In, Described.At) = std::tuple(&Source, &In, &At);
+  return *Value;
 }
 
 Polynomial Arithmetic::evaluate(const Expr &Source, const Frame &In, const Node &At) {

@@ -12,6 +12,11 @@ using Facts = std::vector<Polynomial>;
 
 class Arithmetic {
 public:
+  struct Operation {
+    BinaryOperatorKind Opcode;
+    Polynomial Left, Right;
+  };
+
   struct Symbol {
     const Node *Loop = nullptr; ///< The innermost loop in which its value changes.
     std::optional<int64_t> Min;
@@ -22,6 +27,11 @@ public:
     const VarDecl *Argument = nullptr;                      ///< It is the value that this kernel parameter was given.
     const VarDecl *Address = nullptr;                       ///< It is this variable's address.
     std::string Register;                                   ///< It is this special register, such as "tid_x".
+    std::optional<Operation> Operator;                      ///< It is the result of this.
+    // It is the value of an expression that has no polynomial, with the arguments that evaluate was given.
+    const Expr *Source = nullptr;
+    const Frame *In = nullptr;
+    const Node *At = nullptr;
   };
 
   explicit Arithmetic(const KernelModel &Model, const Frame *Scope = nullptr) : Model(Model), Scope(Scope) {}
@@ -36,8 +46,11 @@ public:
   Polynomial address(const Node &Access) { return evaluate(*Access.Place, *Access.In, Access); }
   /// The value that a read of this type yields.
   Polynomial read(const Node &Read, QualType Type);
+  /// What a read of a local, which has a Place, yields.
+  Polynomial valueRead(const Node &Read) { return read(Read, Read.Place->getType()); }
   /// The number of iterations that the loop has finished.
   Polynomial counter(const Node &Loop);
+  Polynomial quotient(const Polynomial &Dividend, const Polynomial &Divisor, bool RoundsDown);
 
   /// The symbol for what an integer variable holds when an iteration of a loop that changes it begins.
   unsigned headOf(const Object &Local, const Node &Loop);
@@ -60,7 +73,6 @@ private:
   std::optional<Polynomial> binary(BinaryOperatorKind Opcode, Polynomial Left, Polynomial Right, QualType LeftType,
                                    QualType RightType);
   std::optional<Polynomial> call(const CallExpr &Call);
-  Polynomial quotient(const Polynomial &Dividend, const Polynomial &Divisor, bool RoundsDown);
   bool isNameless(const Polynomial &Value) const;
   Polynomial valueOf(const Object &Local, Version Which, QualType Type);
   std::optional<Polynomial> written(const Node &Write);

@@ -122,19 +122,20 @@ std::optional<int64_t> constantValue(const Expr &Source, const ASTContext &Conte
   return Result.Val.getInt().tryExtValue();
 }
 
-/// The threads in a dim3, read through a variable's initialiser, which is good enough for an estimate.
-std::optional<int64_t> volumeOf(const Expr &Shape, const ASTContext &Context) {
+/// The threads in a dim3's first sides, read through a variable's initialiser, which is good enough for an estimate.
+std::optional<int64_t> volumeOf(const Expr &Shape, const ASTContext &Context, unsigned Sides = 3) {
   const Expr *Bare = Shape.IgnoreUnlessSpelledInSource()->IgnoreParenCasts();
   if (const auto *Name = dyn_cast<DeclRefExpr>(Bare))
     if (const auto *Variable = dyn_cast<VarDecl>(Name->getDecl()); Variable && Variable->hasInit())
-      return Variable->getInit()->IgnoreUnlessSpelledInSource() == Bare ? std::nullopt
-                                                                        : volumeOf(*Variable->getInit(), Context);
+      return Variable->getInit()->IgnoreUnlessSpelledInSource() == Bare
+                 ? std::nullopt
+                 : volumeOf(*Variable->getInit(), Context, Sides);
   const auto *Construction = dyn_cast<CXXConstructExpr>(Bare);
   if (!Construction)
     return Bare->getType()->isIntegerType() ? constantValue(*Bare, Context) : std::nullopt;
   int64_t Volume = 1;
-  for (const Expr *Side : Construction->arguments()) {
-    const std::optional<int64_t> Length = isa<CXXDefaultArgExpr>(Side) ? 1 : volumeOf(*Side, Context);
+  for (const Expr *Side : ArrayRef(Construction->getArgs(), Construction->getNumArgs()).take_front(Sides)) {
+    const std::optional<int64_t> Length = isa<CXXDefaultArgExpr>(Side) ? 1 : volumeOf(*Side, Context, Sides);
     if (!Length || *Length < 1 || *Length > 1024)
       return std::nullopt;
     Volume *= *Length;
@@ -207,6 +208,8 @@ void Program::estimateDemand(Kernel &Each, ArrayRef<const CUDAKernelCallExpr *> 
     if (!Configuration || Configuration->getNumArgs() < 3)
       continue;
     Threads = std::max(Threads, volumeOf(*Configuration->getArg(1), Context));
+    if (const auto Width = volumeOf(*Configuration->getArg(1), Context, 1); Width > 0 && Width <= 1024)
+      Each.BlockWidth = std::max(Each.BlockWidth, Width);
     Each.HasDynamicShared |= constantValue(*Configuration->getArg(2), Context) != 0;
   }
   if (const auto *Bounds = Each.Model.kernel().getAttr<CUDALaunchBoundsAttr>(); Bounds && !Threads)

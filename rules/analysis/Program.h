@@ -17,6 +17,7 @@ struct Kernel {
   KernelModel Model;
   Arithmetic Values;
   BlockDemand Demand; ///< An estimate. Its shared bytes are the static ones, with the stages added so far.
+  std::optional<int64_t> BlockWidth; ///< An estimate of blockDim.x, from a launch.
   bool HasDynamicShared = false;
   llvm::DenseSet<const Node *> Taken; ///< The stores and loops that a rule has rewritten.
 };

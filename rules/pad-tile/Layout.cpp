@@ -1,0 +1,67 @@
+// Proves that each access stays in its row, and falls back on division for the flat indices that do not.
+#include "rules/pad-tile/Layout.h"
+
+namespace memlift {
+namespace {
+
+bool staysInRow(Arithmetic &Values, Sampler &Samples, const Tile &Of, const TileAccess &Access) {
+  const Polynomial Column = Access.Offset - Access.Row * Of.RowBytes;
+  Facts Known = Values.guardsOf(*Access.At);
+  llvm::append_range(Known, Samples.boundsIn(Column));
+  const auto Proves = [&](const Polynomial &Claim) {
+    if (Values.isNonNegative(Claim, Known))
+      return true;
+    Facts More = Known;
+    llvm::append_range(More, Samples.threadBounds());
+    return Values.isNonNegative(Claim, std::move(More));
+  };
+  return Proves(Column) && Proves(Polynomial(Of.RowBytes - Access.Bytes) - Column);
+}
+
+} // namespace
+
+const Expr *lastBoundOf(const VarDecl &Variable) {
+  const Expr *Bound = nullptr;
+  const TypeSourceInfo *Written = Variable.getTypeSourceInfo();
+  for (TypeLoc Part = Written ? Written->getTypeLoc() : TypeLoc(); Part; Part = Part.getNextTypeLoc())
+    if (const auto Array = Part.getAs<ConstantArrayTypeLoc>())
+      Bound = Array.getElementLoc().getType()->isArrayType() ? nullptr : Array.getSizeExpr();
+  return Bound;
+}
+
+OrReason<Layout> findLayout(Kernel &In, Sampler &Samples, const Tile &Of) {
+  TraceLimits Limits;
+  for (;;) {
+    const size_t Before = Limits.Pinned.size() + Limits.Recounted.size();
+    const auto Grew = [&] { return Limits.Pinned.size() + Limits.Recounted.size() > Before; };
+    llvm::DenseMap<const Node *, const Expr *> FlatIndices;
+    OrReason<Layout> Found = traceAccesses(In.Values, Of, Limits, FlatIndices);
+    if (Grew())
+      continue;
+    if (!Found)
+      return Found;
+
+    std::vector<TileAccess> Unproved;
+    for (const TileAccess &Access : Found->Accesses) {
+      if (staysInRow(In.Values, Samples, Of, Access))
+        continue;
+      Unproved.push_back(Access);
+      if (const Expr *Index = FlatIndices.lookup(Access.At))
+        Limits.Recounted.insert(Index);
+    }
+    if (Grew())
+      continue;
+    if (Unproved.empty())
+      return Found;
+
+    const auto Rowless = llvm::find_if(Unproved, [](const TileAccess &Access) { return Access.Row.constant(); });
+    if (const Node *Stray = Rowless != Unproved.end() ? Rowless->At : BankModel(In, Samples, Of, Unproved).stray())
+      return Reason{"an access can run over the end of a row, where the padding would go; index it by row and column",
+                    Stray->location(), "the access is here"};
+    Found->Assumption = Reason{"a column that has no known bound may run over the end of its row",
+                               Unproved.front().At->location(), "the access is here"};
+    return Found;
+  }
+}
+
+} // namespace memlift

@@ -1,0 +1,96 @@
+// In: a shared array, and a row length for it.
+// Out: the row and column of each of its accesses, and the places in the source that spell the row length.
+// Padding a row by P bytes moves an access from Offset to Offset + Row * P.
+#pragma once
+
+#include "rules/analysis/Program.h"
+#include "rules/analysis/Sampling.h"
+
+namespace memlift {
+
+struct Tile {
+  const Object *Memory = nullptr;
+  const Frame *Host = nullptr;  ///< Whose text declares it.
+  const Expr *Length = nullptr; ///< Of a row, in the declaration: the last bound, or a factor of the only one.
+  bool Flat = false;
+  int64_t ElementBytes = 0, RowBytes = 0, Bytes = 0;
+
+  int64_t rows() const { return Bytes / RowBytes; }
+};
+
+struct TileAccess {
+  const Node *At = nullptr;
+  Polynomial Offset, Row;
+  int64_t Bytes = 0; ///< Within one row.
+  int64_t Align = 1; ///< What a padding has to be a multiple of.
+  unsigned Lanes = 32;
+  unsigned FragmentRows = 0; ///< Of a wmma load or store, whose warp has one address.
+};
+
+/// An expression that changes with the padding.
+struct RowUse {
+  enum Kind {
+    Length,    ///< It is the row length.
+    FlatIndex, ///< It counts through the rows as if they had no gaps.
+  };
+  Kind What = Length;
+  const Expr *Written = nullptr;
+  const Frame *In = nullptr;
+  int64_t Unit = 0;       ///< The bytes that it counts in.
+  bool IsOperand = false; ///< Of an operator, so that a sum needs parentheses.
+  const Node *Access = nullptr;
+};
+
+struct Layout {
+  Tile Of;
+  std::vector<TileAccess> Accesses;
+  std::vector<RowUse> Uses;
+  std::optional<Reason> Assumption; ///< That a column which has no proven bound stays in its row.
+};
+
+/// What an earlier attempt has shown not to work.
+struct TraceLimits {
+  llvm::DenseSet<const Object *> Pinned;  ///< Integers that have other uses, and so have to keep their values.
+  llvm::DenseSet<const Expr *> Recounted; ///< Indices whose row has to be found by division.
+};
+
+/// Layout.cpp. Every access keeps its row and column if the uses are edited, and nothing else changes.
+OrReason<Layout> findLayout(Kernel &In, Sampler &Samples, const Tile &Of);
+
+/// Trace.cpp. Follows each address back to the tile, and proves nothing about columns. FlatIndices gets the index
+/// that each access could have recounted. Limits may grow, and then the result is void.
+OrReason<Layout> traceAccesses(Arithmetic &Values, const Tile &Of, TraceLimits &Limits,
+                               llvm::DenseMap<const Node *, const Expr *> &FlatIndices);
+
+/// The last bound of an array type, or of the array that a pointer or reference leads to, if it is written there.
+const Expr *lastBoundOf(const VarDecl &Variable);
+
+/// Banks.cpp. The wavefronts that a warp's accesses take, as a static estimate.
+class BankModel {
+public:
+  BankModel(Kernel &In, Sampler &Samples, const Tile &Of, ArrayRef<TileAccess> Accesses);
+
+  /// The wavefronts beyond those of the same accesses without conflicts.
+  double excess(int64_t PaddingBytes) const { return count(PaddingBytes).first; }
+  /// Wavefronts and instructions together.
+  double cost(int64_t PaddingBytes) const { return count(PaddingBytes).second; }
+  /// An access that a sampled thread makes outside its row.
+  const Node *stray() const { return Stray; }
+
+private:
+  struct Place {
+    int64_t Offset = 0, Row = 0;
+  };
+  struct Request {
+    std::vector<std::optional<Place>> Lanes;
+    int64_t Bytes = 0;
+    double Weight = 1;
+    bool Merges = false; ///< With those of the next iterations, into 16 bytes, if the rows keep that alignment.
+  };
+  std::pair<double, double> count(int64_t PaddingBytes) const;
+
+  std::vector<Request> Requests;
+  const Node *Stray = nullptr;
+};
+
+} // namespace memlift
