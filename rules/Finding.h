@@ -27,6 +27,8 @@ enum class SiteKind {
   AsyncCopy,
   WideCopy,     ///< 16 bytes at a time: the fast side of a run-time guard.
   RegisterLoad, ///< A load that is made a tile ahead.
+  PaddedAccess, ///< An access to a padded tile, whose index or stride has changed.
+  PaddedTile,   ///< A padding as a whole. No rule marks it: every padding has one.
 };
 
 /// Replaces Length bytes at Offset. Text already has the file's line endings.
@@ -50,6 +52,12 @@ enum class Status { Fixable, NoGain, Unsafe, Refused };
 /// The spelling in reports: "fixable", "no-gain", "unsafe" or "refused".
 llvm::StringRef statusName(Status Value);
 
+/// An option of a rewrite that only timing can settle, with the value that the edits have.
+struct Knob {
+  std::string Name, Value;
+  bool operator==(const Knob &) const = default;
+};
+
 /// One rule's answer for one site in the source, merged over all instantiations of the kernel.
 struct Finding {
   std::string Rule;
@@ -61,10 +69,18 @@ struct Finding {
   std::vector<Note> Notes;
 
   /// Only a fixable finding has edits. The edits of different findings never overlap, though insertions may share
-  /// an offset, and any subset of the findings may be applied.
+  /// an offset, and any subset of the findings may be applied. The exception is a padding, which adds no lines, and
+  /// of which `plan` takes no account in the other findings: see RestsOn.
   std::vector<Edit> Edits;
   /// The start of a line where `#include "memlift.cuh"` goes, for each edited file that lacks it.
   std::vector<Location> IncludeAt;
+  std::vector<Knob> Knobs; ///< Those that matter at this site, with these values of the others.
+
+  /// tool/project plans a padded kernel a second time, on its padded text. A finding of that plan is applied only with
+  /// all these paddings. Its edits are on the original text too, and include each padding edit that they touch.
+  std::vector<Location> RestsOn;
+  /// A finding of that kernel's first plan is applied only with none of these paddings.
+  std::vector<Location> GivesWayTo;
 };
 
 } // namespace memlift

@@ -35,7 +35,7 @@ StringRef statusName(Status Value) {
 }
 
 ArrayRef<StringRef> ruleNames() {
-  static constexpr StringRef Names[] = {PipelineRule, AsyncCopyRule};
+  static constexpr StringRef Names[] = {PipelineRule, AsyncCopyRule, PadTileRule};
   return Names;
 }
 
@@ -100,7 +100,7 @@ void Planning::settle(StringRef Rule, StringRef LeftAlone, ArrayRef<Proposal> An
     Decisive = &*std::ranges::min_element(Answers, {}, &Proposal::State);
   const Proposal *Named =
       llvm::find_if(Answers, [&](const Proposal &Each) { return isSelected(Each.In->Model.kernel(), Options.Kernel); });
-  if (Named == Answers.end() || Source.isSuppressed(Decisive->Where, Rule))
+  if (Named == Answers.end() || Source.isSuppressed(Decisive->Where, Rule) || knobsAt(Rule, Decisive->Where).isOff())
     return;
 
   Finding Result = describe(Rule, Named->In->Model.kernel(), Decisive->Where);
@@ -132,10 +132,13 @@ void Planning::settle(StringRef Rule, StringRef LeftAlone, ArrayRef<Proposal> An
     Result.Reason += (Result.State == Status::NoGain ? ", though " : ", assuming this never happens: ") + Why.Text;
   Result.State = Status::Fixable;
   Result.Edits = Decisive->Edits->finish();
+  Result.Knobs = Decisive->Knobs;
   for (const Edit &Each : Result.Edits)
     Accepted[Each.File].push_back(Each);
+  const bool UsesHeader =
+      llvm::any_of(Result.Edits, [](const Edit &Each) { return StringRef(Each.Text).contains("memlift::"); });
   for (const TextRange Place : Decisive->Edits->firstPlaces())
-    if (!Source.includesDeviceHeader(Place))
+    if (UsesHeader && !Source.includesDeviceHeader(Place))
       Result.IncludeAt.push_back(Source.locate(Source.location(Source.includePoint(Place))));
   Findings.push_back(std::move(Result));
   for (const Proposal &Each : Answers) {
@@ -147,6 +150,12 @@ void Planning::settle(StringRef Rule, StringRef LeftAlone, ArrayRef<Proposal> An
 Plan plan(ASTContext &Context, const PlanOptions &Options, ArrayRef<SourceLocation> Errors) {
   Program Unit(Context, Errors);
   Planning Work(Unit, Options);
+  // Padding combines with the other rules by way of a second parse, so both sides plan the text as it is.
+  if (Work.isEnabled(PadTileRule)) {
+    Planning Padding(Unit, Options);
+    planPaddings(Padding);
+    Work.Findings = std::move(Padding.Findings);
+  }
   if (Work.isEnabled(PipelineRule))
     planPipelines(Work);
   if (Work.isEnabled(AsyncCopyRule))

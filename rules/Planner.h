@@ -16,6 +16,27 @@ class SourceLocation;
 
 namespace memlift {
 
+constexpr llvm::StringRef PipelineRule = "memlift-pipeline", AsyncCopyRule = "memlift-async-copy",
+                          PadTileRule = "memlift-pad-tile";
+
+/// A rule's knob, and the values that it takes.
+struct KnobKind {
+  llvm::StringRef Rule, Name;
+  std::vector<llvm::StringRef> Values;
+};
+
+/// Each rule's knobs, those that change the most first.
+llvm::ArrayRef<KnobKind> knobKinds();
+
+/// Asks for a value of a knob. A site that cannot have it is refused, with the reason.
+struct Setting {
+  std::string Knob, Value;
+  std::string Rule; ///< If empty, every rule that has the knob.
+  std::string File; ///< With Line, a finding's place. If empty, every site.
+  unsigned Line = 0;
+  auto operator<=>(const Setting &) const = default;
+};
+
 struct PlanOptions {
   unsigned Arch = 80;             ///< 80 for sm_80.
   std::vector<std::string> Rules; ///< The enabled rules, by full name.
@@ -23,6 +44,7 @@ struct PlanOptions {
   bool Unsafe = false;            ///< Sites that rest on a named assumption become fixable.
   std::string Kernel;             ///< If not empty, only kernels with this plain or qualified name.
   std::optional<unsigned> Stages; ///< From 2 to MaxStages.
+  std::vector<Setting> Settings;  ///< A later one wins.
 };
 
 constexpr unsigned MaxStages = 8;

@@ -1,13 +1,13 @@
 // What a rule is given, and how its answers for each instantiation and caller become one finding.
 #pragma once
 
-#include "rules/Planner.h"
+#include "rules/Knobs.h"
 #include "rules/analysis/Program.h"
 #include "rules/edit/EditList.h"
 
 namespace memlift {
 
-constexpr StringRef PipelineRule = "memlift-pipeline", AsyncCopyRule = "memlift-async-copy";
+
 
 /// A rule's answer for one site, in one frame of one kernel.
 struct Proposal {
@@ -20,6 +20,7 @@ struct Proposal {
   std::optional<EditList> Edits;
   SmallVector<const Node *> Takes;
   uint64_t AddedShared = 0;
+  std::vector<Knob> Knobs;
 
   /// Sets the status of a site that is legal, perhaps only under an assumption, and perhaps with no gain.
   void judge(const std::optional<Reason> &Assumption, const std::optional<Reason> &Futile, const PlanOptions &Options);
@@ -38,6 +39,7 @@ public:
   /// Why no rule can rewrite anything in the kernel.
   std::optional<Reason> obstacleIn(const Kernel &Each) const;
   bool accepts(Status State) const;
+  Knobs knobsAt(StringRef Rule, SourceLocation Site) const { return {Options, Rule, Source.locate(Site)}; }
   bool isEnabled(StringRef Rule) const { return llvm::is_contained(Options.Rules, Rule); }
   Finding describe(StringRef Rule, const FunctionDecl &Function, SourceLocation Where) const;
 
@@ -54,5 +56,6 @@ private:
 
 void planPipelines(Planning &Plan);
 void planAsyncCopies(Planning &Plan);
+void planPaddings(Planning &Plan);
 
 } // namespace memlift

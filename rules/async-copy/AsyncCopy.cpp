@@ -4,6 +4,7 @@
 #include "rules/analysis/Effects.h"
 #include "rules/analysis/Overlap.h"
 #include "rules/async-copy/WaitPoint.h"
+#include "rules/edit/CopyHints.h"
 #include "rules/edit/WideText.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -24,6 +25,8 @@ struct Group {
   SmallVector<CopySite, 2> Sites;
   std::vector<WideCopy> Wide;
   std::optional<Reason> Assumption;
+
+  SourceLocation location() const { return Sites.front().Store->statementIn(*Wait.Block->In)->location(); }
 };
 
 using ByPlace = llvm::MapVector<std::pair<SourceLocation, unsigned>, SmallVector<Proposal, 1>>;
@@ -70,6 +73,12 @@ OrReason<Copy> legal(const Planning &Plan, Kernel &In, const CopySite &Site) {
   return Copy{Site, *Wait, Assumption};
 }
 
+/// Whether the node reads global memory for something other than these copies.
+bool isOtherWork(const Group &Copies, const Node &Step) {
+  return Step.What == Node::Read && Step.touches(Space::Global) &&
+         llvm::none_of(Copies.Sites, [&](const CopySite &Site) { return Site.Statement->contains(Step); });
+}
+
 /// The gain comes from a thread having several copies in flight, or other loads to overlap with.
 std::optional<Reason> worth(const KernelModel &Model, const Group &Copies) {
   if (llvm::any_of(Copies.Sites, [](const CopySite &Site) { return Site.Lane; }))
@@ -77,6 +86,10 @@ std::optional<Reason> worth(const KernelModel &Model, const Group &Copies) {
   const CopySite &First = Copies.Sites.front();
   const Node *Loop = First.Store->enclosingLoop();
   const bool Repeats = Loop && !Loop->contains(*Copies.Wait.Block);
+  if (const Node *Outer = Copies.Wait.Block->enclosingLoop();
+      Outer && Repeats && Copies.Wide.empty() &&
+      !findNode(Model, {Loop->End, Copies.Wait.index()}, [&](const Node &Step) { return isOtherWork(Copies, Step); }))
+    return Reason{"a tile loop would wait for each tile as soon as it has asked for it, which gains nothing"};
   const bool Overlaps = findNode(Model, {First.Store->End, Copies.Wait.index()}, [](const Node &Step) {
     return Step.What == Node::Loop || (Step.What == Node::Read && Step.touches(Space::Global));
   });
@@ -86,10 +99,10 @@ std::optional<Reason> worth(const KernelModel &Model, const Group &Copies) {
   return Reason{"a single copy that is waited for at once has nothing to overlap with"};
 }
 
-OrReason<EditList> rewrite(Planning &Plan, const Group &Copies) {
+OrReason<EditList> rewrite(Planning &Plan, const Group &Copies, StringRef Hints) {
   const SourceText &Source = Plan.Source;
   const Node &Block = *Copies.Wait.Block;
-  CallTreeEdits Calls(Plan.Unit, Source, *Block.In);
+  CallTreeEdits Calls(Plan.Unit, Source, *Block.In, Hints);
   EditList Edits(Source);
   writeCopies(Plan.Unit, Source, Copies.Sites, Copies.Wide, Calls, Edits);
   for (const WideCopy &Copy : Copies.Wide)
@@ -111,10 +124,10 @@ OrReason<EditList> rewrite(Planning &Plan, const Group &Copies) {
 }
 
 Proposal propose(Planning &Plan, Kernel &In, const Group &Copies) {
-  Proposal Answer = {.In = &In,
-                     .Host = Copies.Wait.Block->In,
-                     .Where = Copies.Sites.front().Store->statementIn(*Copies.Wait.Block->In)->location()};
-  OrReason<EditList> Edits = rewrite(Plan, Copies);
+  Proposal Answer = {.In = &In, .Host = Copies.Wait.Block->In, .Where = Copies.location()};
+  Knobs Site = Plan.knobsAt(AsyncCopyRule, Answer.Where);
+  OrReason<EditList> Edits = rewrite(Plan, Copies, chooseHints(Site, Copies.Sites, Copies.Wide));
+  Answer.Knobs = Site.Offered;
   if (!Edits) {
     Answer.Why = Edits.reason();
     return Answer;
@@ -155,7 +168,7 @@ void proposeFor(Planning &Plan, Kernel &In, bool MayWiden, ByPlace &ByWait, ByPl
   }
 
   for (auto &[Place, Copies] : Groups) {
-    if (MayWiden)
+    if (MayWiden && mayWiden(Plan.knobsAt(AsyncCopyRule, Copies.location())))
       Copies.Wide = planWideCopies(In, Plan.Source, Copies.Sites);
     llvm::erase_if(Copies.Sites, [&](const CopySite &Site) {
       const bool Narrow = staysTooNarrow(Site, Copies.Wide);

@@ -29,6 +29,16 @@
 #endif
 
 namespace memlift {
+
+// Where a 16-byte copy is cached: in L2 only, or in L1 too. Narrower copies always go through L1.
+enum cache { cg, ca };
+
+// The optional last argument of a copy. Prefetch is 0, or how many bytes round the source L2 should fetch.
+template <cache Cache = cg, int Prefetch = 0> struct hints {
+  static_assert(Prefetch == 0 || Prefetch == 64 || Prefetch == 128 || Prefetch == 256,
+                "L2 prefetches 64, 128 or 256 bytes");
+};
+
 namespace detail {
 
 template <class T> struct identity {
@@ -42,18 +52,27 @@ template <class T> struct chunk_of {
   static constexpr int value = !MEMLIFT_HAS_CP_ASYNC || alignof(T) < 4 ? 0 : alignof(T) < 16 ? int(alignof(T)) : 16;
 };
 
-template <int Bytes> struct chunks {
+// An instruction's qualifiers have to be part of its text.
+#define MEMLIFT_CP_ASYNC_AT(level, rest, ...)                                                                          \
+  if (Prefetch == 0)                                                                                                   \
+    asm volatile("cp.async." level ".shared.global [%0], [%1], %2" rest ::__VA_ARGS__ : "memory");                     \
+  else                                                                                                                 \
+    asm volatile("cp.async." level ".shared.global.L2::%3B [%0], [%1], %2" rest ::__VA_ARGS__ : "memory")
+#define MEMLIFT_CP_ASYNC(...)                                                                                          \
+  if (Bytes == 16 && Cache == cg) {                                                                                    \
+    MEMLIFT_CP_ASYNC_AT("cg", __VA_ARGS__);                                                                            \
+  } else {                                                                                                             \
+    MEMLIFT_CP_ASYNC_AT("ca", __VA_ARGS__);                                                                            \
+  }
+
+template <int Bytes, cache Cache, int Prefetch> struct chunks {
 #if MEMLIFT_HAS_CP_ASYNC
   template <class T> static MEMLIFT_DEVICE void copy(T &dst, const T &src) {
     const unsigned to = static_cast<unsigned>(__cvta_generic_to_shared(&dst));
     const auto from = __cvta_generic_to_global(&src);
 #pragma unroll
     for (unsigned at = 0; at < sizeof(T); at += Bytes) {
-      // Only 16-byte copies can bypass L1.
-      if (Bytes == 16)
-        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to + at), "l"(from + at) : "memory");
-      else
-        asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(to + at), "l"(from + at), "n"(Bytes) : "memory");
+      MEMLIFT_CP_ASYNC(";", "r"(to + at), "l"(from + at), "n"(Bytes), "n"(Prefetch))
     }
   }
 
@@ -63,19 +82,16 @@ template <int Bytes> struct chunks {
     const unsigned live = src ? Bytes : 0;
 #pragma unroll
     for (unsigned at = 0; at < sizeof(T); at += Bytes) {
-      if (Bytes == 16)
-        asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to + at), "l"(from + at), "r"(live)
-                     : "memory");
-      else
-        asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(to + at), "l"(from + at), "n"(Bytes),
-                     "r"(live)
-                     : "memory");
+      MEMLIFT_CP_ASYNC(", %4;", "r"(to + at), "l"(from + at), "n"(Bytes), "n"(Prefetch), "r"(live))
     }
   }
 #endif
 };
 
-template <> struct chunks<0> {
+#undef MEMLIFT_CP_ASYNC
+#undef MEMLIFT_CP_ASYNC_AT
+
+template <cache Cache, int Prefetch> struct chunks<0, Cache, Prefetch> {
   template <class T> static MEMLIFT_INLINE void copy(T &dst, const T &src) { dst = src; }
 
   template <class T> static MEMLIFT_INLINE void copy_or_zero(T &dst, const T *src) { dst = src ? *src : T(); }
@@ -110,21 +126,26 @@ template <> struct progress<bool> {
 
 // Starts `dst = src`, from global to shared memory. Until this thread has waited, nothing may touch dst or write src.
 // Other threads see dst after that wait and then a barrier.
-template <class T> MEMLIFT_INLINE void copy_async(T &dst, const T &src) {
-  detail::chunks<detail::chunk_of<T>::value>::copy(dst, src);
+template <class T, cache Cache = cg, int Prefetch = 0>
+MEMLIFT_INLINE void copy_async(T &dst, const T &src, hints<Cache, Prefetch> = {}) {
+  detail::chunks<detail::chunk_of<T>::value, Cache, Prefetch>::copy(dst, src);
 }
 // A temporary is not in global memory.
-template <class T> void copy_async(T &dst, const T &&src) = delete;
+template <class T, cache Cache = cg, int Prefetch = 0>
+void copy_async(T &dst, const T &&src, hints<Cache, Prefetch> = {}) = delete;
 
 // The same, but a null src fills dst with zeros.
-template <class T> MEMLIFT_INLINE void copy_async_or_zero(T &dst, const detail::same<T> *src) {
-  detail::chunks<detail::chunk_of<T>::value>::copy_or_zero(dst, src);
+template <class T, cache Cache = cg, int Prefetch = 0>
+MEMLIFT_INLINE void copy_async_or_zero(T &dst, const detail::same<T> *src, hints<Cache, Prefetch> = {}) {
+  detail::chunks<detail::chunk_of<T>::value, Cache, Prefetch>::copy_or_zero(dst, src);
 }
 
 // The same, but a null src stores `fill`.
-template <class T> MEMLIFT_INLINE void copy_async_or(T &dst, const detail::same<T> *src, detail::same<T> fill) {
+template <class T, cache Cache = cg, int Prefetch = 0>
+MEMLIFT_INLINE void copy_async_or(T &dst, const detail::same<T> *src, detail::same<T> fill,
+                                  hints<Cache, Prefetch> hint = {}) {
   if (src)
-    memlift::copy_async(dst, *src);
+    memlift::copy_async(dst, *src, hint);
   else
     dst = fill;
 }
@@ -188,32 +209,38 @@ template <int N, class T> MEMLIFT_INLINE void fill(width<N>, T &dst, detail::sam
 }
 
 // As above, for N elements from dst and src on. More than one must make 16 aligned bytes.
-template <int N, class T> MEMLIFT_INLINE void copy_async(width<N>, T &dst, const T &src) {
-  memlift::copy_async(reinterpret_cast<detail::piece<T, N> &>(dst), reinterpret_cast<const detail::piece<T, N> &>(src));
+template <int N, class T, cache Cache = cg, int Prefetch = 0>
+MEMLIFT_INLINE void copy_async(width<N>, T &dst, const T &src, hints<Cache, Prefetch> hint = {}) {
+  memlift::copy_async(reinterpret_cast<detail::piece<T, N> &>(dst), reinterpret_cast<const detail::piece<T, N> &>(src),
+                      hint);
 }
-template <int N, class T> void copy_async(width<N>, T &dst, const T &&src) = delete;
+template <int N, class T, cache Cache = cg, int Prefetch = 0>
+void copy_async(width<N>, T &dst, const T &&src, hints<Cache, Prefetch> = {}) = delete;
 
-template <int N, class T> MEMLIFT_INLINE void copy_async_or_zero(width<N>, T &dst, const detail::same<T> *src) {
+template <int N, class T, cache Cache = cg, int Prefetch = 0>
+MEMLIFT_INLINE void copy_async_or_zero(width<N>, T &dst, const detail::same<T> *src, hints<Cache, Prefetch> hint = {}) {
   memlift::copy_async_or_zero(reinterpret_cast<detail::piece<T, N> &>(dst),
-                              reinterpret_cast<const detail::piece<T, N> *>(src));
+                              reinterpret_cast<const detail::piece<T, N> *>(src), hint);
 }
 
-template <int N, class T>
-MEMLIFT_INLINE void copy_async_or(width<N> elements, T &dst, const detail::same<T> *src, detail::same<T> value) {
+template <int N, class T, cache Cache = cg, int Prefetch = 0>
+MEMLIFT_INLINE void copy_async_or(width<N> elements, T &dst, const detail::same<T> *src, detail::same<T> value,
+                                  hints<Cache, Prefetch> hint = {}) {
   if (src)
-    memlift::copy_async(elements, dst, *src);
+    memlift::copy_async(elements, dst, *src, hint);
   else
     memlift::fill(elements, dst, value);
 }
 
 // Copies N adjacent elements that make 16 bytes: at once if `wide` says that both sides are aligned, else one by one.
-template <int N, class T> MEMLIFT_INLINE void copy_async_run(bool wide, T &dst, const T &src) {
+template <int N, class T, cache Cache = cg, int Prefetch = 0>
+MEMLIFT_INLINE void copy_async_run(bool wide, T &dst, const T &src, hints<Cache, Prefetch> hint = {}) {
   if (MEMLIFT_HAS_CP_ASYNC && wide && N * sizeof(T) == 16) {
-    memlift::copy_async(width<N>(), dst, src);
+    memlift::copy_async(width<N>(), dst, src, hint);
     return;
   }
   for (int i = 0; i < N; ++i)
-    memlift::copy_async((&dst)[i], (&src)[i]);
+    memlift::copy_async((&dst)[i], (&src)[i], hint);
 }
 
 // Waits for every copy that this thread has started.
@@ -262,6 +289,51 @@ private:
 template <int Stages, class Loader>
 MEMLIFT_DEVICE auto pipeline(Loader loader) -> tile_pipeline<Stages, Loader, decltype(loader(0))> {
   return tile_pipeline<Stages, Loader, decltype(loader(0))>(loader);
+}
+
+namespace detail {
+template <int Tiles, class Loader, class Result> struct several_tiles {
+  MEMLIFT_DEVICE void operator()(int stage) {
+#pragma unroll
+    for (int tile = 0; tile < Tiles; ++tile)
+      ahead.step(load, stage * Tiles + tile);
+  }
+
+  Loader load;
+  progress<Result> ahead;
+};
+} // namespace detail
+
+// A pipeline whose stages hold Tiles tiles each, so that this many iterations share a barrier. Each iteration reads
+// stage(), calls wait() and a block barrier if begins_stage(), and then calls load_next().
+template <int Stages, int Tiles, class Loader, class Result> class grouped_pipeline {
+  using Several = detail::several_tiles<Tiles, Loader, Result>;
+
+public:
+  MEMLIFT_DEVICE explicit grouped_pipeline(Loader loader) : stages_(Several{loader, {}}) {}
+
+  // Which of the Stages * Tiles buffers this iteration reads.
+  MEMLIFT_DEVICE int stage() const { return buffer_; }
+
+  MEMLIFT_DEVICE bool begins_stage() const { return tile_ == 0; }
+
+  MEMLIFT_DEVICE void wait() const { stages_.wait(); }
+
+  MEMLIFT_DEVICE void load_next() {
+    if (begins_stage())
+      stages_.load_next();
+    tile_ = tile_ == Tiles - 1 ? 0 : tile_ + 1;
+    buffer_ = buffer_ == Stages * Tiles - 1 ? 0 : buffer_ + 1;
+  }
+
+private:
+  tile_pipeline<Stages, Several, void> stages_;
+  int buffer_ = 0, tile_ = 0;
+};
+
+template <int Stages, int Tiles, class Loader>
+MEMLIFT_DEVICE auto pipeline(Loader loader) -> grouped_pipeline<Stages, Tiles, Loader, decltype(loader(0))> {
+  return grouped_pipeline<Stages, Tiles, Loader, decltype(loader(0))>(loader);
 }
 
 // The iterations of a copy loop, each of which needs a register.

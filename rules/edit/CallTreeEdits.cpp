@@ -91,15 +91,16 @@ void CallTreeEdits::makeAsync(const CopySite &Site, const WideForm &Form) {
   Call += Argument.render(Site.Choice ? *Source.range(*Site.Choice) : Value);
   if (Site.Fill && !Site.ZeroFill)
     Call += ", " + Source.text(*Source.range(*Site.Fill));
-  Edits.replace(Whole, Call + ")");
+  Edits.replace(Whole, Call + (Hints.empty() ? "" : ", " + Hints) + ")");
   Edits.markSite(Whole, Wide ? SiteKind::WideCopy : SiteKind::AsyncCopy);
 
   for (const Operand &Side : {Site.Destination, Site.Source})
     if (Side.Pointer)
       Bypassed.insert(cast<CallExpr>(Side.Written->IgnoreParens())->getDirectCallee());
   if (const VarDecl *Temporary = Site.Temporary) {
-    if (!Temporary->getType().isConstQualified())
-      Edits.insertBefore(Source.extent(Temporary->getBeginLoc()), "const ");
+    // As a replacement, it follows whatever is inserted before the declaration.
+    if (const TextRange First = Source.extent(Temporary->getBeginLoc()); !Temporary->getType().isConstQualified())
+      Edits.replace(First, "const " + Source.text(First));
     Edits.insertBefore(Source.extent(Temporary->getLocation()), "&");
   }
 }

@@ -22,7 +22,9 @@ struct TwinRole {
 
 class CallTreeEdits {
 public:
-  CallTreeEdits(Program &Unit, const SourceText &Source, const Frame &Host) : Unit(Unit), Source(Source), Host(Host) {}
+  /// Hints, unless empty, is the last argument of every copy.
+  CallTreeEdits(Program &Unit, const SourceText &Source, const Frame &Host, StringRef Hints = "")
+      : Unit(Unit), Source(Source), Host(Host), Hints(Hints) {}
 
   /// The edits to the text of one frame, which is the host or was called from it.
   EditList &in(const Frame &Edited);
@@ -43,6 +45,7 @@ private:
   Program &Unit;
   const SourceText &Source;
   const Frame &Host;
+  std::string Hints;
   llvm::MapVector<const Frame *, std::unique_ptr<EditList>> ByFrame;
   llvm::DenseMap<const Frame *, TwinRole> Roles;
   llvm::SetVector<const FunctionDecl *> Bypassed;

@@ -1,4 +1,5 @@
 // Which barrier a pipelined loop can do without, and which it then needs round it.
+#include "rules/analysis/Definitions.h"
 #include "rules/analysis/Effects.h"
 #include "rules/analysis/Window.h"
 #include "rules/pipeline/Schedule.h"
@@ -12,8 +13,19 @@ BarrierPlan planBarriers(const KernelModel &Model, const Schedule &Planned) {
     if (Step.What == Node::Barrier && !Barrier.contains(Step))
       Others.push_back(&Step);
   const Node *Spare = Others.size() == 1 ? unitOf(Planned.Loop, *Others.front()) : nullptr;
-  const bool Jumps =
-      findNode(Model, Loop.span(), [&](const Node &Jump) { return Jump.Target && Jump.Target->contains(Loop); });
+  const bool Jumps = Spare && findNode(Model, Loop.span(), [&](const Node &Jump) {
+                       if (!Jump.Target || !Jump.Target->contains(Loop))
+                         return false;
+                       // A jump that has passed the spare barrier alone, or bypasses what follows the loop, relies on
+                       // that barrier.
+                       return (Spare->Index < Jump.Index && Jump.Index < Barrier.Index) ||
+                              (Jump.Target != &Loop && Jump.Target != &Model.root()) ||
+                              (Jump.isContinue() && Jump.Index > Barrier.Index);
+                     });
+  const auto LeavesLoop = [&](const Node *Step) {
+    const Node *Unit = unitOf(Planned.Loop, *Step);
+    return Unit != &Loop && !Planned.Parts.Kept.contains(Unit);
+  };
 
   BarrierPlan Result;
   Steps Loading; // What stays in the loop on the loading side of the two barriers.
@@ -22,10 +34,7 @@ BarrierPlan planBarriers(const KernelModel &Model, const Schedule &Planned) {
     const unsigned Top = Loop.init().End;
     Loading = Leads ? effectsIn(Model, {{Spare->End, Barrier.Index}})
                     : effectsIn(Model, {{Top, Barrier.Index}, {Spare->End, Loop.End}});
-    llvm::erase_if(Loading, [&](const Node *Step) {
-      const Node *Unit = unitOf(Planned.Loop, *Step);
-      return Unit != &Loop && !Planned.Parts.Kept.contains(Unit);
-    });
+    llvm::erase_if(Loading, LeavesLoop);
     const Steps Computing = Leads ? effectsIn(Model, {{Top, Spare->Index}, {Barrier.End, Loop.End}})
                                   : effectsIn(Model, {{Barrier.End, Spare->Index}});
     if (!conflict(Loading, Computing)) {
@@ -36,12 +45,25 @@ BarrierPlan planBarriers(const KernelModel &Model, const Schedule &Planned) {
       Loading.clear();
   }
 
+  Steps Staying = effectsIn(Model, {repeated(Loop)});
+  llvm::erase_if(Staying, LeavesLoop);
+  if (!Result.Removed)
+    Staying.append(Others);
+  for (const Node *Step : Staying)
+    if (!Result.Unshared && (Step->What == Node::Write || synchronises(*Step)))
+      Result.Unshared = Reason{"several tiles can share a barrier only if the loop writes no memory but staged tiles, "
+                               "and has no other barrier",
+                               Step->location(), "this needs a barrier in every iteration"};
+
+  if (Planned.TilesPerStage > 1)
+    Result.AfterLoop |= conflict(Staying, effectsAfter(Model, Loop));
+
   // What the loader does before the loop may have come after one of the loop's barriers.
   const unsigned FirstBarrier = findNode(Model, Loop.span(), [](const Node &Step) {
                                   return Step.What == Node::Barrier || Step.What == Node::WarpSync;
                                 })->Index;
   for (const Node *Read : Planned.Parts.Reads)
-    if (Read->Index > FirstBarrier || Planned.Stages > 2 || !Planned.Loop.Skips.empty())
+    if (Read->Index > FirstBarrier || Planned.Stages > 2 || Planned.TilesPerStage > 1 || !Planned.Loop.Skips.empty())
       Loading.push_back(Read);
   for (const StagedTile &Each : Planned.Staged)
     if (Each.Filled->Stores.front()->Index > FirstBarrier)

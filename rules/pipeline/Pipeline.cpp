@@ -4,8 +4,8 @@
 #include "rules/analysis/Dependence.h"
 #include "rules/analysis/Effects.h"
 #include "rules/analysis/Overlap.h"
+#include "rules/edit/CopyHints.h"
 #include "rules/edit/WideText.h"
-
 #include "rules/pipeline/Schedule.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -27,11 +27,12 @@ struct Instance {
   SmallVector<OrReason<RegisterTile>, 2> AsRegisters;
   std::optional<Reason> Assumption;
   bool MayWiden = true, Widened = false;
+  bool HasChoice = false; ///< Whether some tile can be loaded in either way.
 
   BlockDemand demand() const {
     BlockDemand After = In->Demand;
     for (const StagedTile &Each : Planned.Staged)
-      After.SharedBytes += Each.Bytes * (Planned.Stages - 1) +
+      After.SharedBytes += Each.Bytes * (Planned.Stages * Planned.TilesPerStage - 1) +
                            (Each.MissingAlign && After.SharedBytes % Each.MissingAlign ? Each.MissingAlign : 0);
     return After;
   }
@@ -91,7 +92,8 @@ bool splitsLoads(const StagedTile &Tile) {
 }
 
 /// Gives each tile the best way of loading that every instance allows.
-std::optional<Reason> chooseLoaders(MutableArrayRef<Instance> All, bool MayStage) {
+std::optional<Reason> chooseLoaders(MutableArrayRef<Instance> All, const Knobs &Site, bool MayStage) {
+  const StringRef Wanted = Site.setting("staging").value_or("mixed");
   std::optional<Reason> FirstWhy;
   for (Instance &One : All) {
     One.Planned.Staged.clear();
@@ -101,8 +103,11 @@ std::optional<Reason> chooseLoaders(MutableArrayRef<Instance> All, bool MayStage
     const auto *Unstaged = llvm::find_if(All, [&](const Instance &One) { return !One.AsStages[Index]; });
     const auto *Unfetched = llvm::find_if(All, [&](const Instance &One) { return !One.AsRegisters[Index]; });
     const bool Stages = MayStage && Unstaged == All.end(), Registers = Unfetched == All.end();
+    const bool PrefersRegisters =
+        Stages && (Wanted == "mixed" ? splitsLoads(*All.front().AsStages[Index]) : Wanted == "registers");
     for (Instance &One : All) {
-      if (Stages && !(Registers && splitsLoads(*All.front().AsStages[Index])))
+      One.HasChoice |= Stages && Registers;
+      if (Stages && !(Registers && PrefersRegisters))
         One.Planned.Staged.push_back(*One.AsStages[Index]);
       else if (Registers)
         One.Planned.InRegisters.push_back(*One.AsRegisters[Index]);
@@ -122,7 +127,7 @@ bool costsBlocks(const Instance &One, unsigned Arch) {
   return residentBlocks(Arch, One.demand()) < residentBlocks(Arch, One.In->Demand);
 }
 
-std::optional<Reason> chooseSchedule(const PlanOptions &Options, MutableArrayRef<Instance> All) {
+std::optional<Reason> chooseSchedule(const PlanOptions &Options, const Knobs &Site, MutableArrayRef<Instance> All) {
   const auto SetStages = [&](unsigned Stages) {
     for (Instance &One : All)
       One.Planned.Stages = Stages;
@@ -130,22 +135,27 @@ std::optional<Reason> chooseSchedule(const PlanOptions &Options, MutableArrayRef
   };
   if (llvm::any_of(All, [&](const Instance &One) { return One.AsStages.size() != All.front().AsStages.size(); }))
     return Reason{"its instantiations and callers fill different tiles"};
-  if (std::optional<Reason> Why = chooseLoaders(All, true))
+  if (std::optional<Reason> Why = chooseLoaders(All, Site, true))
     return Why;
-  // Registers hold one tile, which ties a loader that fills them to two stages.
+  // Registers hold one tile, which ties a loader that fills them to two stages of one tile.
   const bool AllStaged = All.front().Planned.InRegisters.empty();
-  if (Options.Stages && AllStaged && *Options.Stages > 2) {
-    if (SetStages(*Options.Stages))
+  const std::optional<unsigned> Stages = Site.number("stages") ? Site.number("stages") : Options.Stages;
+  const unsigned Tiles = AllStaged ? Site.number("tiles").value_or(1) : 1;
+  for (Instance &One : All)
+    One.Planned.TilesPerStage = Tiles;
+  if (AllStaged && (Stages > 2 || Tiles > 1)) {
+    if (SetStages(Stages.value_or(2)))
       return std::nullopt;
-    return Reason{llvm::formatv("{0} stages would pass the 48 KB limit on static shared memory", *Options.Stages)};
+    return Reason{llvm::formatv("{0} stages{1} would pass the 48 KB limit on static shared memory", Stages.value_or(2),
+                                Tiles > 1 ? " of " + std::to_string(Tiles) + " tiles" : "")};
   }
   const auto WantsThree = [&](const Instance &One) {
     const unsigned Warps = residentBlocks(Options.Arch, One.In->Demand) * llvm::divideCeil(One.In->Demand.Threads, 32);
     return Warps <= FewWarps && !costsBlocks(One, Options.Arch);
   };
-  if (!Options.Stages && AllStaged && SetStages(3) && llvm::all_of(All, WantsThree))
+  if (!Stages && AllStaged && SetStages(3) && llvm::all_of(All, WantsThree))
     return std::nullopt;
-  return SetStages(2) ? std::nullopt : chooseLoaders(All, false);
+  return SetStages(2) ? std::nullopt : chooseLoaders(All, Site, false);
 }
 
 /// Nothing in the loop may write what the loader reads.
@@ -203,6 +213,8 @@ std::optional<Reason> legal(const Planning &Plan, Instance &One) {
     return Reason{"the statement that loads the tile also works out where the next one is; split it",
                   One.Fill->location(), "it is here"};
   Planned.Barriers = planBarriers(One.In->Model, Planned);
+  if (Planned.TilesPerStage > 1 && Planned.Barriers.Unshared)
+    return Planned.Barriers.Unshared;
   return checkWrites(One);
 }
 
@@ -223,14 +235,36 @@ std::optional<Reason> worth(Instance &One, unsigned Arch) {
 std::string summarise(const Schedule &Planned) {
   if (Planned.Staged.empty())
     return "tile loop can load the next tile into registers while it computes";
-  return llvm::formatv("tile loop can become a {0}-stage cp.async pipeline{1}{2}", Planned.Stages,
+  return llvm::formatv("tile loop can become a {0}-stage cp.async pipeline{1}{2}{3}", Planned.Stages,
                        Planned.Wide.empty() ? "" : " of 16-byte copies",
-                       Planned.Parts.Fetches.empty() ? "" : " with some tiles through registers");
+                       Planned.Parts.Fetches.empty() ? "" : " with some tiles through registers",
+                       Planned.TilesPerStage > 1 ? " with " + std::to_string(Planned.TilesPerStage) + " tiles a stage"
+                                                 : "");
 }
 
-Proposal propose(Planning &Plan, Instance &One) {
+/// Takes the settings that cannot make a loop illegal, and lists the knobs that matter.
+std::vector<Knob> turnKnobs(Knobs Site, Instance &One) {
+  Schedule &Planned = One.Planned;
+  const bool AllStaged = Planned.InRegisters.empty();
+  if (One.HasChoice)
+    Site.offer("staging", AllStaged ? "async" : Planned.Staged.empty() ? "registers" : "mixed");
+  if (AllStaged)
+    Site.offer("stages", llvm::Twine(Planned.Stages));
+  if (AllStaged && !Planned.Barriers.Unshared)
+    Site.offer("tiles", llvm::Twine(Planned.TilesPerStage));
+  const StringRef Unroll = Site.setting("unroll").value_or("source");
+  const bool HasPragma = Planned.Loop.Loop->Statement != Planned.Loop.Loop->Source;
+  Planned.UnrollsTiles = !HasPragma && (Unroll == "tiles" || Unroll == "both" || Planned.TilesPerStage > 1);
+  Planned.UnrollsCompute = Unroll == "compute" || Unroll == "both";
+  Site.offer("unroll", Unroll);
+  Planned.Hints = chooseHints(Site, Planned.copies(), Planned.Wide);
+  return Site.Offered;
+}
+
+Proposal propose(Planning &Plan, const Knobs &Site, Instance &One) {
   Proposal Answer = {.In = One.In, .Host = One.Loop->In, .Where = One.Loop->location()};
   const std::optional<Reason> Illegal = legal(Plan, One);
+  Answer.Knobs = turnKnobs(Site, One);
   OrReason<EditList> Edits = Illegal ? *Illegal : rewriteLoop(Plan.Unit, Plan.Source, One.In->Model, One.Planned);
   if (!Edits) {
     Answer.Why = Edits.reason();
@@ -253,15 +287,16 @@ Proposal propose(Planning &Plan, Instance &One) {
 SmallVector<Proposal, 1> proposeAll(Planning &Plan, const std::vector<Instance> &Found, bool MayWiden = true) {
   std::vector<Instance> All = Found;
   std::optional<Reason> Why;
+  const Knobs Site = Plan.knobsAt(PipelineRule, All.front().Loop->location());
   for (Instance &One : All)
-    One.MayWiden = MayWiden;
+    One.MayWiden = MayWiden && mayWiden(Site);
   for (Instance &One : All)
     Why = Why ? Why : match(Plan, One);
-  Why = Why ? Why : chooseSchedule(Plan.Options, All);
+  Why = Why ? Why : chooseSchedule(Plan.Options, Site, All);
   SmallVector<Proposal, 1> Answers;
   for (Instance &One : All)
     Answers.push_back(Why ? Proposal{.In = One.In, .Host = One.Loop->In, .Where = One.Loop->location(), .Why = *Why}
-                          : propose(Plan, One));
+                          : propose(Plan, Site, One));
   const bool Widened = llvm::any_of(All, [](const Instance &One) { return One.Widened; });
   return Widened && !agree(Answers) ? proposeAll(Plan, Found, false) : Answers;
 }

@@ -19,8 +19,8 @@ class LoopWriter {
 public:
   LoopWriter(Program &Unit, const SourceText &Source, const KernelModel &Model, const Schedule &Planned)
       : Unit(Unit), Source(Source), Model(Model), Planned(Planned), Parts(Planned.Parts), Loop(*Planned.Loop.Loop),
-        Host(*Loop.In->Function), Edits(Source), Calls(Unit, Source, *Loop.In), KeptCalls(Unit, Source, *Loop.In),
-        Loader(Calls.in(*Loop.In)) {}
+        Host(*Loop.In->Function), Edits(Source), Calls(Unit, Source, *Loop.In, Planned.Hints),
+        KeptCalls(Unit, Source, *Loop.In), Loader(Calls.in(*Loop.In)) {}
 
   OrReason<EditList> run() {
     if (const std::optional<Reason> Why = checkText())
@@ -93,7 +93,7 @@ private:
       unsigned Align = 0;
       for (const StagedTile *Each : Declared) {
         Text.replace(Source.extent(Each->Variable->getLocation()),
-                     formatv("{0}[{1}]", stagesOf(*Each), Planned.Stages).str());
+                     formatv("{0}[{1}]", stagesOf(*Each), Planned.Stages * Planned.TilesPerStage).str());
         Align = std::max(Align, Each->MissingAlign);
       }
       // The original was aligned by luck, which the stages might not have.
@@ -269,9 +269,12 @@ private:
       Body += Inner + "return true;\n";
     Macro = Macro ? Macro : Slice.obstacle();
 
-    const std::string Head = Planned.Staged.empty()
-                                 ? formatv("register_pipeline([{0}]()", captureList()).str()
-                                 : formatv("pipeline<{0}>([{1}](int {2})", Planned.Stages, captureList(), Stage).str();
+    const std::string Head =
+        Planned.Staged.empty() ? formatv("register_pipeline([{0}]()", captureList()).str()
+                               : formatv("pipeline<{0}{1}>([{2}](int {3})", Planned.Stages,
+                                         Planned.TilesPerStage > 1 ? ", " + std::to_string(Planned.TilesPerStage) : "",
+                                         captureList(), Stage)
+                                     .str();
     return Snippet(formatv("{0}auto {1} = memlift::{2} mutable {{\n", Outer, Tiles, Head).str()) + Body +
            (Outer + "});\n");
   }
@@ -283,9 +286,20 @@ private:
       Edits.insertLinesBefore(Top, Inner, Lines);
 
     const TextRange Barrier = *Source.statement(*Planned.Loop.Barrier);
-    if (!Planned.Staged.empty())
+    if (Planned.TilesPerStage > 1) {
+      const std::string Level = Source.levelOf(Host);
+      Edits.insertStatementBefore(Barrier, Inner,
+                                  formatv("if ({0}.begins_stage()) {{\n{1}{2}{0}.wait();", Tiles, Inner, Level).str());
+      Edits.insertBefore(Barrier, Level);
+      Edits.insertStatementAfter(Barrier, Inner, "}");
+    } else if (!Planned.Staged.empty()) {
       Edits.insertStatementBefore(Barrier, Inner, Tiles + ".wait();");
+    }
     Edits.insertStatementAfter(Barrier, Inner, Tiles + ".load_next();");
+
+    if (Planned.UnrollsCompute)
+      for (const Node *Rolled : findRolledLoops(Model, Source, Planned))
+        Edits.insertStatementBefore(*Source.statement(*Rolled), "", "#pragma unroll");
 
     Statements Kept = Parts.Kept;
     for (const StagedTile &Each : Planned.Staged)
@@ -304,6 +318,11 @@ private:
     const bool NeedsBraces = !isa<CompoundStmt>(Loop.Parent->Source) || isInSwitchBody(*Loop.Parent);
     const std::string Barrier = "__syncthreads();";
     Snippet Lines = (Planned.Barriers.BeforeLoop ? Outer + Barrier + "\n" : "") + Prologue + Function;
+    // Unrolled so, the stage and the place within it are constants.
+    if (const unsigned Buffers = Planned.Stages * Planned.TilesPerStage; Planned.UnrollsTiles)
+      Lines +=
+          formatv("#pragma unroll {0}\n", Buffers <= 4 || Planned.TilesPerStage == 1 ? Buffers : Planned.TilesPerStage)
+              .str();
     if (NeedsBraces)
       Lines = (Outer + "{\n") + Lines;
     const TextRange At = Edits.insertLinesBefore(Whole, Outer, Lines);

@@ -37,11 +37,15 @@ struct RegisterTile {
 struct BarrierPlan {
   const Node *Removed = nullptr;
   bool BeforeLoop = false, AfterLoop = false;
+  /// Set if the barrier that stays protects more than staged tiles, so that iterations cannot share it.
+  std::optional<Reason> Unshared;
 };
 
 struct Schedule {
   TileLoop Loop;
-  unsigned Stages = 2;
+  unsigned Stages = 2, TilesPerStage = 1;
+  bool UnrollsTiles = false, UnrollsCompute = false;
+  std::string Hints;
   SmallVector<StagedTile, 2> Staged;
   SmallVector<RegisterTile, 2> InRegisters;
   std::vector<WideCopy> Wide;
@@ -54,6 +58,8 @@ struct Schedule {
 OrReason<StagedTile> stageTile(Kernel &In, const SourceText &Source, const TileLoop &Loop, const Tile &Filled);
 OrReason<RegisterTile> fetchTile(Kernel &In, const SourceText &Source, const TileLoop &Loop, const Tile &Filled);
 BarrierPlan planBarriers(const KernelModel &Model, const Schedule &Planned);
+/// The loops of the compute part that `#pragma unroll` would unroll completely.
+SmallVector<const Node *> findRolledLoops(const KernelModel &Model, const SourceText &Source, const Schedule &Planned);
 OrReason<EditList> rewriteLoop(Program &Unit, const SourceText &Source, const KernelModel &Model,
                                const Schedule &Planned);
 

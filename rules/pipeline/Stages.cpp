@@ -3,6 +3,7 @@
 #include "rules/analysis/Effects.h"
 #include "rules/analysis/Names.h"
 #include "rules/analysis/Overlap.h"
+#include "rules/analysis/Ragged.h"
 #include "rules/edit/CallTreeEdits.h"
 #include "rules/pipeline/Schedule.h"
 
@@ -138,10 +139,12 @@ private:
   }
 
   /// The guard that makes Step run in some iterations and not in others.
-  const Node *varyingGuardOf(const Node &Step, llvm::SmallPtrSetImpl<const Node *> &Seen) {
+  const Node *varyingGuardOf(const Node &Step, llvm::SmallPtrSetImpl<const Node *> &Seen,
+                             const Node *Harmless = nullptr) {
     const Control Decisions = controlOf(Model, Step, Loop.Loop->body());
     for (const Node *Guard : Decisions.Guards)
-      if (!isInvariant(Model, decisionOf(*Guard), *Loop.Loop) && !(Step.isAccess() && alwaysWrites(*Guard, Step)))
+      if (Guard != Harmless && !isInvariant(Model, decisionOf(*Guard), *Loop.Loop) &&
+          !(Step.isAccess() && alwaysWrites(*Guard, Step)))
         return Guard;
     for (const Node *Jump : Decisions.Jumps)
       if (Loop.Loop->body().contains(*Jump->Target) && Seen.insert(Jump).second)
@@ -154,7 +157,11 @@ private:
     constexpr StringRef Stale = "keeps values from earlier iterations in the slots that an iteration skips";
     for (const Node *Store : Result.Filled->Stores) {
       llvm::SmallPtrSet<const Node *, 4> Seen;
-      if (const Node *Guard = varyingGuardOf(*Store, Seen))
+      const Node *Guard = varyingGuardOf(*Store, Seen);
+      Seen.clear();
+      if (Guard && skipsOnlyUnreadSlots(In.Values, *Loop.Loop, *Store, *Guard) && !varyingGuardOf(*Store, Seen, Guard))
+        continue;
+      if (Guard)
         return because(Stale, Guard->location(),
                        "this condition changes between iterations; give it an else that fills");
       if (!isInvariant(Model, Store->Address, *Loop.Loop))

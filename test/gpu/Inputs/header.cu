@@ -65,9 +65,30 @@ __global__ void stagedUntilFalse(int count, const unsigned *in, unsigned *out) {
   hashTiles(count, tiles, stages, out);
 }
 
+__global__ void grouped(int count, const unsigned *in, unsigned *out) {
+  __shared__ unsigned stages[2 * 4][kThreads];
+  auto tiles = memlift::pipeline<2, 4>([&, t = 0](int stage) mutable {
+    if (t < count)
+      memlift::copy_async(stages[stage][threadIdx.x], in[t++ * kThreads + threadIdx.x],
+                          memlift::hints<memlift::ca, 128>());
+  });
+  unsigned hash = 0;
+  for (int t = 0; t < count; ++t) {
+    auto &tile = stages[tiles.stage()];
+    if (tiles.begins_stage()) {
+      tiles.wait();
+      __syncthreads();
+    }
+    tiles.load_next();
+    hash = mix(hash, tile[mirrored()]);
+  }
+  out[blockIdx.x * kThreads + threadIdx.x] = hash;
+}
+
 __global__ void throughRegisters(int count, const unsigned *in, unsigned *out) {
   __shared__ unsigned tile[kThreads];
-  unsigned next = 0, hash = 0;
+  memlift::registers held;
+  unsigned &next = held.as<unsigned>(), hash = 0;
   auto tiles = memlift::register_pipeline([&, t = 0]() mutable {
     if (t < count)
       next = in[t++ * kThreads + threadIdx.x];

@@ -71,6 +71,10 @@ template <int Stages> __global__ void staged(int count, const unsigned *in, unsi
 // memlift-launch: stagedUntilFalse<<<1, 64>>>(7, data(7*64), zeros(64))
 __global__ void stagedUntilFalse(int count, const unsigned *in, unsigned *out) { hashTiles(count, in, out); }
 
+// memlift-launch: grouped<<<1, 64>>>(3, data(3*64), zeros(64))
+// memlift-launch: grouped<<<2, 64>>>(13, data(13*64), zeros(2*64))
+__global__ void grouped(int count, const unsigned *in, unsigned *out) { hashTiles(count, in, out); }
+
 // memlift-launch: throughRegisters<<<1, 64>>>(0, nullptr, data(64))
 // memlift-launch: throughRegisters<<<1, 64>>>(1, data(64), zeros(64))
 // memlift-launch: throughRegisters<<<1, 64>>>(5, data(5*64), zeros(64))

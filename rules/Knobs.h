@@ -1,0 +1,27 @@
+// The options of one rewrite: what the rule would choose, unless a setting says otherwise.
+#pragma once
+
+#include "rules/Planner.h"
+
+namespace memlift {
+
+class Knobs {
+public:
+  Knobs(const PlanOptions &Options, llvm::StringRef Rule, const Location &Site);
+
+  /// The value that a setting asks for. It is one of the knob's values.
+  std::optional<llvm::StringRef> setting(llvm::StringRef Name) const;
+  std::optional<unsigned> number(llvm::StringRef Name) const;
+  /// Whether `rewrite=off` leaves the site to the next rule.
+  bool isOff() const;
+  /// Says that the knob matters at this site, and which value the rewrite has.
+  void offer(llvm::StringRef Name, const llvm::Twine &Value);
+
+  std::vector<Knob> Offered;
+
+private:
+  llvm::StringRef Rule;
+  llvm::SmallVector<const Setting *> Given;
+};
+
+} // namespace memlift
