@@ -82,9 +82,12 @@ def main() -> None:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "memlift.cuh").unlink(missing_ok=True)
     (folder / "edits.cu").write_text(original)
-    fixed = memlift(options.memlift, folder, "fix", "edits.cu", "--eager", "--no-verify", "--stages=3", "--arch=sm_80")
-    if left := set(names) - {each["kernel"] for each in fixed["kernels"] if not each["withheld"]}:
-        sys.exit(f"not rewritten: {sorted(left)} {fixed['errors']}")
+    fix = ["fix", "edits.cu", "--eager", "--no-verify", "--stages=3", "--arch=sm_80", "--rules=pipeline,async-copy"]
+    knobs = re.findall(r"// knob: (\S+).*?__global__ void (\w+)", original, re.DOTALL)
+    runs = [[f"--set={knob}", f"--kernel={kernel}"] for knob, kernel in knobs] + [[]]
+    fixed = [memlift(options.memlift, folder, *fix, *flags) for flags in runs]
+    if left := set(names) - {each["kernel"] for run in fixed for each in run["kernels"] if not each["withheld"]}:
+        sys.exit(f"not rewritten: {sorted(left)} {[run['errors'] for run in fixed]}")
     rewritten = (folder / "edits.cu").read_text()
     kernels = split(rewritten)[1]
     header = (folder / "memlift.cuh").read_text()

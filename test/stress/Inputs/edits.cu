@@ -1,5 +1,6 @@
 // One kernel for each kind of edit that the rules make. mutate.py breaks their rewrites.
 // A blank line parts the kernels, and a type that a kernel uses starts with the kernel's name.
+// A `knob` line gives a setting for that kernel alone.
 constexpr int T = 32;
 
 // memlift-launch: copy_once<<<1, 64>>>(data(255), zeros(64))
@@ -209,6 +210,33 @@ __global__ void barrier_kept(const int *in, int n, int *out) {
     sums[63 - threadIdx.x] = acc + k;
     __syncthreads();
     acc = s[threadIdx.x ^ T] - sums[threadIdx.x];
+    __syncthreads();
+  }
+  out[threadIdx.x] = acc;
+}
+
+// memlift-launch: wide_block<<<1, dim3(16, 4)>>>(data(64), 16, zeros(64))
+// memlift-launch: wide_block<<<1, dim3(16, 4)>>>(data(64, 1), 16, zeros(64))
+// memlift-launch: wide_block<<<1, dim3(16, 4)>>>(data(80), 20, zeros(64))
+// memlift-launch: wide_block<<<1, dim3(12, 4)>>>(data(64), 16, zeros(64))
+__global__ void wide_block(const short *in, int pitch, int *out) {
+  __shared__ short s[4][16];
+  s[threadIdx.y][threadIdx.x] = in[threadIdx.y * pitch + threadIdx.x];
+  __syncthreads();
+  out[threadIdx.y * 16 + threadIdx.x] = s[threadIdx.y ^ 1][threadIdx.x ^ 1];
+}
+
+// knob: tiles=2
+// memlift-launch: grouped<<<1, 64>>>(data(64), 1, zeros(64))
+// memlift-launch: grouped<<<1, 64>>>(data(576), 9, zeros(64))
+__global__ void grouped(const int *in, int n, int *out) {
+  __shared__ int s[2 * T];
+  int acc = 0;
+#pragma unroll 1
+  for (int k = 0; k < n; ++k) {
+    s[threadIdx.x] = in[k * 2 * T + threadIdx.x];
+    __syncthreads();
+    acc = acc * 3 + s[threadIdx.x ^ T];
     __syncthreads();
   }
   out[threadIdx.x] = acc;
