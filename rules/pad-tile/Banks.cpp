@@ -2,7 +2,7 @@
 // most: a whole warp up to 4 bytes a lane, half of it for 8 bytes, and a quarter for 16.
 #include "rules/pad-tile/Layout.h"
 
-namespace memlift {
+namespace memlift::padding {
 namespace {
 
 constexpr int64_t Banks = 32, WordBytes = 4, WarpLanes = 32, UnknownTrips = 16;
@@ -119,4 +119,4 @@ std::pair<double, double> BankModel::count(int64_t PaddingBytes) const {
   return {Excess, Cost};
 }
 
-} // namespace memlift
+} // namespace memlift::padding

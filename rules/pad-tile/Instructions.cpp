@@ -2,7 +2,7 @@
 
 #include "llvm/Support/Regex.h"
 
-namespace memlift {
+namespace memlift::padding {
 namespace {
 
 int64_t numberIn(StringRef Digits) {
@@ -69,4 +69,4 @@ std::optional<Instruction> describeAccess(const Node &Access) {
   return Bytes ? std::optional(Instruction{Call->getArg(0), Bytes, Bytes}) : std::nullopt;
 }
 
-} // namespace memlift
+} // namespace memlift::padding

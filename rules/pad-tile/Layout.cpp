@@ -1,7 +1,7 @@
 // Proves that each access stays in its row, and falls back on division for the flat indices that do not.
 #include "rules/pad-tile/Layout.h"
 
-namespace memlift {
+namespace memlift::padding {
 namespace {
 
 bool staysInRow(Arithmetic &Values, Sampler &Samples, const Tile &Of, const TileAccess &Access) {
@@ -64,4 +64,4 @@ OrReason<Layout> findLayout(Kernel &In, Sampler &Samples, const Tile &Of) {
   }
 }
 
-} // namespace memlift
+} // namespace memlift::padding

@@ -6,7 +6,7 @@
 #include "rules/analysis/Program.h"
 #include "rules/analysis/Sampling.h"
 
-namespace memlift {
+namespace memlift::padding {
 
 struct Tile {
   const Object *Memory = nullptr;
@@ -93,4 +93,4 @@ private:
   const Node *Stray = nullptr;
 };
 
-} // namespace memlift
+} // namespace memlift::padding

@@ -11,7 +11,7 @@
 
 #include <numeric>
 
-namespace memlift {
+namespace memlift::padding {
 namespace {
 
 constexpr StringRef LeftAlone = "tile not padded";
@@ -277,8 +277,10 @@ void planTile(Planning &Plan, ArrayRef<Instance> Arrays) {
 }
 
 } // namespace
+} // namespace memlift::padding
 
-void planPaddings(Planning &Plan) {
+void memlift::planPaddings(Planning &Plan) {
+  using namespace padding;
   std::deque<Sampler> Samplers;
   llvm::MapVector<SourceLocation, SmallVector<Instance, 1>> ByDeclaration;
   std::vector<BlockDemand> Demands;
@@ -296,5 +298,3 @@ void planPaddings(Planning &Plan) {
   for (auto [In, Demand] : llvm::zip(Plan.Unit.kernels(), Demands))
     In.Demand = Demand;
 }
-
-} // namespace memlift

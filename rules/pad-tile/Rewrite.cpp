@@ -7,7 +7,7 @@
 #include "clang/Lex/Lexer.h"
 #include "llvm/Support/FormatVariadic.h"
 
-namespace memlift {
+namespace memlift::padding {
 namespace {
 
 /// An expression as the user wrote it, perhaps as a macro's argument.
@@ -166,4 +166,4 @@ OrReason<EditList> padRows(Program &Unit, const SourceText &Source, ArrayRef<Lay
   return Edits;
 }
 
-} // namespace memlift
+} // namespace memlift::padding

@@ -8,7 +8,7 @@
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Support/FormatVariadic.h"
 
-namespace memlift {
+namespace memlift::padding {
 namespace {
 
 /// What an expression contributes to an address.
@@ -410,4 +410,4 @@ OrReason<Layout> traceAccesses(Arithmetic &Values, const Tile &Of, TraceLimits &
   return Tracer(Values, Of, Limits).run(FlatIndices);
 }
 
-} // namespace memlift
+} // namespace memlift::padding
