@@ -26,6 +26,9 @@ struct Note {
 enum class SiteKind {
   AsyncCopy,
   WideCopy,     ///< 16 bytes at a time: the fast side of a run-time guard.
+  AsyncStore,     ///< st.async.
+  HintedStore,    ///< A global store with a cache hint.
+  MulticastStore, ///< multimem.st.
   RegisterLoad, ///< A load that is made a tile ahead.
   PaddedAccess, ///< An access to a padded tile, whose index or stride has changed.
   PaddedTile,   ///< A padding as a whole. No rule marks it: every padding has one.

@@ -19,6 +19,9 @@ namespace memlift {
 constexpr llvm::StringRef PipelineRule = "memlift-pipeline", AsyncCopyRule = "memlift-async-copy",
                           PadTileRule = "memlift-pad-tile";
 
+constexpr llvm::StringRef StAsyncRule = "memlift-st-async", MultimemRule = "memlift-multimem",
+                          StoreHintRule = "memlift-store-hint";
+
 /// A rule's knob, and the values that it takes.
 struct KnobKind {
   llvm::StringRef Rule, Name;

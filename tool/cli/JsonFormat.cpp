@@ -26,6 +26,8 @@ public:
       auto Reported = [&](const Finding &Site) { return Missed || Site.State == Status::Fixable; };
       objects("findings", make_filter_range(Done.Found.Findings, Reported));
       objects("kernels", Done.Kernels);
+      if (!Done.Tuned.empty())
+        attribute("tuning", tuningJson(Done));
       objects("errors", Done.Trouble.Errors);
       objects("warnings", Done.Trouble.Warnings);
       attribute("leftAlone", Done.leftAlone());
@@ -76,6 +78,10 @@ private:
     attribute("status", statusName(Site.State));
     attribute("reason", text(Site.Reason));
     objects("notes", Site.Notes);
+    attributeObject("knobs", [&] {
+      for (const Knob &Each : Site.Knobs)
+        attribute(Each.Name, Each.Value);
+    });
   }
 
   void fields(const Footprint &Cost) {
@@ -89,6 +95,22 @@ private:
     attribute("cause", Each.causeName());
     attribute("arch", Each.Arch.name());
     attribute("message", Each.describe());
+  }
+
+  void counts(const Wavefronts &Before, const Wavefronts &After) {
+    attribute("before", json::Object{{"actual", Before.Actual}, {"ideal", Before.Ideal}});
+    attribute("after", json::Object{{"actual", After.Actual}, {"ideal", After.Ideal}});
+  }
+
+  void fields(const ConflictCount::Line &Each) {
+    fields(Each.Where);
+    counts(Each.Before, Each.After);
+  }
+
+  void fields(const ConflictCount &Count) {
+    attribute("launch", text(Count.Launch));
+    counts(Count.Before, Count.After);
+    objects("lines", Count.Lines);
   }
 
   void fields(const Assessment &Row) {
@@ -110,6 +132,8 @@ private:
     objects("losses", Row.Losses);
     if (Row.Check.Speedup)
       attribute("speedup", *Row.Check.Speedup);
+    if (Row.Check.Conflicts)
+      attributeObject("wavefronts", [&] { fields(*Row.Check.Conflicts); });
     objects("notes", Row.Check.Notes);
   }
 };

@@ -60,7 +60,7 @@ public:
 
   void verdict(const Assessment &Row, const Options &Given) {
     const KernelVerdict &Check = Row.Check;
-    bool Fixing = Given.Command == Options::Action::Fix;
+    bool Fixing = Given.Command == Options::Action::Fix || Given.Command == Options::Action::Tune;
     if (Row.WithheldFor || (Check.Result == Verdict::Same && Check.Notes.empty() && !Check.Inferred))
       return;
     std::string Message = formatv("{0}'{1}' is {2}{3}{4}{5}", Row.Sites.empty() ? "" : "the rewrite of ", Check.Kernel,
@@ -86,6 +86,25 @@ public:
       Out << "// memlift-launch: " << Launch << '\n';
   }
 
+  void conflicts(const Assessment &Row) {
+    const std::optional<ConflictCount> &Count = Row.Check.Conflicts;
+    if (!Count || Row.Withheld)
+      return;
+    auto Change = [](const Wavefronts &Before, const Wavefronts &After) -> std::string {
+      if (!After.Actual)
+        return formatv("{0} ({1} in excess) before these accesses moved", Before.Actual, Before.excess());
+      return formatv("{0} -> {1} (in excess: {2} -> {3})", Before.Actual, After.Actual, Before.excess(),
+                     After.excess());
+    };
+    heading(AsRemark, Row.Where,
+            formatv("shared-memory wavefronts of '{0}', counted on the CPU: {1}", Row.Check.Kernel,
+                    Change(Count->Before, Count->After))
+                .str());
+    for (const ConflictCount::Line &Each : Count->Lines)
+      diagnostic(AsNote, Each.Where, Change(Each.Before, Each.After));
+    heading(AsNote, {}, "the launch was " + Count->Launch);
+  }
+
   void table(ArrayRef<Assessment> Kernels) {
     bool Timed = any_of(Kernels, [](const Assessment &Row) { return Row.Check.Speedup; });
     std::vector<std::vector<std::string>> Lines{
@@ -95,7 +114,23 @@ public:
     Lines.front().emplace_back("verdict");
     for (const Assessment &Row : Kernels)
       Lines.push_back(cells(Row, Kernels, Timed));
+    columns(Lines, [&](size_t Index) { return colourOf(Kernels[Index].Check.Result); });
+  }
 
+  void tuned(const Report &Done) {
+    for (const tuning::Subject &Kernel : Done.Tuned)
+      if (!Kernel.Reason.empty())
+        diagnostic(AsWarning, Kernel.Where, "'" + Kernel.Name + "' is not tuned: " + Kernel.Reason);
+    columns(tuningTable(Done), [&](size_t Index) {
+      return Done.Tuned[Index].Result == tuning::Speed::Faster ? raw_ostream::GREEN : raw_ostream::SAVEDCOLOR;
+    });
+    if (!Done.TimedOn.empty())
+      Out << "Timed on " << printable(Done.TimedOn) << ", in interleaved runs, with L2 flushed before each.\n";
+  }
+
+private:
+  /// The first line holds the headings. Colour is for the last cell of each of the others.
+  void columns(ArrayRef<std::vector<std::string>> Lines, function_ref<raw_ostream::Colors(size_t)> Colour) {
     std::vector<size_t> Widths(Lines.front().size());
     for (const std::vector<std::string> &Line : Lines)
       for (auto [Width, Cell] : zip_equal(Widths, Line))
@@ -107,13 +142,12 @@ public:
       for (auto [Width, Cell] : zip(Widths, drop_end(Line)))
         (Out << Cell).indent(Width - widthOf(Cell) + 2);
       if (Index)
-        Out.changeColor(colourOf(Kernels[Index - 1].Check.Result));
+        Out.changeColor(Colour(Index - 1));
       (Out << Line.back()).resetColor() << '\n';
     }
     Out << '\n';
   }
 
-private:
   static raw_ostream::Colors colourOf(Verdict Result) {
     return Result == Verdict::Same ? raw_ostream::GREEN : Result == Verdict::Wrong ? AsError.Colour : AsWarning.Colour;
   }
@@ -210,8 +244,10 @@ void printText(const Report &Done, const Options &Given) {
   for (const Finding &Site : Done.Found.Findings)
     if (Site.State == Status::Fixable ? ListFixable : Given.Missed)
       Main.finding(Site);
-  for (const Assessment &Row : Done.Kernels)
+  for (const Assessment &Row : Done.Kernels) {
     Main.verdict(Row, Given);
+    Main.conflicts(Row);
+  }
 
   outs().flush();
   for (const Problem &Warning : Done.Trouble.Warnings)
@@ -221,6 +257,8 @@ void printText(const Report &Done, const Options &Given) {
 
   if (!Done.Kernels.empty())
     Main.table(Done.Kernels);
+  if (!Done.Tuned.empty())
+    Main.tuned(Done);
   if (!Done.Summary.empty())
     Out << Done.Summary << '\n';
   if (size_t Sites = Done.leftAlone())

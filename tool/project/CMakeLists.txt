@@ -17,6 +17,7 @@ memlift_clang_library(
   Losses.cpp
   Mirror.cpp
   NvccFlags.cpp
+  Padding.cpp
   Paths.cpp
   Process.cpp
   PtxLines.cpp

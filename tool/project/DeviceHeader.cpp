@@ -124,7 +124,7 @@ bool prepareCopy(const std::string &Path, HeaderPlan &Plan, Problems &Trouble) {
 HeaderPlan planHeader(const Selection &Files, Survey &Found, Problems &Trouble) {
   HeaderPlan Plan;
   std::set<std::string> Lacking;
-  for (const Finding &Site : Found.Findings) {
+  for (const Finding &Site : concat<Finding>(Found.Findings, Found.Reserve)) {
     for (const Edit &Change : Site.Edits)
       Plan.ByFile[Change.File];
     for (const Location &Place : Site.IncludeAt)
@@ -159,8 +159,8 @@ HeaderPlan planHeader(const Selection &Files, Survey &Found, Problems &Trouble) 
     if (!Use.Copies.empty())
       Use.Directives = directivesFor(*Use.Copies.begin(), ReachedIn[File]);
   }
-  for (Finding &Site : Found.Findings)
-    if (any_of(Site.Edits, [&](const Edit &Change) {
+  for (Finding &Site : concat<Finding>(Found.Findings, Found.Reserve))
+    if (Site.Rule != PadTileRule && any_of(Site.Edits, [&](const Edit &Change) {
           return any_of(Plan.ByFile[Change.File].Copies, [&](const std::string &Path) { return !Usable[Path]; });
         }))
       withdraw(Site, "another file is in the place of memlift.cuh");

@@ -1,5 +1,6 @@
 #include "tool/project/Draft.h"
 
+#include "tool/project/Padding.h"
 #include "tool/project/Paths.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -24,6 +25,59 @@ Edit includeEdit(const Location &Place, StringRef Text, ArrayRef<std::string> Di
   return {Place.File, Offset, 0, (join(Directives, Ending) + Ending + (SetApart ? Ending : "")).str()};
 }
 
+/// Follows a file as it is put together. A line comes from where its last unchanged word does.
+class LineOrigins {
+public:
+  explicit LineOrigins(std::vector<unsigned> &Origins) : Origins(Origins) { Origins = {Line}; }
+
+  void copied(StringRef Text) {
+    for (char Letter : Text)
+      if (Letter == '\n')
+        Origins.push_back(++Line);
+      else if (!isSpace(Letter))
+        Origins.back() = Line;
+  }
+
+  void replaced(StringRef Old, StringRef New) {
+    unsigned Last = Line + Old.count('\n');
+    for (size_t Added = New.count('\n'); Added; --Added)
+      Origins.push_back(Line = std::min(Line + 1, Last));
+    Line = Last;
+  }
+
+private:
+  std::vector<unsigned> &Origins;
+  unsigned Line = 1;
+};
+
+/// An edit that rests on a padding has taken in the padding edits that it touches.
+bool isTakenIn(const Edit &Padding, ArrayRef<const Finding *> Findings) {
+  return any_of(Findings, [&](const Finding *Found) {
+    return !Found->RestsOn.empty() && any_of(Found->Edits, [&](const Edit &Outer) {
+      return Outer.File == Padding.File && Outer.Offset <= Padding.Offset &&
+             Padding.Offset + Padding.Length <= Outer.Offset + Outer.Length;
+    });
+  });
+}
+
+Error checkPaddings(ArrayRef<const Finding *> Findings) {
+  auto IsApplied = [&](const Location &Where) {
+    return any_of(Findings, [&](const Finding *Found) { return isPadding(*Found) && Found->Where == Where; });
+  };
+  for (const Finding *Found : Findings)
+    if (!all_of(Found->RestsOn, IsApplied) || any_of(Found->GivesWayTo, IsApplied))
+      return createStringError("the rewrite of '" + Found->Kernel + "' was planned for other paddings than it gets");
+  return Error::success();
+}
+
+/// Where only a declaration changes, this is all that has the kernel checked.
+void markPadding(const Finding &Padding, Draft &Result) {
+  unsigned Line = Padding.Where.Line;
+  if (auto Origins = Result.OriginalLines.find(Padding.Where.File); Origins != Result.OriginalLines.end())
+    Line = lower_bound(Origins->second, Line) - Origins->second.begin() + 1;
+  Result.Sites.push_back({&Padding, Padding.Where.File, Line, Line, SiteKind::PaddedTile});
+}
+
 Error apply(const std::string &File, StringRef Original, ArrayRef<PendingEdit> Edits, Draft &Result) {
   // Insertions at one offset keep their order, and come before a replacement there.
   std::multimap<std::pair<unsigned, unsigned>, PendingEdit> InOrder;
@@ -31,12 +85,15 @@ Error apply(const std::string &File, StringRef Original, ArrayRef<PendingEdit> E
     InOrder.emplace(std::pair(Pending.Change.Offset, Pending.Change.Length), Pending);
   std::string &Text = Result.Files[File];
   auto LineAt = [&](size_t Offset) { return unsigned(StringRef(Text).take_front(Offset).count('\n') + 1); };
+  LineOrigins Lines(Result.OriginalLines[File]);
   size_t Copied = 0;
   for (const auto &[Change, From] : make_second_range(InOrder)) {
     if (Change.Offset < Copied || Change.Offset + Change.Length > Original.size())
       return createStringError("two edits collide in " + shownPath(File) +
                                "; rewrite one kernel at a time with --kernel");
     Text += Original.slice(Copied, Change.Offset);
+    Lines.copied(Original.slice(Copied, Change.Offset));
+    Lines.replaced(Original.substr(Change.Offset, Change.Length), Change.Text);
     size_t Start = Text.size();
     Text += Change.Text;
     Copied = Change.Offset + Change.Length;
@@ -46,12 +103,15 @@ Error apply(const std::string &File, StringRef Original, ArrayRef<PendingEdit> E
                                 LineAt(Start + Copy.Offset + std::max(Copy.Length, 1u) - 1), Copy.Kind});
   }
   Text += Original.substr(Copied);
+  Lines.copied(Original.substr(Copied));
   return Error::success();
 }
 
 } // namespace
 
 Expected<Draft> draft(ArrayRef<const Finding *> Findings, const FileTexts &Sources, const HeaderPlan &Header) {
+  if (Error Failure = checkPaddings(Findings))
+    return Failure;
   std::map<std::string, Location> Includes;
   for (const Finding *Found : Findings)
     for (const Location &Place : Found->IncludeAt)
@@ -59,8 +119,13 @@ Expected<Draft> draft(ArrayRef<const Finding *> Findings, const FileTexts &Sourc
         Known->second = Place;
 
   std::map<std::string, std::vector<PendingEdit>> ByFile;
+  std::set<std::string> UseHeader;
   for (const Finding *Found : Findings)
     for (const Edit &Change : Found->Edits) {
+      if (!isPadding(*Found))
+        UseHeader.insert(Change.File);
+      else if (isTakenIn(Change, Findings))
+        continue;
       std::vector<PendingEdit> &Edits = ByFile[Change.File];
       auto Same = find_if(
           Edits, [&](const PendingEdit &Known) { return Known.Change == Change && !is_contained(Known.From, Found); });
@@ -75,9 +140,12 @@ Expected<Draft> draft(ArrayRef<const Finding *> Findings, const FileTexts &Sourc
     if (Error Failure = apply(File, Sources.at(File), Edits, Result))
       return Failure;
     for (const std::string &Copy : Use.Copies)
-      if (auto Text = Header.Texts.find(Copy); Text != Header.Texts.end())
+      if (auto Text = Header.Texts.find(Copy); Text != Header.Texts.end() && UseHeader.contains(File))
         Result.Files.insert(*Text);
   }
+  for (const Finding *Found : Findings)
+    if (isPadding(*Found))
+      markPadding(*Found, Result);
   return Result;
 }
 

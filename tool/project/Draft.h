@@ -14,9 +14,10 @@ struct Draft {
   };
   FileTexts Files; ///< With memlift.cuh, where that is new or out of date.
   std::vector<Site> Sites;
+  std::map<std::string, std::vector<unsigned>> OriginalLines; ///< As Comparison::OriginalLines.
 };
 
-/// Fails if edits overlap, or lie outside their file.
+/// Fails if edits overlap, lie outside their file, or lack a padding that they rest on.
 llvm::Expected<Draft> draft(llvm::ArrayRef<const Finding *> Findings, const FileTexts &Sources,
                             const HeaderPlan &Header);
 

@@ -21,7 +21,7 @@ bool losesTooManyBlocks(unsigned Before, unsigned After, unsigned BlockThreads) 
 } // namespace
 
 StringRef Loss::causeName() const {
-  static constexpr StringRef Names[] = {"local-memory", "shared-reads", "resident-blocks"};
+  static constexpr StringRef Names[] = {"local-memory", "shared-reads", "resident-blocks", "wavefronts"};
   return Names[int(Cause)];
 }
 
@@ -47,6 +47,14 @@ std::vector<Loss> lossesBetween(const Footprint &Before, const Footprint &After,
         {Loss::Kind::ResidentBlocks, Arch,
          formatv("lowers its resident blocks from {0} to {1}", *Before.ResidentBlocks, *After.ResidentBlocks)});
   return Losses;
+}
+
+std::optional<Loss> futilePadding(const Wavefronts &Before, const Wavefronts &After, const Target &Arch) {
+  if (After.excess() < Before.excess())
+    return std::nullopt;
+  return Loss{Loss::Kind::Wavefronts, Arch,
+              formatv("pads a tile and removes no bank conflicts: {0} excess wavefronts before, and {1} after",
+                      Before.excess(), After.excess())};
 }
 
 } // namespace memlift

@@ -4,6 +4,7 @@
 
 #include "tool/project/Command.h"
 #include "tool/project/Resources.h"
+#include "tool/verify/Wavefronts.h"
 
 #include <optional>
 
@@ -15,11 +16,11 @@ struct Footprint {
 };
 
 struct Loss {
-  enum class Kind { LocalMemory, SharedReads, ResidentBlocks } Cause;
+  enum class Kind { LocalMemory, SharedReads, ResidentBlocks, Wavefronts } Cause;
   Target Arch;
   std::string Change; ///< Such as "raises its local memory from 0 to 16 bytes".
 
-  /// The spelling in reports: "local-memory", "shared-reads" or "resident-blocks".
+  /// The spelling in reports: "local-memory", "shared-reads", "resident-blocks" or "wavefronts".
   llvm::StringRef causeName() const;
   /// Such as "on sm_80 it raises its local memory from 0 to 16 bytes".
   std::string describe() const { return "on " + Arch.name() + " it " + Change; }
@@ -27,5 +28,8 @@ struct Loss {
 
 std::vector<Loss> lossesBetween(const Footprint &Before, const Footprint &After, const Target &Arch,
                                 unsigned BlockThreads);
+
+/// A padding costs shared memory, which only fewer conflicts make up for.
+std::optional<Loss> futilePadding(const Wavefronts &Before, const Wavefronts &After, const Target &Arch);
 
 } // namespace memlift

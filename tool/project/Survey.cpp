@@ -1,6 +1,7 @@
 #include "tool/project/Survey.h"
 
 #include "tool/project/IncludeScan.h"
+#include "tool/project/Padding.h"
 #include "tool/project/Paths.h"
 #include "tool/project/Process.h"
 
@@ -11,7 +12,9 @@ using namespace llvm;
 namespace memlift {
 namespace {
 
-auto siteOf(const Finding &Found) { return std::tie(Found.Where, Found.Kernel, Found.Rule); }
+auto siteOf(const Finding &Found) {
+  return std::tuple_cat(std::tie(Found.Where, Found.Kernel, Found.Rule), std::tuple(Found.RestsOn.empty()));
+}
 
 void parseAll(ArrayRef<const Command *> Commands, const ParseOptions &Options, std::vector<Unit> &Units) {
   size_t First = Units.size();
@@ -28,7 +31,8 @@ std::string objection(const Unit &Other, const Unit &Owner, const Finding &Found
   if (const Finding *Own = findingIn(Other, Found); Own && Own->State == Status::Fixable)
     return Own->Edits == Found.Edits ? "" : Name + " needs a different rewrite of this code";
   for (const Finding &Own : Other.Findings)
-    if (Own.Where == Found.Where && Own.Kernel == Found.Kernel && Own.State != Status::Fixable)
+    if (Own.Where == Found.Where && Own.Kernel == Found.Kernel && Own.RestsOn == Found.RestsOn &&
+        Own.State != Status::Fixable)
       return Name + " has this code too, and there: " + Own.Reason;
 
   bool ReadsKernel = false;
@@ -141,6 +145,35 @@ void withdraw(Finding &Found, const Twine &Why) {
   Found.IncludeAt.clear();
 }
 
+void settlePaddings(Survey &Found) {
+  std::list<Finding> All;
+  All.splice(All.end(), Found.Findings);
+  All.splice(All.end(), Found.Reserve);
+  All.sort([](const Finding &One, const Finding &Other) { return siteOf(One) < siteOf(Other); });
+  std::multimap<Location, Finding *> Standing;
+  for (Finding &Padding : make_filter_range(All, isPadding))
+    Standing.emplace(Padding.Where, &Padding);
+  auto AllStand = [&](ArrayRef<Location> Paddings) {
+    return all_of(Paddings, [&](const Location &Where) { return Standing.contains(Where); });
+  };
+
+  // No plan was made for some of a kernel's paddings.
+  for (const Finding &Site : All) {
+    ArrayRef<Location> Paddings = Site.RestsOn.empty() ? Site.GivesWayTo : Site.RestsOn;
+    if (Site.State != Status::Fixable || AllStand(Paddings))
+      continue;
+    for (const Location &Where : Paddings)
+      while (auto Lost = Standing.extract(Where))
+        withdraw(*Lost.mapped(), "the kernel's other rewrites need all of its paddings or none, and one is dropped");
+  }
+  while (!All.empty()) {
+    const Finding &Site = All.front();
+    bool InForce = AllStand(Site.RestsOn) && (Site.GivesWayTo.empty() || !AllStand(Site.GivesWayTo));
+    std::list<Finding> &Into = InForce ? Found.Findings : Found.Reserve;
+    Into.splice(Into.end(), All, All.begin());
+  }
+}
+
 Survey survey(const Selection &Files, const ParseOptions &Options, Problems &Trouble) {
   Survey Result;
   std::vector<const Command *> Commands;
@@ -156,7 +189,7 @@ Survey survey(const Selection &Files, const ParseOptions &Options, Problems &Tro
   Result.Selected = Result.Units.size();
 
   // Each site once, with the unit that speaks for it.
-  std::map<std::tuple<Location, std::string, std::string>, std::pair<Finding, size_t>> Sites;
+  std::map<std::tuple<Location, std::string, std::string, bool>, std::pair<Finding, size_t>> Sites;
   std::set<std::string> Edited;
   for (auto [Index, Parsed] : enumerate(Result.Units)) {
     for (const Problem &Failure : Parsed.Errors)
@@ -179,6 +212,7 @@ Survey survey(const Selection &Files, const ParseOptions &Options, Problems &Tro
       requireAgreement(Found, Result.Units[Owner], Changed, Result);
     Result.Findings.push_back(std::move(Found));
   }
+  settlePaddings(Result);
 
   const std::string &Kernel = Options.Planning.Kernel;
   auto HasKernel = [&](const Unit &Parsed) {

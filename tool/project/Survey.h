@@ -5,14 +5,17 @@
 #include "tool/project/Selection.h"
 #include "tool/project/Unit.h"
 
+#include <list>
+
 namespace memlift {
 
 struct Survey {
   /// The selected units, then those that were parsed only because they read a file that a finding edits.
   std::vector<Unit> Units;
-  size_t Selected = 0;           ///< How many of them come first.
-  std::vector<Finding> Findings; ///< By file and place.
-  FileTexts Sources;             ///< The files that fixable findings edit, as they were parsed.
+  size_t Selected = 0;         ///< How many of them come first.
+  std::list<Finding> Findings; ///< By file and place.
+  std::list<Finding> Reserve;  ///< For each kernel with a padding, the findings of the plan that is not in force.
+  FileTexts Sources;           ///< The files that fixable findings edit, as they were parsed.
 };
 
 Survey survey(const Selection &Files, const ParseOptions &Options, Problems &Trouble);
@@ -24,5 +27,8 @@ bool readsEditOf(const Unit &Parsed, const Finding &Found);
 
 /// Turns a fixable finding into a refused one.
 void withdraw(Finding &Found, const llvm::Twine &Why);
+
+/// To be called after a padding is withdrawn. Its kernel loses its other paddings too, and gets its unpadded findings.
+void settlePaddings(Survey &Found);
 
 } // namespace memlift

@@ -1,8 +1,10 @@
 #include "tool/project/Unit.h"
 
 #include "tool/project/Compile.h"
+#include "tool/project/Padding.h"
 #include "tool/project/Paths.h"
 #include "tool/project/Process.h"
+#include "tool/project/Survey.h"
 #include "tool/project/TidyConfig.h"
 #include "tool/verify/Check.h"
 
@@ -11,6 +13,7 @@
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Frontend/FrontendAction.h"
 #include "clang/Lex/Preprocessor.h"
+#include "clang/Lex/PreprocessorOptions.h"
 #include "clang/Options/OptionUtils.h"
 #include "clang/Tooling/Tooling.h"
 #include "llvm/Support/FileSystem.h"
@@ -153,8 +156,16 @@ struct KernelCensus {
 
 class UnitAction : public ASTFrontendAction {
 public:
-  UnitAction(const ParseOptions &Options, const ErrorLog &Log, Unit &Result, KernelCensus &Census)
-      : Options(Options), Log(Log), Result(Result), Census(Census) {}
+  UnitAction(const ParseOptions &Options, const FileTexts &Edited, const ErrorLog &Log, Unit &Result,
+             KernelCensus &Census)
+      : Options(Options), Edited(Edited), Log(Log), Result(Result), Census(Census) {}
+
+  /// Unlike an overlay on the file system, this holds however an include spells the file's path.
+  bool BeginInvocation(CompilerInstance &Compiler) override {
+    for (const auto &[File, Text] : Edited)
+      Compiler.getPreprocessorOpts().addRemappedFile(File, MemoryBuffer::getMemBuffer(Text, File).release());
+    return true;
+  }
 
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &Compiler, StringRef) override {
     Compiler.getPreprocessor().addPPCallbacks(std::make_unique<IncludeLog>(Compiler.getPreprocessor(), Result));
@@ -220,12 +231,15 @@ private:
   }
 
   const ParseOptions &Options;
+  const FileTexts &Edited;
   const ErrorLog &Log;
   Unit &Result;
   KernelCensus &Census;
 };
 
-Error runClang(const ParseOptions &Options, ErrorLog &Log, Unit &Result, KernelCensus &Census) {
+/// Edited stand in for the files on disk.
+Error runClang(const ParseOptions &Options, const FileTexts &Edited, ErrorLog &Log, Unit &Result,
+               KernelCensus &Census) {
   auto Declarations = makeIntrusiveRefCnt<vfs::InMemoryFileSystem>();
   Declarations->addFile(NvccDeclarationsPath, 0, MemoryBuffer::getMemBuffer(nvccDeclarations()));
   // Clang's CUDA wrapper includes "cuda.h", and would otherwise find a project's own header of that name.
@@ -240,7 +254,7 @@ Error runClang(const ParseOptions &Options, ErrorLog &Log, Unit &Result, KernelC
   auto Files = makeIntrusiveRefCnt<FileManager>(FileSystemOptions(), Disk);
 
   tooling::ToolInvocation Parse(clangArguments(Result.Build, Result.Tools, Result.Arch),
-                                std::make_unique<UnitAction>(Options, Log, Result, Census), Files.get());
+                                std::make_unique<UnitAction>(Options, Edited, Log, Result, Census), Files.get());
   Parse.setDiagnosticConsumer(&Log);
   Parse.run(); // Its errors are in the log.
   return Error::success();
@@ -282,6 +296,28 @@ void judgeErrors(ErrorLog &Log, KernelCensus Census, Unit &Result) {
                  Kernel.Kernel, Result.Compiles ? ", although the build's compiler can" : "")});
 }
 
+/// The other rules move text that a padding edits, and their proofs depend on the tiles' layout and size.
+Error planOnPaddedText(ParseOptions Options, size_t KnownErrors, Unit &Result) {
+  erase(Options.Planning.Rules, PadTileRule);
+  if (Options.Planning.Rules.empty() || none_of(Result.Findings, isPadding))
+    return Error::success();
+  Options.Catalogue = false;
+  PaddedText Padded(Result.Findings, Result.Sources);
+  Unit Again{Result.Build, Result.Tools, Result.Arch, Result.Reads};
+  ErrorLog Log(Result.Build);
+  KernelCensus Census;
+  if (Error Failure = runClang(Options, Padded.files(), Log, Again, Census))
+    return Failure;
+  if (Log.Errors.size() > KnownErrors) {
+    for (Finding &Found : make_filter_range(Result.Findings, isPadding))
+      withdraw(Found, "with its tiles padded, the file does not parse: " + Log.Errors.back().Message);
+    return Error::success();
+  }
+  Result.Sources.merge(Again.Sources);
+  Padded.merge(std::move(Again.Findings), Result.Findings);
+  return Error::success();
+}
+
 Error parseInto(Unit &Result, ParseOptions Options) {
   if (Error Failure = readFile(Result.Build.File).takeError())
     return Failure;
@@ -295,7 +331,9 @@ Error parseInto(Unit &Result, ParseOptions Options) {
 
   ErrorLog Log(Result.Build);
   KernelCensus Census;
-  if (Error Failure = runClang(Options, Log, Result, Census))
+  if (Error Failure = runClang(Options, {}, Log, Result, Census))
+    return Failure;
+  if (Error Failure = planOnPaddedText(Options, Log.Errors.size(), Result))
     return Failure;
   judgeErrors(Log, std::move(Census), Result);
   return Error::success();

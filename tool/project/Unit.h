@@ -1,5 +1,5 @@
 // In: one compile command. Out: everything that memlift needs from its translation unit, after the AST has gone.
-// The file is parsed once, for the device side only.
+// The file is parsed for the device side only: once, and again with its paddings if it has any.
 #pragma once
 
 #include "rules/Planner.h"
@@ -38,7 +38,7 @@ struct Unit {
   FileTexts Sources;                       ///< The files that findings edit, as they were parsed.
   std::set<KernelDefinition> Kernels;
 
-  std::vector<Finding> Findings;
+  std::vector<Finding> Findings; ///< For a padded kernel, those of both its plans.
   std::shared_ptr<const KernelCatalogue> Catalogue;
   std::vector<Problem> Errors;
   bool Compiles = true; ///< If not, its own compiler rejects it, or memlift could not parse it at all.

@@ -1,5 +1,6 @@
 #include "tool/project/Vetting.h"
 
+#include "tool/project/Padding.h"
 #include "tool/project/Paths.h"
 #include "tool/project/Process.h"
 #include "tool/project/Write.h"
@@ -27,6 +28,17 @@ std::optional<Loss> unpaidLoss(const Assessment &Row) {
     if (Each.Arch != Row.Arch || Row.Check.Speedup < ClearGain)
       return Each;
   return std::nullopt;
+}
+
+/// What to drop for a loss. A padding that removes a good part of the wavefronts is first tried alone. Any other goes
+/// with the rest, and then the kernel's unpadded findings are tried.
+Findings culprits(const Assessment &Row, const Loss &Unpaid) {
+  const std::optional<ConflictCount> &Count = Row.Check.Conflicts;
+  bool PaddingPays = Count && 4 * Count->After.Actual <= 3 * Count->Before.Actual &&
+                     Unpaid.Cause != Loss::Kind::SharedReads && Unpaid.Cause != Loss::Kind::Wavefronts;
+  Findings Others = Row.Sites;
+  erase_if(Others, [](const Finding *Site) { return isPadding(*Site); });
+  return PaddingPays && !Others.empty() ? Others : Row.Sites;
 }
 
 /// One unit's part. Trials run side by side, so each keeps what it learns until the round ends.
@@ -80,7 +92,7 @@ private:
     bool Wrong = Row.Check.Result == Verdict::Wrong;
     std::optional<Loss> Unpaid = Wrong || Options.KeepCostly ? std::nullopt : unpaidLoss(Row);
     if (Unpaid)
-      reject(Row.Sites, Unpaid->describe() + "; --eager takes it all the same", Status::NoGain);
+      reject(culprits(Row, *Unpaid), Unpaid->describe() + "; --eager takes it all the same", Status::NoGain);
     else if (Wrong)
       reject(Row.Sites, "the check found it wrong: " + Row.Check.Reason);
     else if (Options.RequireSame && Row.Check.Result != Verdict::Same)
@@ -161,19 +173,20 @@ bool withdrawUnwritable(Survey &Found, const HeaderPlan &Header, Problems &Troub
     return Known->second;
   };
   bool Any = false;
-  for (Finding &Site : Found.Findings) {
+  for (Finding &Site : concat<Finding>(Found.Findings, Found.Reserve)) {
     std::string Obstacle;
     for (const Edit &Change : Site.Edits) {
       if (IsRefused(Change.File, Found.Sources))
         Obstacle = Change.File;
       for (const std::string &Copy : Header.ByFile.at(Change.File).Copies)
-        if (Obstacle.empty() && Header.Texts.contains(Copy) && IsRefused(Copy, Header.Replaced))
+        if (Obstacle.empty() && !isPadding(Site) && Header.Texts.contains(Copy) && IsRefused(Copy, Header.Replaced))
           Obstacle = Copy;
     }
     if (!Obstacle.empty())
       withdraw(Site, shownPath(Obstacle) + " cannot be written");
     Any |= !Obstacle.empty();
   }
+  settlePaddings(Found);
   return Any;
 }
 
@@ -196,13 +209,17 @@ Vetted vet(Survey &Found, const HeaderPlan &Header, const VettingOptions &Option
   for (bool Withdrew = true; Withdrew;) {
     forEachInParallel(Trials.size(), [&](size_t Index) { Trials[Index].run(); });
     Withdrew = false;
+    std::map<const Finding *, Rejection> Rejected;
     for (Trial &Done : Trials)
-      for (const auto &[Rejected, Why, State] : std::exchange(Done.Rejected, {}))
-        if (Finding &Site = Found.Findings[Rejected - Found.Findings.data()]; Site.State == Status::Fixable) {
-          withdraw(Site, Why);
-          Site.State = State;
-          Withdrew = true;
-        }
+      for (const Rejection &Each : std::exchange(Done.Rejected, {}))
+        Rejected.try_emplace(Each.Site, Each);
+    for (Finding &Site : Found.Findings)
+      if (auto First = Rejected.find(&Site); First != Rejected.end()) {
+        withdraw(Site, First->second.Why);
+        Site.State = First->second.State;
+        Withdrew = true;
+      }
+    settlePaddings(Found);
     // The user may have saved a file in the meantime.
     Withdrew |= Options.WillWrite && withdrawUnwritable(Found, Header, Trouble);
   }

@@ -74,10 +74,12 @@ Expected<Versions> Workbench::build(const FileTexts &Changed) {
 
 Expected<Versions> Workbench::build(const Draft &Rewritten) {
   Expected<Versions> Result = build(Rewritten.Files);
-  if (Result)
-    for (const Draft::Site &Copy : Rewritten.Sites)
-      if (const Finding *Own = findingIn(*Parsed, *Copy.From))
-        Result->Both.Sites.push_back({Own->Symbols, Copy.File, Copy.FirstLine, Copy.LastLine, Copy.Kind});
+  if (!Result)
+    return Result;
+  Result->Both.OriginalLines = Rewritten.OriginalLines;
+  for (const Draft::Site &Copy : Rewritten.Sites)
+    if (const Finding *Own = findingIn(*Parsed, *Copy.From))
+      Result->Both.Sites.push_back({Own->Symbols, Copy.File, Copy.FirstLine, Copy.LastLine, Copy.Kind});
   return Result;
 }
 

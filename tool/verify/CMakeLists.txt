@@ -1,6 +1,7 @@
 memlift_clang_library(
   memliftVerify
   Check.cpp
+  Conflicts.cpp
   CpuDevice.cpp
   GpuDevice.cpp
   Pairing.cpp

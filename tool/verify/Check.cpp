@@ -38,6 +38,7 @@ public:
     for (const RewrittenSite &Site : Versions.Sites)
       if (any_of(Site.Symbols, [&](StringRef Symbol) { return portableName(Symbol) == Name; }))
         Unreached.push_back(&Site);
+    Padded = any_of(Unreached, [](const RewrittenSite *Site) { return Site->Kind == SiteKind::PaddedTile; });
     Wanted = isSelected(Versions, Source.Symbol) && (Versions.Sites.empty() || !Unreached.empty());
     Report = {displayName(Source.Symbol), Source.Symbol, Subject.Original ? Subject.Original->Symbol : ""};
     Report.Device = "cpu";
@@ -73,7 +74,7 @@ public:
     const bool HasUnread = Unread != ArrayRef(Source.Tiles).end();
     if ((Doubt && Doubt->What == Outcome::Kind::UnreadTile) || (HasUnread && (NothingCopied || !Unreached.empty())))
       blameUnreadTile(HasUnread ? *Unread : Source.Tiles.front());
-    return Error::success();
+    return Padded && LongestSame && !Wrong ? countConflicts(Cpu) : Error::success();
   }
 
   Expected<Job> gpuJob() {
@@ -229,7 +230,22 @@ private:
         Report.Notes.push_back(Remark);
     if (Result.What != Same)
       this->Wrong = noted(Result, Made);
+    if (Result.What == Same && Result.Steps > MostSteps) {
+      MostSteps = Result.Steps;
+      LongestSame = Made;
+    }
     erase_if(Unreached, [&](const RewrittenSite *Site) { return proves(Result.Uses, *Site, arch()); });
+  }
+
+  Error countConflicts(const CpuDevice &Cpu) {
+    Expected<Job> Work = prepare(*LongestSame);
+    if (!Work)
+      return Work.takeError();
+    Report.Conflicts = Cpu.countConflicts(*Work);
+    // A launch that stays away from the tile says nothing about its padding.
+    if (Report.Conflicts && !Report.Conflicts->Before.Actual)
+      Report.Conflicts.reset();
+    return Error::success();
   }
 
   unsigned arch() const { return Versions.Builds.front().Arch; }
@@ -278,10 +294,11 @@ private:
     if (Unreached.empty())
       return std::nullopt;
     const RewrittenSite &Site = *Unreached.front();
+    const Proof Needed = proofOf(Site, arch());
     Outcome Result{Outcome::Kind::Inconclusive,
-                   formatv("no launch ran the rewritten copy{0}; add a '// memlift-launch:' line that does",
-                           proofOf(Site, arch()).Manner),
-                   {{{Site.File, Site.FirstLine}, "the copy is here, in the rewritten file"}}};
+                   formatv("no launch ran the rewritten {0}{1}; add a '// memlift-launch:' line that does", Needed.Noun,
+                           Needed.Manner),
+                   {{{Site.File, Site.FirstLine}, formatv("the {0} is here, in the rewritten file", Needed.Noun)}}};
     append_range(Result.Notes, Report.Notes);
     return Result;
   }
@@ -290,11 +307,13 @@ private:
   const PairedKernel &Subject;
   const Kernel &Source;
   ArrayRef<GivenLaunch> Given;
-  bool Wanted = false;
+  bool Wanted = false, Padded = false;
 
   KernelVerdict Report;
   std::vector<const RewrittenSite *> Unreached;
   std::vector<Attempt> ForGpu;
+  std::optional<Attempt> LongestSame;
+  uint64_t MostSteps = 0;
   bool OrderMatters = false, RanWholeGrid = false;
   std::optional<Outcome> Wrong;
   std::optional<Outcome> Doubt;    ///< What rules out `same`, whatever the other launches show.

@@ -5,10 +5,12 @@
 
 #include "rules/Finding.h"
 #include "tool/verify/Build.h"
+#include "tool/verify/Wavefronts.h"
 #include "tool/verify/gpu/Bundle.h"
 
 #include "llvm/Support/Error.h"
 
+#include <map>
 #include <memory>
 
 namespace clang {
@@ -38,10 +40,23 @@ struct Comparison {
   std::vector<RewrittenSite> Sites;
   std::string OnlyKernel;      ///< As `--kernel`.
   bool AssumeDisjoint = false; ///< As under `--unsafe`: inferred launches never overlap two buffers.
+  /// By rewritten file, for each of its lines, the original's line that it comes from or was inserted at.
+  std::map<std::string, std::vector<unsigned>> OriginalLines;
 };
 
 enum class Verdict { Same, Wrong, Unchecked };
 llvm::StringRef verdictName(Verdict Value);
+
+/// The shared-memory wavefronts of both versions on one launch, as the CPU counts them.
+struct ConflictCount {
+  struct Line {
+    Location Where; ///< In the original.
+    Wavefronts Before, After;
+  };
+  std::string Launch;
+  Wavefronts Before, After;
+  std::vector<Line> Lines; ///< The few whose excess changed most, in that order.
+};
 
 /// The verdict on one instantiation.
 struct KernelVerdict {
@@ -57,6 +72,7 @@ struct KernelVerdict {
   unsigned BlockThreads = 0;         ///< From a launch site, launch line, launch bounds or inference; 0 if unknown.
   unsigned DynamicShared = 0;        ///< Likewise.
   std::optional<double> Speedup;     ///< Measured on a GPU, on the longest launch.
+  std::optional<ConflictCount> Conflicts; ///< For a padded kernel, on the longest launch that was the same.
 };
 
 enum class DeviceChoice { Auto, Cpu, Gpu };

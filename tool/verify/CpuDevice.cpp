@@ -1,5 +1,6 @@
 // Runs both versions of a kernel on one launch under several schedules, and decides whose fault a difference is.
 #include "rules/Occupancy.h"
+#include "tool/verify/Conflicts.h"
 #include "tool/verify/Device.h"
 #include "tool/verify/launch/Values.h"
 
@@ -71,6 +72,7 @@ public:
         Result = runRewrite();
     }
     Result.OrderMatters = !Unsteady.empty();
+    Result.Steps = Originals.front().Steps;
     if (Result.What == Outcome::Kind::Same)
       for (const cpu::Fault &Benign : Originals.front().Tolerated)
         addFrames(Benign.Where, "in the original, threads race to store the same value: " + Benign.Message, Catalogue,
@@ -333,6 +335,20 @@ Outcome CpuDevice::compareLaunch(const Job &Work, const PreparedLaunch &Given) c
     }
   }
   return Main;
+}
+
+std::optional<ConflictCount> CpuDevice::countConflicts(const Job &Work) const {
+  const PairedKernel::Versions &Entries = Work.Subject->Builds.front();
+  const Launch &Given = Work.Launches.front().Plain;
+  const cpu::Schedule Plan{
+      .StepLimit = 10 * CpuStepLimit, .Tolerate = {cpu::Hazard::SameValueWrites}, .CountWavefronts = true};
+  const cpu::Run Before = Modules[Entries.Build].first.run(Entries.Original->Symbol, Given, Plan);
+  const cpu::Run After = Modules[Entries.Build].second.run(Entries.Rewritten->Symbol, Given, Plan);
+  if (Before.Failure || After.Failure)
+    return std::nullopt;
+  ConflictCount Result = compareConflicts(Before, After, Versions);
+  Result.Launch = Given.Text;
+  return Result;
 }
 
 Expected<std::vector<std::vector<Outcome>>> CpuDevice::compare(ArrayRef<Job> Jobs) {

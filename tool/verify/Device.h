@@ -29,6 +29,7 @@ struct Outcome {
   std::vector<Note> Notes;
   bool OrderMatters = false;        ///< The original's result depends on the order of its threads.
   std::vector<cpu::MemoryUse> Uses; ///< By the rewrite, in the main build.
+  uint64_t Steps = 0;               ///< Of the original, on the CPU.
   std::optional<double> OriginalMicroseconds, RewrittenMicroseconds;
 };
 
@@ -46,6 +47,9 @@ class CpuDevice final : public Device {
 public:
   static llvm::Expected<std::unique_ptr<CpuDevice>> load(const Comparison &Versions);
   llvm::Expected<std::vector<std::vector<Outcome>>> compare(llvm::ArrayRef<Job> Jobs) override;
+
+  /// Runs each version of the main build once more, on the job's first launch, which was the same.
+  std::optional<ConflictCount> countConflicts(const Job &Work) const;
 
   /// Of the main build.
   const cpu::Module &original() const { return Modules.front().first; }

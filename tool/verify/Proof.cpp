@@ -24,7 +24,14 @@ constexpr Row Proofs[] = {
      {Kind::AsyncCopy, ReadsGlobal, WideBytes, " 16 bytes at a time, which needs aligned pointers and strides"},
      FirstAsyncArch,
      WritesShared},
+    {SiteKind::AsyncStore,
+     {Kind::AsyncStore, WritesShared, 0, " as st.async, which needs a cluster of several blocks", "store"},
+     FirstClusterArch,
+     WritesShared},
     {SiteKind::RegisterLoad, {Kind::Plain, ReadsGlobal}},
+    {SiteKind::PaddedAccess, {.Effects = ReadsShared | WritesShared, .Noun = "access"}},
+    {SiteKind::PaddedTile,
+     {.Effects = ReadsShared, .Manner = " as far as a read of it", .Noun = "tile", .Anywhere = true}},
 };
 
 } // namespace
@@ -40,8 +47,8 @@ bool proves(ArrayRef<cpu::MemoryUse> Uses, const RewrittenSite &Site, unsigned A
     return Frame.Line >= Site.FirstLine && Frame.Line <= Site.LastLine && realPath(Frame.File) == Site.File;
   };
   return any_of(Uses, [&](const cpu::MemoryUse &Each) {
-    return Each.What == Needed.What && (Each.Effects & Needed.Effects) && Each.Bytes >= Needed.LeastBytes &&
-           any_of(Each.Where, InSite);
+    return Each.What == Needed.What.value_or(Each.What) && (Each.Effects & Needed.Effects) &&
+           Each.Bytes >= Needed.LeastBytes && (Needed.Anywhere || any_of(Each.Where, InSite));
   });
 }
 

@@ -8,10 +8,12 @@ namespace memlift::checking {
 
 /// The instruction that has to run on a site's lines.
 struct Proof {
-  cpu::MemoryUse::Kind What = cpu::MemoryUse::Kind::Plain;
-  uint8_t Effects = 0; ///< Any one of them.
+  std::optional<cpu::MemoryUse::Kind> What; ///< Nothing if any kind will do.
+  uint8_t Effects = 0;                      ///< Any one of them.
   unsigned LeastBytes = 0;
   llvm::StringRef Manner; ///< Completes "no launch ran the rewritten copy".
+  llvm::StringRef Noun = "copy";
+  bool Anywhere = false; ///< It may be on any line of the kernel.
 };
 
 Proof proofOf(const RewrittenSite &Site, unsigned Arch);

@@ -1,0 +1,41 @@
+// In: a unit's findings, and those of a second plan that was made on its padded text.
+// Out: one list of findings, all on the original text, in which Finding::RestsOn and GivesWayTo tell the plans apart.
+#pragma once
+
+#include "tool/project/Unit.h"
+
+namespace memlift {
+
+inline bool isPadding(const Finding &Found) { return Found.Rule == PadTileRule && Found.State == Status::Fixable; }
+
+/// A unit's files with all its paddings, and the way back to the original.
+class PaddedText {
+public:
+  /// Sources are the original files, and must outlive it.
+  PaddedText(llvm::ArrayRef<Finding> Findings, const FileTexts &Sources);
+
+  /// Those that a padding edits.
+  const FileTexts &files() const { return Files; }
+
+  /// Adds to Findings those of Replanned that are in padded kernels.
+  void merge(std::vector<Finding> Replanned, std::vector<Finding> &Findings);
+
+private:
+  /// The text of padding edits that touch each other.
+  struct Span {
+    unsigned Begin = 0, End = 0, OriginalBegin = 0, OriginalEnd = 0;
+    std::optional<Edit> Within; ///< The edit of the second plan that has taken it in.
+  };
+
+  llvm::MutableArrayRef<Span> spansTouching(const std::string &File, unsigned Begin, unsigned End);
+  unsigned originalOffset(const std::string &File, unsigned Offset);
+  void mapBack(Location &Where);
+  Edit mapBack(llvm::ArrayRef<Edit> Neighbours);
+  void mapBack(Finding &Found);
+
+  const FileTexts &Sources;
+  FileTexts Files;
+  std::map<std::string, std::vector<Span>> Spans;
+};
+
+} // namespace memlift
