@@ -9,7 +9,8 @@ set(CMAKE_CUDA_STANDARD 17)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 find_package(CUDAToolkit REQUIRED)
 
-add_library(kernels STATIC attention.cu convolution.cu gather.cu gemv.cu hgemm.cu nbody.cu nearest.cu sgemm.cu stencil.cu)
+add_library(kernels STATIC
+  attention.cu convolution.cu gather.cu gemv.cu hgemm.cu nbody.cu nearest.cu sgemm.cu stencil.cu)
 target_include_directories(kernels PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(kernels PUBLIC CUDA::cudart_static)
 target_compile_options(kernels PRIVATE -Xcompiler=-Wall,-Wextra)

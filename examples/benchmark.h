@@ -4,8 +4,7 @@
 // a twin in handwritten/.
 #pragma once
 
-#include <cuda_fp16.h>
-
+struct __half;
 struct StencilWeights;
 
 // clang-format off
@@ -20,7 +19,7 @@ __global__ void sgemmBlocked(int m, int n4, int k4, const float4 *a, const float
 
 // memlift-launch: hgemm<<<dim3(32, 32), 256>>>(4096, 4096, data(4096*4096), data(4096*4096), zeros(4096*4096))
 // work: fp16 2*4096*4096*4096, bytes 2*2*4096*4096 + 4*4096*4096, cublas hgemm 4096 4096 4096
-__global__ void hgemm(int n, int k, const half *a, const half *b, float *c);
+__global__ void hgemm(int n, int k, const __half *a, const __half *b, float *c);
 
 // Two blocks an SM.
 // memlift-launch: gemv<<<256, 128>>>(32768, 256, data(32768*256), data(256), zeros(32768))

@@ -5,8 +5,10 @@
 #include "benchmark.h"
 #endif
 
-#include <cuda_fp16.h>
 #include <cuda_runtime.h>
+
+// cuda_fp16.h is slow to compile, and only one kernel needs it.
+struct __half; // NOLINT(bugprone-reserved-identifier,readability-identifier-naming)
 
 constexpr int kHeadDim = 64;
 constexpr int kFilterRadius = 3;

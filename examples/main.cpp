@@ -9,6 +9,8 @@
 #include <random>
 #include <vector>
 
+#include <cuda_fp16.h>
+
 namespace {
 
 using Reference = std::vector<double>;

@@ -10,7 +10,9 @@ __device__ __forceinline__ unsigned sharedAddress(const void *pointer) {
   return static_cast<unsigned>(__cvta_generic_to_shared(pointer));
 }
 
-__device__ __forceinline__ bool isAligned(const void *pointer) { return reinterpret_cast<uintptr_t>(pointer) % 16 == 0; }
+__device__ __forceinline__ bool isAligned(const void *pointer) {
+  return reinterpret_cast<uintptr_t>(pointer) % 16 == 0;
+}
 
 // A copy that is not live reads nothing, and writes zeros.
 __device__ __forceinline__ void copy4(void *to, const void *from, bool live = true) {

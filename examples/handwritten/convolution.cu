@@ -6,7 +6,8 @@ constexpr int kTileHeight = 8;
 // nearest variant: blur l2=128
 __global__ void __launch_bounds__(256) blur(int width, int height, const float *__restrict__ image,
                                             const float *__restrict__ weights, float *__restrict__ out) {
-  constexpr int kPatchHeight = kTileHeight + 2 * kFilterRadius, kTaps = kFilterSide * kFilterSide, kFirstTapThread = 192;
+  constexpr int kPatchHeight = kTileHeight + 2 * kFilterRadius, kTaps = kFilterSide * kFilterSide;
+  constexpr int kFirstTapThread = 192;
   __shared__ __align__(16) float patch[kPatchHeight * kPatchWidth];
   __shared__ __align__(16) float filter[kTaps];
   const int thread = threadIdx.y * 32 + threadIdx.x, tap = thread - kFirstTapThread;

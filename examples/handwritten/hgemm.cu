@@ -2,6 +2,8 @@
 // this issues the ldmatrix and mma instructions that wmma stands for.
 #include "async.cuh"
 
+#include <cuda_fp16.h>
+
 constexpr int kSide = 128, kDepth = 32, kStages = 3;
 // Tiles are addressed in chunks of 16 bytes, or eight halves.
 constexpr int kAChunks = kDepth / 8, kBChunks = kSide / 8;

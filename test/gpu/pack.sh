@@ -14,28 +14,22 @@ shift
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-# Enters a configured copy of the examples.
-enter_examples() {
-  cp -R "$root/examples" "$scratch/$1"
-  cd "$scratch/$1"
-  cmake -S . -B build -G Ninja --log-level=WARNING -DCMAKE_EXE_LINKER_FLAGS='-static-libstdc++ -static-libgcc -s'
-}
-
 # Each function of memlift.cuh against a plain twin. The sm_75 build has the fallbacks.
 suite_header() {
   cd "$here/Inputs"
   memlift bundle plain.cu --against header.cu --arch="$arch" -o "$1" -- -I"$root/rules/device" -arch=sm_75
 }
 
-# Every legal rewrite of the examples, checked and timed: the figures are what tells which ones are worth making.
-suite_examples() {
-  enter_examples examples
-  memlift bundle -p build --eager --arch="$arch" -o "$1"
+# Every version of the examples, checked and timed. docs/benchmarks.md describes it.
+suite_benchmark() {
+  python3 -B "$root/bench/pack.py" --arch="$arch" -o "$1"
 }
 
 # The examples' own program after `memlift fix`, which compares its results with a reference on the CPU.
 suite_program() {
-  enter_examples program
+  cp -R "$root/examples" "$scratch/program"
+  cd "$scratch/program"
+  cmake -S . -B build -G Ninja --log-level=WARNING -DCMAKE_EXE_LINKER_FLAGS='-static-libstdc++ -static-libgcc -s'
   memlift fix -p build --eager --no-verify
   cmake --build build --parallel "$(nproc)"
   install -D build/tiles "$1/run"
