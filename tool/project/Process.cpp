@@ -36,12 +36,14 @@ struct RunState {
   std::atomic<int> Signal = 0;
   std::mutex Lock; ///< The interrupt takes it for good, so that nothing new starts.
   std::set<pid_t> Children;
+  std::vector<std::string> OtherFolders; ///< Outside Root.
 };
 
 // Never destroyed, because the thread that waits for a signal outlives main.
 RunState &Run = *new RunState; // NOLINT(bugprone-throwing-static-initialization)
 
 void removeRoot() {
+  for_each(Run.OtherFolders, removeTemporaryFolder);
   // Another thread may still be adding files, and fails once their folder has gone.
   std::error_code Failure;
   for (int Try = 0; Try < 100; ++Try)
@@ -165,6 +167,16 @@ Expected<std::string> temporaryFolder() {
   if (std::error_code Failure = sys::fs::create_directory(Folder))
     return createFileError(Folder, Failure);
   return Folder;
+}
+
+Expected<std::string> temporaryFolderIn(StringRef Parent) {
+  SmallString<32> Name;
+  sys::fs::createUniquePath(".memlift-%%%%%%%%", Name, /*MakeAbsolute=*/false);
+  std::string Folder = absolutePath(Parent, Name);
+  std::lock_guard Held(Run.Lock);
+  if (std::error_code Failure = sys::fs::create_directory(Folder, /*IgnoreExisting=*/false))
+    return createFileError(Folder, Failure);
+  return Run.OtherFolders.emplace_back(Folder);
 }
 
 void removeTemporaryFolder(const std::string &Folder) {

@@ -31,6 +31,8 @@ void endRun();
 
 /// A new, empty folder that endRun removes.
 llvm::Expected<std::string> temporaryFolder();
+/// Likewise, in Parent and not in TMPDIR.
+llvm::Expected<std::string> temporaryFolderIn(llvm::StringRef Parent);
 /// Frees the space early. It follows no link.
 void removeTemporaryFolder(const std::string &Folder);
 

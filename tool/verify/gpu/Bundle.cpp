@@ -16,8 +16,6 @@ namespace fs = sys::fs;
 
 namespace memlift::gpu {
 
-constexpr StringLiteral RunName = "run";
-
 static Error checked(StringRef Path, std::error_code Code) {
   return Code ? createFileError(Path, Code) : Error::success();
 }
@@ -49,12 +47,12 @@ bool gpuPresent() {
   return Present;
 }
 
-Error writeBundle(StringRef Directory, ArrayRef<BundledFile> Files) {
+Error writeBundle(StringRef Directory, ArrayRef<BundledFile> Files, const json::Value *Tuning) {
   std::string Runner = pathIn(sys::path::parent_path(fs::getMainExecutable("", nullptr)), "memlift-runner");
   if (!fs::can_execute(Runner))
     return createStringError("cannot find '" + Runner + "'; it is built with memlift, and belongs beside it");
   MEMLIFT_TRY(prepareFolder(Directory));
-  MEMLIFT_TRY(writeManifest(Directory, Files));
+  MEMLIFT_TRY(writeManifest(Directory, Files, Tuning));
   std::string Run = pathIn(Directory, RunName);
   MEMLIFT_TRY(checked(Run, fs::copy_file(Runner, Run)));
   return checked(Run, fs::setPermissions(Run, fs::owner_all | fs::all_read | fs::all_exe));

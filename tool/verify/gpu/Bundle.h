@@ -10,14 +10,29 @@
 #include "llvm/ADT/StringRef.h"
 #include "llvm/Support/Error.h"
 
+#include <map>
+#include <memory>
 #include <optional>
 
+namespace llvm::json {
+class Value;
+} // namespace llvm::json
+
 namespace memlift::gpu {
+
+/// One of several rewrites of a kernel, built for the file's main architecture.
+struct BundledVariant {
+  std::string Name; ///< Not empty, and unlike those of the kernel's other variants.
+  std::string Symbol;
+  std::shared_ptr<const Build> Code;
+  std::shared_ptr<const std::map<std::string, std::string>> Sources; ///< By path. They are there for people to read.
+};
 
 struct BundledKernel {
   std::string Name; ///< Demangled, with template arguments and without parameters.
   std::string OriginalSymbol, RewrittenSymbol;
   std::vector<Launch> Launches;
+  std::vector<BundledVariant> Variants; ///< If there are any, they run in place of the rewritten build.
 };
 
 /// One source file. The runner picks the builds that suit its GPU.
@@ -36,13 +51,16 @@ struct LaunchResult {
   std::string Code;            ///< What the GPU ran: "sm_90 cubin" or "sm_80 PTX".
   std::string Speed;           ///< "faster", "slower", "same" or "too noisy"; empty if the launch was not timed.
   std::optional<double> Noise; ///< Half the width of the speed-up's 95% interval, as a fraction of the speed-up.
+  std::string Variant;         ///< If the kernel has variants, a launch has a result for each.
 };
 
 /// Whether a driver loads and reports a device.
 bool gpuPresent();
 
 /// Writes the folder, with the runner as `Directory/run`. The folder is new, empty or an earlier bundle.
-llvm::Error writeBundle(llvm::StringRef Directory, llvm::ArrayRef<BundledFile> Files);
+/// A bundle with variants needs Tuning, which the runner copies into its results unread.
+llvm::Error writeBundle(llvm::StringRef Directory, llvm::ArrayRef<BundledFile> Files,
+                        const llvm::json::Value *Tuning = nullptr);
 
 /// Runs `Directory/run` quietly and reads the results that it leaves, in the order of the launches.
 llvm::Expected<std::vector<LaunchResult>> runBundle(llvm::StringRef Directory);

@@ -7,17 +7,21 @@ using namespace llvm;
 
 namespace memlift::gpu {
 
+constexpr int NewestVersion = 2;
+
 json::Value jsonText(StringRef Text) { return json::isUTF8(Text) ? Text.str() : json::fixUTF8(Text); }
 
-Error writeDocument(StringRef Path, int Version, json::Object Body) {
-  Body["version"] = Version;
+Error writeDocument(StringRef Path, json::Object Body, const json::Value *Tuning) {
+  Body["version"] = Tuning ? 2 : 1;
+  if (Tuning)
+    Body["tuning"] = *Tuning;
   return writeToOutput(Path, [&](raw_ostream &Out) {
     Out << formatv("{0:1}\n", json::Value(std::move(Body)));
     return Error::success();
   });
 }
 
-Expected<json::Value> readDocument(StringRef Path, int NewestVersion) {
+Expected<json::Value> readDocument(StringRef Path) {
   auto Text = MemoryBuffer::getFile(Path);
   if (!Text)
     return createFileError(Path, Text.getError());
@@ -32,6 +36,11 @@ Expected<json::Value> readDocument(StringRef Path, int NewestVersion) {
                                                            "the memlift release that wrote it",
                                                            *Version, NewestVersion)));
   return Body;
+}
+
+std::optional<json::Value> tuningIn(const json::Value &Document) {
+  const json::Value *Tuning = Document.getAsObject()->get("tuning");
+  return Tuning ? std::optional(*Tuning) : std::nullopt;
 }
 
 } // namespace memlift::gpu

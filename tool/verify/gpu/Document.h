@@ -8,10 +8,12 @@ namespace memlift::gpu {
 /// A file name can hold any bytes, and JSON only UTF-8.
 llvm::json::Value jsonText(llvm::StringRef Text);
 
-/// Replaces the file in one step.
-llvm::Error writeDocument(llvm::StringRef Path, int Version, llvm::json::Object Body);
+/// Replaces the file in one step. Only a file with Tuning needs version 2, so earlier releases still open the others.
+llvm::Error writeDocument(llvm::StringRef Path, llvm::json::Object Body, const llvm::json::Value *Tuning);
 
-/// Fails if the file's version is past NewestVersion.
-llvm::Expected<llvm::json::Value> readDocument(llvm::StringRef Path, int NewestVersion);
+/// Fails if the file's version is newer than this program's.
+llvm::Expected<llvm::json::Value> readDocument(llvm::StringRef Path);
+
+std::optional<llvm::json::Value> tuningIn(const llvm::json::Value &Document);
 
 } // namespace memlift::gpu

@@ -13,7 +13,6 @@ using namespace llvm;
 namespace memlift::gpu {
 namespace {
 
-constexpr int BundleVersion = 1;
 constexpr size_t LongestPeriod = 4 << 20;
 constexpr uint64_t LargestBuffer = uint64_t(1) << 40;
 
@@ -48,10 +47,13 @@ public:
           {"arch", Pair.Arch}, {"original", build(Pair.Original)}, {"rewritten", build(Pair.Rewritten)}};
     };
     auto KernelJson = [&](const BundledKernel &Kernel) -> json::Value {
-      return json::Object{{"name", jsonText(Kernel.Name)},
+      json::Object Fields{{"name", jsonText(Kernel.Name)},
                           {"original", jsonText(Kernel.OriginalSymbol)},
                           {"rewritten", jsonText(Kernel.RewrittenSymbol)},
                           {"launches", arrayOf(Kernel.Launches, [&](const Launch &Given) { return launch(Given); })}};
+      if (!Kernel.Variants.empty())
+        Fields["variants"] = arrayOf(Kernel.Variants, [&](const BundledVariant &Each) { return variant(Each); });
+      return Fields;
     };
     return json::Object{{"name", jsonText(File.Name)},
                         {"builds", arrayOf(File.Builds, BuildJson)},
@@ -68,8 +70,18 @@ private:
     return Name;
   }
 
-  json::Value build(const Build &Code) {
+  json::Object build(const Build &Code) {
     return json::Object{{"ptx", store(Code.Ptx, ".ptx")}, {"cubin", store(Code.Cubin, ".cubin")}};
+  }
+
+  json::Value variant(const BundledVariant &Each) {
+    json::Object Fields = build(*Each.Code), Sources;
+    for (const auto &[Path, Text] : *Each.Sources)
+      Sources[jsonText(Path).getAsString()->str()] = store(Text, ".cu");
+    Fields["name"] = jsonText(Each.Name);
+    Fields["symbol"] = jsonText(Each.Symbol);
+    Fields["sources"] = std::move(Sources);
+    return Fields;
   }
 
   static json::Array pointers(ArrayRef<Pointer> Slots) {
@@ -111,6 +123,8 @@ public:
   Node operator[](StringRef Key) const {
     return {Value && Value->getAsObject() ? Value->getAsObject()->get(Key) : nullptr, Where.field(Key), Directory};
   }
+
+  bool exists() const { return Value; }
 
   bool require(bool Holds, StringLiteral Message) const {
     if (!Holds)
@@ -199,7 +213,25 @@ bool readBuild(const Node &Item, Build &Out) {
   return Item["ptx"].readDataFile(Out.Ptx) && Item["cubin"].readDataFile(Out.Cubin);
 }
 
+/// One build serves a variant of each of a file's kernels, so Known holds those that were read, by their data files.
+bool readVariants(const Node &List, StringMap<std::shared_ptr<Build>> &Known, std::vector<BundledVariant> &Out) {
+  return !List.exists() || List.each([&](const Node &Item) {
+    BundledVariant Each;
+    std::string Ptx, Cubin;
+    if (!Item["name"].read(Each.Name) || !Item["symbol"].read(Each.Symbol) || !Item["ptx"].read(Ptx) ||
+        !Item["cubin"].read(Cubin))
+      return false;
+    bool Taken = any_of(Out, [&](const BundledVariant &Other) { return Other.Name == Each.Name; });
+    auto [Code, New] = Known.try_emplace(Ptx + Cubin, std::make_shared<Build>());
+    Each.Code = Code->second;
+    Out.push_back(Each);
+    return Item.require(!Each.Name.empty() && !Taken, "variant with no name of its own") &&
+           (!New || readBuild(Item, *Code->second));
+  });
+}
+
 bool readFile(const Node &Item, std::vector<StoredKernel> &Out) {
+  StringMap<std::shared_ptr<Build>> VariantBuilds;
   auto Builds = std::make_shared<std::vector<BuildPair>>();
   auto ReadPair = [&](const Node &Entry) {
     BuildPair &Pair = Builds->emplace_back();
@@ -211,6 +243,7 @@ bool readFile(const Node &Item, std::vector<StoredKernel> &Out) {
     Kernel.Builds = Builds;
     return Item["name"].read(Kernel.File) && Entry["name"].read(Kernel.Name) &&
            Entry["original"].read(Kernel.OriginalSymbol) && Entry["rewritten"].read(Kernel.RewrittenSymbol) &&
+           readVariants(Entry["variants"], VariantBuilds, Kernel.Variants) &&
            Entry["launches"].each([&](const Node &Line) { return readLaunch(Line, Kernel.Launches.emplace_back()); });
   };
   return Item["builds"].each(ReadPair) && Item["kernels"].each(ReadKernel);
@@ -233,12 +266,12 @@ Bytes StoredLaunch::expand(size_t Buffer) const {
   return Data;
 }
 
-Error writeManifest(StringRef Directory, ArrayRef<BundledFile> Files) {
+Error writeManifest(StringRef Directory, ArrayRef<BundledFile> Files, const json::Value *Tuning) {
   Writer Bundle;
   json::Array Entries = arrayOf(Files, [&](const BundledFile &File) { return Bundle.file(File); });
   // The manifest comes first: it marks the folder as a bundle, which a later run may replace if this one is cut short.
-  if (Error Failure = writeDocument(pathIn(Directory, ManifestName), BundleVersion,
-                                    json::Object{{"format", FormatName}, {"files", std::move(Entries)}}))
+  if (Error Failure = writeDocument(pathIn(Directory, ManifestName),
+                                    json::Object{{"format", FormatName}, {"files", std::move(Entries)}}, Tuning))
     return Failure;
   std::string Data = pathIn(Directory, DataName);
   if (std::error_code Code = sys::fs::create_directory(Data, /*IgnoreExisting=*/true, sys::fs::all_all))
@@ -254,15 +287,15 @@ Error writeManifest(StringRef Directory, ArrayRef<BundledFile> Files) {
   return Error::success();
 }
 
-Expected<std::vector<StoredKernel>> readManifest(StringRef Directory) {
+Expected<StoredBundle> readManifest(StringRef Directory) {
   std::string Path = pathIn(Directory, ManifestName);
-  Expected<json::Value> Body = readDocument(Path, BundleVersion);
+  Expected<json::Value> Body = readDocument(Path);
   if (!Body)
     return Body.takeError();
   json::Path::Root Root("bundle");
   std::vector<StoredKernel> Kernels;
   if (Node(&*Body, Root, Directory)["files"].each([&](const Node &File) { return readFile(File, Kernels); }))
-    return Kernels;
+    return StoredBundle{std::move(Kernels), tuningIn(*Body)};
   return createFileError(
       Path, createStringError(toString(Root.getError()) + "; copy the whole folder again, or rerun 'memlift bundle'"));
 }

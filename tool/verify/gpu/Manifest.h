@@ -3,11 +3,12 @@
 
 #include "tool/verify/gpu/Bundle.h"
 
-#include <memory>
+#include "llvm/Support/JSON.h"
 
 namespace memlift::gpu {
 
-inline constexpr llvm::StringLiteral ManifestName = "bundle.json", DataName = "data", ResultsName = "results.json";
+inline constexpr llvm::StringLiteral ManifestName = "bundle.json", DataName = "data", ResultsName = "results.json",
+                                     RunName = "run";
 
 inline constexpr llvm::StringLiteral FormatName = "memlift-bundle";
 
@@ -23,11 +24,18 @@ struct StoredKernel {
   std::string File, Name, OriginalSymbol, RewrittenSymbol;
   std::shared_ptr<const std::vector<BuildPair>> Builds;
   std::vector<StoredLaunch> Launches;
+  std::vector<BundledVariant> Variants; ///< Without their sources.
 };
 
-llvm::Error writeManifest(llvm::StringRef Directory, llvm::ArrayRef<BundledFile> Files);
+struct StoredBundle {
+  std::vector<StoredKernel> Kernels;
+  std::optional<llvm::json::Value> Tuning;
+};
+
+llvm::Error writeManifest(llvm::StringRef Directory, llvm::ArrayRef<BundledFile> Files,
+                          const llvm::json::Value *Tuning);
 
 /// Refuses a newer version, a damaged data file, and a pointer that lies outside its owner.
-llvm::Expected<std::vector<StoredKernel>> readManifest(llvm::StringRef Directory);
+llvm::Expected<StoredBundle> readManifest(llvm::StringRef Directory);
 
 } // namespace memlift::gpu

@@ -7,8 +7,6 @@ namespace memlift::gpu {
 
 using Outcome = LaunchResult::Outcome;
 
-constexpr int ResultsVersion = 1;
-
 Outcome KernelResult::outcome() const {
   for (Outcome What : {Outcome::Wrong, Outcome::Same})
     if (any_of(Launches, [&](const LaunchResult &Launch) { return Launch.What == What; }))
@@ -34,7 +32,7 @@ StringRef outcomeName(Outcome What) {
 }
 
 json::Value toJSON(const LaunchResult &Result) {
-  return json::Object{{"launch", jsonText(Result.Launch)},
+  json::Object Fields{{"launch", jsonText(Result.Launch)},
                       {"outcome", outcomeName(Result.What)},
                       {"reason", jsonText(Result.Reason)},
                       {"code", Result.Code},
@@ -42,6 +40,9 @@ json::Value toJSON(const LaunchResult &Result) {
                       {"rewritten_us", Result.RewrittenMicroseconds},
                       {"speed", Result.Speed},
                       {"noise", Result.Noise}};
+  if (!Result.Variant.empty())
+    Fields["variant"] = jsonText(Result.Variant);
+  return Fields;
 }
 
 bool fromJSON(const json::Value &Value, LaunchResult &Result, json::Path Where) {
@@ -51,7 +52,7 @@ bool fromJSON(const json::Value &Value, LaunchResult &Result, json::Path Where) 
       !Fields.map("reason", Result.Reason) || !Fields.map("code", Result.Code) ||
       !Fields.map("original_us", Result.OriginalMicroseconds) ||
       !Fields.map("rewritten_us", Result.RewrittenMicroseconds) || !Fields.map("speed", Result.Speed) ||
-      !Fields.map("noise", Result.Noise))
+      !Fields.map("noise", Result.Noise) || !Fields.mapOptional("variant", Result.Variant))
     return false;
   for (Outcome What : {Outcome::Same, Outcome::Wrong, Outcome::Skipped}) {
     Result.What = What;
@@ -82,20 +83,21 @@ static bool fromJSON(const json::Value &Value, KernelResult &Kernel, json::Path 
 }
 
 Error writeResults(StringRef Path, const Results &Found) {
-  return writeDocument(Path, ResultsVersion,
+  return writeDocument(Path,
                        json::Object{{"device", jsonText(Found.Device)},
                                     {"l2", "flushed"},
                                     {"kernels", Found.Kernels},
-                                    {"errors", json::Array(map_range(Found.Errors, jsonText))}});
+                                    {"errors", json::Array(map_range(Found.Errors, jsonText))}},
+                       Found.Tuning ? &*Found.Tuning : nullptr);
 }
 
 Expected<Results> readResults(StringRef Path) {
-  Expected<json::Value> Body = readDocument(Path, ResultsVersion);
+  Expected<json::Value> Body = readDocument(Path);
   if (!Body)
     return Body.takeError();
   json::Path::Root Root("results");
   json::ObjectMapper Fields(*Body, Root);
-  Results Found;
+  Results Found{.Tuning = tuningIn(*Body)};
   if (Fields.map("device", Found.Device) && Fields.map("kernels", Found.Kernels) && Fields.map("errors", Found.Errors))
     return Found;
   return createFileError(Path, Root.getError());

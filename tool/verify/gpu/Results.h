@@ -21,6 +21,7 @@ struct Results {
   std::string Device;
   std::vector<KernelResult> Kernels;
   std::vector<std::string> Errors;
+  std::optional<llvm::json::Value> Tuning; ///< The bundle's own.
   ExitCode exitCode() const;
 };
 

@@ -18,6 +18,8 @@ using Row = std::array<std::string, 8>;
 
 Row launchRow(const LaunchResult &Result) {
   Row Cells = {"  " + outcomeName(Result.What).str(), Result.Code, "", "", "", "", Result.Speed, Result.Launch};
+  if (!Result.Variant.empty())
+    Cells.back() = Result.Variant + "  " + Result.Launch;
   if (Result.Noise) {
     Cells[2] = formatv("{0:f1}", *Result.OriginalMicroseconds);
     Cells[3] = formatv("{0:f1}", *Result.RewrittenMicroseconds);
@@ -91,12 +93,13 @@ int main(int Count, char **Arguments) {
     ResultsPath = pathIn(Folder, ResultsName);
 
   Results Found;
-  if (Expected<std::vector<StoredKernel>> Kernels = readManifest(Folder)) {
-    Found = superviseLaunches(*Kernels, TimeLimit);
+  if (Expected<StoredBundle> Bundle = readManifest(Folder)) {
+    Found = superviseLaunches(Bundle->Kernels, TimeLimit);
+    Found.Tuning = std::move(Bundle->Tuning);
     if (!Found.Device.empty() || Found.Errors.empty())
       printTable(Found);
   } else {
-    Found.Errors.push_back(toString(Kernels.takeError()));
+    Found.Errors.push_back(toString(Bundle.takeError()));
   }
   // A folder that is no bundle gets no file from us.
   if (ResultsPath.getNumOccurrences() || sys::fs::exists(pathIn(Folder, ManifestName)))

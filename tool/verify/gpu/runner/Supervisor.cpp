@@ -23,11 +23,28 @@ constexpr unsigned StartUpSeconds = 120;
 struct Job {
   const StoredKernel *Kernel;
   const StoredLaunch *Given;
-  LaunchResult *Result;
+  MutableArrayRef<LaunchResult> Rows; ///< One for each variant, or one with no name.
+  std::vector<std::string> Open;      ///< The names of those that have no result yet.
+
+  /// A result with no name is for all that are open.
+  void settle(const LaunchResult &Result) {
+    for (LaunchResult &Row : Rows) {
+      if (!is_contained(Open, Row.Variant) || !is_contained({std::string(), Row.Variant}, Result.Variant))
+        continue;
+      erase(Open, Row.Variant);
+      Row.Variant = std::exchange(Row, Result).Variant;
+      Row.Launch = Given->Text;
+    }
+  }
 };
 
+/// Such a variant may have written anywhere, so the others start again in a new process.
+bool isOneVariantsFailure(const LaunchResult &Result) {
+  return !Result.Variant.empty() && Result.What != LaunchResult::Outcome::Same;
+}
+
 /// The child's side. It sends a JSON object a line: "device" or "error" first, then for each launch any number of
-/// "stake" and one "result" or "failure".
+/// "stake" and one "results" or "failure".
 void work(ArrayRef<Job> Jobs, unsigned TimeLimit, int Channel) {
   raw_fd_ostream Out(Channel, /*shouldClose=*/false);
   auto Send = [&](StringRef Kind, json::Value Body) {
@@ -39,11 +56,16 @@ void work(ArrayRef<Job> Jobs, unsigned TimeLimit, int Channel) {
     return Send("error", jsonText(toString(Gpu.takeError())));
   Send("device", jsonText(Gpu->Description));
   for (const Job &Next : Jobs) {
-    Expected<LaunchResult> Result =
-        runTrial(*Gpu, *Next.Kernel, *Next.Given, TimeLimit, [&](const LaunchResult &Stake) { Send("stake", Stake); });
-    if (!Result)
-      return Send("failure", jsonText(toString(Result.takeError())));
-    Send("result", *Result);
+    if (Next.Open.empty())
+      continue;
+    Expected<std::vector<LaunchResult>> Results =
+        runTrial(*Gpu, *Next.Kernel, *Next.Given, Next.Open, TimeLimit,
+                 [&](const LaunchResult &Stake) { Send("stake", json::Array{Stake}); });
+    if (!Results)
+      return Send("failure", jsonText(toString(Results.takeError())));
+    Send("results", *Results);
+    if (isOneVariantsFailure(Results->front()))
+      return;
   }
 }
 
@@ -112,42 +134,53 @@ Expected<std::string> awaitDevice(Child &Worker) {
                            "; run this folder on a machine with an NVIDIA GPU and its driver");
 }
 
-/// Whether the child can go on to the next launch.
-Expected<bool> awaitResult(Child &Worker, unsigned TimeLimit, LaunchResult &Result) {
+struct Answer {
+  std::vector<LaunchResult> Results; ///< As runTrial gives them.
+  bool ChildIsSound = false;
+};
+
+Expected<Answer> awaitAnswer(Child &Worker, unsigned TimeLimit) {
+  std::vector<LaunchResult> Latest(1);
   while (true) {
     json::Object Message;
     MEMLIFT_TRY(Worker.receive(TimeLimit).moveInto(Message));
     if (Message.empty()) {
-      Result.Reason += formatv(" did not end within {0} s", TimeLimit);
-      return false;
+      Latest.front().Reason += formatv(" did not end within {0} s", TimeLimit);
+      return Answer{Latest};
     }
     if (std::optional<StringRef> Failure = Message.getString("failure")) {
-      Result.Reason += " failed: " + Failure->str();
-      return false;
+      Latest.front().Reason += " failed: " + Failure->str();
+      return Answer{Latest};
     }
     json::Path::Root Root;
-    if (!fromJSON(Message.begin()->second, Result, Root))
+    Latest.clear();
+    if (!fromJSON(Message.begin()->second, Latest, Root))
       return Root.getError();
-    if (Message.get("result"))
-      return true;
+    if (Message.get("results"))
+      return Answer{Latest, !isOneVariantsFailure(Latest.front())};
   }
 }
 
 /// Takes from Jobs those that one child gets through.
-Error runChild(ArrayRef<Job> &Jobs, unsigned TimeLimit, Results &Found) {
+Error runChild(MutableArrayRef<Job> &Jobs, unsigned TimeLimit, Results &Found) {
   Child Worker;
   MEMLIFT_TRY(Worker.start(Jobs, TimeLimit));
   MEMLIFT_TRY(awaitDevice(Worker).moveInto(Found.Device));
-  for (bool Alive = true; Alive && !Jobs.empty();) {
-    const Job &Next = Jobs.consume_front();
-    if (Error Failure = awaitResult(Worker, TimeLimit, *Next.Result).moveInto(Alive)) {
-      // A kernel cannot kill the host process, so this says nothing about either version.
-      Next.Result->What = LaunchResult::Outcome::Skipped;
-      Next.Result->Reason = toString(std::move(Failure));
-      Found.Errors.push_back(Next.Given->Text + ": " + Next.Result->Reason);
-      Alive = false;
+  for (Answer Got{.ChildIsSound = true}; Got.ChildIsSound && !Jobs.empty();) {
+    Job &Next = Jobs.front();
+    if (Error Failure = awaitAnswer(Worker, TimeLimit).moveInto(Got)) {
+      // A kernel cannot kill the host process, so this says nothing about any version.
+      Got = {{{.Reason = toString(std::move(Failure))}}};
+      Found.Errors.push_back(Next.Given->Text + ": " + Got.Results.front().Reason);
     }
-    Next.Result->Launch = Next.Given->Text;
+    for (const LaunchResult &Result : Got.Results)
+      Next.settle(Result);
+    // Or a variant that hangs would cost the time limit once for every launch.
+    if (const LaunchResult &First = Got.Results.front(); isOneVariantsFailure(First))
+      for (Job &Later : Jobs)
+        if (Later.Kernel == Next.Kernel)
+          Later.settle({.Reason = "not run, as it failed on an earlier launch", .Variant = First.Variant});
+    Jobs = Jobs.drop_while([](const Job &Each) { return Each.Open.empty(); });
   }
   return Error::success();
 }
@@ -159,14 +192,18 @@ Results superviseLaunches(ArrayRef<StoredKernel> Kernels, unsigned TimeLimit) {
   Found.Kernels.resize(Kernels.size());
   std::vector<Job> Jobs;
   for (auto [Kernel, Entry] : zip_equal(Kernels, Found.Kernels)) {
-    Entry = {Kernel.File, Kernel.Name, std::vector<LaunchResult>(Kernel.Launches.size())};
-    for (auto [Given, Result] : zip_equal(Kernel.Launches, Entry.Launches)) {
-      Result.Launch = Given.Text;
-      Result.Reason = "not run";
-      Jobs.push_back({&Kernel, &Given, &Result});
-    }
+    std::vector<std::string> Names(Kernel.Variants.empty());
+    for (const BundledVariant &Each : Kernel.Variants)
+      Names.push_back(Each.Name);
+    Entry = {Kernel.File, Kernel.Name};
+    for (const StoredLaunch &Given : Kernel.Launches)
+      for (const std::string &Name : Names)
+        Entry.Launches.push_back({.Launch = Given.Text, .Reason = "not run", .Variant = Name});
+    for (auto [Index, Given] : enumerate(Kernel.Launches))
+      Jobs.push_back(
+          {&Kernel, &Given, MutableArrayRef(Entry.Launches).slice(Index * Names.size(), Names.size()), Names});
   }
-  for (ArrayRef<Job> Left = Jobs; !Left.empty();) {
+  for (MutableArrayRef<Job> Left = Jobs; !Left.empty();) {
     if (Error Failure = runChild(Left, TimeLimit, Found)) {
       Found.Errors.push_back(toString(std::move(Failure)));
       break;

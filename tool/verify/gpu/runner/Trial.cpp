@@ -8,6 +8,7 @@
 #include "llvm/Support/FormatVariadic.h"
 
 #include <chrono>
+#include <deque>
 
 using namespace llvm;
 
@@ -83,13 +84,38 @@ std::string compare(const Observation &Original, const Observation &Other) {
 
 class Trial {
 public:
-  Trial(const Device &Gpu, const StoredKernel &Kernel, const StoredLaunch &Given, const StepListener &Announce)
-      : Gpu(Gpu), Cuda(Gpu.Cuda), Kernel(Kernel), Given(Given), Announce(Announce), Memory(Cuda, Given) {}
+  Trial(const Device &Gpu, const StoredKernel &Kernel, const StoredLaunch &Given, ArrayRef<std::string> Names,
+        const StepListener &Announce)
+      : Gpu(Gpu), Cuda(Gpu.Cuda), Kernel(Kernel), Given(Given), Names(Names), Announce(Announce), Memory(Cuda, Given) {}
 
-  Expected<LaunchResult> run(double TimeLimit) {
+  Expected<std::vector<LaunchResult>> run(double TimeLimit) {
+    LaunchResult Compared;
+    MEMLIFT_TRY(compareAll(TimeLimit).moveInto(Compared));
+    if (Compared.What != Outcome::Same)
+      return std::vector{Compared};
+
+    step(Outcome::Same, "setting up the timing");
+    MEMLIFT_TRY(Memory.allocate(flushBytes()).moveInto(FlushBuffer));
+    std::vector<LaunchResult> Results(Names.size(), Compared);
+    for (auto [Each, Name] : zip_equal(Results, Names))
+      Each.Variant = Name;
+    MEMLIFT_TRY(timeVersions([&](size_t Index) { return timeOnce(Index ? Rewrites[Index - 1] : *Original); }, Results));
+    return Results;
+  }
+
+private:
+  struct Version : LoadedKernel {
+    using LoadedKernel::LoadedKernel;
+    std::optional<std::string> Name; ///< Nothing for the original.
+  };
+
+  Expected<LaunchResult> compareAll(double TimeLimit) {
     step(Outcome::Skipped, "loading the code");
     if (Error Failure = loadBestImage())
       return conclude(Outcome::Skipped, toString(std::move(Failure)));
+    for (const BundledVariant &Each : Kernel.Variants)
+      if (Error Failure = is_contained(Names, Each.Name) ? loadVariant(Each) : Error::success())
+        return conclude(Outcome::Skipped, "the driver does not load it: " + toString(std::move(Failure)), Each.Name);
     step(Outcome::Skipped, "setting up the buffers");
     MEMLIFT_TRY(Memory.create());
 
@@ -101,17 +127,16 @@ public:
     if (Reference.Seconds > TimeLimit / 4)
       return conclude(Outcome::Skipped, "the original takes over a quarter of the time limit; raise --timeout");
 
-    for (uint8_t Fill : GuardFills) {
-      Observation Seen;
-      MEMLIFT_TRY(observe(*Rewritten, Fill).moveInto(Seen));
-      std::string Difference = Seen.StrayWrite.empty() ? compare(Reference, Seen) : "the rewrite " + Seen.StrayWrite;
-      if (!Difference.empty())
-        return assignBlame(Reference, Difference, !Seen.StrayWrite.empty());
-    }
+    // Reading large buffers back takes longer than all the timing, so each of many variants runs once.
+    for (const Version &Rewritten : Rewrites)
+      for (uint8_t Fill : Kernel.Variants.empty() ? ArrayRef(GuardFills) : ArrayRef(GuardFills[1])) {
+        Observation Seen;
+        MEMLIFT_TRY(observe(Rewritten, Fill).moveInto(Seen));
+        std::string Difference = Seen.StrayWrite.empty() ? compare(Reference, Seen) : "the rewrite " + Seen.StrayWrite;
+        if (!Difference.empty())
+          return assignBlame(Reference, *Rewritten.Name, Difference, !Seen.StrayWrite.empty());
+      }
 
-    step(Outcome::Same, "setting up the timing");
-    MEMLIFT_TRY(Memory.allocate(flushBytes()).moveInto(FlushBuffer));
-    MEMLIFT_TRY(timeVersions([&](bool New) { return timeOnce(New ? *Rewritten : *Original); }, Result));
     unsigned MainArch = Kernel.Builds->front().Arch;
     return conclude(Outcome::Same, Chosen.Pair->Arch >= MainArch
                                        ? ""
@@ -120,25 +145,33 @@ public:
                                              .str());
   }
 
-private:
-  const LaunchResult &conclude(Outcome What, const Twine &Reason) {
-    Result.What = What;
-    Result.Reason = Reason.str();
-    return Result;
+  LaunchResult conclude(Outcome What, const Twine &Reason, StringRef Variant = "") const {
+    return {.What = What, .Reason = Reason.str(), .Code = Code, .Variant = Variant.str()};
   }
 
-  void step(Outcome What, StringRef Subject) { Announce(conclude(What, Subject)); }
+  void step(Outcome What, StringRef Subject, StringRef Variant = "") { Announce(conclude(What, Subject, Variant)); }
+
+  Error loadRewrite(const std::string &Name, const Build &Built, const std::string &Symbol) {
+    Rewrites.emplace_back(Cuda).Name = Name;
+    return Rewrites.back().load(Built, Chosen.Cubin, Symbol, Given.Variables);
+  }
+
+  Error loadVariant(const BundledVariant &Each) {
+    step(Outcome::Skipped, "loading the code", Each.Name);
+    return loadRewrite(Each.Name, *Each.Code, Each.Symbol);
+  }
 
   size_t flushBytes() const { return std::max<size_t>(2 * Gpu.L2Bytes, 1); }
 
-  Error loadOriginal(LoadedKernel &Version) const {
-    return Version.load(Chosen.Pair->Original, Chosen.Cubin, Kernel.OriginalSymbol, Given.Variables);
+  Error loadOriginal(Version &Into) const {
+    return Into.load(Chosen.Pair->Original, Chosen.Cubin, Kernel.OriginalSymbol, Given.Variables);
   }
 
   Error loadChosenImage() {
+    Rewrites.clear();
     MEMLIFT_TRY(loadOriginal(Original.emplace(Cuda)));
-    MEMLIFT_TRY(
-        Rewritten.emplace(Cuda).load(Chosen.Pair->Rewritten, Chosen.Cubin, Kernel.RewrittenSymbol, Given.Variables));
+    if (Kernel.Variants.empty())
+      MEMLIFT_TRY(loadRewrite("", Chosen.Pair->Rewritten, Kernel.RewrittenSymbol));
     // The user's host code opts in only if the original needs it. A rewrite whose added tiles cross the default limit
     // fails in their program, so it has to fail here.
     int StaticBytes = 0;
@@ -153,7 +186,7 @@ private:
       Chosen = Candidate;
       Error Failure = loadChosenImage();
       if (!Failure) {
-        Result.Code = Chosen.name();
+        Code = Chosen.name();
         return Error::success();
       }
       Refusals.push_back(Chosen.name() + ": " + toString(std::move(Failure)));
@@ -165,9 +198,9 @@ private:
   }
 
   /// Every run starts from the same bytes: a kernel that works in place could otherwise drift into NaNs or faults.
-  Error prepare(const LoadedKernel &Version) {
-    if (&Version == &*Rewritten)
-      step(Outcome::Wrong, "the rewrite");
+  Error prepare(const Version &Version) {
+    if (Version.Name)
+      step(Outcome::Wrong, "the rewrite", *Version.Name);
     else
       step(Outcome::Skipped, "the original");
     if (OptIn)
@@ -181,7 +214,7 @@ private:
                              Given.Block.Z, Given.SharedBytes, nullptr, Memory.arguments(), nullptr);
   }
 
-  Expected<Observation> observe(const LoadedKernel &Version, uint8_t Fill) {
+  Expected<Observation> observe(const Version &Version, uint8_t Fill) {
     MEMLIFT_TRY(prepare(Version));
     MEMLIFT_TRY(Memory.fillGuards(Fill));
     Observation Seen;
@@ -198,9 +231,10 @@ private:
 
   /// The control is the original in a second module, so that it differs from the reference in all that the rewrite
   /// does but the code. No instability of the original's output excuses a stray write.
-  Expected<LaunchResult> assignBlame(const Observation &Reference, StringRef Difference, bool IsStrayWrite) {
+  Expected<LaunchResult> assignBlame(const Observation &Reference, StringRef Variant, StringRef Difference,
+                                     bool IsStrayWrite) {
     step(Outcome::Skipped, "loading the original again");
-    LoadedKernel Control(Cuda);
+    Version Control(Cuda);
     MEMLIFT_TRY(loadOriginal(Control));
     for (unsigned Run = 0; Run < ControlRuns; ++Run) {
       Observation Seen;
@@ -210,10 +244,10 @@ private:
       if (std::string Own = compare(Reference, Seen); !IsStrayWrite && !Own.empty())
         return conclude(Outcome::Skipped, "the original differs from itself between runs: " + Own);
     }
-    return conclude(Outcome::Wrong, Difference);
+    return conclude(Outcome::Wrong, Difference, Variant);
   }
 
-  Expected<double> timeOnce(const LoadedKernel &Version) {
+  Expected<double> timeOnce(const Version &Version) {
     MEMLIFT_TRY(prepare(Version));
     // Besides emptying L2, this keeps the GPU busy while the host queues the launch, so its latency is not timed.
     MEMLIFT_TRY(Cuda.Fill(FlushBuffer, 0, flushBytes()));
@@ -230,20 +264,23 @@ private:
   const Driver &Cuda;
   const StoredKernel &Kernel;
   const StoredLaunch &Given;
+  ArrayRef<std::string> Names;
   const StepListener &Announce;
   LaunchMemory Memory;
   Image Chosen{};
-  std::optional<LoadedKernel> Original, Rewritten;
+  std::string Code; ///< Its name, once it has loaded.
+  std::optional<Version> Original;
+  std::deque<Version> Rewrites; ///< As Names.
   bool OptIn = false;
   DeviceAddress FlushBuffer = 0;
-  LaunchResult Result;
 };
 
 } // namespace
 
-Expected<LaunchResult> runTrial(const Device &Gpu, const StoredKernel &Kernel, const StoredLaunch &Given,
-                                double TimeLimit, const StepListener &Announce) {
-  return Trial(Gpu, Kernel, Given, Announce).run(TimeLimit);
+Expected<std::vector<LaunchResult>> runTrial(const Device &Gpu, const StoredKernel &Kernel, const StoredLaunch &Given,
+                                             ArrayRef<std::string> Names, double TimeLimit,
+                                             const StepListener &Announce) {
+  return Trial(Gpu, Kernel, Given, Names, Announce).run(TimeLimit);
 }
 
 } // namespace memlift::gpu

@@ -7,6 +7,8 @@
 //   DOUBLE_ORIGINAL_US=1,2,…   the times of the original's runs, in a cycle (default 100)
 //   DOUBLE_REWRITTEN_US=1,2,…  likewise for a module that was loaded while a different one was
 //   DOUBLE_DRIFT=0.01          each timed run takes that much longer than it would have before
+//   DOUBLE_WHEN=A&B=HOW;…      for a kernel whose own PTX holds the texts A and B: HOW is its times as above, `fault`
+//                              or `hang`. The last that fits counts.
 #include "test/tool/verify/gpu/driver/Image.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -31,14 +33,15 @@ struct CUfunc_st {
   CUmod_st *Owner;
   std::string Name;
   int MaxDynamicShared;
+  StringRef Behaviour; ///< Its times, or how it fails.
+  size_t TimedRuns = 0;
 };
 
 struct CUmod_st {
   test::Image Code;
   std::map<std::string, CUdeviceptr> Variables; ///< By demangled name. Those with an initialiser stay in the executor.
   std::list<CUfunc_st> Functions;
-  std::vector<double> Microseconds;
-  size_t TimedRuns = 0;
+  bool Rewritten = false;
 };
 
 struct CUevent_st {
@@ -114,6 +117,17 @@ std::vector<Pointer> findPointers(const Bytes &Data, std::vector<CUdeviceptr> &R
     }
   }
   return Slots;
+}
+
+StringRef behaviourOf(const CUmod_st &Module, StringRef Kernel) {
+  StringRef Ptx = Module.Code.Ptx;
+  StringRef Own = Ptx.substr(Ptx.find((".entry " + Kernel + "(").str()) + 1).split(".entry ").first;
+  StringRef Behaviour = setting(Module.Rewritten ? "DOUBLE_REWRITTEN_US" : "DOUBLE_ORIGINAL_US", "100");
+  for (StringRef Case : split(setting("DOUBLE_WHEN"), ';'))
+    if (auto [Texts, How] = Case.split('=');
+        !How.empty() && all_of(split(Texts, '&'), [&](StringRef Text) { return Own.contains(Text); }))
+      Behaviour = How;
+  return Behaviour;
 }
 
 CUresult execute(const CUfunc_st &Function, Launch Given, void **Arguments) {
@@ -232,8 +246,7 @@ CUresult cuModuleLoadData(CUmodule *Module, const void *Data) {
     return CUDA_ERROR_NO_BINARY_FOR_GPU;
   bool Rewritten = !Gpu.Modules.empty() && Gpu.Modules.front().Code.Ptx != Code->Ptx;
   CUmod_st &Loaded = Gpu.Modules.emplace_back(CUmod_st{std::move(*Code)});
-  for (StringRef Time : split(setting(Rewritten ? "DOUBLE_REWRITTEN_US" : "DOUBLE_ORIGINAL_US", "100"), ','))
-    Loaded.Microseconds.push_back(number(Time));
+  Loaded.Rewritten = Rewritten;
   for (const cpu::KernelFacts &Kernel : make_second_range(Loaded.Code.Kernels))
     for (const Variable &Global : Kernel.Variables)
       if (!Loaded.Variables.contains(Global.Name))
@@ -253,8 +266,8 @@ CUresult cuModuleGetFunction(CUfunction *Function, CUmodule Module, const char *
   auto Found = Module->Code.Kernels.find(Name);
   if (Found == Module->Code.Kernels.end())
     return CUDA_ERROR_NOT_FOUND;
-  *Function =
-      &Module->Functions.emplace_back(CUfunc_st{Module, Name, DefaultShared - int(Found->second.StaticSharedBytes)});
+  *Function = &Module->Functions.emplace_back(
+      CUfunc_st{Module, Name, DefaultShared - int(Found->second.StaticSharedBytes), behaviourOf(*Module, Name)});
   return Gpu.Status;
 }
 
@@ -321,13 +334,18 @@ CUresult cuLaunchKernel(CUfunction Function, unsigned GridX, unsigned GridY, uns
     return CUDA_ERROR_INVALID_VALUE;
   if (StringRef Victim = setting("DOUBLE_CRASH"); !Victim.empty() && StringRef(Function->Name).contains(Victim))
     std::raise(SIGKILL);
+  if (Function->Behaviour == "fault" || Function->Behaviour == "hang") {
+    Gpu.Hanging = Function->Behaviour == "hang";
+    Gpu.PendingFault = CUDA_ERROR_ILLEGAL_ADDRESS;
+    return CUDA_SUCCESS;
+  }
   double CacheFactor = std::exchange(Gpu.L2Flushed, false) ? 1 : 0.5;
   if (!Gpu.BetweenEvents)
     return execute(*Function, {"", {GridX, GridY, GridZ}, {BlockX, BlockY, BlockZ}, Shared}, Arguments);
   // There are hundreds of timed runs and nothing reads their output, so they only move the clock.
-  CUmod_st &Module = *Function->Owner;
+  SmallVector<StringRef> Times(split(Function->Behaviour, ','));
   double Drift = 1 + number(setting("DOUBLE_DRIFT", "0")) * Gpu.TimedRuns++;
-  Gpu.Clock += Module.Microseconds[Module.TimedRuns++ % Module.Microseconds.size()] * Drift * CacheFactor;
+  Gpu.Clock += number(Times[Function->TimedRuns++ % Times.size()]) * Drift * CacheFactor;
   return CUDA_SUCCESS;
 }
 
