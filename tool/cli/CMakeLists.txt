@@ -9,7 +9,9 @@ add_executable(
   Pairs.cpp
   Report.cpp
   TextFormat.cpp
+  Tune.cpp
+  TuningFormat.cpp
   Verify.cpp)
-target_link_libraries(memlift PRIVATE memliftProject)
+target_link_libraries(memlift PRIVATE memliftTune)
 # Its time goes to the compilers that it runs.
 target_compile_options(memlift PRIVATE -O1)

@@ -9,6 +9,8 @@ void lint(Report &Done);
 void fix(const Options &Given, const Selection &Files, Report &Done);
 void verify(const Options &Given, const Selection &Files, Report &Done);
 void bundle(const Options &Given, const Selection &Files, Report &Done);
+void bundleVariants(const Options &Given, const Selection &Files, Report &Done);
+void tune(const Options &Given, const Selection &Files, Report &Done);
 
 struct BuiltUnit {
   const Unit *Parsed;

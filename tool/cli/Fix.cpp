@@ -78,6 +78,10 @@ void fix(const Options &Given, const Selection &Files, Report &Done) {
   bool Eager = Given.Parsing.Planning.Eager;
   Vetted Result = vet(Done.Found, Header, {Given.Checking, Given.RequireSame, Eager, !Given.Diff}, Done.Trouble);
   Done.Kernels = std::move(Result.Kernels);
+  // What a rewrite loses on the architecture that was timed, its time has paid for.
+  if (Given.Command == Options::Action::Tune)
+    for (Assessment &Row : Done.Kernels)
+      erase_if(Row.Losses, [&](const Loss &Each) { return Each.Arch == Row.Arch; });
   for (const Assessment &Row : Done.Kernels)
     if (Row.Withheld && !Row.WithheldFor)
       Done.raise(Row.Check.Result == Verdict::Wrong ? Ending::Found : Ending::Unchecked);

@@ -1,4 +1,4 @@
-// command line -> commands to parse -> survey of findings -> lint, fix, verify or bundle -> report -> exit code
+// command line -> commands to parse -> survey of findings -> lint, fix, verify, bundle or tune -> report -> exit code
 #include "tool/cli/Commands.h"
 
 #include "tool/project/Process.h"
@@ -12,10 +12,14 @@ using namespace memlift;
 namespace {
 
 Error run(const Options &Given, Report &Done) {
-  if (Given.Checking.Device == DeviceChoice::Gpu &&
-      (Given.Command == Options::Action::Fix || Given.Command == Options::Action::Verify) && !gpu::gpuPresent())
+  if (Given.Checking.Device == DeviceChoice::Gpu && Given.Command != Options::Action::Lint &&
+      Given.Command != Options::Action::Bundle && !gpu::gpuPresent())
     return createStringError(
         "--device=gpu, but there is no GPU here; use --device=cpu, or `memlift bundle` for another machine");
+  if (Given.Command == Options::Action::Tune && Given.Tuning.Results.empty() && Given.Tuning.Running.Launcher.empty() &&
+      !gpu::gpuPresent())
+    return createStringError("tune needs a GPU, and there is none here; reach one with --launcher, or run the folder "
+                             "from `memlift bundle --variants` on another machine and give its results to --results");
   if (Error Failure = beginRun(Given.Jobs))
     return Failure;
   scope_exit End(endRun);
@@ -34,7 +38,10 @@ Error run(const Options &Given, Report &Done) {
     verify(Given, *Files, Done);
     break;
   case Options::Action::Bundle:
-    bundle(Given, *Files, Done);
+    (Given.Tuning.Variants ? bundleVariants : bundle)(Given, *Files, Done);
+    break;
+  case Options::Action::Tune:
+    tune(Given, *Files, Done);
     break;
   }
   return Error::success();

@@ -1,16 +1,25 @@
 // The command line, read and checked.
 #pragma once
 
-#include "tool/project/Assessment.h"
+#include "tool/tune/Measuring.h"
 
 namespace memlift {
 
+struct TuneOptions {
+  bool Variants = false; ///< As `bundle --variants`.
+  size_t MostVariants = 0;
+  std::vector<std::string> Against; ///< Under `--variants`, in place of Options::Against.
+  std::string Results;
+  tuning::RunOptions Running;
+};
+
 struct Options {
-  enum class Action { Lint, Fix, Verify, Bundle } Command = Action::Lint;
+  enum class Action { Lint, Fix, Verify, Bundle, Tune } Command = Action::Lint;
   enum class Style { Text, Json } Format = Style::Text;
   Request Files;
   ParseOptions Parsing;
   CheckOptions Checking;
+  TuneOptions Tuning;
   unsigned Jobs = 1;
   bool Missed = false, Diff = false, RequireSame = false;
   std::string Against, Output;

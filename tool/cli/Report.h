@@ -15,6 +15,8 @@ enum class Ending { Fine, Unchecked, Found, Failed };
 struct Report {
   Survey Found;
   std::vector<Assessment> Kernels;
+  std::deque<tuning::Subject> Tuned;
+  std::string TimedOn;
   Problems Trouble;
   std::vector<std::string> Written;
   std::optional<std::string> Patch;
@@ -28,6 +30,10 @@ struct Report {
 
 /// Such as "1 site" and "2 sites".
 std::string counted(size_t Count, llvm::StringRef Noun);
+
+llvm::json::Value tuningJson(const Report &Done);
+/// The first line holds the headings.
+std::vector<std::vector<std::string>> tuningTable(const Report &Done);
 
 /// Errors, and everything under `--diff` but the patch, go to standard error.
 void printText(const Report &Done, const Options &Given);

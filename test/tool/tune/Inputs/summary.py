@@ -1,0 +1,9 @@
+"""Prints the `tuning` part of a JSON report: a line for each kernel, and under it one for each variant."""
+
+import json
+import sys
+
+for kernel in json.load(sys.stdin)["tuning"]:
+    print(f"{kernel['kernel']}: {kernel['speed']}, {kernel['best']}, {'written' if kernel['written'] else 'not written'}")
+    for variant in kernel["variants"]:
+        print(f"  {variant['name']} {variant['verdict']} {variant['speed']} {variant['speedup'] or 0:.2f}")

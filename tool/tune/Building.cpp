@@ -1,0 +1,148 @@
+#include "tool/tune/Building.h"
+
+#include "tool/project/Paths.h"
+#include "tool/project/Process.h"
+#include "tool/tune/Planning.h"
+#include "tool/verify/Pairing.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace llvm;
+
+namespace memlift::tuning {
+namespace {
+
+void weigh(Variant &Chosen, const Assessment &Row, bool RequireSame) {
+  if (!Chosen.Cost)
+    Chosen.Cost = Row.After;
+  Chosen.Losses += Row.Losses.size();
+  if (Row.Check.Result == Verdict::Same || Chosen.Check == Verdict::Wrong)
+    return;
+  Chosen.Check = Row.Check.Result;
+  Chosen.Reason = Row.Check.Reason;
+  Chosen.Failed |= Chosen.Check == Verdict::Wrong || RequireSame;
+}
+
+} // namespace
+
+void Builder::buildNew() {
+  // By turn first, so that jobs that run at once are for different units where there are enough.
+  std::map<std::pair<size_t, size_t>, std::vector<Member>> Batches;
+  for (Subject &Kernel : Work.Subjects) {
+    size_t Turn = 0;
+    for (Variant &Each : Kernel.Variants) {
+      if (std::exchange(Each.Built, true))
+        continue;
+      for (size_t Index : Kernel.units())
+        Batches[{Turn, Index}].push_back({&Kernel, &Each});
+      ++Turn;
+    }
+  }
+
+  auto Jobs = to_vector(make_pointer_range(Batches));
+  size_t Finished = 0;
+  forEachInParallel(Jobs.size(), [&](size_t Job) {
+    size_t Index = Jobs[Job]->first.second;
+    std::unique_lock Held(Lock);
+    if (Idle[Index].empty())
+      Idle[Index].push_back(std::make_unique<Lane>(Lane{Work.Base.Units[Index]}));
+    std::unique_ptr<Lane> Place = std::move(Idle[Index].back());
+    Idle[Index].pop_back();
+    Held.unlock();
+    buildBatch(Index, Jobs[Job]->second, *Place);
+    Held.lock();
+    Work.Progress(
+        formatv("built and checked {0} of {1}: {2}", ++Finished, Jobs.size(), shownPath(Place->Parsed.Build.File)));
+    Idle[Index].push_back(std::move(Place));
+  });
+}
+
+void Builder::buildBatch(size_t UnitIndex, ArrayRef<Member> Batch, Lane &Place) {
+  if (!Place.Bench)
+    if (Error Failure = Workbench::open(Place.Parsed, Work.Base.Sources, {.OldestTarget = false}).moveInto(Place.Bench))
+      return fail(Batch, toString(std::move(Failure)));
+
+  Survey Mixed{.Units = {Place.Parsed}};
+  Mixed.Units.front().Findings.clear();
+  for (const Member &Each : Batch)
+    addFindings(*Each.Chosen, UnitIndex, Mixed);
+  Place.Parsed.Findings = Mixed.Units.front().Findings;
+  Problems Repeated; // The command reports them, once.
+  HeaderPlan Header = planHeader(Work.Files, Mixed, Repeated);
+  if (!Repeated.Errors.empty())
+    return fail(Batch, shownPath(Repeated.Errors.front().Where.File) + ": " + Repeated.Errors.front().Message);
+
+  auto Applied = to_vector_of<const Finding *>(make_pointer_range(Mixed.Findings));
+  Draft Rewritten;
+  Versions Built;
+  std::string Failure = toString(draft(Applied, Work.Base.Sources, Header).moveInto(Rewritten));
+  if (Failure.empty()) {
+    // The mirror may still show an earlier variant's edit of a file that this one leaves alone.
+    Draft Shown = Rewritten;
+    for (const auto &File : Work.Base.Sources)
+      if (Place.Parsed.reads(File.first))
+        Shown.Files.insert(File);
+    Failure = toString(Place.Bench->build(Shown).moveInto(Built));
+  }
+  if (Failure.empty()) {
+    if (Error Unchecked = check(UnitIndex, Place.Parsed, Batch, Built, Applied, Rewritten.Files))
+      fail(Batch, toString(std::move(Unchecked)));
+  } else if (Batch.size() == 1) {
+    fail(Batch, "it does not compile: " + Failure);
+  } else {
+    buildBatch(UnitIndex, Batch.take_front(Batch.size() / 2), Place);
+    buildBatch(UnitIndex, Batch.drop_front(Batch.size() / 2), Place);
+  }
+}
+
+Error Builder::check(size_t UnitIndex, const Unit &Parsed, ArrayRef<Member> Batch, const Versions &Built,
+                     ArrayRef<const Finding *> Applied, const FileTexts &Texts) {
+  CheckOptions OnCpu = Work.Checking;
+  OnCpu.Device = DeviceChoice::Cpu;
+  Expected<std::vector<Assessment>> Rows = assess(Parsed, Built, Applied, OnCpu);
+  if (!Rows)
+    return Rows.takeError();
+  const BuildPair &Main = Built.Both.Builds.front();
+  checking::Pairing Pairs(*Parsed.Catalogue, Main);
+  auto Code = std::make_shared<Build>(Main.Rewritten);
+  auto Sources = std::make_shared<FileTexts>();
+  for (const auto &[File, Text] : Texts)
+    Sources->emplace(shownPath(File), Text);
+
+  std::lock_guard Held(Lock);
+  Work.Originals.try_emplace(UnitIndex, Main.Original);
+  for (const auto &[Kernel, Chosen] : Batch) {
+    for (const Assessment &Row : *Rows)
+      if (Kernel->Instances.contains({UnitIndex, Row.Check.Symbol}))
+        weigh(*Chosen, Row, Work.RequireSame);
+    for (const checking::PairedKernel &Each : Pairs.Kernels)
+      if (Instance Key{UnitIndex, Each.Source->Symbol}; Kernel->Instances.contains(Key) && Each.Problem.empty())
+        Chosen->Code[Key] = {Chosen->Name, Each.Builds.front().Rewritten->Symbol, Code, Sources};
+  }
+  return Error::success();
+}
+
+void Builder::fail(ArrayRef<Member> Batch, const std::string &Why) {
+  std::lock_guard Held(Lock);
+  for (const Member &Each : Batch) {
+    Each.Chosen->Failed = true;
+    if (Each.Chosen->Check != Verdict::Wrong)
+      std::tie(Each.Chosen->Check, Each.Chosen->Reason) = std::pair(Verdict::Unchecked, Why);
+  }
+}
+
+void Builder::addReference(const std::string &Name, size_t UnitIndex, const Versions &Built) {
+  std::vector<Member> Batch;
+  for (Subject &Kernel : Work.Subjects) {
+    if (!Kernel.isOpen() || !Kernel.units().contains(UnitIndex))
+      continue;
+    auto Known = find_if(Kernel.Variants, [&](const Variant &Each) { return Each.Name == Name; });
+    Batch.push_back({&Kernel, Known != Kernel.Variants.end() ? &*Known
+                                                             : &Kernel.Variants.emplace_back(Variant{
+                                                                   .Name = Name, .IsReference = true, .Built = true})});
+  }
+  if (Error Failure = check(UnitIndex, Work.Base.Units[UnitIndex], Batch, Built, {}, {}))
+    fail(Batch, toString(std::move(Failure)));
+}
+
+} // namespace memlift::tuning
