@@ -64,8 +64,20 @@ const Sampler::Operation &Sampler::operationOf(unsigned Number) {
   const auto *Binary = dyn_cast<BinaryOperator>(Symbol.Source);
   const auto *Unary = dyn_cast<UnaryOperator>(Symbol.Source);
   const auto *Cast = dyn_cast<CastExpr>(Symbol.Source);
-  if (const auto *Choice = dyn_cast<ConditionalOperator>(Symbol.Source))
-    Found.Operands = {Of(Choice->getCond()), Of(Choice->getTrueExpr()), Of(Choice->getFalseExpr())};
+  const auto *Call = dyn_cast<CallExpr>(Symbol.Source);
+  const IdentifierInfo *Callee = Call && Call->getDirectCallee() ? Call->getDirectCallee()->getIdentifier() : nullptr;
+  const bool Unsigned = Symbol.Source->getType()->isUnsignedIntegerType();
+  if (const auto *Choice = dyn_cast<ConditionalOperator>(Symbol.Source)) {
+    const Polynomial Then = Of(Choice->getTrueExpr()), Else = Of(Choice->getFalseExpr());
+    Found = {.Operands = {Of(Choice->getCond()), Then, Else}, .Unsigned = Unsigned};
+    if (const auto *Test = dyn_cast<BinaryOperator>(Choice->getCond()->IgnoreParens());
+        Test && Test->isRelationalOp() && Test->getLHS()->getType()->isIntegerType()) {
+      const bool Ascends = Test->getOpcode() == BO_LT || Test->getOpcode() == BO_LE;
+      Found.Unsigned |= Test->getLHS()->getType()->isUnsignedIntegerType();
+      Found.IsMinimum = Of(Test->getLHS()) == (Ascends ? Then : Else) && Of(Test->getRHS()) == (Ascends ? Else : Then);
+    }
+  } else if (Callee && (Callee->isStr("__nv_min") || Callee->isStr("__nv_umin")))
+    Found = {BO_Comma, {Of(Call->getArg(0)), Of(Call->getArg(1))}, Unsigned, true};
   else if (Binary && (Binary->isComparisonOp() || Binary->isLogicalOp()))
     Found = {Binary->getOpcode(),
              {Of(Binary->getLHS()), Of(Binary->getRHS())},
@@ -126,6 +138,8 @@ std::optional<int64_t> Sampler::valueOf(unsigned Number, const Sample &At) {
   }
   if (!Left || !Right)
     return std::nullopt;
+  if (Made.IsMinimum)
+    return apply(BO_LT, *Left, *Right, Made.Unsigned) == 1 ? Left : Right;
   if (Symbol.Floor && *Right > 0)
     return llvm::divideFloorSigned(*Left, *Right);
   return apply(Made.Opcode, *Left, *Right, Made.Unsigned);
@@ -181,10 +195,10 @@ Sample Sampler::lastRunOf(const Node &Inner, Sample At) {
   return At;
 }
 
-Facts Sampler::boundsIn(const Polynomial &Value) {
+Facts Sampler::boundsIn(const Facts &Mentioned) {
   Facts Known;
   std::set<unsigned> Seen;
-  for (const Polynomial &Fact : Values.withDefinitions({Value}))
+  for (const Polynomial &Fact : Values.withDefinitions(Mentioned))
     for (const unsigned Number : Fact.symbols())
       Seen.insert(Number);
   for (const unsigned Number : Seen) {
@@ -193,6 +207,10 @@ Facts Sampler::boundsIn(const Polynomial &Value) {
       Known.push_back(Polynomial::symbol(Number) - std::min(One, Other));
       Known.push_back(Polynomial(std::max(One, Other)) - Polynomial::symbol(Number));
     };
+    // An unsigned operand that wrapped is greater than its polynomial.
+    for (const Polynomial &Operand : ArrayRef(Made.Operands).take_back(Made.IsMinimum ? 2 : 0))
+      if (!Made.Unsigned || Values.isNonNegative(Operand))
+        Known.push_back(Operand - Polynomial::symbol(Number));
     if (Made.Operands.size() == 3 && Made.Operands[1].constant() && Made.Operands[2].constant())
       Between(*Made.Operands[1].constant(), *Made.Operands[2].constant());
     else if (BinaryOperator::isComparisonOp(Made.Opcode) || BinaryOperator::isLogicalOp(Made.Opcode))

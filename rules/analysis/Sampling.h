@@ -9,7 +9,7 @@ namespace memlift {
 struct Sample {
   std::array<int64_t, 3> Thread = {0, 0, 0}, Block = {32, 1, 1};
   llvm::SmallDenseMap<const Node *, int64_t> Finished{}; ///< The iterations of each loop; none if it is not listed.
-  bool Guesses = false;                                ///< Whatever only a run can tell counts as zero.
+  bool Guesses = false;                                  ///< Whatever only a run can tell counts as zero.
 };
 
 class Sampler {
@@ -28,8 +28,8 @@ public:
   /// Puts every loop round the node whose trip count is known in its last iteration.
   Sample lastRunOf(const Node &Inner, Sample At);
 
-  /// Bounds on the parts of Value that are no polynomials: choices between constants, masks and comparisons.
-  Facts boundsIn(const Polynomial &Value);
+  /// Bounds on the parts that are no polynomials: minima, choices between constants, masks and comparisons.
+  Facts boundsIn(const Facts &Mentioned);
   /// What holds for every thread, because a larger index would take it past the end of a shared array. Guards on
   /// arguments and on the edge of the grid are taken to let whole blocks through, as they do for a large input.
   const Facts &threadBounds();
@@ -40,6 +40,7 @@ private:
     BinaryOperatorKind Opcode = BO_Comma;
     SmallVector<Polynomial, 3> Operands;
     bool Unsigned = false;
+    bool IsMinimum = false; ///< Of its last two operands.
   };
   const Operation &operationOf(unsigned Number);
   unsigned inputsOf(unsigned Number);

@@ -12,12 +12,17 @@ bool isInBlock(Sampler &Samples, const Sample &At) {
                       [&](const Polynomial &Bound) { return Samples.valueOf(Bound, At).value_or(0) >= 0; });
 }
 
-/// The shape that the file launches, else the widest that keeps its threads inside the shared arrays.
-Sample blockOf(const Kernel &In, Sampler &Samples) {
+/// The shape that the file launches, else the widest that keeps its threads inside the shared arrays. A block that
+/// has rows is taken to be no wider than a warp.
+Sample blockOf(const Kernel &In, Sampler &Samples, ArrayRef<TileAccess> Accesses) {
+  const bool HasRows = llvm::any_of(Accesses, [&](const TileAccess &Access) {
+    return Samples.valueOf(Access.Offset, {.Thread = {0, 1, 0}, .Guesses = true}) !=
+           Samples.valueOf(Access.Offset, {.Guesses = true});
+  });
   const auto Shaped = [&](int64_t Width) {
     return Sample{.Thread = {Width - 1, 0, 0}, .Block = {Width, std::max<int64_t>(In.Demand.Threads / Width, 1), 1}};
   };
-  int64_t Width = In.BlockWidth.value_or(In.Demand.Threads);
+  int64_t Width = In.BlockWidth.value_or(HasRows ? WarpLanes : In.Demand.Threads);
   while (!In.BlockWidth && Width > 1 && !isInBlock(Samples, Shaped(Width)))
     Width /= 2;
   return {.Block = Shaped(Width).Block};
@@ -50,10 +55,22 @@ bool walksAlongRow(Sampler &Samples, const TileAccess &Access, Sample At) {
   return false;
 }
 
+/// The size of the vector whose member is accessed, which the compiler moves in one piece; else the access's own.
+int64_t bytesMovedFor(const TileAccess &Access) {
+  const auto *Member = Access.At->Place ? dyn_cast<MemberExpr>(Access.At->Place->IgnoreParens()) : nullptr;
+  if (!Member)
+    return Access.Bytes;
+  const ASTContext &Context = Member->getMemberDecl()->getASTContext();
+  const QualType Base = Member->getBase()->getType();
+  const TypeInfoChars Whole = Context.getTypeInfoInChars(Member->isArrow() ? Base->getPointeeType() : Base);
+  return Whole.Width == Whole.Align && Whole.Width.getQuantity() <= WideBytes ? Whole.Width.getQuantity()
+                                                                              : Access.Bytes;
+}
+
 } // namespace
 
 BankModel::BankModel(Kernel &In, Sampler &Samples, const Tile &Of, ArrayRef<TileAccess> Accesses) {
-  const Sample Block = blockOf(In, Samples);
+  const Sample Block = blockOf(In, Samples, Accesses);
   const int64_t Threads = Block.Block[0] * Block.Block[1];
   for (const TileAccess &Access : Accesses) {
     // Each lane's place, or a fragment's rows in the pieces that a wavefront takes them in.
@@ -88,6 +105,10 @@ BankModel::BankModel(Kernel &In, Sampler &Samples, const Tile &Of, ArrayRef<Tile
     for (Request Asked : {Start, Ask(Last, 0), Ask(Block, LastWarp), Ask(Last, LastWarp)}) {
       Asked.Weight = runsOf(Samples, *Access.At, Block);
       Asked.Merges = Merges;
+      if (const int64_t Moved = bytesMovedFor(Access); Moved != Access.Bytes) {
+        Asked.Weight *= double(Access.Bytes) / double(Moved);
+        Asked.Bytes = Moved;
+      }
       Requests.push_back(std::move(Asked));
     }
   }

@@ -7,7 +7,9 @@ namespace {
 bool staysInRow(Arithmetic &Values, Sampler &Samples, const Tile &Of, const TileAccess &Access) {
   const Polynomial Column = Access.Offset - Access.Row * Of.RowBytes;
   Facts Known = Values.guardsOf(*Access.At);
-  llvm::append_range(Known, Samples.boundsIn(Column));
+  Facts Mentioned = Known;
+  Mentioned.push_back(Column);
+  llvm::append_range(Known, Samples.boundsIn(Mentioned));
   const auto Proves = [&](const Polynomial &Claim) {
     if (Values.isNonNegative(Claim, Known))
       return true;

@@ -19,6 +19,8 @@ constexpr StringRef LeftAlone = "tile not padded";
 constexpr int64_t BankCycleBytes = 128, FragmentAlign = 32;
 /// As shares of the tile's cost: the least gain that is worth an edit, and the least that is worth more padding.
 constexpr double LeastGain = 0.1, Tolerance = 0.02;
+/// A tile that doubles has to save this much.
+constexpr double GainPerGrowth = 0.33;
 
 /// A shared array in one kernel.
 struct Instance {
@@ -189,13 +191,14 @@ OrReason<Choice> worth(ArrayRef<Prospect> All, std::optional<unsigned> Asked, co
       Cost += Each.Banks.cost(Each.bytes(Elements)) / std::max(Each.Banks.cost(0), 1.0) / double(All.size());
     const bool Helps =
         Any([&](const Prospect &Each) { return Each.Banks.excess(Each.bytes(Elements)) < Each.Banks.excess(0); });
-    if (Asked || (Helps && Cost <= 1 - LeastGain))
+    const double Growth = double(All.front().bytes(Elements)) / double(All.front().Of.RowBytes);
+    if (Asked || (Helps && 1 - Cost >= std::max(LeastGain, Growth * GainPerGrowth)))
       Useful.push_back({Elements, Cost});
   }
   if (Useful.empty() && Asked)
     return Reason{llvm::formatv("a padding of {0} would misalign a wide access", *Asked)};
   if (Useful.empty())
-    return Choice{0, Reason{"no padding that keeps its alignment removes enough of its bank conflicts"}};
+    return Choice{0, Reason{"no small padding that keeps its alignment removes enough of its bank conflicts"}};
   llvm::erase_if(Useful,
                  [&](Candidate Try) { return Any([&](const Prospect &Each) { return !Each.fits(Try.Elements); }); });
   if (Useful.empty())

@@ -143,7 +143,12 @@ OrReason<EditList> padRows(Program &Unit, const SourceText &Source, ArrayRef<Lay
     const auto IsAlike = [&](const auto &Other) {
       return Other.first->Function->getLocation() == Function.getLocation() && Other.second.Texts == Mine.Texts;
     };
-    if (llvm::count_if(ByFrame, IsAlike) != Unit.instancesOf(Function) || !Unit.isFullySeen(Function))
+    if (!Unit.isFullySeen(Function))
+      return Reason{llvm::formatv("the row length is spelled in '{0}', which may have callers that memlift cannot see; "
+                                  "make it a parameter that serves only as the stride",
+                                  Function.getNameAsString()),
+                    Mine.Edited.back().Written->getBeginLoc(), "spelled here"};
+    if (llvm::count_if(ByFrame, IsAlike) != Unit.instancesOf(Function))
       return Reason{llvm::formatv("the row length is spelled in '{0}', whose other callers or instantiations need it "
                                   "as it is; make it a parameter that serves only as the stride",
                                   Function.getNameAsString()),
