@@ -50,5 +50,11 @@ memlift_clang_library(memliftRules
   pipeline/Registers.cpp
   pipeline/Rewrite.cpp
   pipeline/Stages.cpp
-  pipeline/Unrolling.cpp)
+  pipeline/Unrolling.cpp
+  st-async/Exchange.cpp
+  st-async/Senders.cpp
+  st-async/StAsync.cpp
+  store-hint/Addresses.cpp
+  store-hint/Store.cpp
+  store-hint/StoreHint.cpp)
 target_include_directories(memliftRules PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -10,6 +10,9 @@ constexpr uint64_t SharedMemoryLimit = 48 * 1024;
 /// The oldest architecture that has cp.async, and the most that one cp.async moves.
 constexpr unsigned FirstAsyncArch = 80, WideBytes = 16;
 
+/// The first with clusters, st.async, multimem and bulk copies.
+constexpr unsigned FirstClusterArch = 90;
+
 struct BlockDemand {
   unsigned Threads = 256;
   unsigned Registers = 32; ///< For each thread.

@@ -35,7 +35,7 @@ StringRef statusName(Status Value) {
 }
 
 ArrayRef<StringRef> ruleNames() {
-  static constexpr StringRef Names[] = {PipelineRule, AsyncCopyRule, PadTileRule};
+  static constexpr StringRef Names[] = {PipelineRule, AsyncCopyRule, StAsyncRule, StoreHintRule, PadTileRule};
   return Names;
 }
 
@@ -62,10 +62,10 @@ bool Planning::accepts(Status State) const {
          (State == Status::Unsafe && Options.Unsafe);
 }
 
-std::optional<Reason> Planning::obstacleIn(const Kernel &Each) const {
-  if (Options.Arch < FirstAsyncArch)
-    return Reason{
-        llvm::formatv("sm_{0} has no cp.async; build for sm_80 or later, or pass --arch=sm_80", Options.Arch)};
+std::optional<Reason> Planning::obstacleIn(const Kernel &Each, unsigned FirstArch, StringRef Instruction) const {
+  if (Options.Arch < FirstArch)
+    return Reason{llvm::formatv("sm_{0} has no {1}; build for sm_{2} or later, or pass --arch=sm_{2}", Options.Arch,
+                                Instruction, FirstArch)};
   if (!Unit.context().getLangOpts().CPlusPlus14)
     return Reason{"rewritten code needs C++14 or later"};
   return Each.Model.unsupported();
@@ -160,6 +160,10 @@ Plan plan(ASTContext &Context, const PlanOptions &Options, ArrayRef<SourceLocati
     planPipelines(Work);
   if (Work.isEnabled(AsyncCopyRule))
     planAsyncCopies(Work);
+  if (Work.isEnabled(StAsyncRule))
+    planAsyncStores(Work);
+  if (Work.isEnabled(StoreHintRule))
+    planStoreHints(Work);
 
   for (const FunctionDecl *Template : Unit.uninstantiated()) {
     if (Options.Rules.empty() || !isSelected(*Template, Options.Kernel))

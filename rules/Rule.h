@@ -7,8 +7,6 @@
 
 namespace memlift {
 
-
-
 /// A rule's answer for one site, in one frame of one kernel.
 struct Proposal {
   Kernel *In = nullptr;
@@ -36,8 +34,9 @@ public:
   /// Reports one finding for the proposals of one site. If it is fixable, their nodes become taken.
   /// LeftAlone starts the message of any other: "copy left as it is".
   void settle(StringRef Rule, StringRef LeftAlone, ArrayRef<Proposal> Answers);
-  /// Why no rule can rewrite anything in the kernel.
-  std::optional<Reason> obstacleIn(const Kernel &Each) const;
+  /// Why a rule that needs this instruction can rewrite nothing in the kernel.
+  std::optional<Reason> obstacleIn(const Kernel &Each, unsigned FirstArch = FirstAsyncArch,
+                                   StringRef Instruction = "cp.async") const;
   bool accepts(Status State) const;
   Knobs knobsAt(StringRef Rule, SourceLocation Site) const { return {Options, Rule, Source.locate(Site)}; }
   bool isEnabled(StringRef Rule) const { return llvm::is_contained(Options.Rules, Rule); }
@@ -56,6 +55,9 @@ private:
 
 void planPipelines(Planning &Plan);
 void planAsyncCopies(Planning &Plan);
+void planAsyncStores(Planning &Plan);
+void planMulticasts(Planning &Plan);
+void planStoreHints(Planning &Plan);
 void planPaddings(Planning &Plan);
 
 } // namespace memlift

@@ -154,7 +154,7 @@ std::optional<Polynomial> Arithmetic::call(const CallExpr &Call) {
   const FunctionDecl *Callee = Call.getDirectCallee();
   StringRef Name = Callee && Callee->getIdentifier() ? Callee->getName() : "";
   if (Name.consume_front("__nvvm_read_ptx_sreg_") &&
-      llvm::is_contained({"tid", "ntid", "ctaid", "nctaid"}, Name.split('_').first))
+      (llvm::is_contained({"tid", "ntid", "ctaid", "nctaid"}, Name.split('_').first) || Name == "cluster_ctarank"))
     return specialRegister(Name);
   return std::nullopt;
 }
@@ -326,7 +326,11 @@ Polynomial Arithmetic::compute(const Expr &Source, const Frame &In, const Node &
       Value = binary(Binary->getOpcode(), Of(Binary->getLHS()), Of(Binary->getRHS()), Binary->getLHS()->getType(),
                      Binary->getRHS()->getType());
   } else if (const auto *Call = dyn_cast<CallExpr>(&Source)) {
-    Value = call(*Call);
+    // An address in the cluster is one in the block, in a window that the rank selects.
+    const FunctionDecl *Callee = Call->getDirectCallee();
+    Value = Callee && Callee->getIdentifier() && Callee->getName() == "__nvvm_mapa"
+                ? Of(Call->getArg(0)) + Of(Call->getArg(1)) * specialRegister("cluster_stride")
+                : call(*Call);
   }
   if (Value)
     return *Value;

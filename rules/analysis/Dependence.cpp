@@ -135,7 +135,7 @@ bool isInvariant(const KernelModel &Model, Span Value, const Node &Loop) {
          llvm::none_of(Found.Nodes, [](const Node *Step) { return isUntraceable(*Step) || Step->isMemoryAccess(); });
 }
 
-bool isUniform(const KernelModel &Model, Span Value, unsigned Axes, const Object *Given) {
+bool dependsOn(const KernelModel &Model, Span Value, llvm::function_ref<bool(const Node &)> Test, const Object *Given) {
   // Every thread that reaches Value took the same way through the statements round it.
   const Node &Use = *Model.nodes({Value.Begin, Value.Begin + 1}).begin();
   const Ancestry Found(Model, Value, [&](const Node &Write) -> const Node * {
@@ -146,8 +146,11 @@ bool isUniform(const KernelModel &Model, Span Value, unsigned Axes, const Object
       Common = Common->Parent;
     return Common;
   });
-  return llvm::none_of(Found.Nodes,
-                       [&](const Node *Step) { return isUntraceable(*Step) || readsThreadIndex(*Step, Axes); });
+  return llvm::any_of(Found.Nodes, [&](const Node *Step) { return isUntraceable(*Step) || Test(*Step); });
+}
+
+bool isUniform(const KernelModel &Model, Span Value, unsigned Axes, const Object *Given) {
+  return !dependsOn(Model, Value, [&](const Node &Step) { return readsThreadIndex(Step, Axes); }, Given);
 }
 
 bool isReachedTogether(const KernelModel &Model, const Node &Statement, unsigned Axes) {

@@ -22,6 +22,10 @@ Span decisionOf(const Node &Guard);
 /// Whether a thread computes the same value in every iteration of Loop and of the loops round it.
 bool isInvariant(const KernelModel &Model, Span Value, const Node &Loop);
 
+/// Whether a node that satisfies Test, or one that cannot be seen into, has a part in the value, other than by Given.
+bool dependsOn(const KernelModel &Model, Span Value, llvm::function_ref<bool(const Node &)> Test,
+               const Object *Given = nullptr);
+
 /// Whether threads of a block that differ only in the first Axes of x, y and z compute the same value, if Given is the
 /// same for them.
 bool isUniform(const KernelModel &Model, Span Value, unsigned Axes = 3, const Object *Given = nullptr);

@@ -29,6 +29,8 @@ Intrinsic describeNvvm(StringRef Name, bool FirstArgumentZero) {
     return {.Effect = Node::Fence};
   if (startsWithAny(Name, {"cp_async", "mbarrier"}))
     return {.Effect = Node::Async};
+  if (Name == "mapa")
+    return {.Pointers = Intrinsic::Maps};
   if (Name.starts_with("atom"))
     return {.Pointers = Intrinsic::Updates};
   if (startsWithAny(Name, {"ldg", "ldu"}))

@@ -7,7 +7,7 @@ namespace memlift {
 
 struct Intrinsic {
   std::optional<Node::Kind> Effect; ///< Besides what it does through its pointer arguments.
-  enum Access { None, Reads, Writes, ByConstness, Updates } Pointers = None;
+  enum Access { None, Reads, Writes, ByConstness, Updates, Maps } Pointers = None;
   bool Volatile = false;
   unsigned Align = 1; ///< What it demands of addresses in memory.
 };

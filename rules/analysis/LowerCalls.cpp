@@ -14,6 +14,14 @@ bool isOnStack(const FunctionDecl &Function, const Frame *Stack) {
   return false;
 }
 
+/// The argument of `memlift::hinted(place)`, or null.
+const Expr *hintedPlace(const Expr &Source) {
+  const auto *Call = dyn_cast<CallExpr>(Source.IgnoreImplicit());
+  const FunctionDecl *Callee = Call ? Call->getDirectCallee() : nullptr;
+  const bool Hints = Callee && isInDeviceHeader(*Callee) && Callee->getIdentifier() && Callee->getName() == "hinted";
+  return Hints && Call->isPRValue() ? Call->getArg(0) : nullptr;
+}
+
 } // namespace
 
 Objects Lowering::call(const CallExpr &Call) {
@@ -27,6 +35,13 @@ Objects Lowering::call(const CallExpr &Call) {
     Receiver = Written.consume_front();
   } else if (!Callee || isa<MemberExpr>(Call.getCallee()->IgnoreParenImpCasts())) {
     expression(*Call.getCallee());
+  }
+
+  // A store that has a hint is still a store, but no rule is offered its value.
+  if (const Expr *Hinted = Receiver ? hintedPlace(*Receiver) : nullptr) {
+    const Evaluated Value = evaluate(*Written.front());
+    store(Call, evaluate(*Hinted), {Value.Points, Value.Nodes});
+    return Value.Points;
   }
 
   if (Receiver && copiesBytes(Callee)) {
@@ -134,6 +149,14 @@ Objects Lowering::intrinsic(const Stmt &Source, const Intrinsic &Effect, ArrayRe
   }
   if (Effect.Pointers == Intrinsic::None)
     return Result;
+  if (Effect.Pointers == Intrinsic::Maps) {
+    escape(Result);
+    Objects Remote;
+    for (const Object *Own : Arguments.front().Points)
+      Remote.insert(Own->Where == Space::Shared ? object(Own, nullptr, {.Where = Space::Unknown, .Mirrors = Own})
+                                                : unknown());
+    return Remote;
+  }
 
   // In assembly an address may be any operand, even an integer, so all operands count as one address.
   SmallVector<std::pair<Evaluated, bool>> Places;

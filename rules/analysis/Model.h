@@ -56,6 +56,8 @@ struct Object {
   bool Restrict = false;
   bool Dynamic = false; ///< All `extern __shared__` arrays are one object.
   bool Escaped = false; ///< Its address went where the model cannot follow.
+  /// For the unknown memory behind `map_shared_rank`, the shared variable of which it is another block's instance.
+  const Object *Mirrors = nullptr;
   Objects Contents;     ///< What its bytes may point to, at any time.
 
   std::string name() const; ///< Quoted, for messages.

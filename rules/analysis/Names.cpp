@@ -87,6 +87,15 @@ llvm::StringSet<> hiddenNamesIn(const FunctionDecl &Function) {
   return Hidden;
 }
 
+bool hasUniqueName(const NamedDecl &Declared, const FunctionDecl &Function) {
+  const auto Clashes = [&](const NamedDecl *Other) {
+    return Other != &Declared && Other->getDeclName() == Declared.getDeclName();
+  };
+  return llvm::none_of(declarationsIn(Function), Clashes) &&
+         llvm::none_of(mentionsIn(Function.getBody()),
+                       [&](const Mention &Use) { return isa<VarDecl>(Use.Decl) && Clashes(Use.Decl); });
+}
+
 bool isDeclaredIn(const Decl &Declared, const Stmt &Source) {
   const SourceManager &Sources = Declared.getASTContext().getSourceManager();
   const CharSourceRange Whole = Sources.getExpansionRange(Source.getSourceRange());

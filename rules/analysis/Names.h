@@ -28,6 +28,9 @@ void forEachIdentifier(const ASTContext &Context, SourceRange Text,
 /// `if constexpr` or a disabled `assert`. Keywords and macro names are among them.
 llvm::StringSet<> hiddenNamesIn(const FunctionDecl &Function);
 
+/// Whether nothing else in the function can hide the declaration or be hidden by it, so that it can move.
+bool hasUniqueName(const NamedDecl &Declared, const FunctionDecl &Function);
+
 /// Whether the declaration's text lies within the statement's.
 bool isDeclaredIn(const Decl &Declared, const Stmt &Source);
 

@@ -15,7 +15,7 @@ bool mayAlias(const Object &First, const Object &Second) {
   if (&First == &Second)
     return true;
   if (First.Where == Space::Unknown)
-    return Second.Escaped || (Second.Where == Space::Global && !Second.Restrict);
+    return Second.Escaped || Second.Where == Space::Unknown || (Second.Where == Space::Global && !Second.Restrict);
   if (Second.Where == Space::Unknown)
     return mayAlias(Second, First);
   return First.Where == Space::Global && Second.Where == Space::Global && !First.Restrict && !Second.Restrict &&
@@ -68,6 +68,34 @@ Facts orderOfIterations(const Arithmetic &Values, const Facts &Known, const Node
     }
   }
   return {Order.begin(), Order.end()};
+}
+
+bool canMeet(Arithmetic &Values, const Extent &First, const Extent &Second, const Node *Carrier, Polynomial &Distance) {
+  const auto InLaterIteration = [&](unsigned Number) {
+    const Node *Loop = Values.symbol(Number).Loop;
+    return Carrier && Loop && Carrier->contains(*Loop) ? Number | Later : Number;
+  };
+  Facts Known = factsAbout(Values, First.Access, Carrier);
+  const Facts Order = Carrier ? orderOfIterations(Values, Known, *Carrier) : Facts();
+  llvm::append_range(Known, Order);
+  for (const Polynomial &Fact : factsAbout(Values, Second.Access, Carrier))
+    Known.push_back(Fact.renamed(InLaterIteration));
+
+  // A row that moves on by one moves its address on by the row length, which may be a run-time value.
+  Distance = Second.Begin.renamed(InLaterIteration) - First.Begin;
+  std::set<unsigned> Strides;
+  for (const Polynomial::Monomial &Term : llvm::make_first_range(Distance.terms()))
+    for (const unsigned Number : Term)
+      if (Term.size() > 1 && !(Number & Later) && InLaterIteration(Number) == Number)
+        Strides.insert(Number);
+  for (const unsigned Number : Strides)
+    if (Values.isNonNegative(Polynomial::symbol(Number), Values.guardsOf(First.Access)))
+      for (const Polynomial &Fact : Order)
+        Known.push_back(Fact * Polynomial::symbol(Number));
+
+  Known.push_back(Polynomial(First.Size) - 1 - Distance);
+  Known.push_back(Distance + Second.Size - 1);
+  return !isContradictory(Known);
 }
 
 /// Whether a block barrier runs whenever the subtree runs to its end.
@@ -167,35 +195,19 @@ Overlap overlapInThread(Arithmetic &Values, const Node &First, const Node &Secon
   if (!First.Place || !Second.Place || !First.Size || !Second.Size)
     return Overlap::Unknown;
 
-  const auto InLaterIteration = [&](unsigned Number) {
-    const Node *Loop = Values.symbol(Number).Loop;
-    return Carrier && Loop && Carrier->contains(*Loop) ? Number | Later : Number;
-  };
-  Facts Known = factsAbout(Values, First, Carrier);
-  const Facts Order = Carrier ? orderOfIterations(Values, Known, *Carrier) : Facts();
-  llvm::append_range(Known, Order);
-  for (const Polynomial &Fact : factsAbout(Values, Second, Carrier))
-    Known.push_back(Fact.renamed(InLaterIteration));
-
-  // A row that moves on by one moves its address on by the row length, which may be a run-time value.
-  const Polynomial Distance = Values.address(Second).renamed(InLaterIteration) - Values.address(First);
-  std::set<unsigned> Strides;
-  for (const Polynomial::Monomial &Term : llvm::make_first_range(Distance.terms()))
-    for (const unsigned Number : Term)
-      if (Term.size() > 1 && !(Number & Later) && InLaterIteration(Number) == Number)
-        Strides.insert(Number);
-  for (const unsigned Number : Strides)
-    if (Values.isNonNegative(Polynomial::symbol(Number), Values.guardsOf(First)))
-      for (const Polynomial &Fact : Order)
-        Known.push_back(Fact * Polynomial::symbol(Number));
-
-  Known.push_back(Polynomial(First.Size) - 1 - Distance);
-  Known.push_back(Distance + Second.Size - 1);
-  if (isContradictory(Known))
+  Polynomial Distance;
+  if (!canMeet(Values, {First, Values.address(First), First.Size}, {Second, Values.address(Second), Second.Size},
+               Carrier, Distance))
     return Overlap::No;
   if (Distance.constant())
     return Overlap::Yes;
   return Layout == DynamicArrays::AreApart && areDifferentDynamicArrays(First, Second) ? Overlap::No : Overlap::Unknown;
+}
+
+bool mayMeet(Arithmetic &Values, const Extent &First, const Extent &Second, const Node *Carrier) {
+  Polynomial Distance;
+  return (Carrier || !areInOppositeArms(First.Access, Second.Access)) &&
+         canMeet(Values, First, Second, Carrier, Distance);
 }
 
 std::optional<EarlierWrite> earlierWriteToSlot(Arithmetic &Values, const Node &Store, DynamicArrays Layout) {

@@ -21,6 +21,15 @@ enum class DynamicArrays { MayOverlap, AreApart };
 Overlap overlapInThread(Arithmetic &Values, const Node &First, const Node &Second, const Node *Carrier,
                         DynamicArrays Layout = DynamicArrays::MayOverlap);
 
+/// A range of values that is made of the symbols in an access's address.
+struct Extent {
+  const Node &Access;
+  Polynomial Begin;
+  unsigned Size;
+};
+/// The same question for two such ranges.
+bool mayMeet(Arithmetic &Values, const Extent &First, const Extent &Second, const Node *Carrier);
+
 /// The writes since the last block barrier that may hit the slot which Store is about to write, in the same thread.
 struct EarlierWrite {
   const Node *Write;

@@ -13,6 +13,26 @@
 #define MEMLIFT_HAS_CP_ASYNC 0
 #endif
 
+// Clusters, mbarriers that count bytes, bulk copies and multimem.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900 && !defined(__HIP__)
+#define MEMLIFT_HAS_SM_90 1
+#else
+#define MEMLIFT_HAS_SM_90 0
+#endif
+
+// The bytes of the widest store that takes a cache hint; 0 where there are no hints.
+#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ < 700 || defined(__HIP__)
+#define MEMLIFT_HAS_STORE_HINTS 0
+#else
+#if __CUDA_ARCH__ >= 1000 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1209
+#define MEMLIFT_HAS_STORE_HINTS 32
+#else
+#define MEMLIFT_HAS_STORE_HINTS 16
+#endif
+struct __half2;
+struct __nv_bfloat162;
+#endif
+
 #if defined(__CUDACC__) || defined(__HIP__)
 #define MEMLIFT_INLINE __host__ __device__ __forceinline__
 #define MEMLIFT_DEVICE __device__ __forceinline__
@@ -368,6 +388,217 @@ template <class Loader>
 MEMLIFT_DEVICE auto register_pipeline(Loader loader) -> tile_prefetcher<Loader, decltype(loader())> {
   return tile_prefetcher<Loader, decltype(loader())>(loader);
 }
+
+// A barrier in shared memory that counts arrivals and bytes.
+struct mbarrier {
+  unsigned long long state;
+};
+
+#if defined(__CUDACC__) || defined(__HIP__)
+namespace detail {
+
+MEMLIFT_DEVICE bool is_first_thread() { return (threadIdx.x | threadIdx.y | threadIdx.z) == 0; }
+MEMLIFT_DEVICE unsigned block_threads() { return blockDim.x * blockDim.y * blockDim.z; }
+
+template <class T> struct element {
+  using type = T;
+};
+template <class T, int N> struct element<T[N]> : element<T> {};
+
+#if MEMLIFT_HAS_SM_90
+MEMLIFT_DEVICE unsigned shared_address(const void *pointer) {
+  return static_cast<unsigned>(__cvta_generic_to_shared(pointer));
+}
+
+MEMLIFT_DEVICE void init(mbarrier &barrier, unsigned arrivals) {
+  asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_address(&barrier)), "r"(arrivals) : "memory");
+}
+
+// The phase cannot end until this many more bytes have landed.
+MEMLIFT_DEVICE void arrive_and_expect(mbarrier &barrier, unsigned bytes) {
+  asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(&barrier)), "r"(bytes)
+               : "memory");
+}
+
+// The instruction may give up before the phase has ended.
+MEMLIFT_DEVICE void wait_for_cluster(mbarrier &barrier, unsigned parity) {
+  for (unsigned ended = 0; !ended;)
+    asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.acquire.cluster.shared::cta.b64 p, [%1], %2;"
+                 " selp.u32 %0, 1, 0, p; }"
+                 : "=r"(ended)
+                 : "r"(shared_address(&barrier)), "r"(parity)
+                 : "memory");
+}
+
+template <int Bytes> MEMLIFT_DEVICE void st_async(unsigned to, const unsigned *words, unsigned barrier) {
+#define MEMLIFT_ST_ASYNC "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes"
+  if (Bytes == 16)
+    asm volatile(MEMLIFT_ST_ASYNC ".v4.b32 [%0], {%2, %3, %4, %5}, [%1];" ::"r"(to), "r"(barrier), "r"(words[0]),
+                 "r"(words[1]), "r"(words[2]), "r"(words[3])
+                 : "memory");
+  else if (Bytes == 8)
+    asm volatile(MEMLIFT_ST_ASYNC ".v2.b32 [%0], {%2, %3}, [%1];" ::"r"(to), "r"(barrier), "r"(words[0]), "r"(words[1])
+                 : "memory");
+  else
+    asm volatile(MEMLIFT_ST_ASYNC ".b32 [%0], %2, [%1];" ::"r"(to), "r"(barrier), "r"(words[0]) : "memory");
+#undef MEMLIFT_ST_ASYNC
+}
+#endif
+
+} // namespace detail
+
+// Stores into other blocks of the cluster, for which each block waits by itself. All threads make one before the
+// cluster barrier that starts the first round, and a cluster barrier comes between one round and the next.
+class mailbox {
+public:
+  MEMLIFT_DEVICE explicit mailbox(mbarrier &barrier) : barrier_(barrier) {
+#if MEMLIFT_HAS_SM_90
+    if (detail::is_first_thread()) {
+      detail::init(barrier, detail::block_threads());
+      asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
+    }
+#endif
+  }
+
+  // Starts `dst = value`, where dst was reached through map_shared_rank.
+  template <class T> MEMLIFT_DEVICE void send(T &dst, detail::same<T> value) {
+    static_assert(alignof(T) >= 4, "st.async moves aligned pieces of 4, 8 or 16 bytes");
+#if MEMLIFT_HAS_SM_90
+    // st.async is undefined in a cluster of one block.
+    if (__clusterSizeInBlocks() > 1) {
+      constexpr int bytes = detail::chunk_of<T>::value;
+      const unsigned barrier = in_cluster(__cluster_map_shared_rank(&barrier_, __cluster_query_shared_rank(&dst)));
+      unsigned words[sizeof(T) / 4];
+      memcpy(words, &value, sizeof(T));
+#pragma unroll
+      for (unsigned at = 0; at < sizeof(T); at += bytes)
+        detail::st_async<bytes>(in_cluster(&dst) + at, words + at / 4, barrier);
+      return;
+    }
+#endif
+    dst = value;
+  }
+
+  // Within receive(): the sender stores one element, or this many bytes, through the pointer.
+  template <class T> MEMLIFT_DEVICE void count(const T *mapped) {
+    count(mapped, sizeof(typename detail::element<T>::type));
+  }
+  MEMLIFT_DEVICE void count(const void *mapped, unsigned bytes) {
+#if MEMLIFT_HAS_SM_90
+    expected_ += __cluster_query_shared_rank(mapped) == __clusterRelativeBlockRank() ? bytes : 0;
+#endif
+  }
+
+  // A block barrier that also waits for all that was sent to this block. `senders(rank, blockIdx)` has to call count()
+  // for each send() that the thread with this one's index makes in that block.
+  template <class Senders> MEMLIFT_DEVICE void receive(Senders senders) {
+#if MEMLIFT_HAS_SM_90
+    const dim3 sides = __clusterDim(), own = __clusterRelativeBlockIdx();
+    const unsigned blocks = __clusterSizeInBlocks();
+    expected_ = 0;
+    for (unsigned rank = 0; rank < blocks && blocks > 1; ++rank)
+      senders(rank, uint3{blockIdx.x - own.x + rank % sides.x, blockIdx.y - own.y + rank / sides.x % sides.y,
+                          blockIdx.z - own.z + rank / (sides.x * sides.y)});
+    detail::arrive_and_expect(barrier_, expected_);
+    detail::wait_for_cluster(barrier_, parity_);
+    parity_ ^= 1;
+#else
+    __syncthreads();
+#endif
+  }
+
+private:
+#if MEMLIFT_HAS_SM_90
+  static MEMLIFT_DEVICE unsigned in_cluster(const void *pointer) {
+    unsigned long long address;
+    asm("cvta.to.shared::cluster.u64 %0, %1;" : "=l"(address) : "l"(pointer));
+    return static_cast<unsigned>(address);
+  }
+#endif
+
+  mbarrier &barrier_;
+  unsigned expected_ = 0, parity_ = 0;
+};
+#endif
+
+// How a store to global memory is cached: in L2 only, as the first to be evicted, written through L2, or with no line
+// in L1. None changes a value or adds an order.
+enum class store { cg, cs, wt, no_allocate };
+
+namespace detail {
+
+// Whether assigning a T only copies its bytes. The toolkit writes out the assignment of its two pairs by hand.
+template <class T> struct is_bytes {
+  static constexpr bool value = __is_trivially_copyable(T);
+};
+#if MEMLIFT_HAS_STORE_HINTS
+template <> struct is_bytes<::__half2> : is_bytes<unsigned> {};
+template <> struct is_bytes<::__nv_bfloat162> : is_bytes<unsigned> {};
+#endif
+
+// The widest store that T's alignment allows, which is what the compiler would use. 0 selects the plain store.
+template <class T> struct store_width {
+  static constexpr int widest = MEMLIFT_HAS_STORE_HINTS;
+  static constexpr int value = !is_bytes<T>::value ? 0 : int(alignof(T)) < widest ? int(alignof(T)) : widest;
+};
+
+#if MEMLIFT_HAS_STORE_HINTS
+// The clobber keeps the store in order with plain accesses that may be to the same bytes.
+#define MEMLIFT_ST_GLOBAL(bytes, word, rest, ...)                                                                      \
+  template <store Hint> MEMLIFT_DEVICE void st_global(width<bytes>, unsigned long long to, const void *from) {         \
+    word w[(bytes + sizeof(word) - 1) / sizeof(word)] = {};                                                            \
+    memcpy(w, from, bytes);                                                                                            \
+    if (Hint == store::cg)                                                                                             \
+      asm volatile("st.global.cg" rest ::"l"(to), __VA_ARGS__ : "memory");                                             \
+    else if (Hint == store::cs)                                                                                        \
+      asm volatile("st.global.cs" rest ::"l"(to), __VA_ARGS__ : "memory");                                             \
+    else if (Hint == store::wt)                                                                                        \
+      asm volatile("st.global.wt" rest ::"l"(to), __VA_ARGS__ : "memory");                                             \
+    else                                                                                                               \
+      asm volatile("st.global.L1::no_allocate" rest ::"l"(to), __VA_ARGS__ : "memory");                                \
+  }
+MEMLIFT_ST_GLOBAL(1, unsigned char, ".b8 [%0], %1;", "r"(unsigned(w[0])))
+MEMLIFT_ST_GLOBAL(2, unsigned short, ".b16 [%0], %1;", "h"(w[0]))
+MEMLIFT_ST_GLOBAL(4, unsigned, ".b32 [%0], %1;", "r"(w[0]))
+MEMLIFT_ST_GLOBAL(8, unsigned, ".v2.b32 [%0], {%1, %2};", "r"(w[0]), "r"(w[1]))
+MEMLIFT_ST_GLOBAL(16, unsigned, ".v4.b32 [%0], {%1, %2, %3, %4};", "r"(w[0]), "r"(w[1]), "r"(w[2]), "r"(w[3]))
+MEMLIFT_ST_GLOBAL(32, unsigned long long, ".v4.b64 [%0], {%1, %2, %3, %4};", "l"(w[0]), "l"(w[1]), "l"(w[2]), "l"(w[3]))
+#undef MEMLIFT_ST_GLOBAL
+
+template <store Hint, int Bytes, class T> MEMLIFT_DEVICE void store_pieces(width<Bytes> piece, T *dst, const T &value) {
+  unsigned char bytes[sizeof(T)];
+  memcpy(bytes, __builtin_addressof(value), sizeof(T));
+#pragma unroll
+  for (unsigned at = 0; at < sizeof(T); at += Bytes)
+    detail::st_global<Hint>(piece, __cvta_generic_to_global(dst) + at, bytes + at);
+}
+#endif
+
+template <store Hint, class T> MEMLIFT_INLINE void store_pieces(width<0>, T *dst, const T &value) { *dst = value; }
+
+template <store Hint, class T> class hinted_place {
+public:
+  MEMLIFT_INLINE hinted_place(width<0>, T *dst) : dst_(dst) {}
+
+  // The result is the value, since reading it back from memory would be a real load.
+  MEMLIFT_INLINE T operator=(T value) const {
+    detail::store_pieces<Hint>(width<store_width<T>::value>(), dst_, value);
+    return value;
+  }
+
+private:
+  T *const dst_;
+};
+
+} // namespace detail
+
+// `hinted(dst) = value` is `dst = value` with a cache hint; dst must be in global memory. It is still an assignment, so
+// the value is converted, and the two sides are evaluated, as in the plain one.
+template <store Hint = store::cg, class T> MEMLIFT_INLINE detail::hinted_place<Hint, T> hinted(T &dst) {
+  return {width<0>(), __builtin_addressof(dst)};
+}
+// A volatile store takes no hint.
+template <store Hint = store::cg, class T> MEMLIFT_INLINE volatile T &hinted(volatile T &dst) { return dst; }
 
 } // namespace memlift
 

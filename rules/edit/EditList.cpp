@@ -103,8 +103,12 @@ void EditList::indent(TextRange Range, StringRef Level) {
 void EditList::markSite(TextRange Range, SiteKind Kind) {
   Snippet Text = render(Range);
   Text.Sites = {{0, unsigned(Text.Text.size()), Kind}};
-  llvm::erase_if(Changes, [&](const Change &Each) { return Range.contains(Each.Range); });
+  erase(Range);
   replace(Range, std::move(Text));
+}
+
+void EditList::erase(TextRange Range) {
+  llvm::erase_if(Changes, [&](const Change &Each) { return Range.contains(Each.Range); });
 }
 
 void EditList::append(const EditList &Other) {

@@ -40,6 +40,8 @@ public:
   void markSite(TextRange Range, SiteKind Kind);
   /// Indents the lines of Range after its first, except blank ones, directives in the first column, and edited text.
   void indent(TextRange Range, StringRef Level);
+  /// Takes back the edits within Range.
+  void erase(TextRange Range);
   void append(const EditList &Other);
 
   /// The text of Range with the edits inside it made.

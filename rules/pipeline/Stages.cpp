@@ -37,16 +37,7 @@ private:
     });
   }
 
-  /// Moving a declaration is safe if nothing else in the function can hide it or be hidden by it.
-  bool hasUniqueName(const NamedDecl &Declared) const {
-    const FunctionDecl &Host = *Loop.host().Function;
-    const auto Clashes = [&](const NamedDecl *Other) {
-      return Other != &Declared && Other->getDeclName() == Declared.getDeclName();
-    };
-    return llvm::none_of(declarationsIn(Host), Clashes) &&
-           llvm::none_of(mentionsIn(Host.getBody()),
-                         [&](const Mention &Use) { return isa<VarDecl>(Use.Decl) && Clashes(Use.Decl); });
-  }
+  bool hasUniqueName(const NamedDecl &Declared) const { return memlift::hasUniqueName(Declared, *Loop.host().Function); }
 
   std::optional<Reason> declaration() {
     if (Memory.Dynamic)

@@ -25,6 +25,12 @@ suite_benchmark() {
   python3 -B "$root/bench/pack.py" --arch="$arch" -o "$1"
 }
 
+# The examples of the rules for stores and tile moves, checked and timed against their plain sources.
+suite_instructions() {
+  cd "$root/examples/instructions"
+  memlift bundle ./*.cu --eager --arch="$arch" -o "$1"
+}
+
 # The examples' own program after `memlift fix`, which compares its results with a reference on the CPU.
 suite_program() {
   cp -R "$root/examples" "$scratch/program"

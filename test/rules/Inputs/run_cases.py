@@ -14,7 +14,12 @@ def memlift(*arguments):
     return done.returncode, json.loads(done.stdout)
 
 
-def run_case(case, scratch):
+def builds_for_turing(source, scratch):
+    command = ["nvcc", "-arch=sm_75", "-cubin", source, "-o", scratch / "turing.cubin"]
+    return subprocess.run(command, capture_output=True, check=False).returncode == 0
+
+
+def run_case(case, scratch, fallback):
     """Returns the expectation, the outcome, and what is wrong with that outcome."""
     text = case.read_text()
     rule, expected = re.search(r"// expect: (\S+) (\w+)", text).groups()
@@ -38,6 +43,8 @@ def run_case(case, scratch):
         return expected, "rewritten", json.dumps(report["kernels"])
     if memlift("lint", str(copy), *options)[0] != 0:
         return expected, "rewritten", "a second run finds more to fix"
+    if fallback and not builds_for_turing(copy, scratch) and builds_for_turing(case, scratch):
+        return expected, "rewritten", "it no longer builds for sm_75"
     return expected, "rewritten", None
 
 
@@ -46,6 +53,7 @@ def main():
     parser.add_argument("cases", type=Path)
     parser.add_argument("scratch", type=Path)
     parser.add_argument("--expect", help="only the cases whose expect line holds this text")
+    parser.add_argument("--fallback", action="store_true", help="what built for sm_75 has to go on doing so")
     options = parser.parse_args()
     shutil.rmtree(options.scratch, ignore_errors=True)
     cases = [
@@ -55,7 +63,7 @@ def main():
     ]
     failures = 0
     for case in cases:
-        expected, outcome, problem = run_case(case, options.scratch)
+        expected, outcome, problem = run_case(case, options.scratch, options.fallback)
         print(f"{case.stem:36} {expected:8} {outcome:10} {problem or 'ok'}", flush=True)
         failures += problem is not None
     sys.exit(1 if failures or not cases else 0)

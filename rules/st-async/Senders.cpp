@@ -1,0 +1,244 @@
+// A block's thread counts the bytes that the thread with its own index sends it from each block of the cluster. For
+// that it repeats the decisions that lead to the stores, with the sender's rank and block index.
+#include "rules/analysis/Definitions.h"
+#include "rules/analysis/Dependence.h"
+#include "rules/analysis/Effects.h"
+#include "rules/analysis/Names.h"
+#include "rules/edit/CallTreeEdits.h"
+#include "rules/edit/Pruning.h"
+#include "rules/st-async/Exchange.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+namespace memlift {
+namespace {
+
+using llvm::formatv;
+
+enum class Identity { Shared, Rank, BlockIndex, Other };
+
+/// What a function that a node calls finds out for itself about the block that runs it.
+Identity identityOf(const Node &Step) {
+  if (isa_and_nonnull<AsmStmt>(Step.Source))
+    return Identity::Other;
+  const auto *Called = Step.What == Node::Call && Step.Callee->Caller ? Step.Callee->Function : nullptr;
+  for (const Mention &Use : Called ? mentionsIn(Called->getBody()) : SmallVector<Mention>()) {
+    StringRef Name = Use.Decl->getIdentifier() ? Use.Decl->getName() : "";
+    if (!Name.consume_front("__nvvm_read_ptx_sreg_") || Name.starts_with("tid") || Name.starts_with("n") ||
+        Name.starts_with("cluster_n") || Name.starts_with("clusterid") || Name == "laneid" || Name == "warpsize")
+      continue;
+    return Name == "cluster_ctarank"   ? Identity::Rank
+           : Name.starts_with("ctaid") ? Identity::BlockIndex
+                                       : Identity::Other;
+  }
+  return Identity::Shared;
+}
+
+class Senders {
+public:
+  Senders(Program &Unit, const SourceText &Source, const KernelModel &Model, const Exchange &Found)
+      : Source(Source), Model(Model), Found(Found), Host(*Model.root().Callee), Edits(Source),
+        Sender(Unit.freshName("sender", *Host.Function, "sender")) {}
+
+  OrReason<Snippet> run(StringRef Mailbox) {
+    for (const RemoteStore &Each : Found.Stores)
+      count(Each, Mailbox);
+    // A block that has returned sends nothing.
+    for (const Node &Jump : Model.nodes({0, Found.Barrier->Index}))
+      if (Jump.Target == &Model.root())
+        add(unitOf(Jump));
+    if (Why)
+      return *Why;
+
+    const std::string Outer = Source.indentation(*Found.Barrier->Source).str();
+    const std::string Inner = Outer + Source.levelOf(*Host.Function);
+    Pruning Slice(Model, Source, Edits, Members, Names, Replacements);
+    Snippet Body;
+    for (const Node &Statement : Model.nodes({0, Found.Barrier->Index}))
+      if (Statement.Statement && Statement.In == &Host && !Statement.contains(*Found.Barrier) &&
+          Statement.Parent->contains(*Found.Barrier))
+        Body += Slice.extract(Statement, Inner, false);
+    if (const auto Macro = Slice.obstacle())
+      return writtenByMacro(*Macro);
+    return formatv("[&](unsigned {0}, uint3{1}) {{\n", Sender, NamesBlock ? " blockIdx" : "").str() + Body +
+           (Outer + "}");
+  }
+
+private:
+  static bool isComposite(const Node &Statement) {
+    return isa_and_nonnull<CompoundStmt, IfStmt, ForStmt, WhileStmt, DoStmt>(Statement.Source);
+  }
+
+  const Node &unitOf(const Node &Step) const {
+    const Node *Unit = Step.statementIn(Host);
+    for (const Node *Outer = Unit; Outer; Outer = Outer->Parent)
+      if (Outer->Statement && Outer->In == &Host && !isComposite(*Outer))
+        Unit = Outer;
+    return *Unit;
+  }
+
+  void refuse(const llvm::Twine &Cause, const Node &Where) {
+    if (!Why)
+      Why = {("a block cannot work out how many bytes it receives, since that depends on " + Cause).str(),
+             Where.location(), "it is here"};
+  }
+
+  void count(const RemoteStore &Each, StringRef Mailbox) {
+    const std::optional<TextRange> Pointer = Source.range(*Each.Mapped);
+    if (!Pointer) {
+      Why = writtenByMacro(Each.Store->location());
+      return;
+    }
+    addEnclosing(*Each.Statement);
+    // The nodes of the pointer are those of the address that lie within its text.
+    const SourceManager &Sources = Model.context().getSourceManager();
+    for (const Node &Step : Model.nodes(Each.Store->Address)) {
+      const Node *Written = &Step;
+      while (Written->In != &Host)
+        Written = Written->Parent;
+      if (Written->Source && Sources.isPointWithin(Sources.getFileLoc(Written->Source->getBeginLoc()),
+                                                   Source.location(*Pointer), Source.location(Pointer->back())))
+        need({Step.Index, Step.Index + 1}, nullptr, *Each.Statement);
+    }
+    need({}, Each.Mapped, *Each.Statement);
+    Snippet Call = Snippet(Mailbox + ".count(") + Edits.render(*Pointer);
+    if (!Each.Whole)
+      Call += formatv(", sizeof({0})", spellType(Each.Store->Place->getType(), *Host.Function)).str();
+    Edits.erase(*Pointer);
+    Replacements[Each.Statement] = {Call + ");"};
+  }
+
+  void addEnclosing(const Node &Statement) {
+    if (!Statement.Parent->contains(*Found.Barrier))
+      add(unitOf(*Statement.Parent));
+  }
+
+  void add(const Node &Statement) {
+    if (Statement.contains(*Found.Barrier) || !Members.insert(&Statement))
+      return;
+    addEnclosing(Statement);
+    const auto *If = dyn_cast<IfStmt>(Statement.Source);
+    if (!isa<CompoundStmt, IfStmt, ForStmt, WhileStmt, DoStmt, DeclStmt, Expr, ReturnStmt, BreakStmt, ContinueStmt>(
+            Statement.Source) ||
+        (If && (If->isConstexpr() || If->getInit() || If->getConditionVariable())))
+      return refuse("a kind of statement that memlift does not take apart", Statement);
+    if (!isComposite(Statement))
+      return need(Statement.span(), Statement.Source, Statement);
+    if (If)
+      need(Statement.condition().span(), Statement.condition().Source, Statement);
+    if (Statement.What != Node::Loop)
+      return;
+    for (const Node *Part : {&Statement.init(), &Statement.condition(), &Statement.step()})
+      need(Part->span(), Part->Source, Statement);
+    for (const Node &Jump : Model.nodes(Statement))
+      if (Jump.Target == &Statement)
+        add(unitOf(Jump));
+  }
+
+  void need(Span Part, const Stmt *Text, const Node &User) {
+    for (const Node &Step : Model.nodes(Part)) {
+      if (Step.isMemoryAccess() || synchronises(Step) || Step.What == Node::Output)
+        refuse(Step.isAccess() ? "a value in memory" : describeEffect(Step), Step);
+      else if (Step.What == Node::Read)
+        llvm::for_each(Step.Targets, [&](const Object *Local) { needValue(Step, *Local); });
+      else if (Step.What == Node::Write && llvm::any_of(Step.Targets, [&](const Object *Local) {
+                 return Local->Owner == &Host && Local->Decl && !isRepeated(*Local);
+               }))
+        refuse("a variable that is changed, and was declared before the last barrier", Step);
+      substitute(Step);
+    }
+    for (const Mention &Use : mentionsIn(Text)) {
+      Names.insert(Use.Decl);
+      const Node *Declaration = findNode(Model, {0, User.Index}, [&](const Node &Step) {
+        return isa_and_nonnull<DeclStmt>(Step.Statement) && Step.In == &Host &&
+               llvm::is_contained(cast<DeclStmt>(Step.Statement)->decls(), Use.Decl);
+      });
+      if (Use.Decl->getIdentifier() && Use.Decl->getName().starts_with("__nvvm_read_ptx_sreg"))
+        refuse("a special register", User);
+      else if (Declaration && !Declaration->Parent->contains(*Found.Barrier))
+        isa<VarDecl>(Use.Decl) && !cast<VarDecl>(Use.Decl)->hasLocalStorage()
+            ? refuse("a static or shared variable of an inner block", *Declaration)
+            : add(*Declaration);
+      else if (!hasUniqueName(*Use.Decl, *Host.Function) && isa<VarDecl>(Use.Decl) &&
+               !isDeclaredIn(*Use.Decl, *User.Source) && !Found.Window.contains(User.Index))
+        refuse("a name that the kernel declares twice", User);
+    }
+  }
+
+  const Node &birthOf(const Object &Local) const { return *Model.writesOf(Local).front(); }
+
+  /// Whether the lambda declares the variable again. It uses the receiver's own value of any other.
+  bool isRepeated(const Object &Local) const {
+    const Node &Birth = birthOf(Local);
+    return Birth.statementIn(Host) && Members.contains(&unitOf(Birth));
+  }
+
+  void needValue(const Node &Read, const Object &Local) {
+    if (Local.Owner != &Host || !Local.Decl)
+      return;
+    if (Local.Escaped)
+      return refuse("a variable whose address is taken", Read);
+    const Node &Birth = birthOf(Local);
+    const bool Changes = Model.writesOf(Local).size() > 1;
+    const bool Differs = dependsOn(Model, Read.span(), [](const Node &Step) {
+      return Step.isMemoryAccess() || identityOf(Step) != Identity::Shared ||
+             (Step.isAccess() && llvm::any_of(Step.Targets, [](const Object *Each) {
+                return llvm::any_of(Each->Contents, [](const Object *Held) { return Held->Mirrors; });
+              }));
+    });
+    const bool InScope = !Birth.statementIn(Host) || Birth.statementIn(Host)->Parent->contains(*Found.Barrier);
+    // The lambda runs at the barrier, where a variable has to hold what it held at the read.
+    if (!Differs && InScope && !isRepeated(Local) &&
+        (!Changes || (Found.Window.contains(Read.Index) && writesIn(Model, Found.Window, Local).empty())))
+      return;
+    const Node *Declaration = Birth.statementIn(Host);
+    if (!Declaration || Declaration->contains(*Found.Barrier) ||
+        (Changes && !Found.Window.contains(Birth.Index) && InScope))
+      return refuse("a variable that is changed after its declaration", Read);
+    if (InScope && !hasUniqueName(*Local.Decl, *Host.Function))
+      return refuse("a name that the kernel declares twice", Read);
+    add(unitOf(Birth));
+    for (const Node *Write : reachingWrites(Model, Read, Local).Writes)
+      add(unitOf(*Write));
+  }
+
+  void substitute(const Node &Step) {
+    const Identity Asked = identityOf(Step);
+    if (Asked == Identity::Shared)
+      return;
+    const Node *Written = &Step;
+    while (Written->In != &Host)
+      Written = Written->Parent;
+    const FunctionDecl *Callee = Written->Callee ? Written->Callee->Function : nullptr;
+    const std::optional<TextRange> Text = Source.range(*Written->Source);
+    if (Asked == Identity::BlockIndex && Written == &Step && isa<CXXMethodDecl>(Callee) &&
+        cast<CXXMethodDecl>(Callee)->getParent()->getName() == "__cuda_builtin_blockIdx_t")
+      NamesBlock = true;
+    else if (Asked == Identity::Rank && Text && !Source.isUserCode(Callee->getLocation()) &&
+             (Written == &Step || Callee->getNameAsString() == "block_rank"))
+      Edits.replace(*Text, Sender);
+    else
+      refuse("a function that asks which block runs it; only block_rank() and blockIdx can be followed", *Written);
+  }
+
+  const SourceText &Source;
+  const KernelModel &Model;
+  const Exchange &Found;
+  const Frame &Host;
+  EditList Edits;
+  std::string Sender;
+  llvm::SetVector<const Node *> Members;
+  llvm::SetVector<const NamedDecl *> Names;
+  Pruning::ReplacementMap Replacements;
+  bool NamesBlock = false;
+  std::optional<Reason> Why;
+};
+
+} // namespace
+
+OrReason<Snippet> spellSenders(Program &Unit, const SourceText &Source, const KernelModel &Model, const Exchange &Found,
+                               StringRef Mailbox) {
+  return Senders(Unit, Source, Model, Found).run(Mailbox);
+}
+
+} // namespace memlift
