@@ -272,11 +272,20 @@ std::optional<Polynomial> Sampler::inThreadIndices(const Polynomial &Value, cons
   for (const auto &[Term, Coefficient] : Value.terms()) {
     Polynomial Product = Coefficient;
     for (const unsigned Number : Term) {
+      const Arithmetic::Symbol &Symbol = Values.symbol(Number);
       const unsigned From = inputsOf(Number);
-      const std::optional<int64_t> Fixed = From ? std::nullopt : valueOf(Number, At);
-      if (!Fixed && (Values.symbol(Number).Loop || (From & ~(ThreadIndex | BlockShape))))
+      std::optional<Polynomial> Factor;
+      if (!From)
+        Factor = valueOf(Number, At);
+      else if (Symbol.Address && Symbol.Address->hasAttr<CUDASharedAttr>())
+        Factor = 0; // The array's own address, which leaves the offset.
+      else if (Symbol.Start)
+        Factor = inThreadIndices(*Symbol.Start + *Symbol.Step * At.Finished.lookup(Symbol.Loop), At);
+      else if (!Symbol.Loop && !(From & ~(ThreadIndex | BlockShape)))
+        Factor = Polynomial::symbol(Number);
+      if (!Factor)
         return std::nullopt;
-      Product = Product * (Fixed ? Polynomial(*Fixed) : Polynomial::symbol(Number));
+      Product = Product * *Factor;
     }
     Sum = Sum + Product;
   }
@@ -291,17 +300,20 @@ const Facts &Sampler::threadBounds() {
   for (const Node &Access : Model.nodes()) {
     if (!Access.onlyTouches(Space::Shared) || !Access.Place || Access.Targets.size() != 1 || Access.Targets[0]->Dynamic)
       continue;
-    Polynomial Offset = Values.address(Access);
-    for (const unsigned Number : Offset.symbols())
-      if (const VarDecl *Base = Values.symbol(Number).Address; Base && Base == Access.Targets[0]->Decl) {
-        const int64_t Room = Model.context().getTypeSizeInChars(Base->getType()).getQuantity() - Access.Size;
-        const Sample Last = lastRunOf(Access, {});
-        const std::optional<Polynomial> Reach = inThreadIndices(Offset - Polynomial::symbol(Number), Last);
-        // An access that even the first thread would make out of bounds is one that its guards never let happen.
-        if (Reach && !Reach->constant() && valueOf(*Reach, {.Block = {1, 1, 1}}).value_or(Room + 1) <= Room &&
-            allReach(Access, Last))
-          Found.insert(Polynomial(Room) - *Reach);
-      }
+    const QualType Array = Access.Targets[0]->Decl->getType();
+    const int64_t Room = Model.context().getTypeSizeInChars(Array).getQuantity() - Access.Size;
+    const Polynomial Address = Values.address(Access);
+    // The second iteration is the one that reaches the far half of a double buffer.
+    SmallVector<Sample> Runs = {lastRunOf(Access, {})};
+    for (const Node *Loop = Access.enclosingLoop(); Loop; Loop = Loop->enclosingLoop())
+      Runs.emplace_back(Sample(Runs.front())).Finished[Loop] = 1;
+    for (const Sample &At : Runs) {
+      const std::optional<Polynomial> Reach = inThreadIndices(Address, At);
+      // An access that even the first thread would make out of bounds is one that its guards never let happen.
+      if (Reach && !Reach->constant() && valueOf(*Reach, {.Block = {1, 1, 1}}).value_or(Room + 1) <= Room &&
+          !Found.contains(Polynomial(Room) - *Reach) && allReach(Access, At))
+        Found.insert(Polynomial(Room) - *Reach);
+    }
   }
   return ThreadBounds.emplace(Found.begin(), Found.end());
 }

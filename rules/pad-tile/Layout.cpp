@@ -33,9 +33,10 @@ const Expr *lastBoundOf(const VarDecl &Variable) {
 
 OrReason<Layout> findLayout(Kernel &In, Sampler &Samples, const Tile &Of) {
   TraceLimits Limits;
+  llvm::DenseSet<const Expr *> Tried, Futile; // Division is given up again where it proves nothing.
   for (;;) {
-    const size_t Before = Limits.Pinned.size() + Limits.Recounted.size();
-    const auto Grew = [&] { return Limits.Pinned.size() + Limits.Recounted.size() > Before; };
+    const size_t Before = Limits.Pinned.size() + Tried.size() + Futile.size();
+    const auto Grew = [&] { return Limits.Pinned.size() + Tried.size() + Futile.size() > Before; };
     llvm::DenseMap<const Node *, const Expr *> FlatIndices;
     OrReason<Layout> Found = traceAccesses(In.Values, Of, Limits, FlatIndices);
     if (Grew())
@@ -44,12 +45,19 @@ OrReason<Layout> findLayout(Kernel &In, Sampler &Samples, const Tile &Of) {
       return Found;
 
     std::vector<TileAccess> Unproved;
+    llvm::DenseSet<const Expr *> Failed;
     for (const TileAccess &Access : Found->Accesses) {
       if (staysInRow(In.Values, Samples, Of, Access))
         continue;
       Unproved.push_back(Access);
       if (const Expr *Index = FlatIndices.lookup(Access.At))
+        Failed.insert(Index);
+    }
+    for (const Expr *Index : Failed) {
+      if (Tried.insert(Index).second)
         Limits.Recounted.insert(Index);
+      else if (Futile.insert(Index).second)
+        Limits.Recounted.erase(Index);
     }
     if (Grew())
       continue;

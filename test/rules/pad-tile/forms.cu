@@ -112,6 +112,22 @@ __global__ void bumped(const int *in, int *out) {
   out[threadIdx.x] = s[threadIdx.x * T + 3] + s[threadIdx.x * T + 5];
 }
 
+// Only the second half of the tile shows that the block is no wider than a row.
+// CHECK-LABEL: void alternating(
+// memlift-launch: alternating<<<1, dim3(32, 32)>>>(data(3072), 3, zeros(1024))
+__global__ void alternating(const float *in, int n, float *out) {
+  // CHECK: __shared__ float s[2 * T * (T + 1)];
+  __shared__ float s[2 * T * T];
+  const int x = threadIdx.x, y = threadIdx.y;
+  for (int k = 0; k < n; ++k) {
+    // CHECK: float *half = s + k % 2 * T * (T + 1);
+    float *half = s + k % 2 * T * T;
+    half[y * T + x] = in[(k * T + y) * T + x];
+    __syncthreads();
+    out[y * T + x] += half[x * T + y];
+  }
+}
+
 // CHECK-LABEL: void typed(
 // memlift-launch: typed<float, 32><<<1, dim3(32, 32)>>>(data(1024), zeros(1024))
 // memlift-launch: typed<double, 16><<<1, dim3(16, 16)>>>(data(256), zeros(256))
