@@ -21,8 +21,10 @@ def bundle(source: Path, cases: list[Case], options: argparse.Namespace, folder:
     limit = [f"--max-variants={options.max_variants}"] if options.max_variants else []
     twins = [f"--against={version}/{file}" for version in (FIXED, HANDWRITTEN)]
     memlift(source / FIXED, options.arch, "fix", file, *only, "--device=cpu")
-    target = folder / "bundles" / Path(file).stem
+    target = source.parent / Path(file).stem
     report = memlift(source, options.arch, "bundle", "--variants", file, *only, *limit, *twins, "-o", target)
+    # A file's variants are much alike, and would not fit the folder's limit as they are.
+    shutil.make_archive(str(folder / "bundles" / target.name), "gztar", target.parent, target.name)
     variants = {entry["kernel"]: entry["variants"] for entry in report["tuning"]}
     all_same = True
     for case in cases:

@@ -40,15 +40,16 @@ time_cublas() {
 }
 
 for bundle in bundles/*; do
-  name=$(basename "$bundle")
+  name=$(basename "$bundle" .tar.gz)
   if [ $(($(date +%s) - start)) -ge "$limit" ]; then
     echo "$name: not run, since MEMLIFT_BENCHMARK_SECONDS ($limit) have passed"
     codes=${codes}3
     continue
   fi
+  tar -xzof "$bundle" -C runs || exit 2
   for pass in selection measurement; do
     log=runs/$name.$pass.txt
-    "$bundle/run" "$@" --results="runs/$name.$pass.json" >"$log" 2>&1
+    "runs/$name/run" "$@" --results="runs/$name.$pass.json" >"$log" 2>&1
     code=$?
     [ $code -le 3 ] || code=2
     codes=$codes$code

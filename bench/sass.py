@@ -59,15 +59,16 @@ def compare(case: Case, copy: Path) -> list[list[str]]:
     nearest = re.search(rf"^// nearest variant: {case.kernel}\b(.*)", twin.read_text(), re.M)
     if not nearest:
         fail(f"{HANDWRITTEN}/{case.file} needs a line such as '// nearest variant: {case.kernel} stages=2 tiles=4'")
-    design = dict(setting.split("=") for setting in nearest[1].split())
+    settings, _, refused = (part.split() for part in nearest[1].partition("; by hand"))
+    design = dict(setting.split("=") for setting in settings + refused)
     by_hand = checked(memlift(copy, ARCH, "verify", case.file, only, "--against", twin), case, "hand-written")
 
-    report = memlift(copy, ARCH, "fix", case.file, only, "--eager", *(f"--set={each}" for each in nearest[1].split()))
+    report = memlift(copy, ARCH, "fix", case.file, only, "--eager", *(f"--set={each}" for each in settings))
     rewritten = checked(report, case, "rewritten")
     sites = [finding for finding in report["findings"] if finding["status"] == "fixable"]
     rules = dict.fromkeys(site["rule"].removeprefix("memlift-") for site in sites)
     # A rule passes over a setting that it cannot follow, so the table shows what it took.
-    taken = {knob: value for site in sites for knob, value in site["knobs"].items() if knob in design}
+    taken = {knob: value for site in sites for knob, value in site["knobs"].items() if f"{knob}={value}" in settings}
     variant = " ".join([", ".join(rules), *(f"`{knob}={value}`" for knob, value in taken.items())])
     ours = describe(tile_loop(copy / case.file, case.kernel, cubin), int(taken.get("tiles", 1)), rewritten)
     theirs = describe(tile_loop(twin, case.kernel, cubin), int(design.get("tiles", 1)), by_hand)

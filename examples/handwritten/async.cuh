@@ -1,5 +1,6 @@
 // What the hand-written kernels share. They need sm_80, and have their plain twins' signatures, launches and results.
 // A "nearest variant" comment gives the knobs that bring memlift closest to a kernel's design, for bench/sass.py.
+// After "; by hand" come those that memlift refuses.
 #pragma once
 
 #include "../kernels.h"

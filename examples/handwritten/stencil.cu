@@ -3,7 +3,7 @@
 
 constexpr int kTileHeight = 16, kRowsPerThread = 2, kPatchHeight = kTileHeight + 2, kPlanes = 2, kStages = 4;
 
-// nearest variant: stencil stages=4 tiles=2 l2=128
+// nearest variant: stencil stages=4 l2=128; by hand tiles=2
 __global__ void __launch_bounds__(256, 4) stencil(int width, int height, int depth, StencilWeights weights,
                                                   const float *__restrict__ in, float *__restrict__ out) {
   __shared__ __align__(16) float planes[kStages][kPlanes][kPatchHeight * kPatchWidth];
