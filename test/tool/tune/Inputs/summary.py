@@ -4,6 +4,7 @@ import json
 import sys
 
 for kernel in json.load(sys.stdin)["tuning"]:
-    print(f"{kernel['kernel']}: {kernel['speed']}, {kernel['best']}, {'written' if kernel['written'] else 'not written'}")
+    written = "written" if kernel["written"] else "not written"
+    print(f"{kernel['kernel']}: {kernel['speed']}, {kernel['best']}, {written}")
     for variant in kernel["variants"]:
         print(f"  {variant['name']} {variant['verdict']} {variant['speed']} {variant['speedup'] or 0:.2f}")
