@@ -32,7 +32,7 @@ def main() -> None:
         original, rewritten = Path(scratch, "original.cu"), Path(scratch, "rewritten.cu")
         original.write_text(source)
         rewritten.write_text(source)
-        fix: list[str | Path] = [memlift, "fix", "--eager", "--device=cpu", "--arch=sm_80"]
+        fix: list[str | Path] = [memlift, "fix", "--eager", "--set=sites=predicted", "--device=cpu", "--arch=sm_80"]
         report = subprocess.run([*fix, "--format=json", rewritten], check=True, stdout=subprocess.PIPE)
         (kernel,) = json.loads(report.stdout)["kernels"]
         if kernel["verdict"] != "same":

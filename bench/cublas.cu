@@ -1,4 +1,4 @@
-// Prints, as JSON, the facts that give the card's peaks, and cuBLAS's time for each line "sgemm|hgemm M N K" of its input.
+// Prints as JSON what gives the card's peaks, and cuBLAS's time for each line "sgemm|hgemm M N K" of its input.
 // It times as a bundle does: events round one call, with L2 flushed before it.
 #include <algorithm>
 #include <cstdio>

@@ -1,6 +1,6 @@
 #!/bin/sh
-# The benchmark's `run`. It times every bundle twice, since the least of many noisy times is too low: the first run picks
-# tune's winner, and the second gives the figures. Then it times cuBLAS. Arguments go to the bundles.
+# The benchmark's `run`. It times every bundle twice, since the least of many noisy times is too low: the first run
+# picks tune's winner, and the second gives the figures. Then it times cuBLAS. Arguments go to the bundles.
 # Out: benchmark.json, for bench/report.py. Exit codes: 0 same, 1 wrong, 2 error, 3 unchecked.
 cd "$(dirname "$0")" || exit 2
 PATH=$PATH:${CUDA_HOME:-/usr/local/cuda}/bin

@@ -63,7 +63,8 @@ def compare(case: Case, copy: Path) -> list[list[str]]:
     design = dict(setting.split("=") for setting in settings + refused)
     by_hand = checked(memlift(copy, ARCH, "verify", case.file, only, "--against", twin), case, "hand-written")
 
-    report = memlift(copy, ARCH, "fix", case.file, only, "--eager", *(f"--set={each}" for each in settings))
+    pinned = ["sites=predicted", *settings]
+    report = memlift(copy, ARCH, "fix", case.file, only, "--eager", *(f"--set={each}" for each in pinned))
     rewritten = checked(report, case, "rewritten")
     sites = [finding for finding in report["findings"] if finding["status"] == "fixable"]
     rules = dict.fromkeys(site["rule"].removeprefix("memlift-") for site in sites)
