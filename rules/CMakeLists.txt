@@ -15,6 +15,7 @@ memlift_clang_library(memliftRules
   analysis/Effects.cpp
   analysis/Handover.cpp
   analysis/Intrinsics.cpp
+  analysis/Lookahead.cpp
   analysis/LowerCalls.cpp
   analysis/LowerExpressions.cpp
   analysis/Lowering.cpp
@@ -26,19 +27,33 @@ memlift_clang_library(memliftRules
   analysis/Program.cpp
   analysis/Ragged.cpp
   analysis/Sampling.cpp
+  analysis/Rows.cpp
   analysis/Slice.cpp
   analysis/TileLoop.cpp
   analysis/Widening.cpp
   analysis/Window.cpp
   async-copy/AsyncCopy.cpp
   async-copy/WaitPoint.cpp
+  bulk-load/BulkCopies.cpp
+  bulk-load/BulkLoad.cpp
+  bulk-store/Addresses.cpp
+  bulk-store/BulkStore.cpp
+  bulk-store/Schedule.cpp
   edit/CallTreeEdits.cpp
   edit/CopyHints.cpp
   edit/EditList.cpp
   edit/Expressions.cpp
+  edit/Fetches.cpp
+  edit/Loader.cpp
   edit/Pruning.cpp
   edit/SourceText.cpp
   edit/WideText.cpp
+  multimem/Annotation.cpp
+  multimem/Broadcast.cpp
+  multimem/Coverage.cpp
+  multimem/Fences.cpp
+  multimem/Multimem.cpp
+  multimem/Rewrite.cpp
   pad-tile/Banks.cpp
   pad-tile/Instructions.cpp
   pad-tile/Layout.cpp
@@ -46,15 +61,19 @@ memlift_clang_library(memliftRules
   pad-tile/Rewrite.cpp
   pad-tile/Trace.cpp
   pipeline/Barriers.cpp
+  pipeline/BulkLoader.cpp
   pipeline/Pipeline.cpp
   pipeline/Registers.cpp
   pipeline/Rewrite.cpp
   pipeline/Stages.cpp
   pipeline/Unrolling.cpp
+  prefetch/Prefetch.cpp
+  prefetch/Rewrite.cpp
   st-async/Exchange.cpp
   st-async/Senders.cpp
   st-async/StAsync.cpp
-  store-hint/Addresses.cpp
+  store-hint/Optimiser.cpp
   store-hint/Store.cpp
-  store-hint/StoreHint.cpp)
+  store-hint/StoreHint.cpp
+  store-hint/Worth.cpp)
 target_include_directories(memliftRules PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

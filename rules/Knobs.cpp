@@ -8,6 +8,7 @@ llvm::ArrayRef<KnobKind> knobKinds() {
   static const KnobKind Kinds[] = {
       {PadTileRule, "padding", {"0", "1", "2", "4", "8", "16", "32"}},
       {PipelineRule, "staging", {"mixed", "async", "registers"}},
+      {PipelineRule, "loader", {"cp.async", "bulk"}},
       {PipelineRule, "stages", {"2", "3", "4", "5", "6", "7", "8"}},
       {PipelineRule, "tiles", {"1", "2", "4"}},
       {PipelineRule, "width", {"16", "element"}},
@@ -17,6 +18,9 @@ llvm::ArrayRef<KnobKind> knobKinds() {
       {AsyncCopyRule, "width", {"16", "element"}},
       {AsyncCopyRule, "cache", {"cg", "ca"}},
       {AsyncCopyRule, "l2", {"0", "128", "256"}},
+      {PrefetchRule, "line", {"128", "64", "32"}},
+      {StoreHintRule, "hint", {"cg", "cs", "wt", "no_allocate"}},
+      {StoreHintRule, "sites", {"all", "predicted"}},
   };
   return Kinds;
 }

@@ -35,7 +35,8 @@ StringRef statusName(Status Value) {
 }
 
 ArrayRef<StringRef> ruleNames() {
-  static constexpr StringRef Names[] = {PipelineRule, AsyncCopyRule, StAsyncRule, StoreHintRule, PadTileRule};
+  static constexpr StringRef Names[] = {PipelineRule, BulkLoadRule,  AsyncCopyRule, PrefetchRule, StAsyncRule,
+                                        MultimemRule, BulkStoreRule, StoreHintRule, PadTileRule};
   return Names;
 }
 
@@ -51,6 +52,10 @@ void Proposal::judge(const std::optional<Reason> &Assumption, const std::optiona
   const bool Assumes = Assumption && (!Options.Unsafe || !Futile || Options.Eager);
   State = Assumes ? Status::Unsafe : Futile ? Status::NoGain : Status::Fixable;
   Why = Assumes ? *Assumption : Futile.value_or(Reason());
+}
+
+Reason noRoomForMbarrier() {
+  return {"the launch's dynamic shared memory may leave no room for an mbarrier's 8 bytes"};
 }
 
 bool agree(ArrayRef<Proposal> Answers) {
@@ -158,10 +163,18 @@ Plan plan(ASTContext &Context, const PlanOptions &Options, ArrayRef<SourceLocati
   }
   if (Work.isEnabled(PipelineRule))
     planPipelines(Work);
+  if (Work.isEnabled(BulkLoadRule))
+    planBulkLoads(Work);
   if (Work.isEnabled(AsyncCopyRule))
     planAsyncCopies(Work);
+  if (Work.isEnabled(PrefetchRule))
+    planPrefetches(Work);
   if (Work.isEnabled(StAsyncRule))
     planAsyncStores(Work);
+  if (Work.isEnabled(MultimemRule))
+    planMulticasts(Work);
+  if (Work.isEnabled(BulkStoreRule))
+    planBulkStores(Work);
   if (Work.isEnabled(StoreHintRule))
     planStoreHints(Work);
 

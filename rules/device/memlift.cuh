@@ -532,8 +532,8 @@ template <class T> struct is_bytes {
   static constexpr bool value = __is_trivially_copyable(T);
 };
 #if MEMLIFT_HAS_STORE_HINTS
-template <> struct is_bytes<::__half2> : is_bytes<unsigned> {};
-template <> struct is_bytes<::__nv_bfloat162> : is_bytes<unsigned> {};
+template <> struct is_bytes<__half2> : is_bytes<unsigned> {};
+template <> struct is_bytes<__nv_bfloat162> : is_bytes<unsigned> {};
 #endif
 
 // The widest store that T's alignment allows, which is what the compiler would use. 0 selects the plain store.
@@ -599,6 +599,462 @@ template <store Hint = store::cg, class T> MEMLIFT_INLINE detail::hinted_place<H
 }
 // A volatile store takes no hint.
 template <store Hint = store::cg, class T> MEMLIFT_INLINE volatile T &hinted(volatile T &dst) { return dst; }
+
+// An element's place in a row of contiguous elements, which the block moves as a whole.
+struct row {
+  MEMLIFT_INLINE explicit row(long long index, long long count = 1LL << 40) : index(index), count(count) {}
+
+  // The row ends where `position`, which grows with the index, reaches `end`.
+  MEMLIFT_INLINE row below(long long position, long long end) const {
+    return row(index, index + end - position < count ? index + end - position : count);
+  }
+  // Unless the condition holds, the block may not cover the row, which then goes element by element.
+  MEMLIFT_INLINE row when(bool covered) const { return row(index, covered ? count : 0); }
+
+  // Whether the row is made of aligned 16-byte pieces, given the addresses of this element on both sides.
+  template <class T> MEMLIFT_INLINE bool is_bulk(const T *one, const T *other) const {
+    const unsigned long long before = index * sizeof(T);
+    return MEMLIFT_HAS_SM_90 && count > 0 &&
+           ((reinterpret_cast<unsigned long long>(one) - before) |
+            (reinterpret_cast<unsigned long long>(other) - before) | count * sizeof(T)) %
+                   16 ==
+               0;
+  }
+
+  long long index, count;
+};
+
+#if defined(__CUDACC__) || defined(__HIP__)
+namespace detail {
+
+// Lets bulk copies see, or overwrite, what this thread has stored in shared memory.
+MEMLIFT_DEVICE void fence_shared_for_bulk() {
+#if MEMLIFT_HAS_SM_90
+  asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+#endif
+}
+
+// All threads of the block call it.
+template <int N> MEMLIFT_DEVICE void init_for_block(mbarrier *barriers) {
+#if MEMLIFT_HAS_SM_90
+  if (is_first_thread()) {
+    for (int each = 0; each < N; ++each)
+      init(barriers[each], block_threads());
+    fence_shared_for_bulk();
+  }
+  __syncthreads();
+#endif
+}
+
+MEMLIFT_DEVICE void arrive(mbarrier &barrier) {
+#if MEMLIFT_HAS_SM_90
+  asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(shared_address(&barrier)) : "memory");
+#endif
+}
+
+MEMLIFT_DEVICE void wait_for_block(mbarrier &barrier, unsigned parity) {
+#if MEMLIFT_HAS_SM_90
+  for (unsigned ended = 0; !ended;)
+    asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
+                 : "=r"(ended)
+                 : "r"(shared_address(&barrier)), "r"(parity)
+                 : "memory");
+#endif
+}
+
+} // namespace detail
+
+// Copies rows from global to shared memory. The threads call it for each element, as they would copy_async. If the row
+// can go in bulk, the thread with its first element asks for all of it, and the calls return true.
+class bulk_rows {
+public:
+  MEMLIFT_DEVICE explicit bulk_rows(mbarrier &barrier) : barrier_(barrier) {}
+
+  template <class T> MEMLIFT_DEVICE bool copy_async(row place, T &dst, const T &src) const {
+    if (!place.is_bulk(&dst, &src)) {
+      memlift::copy_async(dst, src);
+      return false;
+    }
+#if MEMLIFT_HAS_SM_90
+    if (place.index == 0) {
+      const unsigned bytes = static_cast<unsigned>(place.count * sizeof(T)),
+                     barrier = detail::shared_address(&barrier_);
+      asm volatile("mbarrier.expect_tx.relaxed.cta.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(bytes) : "memory");
+      asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(
+                       detail::shared_address(&dst)),
+                   "l"(__cvta_generic_to_global(&src)), "r"(bytes), "r"(barrier)
+                   : "memory");
+    }
+#endif
+    return true;
+  }
+
+  template <class T>
+  MEMLIFT_DEVICE void copy_async_or(row place, T &dst, const detail::same<T> *src, detail::same<T> fill) const {
+    if (src)
+      copy_async(place, dst, *src);
+    else
+      dst = fill;
+  }
+
+  template <class T> MEMLIFT_DEVICE void copy_async_or_zero(row place, T &dst, const detail::same<T> *src) const {
+    copy_async_or(place, dst, src, T());
+  }
+
+protected:
+  mbarrier &barrier_;
+};
+
+// Bulk copies with their own mbarrier. All threads of the block make it, and all call each wait().
+class bulk_loads : public bulk_rows {
+public:
+  MEMLIFT_DEVICE explicit bulk_loads(mbarrier &barrier) : bulk_rows(barrier) { detail::init_for_block<1>(&barrier); }
+
+  // Waits for the block's rows and this thread's elements. A block barrier has to follow.
+  MEMLIFT_DEVICE void wait() {
+    detail::arrive(barrier_);
+    wait_copies();
+    detail::fence_shared_for_bulk();
+    detail::wait_for_block(barrier_, parity_);
+    parity_ ^= 1;
+  }
+
+private:
+  unsigned parity_ = 0;
+};
+
+namespace detail {
+template <class Loader, class Result> struct rows_of_stage {
+  MEMLIFT_DEVICE void operator()(int stage) {
+    ahead.step(load, stage, bulk_rows(barriers[stage]));
+    arrive(barriers[stage]);
+  }
+
+  mbarrier *barriers;
+  Loader load;
+  progress<Result> ahead;
+};
+} // namespace detail
+
+// A tile_pipeline whose loader makes bulk copies, with an mbarrier for each stage.
+template <int Stages, class Loader, class Result> class row_pipeline {
+  using Rows = detail::rows_of_stage<Loader, Result>;
+
+public:
+  MEMLIFT_DEVICE row_pipeline(mbarrier *barriers, Loader loader)
+      : barriers_(barriers), stages_(Rows{barriers, loader, {}}) {}
+
+  MEMLIFT_DEVICE int stage() const { return stages_.stage(); }
+
+  MEMLIFT_DEVICE void wait() const {
+    stages_.wait();
+    detail::fence_shared_for_bulk();
+    detail::wait_for_block(barriers_[stage()], lap_);
+  }
+
+  MEMLIFT_DEVICE void load_next() {
+    lap_ ^= stage() == Stages - 1;
+    stages_.load_next();
+  }
+
+private:
+  mbarrier *barriers_;
+  tile_pipeline<Stages, Rows, void> stages_;
+  unsigned lap_ = 0;
+};
+
+// Starts loading the first tiles with `loader(stage, rows)`. All threads of the block call it, once.
+template <int Stages, class Loader>
+MEMLIFT_DEVICE auto bulk_pipeline(mbarrier (&barriers)[Stages], Loader loader)
+    -> row_pipeline<Stages, Loader, decltype(loader(0, bulk_rows(barriers[0])))> {
+  detail::init_for_block<Stages>(barriers);
+  return {barriers, loader};
+}
+#endif
+
+// Whether rows of this width, which start a pitch apart, cannot overlap.
+MEMLIFT_INLINE bool rows_apart(long long pitch, long long width) { return pitch >= width; }
+
+#if defined(__CUDACC__) || defined(__HIP__)
+// A staged store runs its loops once to convert, and once more to send the rows.
+constexpr int staging_passes = MEMLIFT_HAS_SM_90 ? 2 : 1;
+
+namespace detail {
+template <class T> struct element_count {
+  static constexpr unsigned value = 1;
+};
+template <class T, decltype(sizeof 0) N> struct element_count<T[N]> {
+  static constexpr unsigned value = N * element_count<T>::value;
+};
+} // namespace detail
+
+// A slot of Bytes for each element of a tile. Every run of Columns slots starts at a multiple of 16 bytes.
+template <class Tile, unsigned Bytes, unsigned Columns = detail::element_count<Tile>::value> struct staging {
+  template <class T> MEMLIFT_DEVICE void *slot(const Tile &tile, const T &element) {
+    const unsigned at = static_cast<unsigned>(&element - reinterpret_cast<const T *>(&tile));
+    return bytes + (rows == 1 ? at * Bytes : at / Columns * pitch + at % Columns * Bytes);
+  }
+
+  static constexpr unsigned rows = detail::element_count<Tile>::value / Columns;
+  static constexpr unsigned pitch = (Columns * Bytes + 15) / 16 * 16;
+  alignas(16) unsigned char bytes[MEMLIFT_HAS_SM_90 ? rows * pitch : 1];
+};
+
+// Copies rows from shared to global memory. All threads fence, pass a block barrier, and call store() for each element.
+// They wait before they exit, and wait and pass a barrier before the tile is written or the rows are used.
+class bulk_stores {
+public:
+  // Lets bulk copies read what this thread has put in shared memory, and overwrite its rows that went plainly.
+  MEMLIFT_DEVICE void fence() {
+    if (stored_plainly_)
+      fence_all();
+    else
+      detail::fence_shared_for_bulk();
+  }
+
+  // The same for all its stores to global memory too, which costs much more.
+  MEMLIFT_DEVICE void fence_all() {
+#if MEMLIFT_HAS_SM_90
+    asm volatile("fence.proxy.async;" ::: "memory");
+#endif
+    stored_plainly_ = false;
+  }
+
+  // A block barrier that plain stores do not need.
+  MEMLIFT_DEVICE void sync() const {
+#if MEMLIFT_HAS_SM_90
+    __syncthreads();
+#endif
+  }
+
+  // `dst = src`. If the row can go in bulk, the thread with its first element sends it all, and the calls return true.
+  template <class T> MEMLIFT_DEVICE bool store(row place, T &dst, const T &src) {
+    if (place.is_bulk(&dst, &src)) {
+      send(place, &dst, &src);
+      return true;
+    }
+    dst = src;
+    stored_plainly_ = true;
+    return false;
+  }
+
+  // `dst = value`, by way of a staging slot if the row can go in bulk. True once the row needs no more calls.
+  template <class T> MEMLIFT_DEVICE bool stage(int pass, row place, T &dst, void *slot, detail::same<T> value) {
+    T *const staged = static_cast<T *>(slot);
+    const bool in_bulk = place.is_bulk(&dst, staged);
+    if (pass == 0 && in_bulk)
+      *staged = value;
+    else if (pass == 0)
+      dst = value;
+    else if (in_bulk)
+      send(place, &dst, staged);
+    else
+      stored_plainly_ = true;
+    return pass != 0;
+  }
+
+  // Waits until this thread's copies have read their tile.
+  MEMLIFT_DEVICE void wait_read() const {
+#if MEMLIFT_HAS_SM_90
+    asm volatile("cp.async.bulk.commit_group; cp.async.bulk.wait_group.read 0;" ::: "memory");
+#endif
+  }
+
+  // Waits until they have written their rows too.
+  MEMLIFT_DEVICE void wait() const {
+#if MEMLIFT_HAS_SM_90
+    asm volatile("cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;" ::: "memory");
+#endif
+  }
+
+private:
+  template <class T> static MEMLIFT_DEVICE void send(row place, T *dst, const T *src) {
+#if MEMLIFT_HAS_SM_90
+    if (place.index == 0)
+      asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;" ::"l"(__cvta_generic_to_global(dst)),
+                   "r"(detail::shared_address(src)), "r"(static_cast<unsigned>(place.count * sizeof(T)))
+                   : "memory");
+#endif
+  }
+
+  bool stored_plainly_ = false;
+};
+#endif
+
+// The qualifiers of multimem.st.
+enum class format { b32, u32, s32, f32, f16x2, bf16x2, b64, u64, s64, f64, f16, bf16 };
+enum class order { weak, relaxed, release };
+enum class scope { none, cta, cluster, gpu, sys };
+
+namespace detail {
+
+template <format Format, int Lanes> struct multimem {
+  template <order, scope> static MEMLIFT_INLINE void store(void *, const void *) {}
+};
+
+#if MEMLIFT_HAS_SM_90
+#define MEMLIFT_MULTIMEM_IF(as, within, text, ...)                                                                     \
+  if (Order == order::as && Scope == scope::within)                                                                    \
+    asm volatile("multimem.st." text ::"l"(__cvta_generic_to_global(to)), __VA_ARGS__ : "memory");
+#define MEMLIFT_MULTIMEM_SCOPES(as, text, ...)                                                                         \
+  MEMLIFT_MULTIMEM_IF(as, cta, #as ".cta" text, __VA_ARGS__)                                                           \
+  MEMLIFT_MULTIMEM_IF(as, cluster, #as ".cluster" text, __VA_ARGS__)                                                   \
+  MEMLIFT_MULTIMEM_IF(as, gpu, #as ".gpu" text, __VA_ARGS__)                                                           \
+  MEMLIFT_MULTIMEM_IF(as, sys, #as ".sys" text, __VA_ARGS__)
+#define MEMLIFT_MULTIMEM(name, lanes, lane, text, ...)                                                                 \
+  template <> struct multimem<format::name, lanes> {                                                                   \
+    template <order Order, scope Scope> static MEMLIFT_DEVICE void store(void *to, const void *from) {                 \
+      lane v[lanes];                                                                                                   \
+      memcpy(v, from, sizeof v);                                                                                       \
+      MEMLIFT_MULTIMEM_IF(weak, none, "weak.global" text, __VA_ARGS__)                                                 \
+      MEMLIFT_MULTIMEM_SCOPES(relaxed, ".global" text, __VA_ARGS__)                                                    \
+      MEMLIFT_MULTIMEM_SCOPES(release, ".global" text, __VA_ARGS__)                                                    \
+    }                                                                                                                  \
+  };
+#define MEMLIFT_MULTIMEM_1(name, lane, r) MEMLIFT_MULTIMEM(name, 1, lane, "." #name " [%0], %1;", r(v[0]))
+#define MEMLIFT_MULTIMEM_2_4(name, lane, r)                                                                            \
+  MEMLIFT_MULTIMEM(name, 2, lane, ".v2." #name " [%0], {%1, %2};", r(v[0]), r(v[1]))                                   \
+  MEMLIFT_MULTIMEM(name, 4, lane, ".v4." #name " [%0], {%1, %2, %3, %4};", r(v[0]), r(v[1]), r(v[2]), r(v[3]))
+#define MEMLIFT_MULTIMEM_8(name, lane, r)                                                                              \
+  MEMLIFT_MULTIMEM(name, 8, lane, ".v8." #name " [%0], {%1, %2, %3, %4, %5, %6, %7, %8};", r(v[0]), r(v[1]), r(v[2]),  \
+                   r(v[3]), r(v[4]), r(v[5]), r(v[6]), r(v[7]))
+MEMLIFT_MULTIMEM_1(b32, unsigned, "r")
+MEMLIFT_MULTIMEM_1(u32, unsigned, "r")
+MEMLIFT_MULTIMEM_1(s32, unsigned, "r")
+MEMLIFT_MULTIMEM_1(f32, unsigned, "r")
+MEMLIFT_MULTIMEM_1(f16x2, unsigned, "r")
+MEMLIFT_MULTIMEM_1(bf16x2, unsigned, "r")
+MEMLIFT_MULTIMEM_1(b64, unsigned long long, "l")
+MEMLIFT_MULTIMEM_1(u64, unsigned long long, "l")
+MEMLIFT_MULTIMEM_1(s64, unsigned long long, "l")
+MEMLIFT_MULTIMEM_1(f64, unsigned long long, "l")
+MEMLIFT_MULTIMEM_2_4(f32, unsigned, "r")
+MEMLIFT_MULTIMEM_2_4(f16x2, unsigned, "r")
+MEMLIFT_MULTIMEM_2_4(bf16x2, unsigned, "r")
+MEMLIFT_MULTIMEM_2_4(f16, unsigned short, "h")
+MEMLIFT_MULTIMEM_2_4(bf16, unsigned short, "h")
+MEMLIFT_MULTIMEM_8(f16, unsigned short, "h")
+MEMLIFT_MULTIMEM_8(bf16, unsigned short, "h")
+#undef MEMLIFT_MULTIMEM_8
+#undef MEMLIFT_MULTIMEM_2_4
+#undef MEMLIFT_MULTIMEM_1
+#undef MEMLIFT_MULTIMEM
+#undef MEMLIFT_MULTIMEM_SCOPES
+#undef MEMLIFT_MULTIMEM_IF
+#endif
+
+template <class T> struct unqualified : identity<T> {};
+template <class T> struct unqualified<volatile T> : identity<T> {};
+
+} // namespace detail
+
+// Whether stores through this multicast address, which maps so many replicas, can stand for stores to each of them.
+template <class Count = int> MEMLIFT_INLINE bool has_multicast(const volatile void *address, Count replicas = 1) {
+  return MEMLIFT_HAS_SM_90 && address && replicas > 0;
+}
+
+// One multimem.st of the bytes of `value`, as Lanes elements of Format, to a multicast address that is aligned to
+// their size. Where there is no such instruction there is no such address, and this is a plain copy.
+template <format Format, int Lanes = 1, order Order = order::weak, scope Scope = scope::none, class T>
+MEMLIFT_INLINE void multimem_st(void *address, const T &value) {
+  constexpr bool narrow = Format == format::f16 || Format == format::bf16;
+  constexpr bool wide = Format >= format::b64 && Format <= format::f64;
+  constexpr bool real = narrow || (Format >= format::f32 && Format <= format::bf16x2) || Format == format::f64;
+  static_assert(Lanes == 1 || Lanes == 2 || Lanes == 4 || Lanes == 8, "multimem.st has vectors of 2, 4 or 8 only");
+  static_assert(!narrow || Lanes > 1, "multimem.st has no lone f16 or bf16: it stores at least 32 bits");
+  static_assert(real || Lanes == 1, "multimem.st has no vectors of integers: send their bits as f32");
+  static_assert(Format != format::f64 || Lanes == 1, "multimem.st has no vectors of f64: send their bits as f32");
+  static_assert(narrow || Lanes != 8, "multimem.st has no vectors of 8 but for f16 and bf16: it stores at most 128 bits");
+  static_assert(Order != order::weak || Scope == scope::none, "a weak multimem.st has no scope");
+  static_assert(Order == order::weak || Scope != scope::none, "a relaxed or release multimem.st needs a scope");
+  static_assert(sizeof(T) == Lanes * (narrow ? 2 : wide ? 8 : 4), "the value is not the size that this multimem.st stores");
+#if MEMLIFT_HAS_SM_90
+  detail::multimem<Format, Lanes>::template store<Order, Scope>(address, __builtin_addressof(value));
+#else
+  __builtin_memcpy(address, __builtin_addressof(value), sizeof(T));
+#endif
+}
+
+// `dst = value` in every replica, where dst was reached through a multicast address. It moves the value's bits in
+// pieces of 4, 8 or 16 bytes, as T is aligned.
+template <order Order = order::weak, scope Scope = scope::none, class T>
+MEMLIFT_INLINE void multicast_store(T &dst, typename detail::unqualified<T>::type value) {
+  static_assert(alignof(T) >= 4, "multimem.st stores aligned pieces of 4, 8 or 16 bytes");
+  constexpr unsigned bytes = alignof(T) >= 16 ? 16 : alignof(T) >= 8 ? 8 : 4;
+  static_assert(Order == order::weak || sizeof(T) == bytes, "a relaxed or release multimem.st is one piece");
+  char *const to = reinterpret_cast<char *>(const_cast<decltype(value) *>(__builtin_addressof(dst)));
+  for (unsigned at = 0; at < sizeof(T); at += bytes) {
+    unsigned piece[bytes / 4];
+    __builtin_memcpy(piece, reinterpret_cast<const char *>(__builtin_addressof(value)) + at, bytes);
+    memlift::multimem_st<bytes == 16  ? format::f32
+                         : bytes == 8 ? format::b64
+                                      : format::b32,
+                         bytes == 16 ? 4 : 1, Order, Scope>(to + at, piece);
+  }
+}
+
+// The value that a cuda::atomic holds.
+template <class Atomic> MEMLIFT_INLINE auto &value_in(Atomic &atomic) {
+  using plain = typename detail::unqualified<Atomic>::type;
+  return reinterpret_cast<typename plain::value_type &>(const_cast<plain &>(atomic));
+}
+
+// Orders accesses through a multicast address with those through a replica's own address.
+MEMLIFT_INLINE void alias_fence() {
+#if MEMLIFT_HAS_SM_90
+  asm volatile("fence.proxy.alias;" ::: "memory");
+#endif
+}
+
+// Asks L2 for the lines of Bytes bytes that hold a tile. On the host and under HIP it does nothing.
+template <int Bytes> class l2_lines {
+public:
+  MEMLIFT_INLINE explicit l2_lines(bool wanted) : wanted_(wanted) {}
+
+  // Threads call it for each element that they will load from global memory. A line is asked for only if neither the
+  // lane before this one nor this thread's last call had it.
+  MEMLIFT_INLINE void prefetch(const volatile void *element) {
+#if defined(__CUDA_ARCH__) && !defined(__HIP__)
+    if (!wanted_)
+      return;
+    const unsigned long long address = __cvta_generic_to_global(const_cast<const void *>(element));
+    const unsigned line = static_cast<unsigned>(address) / Bytes, present = __activemask();
+    unsigned lane;
+    asm("mov.u32 %0, %%laneid;" : "=r"(lane));
+    const bool follows = (present << 1) >> lane & 1;
+    const unsigned neighbours = __shfl_sync(present, line, lane - follows);
+    if (line != last_ && (!follows || line != neighbours))
+      asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+    last_ = line;
+#else
+    (void)element, (void)wanted_, (void)last_;
+#endif
+  }
+
+private:
+  bool wanted_;
+  unsigned last_ = ~0u;
+};
+
+// Keeps a loader that only prefetches one tile ahead of a loop. It passes over the first tile, which is loaded at once.
+template <int Bytes, class Loader, class Result> class l2_prefetcher {
+public:
+  MEMLIFT_DEVICE explicit l2_prefetcher(Loader loader) : load_(loader) { step(false); }
+
+  MEMLIFT_DEVICE void prefetch_next() { step(true); }
+
+private:
+  MEMLIFT_DEVICE void step(bool wanted) { progress_.step(load_, l2_lines<Bytes>(wanted)); }
+
+  Loader load_;
+  detail::progress<Result> progress_;
+};
+
+// `loader(lines)` hands one tile's addresses to `lines` and steps to the next tile.
+template <int Bytes, class Loader> MEMLIFT_DEVICE auto prefetcher(Loader loader) {
+  l2_lines<Bytes> lines(false);
+  return l2_prefetcher<Bytes, Loader, decltype(loader(lines))>(loader);
+}
 
 } // namespace memlift
 

@@ -1,10 +1,9 @@
 // memlift-pipeline: in a loop that fills shared memory, waits at a barrier and computes, the loads of later tiles
 // overlap the compute of this one.
 #include "rules/Rule.h"
-#include "rules/analysis/Dependence.h"
-#include "rules/analysis/Effects.h"
-#include "rules/analysis/Overlap.h"
+#include "rules/analysis/Lookahead.h"
 #include "rules/edit/CopyHints.h"
+#include "rules/edit/Fetches.h"
 #include "rules/edit/WideText.h"
 #include "rules/pipeline/Schedule.h"
 
@@ -27,6 +26,7 @@ struct Instance {
   SmallVector<OrReason<RegisterTile>, 2> AsRegisters;
   std::optional<Reason> Assumption;
   bool MayWiden = true, Widened = false;
+  bool WantsBulk = false, CanBulk = false;
   bool HasChoice = false; ///< Whether some tile can be loaded in either way.
 
   BlockDemand demand() const {
@@ -34,6 +34,7 @@ struct Instance {
     for (const StagedTile &Each : Planned.Staged)
       After.SharedBytes += Each.Bytes * (Planned.Stages * Planned.TilesPerStage - 1) +
                            (Each.MissingAlign && After.SharedBytes % Each.MissingAlign ? Each.MissingAlign : 0);
+    After.SharedBytes += WantsBulk ? WideBytes * Planned.Stages : 0;
     return After;
   }
 };
@@ -63,10 +64,8 @@ std::optional<Reason> match(const Planning &Plan, Instance &One) {
   for (const Node &Step : Model.nodes(*One.Loop)) {
     if (One.In->Taken.contains(&Step) || Step.What == Node::Async)
       return Reason{"it already loads asynchronously or ahead", Step.location(), "here"};
-    // Another block may be the writer of a later tile.
-    if (Step.What == Node::Fence || Step.What == Node::Opaque ||
-        (Step.isAccess() && synchronises(Step) && !Step.onlyTouches(Space::Shared)))
-      return Reason{llvm::formatv("no load may move across {0}", describeEffect(Step)), Step.location(), "it is here"};
+    if (std::optional<Reason> Why = checkCrossing(Step))
+      return Why;
   }
   OrReason<TileLoop> Loop = matchTileLoop(Model, *One.Loop, *One.Fill);
   if (!Loop)
@@ -82,7 +81,7 @@ std::optional<Reason> match(const Planning &Plan, Instance &One) {
       Candidates.push_back(&*Each);
   const std::vector<WideCopy> Wide = widen(Plan, One, Candidates);
   for (OrReason<StagedTile> &Each : One.AsStages)
-    if (const std::optional<Reason> Why = Each ? findNarrowCopy(*Each, Wide) : std::nullopt)
+    if (const std::optional<Reason> Why = Each && !One.WantsBulk ? findNarrowCopy(*Each, Wide) : std::nullopt)
       Each = *Why;
   return std::nullopt;
 }
@@ -158,33 +157,22 @@ std::optional<Reason> chooseSchedule(const PlanOptions &Options, const Knobs &Si
   return SetStages(2) ? std::nullopt : chooseLoaders(All, Site, false);
 }
 
-/// Nothing in the loop may write what the loader reads.
-std::optional<Reason> checkWrites(Instance &One) {
-  for (const Node &Write : One.In->Model.nodes(*One.Loop)) {
-    if (Write.What != Node::Write || !Write.isMemoryAccess())
-      continue;
-    for (const Node *Read : One.Planned.Parts.Reads) {
-      if (!mayAlias(Write, *Read))
-        continue;
-      const std::string Written = Write.Targets.front()->name(), Loaded = Read->Targets.front()->name();
-      const char *Text = "the loop may write memory that a later tile reads";
-      if (!aliasOnlyByArguments(Write, *Read))
-        return Reason{Text, Write.location(),
-                      llvm::formatv("{0} is written here, and the loads read {1}", Written, Loaded)};
-      if (!One.Assumption)
-        One.Assumption =
-            Reason{Text, Write.location(),
-                   llvm::formatv("{0} is written here and may overlap {1}; if it never does, declare both __restrict__",
-                                 Written, Loaded)};
-    }
-  }
-  return std::nullopt;
-}
-
 std::optional<Reason> legal(const Planning &Plan, Instance &One) {
   Schedule &Planned = One.Planned;
+  if (Plan.Options.Arch >= FirstClusterArch) {
+    OrReason<SmallVector<BulkCopy, 2>> Bulk = matchBulkLoader(*One.In, Plan.Source, Planned);
+    One.CanBulk = bool(Bulk);
+    if (One.WantsBulk && !Bulk)
+      return Bulk.reason();
+    if (One.WantsBulk)
+      Planned.Bulk = std::move(*Bulk);
+  }
   Planned.Wide = widen(Plan, One, llvm::to_vector(llvm::make_pointer_range(Planned.Staged)));
   for (StagedTile &Each : Planned.Staged) {
+    if (One.WantsBulk) {
+      Each.MissingAlign = isUnaligned(*Each.Variable) ? std::max(Each.MissingAlign, WideBytes) : Each.MissingAlign;
+      continue;
+    }
     if (std::optional<Reason> Why = findNarrowCopy(Each, Planned.Wide))
       return Why;
     const auto NeedsIt = [&](const WideCopy &Copy) { return Copy.Needs.Tiles.contains(Each.Variable); };
@@ -201,10 +189,7 @@ std::optional<Reason> legal(const Planning &Plan, Instance &One) {
     for (const Fetch &Load : Each.Fetches)
       if (llvm::none_of(Fetches, [&](const Fetch &Known) { return Known.Load == Load.Load; }))
         Fetches.push_back(Load);
-  for (const Fetch &Load : Fetches)
-    for (const Node *Call : Load.Calls)
-      if (!llvm::is_contained(Planned.Loop.Split, Call))
-        Planned.Loop.Split.push_back(Call);
+  splitCallsOf(Fetches, Planned.Loop);
   OrReason<Slice> Parts = sliceLoop(One.In->Model, Planned.Loop, Stores, Fetches, Declarations);
   if (!Parts)
     return Parts.reason();
@@ -215,15 +200,13 @@ std::optional<Reason> legal(const Planning &Plan, Instance &One) {
   Planned.Barriers = planBarriers(One.In->Model, Planned);
   if (Planned.TilesPerStage > 1 && Planned.Barriers.Unshared)
     return Planned.Barriers.Unshared;
-  return checkWrites(One);
+  return checkWrites(One.In->Model, One.Loop->span(), Planned.Parts.Reads, One.Assumption);
 }
 
 /// A pipeline pays when there is a next tile and it costs no resident block.
 std::optional<Reason> worth(Instance &One, unsigned Arch) {
-  Arithmetic &Values = One.In->Values;
-  const Facts Entered = Values.guardsOf(One.Loop->body());
-  if (Values.isNonNegative(Values.counter(*One.Loop) * -1, Entered))
-    return Reason{"the loop runs at most once"};
+  if (std::optional<Reason> Why = checkRepeats(One.In->Values, *One.Loop))
+    return Why;
   if (costsBlocks(One, Arch))
     return Reason{llvm::formatv("the stages would cut the resident blocks on sm_{0} from about {1} to {2}", Arch,
                                 residentBlocks(Arch, One.In->Demand), residentBlocks(Arch, One.demand()))};
@@ -235,6 +218,8 @@ std::optional<Reason> worth(Instance &One, unsigned Arch) {
 std::string summarise(const Schedule &Planned) {
   if (Planned.Staged.empty())
     return "tile loop can load the next tile into registers while it computes";
+  if (!Planned.Bulk.empty())
+    return llvm::formatv("tile loop can become a {0}-stage pipeline of bulk copies", Planned.Stages);
   return llvm::formatv("tile loop can become a {0}-stage cp.async pipeline{1}{2}{3}", Planned.Stages,
                        Planned.Wide.empty() ? "" : " of 16-byte copies",
                        Planned.Parts.Fetches.empty() ? "" : " with some tiles through registers",
@@ -248,16 +233,19 @@ std::vector<Knob> turnKnobs(Knobs Site, Instance &One) {
   const bool AllStaged = Planned.InRegisters.empty();
   if (One.HasChoice)
     Site.offer("staging", AllStaged ? "async" : Planned.Staged.empty() ? "registers" : "mixed");
+  if (One.CanBulk)
+    Site.offer("loader", One.WantsBulk ? "bulk" : "cp.async");
   if (AllStaged)
     Site.offer("stages", llvm::Twine(Planned.Stages));
-  if (AllStaged && !Planned.Barriers.Unshared)
+  if (AllStaged && !Planned.Barriers.Unshared && !One.WantsBulk)
     Site.offer("tiles", llvm::Twine(Planned.TilesPerStage));
   const StringRef Unroll = Site.setting("unroll").value_or("source");
   const bool HasPragma = Planned.Loop.Loop->Statement != Planned.Loop.Loop->Source;
   Planned.UnrollsTiles = !HasPragma && (Unroll == "tiles" || Unroll == "both" || Planned.TilesPerStage > 1);
   Planned.UnrollsCompute = Unroll == "compute" || Unroll == "both";
   Site.offer("unroll", Unroll);
-  Planned.Hints = chooseHints(Site, Planned.copies(), Planned.Wide);
+  if (!One.WantsBulk)
+    Planned.Hints = chooseHints(Site, Planned.copies(), Planned.Wide);
   return Site.Offered;
 }
 
@@ -288,8 +276,10 @@ SmallVector<Proposal, 1> proposeAll(Planning &Plan, const std::vector<Instance> 
   std::vector<Instance> All = Found;
   std::optional<Reason> Why;
   const Knobs Site = Plan.knobsAt(PipelineRule, All.front().Loop->location());
-  for (Instance &One : All)
-    One.MayWiden = MayWiden && mayWiden(Site);
+  for (Instance &One : All) {
+    One.WantsBulk = Site.setting("loader") == "bulk" && Plan.Options.Arch >= FirstClusterArch;
+    One.MayWiden = MayWiden && mayWiden(Site) && !One.WantsBulk;
+  }
   for (Instance &One : All)
     Why = Why ? Why : match(Plan, One);
   Why = Why ? Why : chooseSchedule(Plan.Options, Site, All);
@@ -314,23 +304,14 @@ void planPipelines(Planning &Plan) {
   llvm::MapVector<SourceLocation, std::vector<Instance>> Loops;
   llvm::MapVector<SourceLocation, SmallVector<Proposal, 1>> Loopless;
   for (Kernel &In : Plan.Unit.kernels()) {
-    llvm::MapVector<const Node *, const Node *> FirstFills;
-    for (const Node *Fill : findFills(In.Model)) {
-      const Node *Loop = synchronisedLoopOf(In.Model, *Fill);
-      if (Loop && llvm::any_of(loadsFeeding(In.Model, *Fill),
-                               [&](const Node *Load) { return Loop->repeats(*Load) && isGlobal(In.Model, *Load); }))
-        FirstFills.insert({Loop, Fill});
-      else if (!Plan.isEnabled(AsyncCopyRule))
+    const FillingLoops Found = findFillingLoops(In.Model);
+    for (const Node *Fill : Found.OtherFills)
+      if (!Plan.isEnabled(AsyncCopyRule))
         Loopless[Fill->location()].push_back({.In = &In,
                                               .Host = Fill->In,
                                               .Where = Fill->location(),
                                               .Why = {"no loop with a barrier loads it from global memory"}});
-    }
-    // An inner loop runs more often, so it is offered first.
-    auto Ordered = FirstFills.takeVector();
-    std::ranges::sort(Ordered, {},
-                      [](const auto &Each) { return std::pair(Each.first->End, -int(Each.first->Index)); });
-    for (const auto &[Loop, Fill] : Ordered)
+    for (const auto &[Loop, Fill] : Found.Loops)
       Loops[Loop->Source->getBeginLoc()].push_back({.In = &In, .Loop = Loop, .Fill = Fill});
   }
   for (const std::vector<Instance> &All : llvm::make_second_range(Loops))

@@ -1,10 +1,9 @@
 // Whether a tile's loads can be made a tile ahead into registers. Its stores stay as and where they are.
 #include "rules/analysis/CountedLoop.h"
-#include "rules/analysis/Dependence.h"
 #include "rules/analysis/Effects.h"
 #include "rules/analysis/Names.h"
-#include "rules/edit/CallTreeEdits.h"
 #include "rules/edit/Expressions.h"
+#include "rules/edit/Fetches.h"
 #include "rules/pipeline/Schedule.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -95,94 +94,33 @@ std::optional<FetchDimension> dimensionOf(Kernel &In, const SourceText &Source, 
   return Found;
 }
 
-/// Whether the function can be given two copies, with more parameters, that each do a part of its work.
-bool canSplit(const SourceText &Source, const Node &Call) {
-  const auto *Written = dyn_cast<CallExpr>(Call.Source);
-  const auto *Whole = dyn_cast_or_null<Expr>(Call.Parent->Statement ? Call.Parent->Source : nullptr);
-  if (!Written || !Whole || Whole->IgnoreImplicit() != Written || !Written->getType()->isVoidType() ||
-      !Written->getNumArgs() || !Source.range(*Written->getArg(0)) || !Written->getRParenLoc().isFileID())
-    return false;
-  const FunctionDecl &Function = *Call.Callee->Function;
-  const FunctionTypeLoc Signature = Function.getFunctionTypeLoc();
-  return Signature && Signature.getLParenLoc().isFileID() && !Function.isConstexpr() &&
-         !checkDuplicable(Source, *Call.Callee) && !Source.findDirective(Source.extent(Function.getSourceRange()));
-}
-
-OrReason<Fetch> matchFetch(const KernelModel &Model, const SourceText &Source, TileLoop Loop, const Node &Load) {
-  const std::optional<LoadExpression> Written = expressionOf(Model, Load);
-  if (Load.Volatile || Load.Atomic)
-    return Reason{"the load is volatile or atomic, so it cannot be made early", Load.location(), "it is here"};
-  if (!Written)
-    return Reason{"its load is inside an intrinsic, from where it cannot be moved into registers", Load.location(),
-                  "the load is here"};
-  if (!Loop.Skips.empty() && Load.Index < Loop.Skips.back()->Index)
-    return Reason{"it is loaded by iterations that then skip their tile", Load.location(), "the load is here"};
-  const Frame &Own = *Written->In;
-  for (const Node *Outer = &Load; Outer != Loop.Loop; Outer = Outer->Parent)
-    if (Outer->Callee && isCalledFrom(&Own, *Outer->Callee))
-      Loop.Split.insert(Loop.Split.begin(), Outer);
-  for (const Node *Call : Loop.Split)
-    if (!canSplit(Source, *Call) || unitOf(Loop, *Call) != Call->Parent)
-      return Reason{"its load is in a function that cannot be split into loads and stores; only a plain function that "
-                    "returns nothing, is defined above its call and has no preprocessor directive can",
-                    Call->location(), "it is called here"};
-  const Stmt &Scope = Loop.Split.empty() ? *Loop.Loop->Source : *Own.Function->getBody();
-  const QualType Type = Written->Written->getType();
+OrReason<Fetch> matchRegisterLoad(const KernelModel &Model, const SourceText &Source, const TileLoop &Loop,
+                                  const Node &Load) {
+  OrReason<Fetch> Found = matchFetch(Model, Source, Loop, Load);
+  if (!Found)
+    return Found;
+  const Frame &Own = *Found->Expression.In;
+  const Stmt &Scope = Found->Calls.empty() ? *Loop.Loop->Source : *Own.Function->getBody();
+  const QualType Type = Found->Expression.Written->getType();
   const auto *Alias = Type->getAs<TypedefType>();
   const CXXRecordDecl *Class = Type->getAsCXXRecordDecl();
-  if (!spellLoadedType(*Written->Written, *Own.Function) || (Alias && isDeclaredIn(*Alias->getDecl(), Scope)) ||
-      (Class && !Class->hasDefaultConstructor()))
+  if (!spellLoadedType(*Found->Expression.Written, *Own.Function) ||
+      (Alias && isDeclaredIn(*Alias->getDecl(), Scope)) || (Class && !Class->hasDefaultConstructor()))
     return Reason{"a variable of its load's type cannot be declared before the loop", Load.location(),
                   "the load is here"};
-  Fetch Found = {&Load, *Written, unitOf(Loop, Load), SmallVector<const Node *, 1>(ArrayRef(Loop.Split))};
-  bool Movable = Found.Statement->In == &Own && !isComposite(Loop, *Found.Statement) &&
-                 isa<Expr, DeclStmt>(Found.Statement->Source) && isPure(Model, Written->Nodes) &&
-                 !Written->Written->getType()->isPointerType();
-  bool Editable = Source.range(*Written->Written) && Source.statement(*Found.Statement);
-  for (const Node *Child = &Load; Child != Found.Statement; Child = Child->Parent) {
-    const Node &Parent = *Child->Parent;
-    Movable &=
-        Parent.In != &Own || Parent.Index >= Written->Nodes.Begin || &Parent == Found.Statement || !Parent.Statement;
-    if (Parent.What != Node::Branch || Parent.In != &Own || Child == &Parent.condition())
-      continue;
-    Movable &= isPure(Model, Parent.condition().span());
-    Editable &= Source.range(*Parent.condition().Source).has_value();
-    Found.Guards.insert(Found.Guards.begin(), {&Parent.condition(), Child == Parent.Children[1]});
-  }
-  if (!Editable)
-    return writtenByMacro(Load.location());
-  if (!Movable)
-    return Reason{"its load is part of a condition, or has side effects", Load.location(), "the load is here"};
   return Found;
 }
 
 } // namespace
 
 OrReason<RegisterTile> fetchTile(Kernel &In, const SourceText &Source, const TileLoop &Loop, const Tile &Filled) {
-  llvm::SetVector<const Node *> Loads;
-  for (const Node *Store : Filled.Stores)
-    for (const Node *Load : loadsFeeding(In.Model, *Store))
-      if (Loop.inPhase(*Load) && isGlobal(In.Model, *Load))
-        Loads.insert(Load);
-
-  // A load that another's expression holds is part of that one's address.
-  Loads.remove_if([&, All = Loads](const Node *Load) {
-    return llvm::any_of(All, [&](const Node *Other) {
-      const auto Outer = expressionOf(In.Model, *Other), Own = expressionOf(In.Model, *Load);
-      return Outer && Own && Outer->Written != Own->Written && Outer->Nodes.Begin <= Load->Index &&
-             Load->Index < Outer->Nodes.End;
-    });
-  });
-
   RegisterTile Result;
   Result.Filled = &Filled;
-  for (const Node *Load : Loads) {
-    const OrReason<Fetch> Found = matchFetch(In.Model, Source, Loop, *Load);
+  for (const Node *Load : loadsInto(In.Model, Loop, Filled)) {
+    const OrReason<Fetch> Found = matchRegisterLoad(In.Model, Source, Loop, *Load);
     if (!Found)
       return Found.reason();
-    if (llvm::any_of(Result.Fetches, [&](const Fetch &Each) {
-          return Each.Expression.Written == Found->Expression.Written && Each.Calls == Found->Calls;
-        }))
+    if (isAmong(*Found, Result.Fetches))
       continue;
     uint64_t Words = llvm::divideCeil(In.Model.context().getTypeSize(Found->Expression.Written->getType()), 32);
     auto &Dimensions = Result.Dimensions[Load];

@@ -1,9 +1,8 @@
 // Writes a pipelined loop: the loader is the loop's own text with statements left out, and so is what remains.
 #include "rules/analysis/CountedLoop.h"
-#include "rules/analysis/Effects.h"
 #include "rules/analysis/Names.h"
-#include "rules/edit/Expressions.h"
-#include "rules/edit/Pruning.h"
+#include "rules/edit/Fetches.h"
+#include "rules/edit/Loader.h"
 #include "rules/edit/WideText.h"
 #include "rules/pipeline/Schedule.h"
 
@@ -25,17 +24,18 @@ public:
   OrReason<EditList> run() {
     if (const std::optional<Reason> Why = checkText())
       return *Why;
-    Outer = Source.indentation(*Loop.Source).str();
-    const Node &First = *Loop.body().Children.front();
-    Inner = Source.startsLine(*Source.start(First)) ? Source.indentation(*First.Source).str()
-                                                    : Outer + Source.levelOf(Host);
+    const LoopMargins Margins = marginsOf(Source, Planned.Loop);
+    Outer = Margins.Outer;
+    Inner = Margins.Inner;
     Tiles = name("tiles");
     Stage = name("stage");
-    Ends = !Planned.Loop.Exits.empty() || isa<DoStmt>(Loop.Source) || !isPure(Model, Loop.condition().span());
 
     Loading = Parts.Loader;
     const LoaderText Copied = {&Loop, Loading};
-    writeCopies(Unit, Source, Planned.copies(), Planned.Wide, Calls, Edits, &Copied);
+    if (Planned.Bulk.empty())
+      writeCopies(Unit, Source, Planned.copies(), Planned.Wide, Calls, Edits, &Copied);
+    else
+      writeBulkCopies(Source, Planned.Bulk, name("bulk"), Calls);
     for (const StagedTile &Each : Planned.Staged)
       Aliases.insert_range(Each.Aliases);
     SmallVector<TextRange> Moved = {*Source.statement(Loop)};
@@ -49,9 +49,12 @@ public:
     if (const std::optional<Reason> Why = KeptCalls.resolve(Edits))
       return *Why;
     Edits.append(KeptCalls.in(*Loop.In));
-    const Snippet Function = loader();
+    const OrReason<Snippet> Body = loaderBody(Model, Source, Planned.Loop, Parts, Loading, Loader, Replacements,
+                                              aliasLines(Parts.LoaderNames, Stage, false, Margins.Loader));
+    if (!Body)
+      return Body.reason();
     editBody();
-    surround(Function);
+    surround(loader(*Body));
     if (Macro)
       return writtenByMacro(*Macro);
     return Edits;
@@ -64,16 +67,8 @@ private:
   }
 
   std::optional<Reason> checkText() const {
-    bool Editable = Source.statement(Loop) && Loop.body().Source->getBeginLoc().isFileID();
-    for (const Node *Statement : Loop.body().Children)
-      if (!Source.start(*Statement) || (Statement == Planned.Loop.Barrier && !Source.statement(*Statement)))
-        return writtenByMacro(Statement->location());
-    for (const Node *Part : {&Loop.condition(), &Loop.step()})
-      Editable &= !Part->Source || Source.range(*Part->Source);
-    for (const Capture &Each : Parts.Captures)
-      Editable &= !Each.Initial || Source.range(*Each.Initial);
-    if (!Editable)
-      return writtenByMacro(Loop.location());
+    if (std::optional<Reason> Why = checkLoopText(Source, Planned.Loop, Parts))
+      return Why;
     TextRange Affected = *Source.statement(Loop);
     for (const StagedTile &Each : Planned.Staged)
       Affected.Begin = std::min(Affected.Begin, Source.start(*Each.Declaration)->Begin);
@@ -202,9 +197,7 @@ private:
           .replace({Range.File, Joins ? unsigned(Before.size()) : Range.Begin, Range.End}, Joins ? " " + Slot : Slot);
       Snippet Load = formatv("{0} = {1};", Slot, Source.text(Range)).str();
       Load.Sites = {{0, unsigned(Load.Text.size()), SiteKind::RegisterLoad}};
-      for (const auto &[Condition, Holds] : llvm::reverse(Each.Guards))
-        Load = formatv("if ({0}) ", spellCondition(Source, *cast<Expr>(Condition->Source), Holds)).str() + Load;
-      Replacements[Each.Statement].push_back(Load);
+      Replacements[Each.Statement].push_back(underGuards(Source, Each, Load));
     }
   }
 
@@ -228,52 +221,19 @@ private:
     }
   }
 
-  std::string captureList() const {
-    std::string List = "&";
-    for (const Capture &Each : Parts.Captures) {
-      const StringRef Name = Each.Variable->getName();
-      const std::string Value = Each.Initial       ? spellAs(Source, *Each.Initial, *Each.Variable)
-                                : Each.LiveOnEntry ? Name.str()
-                                                   : spellZero(*Each.Variable, Parts.KeptNames.contains(Each.Variable));
-      List += formatv(", {0} = {1}", Name, Value);
-    }
-    return List;
-  }
-
-  Snippet loader() {
-    const StringRef Return = Ends ? "return false;" : "return;";
-    for (const Node *Exit : Planned.Loop.Exits)
-      Replacements[unitOf(Planned.Loop, *Exit)] = {Return};
-    Pruning Slice(Model, Source, Loader, Loading, Parts.LoaderNames, Replacements);
-
-    const auto *Condition = cast_or_null<Expr>(Loop.condition().Source), *Step = cast_or_null<Expr>(Loop.step().Source);
-    // Where the loop skips tiles, the loader goes round until it has loaded one.
-    const bool Seeks = !Planned.Loop.Skips.empty();
-    const std::string Lead = Seeks ? Inner + Source.levelOf(Host) : Inner;
-    Snippet Body;
-    if (Condition)
-      Body += formatv("{0}if ({1}) {2}\n", Lead, spellCondition(Source, *Condition, false), Return).str();
-    Body += aliasLines(Parts.LoaderNames, Stage, false, Lead);
-    for (const Node *Statement : Loop.body().Children)
-      Body += Slice.extract(*Statement, Lead, !Parts.Kept.contains(Statement));
-    if (Seeks)
-      Body = formatv("{0}for (;;{1}{2}) {{\n", Inner, Step ? " " : "", Step ? Source.text(*Source.range(*Step)) : "")
+  Snippet loader(const Snippet &Body) const {
+    if (!Planned.Bulk.empty())
+      return formatv(
+                 "{0}__shared__ memlift::mbarrier {1}[{2}];\n{0}auto {3} = memlift::bulk_pipeline({1}, [{4}](int {5}, "
+                 "memlift::bulk_rows {6}) mutable {{\n",
+                 Outer, name("barriers"), Planned.Stages, Tiles, captureList(Source, Parts), Stage, name("bulk"))
                  .str() +
-             Body + (Lead + "break;\n" + Inner + "}\n");
-    if (isa<DoStmt>(Loop.Source))
-      Body += formatv("{0}return bool({1});\n", Inner, Source.text(*Source.range(*Step))).str();
-    else if (Step)
-      for (const std::string &Part : spellSteps(Source, *Step))
-        Body += Inner + Part + ";\n";
-    if (Ends && !isa<DoStmt>(Loop.Source))
-      Body += Inner + "return true;\n";
-    Macro = Macro ? Macro : Slice.obstacle();
-
+             Body + (Outer + "});\n");
     const std::string Head =
-        Planned.Staged.empty() ? formatv("register_pipeline([{0}]()", captureList()).str()
+        Planned.Staged.empty() ? formatv("register_pipeline([{0}]()", captureList(Source, Parts)).str()
                                : formatv("pipeline<{0}{1}>([{2}](int {3})", Planned.Stages,
                                          Planned.TilesPerStage > 1 ? ", " + std::to_string(Planned.TilesPerStage) : "",
-                                         captureList(), Stage)
+                                         captureList(Source, Parts), Stage)
                                      .str();
     return Snippet(formatv("{0}auto {1} = memlift::{2} mutable {{\n", Outer, Tiles, Head).str()) + Body +
            (Outer + "});\n");
@@ -314,8 +274,6 @@ private:
   }
 
   void surround(const Snippet &Function) {
-    const TextRange Whole = *Source.statement(Loop);
-    const bool NeedsBraces = !isa<CompoundStmt>(Loop.Parent->Source) || isInSwitchBody(*Loop.Parent);
     const std::string Barrier = "__syncthreads();";
     Snippet Lines = (Planned.Barriers.BeforeLoop ? Outer + Barrier + "\n" : "") + Prologue + Function;
     // Unrolled so, the stage and the place within it are constants.
@@ -323,16 +281,7 @@ private:
       Lines +=
           formatv("#pragma unroll {0}\n", Buffers <= 4 || Planned.TilesPerStage == 1 ? Buffers : Planned.TilesPerStage)
               .str();
-    if (NeedsBraces)
-      Lines = (Outer + "{\n") + Lines;
-    const TextRange At = Edits.insertLinesBefore(Whole, Outer, Lines);
-    // As a replacement, the loader follows a wait that another finding inserts at the same place.
-    const TextRange FirstByte = {At.File, At.Begin, At.Begin + 1};
-    Edits.replace(FirstByte, Source.text(FirstByte));
-    if (Planned.Barriers.AfterLoop)
-      Edits.insertStatementAfter(Whole, Outer, Barrier);
-    if (NeedsBraces)
-      Edits.insertStatementAfter(Whole, Outer, "}");
+    surroundLoop(Source, Loop, Lines, Planned.Barriers.AfterLoop ? Barrier : "", Edits);
   }
 
   Program &Unit;
@@ -351,7 +300,6 @@ private:
   Statements Loading, Aliases;
   Snippet Prologue;
   std::string Outer, Inner, Tiles, Stage;
-  bool Ends = false; ///< Whether the loader has to say when it is done, since calling it again would not be idle.
   std::optional<SourceLocation> Macro;
 };
 

@@ -15,7 +15,7 @@ struct Row {
   SiteKind Site;
   Proof Needed;
   unsigned FirstArch = 0;
-  uint8_t Fallback = 0; ///< The effect of the plain instruction that memlift.cuh uses before FirstArch.
+  uint8_t Fallback = 0; ///< The effect of the instruction that memlift.cuh uses before FirstArch.
 };
 
 constexpr Row Proofs[] = {
@@ -28,6 +28,19 @@ constexpr Row Proofs[] = {
      {Kind::AsyncStore, WritesShared, 0, " as st.async, which needs a cluster of several blocks", "store"},
      FirstClusterArch,
      WritesShared},
+    {SiteKind::HintedStore, {Kind::HintedStore, WritesGlobal, 0, " with its cache hint", "store"}},
+    {SiteKind::BulkLoad,
+     {Kind::BulkCopy, ReadsGlobal, 0, " in bulk, which needs rows of whole, aligned 16-byte pieces"},
+     FirstClusterArch,
+     WritesShared},
+    {SiteKind::BulkStore,
+     {Kind::BulkCopy, WritesGlobal, 0, " in bulk, which needs rows of whole, aligned 16-byte pieces", "store"},
+     FirstClusterArch,
+     WritesGlobal},
+    {SiteKind::MulticastStore,
+     {Kind::MulticastStore, WritesGlobal, 0, " as multimem.st, which needs multicast(k) for its address", "store"}},
+    // The executor reports a prefetch as a read of a whole line, which no load is.
+    {SiteKind::Prefetch, {Kind::Plain, ReadsGlobal, 128, ", which needs a second tile", "prefetch"}},
     {SiteKind::RegisterLoad, {Kind::Plain, ReadsGlobal}},
     {SiteKind::PaddedAccess, {.Effects = ReadsShared | WritesShared, .Noun = "access"}},
     {SiteKind::PaddedTile,
@@ -38,7 +51,7 @@ constexpr Row Proofs[] = {
 
 Proof proofOf(const RewrittenSite &Site, unsigned Arch) {
   const Row &Found = *find_if(Proofs, [&](const Row &Each) { return Each.Site == Site.Kind; });
-  return Arch >= Found.FirstArch ? Found.Needed : Proof{Kind::Plain, Found.Fallback};
+  return Arch >= Found.FirstArch ? Found.Needed : Proof{std::nullopt, Found.Fallback};
 }
 
 bool proves(ArrayRef<cpu::MemoryUse> Uses, const RewrittenSite &Site, unsigned Arch) {

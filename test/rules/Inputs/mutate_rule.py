@@ -11,8 +11,14 @@ import sys
 from pathlib import Path
 
 
+# The header declares these outside its namespace.
+TOOLKIT_TYPE = r"(?m)^struct __\w+;\n"
+
+
 def in_namespace(number, source, header=""):
     header = re.sub(r"#(ifndef|define) MEMLIFT_CUH|#endif // MEMLIFT_CUH", "", header)
+    header = re.sub(r"<::(?=__)", "<", header)  # Its declarations of the toolkit's types are in the namespace too.
+    header = re.sub(TOOLKIT_TYPE, "", header)
     source = re.sub(r"#include .*", "", source)
     source = source.replace("memlift-launch: ", f"memlift-launch: case{number}::")
     return f"namespace case{number} {{\n{header}\n{source}\n}}\n"
@@ -30,7 +36,7 @@ def main():
             sys.exit(f"'{name}' matches nothing")
         cases[name] = texts | {part: broken}
 
-    includes = "".join(re.findall(r"#include <.*\n", original))
+    includes = "".join(re.findall(r"#include <.*\n", original) + re.findall(TOOLKIT_TYPE, texts["header"]))
     Path("originals.cu").write_text(includes + "".join(in_namespace(at, original) for at in range(len(cases))))
     Path("mutants.cu").write_text(includes + "".join(in_namespace(at, **each) for at, each in enumerate(cases.values())))
     command = ["memlift", "verify", "originals.cu", "--against=mutants.cu", "--format=json", *options]

@@ -143,6 +143,19 @@ bool Machine::bulkCopy(const Instruction &I, unsigned Lane, std::optional<unsign
 
 bool Machine::bulkCopies(const Instruction &I) {
   const bool Prefetches = I.Code == Op::BulkPrefetch;
+  // A prefetch of one line is harmless at any address. Those of memlift.cuh promise to stay within their buffers.
+  if (Prefetches && I.In.size() == 1) {
+    Effects[P->Pc] |= MemoryUse::ReadsGlobal;
+    for (const unsigned Lane : Lanes{I.FromLibrary ? P->Members : 0}) {
+      const uint64_t Address = in(I.In[0])[Lane], Number = Address >> address::RegionShift;
+      const Region *Within = Number < Regions.size() && Regions[Number].Start ? &Regions[Number] : nullptr;
+      if (Within && Address - Within->Start >= Within->Data.size())
+        return fail(Kind::OutOfBounds,
+                    formatv("{0} prefetches byte {1} of '{2}', which has {3} bytes", threadName(thread(Lane)),
+                            int64_t(Address - Within->Start), Within->Name, Within->Data.size()));
+    }
+    return true;
+  }
   for (const unsigned Lane : Lanes{P->Members}) {
     const uint32_t Size = in(I.In[Prefetches ? 1 : 2])[Lane];
     if (Size % 16)

@@ -63,7 +63,9 @@ static void store(Decoder &D) {
   const auto Address = D.address(Where);
   const auto Values = D.sources(Ty, takeVector(D));
   if (!D.take("async")) {
-    access(D, Op::Store, Ty, Where, Address).In.append(Values);
+    Instruction &I = access(D, Op::Store, Ty, Where, Address);
+    I.In.append(Values);
+    I.Variant = D.has("cg") || D.has("cs") || D.has("wt") || D.has("L1::no_allocate");
     return skipCachePolicy(D);
   }
   const Slot Barrier = D.addressValue(Where);
@@ -71,6 +73,15 @@ static void store(Decoder &D) {
   Instruction &I = access(D, Op::StoreAsync, Ty, Where, Address);
   I.In.push_back(Barrier);
   I.In.append(Values);
+}
+
+static void storeMulticast(Decoder &D) {
+  const Type Ty = D.takeType();
+  const Space Where = D.takeSpace();
+  const auto Address = D.address(Where);
+  const auto Values = D.sources(Ty, takeVector(D));
+  D.require((Where == Space::Global || Where == Space::Generic) && Ty.bytes() * Values.size() >= 4);
+  access(D, Op::StoreMulticast, Ty, Where, Address).In.append(Values);
 }
 
 /// A vector atomic is atomic element by element, so it becomes one instruction for each.
@@ -234,6 +245,8 @@ bool decodeMemory(Decoder &D) {
     load(D);
   } else if (Name == "st") {
     store(D);
+  } else if (Name == "multimem" && D.take("st")) {
+    storeMulticast(D);
   } else if (Name == "atom" || Name == "red") {
     atomic(D);
   } else if (Name == "cvta") {
@@ -246,8 +259,8 @@ bool decodeMemory(Decoder &D) {
   } else if (Name == "mapa" || Name == "getctarank") {
     mapAddress(D);
   } else if (Name == "prefetch" || Name == "prefetchu") {
-    // A prefetch of any address is harmless.
-    D.address(D.takeSpace());
+    const Slot Address = D.addressValue(D.takeSpace());
+    D.emit(Op::BulkPrefetch).In = {Address};
     D.require(D.takeOne({"L1", "L2", "L2::evict_last", "L2::evict_normal"}).has_value());
   } else if (Name == "createpolicy") {
     D.require(D.take("fractional") && D.take("b64"));

@@ -240,6 +240,8 @@ void Linker::survey() {
     Result.HasBulkLoads |= I.Code == Op::BulkCopy && I.Where != Space::Global;
     if (I.Code == Op::BulkCopy || (I.Code == Op::Mbarrier && I.as<MbarrierOp>() == MbarrierOp::Init))
       I.FromLibrary = any_of(Result.chain(Pc), [](const SourceLine &At) { return isLibraryHeader(At.File); });
+    if (const bool OneLine = I.Code == Op::BulkPrefetch && I.In.size() == 1; OneLine && !Result.chain(Pc).empty())
+      I.FromLibrary = StringRef(Result.chain(Pc).front().File).ends_with("memlift.cuh");
   }
 }
 

@@ -110,6 +110,15 @@ void Machine::mapMemory() {
     if (Plan.Allowed && Index < Plan.Allowed->size())
       Mapped.Allowed = &(*Plan.Allowed)[Index];
   }
+  for (const auto &[Index, Source] : enumerate(Given.Buffers)) {
+    if (!Source.Replicas)
+      continue;
+    std::vector<uint64_t> &Mapped = Regions[address::FirstBuffer + Index].Replicas.emplace();
+    for (const Pointer &Replica : *Source.Replicas) {
+      Mapped.push_back(addressOf(Given, Replica));
+      Regions[address::FirstBuffer + Replica.Buffer].IsReplica = true;
+    }
+  }
   VariableBytes.reserve(K.Globals.size());
   for (const auto &[Index, Defined] : enumerate(K.Globals)) {
     Bytes &Data = VariableBytes.emplace_back(Defined.Data);
@@ -156,11 +165,15 @@ static std::pair<MemoryUse::Kind, unsigned> kindAndBytes(const Instruction &I) {
   case Op::Load:
     return {Plain, I.Out.size() * I.Ty.bytes()};
   case Op::Store:
-    return {Plain, (I.In.size() - 1) * I.Ty.bytes()};
+    return {I.Variant ? HintedStore : Plain, (I.In.size() - 1) * I.Ty.bytes()};
+  case Op::StoreMulticast:
+    return {MulticastStore, (I.In.size() - 1) * I.Ty.bytes()};
   case Op::Copy:
     return {AsyncCopy, I.Index};
   case Op::BulkCopy:
     return {BulkCopy, 0};
+  case Op::BulkPrefetch:
+    return {Plain, 128}; // A line of L2.
   case Op::StoreAsync:
     return {AsyncStore, (I.In.size() - 2) * I.Ty.bytes()};
   default:
@@ -250,6 +263,7 @@ bool Machine::startCluster() {
   C->Gathered.Times.clear();
   C->Completed = nullptr;
   C->GlobalStores.clear();
+  C->AliasFences.clear();
   for (unsigned Rank = 0; Rank < C->LiveBlocks && !Result.Failure; ++Rank)
     startBlock(*C, Rank);
   return !Result.Failure;

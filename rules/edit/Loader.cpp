@@ -1,0 +1,103 @@
+#include "rules/edit/Loader.h"
+
+#include "rules/analysis/Definitions.h"
+#include "rules/analysis/Effects.h"
+#include "rules/edit/CallTreeEdits.h"
+#include "rules/edit/Expressions.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+namespace memlift {
+
+using llvm::formatv;
+
+std::optional<Reason> checkLoopText(const SourceText &Source, const TileLoop &Tiled, const Slice &Parts) {
+  const Node &Loop = *Tiled.Loop;
+  bool Editable = Source.statement(Loop) && Loop.body().Source->getBeginLoc().isFileID();
+  for (const Node *Statement : Loop.body().Children)
+    if (!Source.start(*Statement) || (Statement == Tiled.Barrier && !Source.statement(*Statement)))
+      return writtenByMacro(Statement->location());
+  for (const Node *Part : {&Loop.condition(), &Loop.step()})
+    Editable &= !Part->Source || Source.range(*Part->Source);
+  for (const Capture &Each : Parts.Captures)
+    Editable &= !Each.Initial || Source.range(*Each.Initial);
+  if (!Editable)
+    return writtenByMacro(Loop.location());
+  return std::nullopt;
+}
+
+LoopMargins marginsOf(const SourceText &Source, const TileLoop &Tiled) {
+  const std::string Outer = Source.indentation(*Tiled.Loop->Source).str(),
+                    Level = Source.levelOf(*Tiled.host().Function);
+  const Node &First = *Tiled.Loop->body().Children.front();
+  const std::string Inner =
+      Source.startsLine(*Source.start(First)) ? Source.indentation(*First.Source).str() : Outer + Level;
+  return {Outer, Inner, Tiled.Skips.empty() ? Inner : Inner + Level};
+}
+
+std::string captureList(const SourceText &Source, const Slice &Parts) {
+  std::string List = "&";
+  for (const Capture &Each : Parts.Captures) {
+    const StringRef Name = Each.Variable->getName();
+    const std::string Value = Each.Initial       ? spellAs(Source, *Each.Initial, *Each.Variable)
+                              : Each.LiveOnEntry ? Name.str()
+                                                 : spellZero(*Each.Variable, Parts.KeptNames.contains(Each.Variable));
+    List += formatv(", {0} = {1}", Name, Value);
+  }
+  return List;
+}
+
+OrReason<Snippet> loaderBody(const KernelModel &Model, const SourceText &Source, const TileLoop &Tiled,
+                             const Slice &Parts, const Statements &Loading, EditList &Edits,
+                             Pruning::ReplacementMap Replacements, const Snippet &Opening) {
+  const Node &Loop = *Tiled.Loop;
+  const auto [Outer, Inner, Lead] = marginsOf(Source, Tiled);
+  // The loader has to say when it is done if calling it again would not be idle.
+  const bool Ends = !Tiled.Exits.empty() || isa<DoStmt>(Loop.Source) || !isPure(Model, Loop.condition().span());
+  const StringRef Return = Ends ? "return false;" : "return;";
+  for (const Node *Exit : Tiled.Exits)
+    Replacements[unitOf(Tiled, *Exit)] = {Return};
+  Pruning Text(Model, Source, Edits, Loading, Parts.LoaderNames, Replacements);
+
+  const auto *Condition = cast_or_null<Expr>(Loop.condition().Source), *Step = cast_or_null<Expr>(Loop.step().Source);
+  // Where the loop skips tiles, the loader goes round until it has loaded one.
+  const bool Seeks = !Tiled.Skips.empty();
+  Snippet Body;
+  if (Condition)
+    Body += formatv("{0}if ({1}) {2}\n", Lead, spellCondition(Source, *Condition, false), Return).str();
+  Body += Opening;
+  for (const Node *Statement : Loop.body().Children)
+    Body += Text.extract(*Statement, Lead, !Parts.Kept.contains(Statement));
+  if (Seeks)
+    Body =
+        formatv("{0}for (;;{1}{2}) {{\n", Inner, Step ? " " : "", Step ? Source.text(*Source.range(*Step)) : "").str() +
+        Body + (Lead + "break;\n" + Inner + "}\n");
+  if (isa<DoStmt>(Loop.Source))
+    Body += formatv("{0}return bool({1});\n", Inner, Source.text(*Source.range(*Step))).str();
+  else if (Step)
+    for (const std::string &Part : spellSteps(Source, *Step))
+      Body += Inner + Part + ";\n";
+  if (Ends && !isa<DoStmt>(Loop.Source))
+    Body += Inner + "return true;\n";
+  if (Text.obstacle())
+    return writtenByMacro(*Text.obstacle());
+  return Body;
+}
+
+void surroundLoop(const SourceText &Source, const Node &Loop, Snippet Before, StringRef After, EditList &Edits) {
+  const TextRange Whole = *Source.statement(Loop);
+  const StringRef Outer = Source.indentation(*Loop.Source);
+  const bool NeedsBraces = !isa<CompoundStmt>(Loop.Parent->Source) || isInSwitchBody(*Loop.Parent);
+  if (NeedsBraces)
+    Before = Snippet(Outer + "{\n") + Before;
+  const TextRange At = Edits.insertLinesBefore(Whole, Outer, Before);
+  // As a replacement, the loader follows a wait that another finding inserts at the same place.
+  const TextRange FirstByte = {At.File, At.Begin, At.Begin + 1};
+  Edits.replace(FirstByte, Source.text(FirstByte));
+  if (!After.empty())
+    Edits.insertStatementAfter(Whole, Outer, After);
+  if (NeedsBraces)
+    Edits.insertStatementAfter(Whole, Outer, "}");
+}
+
+} // namespace memlift

@@ -1,0 +1,180 @@
+// memlift-prefetch: a tile loop that is not pipelined asks L2 for the next tile while it computes on this one.
+#include "rules/prefetch/Prefetch.h"
+
+#include "rules/Rule.h"
+#include "rules/analysis/Dependence.h"
+#include "rules/analysis/Effects.h"
+#include "rules/analysis/Lookahead.h"
+#include "rules/edit/Fetches.h"
+
+#include "llvm/ADT/MapVector.h"
+
+namespace memlift::prefetch {
+namespace {
+
+constexpr StringRef LeftAlone = "next tile not prefetched";
+constexpr unsigned L2LineBytes = 128;
+
+/// Whether the address depends on a variable that one iteration hands to the next.
+bool movesOn(const KernelModel &Model, const Node &Load, const Node &Loop) {
+  return Load.Address.Begin != Load.Address.End && dependsOn(Model, Load.Address, [&](const Node &Write) {
+           return Write.What == Node::Write && Loop.repeats(Write) && !Write.isMemoryAccess() &&
+                  llvm::any_of(Write.Targets,
+                               [&](const Object *Local) { return !Loop.repeats(*Model.writesOf(*Local).front()); });
+         });
+}
+
+OrReason<Fetch> matchLoad(const KernelModel &Model, const SourceText &Source, const TileLoop &Loop, const Node &Load) {
+  if (!movesOn(Model, Load, *Loop.Loop))
+    return Reason{"every iteration loads the same addresses, so there is no next tile", Load.location(),
+                  "the load is here"};
+  OrReason<Fetch> Found = matchFetch(Model, Source, Loop, Load);
+  if (!Found)
+    return Found;
+  const OrReason<std::string> Address = spellAddress(Source, *Found);
+  return Address ? Found : Address.reason();
+}
+
+/// A load that cannot be prefetched is no obstacle to the others.
+OrReason<SmallVector<Fetch>> matchLoads(const KernelModel &Model, const SourceText &Source, const TileLoop &Loop) {
+  SmallVector<Fetch> All, Wanted;
+  std::optional<Reason> FirstWhy;
+  for (const Tile &Filled : Loop.Tiles) {
+    for (const Node *Load : loadsInto(Model, Loop, Filled)) {
+      const OrReason<Fetch> Found = matchLoad(Model, Source, Loop, *Load);
+      if (!Found && !FirstWhy)
+        FirstWhy = Found.reason();
+      if (Found && !isAmong(*Found, All))
+        All.push_back(*Found);
+    }
+  }
+  // The loader needs the value of a load that is in the address or the condition of another.
+  llvm::copy_if(All, std::back_inserter(Wanted), [&](const Fetch &Each) {
+    return llvm::none_of(All, [&](const Fetch &Other) {
+      return (&Other != &Each && Other.Expression.Nodes.contains(Each.Load->Index)) ||
+             llvm::any_of(Other.Guards, [&](const auto &Guard) { return Guard.first->contains(*Each.Load); });
+    });
+  });
+  if (Wanted.empty() && FirstWhy)
+    return *FirstWhy;
+  return Wanted;
+}
+
+OrReason<Lookahead> match(const Planning &Plan, const Kernel &In, const Node &Loop, const Node &Fill) {
+  if (const std::optional<Reason> Obstacle = Plan.obstacleIn(In, FirstAsyncArch, "L2 prefetch that memlift uses"))
+    return *Obstacle;
+  for (const Node &Step : In.Model.nodes()) {
+    if (Step.What == Node::Async && Loop.contains(Step))
+      return Reason{"it already loads asynchronously or ahead", Step.location(), "here"};
+    if (Step.What == Node::Loop && In.Taken.contains(&Step) && (Step.contains(Loop) || Loop.contains(Step)))
+      return Reason{"a loop inside or round it becomes a pipeline", Step.location(), "this one"};
+  }
+  const OrReason<TileLoop> Matched = matchTileLoop(In.Model, Loop, Fill);
+  if (!Matched)
+    return Matched.reason();
+  const OrReason<SmallVector<Fetch>> Loads = matchLoads(In.Model, Plan.Source, *Matched);
+  if (!Loads)
+    return Loads.reason();
+  Lookahead Found = {*Matched};
+  splitCallsOf(*Loads, Found.Loop);
+  const OrReason<Slice> Parts = sliceLoop(In.Model, Found.Loop, {}, *Loads, {});
+  if (!Parts)
+    return Parts.reason();
+  if (Parts->Fetches.empty())
+    return Reason{"the statement that loads the tile also works out where the next one is; split it", Fill.location(),
+                  "it is here"};
+
+  Found.Parts = *Parts;
+  llvm::erase_if(Found.Parts.Reads, [&](const Node *Read) {
+    const std::optional<LoadExpression> Own = expressionOf(In.Model, *Read);
+    return Own && llvm::any_of(Parts->Fetches, [&](const Fetch &Each) {
+             return Each.Expression.Written == Own->Written && Each.Expression.In == Own->In;
+           });
+  });
+  // The loop itself loses nothing.
+  Found.Parts.Kept.insert_range(Loop.body().Children);
+  Found.Parts.KeptNames.insert_range(Parts->LoaderNames);
+  return Found;
+}
+
+/// All that may run between the last barrier before the loop and the loop's end.
+Span sinceLastBarrier(const KernelModel &Model, const Node &Loop) {
+  if (isa<CompoundStmt>(Loop.Parent->Source) && !isInSwitchBody(*Loop.Parent))
+    for (const Node *Earlier : llvm::reverse(Loop.Parent->Children))
+      if (Earlier->End <= Loop.Index && isBarrierStatement(Model, *Earlier))
+        return {Earlier->End, Loop.End};
+  return Loop.enclosingLoop() ? Model.root().span() : Span{0, Loop.End};
+}
+
+/// A prefetch yields no value, so only what the loader really reads, such as indices and exits, has to hold still.
+std::optional<Reason> legal(const KernelModel &Model, const Lookahead &Planned, std::optional<Reason> &Assumption) {
+  const Node &Loop = *Planned.Loop.Loop;
+  const Node &Barrier = *findNode(Model, Loop.span(), [](const Node &Step) { return Step.What == Node::Barrier; });
+  for (const Node *Read : Planned.Parts.Reads) {
+    if (Read->onlyTouches(Space::Constant))
+      continue;
+    for (const Node &Step : Model.nodes(Loop))
+      if (std::optional<Reason> Why = checkCrossing(Step))
+        return Why;
+    // The loader passes over the first tile before the loop, and so before any barrier in it.
+    const Span Crossed = Read->Index > Barrier.Index ? sinceLastBarrier(Model, Loop) : Loop.span();
+    if (std::optional<Reason> Why = checkWrites(Model, Crossed, Read, Assumption))
+      return Why;
+  }
+  return std::nullopt;
+}
+
+/// A line takes hundreds of cycles to arrive, which only a loop of compute can cover.
+std::optional<Reason> worth(Kernel &In, const TileLoop &Loop) {
+  if (std::optional<Reason> Why = checkRepeats(In.Values, *Loop.Loop))
+    return Why;
+  if (!findNode(In.Model, Loop.Loop->body().span(),
+                [&](const Node &Step) { return Step.What == Node::Loop && !Loop.inPhase(Step); }))
+    return Reason{"no loop computes on the tile, so the next one would be loaded before its prefetch has arrived"};
+  return std::nullopt;
+}
+
+Proposal propose(Planning &Plan, Kernel &In, const Node &Loop, const Node &Fill) {
+  Proposal Answer = {.In = &In, .Host = Loop.In, .Where = Loop.location()};
+  OrReason<Lookahead> Planned = match(Plan, In, Loop, Fill);
+  std::optional<Reason> Assumption;
+  if (const std::optional<Reason> Why = Planned ? legal(In.Model, *Planned, Assumption) : Planned.reason()) {
+    Answer.Why = *Why;
+    return Answer;
+  }
+  Knobs Site = Plan.knobsAt(PrefetchRule, Answer.Where);
+  Planned->LineBytes = Site.number("line").value_or(L2LineBytes);
+  Site.offer("line", llvm::Twine(Planned->LineBytes));
+  OrReason<EditList> Edits = rewrite(Plan.Unit, Plan.Source, In.Model, *Planned);
+  if (!Edits) {
+    Answer.Why = Edits.reason();
+    return Answer;
+  }
+  Answer.judge(Assumption, worth(In, Planned->Loop), Plan.Options);
+  Answer.Summary = "tile loop can prefetch the next tile into L2 while it computes";
+  Answer.Edits = std::move(*Edits);
+  Answer.Knobs = Site.Offered;
+  return Answer;
+}
+
+} // namespace
+} // namespace memlift::prefetch
+
+void memlift::planPrefetches(Planning &Plan) {
+  llvm::MapVector<SourceLocation, SmallVector<Proposal, 1>> Sites;
+  for (Kernel &In : Plan.Unit.kernels()) {
+    const FillingLoops Found = findFillingLoops(In.Model);
+    for (const auto &[Loop, Fill] : Found.Loops)
+      if (!In.Taken.contains(Loop))
+        Sites[Loop->Source->getBeginLoc()].push_back(prefetch::propose(Plan, In, *Loop, *Fill));
+    if (Plan.isEnabled(PipelineRule) || Plan.isEnabled(AsyncCopyRule))
+      continue;
+    for (const Node *Fill : Found.OtherFills)
+      Sites[Fill->location()].push_back({.In = &In,
+                                         .Host = Fill->In,
+                                         .Where = Fill->location(),
+                                         .Why = {"no loop with a barrier loads this tile from global memory"}});
+  }
+  for (const auto &Answers : llvm::make_second_range(Sites))
+    Plan.settle(PrefetchRule, prefetch::LeftAlone, Answers);
+}

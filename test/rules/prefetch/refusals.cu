@@ -1,0 +1,92 @@
+// RUN: memlift lint --missed --rules=prefetch %s -- -arch=sm_80 2>&1 | FileCheck %s --implicit-check-not=warning:
+
+// Only the outer loop moves the address on.
+__global__ void same_tile(const float *in, int n, float *out) {
+  __shared__ float s[32];
+  for (int row = 0; row < n; ++row)
+    // CHECK: :[[@LINE+1]]:5: remark: next tile not prefetched: every iteration loads the same addresses
+    for (int gain = 0; gain < n; ++gain) {
+      for (int i = threadIdx.x; i < 32; i += blockDim.x)
+        s[i] = in[row * 32 + i] * gain;
+      __syncthreads();
+      out[threadIdx.x] += s[31 - threadIdx.x];
+      __syncthreads();
+    }
+}
+
+__global__ void writes_indices(const float *in, int *ids, int n) {
+  __shared__ float s[32];
+  // CHECK: :[[@LINE+1]]:3: remark: next tile not prefetched: the loop may write memory that a later tile reads
+  for (int t = 0; t < n; ++t) {
+    s[threadIdx.x] = in[ids[t] + threadIdx.x];
+    __syncthreads();
+    if (threadIdx.x == 0)
+      ids[t + 1] = s[5];
+    __syncthreads();
+  }
+}
+
+__global__ void may_write_indices(const float *in, const int *ids, int n, float *out) {
+  __shared__ float s[32];
+  // CHECK: :[[@LINE+1]]:3: remark: {{.*}} a later tile reads; --unsafe assumes that it does not
+  for (int t = 0; t < n; ++t) {
+    s[threadIdx.x] = in[ids[t] + threadIdx.x];
+    __syncthreads();
+    out[t * 32 + threadIdx.x] = s[31 - threadIdx.x];
+    __syncthreads();
+  }
+}
+
+// Only the loop's first barrier publishes the indices.
+__global__ void early_indices(const float *in, const int *__restrict__ ids, float *out) {
+  __shared__ float s[32];
+  __shared__ int rows[32];
+  rows[threadIdx.x] = ids[threadIdx.x];
+  float acc = 0;
+  // CHECK: :[[@LINE+1]]:3: remark: next tile not prefetched: the loop may write memory that a later tile reads
+  for (int t = 0; t < 32; ++t) {
+    __syncthreads();
+    s[threadIdx.x] = in[rows[t] + threadIdx.x];
+    __syncthreads();
+    acc += s[31 - threadIdx.x];
+  }
+  out[threadIdx.x] = acc;
+}
+
+__global__ void indices_of_others(const float *in, const int *ids, int n, float *out) {
+  __shared__ float s[32];
+  float acc = 0;
+  // CHECK: :[[@LINE+1]]:3: remark: next tile not prefetched: no load may move across a fence
+  for (int t = 0; t < n; ++t) {
+    s[threadIdx.x] = in[ids[t] + threadIdx.x];
+    __syncthreads();
+    acc += s[31 - threadIdx.x];
+    __threadfence();
+    __syncthreads();
+  }
+  out[threadIdx.x] = acc;
+}
+
+__global__ void chases(const int *in, int n, int *out) {
+  __shared__ int s[32];
+  int at = 0;
+  // CHECK: :[[@LINE+1]]:3: remark: next tile not prefetched: the next tile's address, or the loop's end, depends on
+  for (int t = 0; t < n; ++t) {
+    s[threadIdx.x] = in[at + threadIdx.x];
+    __syncthreads();
+    at = s[0];
+    __syncthreads();
+  }
+  *out = at;
+}
+
+__global__ void short_compute(const float *in, int n, float *out) {
+  __shared__ float s[32];
+  // CHECK: :[[@LINE+1]]:3: remark: next tile not prefetched: no loop computes on the tile{{.*}}; --eager takes it
+  for (int t = 0; t < n; ++t) {
+    s[threadIdx.x] = in[t * 32 + threadIdx.x];
+    __syncthreads();
+    out[t * 32 + threadIdx.x] = s[31 - threadIdx.x];
+    __syncthreads();
+  }
+}
