@@ -18,7 +18,7 @@ using namespace memlift::checking;
 namespace memlift::tuning {
 namespace {
 
-bool suitsGpu(const GivenLaunch &Each) { return !Each.Line.FirstBlocks && !Each.UsesMulticast; }
+bool suitsGpu(const GivenLaunch &Each) { return !Each.Line.FirstBlocks; }
 
 std::string exampleLine(const Kernel &Source) {
   std::vector<std::string> Arguments;
@@ -40,12 +40,30 @@ std::vector<const Variant *> contenders(const Subject &Kernel) {
   return Result;
 }
 
-Error addKernel(const PairedKernel &Paired, ArrayRef<GivenLaunch> Lines, std::vector<gpu::BundledVariant> Variants,
-                gpu::BundledFile &File) {
+/// Prepares a line with the arguments of all its launches, and lists those after the first.
+Expected<PreparedLaunch> prepareSequence(const Pairing &Pairs, PairedKernel First, const GivenLaunch &Given,
+                                         gpu::BundledKernel &Into) {
+  LaunchLine Whole = Given.Line;
+  Kernel Joined = *First.Source;
+  for (const LaterLaunch &Later : Given.Then) {
+    auto Paired = find_if(Pairs.Kernels, [&](const PairedKernel &Each) { return Each.Source == Later.Target; });
+    if (!Paired->Original)
+      return createStringError(formatv("{0}:{1}: the compiler emitted no code for '{2}', which follows 'then'",
+                                       Given.Comment->Where.File, Given.Comment->Where.Line, Later.Target->Name));
+    Into.Followers[Into.Launches.size()].push_back({Paired->Original->Symbol, Later.Line.Grid, Later.Line.Block,
+                                                    Later.Line.SharedBytes, unsigned(Whole.Arguments.size())});
+    appendLaunch(Later, Whole, Joined);
+  }
+  First.Source = &Joined;
+  return First.prepare(Whole, Contents::Seeded);
+}
+
+Error addKernel(const Pairing &Pairs, const PairedKernel &Paired, ArrayRef<GivenLaunch> Lines,
+                std::vector<gpu::BundledVariant> Variants, gpu::BundledFile &File) {
   const std::string &Symbol = Paired.Original->Symbol;
   File.Kernels.push_back({displayName(Paired.Source->Symbol), Symbol, Symbol, {}, std::move(Variants)});
   for (const GivenLaunch &Each : make_filter_range(Lines, suitsGpu)) {
-    Expected<PreparedLaunch> Prepared = Paired.prepare(Each.Line, Contents::Seeded);
+    Expected<PreparedLaunch> Prepared = prepareSequence(Pairs, Paired, Each, File.Kernels.back());
     if (!Prepared)
       return Prepared.takeError();
     File.Kernels.back().Launches.emplace_back(std::move(Prepared->Plain)).Text = Each.Comment->Text;
@@ -102,7 +120,7 @@ Expected<std::vector<gpu::BundledFile>> bundleVariants(Campaign &Work) {
       if (Variants.empty())
         continue;
       Owner->Entries.push_back(Entries++);
-      if (Error Failure = addKernel(Paired, Lines[Paired.Source], std::move(Variants), File))
+      if (Error Failure = addKernel(Pairs, Paired, Lines[Paired.Source], std::move(Variants), File))
         return Failure;
     }
     if (!File.Kernels.empty())

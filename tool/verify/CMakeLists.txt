@@ -19,4 +19,4 @@ memlift_clang_library(
   launch/LaunchLine.cpp
   launch/Prepare.cpp
   launch/Values.cpp)
-target_link_libraries(memliftVerify PUBLIC memliftCpu memliftGpu)
+target_link_libraries(memliftVerify PUBLIC memliftCpu memliftGpu memliftRules)

@@ -55,9 +55,7 @@ public:
     std::vector<Attempt> Small;
     for (const GivenLaunch &Each : Given) {
       const Attempt Made{Each.Line, Each.Comment->Text, &Each};
-      if (Each.UsesMulticast)
-        Doubt = noted({Outcome::Kind::Unmodelled, "multicast addresses are not modelled"}, Made);
-      else if (exceeds(Each, MaxCpuThreads, MaxCpuBytes))
+      if (exceeds(Each, MaxCpuThreads, MaxCpuBytes))
         leaveToGpu(Made);
       else
         Small.push_back(Made);

@@ -1,7 +1,9 @@
 // A launch as plain data, which the CPU executor and the GPU runner can both run.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -28,6 +30,8 @@ struct Buffer {
   Bytes Data;
   unsigned Skew = 0; ///< Data starts this many bytes past a 256-byte boundary.
   std::vector<Pointer> Pointers;
+  /// If set, this is a multicast address with no Data of its own, and these are the places that it maps.
+  std::optional<std::vector<Pointer>> Replicas;
 };
 
 struct Argument {
@@ -50,6 +54,10 @@ struct Launch {
   std::vector<Variable> Variables;
   /// If not 0, only so many blocks run, rounded up to whole clusters. A GPU cannot do that.
   uint64_t FirstBlocks = 0;
+
+  bool usesMulticast() const {
+    return std::ranges::any_of(Buffers, [](const Buffer &Each) { return Each.Replicas.has_value(); });
+  }
 };
 
 } // namespace memlift

@@ -112,10 +112,6 @@ __global__ void partly_textured(cudaTextureObject_t image, float* out) {
   *out = REWRITE && image ? tex1Dfetch<float>(image, 0) : 1;
 }
 
-// CHECK: 'broadcast' is unchecked: multicast addresses are not modelled
-// memlift-launch: broadcast<<<1, 1>>>(replicas(2, 1), multicast(0))
-__global__ void broadcast(int** peers, int* all) { *peers[0] = 1; }
-
 // CHECK: 'never_read' is unchecked: the tile 's' is never read, so nvcc deleted the original's copy
 // CHECK: 'never_read_inferred' is unchecked: the tile 's' is never read, so nvcc deleted the original's copy
 // memlift-launch: never_read<<<1, 1>>>(data(10))

@@ -1,4 +1,5 @@
 // Finds the kernels and their launch sites, and lays out their types.
+#include "rules/multimem/Annotation.h"
 #include "tool/verify/Check.h"
 #include "tool/verify/catalogue/Reader.h"
 
@@ -96,6 +97,14 @@ Kernel readKernel(const FunctionDecl &Definition, MangleContext &Mangler, Layout
     Result.Parameters.push_back(
         {Name.empty() ? "argument " + std::to_string(Result.Parameters.size()) : Name, Types.of(Each->getType())});
   }
+  const auto PartOf = [](const multimem::Path &Named) {
+    return ArgumentPart{Named.Root->getFunctionScopeIndex(), Named.Offset};
+  };
+  // The rule reports a line that cannot be read.
+  if (const auto Lines = multimem::readAnnotations(Definition))
+    for (const multimem::Annotation &Line : *Lines)
+      Result.Multicasts.push_back({PartOf(Line.Address), PartOf(Line.Table),
+                                   Line.Bound.Root ? std::optional(PartOf(Line.Bound)) : std::nullopt, Line.Count});
   readBody(Definition, Types, Result);
   return Result;
 }

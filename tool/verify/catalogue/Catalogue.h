@@ -83,6 +83,20 @@ struct TemplateArgument {
   std::optional<int64_t> Value;
 };
 
+/// An argument, or the member that is so many bytes into it.
+struct ArgumentPart {
+  size_t Argument = 0;
+  uint64_t Offset = 0;
+  bool operator==(const ArgumentPart &) const = default;
+};
+
+/// What a `// memlift-multicast:` line says.
+struct MulticastMapping {
+  ArgumentPart Address, Table;
+  std::optional<ArgumentPart> Bound;
+  int64_t Count = 0; ///< If there is no Bound.
+};
+
 /// One instantiation of a `__global__` function.
 struct Kernel {
   std::string Name; ///< Qualified, without unnamed namespaces or template arguments.
@@ -91,6 +105,7 @@ struct Kernel {
   Location Where;
   std::vector<Parameter> Parameters;
   std::vector<LaunchSite> Sites;
+  std::vector<MulticastMapping> Multicasts;
 
   // About its body and all that the body calls.
   std::vector<Tile> Tiles;

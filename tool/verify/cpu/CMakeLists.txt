@@ -19,6 +19,7 @@ add_library(memliftCpu STATIC
   Matrix.cpp
   Mbarriers.cpp
   Memory.cpp
+  Multicast.cpp
   Numbers.cpp
   Ordering.cpp
   Print.cpp

@@ -94,8 +94,10 @@ static void fence(Decoder &D) {
   if (D.take("mbarrier_init")) {
     Kinds |= InitFence;
   } else if (D.take("proxy")) {
-    if (D.take("alias"))
+    if (D.take("alias")) {
+      D.emit(Op::Fence, AliasFence);
       return;
+    }
     D.require(D.take("async"));
     if (D.takeOne({"shared::cta", "shared::cluster"}))
       Kinds = SharedProxyFence | InitFence;

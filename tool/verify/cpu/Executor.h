@@ -58,7 +58,7 @@ struct Fault {
     Race,
     Uninitialised,
     Deadlock,
-    Protocol, ///< A misused barrier, mbarrier or fence.
+    Protocol, ///< A misused barrier, mbarrier, fence or multicast address.
     Trap,
   };
   Kind What = Kind::Trap;
@@ -72,7 +72,7 @@ struct Fault {
 
 /// What the instructions of one kind, from one place in the source, did to memory.
 struct MemoryUse {
-  enum class Kind { Plain, AsyncCopy, BulkCopy, AsyncStore };
+  enum class Kind { Plain, AsyncCopy, BulkCopy, AsyncStore, HintedStore, MulticastStore };
   /// Constant memory counts as global. A copy that only fills with zeros reads nothing.
   enum Effect : uint8_t { ReadsGlobal = 1, WritesGlobal = 2, ReadsShared = 4, WritesShared = 8 };
 

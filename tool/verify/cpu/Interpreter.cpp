@@ -309,6 +309,9 @@ void Machine::execute() {
     case Op::Store:
       GoesOn = store(I);
       break;
+    case Op::StoreMulticast:
+      GoesOn = storeMulticast(I);
+      break;
     case Op::Atomic:
       GoesOn = atomic(I);
       break;
@@ -335,6 +338,8 @@ void Machine::execute() {
       break;
     case Op::Fence:
       C->Order.fence(W->Index, P->Members, I.Variant);
+      if (I.Variant == AliasFence)
+        noteAliasFence();
       break;
     case Op::Barrier:
       return barrier(I);

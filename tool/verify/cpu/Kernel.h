@@ -82,6 +82,7 @@ enum class Op : uint8_t {
   BulkCopy,
   BulkPrefetch,
   StoreAsync,
+  StoreMulticast,
   Commit,
   Wait,
   Mbarrier,
@@ -143,7 +144,13 @@ enum class MbarrierOp : uint8_t {
   TrackOnly
 };
 enum class MatrixOp : uint8_t { LoadRows, StoreRows, Transpose, LoadFragment, StoreFragment, Multiply };
-enum FenceKind : uint8_t { MemoryFence = 1, SharedProxyFence = 2, GlobalProxyFence = 4, InitFence = 8 };
+enum FenceKind : uint8_t {
+  MemoryFence = 1,
+  SharedProxyFence = 2,
+  GlobalProxyFence = 4,
+  InitFence = 8,
+  AliasFence = 16
+};
 
 enum class Rounding : uint8_t { Nearest, TowardZero, Down, Up, Away };
 

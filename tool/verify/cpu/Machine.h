@@ -72,9 +72,16 @@ private:
   const uint8_t *admitSharedLoads(unsigned Size, Row &Offsets, Mask &Plain);
   Mask loadQuickly(const Instruction &I);
   bool load(const Instruction &I);
+  bool storeValues(const Instruction &I, llvm::ArrayRef<Slot> Values, Place At, unsigned Lane);
   bool store(const Instruction &I);
   bool atomic(const Instruction &I);
   bool mapAddress(const Instruction &I);
+
+  // Multicast.cpp
+  bool storeMulticast(const Instruction &I);
+  void noteAliasFence();
+  bool lacksAliasFence(const ReplicaStore &Last, Access How, unsigned Thread) const;
+  bool checkAliases(const Place &At, uint64_t Size, Access How, unsigned Thread);
 
   // Races.cpp: the history of shared memory.
   llvm::MutableArrayRef<Cell> cells(const Place &At, uint64_t Size) const;
@@ -186,6 +193,8 @@ private:
   std::vector<SharedVariable> SharedVariables;
   std::vector<Bytes> VariableBytes;
   Bytes ParameterBytes, GridBarrierBytes;
+  llvm::DenseMap<uint64_t, ReplicaStore> ReplicaStores; ///< By the word's address.
+  uint64_t AliasFences = 0;
 
   /// What is running. A fault outside any instruction has no path.
   Cluster *C = nullptr;

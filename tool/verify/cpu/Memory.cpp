@@ -44,6 +44,10 @@ bool Machine::locateGlobal(Space Where, uint64_t Address, uint64_t Size, Access 
     return fail(Kind::OutOfBounds,
                 formatv("{0} {1} {2}", threadName(thread(Lane)), How == Access::Read ? "reads" : "writes", What));
   }
+  if (Within->Replicas)
+    return fail(Kind::Protocol, formatv("{0} {1} the multicast address '{2}' with an ordinary instruction",
+                                        threadName(thread(Lane)), How == Access::Read ? "reads" : "writes",
+                                        Within->Name));
   const uint64_t Offset = Address - Within->Start;
   if (Offset > Within->Data.size() || Size > Within->Data.size() - Offset)
     return badAddress(Kind::OutOfBounds, *Within, Address, Size, How, Lane,
@@ -61,6 +65,8 @@ bool Machine::locateGlobal(Space Where, uint64_t Address, uint64_t Size, Access 
   if (Within->Where != Space::Parameter)
     Effects[P->Pc] |= How == Access::Read ? MemoryUse::ReadsGlobal : MemoryUse::WritesGlobal;
   At = {Within->Data.data() + Offset, nullptr, Within, Offset};
+  if (Within->IsReplica && !checkAliases(At, Size, How, thread(Lane)))
+    return false;
   return !(Within->Writing || (How == Access::Write && Within->Reading)) ||
          checkCopiesInFlight(At, Size, How, thread(Lane));
 }
@@ -166,7 +172,8 @@ const uint8_t *Machine::admitGlobalLoads(const Instruction &I, unsigned Size, Ro
   if (Number >= Regions.size())
     return nullptr;
   Region &Within = Regions[Number];
-  if ((I.Where != Within.Where && I.Where != Space::Generic) || Within.Data.size() < Size || Within.Writing)
+  if ((I.Where != Within.Where && I.Where != Space::Generic) || Within.Data.size() < Size || Within.Writing ||
+      Within.IsReplica)
     return nullptr;
   const uint64_t Start = Within.Start, Last = Within.Data.size() - Size, Bits = maskTrailingOnes<uint64_t>(Size);
   uint64_t *const Touched = Within.Buffer ? Within.Touched.data() : nullptr;
@@ -275,6 +282,17 @@ bool Machine::load(const Instruction &I) {
   return true;
 }
 
+bool Machine::storeValues(const Instruction &I, ArrayRef<Slot> Values, Place At, unsigned Lane) {
+  if (I.Strong)
+    C->Order.publish(flagKey(At), thread(Lane));
+  for (const Slot Value : Values) {
+    if (!write(At, in(Value)[Lane], I.Ty.bytes(), Lane, W->Taints.empty() ? Taint() : taintOf(Value, Lane)))
+      return false;
+    At = At.plus(I.Ty.bytes());
+  }
+  return true;
+}
+
 bool Machine::store(const Instruction &I) {
   const ArrayRef<Slot> Values = ArrayRef(I.In).drop_front();
   const unsigned Size = I.Ty.bytes(), Total = Size * Values.size();
@@ -289,13 +307,8 @@ bool Machine::store(const Instruction &I) {
     if (!locate(I.Where, in(I.In[0])[Lane] + I.Offset, Total, Total, Access::Write, Lane, At))
       return false;
     Progress += At.Owner || At.Within;
-    if (I.Strong)
-      C->Order.publish(flagKey(At), thread(Lane));
-    for (const Slot Value : Values) {
-      if (!write(At, in(Value)[Lane], Size, Lane, W->Taints.empty() ? Taint() : taintOf(Value, Lane)))
-        return false;
-      At = At.plus(Size);
-    }
+    if (!storeValues(I, Values, At, Lane))
+      return false;
   }
   return true;
 }

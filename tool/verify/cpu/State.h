@@ -37,7 +37,9 @@ struct Region {
   std::optional<unsigned> Buffer;
   std::vector<uint64_t> Touched; ///< For buffers, a bit a byte, counted from the 64-byte boundary before Start.
   const std::vector<bool> *Allowed = nullptr;
-  unsigned Reading = 0, Writing = 0; ///< Copies in flight.
+  unsigned Reading = 0, Writing = 0;             ///< Copies in flight.
+  std::optional<std::vector<uint64_t>> Replicas; ///< For a multicast address, those that it maps.
+  bool IsReplica = false;
 };
 
 /// Bytes that an address was found to stand for: in a block's shared memory, in a region, or else local.
@@ -155,6 +157,13 @@ struct PlainStore {
   uint32_t Pc = 0;
 };
 
+/// The last store to a word of a replica.
+struct ReplicaStore {
+  uint64_t Cluster = 0, FencesBefore = 0;
+  Stamp When;
+  uint32_t Pc = 0;
+};
+
 struct Block {
   Dim3 Position;
   unsigned Rank = 0, LiveWarps = 0;
@@ -179,6 +188,8 @@ struct Cluster {
   SharedClock Completed; ///< By the last cluster barrier.
   /// For kernels with bulk loads, the last ordinary store to each 16 bytes of global memory.
   llvm::DenseMap<uint64_t, PlainStore> GlobalStores;
+  /// The time of each recent alias fence, and what its thread knew then.
+  std::deque<std::pair<uint32_t, Knowledge>> AliasFences;
 };
 
 /// A write that may have overtaken an earlier read. Whether that read's value mattered is no longer known by then,

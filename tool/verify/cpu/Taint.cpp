@@ -134,6 +134,7 @@ bool Machine::followTaint(const Instruction &I) {
     spreadTaint(I);
     return true;
   case Op::Store:
+  case Op::StoreMulticast:
   case Op::Atomic:
     Steering = 1;
     break;

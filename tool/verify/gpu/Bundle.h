@@ -28,11 +28,20 @@ struct BundledVariant {
   std::shared_ptr<const std::map<std::string, std::string>> Sources; ///< By path. They are there for people to read.
 };
 
+/// A kernel of the original build that runs, and is timed, after each version of another.
+struct Follower {
+  std::string Symbol;
+  Dim3 Grid, Block;
+  unsigned SharedBytes = 0;
+  unsigned FirstArgument = 0; ///< Its arguments come after those of the kernels before it, in Launch::Arguments.
+};
+
 struct BundledKernel {
   std::string Name; ///< Demangled, with template arguments and without parameters.
   std::string OriginalSymbol, RewrittenSymbol;
   std::vector<Launch> Launches;
-  std::vector<BundledVariant> Variants; ///< If there are any, they run in place of the rewritten build.
+  std::vector<BundledVariant> Variants;              ///< If there are any, they run in place of the rewritten build.
+  std::map<size_t, std::vector<Follower>> Followers; ///< By the index of a launch.
 };
 
 /// One source file. The runner picks the builds that suit its GPU.
@@ -52,6 +61,7 @@ struct LaunchResult {
   std::string Speed;           ///< "faster", "slower", "same" or "too noisy"; empty if the launch was not timed.
   std::optional<double> Noise; ///< Half the width of the speed-up's 95% interval, as a fraction of the speed-up.
   std::string Variant;         ///< If the kernel has variants, a launch has a result for each.
+  bool Multicast = false;      ///< The launch asks for a multicast address.
 };
 
 /// Whether a driver loads and reports a device.

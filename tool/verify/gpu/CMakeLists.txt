@@ -4,7 +4,7 @@ target_link_libraries(memliftBundleFormat PUBLIC memliftFlags ${CMAKE_DL_LIBS})
 
 # The runner travels to machines that have only glibc and the driver. LLVM's archives are named as files because their
 # targets bring in shared libraries (zlib, zstd, Z3) for code that the runner never calls.
-add_executable(memlift-runner runner/Device.cpp runner/Main.cpp runner/Supervisor.cpp runner/Timing.cpp
+add_executable(memlift-runner runner/Device.cpp runner/Main.cpp runner/Multicast.cpp runner/Supervisor.cpp runner/Timing.cpp
                               runner/Trial.cpp)
 target_link_libraries(memlift-runner PRIVATE memliftBundleFormat $<TARGET_FILE:LLVMSupport>
                                              $<TARGET_FILE:LLVMDemangle> pthread)

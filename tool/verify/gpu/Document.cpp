@@ -12,7 +12,7 @@ constexpr int NewestVersion = 2;
 json::Value jsonText(StringRef Text) { return json::isUTF8(Text) ? Text.str() : json::fixUTF8(Text); }
 
 Error writeDocument(StringRef Path, json::Object Body, const json::Value *Tuning) {
-  Body["version"] = Tuning ? 2 : 1;
+  Body.try_emplace("version", Tuning ? 2 : 1);
   if (Tuning)
     Body["tuning"] = *Tuning;
   return writeToOutput(Path, [&](raw_ostream &Out) {

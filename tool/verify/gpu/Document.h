@@ -8,7 +8,8 @@ namespace memlift::gpu {
 /// A file name can hold any bytes, and JSON only UTF-8.
 llvm::json::Value jsonText(llvm::StringRef Text);
 
-/// Replaces the file in one step. Only a file with Tuning needs version 2, so earlier releases still open the others.
+/// Replaces the file in one step. Its version is 1, which earlier releases open, unless it has Tuning or Body
+/// holds another.
 llvm::Error writeDocument(llvm::StringRef Path, llvm::json::Object Body, const llvm::json::Value *Tuning);
 
 /// Fails if the file's version is newer than this program's.

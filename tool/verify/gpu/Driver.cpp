@@ -22,6 +22,9 @@ Expected<Driver> Driver::open() {
 #define MEMLIFT_BIND(Member, ...) MEMLIFT_TRY(bind(Library, Cuda.Member));
   MEMLIFT_DRIVER_CALLS(MEMLIFT_BIND)
 #undef MEMLIFT_BIND
+#define MEMLIFT_BIND(Member, ...) Cuda.HasMulticastCalls &= !errorToBool(bind(Library, Cuda.Member));
+  MEMLIFT_MULTICAST_CALLS(MEMLIFT_BIND)
+#undef MEMLIFT_BIND
   MEMLIFT_TRY(Cuda.Init(0));
   MEMLIFT_TRY(Cuda.GetDevice(&Cuda.Device, 0));
   return Cuda;

@@ -10,15 +10,32 @@ namespace memlift::gpu {
 
 using DeviceAddress = uint64_t;
 using Handle = void *; ///< A context, module, function, stream or event.
+using MemoryHandle = uint64_t;
 
 /// Members of cuda.h's enumerations.
 enum DriverConstant {
   DeviceL2Bytes = 38,
   DeviceMajor = 75,
   DeviceMinor = 76,
+  DeviceHasMulticast = 132,
+  MulticastRecommendedGranule = 1,
   FunctionStaticSharedBytes = 1,
   FunctionMaxDynamicSharedBytes = 8,
   ErrorNotFound = 500,
+};
+
+// CUmulticastObjectProp, CUmemAllocationProp for a device's own memory, and CUmemAccessDesc for reading and writing.
+struct MulticastProperties {
+  unsigned Devices = 0;
+  size_t Size = 0;
+  uint64_t HandleTypes = 0, Flags = 0;
+};
+struct MemoryProperties {
+  int Type = 1, HandleTypes = 0, Location = 1, Device = 0;
+  uint64_t Rest[2] = {};
+};
+struct MemoryAccess {
+  int Location = 1, Device = 0, Flags = 3;
 };
 
 // Member, exported symbol, parameters. cuEventElapsedTime has a _v2 too, which drivers before CUDA 12.8 lack.
@@ -50,6 +67,22 @@ enum DriverConstant {
   CALL(RecordEvent, cuEventRecord, Handle, Handle)                                                                     \
   CALL(GetElapsedTime, cuEventElapsedTime, float *, Handle, Handle)
 
+// Drivers before CUDA 12.1 lack some of these.
+#define MEMLIFT_MULTICAST_CALLS(CALL)                                                                                  \
+  CALL(CountDevices, cuDeviceGetCount, int *)                                                                          \
+  CALL(GetMulticastGranule, cuMulticastGetGranularity, size_t *, const MulticastProperties *, int)                     \
+  CALL(CreateMulticast, cuMulticastCreate, MemoryHandle *, const MulticastProperties *)                                \
+  CALL(AddToMulticast, cuMulticastAddDevice, MemoryHandle, int)                                                        \
+  CALL(BindMulticast, cuMulticastBindMem, MemoryHandle, size_t, MemoryHandle, size_t, size_t, uint64_t)                \
+  CALL(UnbindMulticast, cuMulticastUnbind, MemoryHandle, int, size_t, size_t)                                          \
+  CALL(CreateMemory, cuMemCreate, MemoryHandle *, size_t, const MemoryProperties *, uint64_t)                          \
+  CALL(ReleaseMemory, cuMemRelease, MemoryHandle)                                                                      \
+  CALL(ReserveAddresses, cuMemAddressReserve, DeviceAddress *, size_t, size_t, DeviceAddress, uint64_t)                \
+  CALL(FreeAddresses, cuMemAddressFree, DeviceAddress, size_t)                                                         \
+  CALL(Map, cuMemMap, DeviceAddress, size_t, size_t, MemoryHandle, uint64_t)                                           \
+  CALL(Unmap, cuMemUnmap, DeviceAddress, size_t)                                                                       \
+  CALL(SetAccess, cuMemSetAccess, DeviceAddress, size_t, const MemoryAccess *, size_t)
+
 /// Returns the error of an operation that fails. Nearly every line that talks to the driver can.
 #define MEMLIFT_TRY(Operation)                                                                                         \
   do {                                                                                                                 \
@@ -79,8 +112,10 @@ struct Driver {
 
 #define MEMLIFT_DECLARE(Member, Symbol, ...) DriverCall<__VA_ARGS__> Member{#Symbol};
   MEMLIFT_DRIVER_CALLS(MEMLIFT_DECLARE)
+  MEMLIFT_MULTICAST_CALLS(MEMLIFT_DECLARE)
 #undef MEMLIFT_DECLARE
 
+  bool HasMulticastCalls = true;
   int Device = 0; ///< The first that CUDA_VISIBLE_DEVICES leaves.
 };
 

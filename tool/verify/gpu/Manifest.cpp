@@ -51,6 +51,8 @@ public:
                           {"original", jsonText(Kernel.OriginalSymbol)},
                           {"rewritten", jsonText(Kernel.RewrittenSymbol)},
                           {"launches", arrayOf(Kernel.Launches, [&](const Launch &Given) { return launch(Given); })}};
+      for (const auto &[Index, Followers] : Kernel.Followers)
+        (*(*Fields.getArray("launches"))[Index].getAsObject())["then"] = arrayOf(Followers, follower);
       if (!Kernel.Variants.empty())
         Fields["variants"] = arrayOf(Kernel.Variants, [&](const BundledVariant &Each) { return variant(Each); });
       return Fields;
@@ -62,6 +64,7 @@ public:
 
   /// Named by their contents, so that what several launches share is stored once.
   StringMap<StringRef> DataFiles;
+  bool UsesMulticast = false;
 
 private:
   json::Value store(StringRef Contents, StringRef Extension) {
@@ -84,6 +87,14 @@ private:
     return Fields;
   }
 
+  static json::Value follower(const Follower &Next) {
+    return json::Object{{"symbol", jsonText(Next.Symbol)},
+                        {"grid", json::Array{Next.Grid.X, Next.Grid.Y, Next.Grid.Z}},
+                        {"block", json::Array{Next.Block.X, Next.Block.Y, Next.Block.Z}},
+                        {"shared", Next.SharedBytes},
+                        {"firstArgument", Next.FirstArgument}};
+  }
+
   static json::Array pointers(ArrayRef<Pointer> Slots) {
     return arrayOf(Slots, [](const Pointer &Slot) -> json::Value {
       return json::Object{{"at", Slot.At}, {"buffer", Slot.Buffer}, {"offset", Slot.Offset}};
@@ -91,15 +102,19 @@ private:
   }
 
   json::Value launch(const Launch &Given) {
+    UsesMulticast |= Given.usesMulticast();
     auto ArgumentJson = [](const Argument &Value) -> json::Value {
       return json::Object{{"hex", toHex(Value.Data, /*LowerCase=*/true)}, {"pointers", pointers(Value.Pointers)}};
     };
     auto BufferJson = [&](const Buffer &Memory) -> json::Value {
-      return json::Object{{"name", jsonText(Memory.Name)},
+      json::Object Fields{{"name", jsonText(Memory.Name)},
                           {"size", Memory.Data.size()},
                           {"pattern", store(toStringRef(shortestPeriod(Memory.Data)), ".bin")},
                           {"skew", Memory.Skew},
                           {"pointers", pointers(Memory.Pointers)}};
+      if (Memory.Replicas)
+        Fields["replicas"] = pointers(*Memory.Replicas);
+      return Fields;
     };
     auto VariableJson = [&](const Variable &Global) -> json::Value {
       return json::Object{{"name", jsonText(Global.Name)}, {"data", store(toStringRef(Global.Data), ".bin")}};
@@ -189,7 +204,9 @@ bool readLaunch(const Node &Item, StoredLaunch &Out) {
     return Entry["name"].read(Memory.Name) && Entry["size"].read(Size) && Entry["skew"].read(Memory.Skew) &&
            Entry["pattern"].readDataFile(Memory.Data) && Entry.require(Size <= LargestBuffer, "buffer over 1 TiB") &&
            Entry.require(!Size || !Memory.Data.empty(), "empty pattern") &&
-           readPointers(Entry["pointers"], Size, Buffers, Memory.Pointers);
+           readPointers(Entry["pointers"], Size, Buffers, Memory.Pointers) &&
+           (!Entry["replicas"].exists() ||
+            readPointers(Entry["replicas"], LargestBuffer, Buffers, Memory.Replicas.emplace()));
   };
   auto ReadArgument = [&](const Node &Entry) {
     Argument &Value = Out.Arguments.emplace_back();
@@ -203,10 +220,16 @@ bool readLaunch(const Node &Item, StoredLaunch &Out) {
     Variable &Global = Out.Variables.emplace_back();
     return Entry["name"].read(Global.Name) && Entry["data"].readDataFile(Global.Data);
   };
+  auto ReadFollower = [&](const Node &Entry) {
+    Follower &Next = Out.Followers.emplace_back();
+    return Entry["symbol"].read(Next.Symbol) && Entry["grid"].read(Next.Grid) && Entry["block"].read(Next.Block) &&
+           Entry["shared"].read(Next.SharedBytes) && Entry["firstArgument"].read(Next.FirstArgument) &&
+           Entry.require(Next.FirstArgument <= Out.Arguments.size(), "no such argument");
+  };
   return Item["text"].read(Out.Text) && Item["grid"].read(Out.Grid) && Item["block"].read(Out.Block) &&
          Item["shared"].read(Out.SharedBytes) && Item["buffers"].each(CountBuffer) &&
          Item["buffers"].each(ReadBuffer) && Item["arguments"].each(ReadArgument) &&
-         Item["variables"].each(ReadVariable);
+         Item["variables"].each(ReadVariable) && (!Item["then"].exists() || Item["then"].each(ReadFollower));
 }
 
 bool readBuild(const Node &Item, Build &Out) {
@@ -269,9 +292,12 @@ Bytes StoredLaunch::expand(size_t Buffer) const {
 Error writeManifest(StringRef Directory, ArrayRef<BundledFile> Files, const json::Value *Tuning) {
   Writer Bundle;
   json::Array Entries = arrayOf(Files, [&](const BundledFile &File) { return Bundle.file(File); });
+  json::Object Body{{"format", FormatName}, {"files", std::move(Entries)}};
+  // A runner of version 1 would take a multicast address for an empty buffer.
+  if (Bundle.UsesMulticast)
+    Body["version"] = 2;
   // The manifest comes first: it marks the folder as a bundle, which a later run may replace if this one is cut short.
-  if (Error Failure = writeDocument(pathIn(Directory, ManifestName),
-                                    json::Object{{"format", FormatName}, {"files", std::move(Entries)}}, Tuning))
+  if (Error Failure = writeDocument(pathIn(Directory, ManifestName), std::move(Body), Tuning))
     return Failure;
   std::string Data = pathIn(Directory, DataName);
   if (std::error_code Code = sys::fs::create_directory(Data, /*IgnoreExisting=*/true, sys::fs::all_all))

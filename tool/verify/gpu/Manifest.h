@@ -17,6 +17,7 @@ std::string pathIn(llvm::StringRef Directory, const llvm::Twine &Name);
 /// A launch whose buffers are not yet expanded: buffer I is its Data, repeated to Sizes[I] bytes.
 struct StoredLaunch : Launch {
   std::vector<uint64_t> Sizes;
+  std::vector<Follower> Followers;
   Bytes expand(size_t Buffer) const;
 };
 

@@ -8,10 +8,14 @@ namespace memlift::gpu {
 using Outcome = LaunchResult::Outcome;
 
 Outcome KernelResult::outcome() const {
-  for (Outcome What : {Outcome::Wrong, Outcome::Same})
-    if (any_of(Launches, [&](const LaunchResult &Launch) { return Launch.What == What; }))
-      return What;
-  return Outcome::Skipped;
+  if (is_contained(map_range(Launches, std::mem_fn(&LaunchResult::What)), Outcome::Wrong))
+    return Outcome::Wrong;
+  // A launch with a null multicast address says nothing about the stores through a real one.
+  const bool Multicast = any_of(Launches, std::mem_fn(&LaunchResult::Multicast));
+  auto Shows = [&](const LaunchResult &Launch) {
+    return Launch.What == Outcome::Same && Launch.Multicast == Multicast;
+  };
+  return any_of(Launches, Shows) ? Outcome::Same : Outcome::Skipped;
 }
 
 StringRef KernelResult::verdict() const { return outcome() == Outcome::Skipped ? "unchecked" : outcomeName(outcome()); }
@@ -42,6 +46,8 @@ json::Value toJSON(const LaunchResult &Result) {
                       {"noise", Result.Noise}};
   if (!Result.Variant.empty())
     Fields["variant"] = jsonText(Result.Variant);
+  if (Result.Multicast)
+    Fields["multicast"] = true;
   return Fields;
 }
 
@@ -52,7 +58,8 @@ bool fromJSON(const json::Value &Value, LaunchResult &Result, json::Path Where) 
       !Fields.map("reason", Result.Reason) || !Fields.map("code", Result.Code) ||
       !Fields.map("original_us", Result.OriginalMicroseconds) ||
       !Fields.map("rewritten_us", Result.RewrittenMicroseconds) || !Fields.map("speed", Result.Speed) ||
-      !Fields.map("noise", Result.Noise) || !Fields.mapOptional("variant", Result.Variant))
+      !Fields.map("noise", Result.Noise) || !Fields.mapOptional("variant", Result.Variant) ||
+      !Fields.mapOptional("multicast", Result.Multicast))
     return false;
   for (Outcome What : {Outcome::Same, Outcome::Wrong, Outcome::Skipped}) {
     Result.What = What;

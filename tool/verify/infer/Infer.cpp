@@ -32,6 +32,17 @@ Trial with(Trial Values, size_t Slot, Term Value) {
   return Values;
 }
 
+/// Returns whether there was any.
+bool dropMulticasts(std::vector<Term> &Terms) {
+  bool Found = false;
+  for (Term &Each : Terms) {
+    Found |= dropMulticasts(Each.Items) || Each.What == Term::Kind::Multicast;
+    if (Each.What == Term::Kind::Multicast)
+      Each = {Term::Kind::Null};
+  }
+  return Found;
+}
+
 class Variations {
 public:
   Variations(Search &Finder, Sample Start, const InferenceOptions &Options)
@@ -465,6 +476,9 @@ Inference inferLaunches(const PairedKernel &Subject, const cpu::Module &Original
   if (std::optional<Sample> Base = Finder.findBase()) {
     Finder.Found.Works = true;
     Variations(Finder, std::move(*Base), Options).run();
+    // A multicast address is null where the hardware has none.
+    if (LaunchLine Plain = Finder.Found.Lines.front(); dropMulticasts(Plain.Arguments))
+      Finder.Found.Lines.push_back(std::move(Plain));
   }
   if (Finder.Runner.outOfBudget())
     Finder.Found.Limits.push_back(formatv("inference stopped at its budget of {0} instructions", InferenceBudget));

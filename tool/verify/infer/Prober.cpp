@@ -15,6 +15,7 @@ constexpr unsigned MaxGrowths = 24;
 /// Arrays of pointers and structs that hold pointers are written out, so they are kept short and shallow.
 constexpr uint64_t ListedPointers = 4, ListedMembers = 8;
 constexpr unsigned MaxPointerDepth = 2;
+constexpr int64_t InferredPeers = 2, MostPeers = 128;
 constexpr uint64_t StepsPerRun = 20'000;
 
 bool isPointer(const DataType &Type) { return Type.What == DataType::Kind::Pointer; }
@@ -50,7 +51,7 @@ Prober::Prober(const PairedKernel &Subject, const cpu::Module &Original)
       Facts(Original.facts(Subject.Original->Symbol).value_or(cpu::KernelFacts())),
       Skeleton(launchLineFor(*Subject.Source)) {
   for (const auto &[Index, Each] : enumerate(Subject.Source->Parameters))
-    Skeleton.Arguments.push_back(lay(*Each.Type, Index, 0));
+    Skeleton.Arguments.push_back(lay(*Each.Type, Index, 0, ArgumentPart{Index}));
   for (const DeviceVariable &Each : Subject.Source->Variables)
     if (Each.Constant && Each.Type->What != DataType::Kind::Array && holds(*Each.Type, isInteger))
       Skeleton.Variables.emplace_back(Each.Name, lay(*Each.Type, std::nullopt, MaxPointerDepth + 1));
@@ -58,7 +59,27 @@ Prober::Prober(const PairedKernel &Subject, const cpu::Module &Original)
     Room.push_back(Each.isPointer() ? std::max<int64_t>(FirstBufferBytes / Each.Type->Element->Size, 1) : 0);
 }
 
-Term Prober::lay(const DataType &Type, std::optional<size_t> Argument, unsigned Depth) {
+/// The parts that an annotation names have to agree, so only the replicas themselves are chosen.
+std::optional<Term> Prober::layMulticast(const DataType &Type, ArgumentPart Place) {
+  for (const MulticastMapping &Each : Subject.Source->Multicasts) {
+    if (Each.Address == Place && isPointer(Type))
+      return Term{.What = Term::Kind::Multicast, .Count = int64_t(Each.Table.Argument)};
+    if (Each.Bound == Place && Type.isInteger())
+      return Term{.Value = {InferredPeers}};
+    if (Each.Table != Place || !Type.Element || !isPointer(*Type.Element))
+      continue;
+    Term List{Term::Kind::Braces};
+    while (int64_t(List.Items.size()) < (Each.Bound ? InferredPeers : std::min(Each.Count, MostPeers)))
+      List.Items.push_back(lay(*Type.Element, std::nullopt, 1));
+    return List;
+  }
+  return std::nullopt;
+}
+
+Term Prober::lay(const DataType &Type, std::optional<size_t> Argument, unsigned Depth,
+                 std::optional<ArgumentPart> Place) {
+  if (std::optional<Term> Fixed = Place ? layMulticast(Type, *Place) : std::nullopt)
+    return *Fixed;
   Term List{Term::Kind::Braces};
   if (isPointer(Type) && Depth + holds(*Type.Element, isPointer) > MaxPointerDepth)
     return {Term::Kind::Null};
@@ -76,8 +97,13 @@ Term Prober::lay(const DataType &Type, std::optional<size_t> Argument, unsigned 
   }
   if (Type.isAggregate()) {
     const uint64_t Members = Type.What == DataType::Kind::Array ? std::min(Type.Count, ListedMembers) : Type.members();
-    for (uint64_t Index = 0; Index < Members; ++Index)
-      List.Items.push_back(lay(*Type.member(Index).Type, std::nullopt, Depth));
+    for (uint64_t Index = 0; Index < Members; ++Index) {
+      const DataType::Field Member = Type.member(Index);
+      std::optional<ArgumentPart> Inner = Place;
+      if (Inner)
+        Inner->Offset += Member.BitOffset / 8;
+      List.Items.push_back(lay(*Member.Type, std::nullopt, Depth, Inner));
+    }
     return List;
   }
   Slots.push_back({&Type, Argument});

@@ -67,7 +67,10 @@ public:
   uint64_t Spent = 0; ///< As cpu::Run::Work, with a charge for each run's set-up.
 
 private:
-  Term lay(const DataType &Type, std::optional<size_t> Argument, unsigned Depth);
+  /// Place is set within an argument's own bytes.
+  Term lay(const DataType &Type, std::optional<size_t> Argument, unsigned Depth,
+           std::optional<ArgumentPart> Place = {});
+  std::optional<Term> layMulticast(const DataType &Type, ArgumentPart Place);
   LaunchLine assemble(const Trial &Values, unsigned SharedBytes) const;
   bool keepsAssumptions(const Trial &Values) const;
   cpu::Run execute(const PreparedLaunch &Given, cpu::Schedule::Order Threads);

@@ -4,6 +4,7 @@
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/Regex.h"
 
 using namespace llvm;
 
@@ -28,6 +29,40 @@ Error unknownKernel(const LaunchLine &Line, const KernelCatalogue &Catalogue) {
                            (Others.empty() || Others.size() > 8 ? "" : "; this file has " + join(Others, ", ")));
 }
 
+/// The launches of a line, which the word `then` separates.
+SmallVector<StringRef, 1> splitSequence(StringRef Text) {
+  static const Regex Separator("[[:space:]]then([[:space:]]+[A-Za-z_:][^=()]*<<<|$)");
+  SmallVector<StringRef, 1> Parts;
+  for (SmallVector<StringRef> Found; Separator.match(Text, &Found); Text = Text.substr(Found[1].data() - Text.data()))
+    Parts.push_back(Text.take_front(Found[0].data() - Text.data()));
+  Parts.push_back(Text);
+  return Parts;
+}
+
+Expected<std::vector<LaterLaunch>> readLater(ArrayRef<StringRef> Texts, LaunchLine Whole, Kernel Joined,
+                                             const KernelCatalogue &Catalogue) {
+  std::vector<LaterLaunch> Result;
+  for (StringRef Text : Texts) {
+    LaterLaunch &Later = Result.emplace_back();
+    if (Error Failure = parseLaunchLine(Text, Catalogue.Names).moveInto(Later.Line))
+      return Failure;
+    if (!Later.Line.Variables.empty() || Later.Line.FirstBlocks)
+      return createStringError("'with' and 'first' belong to the first launch");
+    for (const Kernel &Each : Catalogue.Kernels)
+      if (namesKernel(Later.Line, Each, Catalogue.Names) && std::exchange(Later.Target, &Each))
+        return createStringError("'" + spell(Later.Line) + "' names several kernels; give its template arguments");
+    if (!Later.Target)
+      return unknownKernel(Later.Line, Catalogue);
+    if (Later.Line.Arguments.size() != Later.Target->Parameters.size())
+      return createStringError(formatv("'{0}' takes {1} arguments, not {2}", spell(Later.Line),
+                                       Later.Target->Parameters.size(), Later.Line.Arguments.size()));
+    appendLaunch(Later, Whole, Joined);
+    if (Error Failure = prepareLaunch(Whole, Joined, Contents::Omitted).takeError())
+      return Failure;
+  }
+  return Result;
+}
+
 Error readComment(const LaunchComment &Comment, const KernelCatalogue &Catalogue, GivenLaunches &Into) {
   // The macros that such a line uses may be absent too, so the name is read first.
   if (Comment.MayBeUnused) {
@@ -37,7 +72,8 @@ Error readComment(const LaunchComment &Comment, const KernelCatalogue &Catalogue
     if (none_of(Catalogue.Kernels, [&](const Kernel &Each) { return namesKernel(*Name, Each, Catalogue.Names); }))
       return Error::success();
   }
-  Expected<LaunchLine> Line = parseLaunchLine(Comment.Text, Catalogue.Names);
+  const SmallVector<StringRef, 1> Sequence = splitSequence(Comment.Text);
+  Expected<LaunchLine> Line = parseLaunchLine(Sequence.front(), Catalogue.Names);
   if (!Line)
     return Line.takeError();
   // `k` means `::k` alone if there is one, as it would in C++.
@@ -48,7 +84,10 @@ Error readComment(const LaunchComment &Comment, const KernelCatalogue &Catalogue
     if (!namesKernel(*Line, Each, Catalogue.Names) || (Exact && Each.Name != Line->KernelName))
       continue;
     if (Expected<PreparedLaunch> Measured = prepareLaunch(*Line, Each, Contents::Omitted)) {
-      Into[&Each].push_back({&Comment, *Line, Measured->TotalBytes, Measured->UsesMulticast});
+      Into[&Each].push_back({&Comment, *Line, Measured->TotalBytes});
+      if (Error Failure =
+              readLater(ArrayRef(Sequence).drop_front(), *Line, Each, Catalogue).moveInto(Into[&Each].back().Then))
+        return createStringError("after 'then': " + toString(std::move(Failure)));
       Fits = true;
     } else if (Misfit.empty() || Each.Parameters.size() == Line->Arguments.size()) {
       Misfit = toString(Measured.takeError());
@@ -62,6 +101,11 @@ Error readComment(const LaunchComment &Comment, const KernelCatalogue &Catalogue
 }
 
 } // namespace
+
+void appendLaunch(const LaterLaunch &Later, LaunchLine &Line, Kernel &Target) {
+  append_range(Line.Arguments, Later.Line.Arguments);
+  append_range(Target.Parameters, Later.Target->Parameters);
+}
 
 Expected<GivenLaunches> readGivenLaunches(const KernelCatalogue &Catalogue) {
   GivenLaunches Result;

@@ -7,12 +7,21 @@
 
 namespace memlift::checking {
 
+/// A launch that follows `then`. Only `tune` runs it, to time it with the first.
+struct LaterLaunch {
+  const Kernel *Target = nullptr;
+  LaunchLine Line;
+};
+
 struct GivenLaunch {
   const LaunchComment *Comment = nullptr;
   LaunchLine Line;
   uint64_t TotalBytes = 0;
-  bool UsesMulticast = false;
+  std::vector<LaterLaunch> Then;
 };
+
+/// Gives a launch, and its kernel, the arguments and parameters of a later one. So the two can share buffers.
+void appendLaunch(const LaterLaunch &Later, LaunchLine &Line, Kernel &Target);
 
 using GivenLaunches = std::map<const Kernel *, std::vector<GivenLaunch>>;
 

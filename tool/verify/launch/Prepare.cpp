@@ -22,6 +22,14 @@ bool fitsInteger(int64_t Value, const DataType::Field &Place) {
   return isIntN(Bits, Value) || (Place.Type->What == DataType::Kind::Unsigned && isUIntN(Bits, Value));
 }
 
+/// The array of pointers, or the pointer to pointers, that is so many bytes into the type.
+const DataType *tableAt(const DataType &Type, uint64_t Offset) {
+  for (const DataType::Field &Member : Type.Fields)
+    if (Offset - Member.BitOffset / 8 < Member.Type->Size)
+      return tableAt(*Member.Type, Offset - Member.BitOffset / 8);
+  return Offset == 0 && Type.Element && isPointer(*Type.Element) ? &Type : nullptr;
+}
+
 class Preparation {
 public:
   Preparation(const LaunchLine &Line, const Kernel &Target, Contents Fill) : Line(Line), Target(Target), Fill(Fill) {}
@@ -39,12 +47,27 @@ public:
         if (holdsAlias(Value) == Aliases)
           if (Error Failure = placeArgument(Index))
             return Failure;
+    for (const Multicast &Each : Multicasts)
+      if (Error Failure = mapReplicas(Each))
+        return inArgument(Each.Address.Argument, std::move(Failure));
     if (Error Failure = placeVariables())
       return Failure;
     return std::move(Result);
   }
 
 private:
+  /// A `multicast(k)`, which waits until every argument has its buffers.
+  struct Multicast {
+    const Term *Value;
+    ArgumentPart Address;
+    unsigned Buffer;
+  };
+
+  Error inArgument(size_t Index, Error Failure) const {
+    return createStringError("argument " + Twine(Index) + " ('" + Target.Parameters[Index].Name +
+                             "'): " + toString(std::move(Failure)));
+  }
+
   static bool holdsAlias(const Term &Value) {
     return Value.What == Term::Kind::Alias || any_of(Value.Items, holdsAlias);
   }
@@ -54,8 +77,7 @@ private:
     Argument &Made = Result.Plain.Arguments[Index];
     Made.Data.resize(Current->Type->Size);
     if (Error Failure = place(Made, {Current->Name, Current->Type}, Line.Arguments[Index]))
-      return createStringError("argument " + Twine(Index) + " ('" + Current->Name +
-                               "'): " + toString(std::move(Failure)));
+      return inArgument(Index, std::move(Failure));
     return Error::success();
   }
 
@@ -68,6 +90,9 @@ private:
       return placeMembers(Into, Place, Value.Items);
     if (Type.What == DataType::Kind::Array && Value.makesBuffer() && !holds(Type, isPointer))
       return placeArray(Into, Place, Value);
+    if (Type.What == DataType::Kind::Array && Value.What == Term::Kind::Replicas && Value.Count <= MaxReplicas &&
+        isPointer(*Type.Element))
+      return placeMembers(Into, Place, replicasOf(Value));
     if (Type.isAggregate())
       return createStringError("'" + Type.Name + "' needs its members in braces, not " + printTerm(Value));
     if (Value.What != Term::Kind::Number)
@@ -121,21 +146,18 @@ private:
       return createStringError("a pointer needs a builder such as data(n), not the number " + printTerm(Value));
     if (!Current)
       return createStringError("a pointer in a device variable can only be nullptr");
-    if (Value.What == Term::Kind::Multicast) {
-      if (uint64_t(Value.Count) >= Line.Arguments.size() || Line.Arguments[Value.Count].What != Term::Kind::Replicas)
-        return createStringError(printTerm(Value) + " must name an argument that is replicas(count, n)");
-      Result.UsesMulticast = true;
-      return Error::success();
-    }
     const DataType &Element = *Place.Type->Element;
-    Expected<Pointer> Address = Value.What == Term::Kind::Alias      ? alias(Value, Element)
-                                : Value.What == Term::Kind::Replicas ? replicate(Place.Name, Value, Element)
-                                : Value.What == Term::Kind::Braces   ? list(Place.Name, Value.Items, Element)
-                                                                     : build(Place.Name, Value, Element);
+    Expected<Pointer> Address = Value.What == Term::Kind::Alias       ? alias(Value, Element)
+                                : Value.What == Term::Kind::Multicast ? allocate(Place.Name, Element, 0, -1)
+                                : Value.What == Term::Kind::Replicas  ? replicate(Place.Name, Value, Element)
+                                : Value.What == Term::Kind::Braces    ? list(Place.Name, Value.Items, Element)
+                                                                      : build(Place.Name, Value, Element);
     if (!Address)
       return Address.takeError();
     Address->At = Place.BitOffset / 8;
     Into.Pointers.push_back(*Address);
+    if (Value.What == Term::Kind::Multicast)
+      Multicasts.push_back({&Value, {size_t(Current - Target.Parameters.data()), Address->At}, Address->Buffer});
     Result.Origins[Address->Buffer].Parameters.push_back(Current);
     return Error::success();
   }
@@ -185,7 +207,44 @@ private:
       return createStringError("'replicas' is for a pointer to pointers, not to '" + Element.Name + "'");
     if (Value.Count > MaxReplicas)
       return createStringError("'replicas' makes at most " + Twine(MaxReplicas) + " buffers");
-    return list(Name, std::vector(Value.Count, Term{.What = Term::Kind::Zeros, .Count = Value.Range}), Element);
+    return list(Name, replicasOf(Value), Element);
+  }
+
+  static std::vector<Term> replicasOf(const Term &Value) {
+    return std::vector(Value.Count, Term{.What = Term::Kind::Zeros, .Count = Value.Range});
+  }
+
+  /// Of a struct's members, the kernel's annotation says which is the table.
+  Error mapReplicas(const Multicast &Given) {
+    const size_t Index = Given.Value->Count;
+    const auto Misfit = [&] {
+      return createStringError(printTerm(*Given.Value) +
+                               " must name an argument that is replicas(count, n) or a list "
+                               "of buffers, or a struct whose table the kernel's annotation names");
+    };
+    if (Index >= Line.Arguments.size())
+      return Misfit();
+    const auto Mapping = find_if(Target.Multicasts, [&](const MulticastMapping &Each) {
+      return Each.Address == Given.Address && Each.Table.Argument == Index;
+    });
+    const uint64_t Offset = Mapping == Target.Multicasts.end() ? 0 : Mapping->Table.Offset;
+    const DataType *Table = tableAt(*Target.Parameters[Index].Type, Offset);
+    if (!Table)
+      return Misfit();
+    std::vector<Pointer> Replicas = Result.Plain.Arguments[Index].Pointers;
+    erase_if(Replicas, [&](const Pointer &Each) { return Each.At - Offset >= Table->Size; });
+    if (isPointer(*Table)) {
+      if (Replicas.empty() || Result.Plain.Buffers[Replicas.front().Buffer].Pointers.size() * Table->Element->Size !=
+                                  Sizes[Replicas.front().Buffer])
+        return Misfit();
+      Replicas = Result.Plain.Buffers[Replicas.front().Buffer].Pointers;
+    }
+    if (any_of(Replicas, [&](const Pointer &Each) {
+          return any_of(Multicasts, [&](const Multicast &Other) { return Other.Buffer == Each.Buffer; });
+        }))
+      return Misfit();
+    Result.Plain.Buffers[Given.Buffer].Replicas = std::move(Replicas);
+    return Error::success();
   }
 
   Expected<Pointer> alias(const Term &Value, const DataType &Element) {
@@ -241,7 +300,8 @@ private:
   const Kernel &Target;
   Contents Fill;
   PreparedLaunch Result;
-  std::vector<uint64_t> Sizes;        ///< Of each buffer, with or without contents.
+  std::vector<uint64_t> Sizes; ///< Of each buffer, with or without contents.
+  std::vector<Multicast> Multicasts;
   const Parameter *Current = nullptr; ///< Null while variables are placed.
 };
 

@@ -15,7 +15,6 @@ struct PreparedLaunch {
   Launch Plain;
   std::vector<BufferOrigin> Origins; ///< As Launch::Buffers.
   uint64_t TotalBytes = 0;
-  bool UsesMulticast = false;
 };
 
 /// Above this many bytes of buffers, a launch is refused.

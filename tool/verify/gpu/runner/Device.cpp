@@ -7,6 +7,8 @@
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Regex.h"
 
+#include <set>
+
 using namespace llvm;
 
 namespace memlift::gpu {
@@ -119,10 +121,37 @@ Bytes LaunchMemory::withAddresses(Bytes Data, ArrayRef<Pointer> Slots) const {
   return Data;
 }
 
+/// A multicast object maps one offset of each replica's memory, so all must lie alike in theirs.
+Error LaunchMemory::placeReplicas(size_t Index) {
+  ArrayRef<Pointer> Replicas = *Given.Buffers[Index].Replicas;
+  auto OffsetOf = [&](const Pointer &Each) { return GuardBytes + Given.Buffers[Each.Buffer].Skew + Each.Offset; };
+  size_t Size = 0;
+  std::set<unsigned> Seen;
+  for (const Pointer &Each : Replicas) {
+    if (OffsetOf(Each) != OffsetOf(Replicas.front()) || Buffers[Each.Buffer].Zone || !Seen.insert(Each.Buffer).second)
+      return createStringError("the replicas are not separate buffers that start alike");
+    Size = std::max<size_t>(Size, 2 * GuardBytes + Given.Buffers[Each.Buffer].Skew + Given.Sizes[Each.Buffer]);
+  }
+  if (Replicas.empty())
+    return createStringError("the launch has no replica");
+  MulticastGroup &Group = Groups.emplace_back(Cuda);
+  MEMLIFT_TRY(Group.create(Replicas.size(), Size));
+  for (auto [Each, Zone] : zip_equal(Replicas, Group.Replicas))
+    Buffers[Each.Buffer].Zone = Zone;
+  Buffers[Index].Data = Group.Address + OffsetOf(Replicas.front());
+  return Error::success();
+}
+
 Error LaunchMemory::create() {
-  for (auto [Memory, Size] : zip_equal(Given.Buffers, Given.Sizes)) {
-    Placement &Place = Buffers.emplace_back();
-    MEMLIFT_TRY(allocate(GuardBytes + Memory.Skew + Size + GuardBytes).moveInto(Place.Zone));
+  Buffers.resize(Given.Buffers.size());
+  for (auto [Index, Memory] : enumerate(Given.Buffers))
+    if (Error Failure = Memory.Replicas ? placeReplicas(Index) : Error::success())
+      NoMulticast = toString(std::move(Failure));
+  for (auto [Memory, Size, Place] : zip_equal(Given.Buffers, Given.Sizes, Buffers)) {
+    if (Memory.Replicas)
+      continue;
+    if (!Place.Zone)
+      MEMLIFT_TRY(allocate(GuardBytes + Memory.Skew + Size + GuardBytes).moveInto(Place.Zone));
     MEMLIFT_TRY(allocate(Size).moveInto(Place.Pristine));
     Place.Data = Place.Zone + GuardBytes + Memory.Skew;
     Place.Size = Size;
@@ -148,6 +177,8 @@ Error LaunchMemory::resetBuffers() const {
 
 Error LaunchMemory::fillGuards(uint8_t Fill) const {
   for (const Placement &Place : Buffers) {
+    if (!Place.Zone)
+      continue;
     MEMLIFT_TRY(Cuda.Fill(Place.Zone, Fill, Place.Data - Place.Zone));
     MEMLIFT_TRY(Cuda.Fill(Place.Data + Place.Size, Fill, GuardBytes));
   }
@@ -156,6 +187,8 @@ Error LaunchMemory::fillGuards(uint8_t Fill) const {
 
 Expected<std::string> LaunchMemory::findStrayWrite(uint8_t Fill) const {
   for (auto [Memory, Place] : zip_equal(Given.Buffers, Buffers)) {
+    if (!Place.Zone)
+      continue;
     for (auto [First, Size] : {std::pair(Place.Zone, Place.Data - Place.Zone), {Place.Data + Place.Size, GuardBytes}}) {
       Bytes Zone(Size);
       MEMLIFT_TRY(Cuda.Download(Zone.data(), First, Size));

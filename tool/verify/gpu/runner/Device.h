@@ -3,7 +3,9 @@
 
 #include "tool/verify/gpu/Driver.h"
 #include "tool/verify/gpu/Manifest.h"
+#include "tool/verify/gpu/runner/Multicast.h"
 
+#include <list>
 #include <map>
 
 namespace memlift::gpu {
@@ -66,17 +68,22 @@ public:
   /// As cuLaunchKernel takes them.
   void **arguments() { return ArgumentPointers.data(); }
 
+  /// Unless it is empty, why a multicast address is null.
+  std::string NoMulticast;
+
 private:
   struct Placement {
     DeviceAddress Zone = 0, Data = 0, Pristine = 0;
     size_t Size = 0;
   };
 
+  llvm::Error placeReplicas(size_t Index);
   Bytes withAddresses(Bytes Data, llvm::ArrayRef<Pointer> Slots) const;
 
   const Driver &Cuda;
   const StoredLaunch &Given;
   std::vector<DeviceAddress> Allocations;
+  std::list<MulticastGroup> Groups;
   std::vector<Placement> Buffers;
   std::vector<Bytes> Arguments;
   std::vector<void *> ArgumentPointers;

@@ -94,6 +94,11 @@ public:
     if (Compared.What != Outcome::Same)
       return std::vector{Compared};
 
+    std::string Stray;
+    MEMLIFT_TRY(tryFollowers().moveInto(Stray));
+    if (!Stray.empty())
+      return std::vector{conclude(Outcome::Skipped, "a kernel after 'then' " + Stray)};
+
     step(Outcome::Same, "setting up the timing");
     MEMLIFT_TRY(Memory.allocate(flushBytes()).moveInto(FlushBuffer));
     std::vector<LaunchResult> Results(Names.size(), Compared);
@@ -137,6 +142,10 @@ private:
           return assignBlame(Reference, *Rewritten.Name, Difference, !Seen.StrayWrite.empty());
       }
 
+    if (!Memory.NoMulticast.empty())
+      return conclude(Outcome::Skipped,
+                      "only the fallback for a null multicast address ran, and gave the same bytes: " +
+                          Memory.NoMulticast);
     unsigned MainArch = Kernel.Builds->front().Arch;
     return conclude(Outcome::Same, Chosen.Pair->Arch >= MainArch
                                        ? ""
@@ -146,7 +155,11 @@ private:
   }
 
   LaunchResult conclude(Outcome What, const Twine &Reason, StringRef Variant = "") const {
-    return {.What = What, .Reason = Reason.str(), .Code = Code, .Variant = Variant.str()};
+    return {.What = What,
+            .Reason = Reason.str(),
+            .Code = Code,
+            .Variant = Variant.str(),
+            .Multicast = Given.usesMulticast()};
   }
 
   void step(Outcome What, StringRef Subject, StringRef Variant = "") { Announce(conclude(What, Subject, Variant)); }
@@ -214,6 +227,34 @@ private:
                              Given.Block.Z, Given.SharedBytes, nullptr, Memory.arguments(), nullptr);
   }
 
+  Error launchFollowers() {
+    for (auto [Next, Loaded] : zip_equal(Given.Followers, Followers))
+      MEMLIFT_TRY(Cuda.LaunchKernel(Loaded.Function, Next.Grid.X, Next.Grid.Y, Next.Grid.Z, Next.Block.X, Next.Block.Y,
+                                    Next.Block.Z, Next.SharedBytes, nullptr, Memory.arguments() + Next.FirstArgument,
+                                    nullptr));
+    return Error::success();
+  }
+
+  /// Loads them and runs them once, so that no rewrite is blamed for their faults. Gives a stray write, in words.
+  Expected<std::string> tryFollowers() {
+    if (Given.Followers.empty())
+      return "";
+    MEMLIFT_TRY(prepare(*Original));
+    step(Outcome::Skipped, "a kernel after 'then'");
+    for (const Follower &Next : Given.Followers) {
+      LoadedKernel &Loaded = Followers.emplace_back(Cuda);
+      MEMLIFT_TRY(Loaded.load(Chosen.Pair->Original, Chosen.Cubin, Next.Symbol, Given.Variables));
+      MEMLIFT_TRY(Loaded.resetVariables());
+      if (Next.SharedBytes)
+        MEMLIFT_TRY(Cuda.SetFunctionAttribute(Loaded.Function, FunctionMaxDynamicSharedBytes, Next.SharedBytes));
+    }
+    MEMLIFT_TRY(Memory.fillGuards(GuardFills[0]));
+    MEMLIFT_TRY(launch(*Original));
+    MEMLIFT_TRY(launchFollowers());
+    MEMLIFT_TRY(Cuda.Synchronize());
+    return Memory.findStrayWrite(GuardFills[0]);
+  }
+
   Expected<Observation> observe(const Version &Version, uint8_t Fill) {
     MEMLIFT_TRY(prepare(Version));
     MEMLIFT_TRY(Memory.fillGuards(Fill));
@@ -249,10 +290,13 @@ private:
 
   Expected<double> timeOnce(const Version &Version) {
     MEMLIFT_TRY(prepare(Version));
+    for (const LoadedKernel &Next : Followers)
+      MEMLIFT_TRY(Next.resetVariables());
     // Besides emptying L2, this keeps the GPU busy while the host queues the launch, so its latency is not timed.
     MEMLIFT_TRY(Cuda.Fill(FlushBuffer, 0, flushBytes()));
     MEMLIFT_TRY(Cuda.RecordEvent(Gpu.Start, nullptr));
     MEMLIFT_TRY(launch(Version));
+    MEMLIFT_TRY(launchFollowers());
     MEMLIFT_TRY(Cuda.RecordEvent(Gpu.Stop, nullptr));
     MEMLIFT_TRY(Cuda.Synchronize());
     float Milliseconds = 0;
@@ -270,7 +314,8 @@ private:
   Image Chosen{};
   std::string Code; ///< Its name, once it has loaded.
   std::optional<Version> Original;
-  std::deque<Version> Rewrites; ///< As Names.
+  std::deque<Version> Rewrites;       ///< As Names.
+  std::deque<LoadedKernel> Followers; ///< As Given.Followers.
   bool OptIn = false;
   DeviceAddress FlushBuffer = 0;
 };

@@ -30,6 +30,17 @@ constexpr bool agrees(DriverCall<Ours...> Driver::*, CUresult (*)(Theirs...)) {
   static_assert(agrees(&Driver::Member, &(Symbol)), #Symbol);                                                          \
   static_assert(std::string_view(#Symbol) == SPELLING(Symbol) || std::string_view(#Symbol) == "cuEventElapsedTime");
 MEMLIFT_DRIVER_CALLS(CHECK)
+MEMLIFT_MULTICAST_CALLS(CHECK)
+
+static_assert(offsetof(MulticastProperties, Size) == offsetof(CUmulticastObjectProp, size));
+static_assert(offsetof(MemoryProperties, Device) == offsetof(CUmemAllocationProp, location.id));
+static_assert(offsetof(MemoryAccess, Flags) == offsetof(CUmemAccessDesc, flags));
+static_assert(MemoryProperties().Type == CU_MEM_ALLOCATION_TYPE_PINNED);
+static_assert(MemoryProperties().Location == CU_MEM_LOCATION_TYPE_DEVICE);
+static_assert(MemoryAccess().Location == CU_MEM_LOCATION_TYPE_DEVICE);
+static_assert(MemoryAccess().Flags == CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
+static_assert(+DeviceHasMulticast == CU_DEVICE_ATTRIBUTE_MULTICAST_SUPPORTED);
+static_assert(+MulticastRecommendedGranule == CU_MULTICAST_GRANULARITY_RECOMMENDED);
 
 static_assert(sizeof(CUresult) == sizeof(int) && CUDA_SUCCESS == 0);
 static_assert(+DeviceL2Bytes == CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);

@@ -2,6 +2,7 @@
 // a stray write lands in a guard zone, a wild one faults and spoils the context, and an endless loop hangs.
 // These variables make it misbehave in other ways:
 //   DOUBLE_ARCH=86             the GPU's architecture (default 90); 0 for no GPU
+//   DOUBLE_MULTICAST=4         that many GPUs, which have multicast (default: one, which has not)
 //   DOUBLE_REFUSE=cubin,ptx    kinds of image that it will not load
 //   DOUBLE_CRASH=TEXT          kills the process at a launch of a kernel whose name holds TEXT
 //   DOUBLE_ORIGINAL_US=1,2,…   the times of the original's runs, in a cycle (default 100)
@@ -63,9 +64,24 @@ StringRef setting(const char *Name, const char *Default = "") {
 }
 
 double number(StringRef Text) { return std::stod(Text.str()); }
+int multicastDevices() { return number(setting("DOUBLE_MULTICAST", "0")); }
+int deviceCount() { return std::max(multicastDevices(), 1); }
 int architecture() { return number(setting("DOUBLE_ARCH", "90")); }
 
+/// What cuMemCreate or cuMulticastCreate made.
+struct Physical {
+  size_t Size = 0;
+  int Device = -1;     ///< For plain memory.
+  unsigned Wanted = 0; ///< For a multicast object, its devices.
+  std::map<int, CUmemGenericAllocationHandle> Bound;
+  CUdeviceptr Address = 0;
+};
+constexpr size_t Granule = 4 << 10;
+
 struct {
+  std::map<CUmemGenericAllocationHandle, Physical> Handles;
+  CUmemGenericAllocationHandle LastHandle = 0;
+  std::map<CUdeviceptr, CUmemGenericAllocationHandle> Mapped;
   bool Initialised = false;
   CUctx_st Context;
   CUresult Status = CUDA_ERROR_INVALID_CONTEXT; ///< What every call gives: stays set after a fault.
@@ -95,11 +111,16 @@ std::optional<CUdeviceptr> allocationHolding(CUdeviceptr Address, size_t Size) {
   return Address - Base <= Data.size() && Size <= Data.size() - (Address - Base) ? std::optional(Base) : std::nullopt;
 }
 
+const Physical *multicastAt(CUdeviceptr Base) {
+  const Physical *Found = Gpu.Mapped.contains(Base) ? &Gpu.Handles.at(Gpu.Mapped[Base]) : nullptr;
+  return Found && Found->Wanted ? Found : nullptr;
+}
+
 CUresult withMemory(CUdeviceptr Address, size_t Size, function_ref<void(uint8_t *)> Use) {
   if (Gpu.Status)
     return Gpu.Status;
   std::optional<CUdeviceptr> Base = allocationHolding(Address, Size);
-  if (!Base)
+  if (!Base || multicastAt(*Base))
     return CUDA_ERROR_INVALID_VALUE;
   Use(Gpu.Memory[*Base].data() + (Address - *Base));
   return CUDA_SUCCESS;
@@ -141,6 +162,12 @@ CUresult execute(const CUfunc_st &Function, Launch Given, void **Arguments) {
   for (size_t Index = 0; Index < Reached.size(); ++Index) {
     const Bytes &Data = Gpu.Memory[Reached[Index]];
     Given.Buffers.push_back({"device memory", Data, 0, findPointers(Data, Reached)});
+    if (const Physical *Object = multicastAt(Reached[Index])) {
+      Bytes Table(Object->Bound.size() * sizeof(CUdeviceptr));
+      for (auto [Number, Binding] : enumerate(Object->Bound))
+        support::endian::write64le(&Table[Number * sizeof(CUdeviceptr)], Gpu.Handles.at(Binding.second).Address);
+      Given.Buffers.back().Replicas = findPointers(Table, Reached);
+    }
   }
   for (const auto &[Name, Address] : Module.Variables)
     Given.Variables.push_back({Name, Gpu.Memory[Address]});
@@ -196,8 +223,15 @@ CUresult cuDriverGetVersion(int *Version) {
 }
 
 CUresult cuDeviceGet(CUdevice *Device, int Ordinal) {
-  *Device = 0;
-  return !Gpu.Initialised ? CUDA_ERROR_NOT_INITIALIZED : Ordinal ? CUDA_ERROR_INVALID_DEVICE : CUDA_SUCCESS;
+  *Device = Ordinal;
+  return !Gpu.Initialised           ? CUDA_ERROR_NOT_INITIALIZED
+         : Ordinal >= deviceCount() ? CUDA_ERROR_INVALID_DEVICE
+                                    : CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetCount(int *Count) {
+  *Count = deviceCount();
+  return CUDA_SUCCESS;
 }
 
 CUresult cuDeviceGetName(char *Name, int Size, CUdevice) {
@@ -212,6 +246,8 @@ CUresult cuDeviceGetAttribute(int *Value, CUdevice_attribute Attribute, CUdevice
     *Value = architecture() % 10;
   else if (Attribute == CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)
     *Value = L2Bytes;
+  else if (Attribute == CU_DEVICE_ATTRIBUTE_MULTICAST_SUPPORTED)
+    *Value = multicastDevices() > 0;
   else
     return CUDA_ERROR_INVALID_VALUE;
   return CUDA_SUCCESS;
@@ -305,6 +341,69 @@ CUresult cuMemAlloc(CUdeviceptr *Address, size_t Size) {
 }
 
 CUresult cuMemFree(CUdeviceptr Address) { return Gpu.Memory.erase(Address) ? Gpu.Status : CUDA_ERROR_INVALID_VALUE; }
+
+static CUresult require(bool Holds) { return Holds ? Gpu.Status : CUDA_ERROR_INVALID_VALUE; }
+
+CUresult cuMulticastGetGranularity(size_t *Size, const CUmulticastObjectProp *, CUmulticastGranularity_flags) {
+  *Size = Granule;
+  return Gpu.Status;
+}
+
+CUresult cuMulticastCreate(CUmemGenericAllocationHandle *Handle, const CUmulticastObjectProp *Wanted) {
+  Gpu.Handles[ *Handle = ++Gpu.LastHandle] = {.Size = Wanted->size, .Wanted = Wanted->numDevices};
+  return require(Wanted->size % Granule == 0 && int(Wanted->numDevices) <= multicastDevices());
+}
+
+CUresult cuMulticastAddDevice(CUmemGenericAllocationHandle Handle, CUdevice Device) {
+  return require(Gpu.Handles.at(Handle).Bound.try_emplace(Device).second);
+}
+
+CUresult cuMulticastBindMem(CUmemGenericAllocationHandle Handle, size_t Offset, CUmemGenericAllocationHandle Memory,
+                            size_t MemoryOffset, size_t Size, unsigned long long) {
+  Physical &Object = Gpu.Handles.at(Handle);
+  const auto Slot = Object.Bound.find(Gpu.Handles.at(Memory).Device);
+  return require(Object.Bound.size() == Object.Wanted && !Offset && !MemoryOffset && Size == Object.Size &&
+                 Slot != Object.Bound.end() && !std::exchange(Slot->second, Memory));
+}
+
+CUresult cuMulticastUnbind(CUmemGenericAllocationHandle Handle, CUdevice Device, size_t, size_t) {
+  return require(Gpu.Handles.at(Handle).Bound.erase(Device));
+}
+
+CUresult cuMemCreate(CUmemGenericAllocationHandle *Handle, size_t Size, const CUmemAllocationProp *Where,
+                     unsigned long long) {
+  if (Size > MemoryBytes)
+    return CUDA_ERROR_OUT_OF_MEMORY;
+  Gpu.Handles[ *Handle = ++Gpu.LastHandle] = {.Size = Size, .Device = Where->location.id};
+  return require(Size % Granule == 0 && Where->location.id < deviceCount());
+}
+
+CUresult cuMemRelease(CUmemGenericAllocationHandle Handle) { return require(Gpu.Handles.erase(Handle)); }
+
+CUresult cuMemAddressReserve(CUdeviceptr *Address, size_t Size, size_t, CUdeviceptr, unsigned long long) {
+  Gpu.Memory.erase(*Address = allocate(Size, 0));
+  return Gpu.Status;
+}
+
+CUresult cuMemAddressFree(CUdeviceptr Address, size_t) { return require(!Gpu.Mapped.contains(Address)); }
+
+CUresult cuMemMap(CUdeviceptr Address, size_t Size, size_t Offset, CUmemGenericAllocationHandle Handle,
+                  unsigned long long) {
+  Gpu.Mapped[Address] = Handle;
+  Gpu.Handles.at(Handle).Address = Address;
+  return require(!Offset && Size == Gpu.Handles.at(Handle).Size);
+}
+
+CUresult cuMemUnmap(CUdeviceptr Address, size_t) {
+  Gpu.Memory.erase(Address);
+  return require(Gpu.Mapped.erase(Address));
+}
+
+// Until this call, the memory cannot be reached.
+CUresult cuMemSetAccess(CUdeviceptr Address, size_t Size, const CUmemAccessDesc *Access, size_t) {
+  Gpu.Memory[Address].assign(Size, 0xcd);
+  return require(Gpu.Mapped.contains(Address) && Access->location.id == 0);
+}
 
 CUresult cuMemcpyHtoD(CUdeviceptr To, const void *From, size_t Size) {
   return withMemory(To, Size, [&](uint8_t *Data) { std::memcpy(Data, From, Size); });

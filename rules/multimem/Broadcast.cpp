@@ -1,0 +1,222 @@
+#include "rules/multimem/Broadcast.h"
+
+#include "rules/analysis/Effects.h"
+#include "rules/analysis/Names.h"
+
+#include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+
+namespace memlift::multimem {
+namespace {
+
+/// The class, if it is libcu++'s and has one of these names.
+const CXXRecordDecl *libraryClass(QualType Type, std::initializer_list<StringRef> Names) {
+  const CXXRecordDecl *Class = Type->getAsCXXRecordDecl();
+  return Class && Class->getIdentifier() && llvm::is_contained(Names, Class->getName()) &&
+                 StringRef(Class->getQualifiedNameAsString()).starts_with("cuda::")
+             ? Class
+             : nullptr;
+}
+
+/// The expression that a pointer or lvalue is a cast, a part or an offset of. Null if it is none of those.
+const Expr *baseOf(const Expr &Source, Trail &Way, const ASTContext &Context) {
+  if (const Expr *Referent = referentOf(Source))
+    return Referent;
+  if (const auto *Cast = dyn_cast<CastExpr>(&Source))
+    return llvm::is_contained({CK_NoOp, CK_BitCast, CK_LValueBitCast, CK_ArrayToPointerDecay, CK_DerivedToBase,
+                               CK_UncheckedDerivedToBase},
+                              Cast->getCastKind())
+               ? Cast->getSubExpr()
+               : nullptr;
+  if (const auto *Element = dyn_cast<ArraySubscriptExpr>(&Source))
+    return Element->getBase();
+  if (const auto *Unary = dyn_cast<UnaryOperator>(&Source))
+    return llvm::is_contained({UO_Deref, UO_AddrOf}, Unary->getOpcode()) ? Unary->getSubExpr() : nullptr;
+  if (const auto *Sum = dyn_cast<BinaryOperator>(&Source);
+      Sum && Sum->isAdditiveOp() && Sum->getType()->isPointerType())
+    return Sum->getLHS()->getType()->isPointerType() ? Sum->getLHS() : Sum->getRHS();
+  const auto *Member = dyn_cast<MemberExpr>(&Source);
+  const auto *Field = Member ? dyn_cast<FieldDecl>(Member->getMemberDecl()) : nullptr;
+  if (!Field || Field->getType()->isReferenceType())
+    return nullptr;
+  Way.Packed |= Field->isBitField() || Context.getDeclAlign(Field) < Context.getTypeAlignInChars(Field->getType());
+  return Member->getBase();
+}
+
+bool keepsInitialValue(const KernelModel &Model, const VarDecl &Local, const Frame &In) {
+  return !isa<ParmVarDecl>(Local) && Local.hasInit() && llvm::any_of(Model.objects(), [&](const Object &Each) {
+    return Each.Decl == &Local && Each.Owner == &In &&
+           (!Local.getType()->isPointerType() || (!Each.Escaped && Model.writesOf(Each).size() == 1));
+  });
+}
+
+std::optional<PeerStore> matchStore(const KernelModel &Model, const Node &Statement) {
+  const auto *Whole = Statement.Statement ? dyn_cast_or_null<Expr>(Statement.Source) : nullptr;
+  if (!Whole)
+    return std::nullopt;
+  Whole = Whole->IgnoreImplicit()->IgnoreParens();
+  PeerStore Store = {&Statement, Model.writeOf(*Whole, *Statement.In)};
+  if (Store.Effect) {
+    if (!Store.Effect->isMemoryAccess())
+      return std::nullopt;
+    Store.Place = Store.Effect->Place;
+    Store.Value = Store.Effect->Value;
+  } else if (const auto *Call = dyn_cast<CXXMemberCallExpr>(Whole);
+             Call && Call->getMethodDecl() && Call->getMethodDecl()->getNameAsString() == "store") {
+    Store.Place = Call->getImplicitObjectArgument()->IgnoreParenBaseCasts()->IgnoreParenImpCasts();
+    const QualType Type = Store.Place->getType();
+    Store.Atomic = libraryClass(Type->isPointerType() ? Type->getPointeeType() : Type, {"atomic", "atomic_ref"});
+    Store.Effect = findNode(Model, Statement.span(),
+                            [&](const Node &Step) { return Step.What == Node::Call && Step.Source == Call; });
+    if (!Store.Atomic || !Store.Effect)
+      return std::nullopt;
+    Store.Place = Type->isPointerType() ? Call->getImplicitObjectArgument() : Store.Place;
+    Store.Value = Call->getArg(0);
+  } else {
+    return std::nullopt;
+  }
+  std::optional<Trail> From = trace(Model, *Store.Place, *Statement.In);
+  if (!From)
+    return std::nullopt;
+  Store.From = std::move(*From);
+  return Store;
+}
+
+/// The first pointer on the trail that the body does not declare.
+const Expr *replicaIn(const Trail &Way, const Node &Body) {
+  for (const Trail::Step &Each : Way.Locals)
+    if (!isDeclaredIn(*Each.Name->getDecl(), *Body.Source))
+      return Each.Load;
+  return Way.Load;
+}
+
+/// The innermost loop from one iteration of which to the next the pointer is another of its table.
+const Node *loopOverTable(Kernel &In, const PeerStore &Store) {
+  const Node *Found = nullptr;
+  for (const unsigned Number : In.Values.address(*Store.From.Read).symbols())
+    if (const Node *Loop = In.Values.symbol(Number).Loop; Loop && (!Found || Found->contains(*Loop)))
+      Found = Loop;
+  return Found && Found->In == Store.Statement->In && Found->body().contains(*Store.Statement) ? Found : nullptr;
+}
+
+/// The statement's text, without the peer's pointer and without blanks.
+std::optional<std::string> patternOf(const SourceText &Source, const PeerStore &Store) {
+  const std::optional<TextRange> Whole = Source.range(*Store.Statement->Source);
+  const std::optional<TextRange> Hole = Store.Replica ? Source.range(*Store.Replica) : std::nullopt;
+  if (!Whole || !Hole || !Whole->contains(*Hole))
+    return std::nullopt;
+  std::string Text = (Source.text(Whole->front().upTo(*Hole)) + "@" + Source.text(Hole->upTo(Whole->back()))).str();
+  llvm::erase_if(Text, llvm::isSpace);
+  return Text;
+}
+
+bool continuesRun(Kernel &In, const SourceText &Source, const PeerStore &Last, const PeerStore &Next) {
+  const Node &Before = *Last.Statement, &After = *Next.Statement;
+  return Before.Parent == After.Parent && isa_and_nonnull<CompoundStmt>(Before.Parent->Source) &&
+         Before.End == After.Index && patternOf(Source, Last) && patternOf(Source, Last) == patternOf(Source, Next) &&
+         (In.Values.address(*Next.From.Read) - In.Values.address(*Last.From.Read)).constant();
+}
+
+} // namespace
+
+const Expr *referentOf(const Expr &Construction) {
+  const Expr *Bare = Construction.IgnoreImplicit()->IgnoreParens();
+  if (const auto *Cast = dyn_cast<CXXFunctionalCastExpr>(Bare))
+    Bare = Cast->getSubExpr()->IgnoreImplicit();
+  const auto *Call = dyn_cast<CXXConstructExpr>(Bare);
+  if (!Call || Call->getNumArgs() != 1 || !libraryClass(Call->getType(), {"atomic_ref"}))
+    return nullptr;
+  return Call->getConstructor()->isCopyOrMoveConstructor() ? referentOf(*Call->getArg(0)) : Call->getArg(0);
+}
+
+std::optional<Trail> trace(const KernelModel &Model, const Expr &Place, const Frame &In) {
+  Trail Way;
+  for (const Expr *At = &Place; At;) {
+    At = At->IgnoreParens();
+    const auto *Cast = dyn_cast<CastExpr>(At);
+    const Expr *Load = Cast && Cast->getCastKind() == CK_LValueToRValue ? Cast : nullptr;
+    const auto *Name = dyn_cast<DeclRefExpr>(Load ? Cast->getSubExpr()->IgnoreParens() : At);
+    const auto *Local = Name ? dyn_cast<VarDecl>(Name->getDecl()) : nullptr;
+    if (Load && !(Local && !Local->getType()->isReferenceType())) {
+      Way.Load = Load;
+      Way.Read = Model.readOf(*Cast->getSubExpr(), In);
+      return Way.Read ? std::optional(Way) : std::nullopt;
+    }
+    if (!Local) {
+      At = baseOf(*At, Way, Model.context());
+      continue;
+    }
+    const bool Seen = llvm::any_of(Way.Locals, [&](const Trail::Step &Each) { return Each.Name->getDecl() == Local; });
+    if (Seen || !keepsInitialValue(Model, *Local, In) ||
+        !(Load || Local->getType()->isReferenceType() || referentOf(*Local->getInit())))
+      return std::nullopt;
+    Way.Locals.push_back({Name, Load});
+    At = Local->getInit();
+  }
+  return std::nullopt;
+}
+
+bool Broadcast::stores(const Node &Step) const {
+  return llvm::any_of(Stores, [&](const PeerStore &Each) { return Each.Effect->contains(Step); });
+}
+
+std::vector<Broadcast> findBroadcasts(Kernel &In, const SourceText &Source) {
+  llvm::MapVector<const Node *, Broadcast> Sites;
+  const Node *Run = nullptr;
+  for (const Node &Statement : In.Model.nodes()) {
+    std::optional<PeerStore> Store = matchStore(In.Model, Statement);
+    if (!Store || !Source.isUserCode(Statement.Source->getBeginLoc()))
+      continue;
+    const Node *Loop = loopOverTable(In, *Store);
+    Store->Replica = replicaIn(Store->From, Loop ? Loop->body() : Statement);
+    if (!Loop && !(Run && continuesRun(In, Source, Sites[Run].Stores.back(), *Store)))
+      Run = &Statement;
+    Broadcast &Site = Sites[Loop ? Loop : Run];
+    Site.Loop = Loop;
+    if (!Loop || Site.Written.empty())
+      Site.Written.push_back(Loop ? Loop : &Statement);
+    Site.Stores.push_back(std::move(*Store));
+  }
+  std::vector<Broadcast> Found;
+  for (Broadcast &Site : llvm::make_second_range(Sites))
+    if (Site.Loop || Site.Written.size() > 1)
+      Found.push_back(std::move(Site));
+  return Found;
+}
+
+OrReason<std::string> spellSemantics(const PeerStore &Store, const ASTContext &Context) {
+  const auto Spell = [](StringRef Order, StringRef Scope) {
+    return llvm::formatv("<memlift::order::{0}, memlift::scope::{1}>", Order, Scope).str();
+  };
+  // PTX gives a volatile store the meaning of a relaxed one at system scope.
+  if (!Store.Atomic)
+    return Store.Effect->Volatile ? Spell("relaxed", "sys") : "";
+  const auto NameOf = [](QualType Type, const llvm::APSInt &Value) -> StringRef {
+    if (const EnumDecl *Enumeration = Type->getAsEnumDecl())
+      for (const EnumConstantDecl *Each : Enumeration->enumerators())
+        if (llvm::APSInt::isSameValue(Each->getInitVal(), Value))
+          return Each->getName().rsplit('_').second.empty() ? Each->getName() : Each->getName().rsplit('_').second;
+    return "";
+  };
+  const Expr &Order = *cast<CallExpr>(Store.Effect->Source)->getArg(1);
+  Expr::EvalResult Known;
+  if (!Order.EvaluateAsInt(Known, Context))
+    return Reason{"the atomic store's memory order is not a constant", Store.Statement->location(),
+                  "the store is here"};
+  const StringRef OrderName = NameOf(Order.getType(), Known.Val.getInt());
+  if (OrderName != "relaxed" && OrderName != "release")
+    return Reason{"multimem.st can be relaxed or release, but not sequentially consistent; if one of those is enough, "
+                  "pass it to store()",
+                  Store.Statement->location(), "the store is here"};
+  const TemplateArgumentList &Arguments = cast<ClassTemplateSpecializationDecl>(Store.Atomic)->getTemplateArgs();
+  const StringRef Scope =
+      Arguments.size() > 1 ? NameOf(Arguments[1].getIntegralType(), Arguments[1].getAsIntegral()) : "system";
+  return Spell(OrderName, llvm::StringSwitch<StringRef>(Scope)
+                              .Cases({"thread", "block"}, "cta")
+                              .Case("cluster", "cluster")
+                              .Case("device", "gpu")
+                              .Default("sys"));
+}
+
+} // namespace memlift::multimem

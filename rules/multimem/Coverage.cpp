@@ -1,0 +1,169 @@
+// Whether a loop or run visits each replica that an annotation names, and no other.
+#include "rules/analysis/Effects.h"
+#include "rules/multimem/Broadcast.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+namespace memlift::multimem {
+namespace {
+
+using llvm::formatv;
+
+constexpr int64_t PointerBytes = 8;
+
+/// A value that each iteration of a loop changes by a constant.
+struct Progression {
+  Polynomial First;
+  int64_t Step = 0;
+};
+
+std::optional<Progression> progressionOf(const Arithmetic &Values, const Polynomial &Value, const Node &Loop) {
+  Progression Result = {Value};
+  for (const unsigned Number : Value.symbols()) {
+    const Arithmetic::Symbol &Each = Values.symbol(Number);
+    if (!Each.Loop || !Loop.contains(*Each.Loop))
+      continue;
+    const std::optional<int64_t> Factor = Value.coefficientOf(Number).constant();
+    if (Each.Loop != &Loop || !Factor || !Each.Start || !Each.Step || !Each.Step->constant())
+      return std::nullopt;
+    Result.First = Result.First + (*Each.Start - Polynomial::symbol(Number)) * *Factor;
+    Result.Step += *Factor * *Each.Step->constant();
+  }
+  return Result.First.overflowed() ? std::nullopt : std::optional(Result);
+}
+
+/// Whether the loop makes this many trips, if that is at least one.
+bool makesTrips(Arithmetic &Values, const Node &Loop, const Polynomial &Trips) {
+  const Expr *Condition = nullptr;
+  if (const auto *For = dyn_cast<ForStmt>(Loop.Source))
+    Condition = For->getCond();
+  else if (const auto *Range = dyn_cast<CXXForRangeStmt>(Loop.Source))
+    Condition = Range->getCond();
+  const auto *Test = Condition ? dyn_cast<BinaryOperator>(Condition->IgnoreParenImpCasts()) : nullptr;
+  if (!Test || !(Test->isRelationalOp() || Test->getOpcode() == BO_NE))
+    return false;
+  const auto Of = [&](const Expr *Side) { return Values.evaluate(*Side, *Loop.In, Loop.condition()); };
+  const std::optional<Progression> Gap = progressionOf(Values, Of(Test->getRHS()) - Of(Test->getLHS()), Loop);
+  if (!Gap || !Gap->Step)
+    return false;
+  const BinaryOperatorKind Opcode = Test->getOpcode();
+  const bool Closes = Opcode == BO_NE || (Gap->Step < 0) == (Opcode == BO_LT || Opcode == BO_LE);
+  return Closes && Gap->First + (Trips - (Opcode == BO_LE || Opcode == BO_GE)) * Gap->Step == 0;
+}
+
+/// Whether, in Count trips, the offset takes each value that a table of Count pointers has.
+bool visitsAll(Arithmetic &Values, const Node &Loop, const Polynomial &Offset, const Polynomial &Count) {
+  if (const std::optional<Progression> Straight = progressionOf(Values, Offset, Loop))
+    return (Straight->Step == PointerBytes && Straight->First == 0) ||
+           (Straight->Step == -PointerBytes && Straight->First == (Count - 1) * PointerBytes);
+  // `(rank + p) % count`. A remainder below zero would have left the table.
+  return llvm::any_of(Offset.symbols(), [&](unsigned Number) {
+    const std::optional<Arithmetic::Operation> &Quotient = Values.symbol(Number).Operator;
+    if (!Quotient || Quotient->Opcode != BO_Div || Quotient->Right != Count ||
+        Offset != (Quotient->Left - Polynomial::symbol(Number) * Count) * PointerBytes)
+      return false;
+    const std::optional<Progression> Dividend = progressionOf(Values, Quotient->Left, Loop);
+    return Dividend && std::abs(Dividend->Step) == 1;
+  });
+}
+
+/// The symbols of an address, and for those that a loop moves, of where they started.
+std::vector<unsigned> originsOf(const Arithmetic &Values, const Polynomial &Address) {
+  std::vector<unsigned> Origins = Address.symbols();
+  for (const unsigned Number : Address.symbols())
+    llvm::append_range(Origins, Values.symbol(Number).Start.value_or(0).symbols());
+  return Origins;
+}
+
+/// The annotation speaks of the values that the kernel was given.
+std::optional<Reason> checkUnchanged(const Kernel &In, const Annotation &Line, const Node &Entry) {
+  for (const Object &Local : In.Model.objects()) {
+    if (Local.Where != Space::Local || !Local.Decl ||
+        !llvm::is_contained({Line.Address.Root, Line.Table.Root, Line.Bound.Root}, Local.Decl))
+      continue;
+    if (const ArrayRef<const Node *> Writes = In.Model.writesOf(Local); Local.Escaped || Writes.size() > 1)
+      return Reason{formatv("the kernel may change {0}, which the annotation names; change a copy", Local.name()),
+                    Writes.back()->location(), Writes.size() > 1 ? "it is changed here" : ""};
+  }
+  for (const Node &Step : In.Model.nodes()) {
+    if (!Step.isMemoryAccess())
+      continue;
+    if (Step.What == Node::Write && Step.Place && Step.Place->getType()->isPointerType() &&
+        llvm::any_of(Entry.Targets, [&](const Object *Table) { return Step.touches(*Table); }))
+      return Reason{formatv("the kernel may change the pointers in '{0}'", Line.Table.Text), Step.location(),
+                    "a pointer is stored here"};
+    if (Line.Address.Root->getType()->isPointerType() && Step.Targets.size() == 1 &&
+        Step.Targets[0]->Decl == Line.Address.Root)
+      return Reason{formatv("'{0}' is used as an ordinary pointer, which a multicast address cannot be; correct the "
+                            "annotation",
+                            Line.Address.Text),
+                    Step.location(), "it is used here"};
+  }
+  return std::nullopt;
+}
+
+} // namespace
+
+std::optional<Polynomial> valueOf(Kernel &In, const Path &Named) {
+  for (const Node &Read : In.Model.nodes()) {
+    if (Read.What != Node::Read || !Read.Place || Read.Targets.size() != 1 || Read.Targets[0]->Decl != Named.Root ||
+        Read.isMemoryAccess())
+      continue;
+    const Polynomial Address = In.Values.address(Read);
+    for (const unsigned Number : originsOf(In.Values, Address)) {
+      const Polynomial Wanted = Polynomial::symbol(Number) + int64_t(Named.Offset);
+      if (In.Values.symbol(Number).Address != Named.Root)
+        continue;
+      if (Named.Type->isArrayType())
+        return Wanted;
+      if (Address == Wanted && In.Model.context().hasSameUnqualifiedType(Read.Place->getType(), Named.Type))
+        return In.Values.valueRead(Read);
+    }
+  }
+  return std::nullopt;
+}
+
+const Annotation *tableOf(Kernel &In, ArrayRef<Annotation> Lines, const Node &Read) {
+  if (isa<MemberExpr>(Read.Place->IgnoreParenImpCasts()))
+    return nullptr;
+  const auto *Element = dyn_cast<ArraySubscriptExpr>(Read.Place->IgnoreParenImpCasts());
+  const std::vector<unsigned> Origins = originsOf(In.Values, In.Values.address(Read));
+  SmallVector<const Annotation *> Near;
+  for (const Annotation &Line : Lines) {
+    const std::optional<Polynomial> Table = valueOf(In, Line.Table);
+    if (Element && Table == In.Values.evaluate(*Element->getBase(), *Read.In, Read))
+      return &Line;
+    if (Table && !Table->symbols().empty() && llvm::is_contained(Origins, Table->symbols().front()))
+      Near.push_back(&Line);
+  }
+  return Near.size() == 1 ? Near.front() : nullptr;
+}
+
+std::optional<Reason> checkCoverage(Kernel &In, const Broadcast &Site) {
+  std::set<std::optional<int64_t>> Offsets;
+  for (const PeerStore &Store : Site.Stores) {
+    const Annotation &Line = *Store.Mapped;
+    const Node &Entry = *Store.From.Read;
+    if (std::optional<Reason> Why = checkUnchanged(In, Line, Entry))
+      return Why;
+    if (!Store.Replica || In.Values.evaluate(*Store.Replica, *Entry.In, *Store.Effect) != In.Values.valueRead(Entry))
+      return Reason{"an offset is added to the peer's pointer before this statement; add it in the store",
+                    Store.Statement->location(), "the store is here"};
+    const Polynomial Offset = In.Values.address(Entry) - *valueOf(In, Line.Table);
+    const std::optional<Polynomial> Count = Line.Bound.Root ? valueOf(In, Line.Bound) : Polynomial(Line.Count);
+    const std::optional<int64_t> Fixed = Offset.constant();
+    const bool Covers =
+        Site.Loop
+            ? Count && makesTrips(In.Values, *Site.Loop, *Count) && visitsAll(In.Values, *Site.Loop, Offset, *Count)
+            : Count == Polynomial(Site.Stores.size()) && Fixed >= 0 && *Fixed % PointerBytes == 0 &&
+                  *Fixed / PointerBytes < Line.Count && Offsets.insert(Fixed).second;
+    if (!Covers)
+      return Reason{formatv("a multicast store reaches all of {0}[0..{1}) and no other, which memlift cannot show of "
+                            "this {2}",
+                            Line.Table.Text, Line.Bound.Text, Site.Loop ? "loop" : "run of stores"),
+                    Line.Where, "the replicas are named here"};
+  }
+  return std::nullopt;
+}
+
+} // namespace memlift::multimem

@@ -1,0 +1,269 @@
+// memlift-multimem: one value that is stored at one offset of every peer's buffer goes through their multicast address.
+#include "rules/analysis/Definitions.h"
+#include "rules/analysis/Effects.h"
+#include "rules/analysis/Intrinsics.h"
+#include "rules/analysis/Names.h"
+#include "rules/multimem/Broadcast.h"
+
+#include "llvm/ADT/MapVector.h"
+#include "llvm/Support/FormatVariadic.h"
+
+namespace memlift {
+namespace multimem {
+namespace {
+
+using llvm::formatv;
+
+constexpr StringRef LeftAlone = "stores to peers left as they are";
+constexpr unsigned NarrowestBytes = 4;
+
+/// Whether the site is what an earlier rewrite kept for a null address.
+bool isFallback(const KernelModel &Model, const Broadcast &Site) {
+  for (const Node *Outer = Site.first().Parent; Outer; Outer = Outer->Parent) {
+    const auto IsTest = [](const Node &Step) {
+      const auto *Call = dyn_cast_or_null<CallExpr>(Step.Source);
+      const FunctionDecl *Callee = Call ? Call->getDirectCallee() : nullptr;
+      return Callee && isInDeviceHeader(*Callee) && Callee->getNameAsString() == "has_multicast";
+    };
+    if (Outer->What == Node::Branch && Outer->Children[2]->contains(Site.first()) &&
+        findNode(Model, Outer->condition().span(), IsTest))
+      return true;
+  }
+  return false;
+}
+
+/// Without an annotation, only a walk along a table of the kernel's is worth a remark.
+bool walksTable(Kernel &In, const Broadcast &Site) {
+  const Node &Entry = *Site.Stores.front().From.Read;
+  const std::vector<unsigned> Symbols = In.Values.address(Entry).symbols();
+  return !isa<MemberExpr>(Entry.Place->IgnoreParenImpCasts()) &&
+         isa_and_nonnull<ParmVarDecl>(Entry.Targets.front()->Decl) &&
+         (!Site.Loop || llvm::any_of(Symbols, [&](unsigned Number) {
+           const Arithmetic::Symbol &Each = In.Values.symbol(Number);
+           return Each.Loop == Site.Loop && Each.Step && Each.Step->constant();
+         }));
+}
+
+Reason askForAnnotation(const SourceText &Source, const Kernel &In, const Broadcast &Site) {
+  const auto TextOf = [&](const Expr *Part, StringRef Otherwise) {
+    const std::optional<TextRange> Range = Part && !Site.first().In->Caller ? Source.range(*Part) : std::nullopt;
+    return (Range ? Source.text(*Range) : Otherwise).str();
+  };
+  const auto *Element = dyn_cast<ArraySubscriptExpr>(Site.Stores.front().From.Read->Place->IgnoreParenImpCasts());
+  const auto *For = Site.Loop ? dyn_cast<ForStmt>(Site.Loop->Source) : nullptr;
+  const auto *Test = For ? dyn_cast_or_null<BinaryOperator>(For->getCond()) : nullptr;
+  const std::string Count = Site.Loop ? TextOf(Test && Test->getOpcode() == BO_LT ? Test->getRHS() : nullptr, "COUNT")
+                                      : std::to_string(Site.Written.size());
+  return {formatv("no multicast address is declared for these pointers; if the host can pass one as a parameter MC, "
+                  "add '// memlift-multicast: MC maps {0}[0..{1})' above the kernel",
+                  TextOf(Element ? Element->getBase() : nullptr, "PEERS"), Count),
+          In.Model.kernel().getLocation(), "the kernel is here"};
+}
+
+/// Whether what the write leaves in a local is seen only by the rest of that peer's turn, or by the loop's header.
+bool staysInTurn(const KernelModel &Model, const Broadcast &Site, const Node &Write) {
+  return llvm::all_of(Write.Targets, [&](const Object *Local) {
+    const unsigned Birth = Model.writesOf(*Local).front()->Index;
+    if (!Site.Loop || Site.body().contains(Write))
+      return (Site.Loop ? Site.body().span() : Site.span()).contains(Birth);
+    return Site.span().contains(Birth) ||
+           (!Local->Escaped && !findNode(Model, Model.root().span(), [&](const Node &Read) {
+             return Read.What == Node::Read && Read.touches(*Local) && !Site.Loop->contains(Read) &&
+                    reachingWrites(Model, Read, *Local).Writes.contains(&Write);
+           }));
+  });
+}
+
+/// The site may do nothing but its stores, and must do the same for every peer.
+std::optional<Reason> checkTurns(const KernelModel &Model, const Broadcast &Site) {
+  llvm::DenseSet<const Decl *> Varying;
+  for (const Node &Step : Model.nodes(Site.span())) {
+    if (Site.stores(Step))
+      continue;
+    if (Step.Target && (Step.Target == Site.Loop || !Site.span().contains(Step.Target->Index)))
+      return Reason{"the loop may skip a peer, and a multicast store reaches them all", Step.location(),
+                    "it jumps here"};
+    if (synchronises(Step) || Step.What == Node::Output)
+      return Reason{"something else is done once for each peer; move it to a loop of its own", Step.location(),
+                    "this is " + describeEffect(Step).str()};
+    if (Step.What != Node::Write)
+      continue;
+    if (Step.isMemoryAccess())
+      return Reason{"the loop also writes other memory; move that to a loop of its own", Step.location(),
+                    "it is written here"};
+    if (!staysInTurn(Model, Site, Step))
+      return Reason{formatv("{0} changes from one peer to the next", Step.Targets.front()->name()), Step.location(),
+                    "it changes here"};
+    if (Site.Loop && !Site.body().contains(Step))
+      for (const Object *Local : Step.Targets)
+        Varying.insert(Local->Decl);
+  }
+
+  SmallVector<const Stmt *> Expected;
+  for (const PeerStore &Store : Site.Stores) {
+    if (!isPure(Model, Store.From.Read->Address))
+      return Reason{"the choice of a peer has a side effect", Store.From.Read->location(), "it is chosen here"};
+    Expected.push_back(Store.Replica);
+    for (const Trail::Step &Each : Store.From.Locals) {
+      Expected.push_back(Each.Name);
+      if (Site.Loop)
+        Varying.insert(Each.Name->getDecl());
+    }
+  }
+  if (Site.Loop) {
+    // The header's variables may also be reached through pointers and references, which no name shows.
+    const Node *Indirect = findNode(Model, Site.body().span(), [&](const Node &Read) {
+      const auto *Name = Read.Place ? dyn_cast<DeclRefExpr>(Read.Place->IgnoreParenImpCasts()) : nullptr;
+      return Read.What == Node::Read && llvm::any_of(Read.Targets, [&](const Object *Local) {
+               return Local->Decl && Local->Owner == Site.Loop->In && Varying.contains(Local->Decl) &&
+                      !isDeclaredIn(*Local->Decl, *Site.Loop->Source) &&
+                      (Read.In != Site.Loop->In || !Name || Name->getDecl() != Local->Decl);
+             });
+    });
+    if (Indirect)
+      return Reason{"the loop's counter is read through a pointer or a lambda", Indirect->location(),
+                    "it is read here"};
+  }
+  for (const Node *Statement : neededStatements(Model, Site))
+    for (const Mention &Use : mentionsIn(Statement->Source, Expected))
+      if (Varying.contains(Use.Decl))
+        return Reason{"the value, the offset or whether it is stored may differ from one peer to the next", Use.Where,
+                      formatv("it depends on '{0}'", Use.Decl->getName())};
+  return std::nullopt;
+}
+
+std::optional<Reason> checkStore(const ASTContext &Context, const Broadcast &Site, const PeerStore &Store) {
+  const auto Refuse = [&](const llvm::Twine &Text) {
+    return Reason{Text.str(), Store.Statement->location(), "the store is here"};
+  };
+  if (!Store.Value)
+    return Refuse("the store adds to what each peer has, so the values may differ");
+  const QualType Type = Store.Atomic ? Store.Value->getType() : Store.Place->getType();
+  const int64_t Align = Context.getTypeAlignInChars(Type).getQuantity();
+  if (Store.From.Packed || Align < NarrowestBytes)
+    return Refuse(
+        "multimem.st stores aligned pieces of 4, 8 or 16 bytes; store several elements as one, such as a __half2");
+  if (Store.isStrong() && (Context.getTypeSizeInChars(Type).getQuantity() != Align || Align > 8))
+    return Refuse("an atomic or volatile multimem.st is one aligned value of 4 or 8 bytes");
+  if (Store.isStrong() && Site.Loop && Site.Stores.size() > 1)
+    return Refuse("an atomic or volatile store shares its loop with another store; give it a loop of its own");
+  return std::nullopt;
+}
+
+/// The original reads again for each peer, and so would see its own stores.
+std::optional<Reason> checkReads(Kernel &In, ArrayRef<Annotation> Lines, const Broadcast &Site,
+                                 std::optional<Reason> &Assumption) {
+  for (const Node &Read : In.Model.nodes(Site.span())) {
+    const Reach How = Read.What == Node::Read && !Site.stores(Read) ? reachOf(In, Lines, Site, Read) : Reach::None;
+    // One aligned element that is copied onto itself stays what it was.
+    const bool IsCopy =
+        (!Site.Loop || Site.Stores.size() == 1) && llvm::any_of(Site.Stores, [&](const PeerStore &Each) {
+          const Expr *Value = Each.Value->IgnoreParenLValueCasts();
+          return Each.Effect->isAccess() && Read.Place && In.Model.readOf(*Value, *Each.Effect->In) == &Read &&
+                 Read.Size == Read.Align && Read.Size == Each.Effect->Size && Read.Size == Each.Effect->Align &&
+                 (!Site.Loop || Each.Effect->enclosingLoop() == Site.Loop);
+        });
+    if (How == Reach::None || IsCopy)
+      continue;
+    constexpr StringRef Text = "a store to one peer may change what is read for the next";
+    if (How == Reach::Possible)
+      return Reason{(Text + "; read it once, before the stores").str(), Read.location(), "it is read here"};
+    Assumption = Reason{Text.str(), Read.location(),
+                        formatv("{0} may point into a replica; if it never does, declare it __restrict__",
+                                Read.Targets.front()->name())};
+  }
+  return std::nullopt;
+}
+
+std::optional<Reason> legal(const Planning &Plan, Kernel &In, ArrayRef<Annotation> Lines, const Broadcast &Site,
+                            std::optional<Reason> &Assumption) {
+  if (std::optional<Reason> Why = Plan.obstacleIn(In, FirstClusterArch, "multimem.st"))
+    return Why;
+  for (const PeerStore &Store : Site.Stores)
+    if (std::optional<Reason> Why = checkStore(In.Model.context(), Site, Store))
+      return Why;
+  if (std::optional<Reason> Why = checkTurns(In.Model, Site))
+    return Why;
+  if (llvm::any_of(Site.Stores, [](const PeerStore &Each) { return !Each.Mapped; })) {
+    Broadcast Unmapped = Site;
+    llvm::erase_if(Unmapped.Stores, [](const PeerStore &Each) { return Each.Mapped; });
+    return askForAnnotation(Plan.Source, In, Unmapped);
+  }
+  if (const Annotation &Line = *Site.Stores.front().Mapped; !Line.Bound.Root && !Line.Count)
+    return Reason{"the annotation names no peer", Line.Where, "it is here"};
+  if (std::optional<Reason> Why = checkCoverage(In, Site))
+    return Why;
+  return checkReads(In, Lines, Site, Assumption);
+}
+
+std::optional<Reason> worth(const Broadcast &Site, const Fences &Needed) {
+  if (const Annotation &Line = *Site.Stores.front().Mapped; !Line.Bound.Root && Line.Count == 1)
+    return Reason{"there is only one peer"};
+  if (const Node *Cause = Needed.PerStore)
+    return Reason{"each store would need an alias fence of its own", Cause->location(),
+                  Cause->isAccess() && Cause->onlyTouches(Space::Global)
+                      ? formatv("{0} may point into a replica; if it never does, declare it __restrict__",
+                                Cause->Targets.front()->name())
+                      : std::string("this may use a replica")};
+  return std::nullopt;
+}
+
+Proposal propose(const Planning &Plan, Kernel &In, ArrayRef<Annotation> Lines, const Broadcast &Site) {
+  Proposal Answer = {.In = &In, .Host = Site.first().In, .Where = Site.first().location()};
+  std::optional<Reason> Assumption;
+  const std::optional<Reason> Illegal = legal(Plan, In, Lines, Site, Assumption);
+  const Fences Needed = Illegal ? Fences() : placeFences(In, Lines, Site);
+  OrReason<EditList> Edits = Illegal ? *Illegal : rewrite(In, Plan.Source, Site, Needed);
+  if (!Edits) {
+    Answer.Why = Edits.reason();
+    return Answer;
+  }
+  Answer.judge(Assumption, worth(Site, Needed), Plan.Options);
+  Answer.Summary = "one multimem.st can store to every peer";
+  Answer.Edits = std::move(*Edits);
+  Answer.Takes = Site.Written;
+  for (const PeerStore &Each : Site.Stores)
+    Answer.Takes.push_back(Each.Effect);
+  return Answer;
+}
+
+std::vector<Proposal> proposeAll(const Planning &Plan, Kernel &In) {
+  const auto Refuse = [&](const Reason &Why) {
+    return Proposal{.In = &In, .Host = In.Model.root().Callee, .Where = Why.Where, .Why = {Why.Text}};
+  };
+  const OrReason<std::vector<Annotation>> Lines = readAnnotations(In.Model.kernel());
+  if (!Lines)
+    return {Refuse(Lines.reason())};
+  std::vector<Proposal> Answers;
+  llvm::SmallPtrSet<const Annotation *, 2> Used;
+  for (Broadcast &Site : findBroadcasts(In, Plan.Source)) {
+    for (PeerStore &Each : Site.Stores)
+      Used.insert(Each.Mapped = tableOf(In, *Lines, *Each.From.Read));
+    if (isFallback(In.Model, Site))
+      for (const PeerStore &Each : Site.Stores)
+        In.Taken.insert(Each.Effect);
+    else if (Site.Stores.front().Mapped || walksTable(In, Site))
+      Answers.push_back(propose(Plan, In, *Lines, Site));
+  }
+  for (const Annotation &Line : *Lines)
+    if (!Used.contains(&Line))
+      Answers.push_back(Refuse({formatv("no 'for' loop, and no run of like statements, itself assigns through each of "
+                                        "'{0}' or calls store() on a cuda::atomic_ref to it",
+                                        Line.Table.Text),
+                                Line.Where}));
+  return Answers;
+}
+
+} // namespace
+} // namespace multimem
+
+void planMulticasts(Planning &Plan) {
+  llvm::MapVector<SourceLocation, SmallVector<Proposal, 1>> Sites;
+  for (Kernel &In : Plan.Unit.kernels())
+    for (Proposal &Answer : multimem::proposeAll(Plan, In))
+      Sites[Answer.Where].push_back(std::move(Answer));
+  for (const auto &Answers : llvm::make_second_range(Sites))
+    Plan.settle(MultimemRule, multimem::LeftAlone, Answers);
+}
+
+} // namespace memlift
