@@ -26,5 +26,7 @@ config.substitutions.append(("%{gpu}", f"env LD_LIBRARY_PATH='{config.build_dir}
 config.substitutions.append(("%{root}", os.path.dirname(config.test_source_root)))
 config.substitutions.append(("%{build}", config.build_dir))
 config.substitutions.append(("%{python}", config.python))
+# For a test that is not about stores: under --eager or --missed, every kernel has something to say about its own.
+config.substitutions.append(("%{tile-rules}", "--rules=pipeline,async-copy,pad-tile"))
 # Runs the rest of the line, and prints "exit N" for FileCheck.
 config.substitutions.append(("%{status}", """sh -c '"$@"; echo "exit $?"' sh"""))

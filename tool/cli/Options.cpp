@@ -1,5 +1,7 @@
 #include "tool/cli/Options.h"
 
+#include "tool/project/Parse.h"
+
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"
@@ -130,6 +132,9 @@ Error readPlanning(const Flags &Given, ParseOptions &Parsing) {
     Parsing.Planning.Stages = Given.Stages;
     Parsing.Planning.Settings.push_back({"stages", itostr(Given.Stages)}); // So that a search leaves it as it is.
   }
+  // Nearly every kernel has a store. Hints on them all would use up the variants, and ride along with every winner.
+  if (Given.Tune || Given.Variants)
+    Parsing.Planning.Settings.push_back({"sites", Given.Eager ? "all" : "predicted", StoreHintRule.str()});
   for (StringRef Text : Given.Set)
     if (Error Failure = readSetting(Text).moveInto(Parsing.Planning.Settings.emplace_back()))
       return Failure;
@@ -239,6 +244,8 @@ Error readOptions(ArrayRef<const char *> Words, Options &Result) {
   Result.Files.Paths = Given.Paths;
   Result.Files.Database = Given.Database;
   Result.Jobs = hardware_concurrency(Given.Jobs).compute_thread_count();
+  // Each job plans on a file's own text and on a padded one, and a search comes back to other paddings.
+  Result.Parsing.Cache = std::make_shared<ParseCache>(Given.Tune || Given.Variants ? 2 * Result.Jobs + 4 : 0);
   Result.Missed = Given.Missed;
   Result.Diff = Given.Diff;
   Result.RequireSame = Given.RequireSame;

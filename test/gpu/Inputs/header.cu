@@ -134,4 +134,12 @@ __global__ void widenedBlock(const short *in, short *out) {
   out[index] = tile[kThreads - 1 - index];
 }
 
+template <class T> __global__ void hintedStores(const T *in, T *out) {
+  const T value = in[mirrored()];
+  memlift::hinted(out[threadIdx.x]) = value;
+  memlift::hinted<memlift::store::cs>(out[kThreads + threadIdx.x]) = value;
+  memlift::hinted<memlift::store::wt>(out[2 * kThreads + threadIdx.x]) = value;
+  memlift::hinted<memlift::store::no_allocate>(out[3 * kThreads + threadIdx.x]) = value;
+}
+
 #include "instances.cuh"

@@ -98,4 +98,10 @@ __global__ void widenedBlock(const short *in, short *out) {
   out[index] = in[kThreads - 1 - index];
 }
 
+// memlift-launch: hintedStores<<<1, 64>>>(data(64, 1), zeros(4*64, 1))
+template <class T> __global__ void hintedStores(const T *in, T *out) {
+  for (int copy = 0; copy < 4; ++copy)
+    out[copy * kThreads + threadIdx.x] = in[mirrored()];
+}
+
 #include "instances.cuh"

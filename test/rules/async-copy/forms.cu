@@ -4,7 +4,7 @@
 // RUN: grep -v '^ *//' %t/forms.cu | FileCheck %s
 // RUN: nvcc -arch=sm_75 -std=c++14 -Werror all-warnings -c %t/forms.cu -o %t/forms.o
 // RUN: nvcc -arch=sm_80 -ptx %t/forms.cu -o - | FileCheck %s --check-prefix=PTX
-// RUN: memlift lint --eager %t/forms.cu
+// RUN: memlift lint %{tile-rules} --eager %t/forms.cu
 
 constexpr int T = 32;
 #define FLOAT4(x) (reinterpret_cast<float4 *>(&(x))[0])

@@ -1,6 +1,6 @@
 // Stores that are left alone, each with its reason.
 // RUN: memlift lint --missed --rules=memlift-async-copy %s 2>&1 | FileCheck %s --implicit-check-not=warning:
-// RUN: memlift lint --missed --eager --arch=sm_75 --kernel=alone %s 2>&1 | FileCheck %s --check-prefix=OLD
+// RUN: memlift lint %{tile-rules} --missed --eager --arch=sm_75 --kernel=alone %s 2>&1 | FileCheck %s --check-prefix=OLD
 
 __constant__ float table[32];
 struct __attribute__((packed)) Record {

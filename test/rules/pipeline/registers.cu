@@ -4,7 +4,7 @@
 // RUN: grep -v '^ *//' %t/registers.cu | FileCheck %s
 // RUN: nvcc -arch=sm_80 -Werror all-warnings -Xptxas -v -cubin %t/registers.cu -o %t/registers.cubin 2>&1 \
 // RUN:   | not grep -E '[1-9][0-9]* bytes stack frame'
-// RUN: memlift lint --eager %t/registers.cu
+// RUN: memlift lint %{tile-rules} --eager %t/registers.cu
 #include <cuda_fp16.h>
 
 constexpr int T = 32;

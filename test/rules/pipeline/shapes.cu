@@ -3,7 +3,7 @@
 // RUN: memlift fix --eager --require-same --rules=memlift-pipeline --stages=2 %t/shapes.cu
 // RUN: FileCheck %s --strict-whitespace < %t/shapes.cu
 // RUN: nvcc -arch=sm_80 -Werror all-warnings -cubin %t/shapes.cu -o %t/shapes.cubin
-// RUN: memlift lint --eager %t/shapes.cu
+// RUN: memlift lint %{tile-rules} --eager %t/shapes.cu
 
 constexpr int T = 32;
 

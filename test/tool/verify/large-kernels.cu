@@ -1,5 +1,5 @@
 // A kernel whose sizes are fixed, and too large for the CPU, is checked on the first blocks of a large grid.
-// RUN: memlift verify --eager --kernel=persistent %s 2>&1 | FileCheck %s
+// RUN: memlift verify %{tile-rules} --eager --kernel=persistent %s 2>&1 | FileCheck %s
 // CHECK: 'persistent' is same
 // CHECK-DAG: note: only the first blocks of the grid ran
 // CHECK-DAG: // memlift-launch: persistent<<<32768, 32>>>(data(128), data(32)) first 1
@@ -14,7 +14,7 @@
 // OTHER: exit 3
 //
 // RUN: sed 's/first 1$/first 32769/' %t.cu > %t.bad.cu
-// RUN: %{status} memlift verify --eager %t.bad.cu 2>&1 | FileCheck %s --check-prefix=BAD
+// RUN: %{status} memlift verify %{tile-rules} --eager %t.bad.cu 2>&1 | FileCheck %s --check-prefix=BAD
 // BAD: 'first' is 32769, but must be from 1 to the grid's 32768 blocks
 // BAD: exit 2
 __global__ void persistent(const float* __restrict__ in, float* __restrict__ out) {
@@ -32,7 +32,7 @@ __global__ void persistent(const float* __restrict__ in, float* __restrict__ out
 }
 void launch(int blocks) { persistent<<<blocks, 32>>>(nullptr, nullptr); }
 
-// RUN: %{status} memlift verify --eager --kernel=endless %s 2>&1 | FileCheck %s --check-prefix=ENDLESS
+// RUN: %{status} memlift verify %{tile-rules} --eager --kernel=endless %s 2>&1 | FileCheck %s --check-prefix=ENDLESS
 // ENDLESS: 'endless' is unchecked: no launch could be inferred
 // ENDLESS: note: inference stopped at its budget of 500000000 instructions
 __global__ void endless(const float* in, float* out, int n, int m) {

@@ -1,7 +1,7 @@
 // memlift's own rewrite is `same` only if every rewritten copy ran.
-// RUN: %{status} memlift verify --eager %s 2>&1 | FileCheck %s
+// RUN: %{status} memlift verify %{tile-rules} --eager %s 2>&1 | FileCheck %s
 // The fallback for the build's oldest architecture runs too, and symbols still pair up under -rdc.
-// RUN: memlift verify --eager --kernel=reached %s -- -rdc=true -gencode arch=compute_75,code=sm_75 \
+// RUN: memlift verify %{tile-rules} --eager --kernel=reached %s -- -rdc=true -gencode arch=compute_75,code=sm_75 \
 // RUN:   -gencode arch=compute_80,code=sm_80 | FileCheck %s --check-prefix=OLDEST
 // OLDEST: reached {{.*}} same (cpu, 1 launch)
 

@@ -1,0 +1,276 @@
+// memlift-store-hint: a store to global memory gets a cache hint.
+// The stores to one output in one function make one finding, as do those that are left alone for one reason.
+#include "rules/Rule.h"
+#include "rules/analysis/Dependence.h"
+#include "rules/analysis/Effects.h"
+#include "rules/analysis/Names.h"
+#include "rules/edit/CallTreeEdits.h"
+#include "rules/store-hint/Optimiser.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+namespace memlift {
+namespace hints {
+namespace {
+
+using llvm::formatv;
+
+constexpr StringRef HintKnob = "hint", DefaultHint = "cg", SitesKnob = "sites";
+constexpr unsigned FirstArch = 70;
+
+/// A store, in one frame of one kernel.
+struct Instance {
+  Kernel *In;
+  const Node *Step;
+  std::optional<Store> Assigned;
+  std::optional<Reason> Illegal;
+  bool IsCandidate = false; ///< It may be to global memory, and no other rule has taken it.
+  bool IsDead = false;      ///< A constant condition keeps it from running.
+
+  const Frame &frame() const { return Assigned ? Assigned->frame() : *Step->In; }
+  const FunctionDecl &function() const { return *frame().Function; }
+  SourceLocation location() const { return inUserCode(*Step).location(); }
+  bool isLive() const { return IsCandidate && !IsDead; }
+};
+
+using Instances = SmallVector<const Instance *, 2>;
+
+/// A branch of `#if` that this build leaves out may give a variable on the way to the store another pointer.
+std::optional<Reason> checkOtherBuilds(const SourceText &Source, const KernelModel &Model, const Store &Site) {
+  const Node &Write = *Site.Write;
+  for (const Object &Local : Model.objects()) {
+    const auto Holds = [&](Object *Memory) { return Local.Contents.contains(Memory); };
+    if (!Local.Owner || llvm::none_of(Write.Targets, Holds) || !Source.isUserCode(Local.Owner->Function->getLocation()))
+      continue;
+    const FunctionDecl &Function = *Local.Owner->Function;
+    const auto Directive = Source.findDirective(Source.extent(Function.getBody()->getSourceRange()));
+    if (Directive &&
+        (!Local.Decl || (Local.Decl->getIdentifier() && hiddenNamesIn(Function).contains(Local.Decl->getName()))))
+      return dependsOnDirective(*Directive);
+  }
+  return std::nullopt;
+}
+
+TextRange operatorOf(const SourceText &Source, const Store &Site) {
+  return Source.extent(Site.Assignment->getExprLoc());
+}
+
+std::optional<Reason> legal(const Planning &Plan, Kernel &In, const Store &Site, std::optional<Optimiser> &Compiler) {
+  if (std::optional<Reason> Why = Plan.obstacleIn(In, FirstArch, "L1 cache hints"))
+    return Why;
+  if (std::optional<Reason> Why = checkAssignment(In.Model, Site))
+    return Why;
+  if (std::optional<Reason> Why = checkSpace(In.Model, Site))
+    return Why;
+  const std::optional<TextRange> Place = Plan.Source.range(*Site.Place);
+  if (!Place || !Site.Assignment->getExprLoc().isFileID())
+    return writtenByMacro({});
+  if (const auto Directive = Plan.Source.findDirective(Place->through(operatorOf(Plan.Source, Site))))
+    return dependsOnDirective(*Directive);
+  if (std::optional<Reason> Why = checkOtherBuilds(Plan.Source, In.Model, Site))
+    return Why;
+  return (Compiler ? *Compiler : Compiler.emplace(In)).check(*Site.Write);
+}
+
+void rewrite(const SourceText &Source, const Store &Site, StringRef Hint, EditList &Edits) {
+  const TextRange Place = *Source.range(*Site.Place);
+  Edits.insertBefore(Place, Hint == DefaultHint ? "memlift::hinted("
+                                                : formatv("memlift::hinted<memlift::store::{0}>(", Hint).str());
+  Edits.insertAfter(Place, ")");
+  Edits.markSite(Place.through(operatorOf(Source, Site)), SiteKind::HintedStore);
+}
+
+bool isDead(const KernelModel &Model, const Node &Step) {
+  return llvm::any_of(controlOf(Model, Step, Model.root()).Guards, [&](const Node *Guard) {
+    const auto *Condition = Guard->What == Node::Branch ? dyn_cast_or_null<Expr>(Guard->condition().Source) : nullptr;
+    bool Holds = false;
+    return Condition && Condition->EvaluateAsBooleanCondition(Holds, Model.context()) &&
+           Holds != Guard->Children[1]->contains(Step);
+  });
+}
+
+bool mayBeGlobal(const Node &Write) {
+  return Write.What == Node::Write && llvm::any_of(Write.Targets, [](const Object *Memory) {
+           return Memory->Where == Space::Global || (Memory->Where == Space::Unknown && !Memory->Mirrors);
+         });
+}
+
+std::string outputOf(const Instance &Each) {
+  const auto Named =
+      llvm::find_if(Each.Step->Targets, [](const Object *Memory) { return Memory->Where == Space::Global; });
+  return Named == Each.Step->Targets.end() ? "" : " to " + (*Named)->name();
+}
+
+class HintPlanner {
+public:
+  explicit HintPlanner(Planning &Plan) : Plan(Plan), Source(Plan.Source) {}
+
+  void run() {
+    for (Kernel &In : Plan.Unit.kernels())
+      for (const Node &Step : In.Model.nodes())
+        match(In, Step);
+    Sites.remove_if([](const auto &Site) { return llvm::none_of(Site.second, std::mem_fn(&Instance::isLive)); });
+    for (auto &All : llvm::make_second_range(Sites))
+      for (Instance &Each : All)
+        if (Each.Assigned && !Each.Illegal)
+          Each.Illegal = legal(Plan, *Each.In, *Each.Assigned, Optimisers[Each.In]);
+    findTwins();
+    for (const auto &All : llvm::make_second_range(Sites))
+      group(All);
+    for (const Instances &Stores : llvm::make_second_range(InPlace))
+      propose(Stores, false);
+    for (const Instances &Stores : llvm::make_second_range(InTwins))
+      propose(Stores, true);
+    for (const Instances &Stores : llvm::make_second_range(Refused))
+      refuse(Stores);
+  }
+
+private:
+  /// Assignments to other memory are noted too, since the same text may be a global store in another frame.
+  void match(Kernel &In, const Node &Step) {
+    Instance Found = {&In, &Step, assignmentOf(Step)};
+    if (!Found.Assigned && (!mayBeGlobal(Step) || !(Found.Illegal = describeOtherWrite(Step))))
+      return;
+    if (In.Taken.contains(&Step))
+      Found.Illegal = Reason{"another rule has rewritten it"};
+    else
+      Found.IsCandidate = mayBeGlobal(Step) && !Source.isSuppressed(Found.location(), StoreHintRule);
+    Found.IsDead = Found.IsCandidate && isDead(In.Model, Step);
+    Sites[Found.Assigned ? Found.Assigned->Assignment->getExprLoc() : Found.location()].push_back(std::move(Found));
+  }
+
+  bool isTwinned(const Instance &Each) const { return Twinned.contains(Each.function().getLocation()); }
+
+  /// A function whose store cannot change for every caller is copied. Its other stores, and those of the functions
+  /// that lead to it, have to be hinted in the copies too.
+  void findTwins() {
+    for (size_t Known = -1; std::exchange(Known, Twinned.size()) != Twinned.size();) {
+      for (const auto &All : llvm::make_second_range(Sites)) {
+        const bool Differ = llvm::any_of(All, [](const Instance &Each) { return Each.Illegal.has_value(); });
+        for (const Instance &Each : All)
+          if (!Each.Illegal && Each.isLive() && (Differ || isTwinned(Each) || !Plan.Unit.isFullySeen(Each.function())))
+            for (const Frame *Called = &Each.frame(); Called->Caller && !checkDuplicable(Source, *Called);
+                 Called = Called->Caller)
+              Twinned.insert(Called->Function->getLocation());
+      }
+    }
+  }
+
+  void group(ArrayRef<Instance> All) {
+    const auto Refuse = [&](const Instance &Each, const Instance &Cause) {
+      Reasons[&Each] = *Cause.Illegal;
+      Refused[{Each.In->Model.kernel().getLocation(), outputOf(Each) + Cause.Illegal->Text}].push_back(&Each);
+    };
+    const Instance *Obstacle = llvm::find_if(All, [](const Instance &Each) { return Each.Illegal.has_value(); });
+    const auto Live = llvm::make_filter_range(All, std::mem_fn(&Instance::isLive));
+    // Every kernel of a finding has to be seen running each of its stores.
+    std::string Key = outputOf(*Live.begin());
+    for (const Instance &Each : Live)
+      Key += formatv(" {0}", static_cast<const void *>(Each.In));
+    for (const Instance &Each : Live) {
+      if (isTwinned(Each) && !Each.Illegal)
+        InTwins[Each.In->Model.kernel().getLocation()].push_back(&Each);
+      else if (Obstacle != All.end())
+        Refuse(Each, Each.Illegal ? Each : *Obstacle);
+      else
+        InPlace[{Each.function().getLocation(), Key}].push_back(&Each);
+    }
+  }
+
+  /// "store to 'out'", or "3 stores to 'out'".
+  std::string describe(const Instances &Stores) const {
+    std::set<SourceLocation> Places;
+    std::set<std::string> Outputs;
+    for (const Instance *Each : Stores) {
+      Places.insert(Each->location());
+      Outputs.insert(outputOf(*Each));
+    }
+    return (Places.size() == 1 ? "store" : formatv("{0} stores", Places.size()).str()) +
+           (Outputs.size() == 1 ? *Outputs.begin() : "");
+  }
+
+  void refuse(const Instances &Stores) {
+    SmallVector<Proposal, 1> Answers;
+    for (const Instance *Each : Stores)
+      Answers.push_back({.In = Each->In, .Host = &Each->frame(), .Where = Each->location(), .Why = Reasons[Each]});
+    Plan.settle(StoreHintRule, describe(Stores) + " left without a hint", Answers);
+  }
+
+  OrReason<EditList> editsFor(const Instances &Stores, const Kernel &In, StringRef Hint, bool ByTwins) {
+    EditList Edits(Source);
+    const Frame &Root = In.Model.frames().front();
+    CallTreeEdits Calls(Plan.Unit, Source, Root);
+    std::set<std::pair<SourceLocation, const Frame *>> Done;
+    for (const Instance *Each : Stores) {
+      if (!Done.emplace(Each->Assigned->Assignment->getExprLoc(), ByTwins ? &Each->frame() : nullptr).second)
+        continue;
+      rewrite(Source, *Each->Assigned, Hint, ByTwins ? Calls.in(Each->frame()) : Edits);
+      for (const Frame *Called = &Each->frame(); ByTwins && Called->Caller; Called = Called->Caller)
+        if (!checkDuplicable(Source, *Called))
+          Calls.duplicate(*Called, {"_hinted", "its stores have a cache hint, and must be to global memory"});
+    }
+    if (const std::optional<Reason> Why = Calls.resolve(Edits))
+      return Reason{"a function on the way to it has other callers, and memlift cannot make an edited copy of it",
+                    Why->Where, Why->Detail};
+    Edits.append(Calls.in(Root));
+    return Edits;
+  }
+
+  void propose(const Instances &Stores, bool ByTwins) {
+    // A knob's setting names the finding's line, so that has to be the same whichever answer decides.
+    const SourceLocation Where = Stores.front()->location();
+    Knobs Site = Plan.knobsAt(StoreHintRule, Where);
+    const StringRef Hint = Site.setting(HintKnob).value_or(DefaultHint);
+    Site.offer(HintKnob, Hint);
+
+    llvm::MapVector<Kernel *, Instances> ByKernel;
+    for (const Instance *Each : Stores)
+      ByKernel[Each->In].push_back(Each);
+    SmallVector<Proposal, 1> Answers;
+    for (const auto &[In, Own] : ByKernel) {
+      Proposal &Answer = Answers.emplace_back(
+          Proposal{.In = In, .Host = ByTwins ? &In->Model.frames().front() : &Own.front()->frame(), .Where = Where});
+      OrReason<EditList> Edits = editsFor(Own, *In, Hint, ByTwins);
+      if (!Edits) {
+        Answer.Why = Edits.reason();
+        continue;
+      }
+      std::optional<Reason> Futile = worth(*In, *Own.front()->Assigned);
+      for (const Instance *Each : Own) {
+        Futile = Futile && Each != Own.front() && !worth(*In, *Each->Assigned) ? std::nullopt : Futile;
+        Answer.Takes.push_back(Each->Step);
+      }
+      Answer.judge(std::nullopt, Futile, Plan.Options);
+      if (Futile && Plan.Options.Eager && Site.setting(SitesKnob) == "predicted") {
+        Answer.Why.Text += "; --set sites=all takes it all the same";
+        Answer.State = Status::Refused;
+      }
+      Answer.Summary = formatv("{0} can have the cache hint '{1}'", describe(Stores), Hint);
+      Answer.Edits = std::move(*Edits);
+      Answer.Knobs = Site.Offered;
+    }
+    // An edit in place has been found legal in every frame that has the store, and the others do not mind it.
+    if (!ByTwins)
+      Answers.resize(Plan.Unit.instancesOf(*Answers.front().Host->Function), Proposal(Answers.front()));
+    Plan.settle(StoreHintRule, describe(Stores) + " left without a hint", Answers);
+  }
+
+  using ByOutput = llvm::MapVector<std::pair<SourceLocation, std::string>, Instances,
+                                   std::map<std::pair<SourceLocation, std::string>, unsigned>>;
+
+  Planning &Plan;
+  const SourceText &Source;
+  llvm::MapVector<SourceLocation, SmallVector<Instance, 1>> Sites;
+  std::map<const Kernel *, std::optional<Optimiser>> Optimisers;
+  llvm::DenseSet<SourceLocation> Twinned; ///< Functions.
+  ByOutput InPlace, Refused;
+  llvm::MapVector<SourceLocation, Instances> InTwins; ///< By kernel.
+  llvm::DenseMap<const Instance *, Reason> Reasons;
+};
+
+} // namespace
+} // namespace hints
+
+void planStoreHints(Planning &Plan) { hints::HintPlanner(Plan).run(); }
+
+} // namespace memlift
