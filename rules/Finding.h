@@ -25,10 +25,13 @@ struct Note {
 /// What a rewritten site has to be seen doing. Each kind has a row in tool/verify/Proof.cpp.
 enum class SiteKind {
   AsyncCopy,
-  WideCopy,     ///< 16 bytes at a time: the fast side of a run-time guard.
+  WideCopy,       ///< 16 bytes at a time: the fast side of a run-time guard.
   AsyncStore,     ///< st.async.
   HintedStore,    ///< A global store with a cache hint.
   MulticastStore, ///< multimem.st.
+  BulkLoad,       ///< The fast side of its run-time test, as for the next.
+  BulkStore,
+  Prefetch,
   RegisterLoad, ///< A load that is made a tile ahead.
   PaddedAccess, ///< An access to a padded tile, whose index or stride has changed.
   PaddedTile,   ///< A padding as a whole. No rule marks it: every padding has one.

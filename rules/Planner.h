@@ -17,10 +17,10 @@ class SourceLocation;
 namespace memlift {
 
 constexpr llvm::StringRef PipelineRule = "memlift-pipeline", AsyncCopyRule = "memlift-async-copy",
-                          PadTileRule = "memlift-pad-tile";
-
-constexpr llvm::StringRef StAsyncRule = "memlift-st-async", MultimemRule = "memlift-multimem",
-                          StoreHintRule = "memlift-store-hint";
+                          PadTileRule = "memlift-pad-tile", StAsyncRule = "memlift-st-async",
+                          MultimemRule = "memlift-multimem", StoreHintRule = "memlift-store-hint",
+                          BulkLoadRule = "memlift-bulk-load", BulkStoreRule = "memlift-bulk-store",
+                          PrefetchRule = "memlift-prefetch";
 
 /// A rule's knob, and the values that it takes.
 struct KnobKind {

@@ -24,6 +24,9 @@ struct Proposal {
   void judge(const std::optional<Reason> &Assumption, const std::optional<Reason> &Futile, const PlanOptions &Options);
 };
 
+/// What a rule assumes when it adds static shared memory to a kernel that has dynamic memory too.
+Reason noRoomForMbarrier();
+
 /// Whether all have edits, and the same ones.
 bool agree(ArrayRef<Proposal> Answers);
 
@@ -54,7 +57,10 @@ private:
 };
 
 void planPipelines(Planning &Plan);
+void planBulkLoads(Planning &Plan);
 void planAsyncCopies(Planning &Plan);
+void planPrefetches(Planning &Plan);
+void planBulkStores(Planning &Plan);
 void planAsyncStores(Planning &Plan);
 void planMulticasts(Planning &Plan);
 void planStoreHints(Planning &Plan);

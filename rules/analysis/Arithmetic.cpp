@@ -234,6 +234,14 @@ Polynomial Arithmetic::valueOf(const Object &Local, Version Which, QualType Type
 }
 
 Polynomial Arithmetic::read(const Node &Read, QualType Type) {
+  Polynomial Value = contentsAt(Read, Type);
+  if (const std::vector<unsigned> Named = Value.symbols();
+      Named.size() == 1 && Value == Polynomial::symbol(Named[0]) && !Symbols[Named[0]].Origin)
+    Symbols[Named[0]].Origin = &Read;
+  return Value;
+}
+
+Polynomial Arithmetic::contentsAt(const Node &Read, QualType Type) {
   if (Read.isMemoryAccess() || Read.Targets.size() != 1 || Read.Volatile)
     return opaque({&Read, nullptr, OfExpression, 0, 0}, Read.enclosingLoop(), Type);
   const Object &Local = *Read.Targets.front();

@@ -32,6 +32,7 @@ public:
     const Expr *Source = nullptr;
     const Frame *In = nullptr;
     const Node *At = nullptr;
+    const Node *Origin = nullptr; ///< The first read that gave it, if nothing else describes it.
   };
 
   explicit Arithmetic(const KernelModel &Model, const Frame *Scope = nullptr) : Model(Model), Scope(Scope) {}
@@ -73,6 +74,7 @@ private:
   std::optional<Polynomial> binary(BinaryOperatorKind Opcode, Polynomial Left, Polynomial Right, QualType LeftType,
                                    QualType RightType);
   std::optional<Polynomial> call(const CallExpr &Call);
+  Polynomial contentsAt(const Node &Read, QualType Type);
   bool isNameless(const Polynomial &Value) const;
   Polynomial valueOf(const Object &Local, Version Which, QualType Type);
   std::optional<Polynomial> written(const Node &Write);

@@ -1,5 +1,6 @@
 #include "rules/analysis/Overlap.h"
 
+#include "rules/analysis/CountedLoop.h"
 #include "rules/analysis/Effects.h"
 #include "rules/analysis/Names.h"
 
@@ -44,6 +45,14 @@ bool areInOppositeArms(const Node &First, const Node &Second) {
 /// What holds at the access, in a system that mentions every symbol of its address.
 Facts factsAbout(Arithmetic &Values, const Node &Access, const Node *Carrier) {
   Facts Known = Values.guardsOf(Access);
+  // In `tile[row][column]` the column is within its row. `tile[0][index]` is how people index all of a tile.
+  const auto *Element = dyn_cast_or_null<ArraySubscriptExpr>(Access.Place ? Access.Place->IgnoreParens() : nullptr);
+  const auto *Row = dyn_cast_or_null<ArraySubscriptExpr>(Element ? Element->getBase()->IgnoreParenImpCasts() : nullptr);
+  if (const auto *Type = Row ? Values.model().context().getAsConstantArrayType(Row->getType()) : nullptr;
+      Type && !Values.evaluate(*Row->getIdx(), *Access.In, Access).constant()) {
+    const Polynomial Column = Values.evaluate(*Element->getIdx(), *Access.In, Access);
+    Known.insert(Known.end(), {Column, Polynomial(Type->getSExtSize() - 1) - Column});
+  }
   const size_t Guards = Known.size();
   Known.push_back(Values.address(Access));
   if (Carrier)
@@ -53,8 +62,23 @@ Facts factsAbout(Arithmetic &Values, const Node &Access, const Node *Carrier) {
   return Known;
 }
 
+/// Whether the loop would never end if this variable stood still, as it does not with a step of `blockDim.x / 32`.
+bool isOnlyWayOut(Arithmetic &Values, unsigned Number, const Node &Loop) {
+  const KernelModel &Model = Values.model();
+  const std::optional<CountedLoop> Header = matchCountedLoop(Model, Loop);
+  const auto MayEnd = [&](const Node &Step) {
+    if (Step.What != Node::Read || !Loop.condition().contains(Step))
+      return Step.What > Node::Write || (Step.Target && Step.Target->contains(Loop));
+    return Step.isMemoryAccess() || llvm::any_of(Step.Targets, [&](const Object *Local) {
+             return Local != Header->Storage && Local->Owner == Loop.In &&
+                    !writesIn(Model, repeated(Loop), *Local).empty();
+           });
+  };
+  return Header && Values.headOf(*Header->Storage, Loop) == Number && !findNode(Model, Loop.span(), MayEnd);
+}
+
 /// Each induction variable that grows has moved on by at least a step.
-Facts orderOfIterations(const Arithmetic &Values, const Facts &Known, const Node &Carrier) {
+Facts orderOfIterations(Arithmetic &Values, const Facts &Known, const Node &Carrier) {
   std::set<Polynomial> Order;
   for (const Polynomial &Fact : Known) {
     for (const unsigned Number : Fact.symbols()) {
@@ -63,7 +87,7 @@ Facts orderOfIterations(const Arithmetic &Values, const Facts &Known, const Node
         continue;
       const Polynomial Moved = Polynomial::symbol(Number | Later) - Polynomial::symbol(Number);
       Order.insert(Moved - *Variable.Step);
-      if (Values.isNonNegative(*Variable.Step - 1))
+      if (Values.isNonNegative(*Variable.Step - 1) || isOnlyWayOut(Values, Number, Carrier))
         Order.insert(Moved - 1);
     }
   }

@@ -3,7 +3,7 @@
 #include "rules/Rule.h"
 #include "rules/analysis/Effects.h"
 #include "rules/analysis/Overlap.h"
-#include "rules/async-copy/WaitPoint.h"
+#include "rules/async-copy/AsyncSite.h"
 #include "rules/edit/CopyHints.h"
 #include "rules/edit/WideText.h"
 
@@ -13,12 +13,6 @@ namespace memlift {
 namespace {
 
 constexpr StringRef LeftAlone = "copy left synchronous";
-
-struct Copy {
-  CopySite Site;
-  WaitPoint Wait;
-  std::optional<Reason> Assumption;
-};
 
 struct Group {
   WaitPoint Wait;
@@ -40,7 +34,7 @@ OrReason<CopySite> match(const Planning &Plan, const Kernel &In, const Node &Sto
   return Site;
 }
 
-OrReason<Copy> legal(const Planning &Plan, Kernel &In, const CopySite &Site) {
+OrReason<AsyncSite> legal(const Planning &Plan, Kernel &In, const CopySite &Site) {
   for (const Node *Loop = Site.Store->enclosingLoop(); Loop; Loop = Loop->enclosingLoop())
     if (In.Taken.contains(Loop) ||
         findNode(In.Model, Loop->span(), [](const Node &Step) { return Step.What == Node::Async; }))
@@ -70,13 +64,7 @@ OrReason<Copy> legal(const Planning &Plan, Kernel &In, const CopySite &Site) {
   const SourceLocation End = Wait->next() ? Wait->next()->Source->getBeginLoc() : Wait->Block->Source->getEndLoc();
   if (const auto Directive = Plan.Source.findDirective(Plan.Source.extent({Begin, End})))
     return dependsOnDirective(*Directive);
-  return Copy{Site, *Wait, Assumption};
-}
-
-/// Whether the node reads global memory for something other than these copies.
-bool isOtherWork(const Group &Copies, const Node &Step) {
-  return Step.What == Node::Read && Step.touches(Space::Global) &&
-         llvm::none_of(Copies.Sites, [&](const CopySite &Site) { return Site.Statement->contains(Step); });
+  return AsyncSite{Site, *Wait, Assumption};
 }
 
 /// The gain comes from a thread having several copies in flight, or other loads to overlap with.
@@ -88,7 +76,8 @@ std::optional<Reason> worth(const KernelModel &Model, const Group &Copies) {
   const bool Repeats = Loop && !Loop->contains(*Copies.Wait.Block);
   if (const Node *Outer = Copies.Wait.Block->enclosingLoop();
       Outer && Repeats && Copies.Wide.empty() &&
-      !findNode(Model, {Loop->End, Copies.Wait.index()}, [&](const Node &Step) { return isOtherWork(Copies, Step); }))
+      !findNode(Model, {Loop->End, Copies.Wait.index()},
+                [&](const Node &Step) { return isOtherLoad(Copies.Sites, Step); }))
     return Reason{"a tile loop would wait for each tile as soon as it has asked for it, which gains nothing"};
   const bool Overlaps = findNode(Model, {First.Store->End, Copies.Wait.index()}, [](const Node &Step) {
     return Step.What == Node::Loop || (Step.What == Node::Read && Step.touches(Space::Global));
@@ -155,8 +144,7 @@ void proposeFor(Planning &Plan, Kernel &In, bool MayWiden, ByPlace &ByWait, ByPl
   for (const Node *Store : findFills(In.Model)) {
     if (In.Taken.contains(Store) || Plan.Source.isSuppressed(Store->location(), AsyncCopyRule))
       continue;
-    const OrReason<CopySite> Site = match(Plan, In, *Store);
-    const OrReason<Copy> Found = Site ? legal(Plan, In, *Site) : Site.reason();
+    const OrReason<AsyncSite> Found = matchAsyncSite(Plan, In, *Store);
     if (!Found) {
       Refuse(*Store, Found.reason());
       continue;
@@ -182,6 +170,16 @@ void proposeFor(Planning &Plan, Kernel &In, bool MayWiden, ByPlace &ByWait, ByPl
 }
 
 } // namespace
+
+OrReason<AsyncSite> matchAsyncSite(const Planning &Plan, Kernel &In, const Node &Store) {
+  const OrReason<CopySite> Site = match(Plan, In, Store);
+  return Site ? legal(Plan, In, *Site) : Site.reason();
+}
+
+bool isOtherLoad(ArrayRef<CopySite> Sites, const Node &Step) {
+  return Step.What == Node::Read && Step.touches(Space::Global) &&
+         llvm::none_of(Sites, [&](const CopySite &Site) { return Site.Statement->contains(Step); });
+}
 
 void planAsyncCopies(Planning &Plan) {
   // The instantiations of a kernel are widened alike or not at all.

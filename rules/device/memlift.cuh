@@ -604,9 +604,10 @@ template <store Hint = store::cg, class T> MEMLIFT_INLINE volatile T &hinted(vol
 struct row {
   MEMLIFT_INLINE explicit row(long long index, long long count = 1LL << 40) : index(index), count(count) {}
 
-  // The row ends where `position`, which grows with the index, reaches `end`.
+  // The row ends where `position`, which grows with the index, reaches `end`. If it starts below zero, an
+  // unsigned comparison may have skipped its first element.
   MEMLIFT_INLINE row below(long long position, long long end) const {
-    return row(index, index + end - position < count ? index + end - position : count);
+    return row(index, index + end - position < count ? index + end - position : count).when(position >= index);
   }
   // Unless the condition holds, the block may not cover the row, which then goes element by element.
   MEMLIFT_INLINE row when(bool covered) const { return row(index, covered ? count : 0); }
@@ -964,10 +965,14 @@ MEMLIFT_INLINE void multimem_st(void *address, const T &value) {
   static_assert(!narrow || Lanes > 1, "multimem.st has no lone f16 or bf16: it stores at least 32 bits");
   static_assert(real || Lanes == 1, "multimem.st has no vectors of integers: send their bits as f32");
   static_assert(Format != format::f64 || Lanes == 1, "multimem.st has no vectors of f64: send their bits as f32");
-  static_assert(narrow || Lanes != 8, "multimem.st has no vectors of 8 but for f16 and bf16: it stores at most 128 bits");
+  static_assert(narrow || Lanes != 8,
+                "multimem.st has no vectors of 8 but for f16 and bf16: it stores at most 128 bits");
   static_assert(Order != order::weak || Scope == scope::none, "a weak multimem.st has no scope");
   static_assert(Order == order::weak || Scope != scope::none, "a relaxed or release multimem.st needs a scope");
-  static_assert(sizeof(T) == Lanes * (narrow ? 2 : wide ? 8 : 4), "the value is not the size that this multimem.st stores");
+  static_assert(sizeof(T) == Lanes * (narrow ? 2
+                                      : wide ? 8
+                                             : 4),
+                "the value is not the size that this multimem.st stores");
 #if MEMLIFT_HAS_SM_90
   detail::multimem<Format, Lanes>::template store<Order, Scope>(address, __builtin_addressof(value));
 #else

@@ -86,13 +86,14 @@ void CallTreeEdits::makeAsync(const CopySite &Site, const WideForm &Form) {
   }
   const bool Wide = !Form.FirstArgument.empty();
   const StringRef Function = !Site.Fill ? "copy_async" : Site.ZeroFill ? "copy_async_or_zero" : "copy_async_or";
-  Snippet Call = "memlift::" + Function + Form.Suffix + "(" + Form.FirstArgument + (Wide ? ", " : "") +
-                 spell(Source, Site.Destination, Site, false, false) + (Between == "," ? ", " : Between);
+  Snippet Call = (Form.Object.empty() ? "memlift::" : Form.Object + ".") + Function + Form.Suffix + "(" +
+                 Form.FirstArgument + (Wide ? ", " : "") + spell(Source, Site.Destination, Site, false, false) +
+                 (Between == "," ? ", " : Between);
   Call += Argument.render(Site.Choice ? *Source.range(*Site.Choice) : Value);
   if (Site.Fill && !Site.ZeroFill)
     Call += ", " + Source.text(*Source.range(*Site.Fill));
-  Edits.replace(Whole, Call + (Hints.empty() ? "" : ", " + Hints) + ")");
-  Edits.markSite(Whole, Wide ? SiteKind::WideCopy : SiteKind::AsyncCopy);
+  Edits.replace(Whole, Call + (Hints.empty() ? "" : ", " + Hints) + ")" + Form.Tail);
+  Edits.markSite(Whole, !Form.Object.empty() ? SiteKind::BulkLoad : Wide ? SiteKind::WideCopy : SiteKind::AsyncCopy);
 
   for (const Operand &Side : {Site.Destination, Site.Source})
     if (Side.Pointer)

@@ -10,9 +10,10 @@
 
 namespace memlift {
 
-/// How the call of a widened copy differs.
+/// How the call of a widened or bulk copy differs.
 struct WideForm {
   std::string Suffix, FirstArgument;
+  std::string Object, Tail; ///< For a bulk copy, what has the function as a member, and what follows the call.
 };
 
 /// What the edited copy of a function is for.

@@ -51,6 +51,20 @@ bool keepsInitialValue(const KernelModel &Model, const VarDecl &Local, const Fra
   });
 }
 
+/// The call, if it is the compiler's own assignment of a struct from a local. It has one for a struct of __half2.
+const Node *matchMemberwiseCopy(const KernelModel &Model, const Node &Statement, const Expr &Whole) {
+  const Node *Call =
+      findNode(Model, Statement.span(), [&](const Node &Step) { return Step.Callee && Step.Source == &Whole; });
+  const auto *Operator = dyn_cast<CXXOperatorCallExpr>(&Whole);
+  if (!Call || !Operator || Operator->getOperator() != OO_Equal)
+    return nullptr;
+  const auto DoesMore = [](const Node &Step) {
+    return (Step.Callee && !Step.Callee->Function->isDefaulted()) || synchronises(Step) ||
+           (Step.What == Node::Read && Step.isMemoryAccess());
+  };
+  return findNode(Model, Call->span(), DoesMore) ? nullptr : Call;
+}
+
 std::optional<PeerStore> matchStore(const KernelModel &Model, const Node &Statement) {
   const auto *Whole = Statement.Statement ? dyn_cast_or_null<Expr>(Statement.Source) : nullptr;
   if (!Whole)
@@ -62,6 +76,10 @@ std::optional<PeerStore> matchStore(const KernelModel &Model, const Node &Statem
       return std::nullopt;
     Store.Place = Store.Effect->Place;
     Store.Value = Store.Effect->Value;
+  } else if (const Node *Copy = matchMemberwiseCopy(Model, Statement, *Whole)) {
+    Store.Effect = Copy;
+    Store.Place = cast<CallExpr>(Whole)->getArg(0);
+    Store.Value = cast<CallExpr>(Whole)->getArg(1);
   } else if (const auto *Call = dyn_cast<CXXMemberCallExpr>(Whole);
              Call && Call->getMethodDecl() && Call->getMethodDecl()->getNameAsString() == "store") {
     Store.Place = Call->getImplicitObjectArgument()->IgnoreParenBaseCasts()->IgnoreParenImpCasts();

@@ -93,9 +93,14 @@ Fences placeFences(Kernel &In, ArrayRef<Annotation> Lines, const Broadcast &Site
   for (const Node &Step : Model.nodes())
     if (!Site.stores(Step) && (Repeats || !Own.contains(Step.Index)) && reachOf(In, Lines, Site, Step) != Reach::None)
       Accesses.insert(&Step);
-  // A load that the first stored value is made from has ended before any store starts.
+  // A load that the first stored value is made from has ended before its own thread's stores start. After a barrier,
+  // other threads' stores follow it too.
   const Node &First = *Site.Stores.front().Effect;
-  const SmallVector<const Node *> Feeding = First.isAccess() ? loadsFeeding(Model, First) : SmallVector<const Node *>();
+  SmallVector<const Node *> Feeding = First.isAccess() ? loadsFeeding(Model, First) : SmallVector<const Node *>();
+  llvm::erase_if(Feeding, [&](const Node *Load) {
+    const Span Between = {std::min(Load->Index, Repeated.Begin), Repeated.End};
+    return findNode(Model, Between, [](const Node &Step) { return Step.What == Node::Barrier; });
+  });
 
   Fences Result;
   Result.Before = findNode(Model, {0, Repeats ? Repeated.End : Own.Begin}, [&](const Node &Step) {

@@ -5,7 +5,7 @@
 #include "rules/analysis/Program.h"
 #include "rules/analysis/Slice.h"
 #include "rules/analysis/Widening.h"
-#include "rules/edit/EditList.h"
+#include "rules/bulk-load/BulkCopies.h"
 
 namespace memlift {
 
@@ -49,6 +49,7 @@ struct Schedule {
   SmallVector<StagedTile, 2> Staged;
   SmallVector<RegisterTile, 2> InRegisters;
   std::vector<WideCopy> Wide;
+  SmallVector<BulkCopy, 2> Bulk; ///< All of the copies, or none.
   Slice Parts;
   BarrierPlan Barriers;
 
@@ -57,6 +58,8 @@ struct Schedule {
 
 OrReason<StagedTile> stageTile(Kernel &In, const SourceText &Source, const TileLoop &Loop, const Tile &Filled);
 OrReason<RegisterTile> fetchTile(Kernel &In, const SourceText &Source, const TileLoop &Loop, const Tile &Filled);
+/// The copies into staged tiles as bulk copies, which complete on an mbarrier for each stage.
+OrReason<SmallVector<BulkCopy, 2>> matchBulkLoader(Kernel &In, const SourceText &Source, const Schedule &Planned);
 BarrierPlan planBarriers(const KernelModel &Model, const Schedule &Planned);
 /// The loops of the compute part that `#pragma unroll` would unroll completely.
 SmallVector<const Node *> findRolledLoops(const KernelModel &Model, const SourceText &Source, const Schedule &Planned);

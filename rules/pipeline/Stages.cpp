@@ -37,7 +37,9 @@ private:
     });
   }
 
-  bool hasUniqueName(const NamedDecl &Declared) const { return memlift::hasUniqueName(Declared, *Loop.host().Function); }
+  bool hasUniqueName(const NamedDecl &Declared) const {
+    return memlift::hasUniqueName(Declared, *Loop.host().Function);
+  }
 
   std::optional<Reason> declaration() {
     if (Memory.Dynamic)

@@ -140,7 +140,7 @@ std::optional<Reason> legal(Kernel &In, const Exchange &Found, std::optional<Rea
   if (In.Demand.SharedBytes + 2 * MbarrierBytes > SharedMemoryLimit)
     return Reason{"an mbarrier would pass the 48 KB limit on static shared memory"};
   if (In.HasDynamicShared)
-    Assumption = Reason{"the launch's dynamic shared memory may leave no room for an mbarrier's 8 bytes"};
+    Assumption = noRoomForMbarrier();
   if (std::optional<Reason> Why = checkArrivals(In, Found))
     return Why;
   if (std::optional<Reason> Why = checkProtected(Found, Assumption))

@@ -1,0 +1,150 @@
+// memlift-bulk-load: where the block copies or gathers contiguous rows into a tile, one thread asks for each row with
+// cp.async.bulk, and the block waits on an mbarrier.
+#include "rules/analysis/Dependence.h"
+#include "rules/analysis/Effects.h"
+#include "rules/async-copy/AsyncSite.h"
+#include "rules/bulk-load/BulkCopies.h"
+#include "rules/edit/WideText.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+namespace memlift {
+namespace {
+
+using llvm::formatv;
+
+constexpr StringRef LeftAlone = "copy not made in bulk";
+/// A shorter row takes a warp one cp.async, or less.
+constexpr int64_t ShortRowBytes = 256;
+
+/// The copies that one barrier publishes.
+struct Group {
+  WaitPoint Wait;
+  SmallVector<BulkCopy, 2> Copies;
+  std::optional<Reason> Assumption;
+};
+
+OrReason<AsyncSite> match(const Planning &Plan, Kernel &In, const Node &Store) {
+  if (const std::optional<Reason> Obstacle = Plan.obstacleIn(In, FirstClusterArch, "bulk copies"))
+    return *Obstacle;
+  return matchAsyncSite(Plan, In, Store);
+}
+
+OrReason<BulkCopy> legal(const Planning &Plan, Kernel &In, const AsyncSite &Found) {
+  const KernelModel &Model = In.Model;
+  const Node *Barrier = Found.Wait.next();
+  if (!Barrier || Barrier->In->Caller || !isBarrierStatement(Model, *Barrier))
+    return Reason{"the tile is needed before the next block barrier"};
+  unsigned Begin = Found.Wait.Block->Index;
+  for (const Node *Earlier : ArrayRef(Found.Wait.Block->Children).take_front(Found.Wait.Position))
+    if (findNode(Model, Earlier->span(), [](const Node &Step) { return Step.What == Node::Barrier; }))
+      Begin = Earlier->End;
+  OrReason<BulkCopy> Copy = matchBulkCopy(In, Plan.Source, Found.Site, {Begin, Barrier->Index});
+  if (!Copy)
+    return Copy;
+  if (!isReachedTogether(Model, *Barrier, 3))
+    return Reason{"some threads may not reach the barrier, and an mbarrier would wait for them", Barrier->location(),
+                  "the barrier is here"};
+  if (In.Demand.SharedBytes + 2 * WideBytes > SharedMemoryLimit)
+    return Reason{"an mbarrier would pass the 48 KB limit on static shared memory"};
+  if (!Copy->Assumption)
+    Copy->Assumption = In.HasDynamicShared ? noRoomForMbarrier() : Found.Assumption;
+  return Copy;
+}
+
+/// A bulk copy that overlaps nothing gains nothing.
+std::optional<Reason> worth(const KernelModel &Model, const Group &Rows) {
+  SmallVector<CopySite> Sites;
+  for (const BulkCopy &Each : Rows.Copies) {
+    if (Each.Moved.MaxElements && *Each.Moved.MaxElements * Each.Site.Store->Size < ShortRowBytes)
+      return Reason{formatv("rows of under {0} bytes go as fast by cp.async", ShortRowBytes)};
+    Sites.push_back(Each.Site);
+  }
+  if (!findNode(Model, {Rows.Copies.back().Moved.Statement->End, Rows.Wait.index()},
+                [&](const Node &Step) { return Step.What == Node::Loop || isOtherLoad(Sites, Step); }))
+    return Reason{"the rows would be waited for at once, with nothing to overlap"};
+  return std::nullopt;
+}
+
+OrReason<EditList> rewrite(Planning &Plan, const Kernel &In, const Group &Rows) {
+  const SourceText &Source = Plan.Source;
+  const Node &Top = *In.Model.root().Children.back()->Children.front(), &Barrier = *Rows.Wait.next();
+  if (!Source.start(Top))
+    return writtenByMacro(Top.location());
+  if (const auto Directive =
+          Source.findDirective(Source.extent({Top.Source->getBeginLoc(), Barrier.Source->getEndLoc()})))
+    return dependsOnDirective(*Directive);
+  const std::string Owner = std::to_string(Source.start(Barrier)->Begin);
+  const std::string Name = Plan.Unit.freshName("bulk", In.Model.kernel(), Owner);
+
+  CallTreeEdits Calls(Plan.Unit, Source, *Top.In);
+  writeBulkCopies(Source, Rows.Copies, Name, Calls);
+  EditList Edits(Source);
+  if (const std::optional<Reason> Why = Calls.resolve(Edits))
+    return *Why;
+  Edits.append(Calls.in(*Top.In));
+  const StringRef Indentation = Source.indentation(*Top.Source);
+  Edits.insertLinesBefore(*Source.start(Top), Indentation,
+                          formatv("{0}__shared__ memlift::mbarrier {1};\n{0}memlift::bulk_loads {2}({1});\n",
+                                  Indentation, Plan.Unit.freshName(Name + "_barrier", In.Model.kernel(), Owner), Name)
+                              .str());
+  for (const BulkCopy &Each : Rows.Copies)
+    if (const auto *Tile = cast<VarDecl>(Each.Site.Store->Targets.front()->Decl);
+        !Tile->hasExternalStorage() && isUnaligned(*Tile) && Tile->getLocation().isFileID())
+      alignTile(Source, *Tile, WideBytes, Edits);
+  Edits.insertStatementBefore(*Source.start(Barrier), Source.indentation(*Barrier.Source), Name + ".wait();");
+  return Edits;
+}
+
+Proposal propose(Planning &Plan, Kernel &In, const Group &Rows) {
+  Proposal Answer = {.In = &In, .Host = Rows.Wait.Block->In, .Where = Rows.Copies.front().Site.Statement->location()};
+  OrReason<EditList> Edits = rewrite(Plan, In, Rows);
+  if (!Edits) {
+    Answer.Why = Edits.reason();
+    return Answer;
+  }
+  Answer.judge(Rows.Assumption, worth(In.Model, Rows), Plan.Options);
+  Answer.Summary = "rows can be loaded by bulk copies";
+  Answer.Edits = std::move(*Edits);
+  Answer.AddedShared = WideBytes;
+  for (const BulkCopy &Each : Rows.Copies)
+    Answer.Takes.push_back(Each.Site.Store);
+  return Answer;
+}
+
+} // namespace
+
+void planBulkLoads(Planning &Plan) {
+  // Below sm_90 the rule speaks only when no other would.
+  if (Plan.Options.Arch < FirstClusterArch && Plan.isEnabled(AsyncCopyRule))
+    return;
+  llvm::MapVector<SourceLocation, SmallVector<Proposal, 1>> ByBarrier, Refusals;
+  for (Kernel &In : Plan.Unit.kernels()) {
+    llvm::MapVector<const Node *, Group> Groups;
+    for (const Node *Store : findFills(In.Model)) {
+      if (In.Taken.contains(Store) || Plan.Source.isSuppressed(Store->location(), BulkLoadRule))
+        continue;
+      const OrReason<AsyncSite> Site = match(Plan, In, *Store);
+      // What cannot be asynchronous at all is for memlift-async-copy to explain.
+      if (!Site && Plan.isEnabled(AsyncCopyRule))
+        continue;
+      const OrReason<BulkCopy> Copy = Site ? legal(Plan, In, *Site) : Site.reason();
+      if (!Copy) {
+        Refusals[Store->location()].push_back(
+            {.In = &In, .Host = Store->In, .Where = Store->location(), .Why = Copy.reason()});
+        continue;
+      }
+      Group &Joined = Groups[Site->Wait.next()];
+      Joined.Wait = Site->Wait;
+      Joined.Copies.push_back(*Copy);
+      Joined.Assumption = Joined.Assumption ? Joined.Assumption : Copy->Assumption;
+    }
+    for (const auto &[Barrier, Rows] : Groups)
+      ByBarrier[Barrier->Source->getBeginLoc()].push_back(propose(Plan, In, Rows));
+  }
+  for (const auto *Places : {&ByBarrier, &Refusals})
+    for (const auto &Answers : llvm::make_second_range(*Places))
+      Plan.settle(BulkLoadRule, LeftAlone, Answers);
+}
+
+} // namespace memlift

@@ -1,0 +1,218 @@
+// Bulk stores have no order, so no two rows may share a byte. Two threads that stored to one place would race already,
+// which leaves the rows of one thread.
+#include "rules/analysis/Dependence.h"
+#include "rules/analysis/Effects.h"
+#include "rules/analysis/Names.h"
+#include "rules/analysis/Overlap.h"
+#include "rules/bulk-store/Site.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+
+#include <set>
+
+namespace memlift::stores {
+namespace {
+
+bool changesIn(const Arithmetic &Values, unsigned Number, const Node &Unit) {
+  const Node *Loop = Values.symbol(Number).Loop;
+  return Loop && Unit.contains(*Loop);
+}
+
+Polynomial productOf(ArrayRef<unsigned> Symbols) {
+  Polynomial Product = 1;
+  for (const unsigned Number : Symbols)
+    Product = Product * Polynomial::symbol(Number);
+  return Product;
+}
+
+/// The part of an address that changes in the unit, in bytes: Pitch * Line + Column.
+struct Pitched {
+  Polynomial::Monomial Pitch;
+  Polynomial Line, Column;
+};
+
+std::optional<Pitched> splitByPitch(Arithmetic &Values, Polynomial Address, const Node &Unit) {
+  const auto IsArgument = [&](unsigned Number) { return Values.symbol(Number).Argument != nullptr; };
+  // A pointer that advances by the pitch.
+  for (const unsigned Number : Address.symbols())
+    if (const Arithmetic::Symbol Each = Values.symbol(Number); changesIn(Values, Number, Unit) && Each.Start &&
+                                                               Each.Step && !Each.Step->constant() &&
+                                                               llvm::all_of(Each.Step->symbols(), IsArgument))
+      Address = Address + Address.coefficientOf(Number) *
+                              (*Each.Start + *Each.Step * Values.counter(*Each.Loop) - Polynomial::symbol(Number));
+  Pitched Parts;
+  for (const auto &[Term, Coefficient] : Address.terms()) {
+    Polynomial::Monomial Changing, Fixed;
+    for (const unsigned Number : Term)
+      (changesIn(Values, Number, Unit) ? Changing : Fixed).push_back(Number);
+    if (Changing.empty())
+      continue;
+    if (!Fixed.empty() && !Parts.Pitch.empty() && Fixed != Parts.Pitch)
+      return std::nullopt;
+    Polynomial &Part = Fixed.empty() ? Parts.Column : Parts.Line;
+    Part = Part + productOf(Changing) * Coefficient;
+    Parts.Pitch = Fixed.empty() ? Parts.Pitch : Fixed;
+  }
+  return Parts.Pitch.empty() || Address.overflowed() ? std::nullopt : std::optional(Parts);
+}
+
+/// The text of a part of the store's address that has this value.
+std::optional<std::string> findText(Arithmetic &Values, const SourceText &Source, const Node &Store, const Stmt *Within,
+                                    const Polynomial &Wanted) {
+  const auto *Part = dyn_cast_or_null<Expr>(Within);
+  if (!Part || isa<UnaryExprOrTypeTraitExpr>(Part))
+    return std::nullopt;
+  if (Part->isPRValue() && Part->getType()->isIntegerType() && Source.range(*Part) &&
+      Values.evaluate(*Part, *Store.In, Store) == Wanted)
+    return Source.text(*Source.range(*Part)).str();
+  if (!isa<PseudoObjectExpr, AbstractConditionalOperator>(Part))
+    for (const Stmt *Child : Part->children())
+      if (std::optional<std::string> Text = findText(Values, Source, Store, Child, Wanted))
+        return Text;
+  return std::nullopt;
+}
+
+std::optional<std::string> spellPitch(Arithmetic &Values, const SourceText &Source, const Node &Store,
+                                      ArrayRef<unsigned> Pitch) {
+  SmallVector<std::string> Factors;
+  for (const unsigned Number : Pitch) {
+    const VarDecl *Parameter = Values.symbol(Number).Argument;
+    const auto IsAssigned = [&](const Object &Local) {
+      return Local.Decl == Parameter && (Local.Escaped || Values.model().writesOf(Local).size() > 1);
+    };
+    if (const auto Text = findText(Values, Source, Store, Store.Place, Polynomial::symbol(Number)))
+      Factors.push_back(Pitch.size() > 1 ? "(" + *Text + ")" : *Text);
+    else if (Parameter && !Store.In->Caller && hasUniqueName(*Parameter, *Store.In->Function) &&
+             llvm::none_of(Values.model().objects(), IsAssigned))
+      Factors.push_back(Parameter->getNameAsString());
+    else
+      return std::nullopt;
+  }
+  return llvm::join(Factors, " * ");
+}
+
+/// Numbers that a row's length may stay within, each with its text.
+SmallVector<std::pair<Polynomial, std::string>> widthsOf(Arithmetic &Values, const SourceText &Source,
+                                                         const Site &Found, const Node &Unit) {
+  SmallVector<std::pair<Polynomial, std::string>> Widths = {{1, "1"}};
+  if (const std::optional<int64_t> Most = Found.Moved.MaxElements)
+    Widths.push_back({*Most, std::to_string(*Most)});
+  for (const Node *Guard : controlOf(Values.model(), *Found.Store, Unit).Guards) {
+    const auto *Test = dyn_cast_or_null<BinaryOperator>(Guard->condition().Source);
+    const auto Range = Test && Test->getOpcode() == BO_LT ? Source.range(*Test->getRHS()) : std::nullopt;
+    // The row's own text shows that the bound can be written at the store.
+    if (!Range || !StringRef(Found.Moved.Text).contains((", " + Source.text(*Range) + ")").str()))
+      continue;
+    const Polynomial Bound = Values.evaluate(*Test->getRHS(), *Guard->In, Guard->condition());
+    if (llvm::none_of(Bound.symbols(), [&](unsigned Number) { return changesIn(Values, Number, Unit); }))
+      Widths.push_back({Bound, Source.text(*Range).str()});
+  }
+  return Widths;
+}
+
+/// Finds the symbols that are the same for any two threads and iterations that read one element of the tile.
+class Determined {
+public:
+  Determined(Arithmetic &Values, const Site &Found, const Node &Unit)
+      : Values(Values), Unit(Unit), Element(Values.address(*Found.Load)), Known(Values.guardsOf(*Found.Store)) {
+    const Node &Load = *Found.Load;
+    for (const auto *Part = dyn_cast<ArraySubscriptExpr>(Load.Place->IgnoreParenImpCasts()); Part;
+         Part = dyn_cast<ArraySubscriptExpr>(Part->getBase()->IgnoreParenImpCasts())) {
+      const Polynomial Index = Values.evaluate(*Part->getIdx(), *Load.In, Load);
+      if (const auto *Array =
+              Values.model().context().getAsConstantArrayType(Part->getBase()->IgnoreParenImpCasts()->getType()))
+        llvm::append_range(Known, Facts{Index, Polynomial(Array->getSExtSize() - 1) - Index});
+    }
+    Known = Values.withDefinitions(std::move(Known));
+    for (bool Grew = true; Grew;) {
+      Grew = false;
+      for (const unsigned Number : Element.symbols())
+        if (!holds(Number) && isPinned(Number))
+          Grew = Pinned.insert(Number).second;
+    }
+  }
+
+  bool holds(const Polynomial &Value) {
+    return !Value.overflowed() && llvm::all_of(Value.symbols(), [&](unsigned Number) { return holds(Number); });
+  }
+
+private:
+  bool holds(unsigned Number) {
+    const Arithmetic::Symbol &Each = Values.symbol(Number);
+    if (Pinned.contains(Number) || Each.Argument || Each.Address)
+      return true;
+    if (!Each.Register.empty())
+      return !Each.Register.starts_with("tid");
+    if (Each.Operator)
+      return holds(Each.Operator->Left) && holds(Each.Operator->Right);
+    if (!Each.Origin)
+      return false;
+    if (Each.Origin->isMemoryAccess())
+      return Each.Origin->Place && !synchronises(*Each.Origin) && holds(Values.address(*Each.Origin));
+    return !changesIn(Values, Number, Unit) && isUniform(Values.model(), Each.Origin->span());
+  }
+
+  /// Whether a second reader of the element cannot have a greater value. It is symmetric, so nor can it have a lesser.
+  bool isPinned(unsigned Number) {
+    const auto Second = [&](unsigned Each) { return holds(Each) ? Each : Each | 1U << 31; };
+    Facts Both = Known;
+    for (const Polynomial &Fact : Known)
+      Both.push_back(Fact.renamed(Second));
+    const Polynomial Distance = Element.renamed(Second) - Element;
+    llvm::append_range(
+        Both, Facts{Distance, Distance * -1, Polynomial::symbol(Second(Number)) - Polynomial::symbol(Number) - 1});
+    return !Distance.overflowed() && isContradictory(Both);
+  }
+
+  Arithmetic &Values;
+  const Node &Unit;
+  const Polynomial Element;
+  Facts Known;
+  std::set<unsigned> Pinned;
+};
+
+} // namespace
+
+std::optional<std::string> testRowsApart(Arithmetic &Values, const SourceText &Source, const Site &Found,
+                                         const Node &Unit) {
+  const Node &Store = *Found.Store;
+  SmallVector<const Node *> Doubtful;
+  for (const Node *Loop = Store.enclosingLoop(); Loop && Unit.contains(*Loop); Loop = Loop->enclosingLoop())
+    if (Loop != Found.Moved.Loop && overlapInThread(Values, Store, Store, Loop) != Overlap::No)
+      Doubtful.push_back(Loop);
+  if (Doubtful.empty())
+    return "";
+
+  // If the pitch is at least what the columns span, equal addresses have equal lines and equal columns.
+  const std::optional<Pitched> Parts = splitByPitch(Values, Values.address(Store), Unit);
+  const std::optional<std::string> Pitch = Parts ? spellPitch(Values, Source, Store, Parts->Pitch) : std::nullopt;
+  if (!Pitch)
+    return std::nullopt;
+  const bool InElements =
+      llvm::all_of(Parts->Line.terms(), [&](const auto &Term) { return Term.second % int64_t(Store.Size) == 0; });
+  const Facts Guards = Values.guardsOf(Store);
+  for (const auto &[Width, Text] : widthsOf(Values, Source, Found, Unit)) {
+    const auto Separates = [&](const Node *Loop) {
+      const auto Differs = [&](const Polynomial &Value, unsigned Size) {
+        return !mayMeet(Values, {Store, Value, Size}, {Store, Value, Size}, Loop);
+      };
+      return Differs(Parts->Line, 1) || Differs(Parts->Column, Store.Size) ||
+             (InElements && Width.constant() && Differs(Parts->Line * Width + Parts->Column, Store.Size));
+    };
+    if (!Values.isNonNegative(Parts->Column, Guards) ||
+        !Values.isNonNegative((Width - 1) * Store.Size - Parts->Column, Guards) || !llvm::all_of(Doubtful, Separates))
+      continue;
+    if (InElements && Width == productOf(Parts->Pitch))
+      return "";
+    return InElements ? llvm::formatv("memlift::rows_apart({0}, {1})", *Pitch, Text).str()
+                      : llvm::formatv("memlift::rows_apart({0}, ({1}) * {2})", *Pitch, Text, Store.Size).str();
+  }
+  return std::nullopt;
+}
+
+bool hasOneDestination(Arithmetic &Values, const Site &Found, const Node &Unit) {
+  return Determined(Values, Found, Unit).holds(Values.address(*Found.Store));
+}
+
+} // namespace memlift::stores

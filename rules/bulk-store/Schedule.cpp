@@ -1,0 +1,282 @@
+// One thread stores the elements of others, and does it later. So a block barrier has to part the store from whatever
+// it is ordered with: after a proxy fence on one side, and after a wait on the other.
+#include "rules/analysis/Definitions.h"
+#include "rules/analysis/Dependence.h"
+#include "rules/analysis/Effects.h"
+#include "rules/analysis/Overlap.h"
+#include "rules/bulk-store/Site.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+namespace memlift::stores {
+namespace {
+
+bool isBarrier(const Node &Step) { return Step.What == Node::Barrier || Step.What == Node::WarpSync; }
+
+class Scheduler {
+public:
+  /// With Trusting, different kernel parameters are taken not to overlap.
+  Scheduler(const Kernel &In, const SourceText &Source, const Site &Found, bool Trusting)
+      : In(In), Model(In.Model), Source(Source), Found(Found), Store(*Found.Store), Trusting(Trusting), Call(&Store) {
+    while (Call->Callee != &Found.host())
+      Call = Call->Parent;
+  }
+
+  OrReason<Schedule> run() {
+    if (Found.Staged)
+      stage();
+    else
+      publish();
+    for (const Prelude::Completion Each : {Prelude::RowsWritten, Prelude::TileRead}) {
+      if (Failure)
+        return *Failure;
+      Awaited = Each;
+      Seen.clear();
+      leave(*Result.Unit, nullptr);
+    }
+    if (Failure)
+      return *Failure;
+    Result.FencesGlobal = findNode(Model, upTo(Store), [&](const Node &Step) {
+      if (&Step == &Store)
+        return Call->enclosingLoop() != nullptr;
+      return usesRows(Step) && (Step.What != Node::Read || synchronises(Step));
+    });
+    return Result;
+  }
+
+private:
+  /// Whether the node touches the stored rows, or may hand them to another thread or take them from one.
+  bool usesRows(const Node &Step) const {
+    if (synchronises(Step))
+      return !isBarrier(Step);
+    return Step.isAccess() && mayAlias(Step, Store) && !(Trusting && aliasOnlyByArguments(Step, Store));
+  }
+
+  /// All calls of a function share its staging tile.
+  bool writesTile(const Node &Step) const {
+    return Step.What == Node::Write && (Found.Staged ? Step.Source == Store.Source : mayAlias(Step, *Found.Load));
+  }
+
+  const Node *hazardIn(Span Part) const {
+    return findNode(Model, Part,
+                    [&](const Node &Step) { return &Step != &Store && (usesRows(Step) || writesTile(Step)); });
+  }
+
+  /// All that can run before the node.
+  static Span upTo(const Node &Step) {
+    Span Earlier = {0, Step.Index};
+    for (const Node *Loop = Step.enclosingLoop(); Loop; Loop = Loop->enclosingLoop())
+      Earlier.End = Loop->End;
+    return Earlier;
+  }
+
+  bool isUsableBarrier(const Node &Statement) const {
+    return Statement.Statement && isInBlock(Statement) && isBarrierStatement(Model, Statement) &&
+           Source.start(Statement);
+  }
+
+  bool canAddBarrier(const Node &Statement) const {
+    return Statement.Statement && isInBlock(Statement) && Source.start(Statement) &&
+           isReachedTogether(Model, Statement, 3);
+  }
+
+  void fail(StringRef Text, const Node &Cause) {
+    if (!Failure)
+      Failure = Reason{Text.str(), Cause.location(), "it is here"};
+  }
+
+  void failToPart(const Node &Hazard) {
+    const std::string What = synchronises(Hazard) ? describeEffect(Hazard).str()
+                             : writesTile(Hazard) ? "a write to the tile"
+                                                  : "another access that may touch its rows";
+    fail("no block barrier parts it from " + What + ", and none can be added there", Hazard);
+  }
+
+  /// A thread that has left makes no fence.
+  void checkLeavers(const Node &Fence) {
+    for (const Node &Jump : Model.nodes(upTo(Fence)))
+      if (Jump.Target == &Model.root() && hazardIn(upTo(Jump)) && !isReachedTogether(Model, Jump, 3))
+        fail("a thread may return between its stores and the proxy fence", Jump);
+  }
+
+  void stage() {
+    Result.Unit = Found.Moved.Statement;
+    if (const Node *Hazard = hazardIn(Result.Unit->span()))
+      failToPart(*Hazard);
+    else if (!canAddBarrier(*Result.Unit))
+      fail("staging needs a block barrier, and no statement that only stores rows is reached by all threads",
+           *Result.Unit);
+  }
+
+  /// Goes back from the store to a barrier. If a hazard comes first, adds one as far out as it can.
+  void publish() {
+    const Node *Unit = Found.Statement, *Hazard = hazardIn(Unit->span());
+    for (const Node *Child = Unit; !Hazard && Child->Parent != Call; Child = Child->Parent) {
+      const Node &Parent = *Child->Parent;
+      if (canAddBarrier(*Child))
+        std::tie(Added, Result.Unit) = std::pair(Child, Unit);
+      if (Parent.What == Node::Loop) {
+        Hazard = hazardIn(Parent.span());
+        Hazard = Hazard ? Hazard : findNode(Model, Parent.span(), isBarrier);
+        Unit = &Parent;
+      } else if (Parent.What == Node::Branch) {
+        Hazard = hazardIn(Parent.condition().span());
+      }
+      for (const Node *Earlier : llvm::reverse(Parent.Children)) {
+        if (Hazard || Parent.What != Node::Sequence || Earlier->Index >= Child->Index)
+          continue;
+        if (isUsableBarrier(*Earlier)) {
+          std::tie(Added, Result.Unit) = std::pair(nullptr, Unit);
+          Result.Before[Earlier].Fence = true;
+          return checkLeavers(*Earlier);
+        }
+        Hazard = hazardIn(Earlier->span());
+      }
+    }
+    if (Added)
+      Result.Before[Added] = {.Fence = true, .Barrier = true};
+    else if (Hazard)
+      failToPart(*Hazard);
+    else
+      fail("no block barrier comes before it, and none can be added there", Store);
+  }
+
+  // The rest follows every path from the store until the wait is due. Last is the latest barrier on the path.
+
+  const Node *needsWait(Span Part) const {
+    return findNode(Model, Part, [&](const Node &Step) {
+      return Awaited == Prelude::RowsWritten ? usesRows(Step) : writesTile(Step);
+    });
+  }
+
+  void waitBefore(const Node &Statement, Prelude::Completion Level) {
+    Prelude::Completion &Wait = Result.Before[&Statement].Wait;
+    Wait = std::max(Wait, Level);
+  }
+
+  /// Whether the part needs the wait, which is then placed before Next at the latest.
+  bool stopsAt(Span Part, const Node *Next, const Node *Last) {
+    const Node *Hazard = needsWait(Part);
+    if (!Hazard)
+      return false;
+    // Another rule may put its first copies before the statement too.
+    if (Last) {
+      waitBefore(*Last, Awaited);
+    } else if (Next && canAddBarrier(*Next) &&
+               !findNode(Model, Next->span(), [&](const Node &Step) { return In.Taken.contains(&Step); })) {
+      waitBefore(*Next, Awaited);
+      Result.Before[Next].Barrier = true;
+    } else {
+      failToPart(*Hazard);
+    }
+    return true;
+  }
+
+  void enter(const Node &Statement, const Node *Last) {
+    if (!Seen.insert({&Statement, Last}).second || Result.Before.lookup(&Statement).Wait >= Awaited)
+      return;
+    if (isUsableBarrier(Statement))
+      return goPast(Statement, &Statement);
+    if (&Statement == Added)
+      Last = Added;
+    if (&Statement == Result.Unit) {
+      stopsAt(Statement.span(), &Statement, Last);
+    } else if (!Statement.contains(Store)) {
+      if (!stopsAt(Statement.span(), &Statement, Last))
+        leave(Statement, Last);
+    } else if (Statement.What == Node::Sequence) {
+      enter(*Statement.Children.front(), Last);
+    } else if (Statement.What == Node::Branch) {
+      if (!stopsAt(Statement.condition().span(), &Statement, Last))
+        for (const Node *Arm : llvm::drop_begin(Statement.Children))
+          enter(*Arm, Last);
+    } else if (!stopsAt({Statement.Index, Statement.condition().End}, &Statement, Last)) {
+      enter(Statement.body(), Last);
+      goPast(Statement, Last);
+    }
+  }
+
+  /// Takes every way out of a statement.
+  void leave(const Node &Statement, const Node *Last) {
+    for (const Node &Jump : Model.nodes(Statement)) {
+      if (!Jump.Target || Statement.contains(*Jump.Target))
+        continue;
+      if (Jump.Target == Call)
+        exit(*Jump.statementIn(Found.host()), Last);
+      else if (Jump.isContinue())
+        repeat(*Jump.Target, Last);
+      else
+        goPast(*Jump.Target, Last);
+    }
+    if (!isa_and_nonnull<ReturnStmt, BreakStmt, ContinueStmt>(Statement.Source))
+      goPast(Statement, Last);
+  }
+
+  void goPast(const Node &Statement, const Node *Last) {
+    const Node &Parent = *Statement.Parent;
+    if (&Parent == Call)
+      exit(Statement, Last);
+    else if (Parent.What == Node::Loop)
+      repeat(Parent, Last);
+    else if (Parent.What == Node::Sequence && &Statement != Parent.Children.back())
+      enter(**std::next(llvm::find(Parent.Children, &Statement)), Last);
+    else
+      goPast(Parent, Last);
+  }
+
+  void repeat(const Node &Loop, const Node *Last) {
+    if (stopsAt(Loop.step().span(), nullptr, Last) || stopsAt(Loop.condition().span(), nullptr, Last))
+      return;
+    enter(Loop.body(), Last);
+    goPast(Loop, Last);
+  }
+
+  /// Place is a `return`, or the body for its end.
+  void exit(const Node &Place, const Node *Last) {
+    // The caller's text stays as it is, so what it needs has to be done here.
+    Span Later = {Call->End, Model.root().End};
+    for (const Node *Loop = Call->enclosingLoop(); Loop; Loop = Loop->enclosingLoop())
+      Later.Begin = Loop->Index;
+    if (const Node *Hazard = Call->Parent ? needsWait(Later) : nullptr) {
+      const auto Returns = [&](const Node &Jump) { return Jump.Target == Call; };
+      if (!Last && (findNode(Model, Call->span(), Returns) || !isReachedTogether(Model, *Call, 3)))
+        return failToPart(*Hazard);
+      waitBefore(Last ? *Last : Place, Awaited);
+      if (!Last)
+        Result.Before[&Place].Barrier = true;
+    } else if (Awaited == Prelude::TileRead) {
+      // Others may go on to use the rows of a thread that has returned.
+      const bool Alone = Place.Parent != Call && !isReachedTogether(Model, Place, 3);
+      waitBefore(Place, Alone ? Prelude::RowsWritten : Prelude::TileRead);
+    }
+  }
+
+  const Kernel &In;
+  const KernelModel &Model;
+  const SourceText &Source;
+  const Site &Found;
+  const Node &Store;
+  const bool Trusting;
+  const Node *Call;            ///< Of the host.
+  const Node *Added = nullptr; ///< The statement that gets a fence and a barrier.
+  Prelude::Completion Awaited = Prelude::None;
+  llvm::DenseSet<std::pair<const Node *, const Node *>> Seen;
+  std::optional<Reason> Failure;
+  Schedule Result;
+};
+
+} // namespace
+
+OrReason<Schedule> schedule(const Kernel &In, const SourceText &Source, const Site &Found) {
+  OrReason<Schedule> Sure = Scheduler(In, Source, Found, false).run();
+  if (Sure)
+    return Sure;
+  OrReason<Schedule> Assumed = Scheduler(In, Source, Found, true).run();
+  if (Assumed)
+    Assumed->Assumption = Reason{llvm::formatv("{0} may overlap another parameter that is used beside the store",
+                                               Found.Store->Targets.front()->name()),
+                                 Sure.reason().Where, "if it never does, declare both __restrict__"};
+  return Assumed;
+}
+
+} // namespace memlift::stores
