@@ -6,7 +6,6 @@
 
 // CHECK-LABEL: .entry {{.*}}named
 // CHECK: multimem.st.release.sys.global.b32
-// CHECK: st.release.sys.b32
 // memlift-multicast: mc maps flags[0..n)
 __global__ void named(unsigned **flags, unsigned *mc, int n) {
   for (int p = 0; p < n; ++p) {

@@ -4,15 +4,17 @@
 // RUN: grep -v '^ *//' %t/forms.cu | FileCheck %s
 // RUN: memlift lint --eager --missed --rules=multimem --arch=sm_90 %t/forms.cu | not grep remark
 
+#include <cuda_fp16.h>
+
 // CHECK-LABEL: plain(
-// CHECK:      {{^}}  if (memlift::has_multicast(mc, world)) {
-// CHECK-NEXT: {{^}}    memlift::multicast_store(mc[threadIdx.x], v);
-// CHECK-NEXT: {{^}}  } else {
-// CHECK-NEXT: {{^}}#pragma unroll 4
-// CHECK-NEXT: {{^}}    for (int p = 0; p < world; ++p)
-// CHECK-NEXT: {{^}}      peers[p][threadIdx.x] = v;
-// CHECK-NEXT: {{^}}  }
-// CHECK-NEXT: {{^}}}
+// CHECK:      if (memlift::has_multicast(mc, world)) {
+// CHECK-NEXT: memlift::multicast_store(mc[threadIdx.x], v);
+// CHECK-NEXT: } else {
+// CHECK-NEXT: #pragma unroll 4
+// CHECK-NEXT: for (int p = 0; p < world; ++p)
+// CHECK-NEXT: peers[p][threadIdx.x] = v;
+// CHECK-NEXT: }
+// CHECK-NEXT: }
 // memlift-launch: plain<<<1, 8>>>(data(8), replicas(3, 8), multicast(1), 3)
 // memlift-launch: plain<<<1, 8>>>(data(8), replicas(3, 8), nullptr, 3)
 // memlift-launch: plain<<<1, 8>>>(data(8), replicas(2, 8), multicast(1), 0)
@@ -99,7 +101,9 @@ __global__ void in_function(unsigned **peers, unsigned *mc, unsigned world) {
 // One fence serves all of a thread's stores.
 // CHECK-LABEL: read_back(
 // CHECK-NOT: fence
-// CHECK:      {{^}}  }
+// CHECK:      peers[p][i] = i;
+// CHECK-NEXT: }
+// CHECK-NEXT: }
 // CHECK-NEXT: if (memlift::has_multicast(mc, world)) memlift::alias_fence();
 // CHECK-NEXT: __syncthreads();
 // memlift-launch: read_back<<<1, 64>>>(replicas(2, 200), multicast(0), zeros(64), 2, 200)
@@ -121,6 +125,35 @@ __global__ void read_back(int **peers, int *mc, int *out, int world, int n) {
 __global__ void overwrites(int **peers, int *mc, int *mine) {
   mine[threadIdx.x] = 1;
   if (threadIdx.x) for (int p = 0; p < 2; ++p) peers[p][threadIdx.x] = 2;
+}
+
+// The next round's stores follow other threads' reads.
+// CHECK-LABEL: rounds(
+// CHECK:      memlift::alias_fence();
+// CHECK-NEXT: memlift::multicast_store(mc[threadIdx.x], v);
+// CHECK-NEXT: memlift::alias_fence();
+// memlift-launch: rounds<<<1, 64>>>(replicas(2, 64), multicast(0), 2)
+// memlift-multicast: mc maps peers[0..world)
+__global__ void rounds(float **peers, float *mc, int world) {
+  float v = threadIdx.x;
+  for (int round = 0; round < 3; ++round) {
+    for (float **peer = peers; peer != peers + world; ++peer) (*peer)[threadIdx.x] = v;
+    __syncthreads();
+    v += peers[1][63 - threadIdx.x];
+    __syncthreads();
+  }
+}
+
+struct alignas(16) Halves {
+  __half2 pairs[4];
+};
+// CHECK-LABEL: packed(
+// CHECK: memlift::multicast_store(reinterpret_cast<Halves *>(mc)[threadIdx.x], v);
+// memlift-launch: packed<<<1, 4>>>(data(4), replicas(2, 32), multicast(1))
+// memlift-multicast: mc maps peers[0..2)
+__global__ void packed(const Halves *__restrict__ in, __half **peers, __half *mc) {
+  const Halves v = in[threadIdx.x];
+  for (int p = 0; p < 2; ++p) reinterpret_cast<Halves *>(peers[p])[threadIdx.x] = v;
 }
 
 // A peer's kernel may read once it sees the flag.

@@ -1,7 +1,6 @@
 // RUN: memlift lint --missed --rules=multimem --arch=sm_90 %s | FileCheck %s
 // RUN: memlift lint --missed --rules=multimem --arch=sm_80 %s | grep -q 'sm_80 has no multimem.st'
 #define KERNEL(name) __global__ void name(int **peers, int *mc, int world, int rank, int *other)
-#define EACH for (int p = 0; p < world; ++p)
 
 // memlift-multicast: mc maps peers[0..world)
 KERNEL(differs) {
@@ -92,7 +91,7 @@ KERNEL(not_annotated) {
 
 // CHECK: :[[@LINE+1]]:{{.*}} no 'for' loop, and no run of like statements
 // memlift-multicast: mc maps peers[0..world)
-KERNEL(adds) { EACH atomicAdd(peers[p], 1); }
+KERNEL(adds) { for (int p = 0; p < world; ++p) atomicAdd(peers[p], 1); }
 
 // CHECK: :[[@LINE+1]]:{{.*}} bad memlift-multicast line: it has to read like
 // memlift-multicast: mc maps peers[1..world]
