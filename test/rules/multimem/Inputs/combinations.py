@@ -43,9 +43,11 @@ assert re.findall(r"multimem\.st\S*", Path("calls.ptx").read_text()) == [
 print(len(legal), "legal")
 
 illegal = [(*form, "weak", "none") for form in forms if not exists(*form)]
-illegal += [("f32", 1, "weak", scope) for scope in SCOPES] + [("f32", 1, order, "none") for order in ("relaxed", "release")]
+illegal += [("f32", 1, "weak", scope) for scope in SCOPES]
+illegal += [("f32", 1, order, "none") for order in ("relaxed", "release")]
 errors = compile_calls(illegal, "-arch=sm_90").stderr
-refused = {int(line) for line in re.findall(r'static assertion failed.*\n(?:.*\n){1,6}?.*at line (\d+) of calls.cu', errors)}
+lines = re.findall(r"static assertion failed.*\n(?:.*\n){1,6}?.*at line (\d+) of calls.cu", errors)
+refused = set(map(int, lines))
 assert refused == set(range(4, 4 + len(illegal))), errors
 print(len(illegal), "illegal")
 print(*sorted(set(re.findall(r'static assertion failed with "(.*)"', errors))), sep="\n")
