@@ -21,7 +21,15 @@ def main() -> None:
         for case in sorted(folder.glob("*.cu")):
             bare = Path(scratch, case.name)
             bare.write_bytes(case.read_bytes().replace(b"memlift-launch:", b""))
-            command: list[str | Path] = [memlift, "verify", "--eager", "--set=sites=predicted", "--device=cpu", "--format=json", bare]
+            command: list[str | Path] = [
+                memlift,
+                "verify",
+                "--eager",
+                "--set=sites=predicted",
+                "--device=cpu",
+                "--format=json",
+                bare,
+            ]
             report = json.loads(subprocess.run(command, check=False, stdout=subprocess.PIPE).stdout)
             results = [(each["verdict"], each["reason"]) for each in report["kernels"]]
             results += [("error", each["message"]) for each in report["errors"]]

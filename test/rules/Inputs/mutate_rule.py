@@ -10,7 +10,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-
 # The header declares these outside its namespace.
 TOOLKIT_TYPE = r"(?m)^struct __\w+;\n"
 
@@ -38,7 +37,9 @@ def main():
 
     includes = "".join(re.findall(r"#include <.*\n", original) + re.findall(TOOLKIT_TYPE, texts["header"]))
     Path("originals.cu").write_text(includes + "".join(in_namespace(at, original) for at in range(len(cases))))
-    Path("mutants.cu").write_text(includes + "".join(in_namespace(at, **each) for at, each in enumerate(cases.values())))
+    Path("mutants.cu").write_text(
+        includes + "".join(in_namespace(at, **each) for at, each in enumerate(cases.values()))
+    )
     command = ["memlift", "verify", "originals.cu", "--against=mutants.cu", "--format=json", *options]
     report = json.loads(subprocess.run(command, capture_output=True, text=True, check=False).stdout)
     if report["errors"]:
