@@ -18,6 +18,7 @@ memlift_clang_library(
   Mirror.cpp
   NvccFlags.cpp
   Padding.cpp
+  Parse.cpp
   Paths.cpp
   Process.cpp
   PtxLines.cpp

@@ -1,7 +1,7 @@
 #include "tool/project/Survey.h"
 
-#include "tool/project/IncludeScan.h"
 #include "tool/project/Padding.h"
+#include "tool/project/Parse.h"
 #include "tool/project/Paths.h"
 #include "tool/project/Process.h"
 
@@ -86,10 +86,9 @@ void addIncluders(const Selection &Files, const ParseOptions &Options, const std
                   std::vector<Unit> &Units) {
   if (Included.empty())
     return;
-  IncludeScan Scan;
   std::vector<const Command *> Includers;
   for (const Command &Other : Files.Others)
-    if (any_of(Scan.filesOf(Other), [&](const std::string &File) { return Included.contains(File); }) &&
+    if (any_of(Options.Cache->filesOf(Other), [&](const std::string &File) { return Included.contains(File); }) &&
         none_of(Units, [&](const Unit &Known) { return Other.Lone && Known.Build.File == Other.File; }))
       Includers.push_back(&Other);
   size_t First = Units.size();
@@ -118,11 +117,10 @@ void addWitnesses(const Selection &Files, const ParseOptions &Options, const std
   if (Edited.empty())
     return;
   addIncluders(Files, Options, Edited, Units);
-  IncludeScan Scan;
   // Clang stops at a missing header, so what such a unit reads is only known from its text.
   for (Unit &Parsed : Units)
     if (!Parsed.Compiles)
-      for (const std::string &File : Scan.filesOf(Parsed.Build))
+      for (const std::string &File : Options.Cache->filesOf(Parsed.Build))
         Parsed.Reads[File];
 }
 

@@ -1,4 +1,4 @@
-// In: one compile command. Out: everything that memlift needs from its translation unit, after the AST has gone.
+// In: one compile command. Out: everything that memlift needs from its translation unit, as plain values.
 // The file is parsed for the device side only: once, and again with its paddings if it has any.
 #pragma once
 
@@ -13,6 +13,7 @@
 namespace memlift {
 
 struct KernelCatalogue;
+class ParseCache;
 
 /// Whole files, by real path.
 using FileTexts = std::map<std::string, std::string>;
@@ -51,6 +52,7 @@ struct ParseOptions {
   PlanOptions Planning;       ///< Its Arch is ignored. With no Rules, `.clang-tidy` chooses them.
   bool Plan = true;
   bool Catalogue = false;
+  std::shared_ptr<ParseCache> Cache; ///< Never null.
 };
 
 /// Failures, a crash of Clang among them, are in the unit's Errors.

@@ -9,6 +9,8 @@
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/xxhash.h"
 
+#include <mutex>
+
 using namespace llvm;
 
 namespace memlift::tuning {
@@ -80,7 +82,7 @@ const Variant *admit(Subject &Kernel, Variant Made) {
   return &Kernel.Variants.emplace_back(std::move(Made));
 }
 
-/// One parse, with at most one recipe for each kernel.
+/// One survey, with at most one recipe for each kernel.
 struct Pass {
   std::vector<std::pair<Subject *, Candidate>> Asked;
   std::vector<Variant> Made;
@@ -126,6 +128,32 @@ struct Pass {
     return Sound;
   }
 };
+
+struct Queue {
+  Subject *Kernel;
+  std::vector<Candidate> Waiting; ///< The next one last.
+  size_t Full;
+};
+
+/// Lock guards what the campaign has besides these kernels.
+void planQueues(Campaign &Work, MutableArrayRef<Queue> Queues, std::mutex &Lock) {
+  while (true) {
+    std::map<std::pair<bool, size_t>, Pass> ByTurn;
+    for (auto &[Kernel, Waiting, Full] : Queues)
+      for (size_t Turn = 0; Kernel->Variants.size() + Turn < Full && !Waiting.empty(); Waiting.pop_back())
+        if (Kernel->Tried.insert(Waiting.back().How).second)
+          ByTurn[{Waiting.back().How.Eager, Turn++}].Asked.emplace_back(Kernel, Waiting.back());
+    if (ByTurn.empty())
+      return;
+    for (Pass &Each : make_second_range(ByTurn)) {
+      Each.run(Work);
+      std::lock_guard Held(Lock);
+      if (Each.collect(Work))
+        for (auto [Kernel, Made] : zip_equal(make_first_range(Each.Asked), Each.Made))
+          admit(*Kernel, std::move(Made));
+    }
+  }
+}
 
 /// Kernels are one subject if a finding lies in both, or if their findings edit one place.
 EquivalenceClasses<size_t> linkKernels(const Campaign &Work,
@@ -198,35 +226,17 @@ void planDefaults(Campaign &Work) {
 
 void planVariants(Campaign &Work, function_ref<std::vector<Candidate>(Subject &)> Propose,
                   function_ref<size_t(const Subject &)> Room) {
-  struct Queue {
-    Subject *Kernel;
-    std::vector<Candidate> Waiting; ///< The next one last.
-    size_t Full;
-  };
-  std::vector<Queue> Queues;
+  // Kernels of the same units stay together until they are done, so that their parses are still kept.
+  std::map<std::set<size_t>, std::vector<Queue>> ByUnits;
   for (Subject &Kernel : Work.Subjects)
     if (Kernel.isOpen()) {
-      Queues.push_back({&Kernel, Propose(Kernel), Kernel.Variants.size() + Room(Kernel)});
-      std::ranges::reverse(Queues.back().Waiting);
+      Queue Next{&Kernel, Propose(Kernel), Kernel.Variants.size() + Room(Kernel)};
+      std::ranges::reverse(Next.Waiting);
+      ByUnits[Kernel.units()].push_back(std::move(Next));
     }
-
-  while (true) {
-    std::map<std::pair<bool, size_t>, Pass> ByTurn;
-    for (auto &[Kernel, Waiting, Full] : Queues)
-      for (size_t Turn = 0; Kernel->Variants.size() + Turn < Full && !Waiting.empty(); Waiting.pop_back())
-        if (Kernel->Tried.insert(Waiting.back().How).second)
-          ByTurn[{Waiting.back().How.Eager, Turn++}].Asked.emplace_back(Kernel, Waiting.back());
-    if (ByTurn.empty())
-      return;
-    auto Passes = to_vector(make_pointer_range(make_second_range(ByTurn)));
-    if (Passes.size() > 1)
-      Work.Progress(formatv("planning {0} sets of variants", Passes.size()));
-    forEachInParallel(Passes.size(), [&](size_t Index) { Passes[Index]->run(Work); });
-    for (Pass *Each : Passes)
-      if (Each->collect(Work))
-        for (auto [Kernel, Made] : zip_equal(make_first_range(Each->Asked), Each->Made))
-          admit(*Kernel, std::move(Made));
-  }
+  auto Groups = to_vector(make_pointer_range(make_second_range(ByUnits)));
+  std::mutex Lock;
+  forEachInParallel(Groups.size(), [&](size_t Index) { planQueues(Work, *Groups[Index], Lock); });
 }
 
 void replanWinners(Campaign &Work) {

@@ -1,4 +1,4 @@
-// In: recipes. Out: variants with their edits. Kernels are independent, so one parse plans a variant of each.
+// In: recipes. Out: variants with their edits. Kernels are independent, so one survey plans a variant of each.
 #pragma once
 
 #include "tool/tune/Search.h"

@@ -1,0 +1,341 @@
+#include "tool/project/Parse.h"
+
+#include "tool/project/Compile.h"
+#include "tool/project/Paths.h"
+#include "tool/verify/Check.h"
+
+#include "clang/Basic/DiagnosticAST.h"
+#include "clang/Basic/DiagnosticLex.h"
+#include "clang/Frontend/CompilerInstance.h"
+#include "clang/Frontend/FrontendAction.h"
+#include "clang/Lex/Preprocessor.h"
+#include "clang/Lex/PreprocessorOptions.h"
+#include "clang/Options/OptionUtils.h"
+#include "clang/Tooling/Tooling.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/VirtualFileSystem.h"
+
+using namespace llvm;
+using namespace clang;
+
+namespace memlift {
+namespace {
+
+/// Keeps Clang's errors, with their notes.
+class ErrorLog : public DiagnosticConsumer {
+public:
+  explicit ErrorLog(const Command &Build) : Build(Build) {}
+
+  void HandleDiagnostic(DiagnosticsEngine::Level Level, const Diagnostic &Info) override {
+    if (Level != DiagnosticsEngine::Note)
+      InError = Level >= DiagnosticsEngine::Error && !isHarmless(Info);
+    if (!InError)
+      return;
+    SmallString<128> Message;
+    Info.FormatDiagnostic(Message);
+    bool Placed = Info.getLocation().isValid() && Info.hasSourceManager();
+    Location Where = Placed ? locate(Info.getSourceManager(), Info.getLocation()) : Location{Build.File};
+    if (Level == DiagnosticsEngine::Note) {
+      if (Errors.back().Notes.size() < MaxNotes)
+        Errors.back().Notes.push_back({Where, Message.str().str()});
+      return;
+    }
+    Errors.push_back({Where, Message.str().str()});
+    if (Info.getID() == diag::err_pp_file_not_found)
+      Errors.back().Notes.push_back({{},
+                                     Build.Lone ? "give the build's flags with `-p BUILD_FOLDER`, or after `--`"
+                                                : "if the build generates this header, build the project first"});
+    Fatal |= Level == DiagnosticsEngine::Fatal || !Placed;
+    if (Placed)
+      Places.push_back(Info.getLocation());
+  }
+
+  Location locate(const SourceManager &Sources, SourceLocation Place) const {
+    auto [ID, Offset] = Sources.getDecomposedLoc(Sources.getFileLoc(Place));
+    OptionalFileEntryRef File = Sources.getFileEntryRefForID(ID);
+    if (!File)
+      return {Build.File};
+    return {canonicalPath(absolutePath(Build.Directory, File->getName())), Sources.getLineNumber(ID, Offset),
+            Sources.getColumnNumber(ID, Offset), Offset};
+  }
+
+  std::vector<Problem> Errors;
+  std::vector<SourceLocation> Places;
+  bool Fatal = false;
+
+private:
+  /// nvcc takes `%laneid` in an asm statement for `%%laneid`. Clang complains, but keeps the statement whole.
+  bool isHarmless(const Diagnostic &Info) const {
+    return Build.Kind == Command::Driver::Nvcc && Info.getID() == diag::err_asm_invalid_escape;
+  }
+
+  static constexpr size_t MaxNotes = 3;
+  const Command &Build;
+  bool InError = false;
+};
+
+class IncludeLog : public PPCallbacks {
+public:
+  IncludeLog(Preprocessor &Macros, Unit &Result) : Macros(Macros), Result(Result) {}
+
+  void InclusionDirective(SourceLocation Hash, const Token &, StringRef Written, bool, CharSourceRange,
+                          OptionalFileEntryRef File, StringRef, StringRef, const clang::Module *, bool,
+                          SrcMgr::CharacteristicKind Kind) override {
+    const SourceManager &Sources = Macros.getSourceManager();
+    if (!File || SrcMgr::isSystem(Kind) || Written == NvccDeclarationsPath)
+      return;
+    std::string Spelled = absolutePath(Result.Build.Directory, File->getNameAsRequested());
+    std::string Real = canonicalPath(Spelled);
+    if (any_of(Result.Tools.Includes, [&](const std::string &Folder) { return isWithin(Folder, Real); }))
+      return;
+    Result.Reads[Real].insert(Spelled);
+    if (OptionalFileEntryRef Includer = Sources.getFileEntryRefForID(Sources.getFileID(Hash)))
+      if (Written.starts_with("/"))
+        Result.AbsoluteIncluders.insert(canonicalPath(absolutePath(Result.Build.Directory, Includer->getName())));
+  }
+
+  /// The user's `#ifdef __NVCC__` has to go as it does in their build, whereas the toolkit's headers would answer the
+  /// macro with builtins that only nvcc has.
+  void FileChanged(SourceLocation Place, FileChangeReason, SrcMgr::CharacteristicKind Kind, FileID) override {
+    if (Result.Build.Kind != Command::Driver::Nvcc)
+      return;
+    IdentifierInfo *Name = Macros.getIdentifierInfo("__NVCC__");
+    if (SrcMgr::isSystem(Kind) == !Name->hasMacroDefinition())
+      return;
+    if (SrcMgr::isSystem(Kind))
+      Macros.appendMacroDirective(Name, new (Macros.getPreprocessorAllocator()) UndefMacroDirective(Place));
+    else
+      Macros.appendDefMacroDirective(Name, definedAsOne(Place));
+  }
+
+private:
+  MacroInfo *definedAsOne(SourceLocation Place) {
+    Token One;
+    One.startToken();
+    One.setKind(tok::numeric_constant);
+    Macros.CreateString("1", One);
+    MacroInfo *Definition = Macros.AllocateMacroInfo(Place);
+    Definition->setTokens(One, Macros.getPreprocessorAllocator());
+    Definition->setDefinitionEndLoc(Place);
+    return Definition;
+  }
+
+  Preprocessor &Macros;
+  Unit &Result;
+};
+
+/// libcu++'s barriers are made to be `__shared__`. nvcc then neither constructs nor destroys them, whereas Clang
+/// rejects a shared variable unless there is nothing to do for either.
+class SharedBarriers : public ASTConsumer {
+public:
+  void HandleTagDeclDefinition(TagDecl *Tag) override {
+    const auto *Class = dyn_cast<CXXRecordDecl>(Tag);
+    if (!Class || !Class->getIdentifier() || !is_contained({"barrier", "pipeline_shared_state"}, Class->getName()) ||
+        !StringRef(Class->getQualifiedNameAsString()).starts_with("cuda::"))
+      return;
+    for (CXXConstructorDecl *Constructor : Class->ctors())
+      if (Constructor->isDefaultConstructor())
+        Constructor->setTrivial(true);
+    if (CXXDestructorDecl *Destructor = Class->getDestructor())
+      Destructor->setTrivial(true);
+  }
+};
+
+/// Clang frees the AST when the source file ends, which this puts off.
+class LastingAction : public ASTFrontendAction {
+public:
+  explicit LastingAction(Unit &Result) : Result(Result) {}
+  ~LastingAction() override {
+    if (HasRun)
+      ASTFrontendAction::EndSourceFile();
+  }
+
+  std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &Compiler, StringRef) override {
+    Compiler.getPreprocessor().addPPCallbacks(std::make_unique<IncludeLog>(Compiler.getPreprocessor(), Result));
+    Compiler.getDiagnosticOpts().ShowCarets = false; // Or Clang prints its own count of errors.
+    return std::make_unique<SharedBarriers>();
+  }
+  void EndSourceFile() override { HasRun = true; }
+
+  bool HasRun = false;
+
+private:
+  Unit &Result;
+};
+
+std::vector<std::string> keyOf(const Command &Build) {
+  std::vector<std::string> Key{Build.Directory, Build.Source, Build.Lone ? "lone" : "", join(Build.Environment, "\n")};
+  append_range(Key, Build.words());
+  return Key;
+}
+
+} // namespace
+
+class Parse::Frontend : public tooling::ToolAction {
+public:
+  Frontend(const Unit &Start, FileTexts Edited)
+      : Result{Start.Build, Start.Tools, Start.Arch, Start.Reads}, Edited(std::move(Edited)) {}
+
+  Error run() {
+    auto Declarations = makeIntrusiveRefCnt<vfs::InMemoryFileSystem>();
+    Declarations->addFile(NvccDeclarationsPath, 0, MemoryBuffer::getMemBuffer(nvccDeclarations()));
+    // Clang's CUDA wrapper includes "cuda.h", and would otherwise find a project's own header of that name.
+    for (const std::string &Folder : Result.Tools.Includes)
+      if (sys::fs::exists(Folder + "/cuda.h"))
+        Declarations->addFile(GetResourcesPath(MEMLIFT_CLANG) + "/include/cuda.h", 0,
+                              MemoryBuffer::getMemBufferCopy("#include \"" + Folder + "/cuda.h\"\n"));
+    auto Disk = makeIntrusiveRefCnt<vfs::OverlayFileSystem>(vfs::createPhysicalFileSystem());
+    Disk->pushOverlay(Declarations);
+    if (std::error_code Failure = Disk->setCurrentWorkingDirectory(Result.Build.Directory))
+      return createFileError(Result.Build.Directory, Failure);
+    auto Files = makeIntrusiveRefCnt<FileManager>(FileSystemOptions(), Disk);
+
+    tooling::ToolInvocation Driver(clangArguments(Result.Build, Result.Tools, Result.Arch), this, Files.get(),
+                                   std::make_shared<PCHContainerOperations>());
+    Driver.setDiagnosticConsumer(&Log);
+    Driver.run(); // Its errors are in the log.
+    Log.Fatal |= !Action.HasRun;
+    if (!Log.Fatal)
+      listKernels(*Compiler->getASTContext().getTranslationUnitDecl());
+    return Error::success();
+  }
+
+  const std::optional<std::multiset<std::string>> &emitted() {
+    if (!std::exchange(HasCompiled, true))
+      Emitted = expectedToOptional(emittedKernels(Result));
+    return Emitted;
+  }
+
+  Unit Result;
+  FileTexts Edited;
+  ErrorLog Log{Result.Build};
+  std::unique_ptr<CompilerInstance> Compiler;
+  std::multiset<std::string> Instantiations; ///< Unqualified names, with the kernels that are not templates.
+  std::map<std::string, Location> Templates;
+
+private:
+  bool runInvocation(std::shared_ptr<CompilerInvocation> Invocation, FileManager *Files,
+                     std::shared_ptr<PCHContainerOperations> Containers, DiagnosticConsumer *Consumer) override {
+    // Unlike an overlay on the file system, this holds however an include spells the file's path.
+    for (const auto &[File, Text] : Edited)
+      Invocation->getPreprocessorOpts().addRemappedFile(File, MemoryBuffer::getMemBuffer(Text, File).release());
+    Compiler = std::make_unique<CompilerInstance>(std::move(Invocation), std::move(Containers));
+    Compiler->setVirtualFileSystem(Files->getVirtualFileSystemPtr());
+    Compiler->setFileManager(Files);
+    Compiler->createDiagnostics(Consumer, /*ShouldOwnClient=*/false);
+    // Or a file would be mapped, and change under the AST when the user saves it.
+    Compiler->setSourceManager(
+        makeIntrusiveRefCnt<SourceManager>(Compiler->getDiagnostics(), *Files, /*UserFilesAreVolatile=*/true));
+    return Compiler->ExecuteAction(Action);
+  }
+
+  void listKernels(const DeclContext &Scope) {
+    const SourceManager &Sources = Compiler->getSourceManager();
+    auto Add = [&](const FunctionDecl *Function) {
+      if (!Function->hasAttr<CUDAGlobalAttr>() || !Function->doesThisDeclarationHaveABody())
+        return;
+      Location Where = Log.locate(Sources, Function->getBody()->getBeginLoc());
+      Result.Kernels.insert({Function->getNameAsString(), Where.File, Where.Offset});
+      Instantiations.insert(Function->getNameAsString());
+    };
+    for (const Decl *Member : Scope.decls()) {
+      if (Member->getLocation().isInvalid() || Sources.isInSystemHeader(Member->getLocation()))
+        continue;
+      if (const auto *Function = dyn_cast<FunctionDecl>(Member)) {
+        if (!Function->getPrimaryTemplate()) // A specialisation is counted with its template.
+          Add(Function);
+      } else if (const auto *Template = dyn_cast<FunctionTemplateDecl>(Member)) {
+        if (!Template->isThisDeclarationADefinition() || !Template->getTemplatedDecl()->hasAttr<CUDAGlobalAttr>())
+          continue;
+        for_each(Template->specializations(), Add);
+        Templates[Template->getNameAsString()] = Log.locate(Sources, Template->getLocation());
+      } else if (isa<NamespaceDecl, LinkageSpecDecl, CXXRecordDecl>(Member)) {
+        listKernels(*cast<DeclContext>(Member));
+      }
+    }
+  }
+
+  LastingAction Action{Result}; ///< After Compiler, which it needs to end.
+  bool HasCompiled = false;
+  std::optional<std::multiset<std::string>> Emitted;
+};
+
+Parse::Parse(std::unique_ptr<Frontend> Clang) : Clang(std::move(Clang)) {}
+Parse::~Parse() = default;
+
+Expected<std::unique_ptr<Parse>> Parse::of(const Unit &Start, const FileTexts &Edited) {
+  auto Clang = std::make_unique<Frontend>(Start, Edited);
+  if (Error Failure = Clang->run())
+    return Failure;
+  return std::unique_ptr<Parse>(new Parse(std::move(Clang)));
+}
+
+const Unit &Parse::unit() const { return Clang->Result; }
+ArrayRef<Problem> Parse::errors() const { return Clang->Log.Errors; }
+bool Parse::isFatal() const { return Clang->Log.Fatal; }
+bool Parse::compiles() { return !isFatal() && (errors().empty() || Clang->emitted()); }
+
+std::vector<BrokenKernel> Parse::plan(const PlanOptions &Options, Unit &Into) {
+  if (isFatal())
+    return {};
+  Plan Planned = memlift::plan(Clang->Compiler->getASTContext(), Options, Clang->Log.Places);
+  SourceManager &Sources = Clang->Compiler->getSourceManager();
+  for (Finding &Found : Planned.Findings) {
+    if (!unit().reads(Found.Where.File))
+      continue;
+    for (const Edit &Change : Found.Edits) {
+      OptionalFileEntryRef File = Sources.getFileManager().getOptionalFileRef(Change.File);
+      if (File && unit().reads(Change.File) && !Into.Sources.contains(Change.File))
+        Into.Sources[Change.File] = Sources.getMemoryBufferForFileOrFake(*File).getBuffer();
+    }
+    Into.Findings.push_back(std::move(Found));
+  }
+  return std::move(Planned.Broken);
+}
+
+std::shared_ptr<const KernelCatalogue> Parse::catalogue() {
+  return isFatal() ? nullptr : catalogueKernels(Clang->Compiler->getASTContext(), Clang->Compiler->getPreprocessor());
+}
+
+std::vector<BrokenKernel> Parse::hiddenKernels() {
+  std::vector<BrokenKernel> Hidden;
+  if (!errors().empty() && compiles())
+    for (const auto &[Name, Where] : Clang->Templates)
+      if (Clang->emitted()->count(Name) > Clang->Instantiations.count(Name))
+        Hidden.push_back({Name, Where});
+  return Hidden;
+}
+
+Error ParseCache::with(const Unit &Start, const FileTexts &Edited, function_ref<Error(Parse &)> Use) {
+  Key Wanted = keyOf(Start.Build);
+  Wanted.push_back(Start.Arch.name());
+  for (const auto &[File, Text] : Edited)
+    append_values(Wanted, File, Text);
+
+  decltype(Idle) Own; // Whatever it holds in the end is freed outside the lock.
+  std::unique_lock Held(Lock);
+  if (auto Kept = find_if(Idle, [&](const auto &Each) { return Each.first == Wanted; }); Kept != Idle.end())
+    Own.splice(Own.end(), Idle, Kept);
+  Held.unlock();
+  if (Own.empty())
+    if (Error Failure = Parse::of(Start, Edited).moveInto(Own.emplace_back(std::move(Wanted), nullptr).second))
+      return Failure;
+  Error Outcome = Use(*Own.front().second);
+
+  Held.lock();
+  Idle.splice(Idle.begin(), Own);
+  if (Idle.size() > Capacity)
+    Own.splice(Own.end(), Idle, std::prev(Idle.end()));
+  return Outcome;
+}
+
+const std::set<std::string> &ParseCache::filesOf(const Command &Build) {
+  std::lock_guard Held(Lock);
+  auto [Known, New] = Scanned.try_emplace(keyOf(Build));
+  if (New)
+    Known->second = Scan.filesOf(Build);
+  return Known->second;
+}
+
+} // namespace memlift

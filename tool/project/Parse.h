@@ -1,0 +1,63 @@
+// In: a unit's command, and texts that stand in for its files. Out: Clang's AST, which can be planned many times.
+// Parsing takes seconds and planning milliseconds, so a run that plans many settings keeps its latest parses.
+#pragma once
+
+#include "tool/project/IncludeScan.h"
+#include "tool/project/Unit.h"
+
+#include <list>
+#include <mutex>
+
+namespace memlift {
+
+/// For one thread at a time.
+class Parse {
+public:
+  /// Takes Build, Tools, Arch and Reads from Start. Clang's own errors are no failure.
+  static llvm::Expected<std::unique_ptr<Parse>> of(const Unit &Start, const FileTexts &Edited);
+  ~Parse();
+
+  /// Start, with all that it reads and its kernels.
+  const Unit &unit() const;
+  llvm::ArrayRef<Problem> errors() const;
+  /// Clang reports nothing after a fatal error, so nothing in the AST can be trusted.
+  bool isFatal() const;
+
+  /// Adds the findings, and the files that they edit, to Into. Returns the kernels that an error has touched.
+  std::vector<BrokenKernel> plan(const PlanOptions &Options, Unit &Into);
+  std::shared_ptr<const KernelCatalogue> catalogue();
+
+  /// Whether the build's own compiler accepts the file. It is asked once.
+  bool compiles();
+  /// The kernel templates of which that compiler emits more instantiations than Clang has seen.
+  std::vector<BrokenKernel> hiddenKernels();
+
+private:
+  class Frontend;
+  explicit Parse(std::unique_ptr<Frontend> Clang);
+  std::unique_ptr<Frontend> Clang;
+};
+
+/// What a run has learnt from reading files. Any thread may use it.
+class ParseCache {
+public:
+  /// It keeps that many parses, besides those in use.
+  explicit ParseCache(size_t Capacity) : Capacity(Capacity) {}
+
+  /// Use has the parse to itself. If it crashes, the parse is not used again.
+  llvm::Error with(const Unit &Start, const FileTexts &Edited, llvm::function_ref<llvm::Error(Parse &)> Use);
+
+  /// As IncludeScan::filesOf.
+  const std::set<std::string> &filesOf(const Command &Build);
+
+private:
+  using Key = std::vector<std::string>;
+
+  size_t Capacity;
+  std::mutex Lock;
+  std::list<std::pair<Key, std::unique_ptr<Parse>>> Idle; ///< The latest first.
+  IncludeScan Scan;
+  std::map<Key, std::set<std::string>> Scanned;
+};
+
+} // namespace memlift
