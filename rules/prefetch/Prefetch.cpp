@@ -17,11 +17,13 @@ constexpr unsigned L2LineBytes = 128;
 
 /// Whether the address depends on a variable that one iteration hands to the next.
 bool movesOn(const KernelModel &Model, const Node &Load, const Node &Loop) {
-  return Load.Address.Begin != Load.Address.End && dependsOn(Model, Load.Address, [&](const Node &Write) {
-           return Write.What == Node::Write && Loop.repeats(Write) && !Write.isMemoryAccess() &&
-                  llvm::any_of(Write.Targets,
-                               [&](const Object *Local) { return !Loop.repeats(*Model.writesOf(*Local).front()); });
-         });
+  const auto IsCarried = [&](const Node &Read) {
+    return Read.What == Node::Read && Loop.repeats(Read) && llvm::any_of(Read.Targets, [&](const Object *Local) {
+             return Local->Where == Space::Local &&
+                    llvm::is_contained(reachingWrites(Model, Read, *Local).CarriedBy, &Loop);
+           });
+  };
+  return Load.Address.Begin != Load.Address.End && dependsOn(Model, Load.Address, IsCarried);
 }
 
 OrReason<Fetch> matchLoad(const KernelModel &Model, const SourceText &Source, const TileLoop &Loop, const Node &Load) {

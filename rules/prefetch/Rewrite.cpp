@@ -13,6 +13,9 @@ using llvm::formatv;
 
 OrReason<std::string> spellAddress(const SourceText &Source, const Fetch &Load) {
   const Expr &Written = *Load.Expression.Written;
+  if (const auto *Unary = dyn_cast<UnaryOperator>(&Written); Unary && Unary->getOpcode() == UO_Deref)
+    if (const std::optional<TextRange> Pointer = Source.range(*Unary->getSubExpr()))
+      return Source.text(*Pointer).str();
   if (Written.isLValue() && Written.getObjectKind() == OK_Ordinary)
     return "&" + spellOperand(Source, Written);
   const auto *Call = dyn_cast<CallExpr>(&Written);

@@ -3,10 +3,11 @@
 // Only the outer loop moves the address on.
 __global__ void same_tile(const float *in, int n, float *out) {
   __shared__ float s[32];
+  int i;
   for (int row = 0; row < n; ++row)
     // CHECK: :[[@LINE+1]]:5: remark: next tile not prefetched: every iteration loads the same addresses
     for (int gain = 0; gain < n; ++gain) {
-      for (int i = threadIdx.x; i < 32; i += blockDim.x)
+      for (i = threadIdx.x; i < 32; i += blockDim.x)
         s[i] = in[row * 32 + i] * gain;
       __syncthreads();
       out[threadIdx.x] += s[31 - threadIdx.x];
