@@ -1,5 +1,7 @@
 // Bulk stores have no order, so no two rows may share a byte. Two threads that stored to one place would race already,
 // which leaves the rows of one thread.
+#include "rules/analysis/CountedLoop.h"
+#include "rules/analysis/Definitions.h"
 #include "rules/analysis/Dependence.h"
 #include "rules/analysis/Effects.h"
 #include "rules/analysis/Names.h"
@@ -9,6 +11,7 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
+#include <numeric>
 #include <set>
 
 namespace memlift::stores {
@@ -24,6 +27,38 @@ Polynomial productOf(ArrayRef<unsigned> Symbols) {
   for (const unsigned Number : Symbols)
     Product = Product * Polynomial::symbol(Number);
   return Product;
+}
+
+/// Whether ranges of this size that begin at Value are apart in any two iterations, whatever the loop's step is. A
+/// counter that is all the state of a loop cannot have a value twice, or the loop would never end.
+bool movesWithCounter(Arithmetic &Values, const Node &Store, const Polynomial &Value, unsigned Size, const Node &Loop) {
+  const KernelModel &Model = Values.model();
+  const std::optional<CountedLoop> Counted = matchCountedLoop(Model, Loop);
+  if (!Counted || Value.overflowed() || findNode(Model, repeated(Loop), [&](const Node &Step) {
+        return Step.What == Node::Output ||
+               (Step.What == Node::Write && &Step != &Store && llvm::any_of(Step.Targets, [&](const Object *Written) {
+                  return Written != Counted->Storage &&
+                         (Step.isMemoryAccess() || !Loop.repeats(*Model.writesOf(*Written).front()));
+                }));
+      }))
+    return false;
+  const unsigned Counter = Values.headOf(*Counted->Storage, Loop);
+  const std::optional<int64_t> Stride = Value.coefficientOf(Counter).constant();
+  if (!Stride)
+    return false;
+  Polynomial Rest = Polynomial::symbol(Counter) * -*Stride;
+  for (const auto &[Term, Coefficient] : Value.terms())
+    if (llvm::any_of(Term, [&](unsigned Number) { return changesIn(Values, Number, Loop); }))
+      Rest = Rest + productOf(Term) * Coefficient;
+  const Facts Guards = Values.guardsOf(Store);
+  return Values.isNonNegative(Rest, Guards) &&
+         Values.isNonNegative(Polynomial(std::abs(*Stride) - int64_t(Size)) - Rest, Guards);
+}
+
+/// Whether one thread's ranges at Value are apart in any two iterations of the loop.
+bool differs(Arithmetic &Values, const Node &Store, const Polynomial &Value, unsigned Size, const Node &Loop) {
+  return !mayMeet(Values, {Store, Value, Size}, {Store, Value, Size}, &Loop) ||
+         movesWithCounter(Values, Store, Value, Size, Loop);
 }
 
 /// The part of an address that changes in the unit, in bytes: Pitch * Line + Column.
@@ -96,18 +131,23 @@ std::optional<std::string> spellPitch(Arithmetic &Values, const SourceText &Sour
 SmallVector<std::pair<Polynomial, std::string>> widthsOf(Arithmetic &Values, const SourceText &Source,
                                                          const Site &Found, const Node &Unit) {
   SmallVector<std::pair<Polynomial, std::string>> Widths = {{1, "1"}};
-  if (const std::optional<int64_t> Most = Found.Moved.MaxElements)
-    Widths.push_back({*Most, std::to_string(*Most)});
+
   for (const Node *Guard : controlOf(Values.model(), *Found.Store, Unit).Guards) {
     const auto *Test = dyn_cast_or_null<BinaryOperator>(Guard->condition().Source);
     const auto Range = Test && Test->getOpcode() == BO_LT ? Source.range(*Test->getRHS()) : std::nullopt;
-    // The row's own text shows that the bound can be written at the store.
-    if (!Range || !StringRef(Found.Moved.Text).contains((", " + Source.text(*Range) + ")").str()))
+    // Only the row's own length is wanted, and is known to be valid at the store.
+    if (!Range || !StringRef(Found.Moved.Text)
+                       .split(").")
+                       .first.rtrim(')')
+                       .ends_with((", " + Source.text(*Range).rtrim(')')).str()))
       continue;
     const Polynomial Bound = Values.evaluate(*Test->getRHS(), *Guard->In, Guard->condition());
     if (llvm::none_of(Bound.symbols(), [&](unsigned Number) { return changesIn(Values, Number, Unit); }))
       Widths.push_back({Bound, Source.text(*Range).str()});
   }
+  // Last, since it may hold for this instantiation only.
+  if (const std::optional<int64_t> Most = Found.Moved.MaxElements)
+    Widths.push_back({*Most, std::to_string(*Most)});
   return Widths;
 }
 
@@ -179,7 +219,7 @@ std::optional<std::string> testRowsApart(Arithmetic &Values, const SourceText &S
   const Node &Store = *Found.Store;
   SmallVector<const Node *> Doubtful;
   for (const Node *Loop = Store.enclosingLoop(); Loop && Unit.contains(*Loop); Loop = Loop->enclosingLoop())
-    if (Loop != Found.Moved.Loop && overlapInThread(Values, Store, Store, Loop) != Overlap::No)
+    if (Loop != Found.Moved.Loop && !differs(Values, Store, Values.address(Store), Store.Size, *Loop))
       Doubtful.push_back(Loop);
   if (Doubtful.empty())
     return "";
@@ -189,24 +229,25 @@ std::optional<std::string> testRowsApart(Arithmetic &Values, const SourceText &S
   const std::optional<std::string> Pitch = Parts ? spellPitch(Values, Source, Store, Parts->Pitch) : std::nullopt;
   if (!Pitch)
     return std::nullopt;
-  const bool InElements =
-      llvm::all_of(Parts->Line.terms(), [&](const auto &Term) { return Term.second % int64_t(Store.Size) == 0; });
+  int64_t PitchUnit = 0; // In bytes.
+  for (const int64_t Coefficient : llvm::make_second_range(Parts->Line.terms()))
+    PitchUnit = std::gcd(PitchUnit, Coefficient);
+  const bool InElements = PitchUnit == Store.Size;
   const Facts Guards = Values.guardsOf(Store);
   for (const auto &[Width, Text] : widthsOf(Values, Source, Found, Unit)) {
     const auto Separates = [&](const Node *Loop) {
-      const auto Differs = [&](const Polynomial &Value, unsigned Size) {
-        return !mayMeet(Values, {Store, Value, Size}, {Store, Value, Size}, Loop);
-      };
-      return Differs(Parts->Line, 1) || Differs(Parts->Column, Store.Size) ||
-             (InElements && Width.constant() && Differs(Parts->Line * Width + Parts->Column, Store.Size));
+      return differs(Values, Store, Parts->Line, 1, *Loop) || differs(Values, Store, Parts->Column, 1, *Loop) ||
+             (Width.constant() && differs(Values, Store, Parts->Line * Width + Parts->Column, 1, *Loop));
     };
     if (!Values.isNonNegative(Parts->Column, Guards) ||
         !Values.isNonNegative((Width - 1) * Store.Size - Parts->Column, Guards) || !llvm::all_of(Doubtful, Separates))
       continue;
     if (InElements && Width == productOf(Parts->Pitch))
       return "";
-    return InElements ? llvm::formatv("memlift::rows_apart({0}, {1})", *Pitch, Text).str()
-                      : llvm::formatv("memlift::rows_apart({0}, ({1}) * {2})", *Pitch, Text, Store.Size).str();
+    return InElements
+               ? llvm::formatv("memlift::rows_apart({0}, {1})", *Pitch, Text).str()
+               : llvm::formatv("memlift::rows_apart({0}LL * ({1}), {2}LL * ({3}))", PitchUnit, *Pitch, Store.Size, Text)
+                     .str();
   }
   return std::nullopt;
 }

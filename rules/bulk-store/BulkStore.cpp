@@ -46,7 +46,12 @@ uint64_t columnsOf(const SourceText &Source, const Site &Found) {
   const auto *Element = dyn_cast<ArraySubscriptExpr>(Found.Load->Place->IgnoreParenImpCasts());
   const auto *Line = Element ? dyn_cast<ArraySubscriptExpr>(Element->getBase()->IgnoreParenImpCasts()) : nullptr;
   const auto *Array = Line ? Found.host().Function->getASTContext().getAsConstantArrayType(Line->getType()) : nullptr;
-  if (!Array || !Source.range(*Element->getIdx()))
+  const Expr *Base = Line;
+  while (const auto *Outer = dyn_cast_or_null<ArraySubscriptExpr>(Base))
+    Base = Outer->getBase()->IgnoreParenImpCasts();
+  // Through a pointer, the arrays need not be the tile's own.
+  if (!Array || !isa<DeclRefExpr>(Base) || cast<DeclRefExpr>(Base)->getDecl() != Found.tile().Decl ||
+      !Source.range(*Element->getIdx()))
     return 0;
   const std::string Start = ("memlift::row(" + textOf(Source, *Element->getIdx()) + ",").str();
   return Found.Moved.Text.starts_with(Start) ? Array->getZExtSize() : 0;
@@ -55,11 +60,15 @@ uint64_t columnsOf(const SourceText &Source, const Site &Found) {
 /// Whether the store can name the element that was read, and the tile that it is in.
 bool canNameElement(const KernelModel &Model, const SourceText &Source, const Site &Found) {
   const Node &Load = *Found.Load, &Reader = *Load.statementIn(Found.host());
-  const Expr *Base = Load.Place->IgnoreParenImpCasts();
-  while (const auto *Element = dyn_cast<ArraySubscriptExpr>(Base))
-    Base = Element->getBase()->IgnoreParenImpCasts();
-  const auto *Name = dyn_cast<DeclRefExpr>(Base);
-  if (!Name || Name->getDecl() != Found.tile().Decl || Name->hasQualifier() || !Source.range(*Load.Place) ||
+  const ValueDecl &Tile = *Found.tile().Decl;
+  const auto Declares = [&](const Node &Statement) {
+    return isa_and_nonnull<DeclStmt>(Statement.Source) && Statement.In == Load.In &&
+           isDeclaredIn(Tile, *Statement.Source) && Statement.Parent->contains(Load);
+  };
+  const ASTContext &Context = Model.context();
+  if (!findNode(Model, {0, Found.Moved.Statement->Index}, Declares) || !hasUniqueName(Tile, *Load.In->Function) ||
+      !Context.hasSameUnqualifiedType(Context.getBaseElementType(Tile.getType()), Load.Place->getType()) ||
+      isa<MemberExpr>(Load.Place->IgnoreParenImpCasts()) || !Source.range(*Load.Place) ||
       !runsOnceIn(Model, Load, Reader) || !Reader.Parent->contains(*Found.Store) || Load.Index > Found.Store->Index ||
       !isPure(Model, Load.Address) || (&Reader != Found.Statement && !effectsIn(Model, {Load.Address}).empty()))
     return false;
@@ -77,6 +86,9 @@ bool canNameElement(const KernelModel &Model, const SourceText &Source, const Si
 std::optional<Reason> checkStatement(const Planning &Plan, const Kernel &In, const Node &Store) {
   const Node &Statement = *Store.statementIn(*Store.In);
   const auto *Whole = dyn_cast<Expr>(Statement.Source);
+  if (Store.In->Caller && !Plan.Source.isUserCode(Store.In->Function->getLocation()))
+    return Reason{
+        "the store is made inside a library's function or operator; if that converts, write the conversion out"};
   if (!Store.Place || !Store.Value || !Whole || Whole->IgnoreImplicit() != Store.Source ||
       !Plan.Source.isUserCode(Plan.Source.location(Plan.Source.extent(Whole->getSourceRange()))))
     return Reason{"the store is not a plain assignment with a statement of its own"};
@@ -101,6 +113,13 @@ std::optional<Reason> checkStatement(const Planning &Plan, const Kernel &In, con
   return std::nullopt;
 }
 
+/// Whether the element lies a multiple of so many bytes into its tile.
+bool startsGroup(const Arithmetic &Values, const Polynomial &Element, int64_t Bytes) {
+  return llvm::all_of(Element.terms(), [&](const auto &Term) {
+    return Term.second % Bytes == 0 || (Term.first.size() == 1 && Values.symbol(Term.first[0]).Address);
+  });
+}
+
 OrReason<Site> match(const Planning &Plan, Kernel &In, const Node &Store, ArrayRef<const Node *> Reads) {
   const KernelModel &Model = In.Model;
   if (const std::optional<Reason> Obstacle = Plan.obstacleIn(In, FirstClusterArch, "bulk copies"))
@@ -115,14 +134,20 @@ OrReason<Site> match(const Planning &Plan, Kernel &In, const Node &Store, ArrayR
     Found.Staged = !Model.context().hasSameUnqualifiedType(Load->Place->getType(), Store.Place->getType());
     if (!Found.Staged && Load->Place->IgnoreParenImpCasts() != Store.Value->IgnoreUnlessSpelledInSource())
       continue;
-    const RowSide Sides[] = {{In.Values.address(Store), Store.Size}, {In.Values.address(*Load), Load->Size}};
-    OrReason<Row> Moved =
-        findRow(In.Values, Plan.Source, Store, Found.Statement->contains(*Load) ? Load->Place : nullptr, Sides);
-    if (Moved) {
-      Found.Moved = *Moved;
-      return Found;
+    for (Found.Packed = 1; Store.Size % Found.Packed == 0; Found.Packed *= 2) {
+      const Polynomial Element = In.Values.address(*Load);
+      const unsigned Stride = Load->Size * Found.Packed;
+      if (Found.Packed > 1 && !(Found.Staged && startsGroup(In.Values, Element, Stride)))
+        break;
+      const RowSide Sides[] = {{In.Values.address(Store), Store.Size}, {Element, Stride}};
+      OrReason<Row> Moved =
+          findRow(In.Values, Plan.Source, Store, Found.Statement->contains(*Load) ? Load->Place : nullptr, Sides);
+      if (Moved) {
+        Found.Moved = *Moved;
+        return Found;
+      }
+      Why = Why ? Why : Moved.reason();
     }
-    Why = Why ? Why : Moved.reason();
   }
   return Why.value_or(Reason{"the value is neither an element of one tile nor a conversion of one to another type"});
 }
@@ -133,12 +158,14 @@ std::optional<Reason> planStaging(const Planning &Plan, Kernel &In, Rewritable &
   const auto *Array = In.Model.context().getAsConstantArrayType(Found.tile().Decl->getType());
   if (Found.tile().Dynamic || !Array)
     return Reason{"the tile's size is not known, so neither is that of a staging tile"};
-  if (!canNameElement(In.Model, Plan.Source, Found) || isDeclaredIn(*Found.tile().Decl, *Unit.Source))
-    return Reason{"staging needs the value to come, unconditionally, from a subscript of the tile's own name"};
+  if (!canNameElement(In.Model, Plan.Source, Found))
+    return Reason{"staging needs the value to come, unconditionally, from an element of a tile that is declared "
+                  "before, in this function"};
   if (!hasOneDestination(In.Values, Found, Unit))
     return Reason{"an element of the tile may go to several places, so a staging tile of its shape would not do"};
-  const uint64_t Elements = In.Model.context().getConstantArrayElementCount(Array), Size = Found.Store->Size;
-  const uint64_t Columns = columnsOf(Plan.Source, Found);
+  const uint64_t Elements = In.Model.context().getConstantArrayElementCount(Array);
+  const uint64_t Size = Found.Store->Size / Found.Packed;
+  const uint64_t Columns = Found.Packed == 1 ? columnsOf(Plan.Source, Found) : 0;
   Result.PaddedColumns = Columns * Size % WideBytes ? Columns : 0;
   const uint64_t Line = Result.PaddedColumns ? Columns : Elements;
   Result.StagingBytes = Elements / Line * llvm::alignTo(Line * Size, WideBytes);
@@ -195,6 +222,14 @@ std::optional<Reason> worth(const KernelModel &Model, const Rewritable &Site) {
     }
   }
   return Reason{"no work follows the store, so there is nothing to overlap"};
+}
+
+/// Whether an `else` may be the next word, which would take to an `if` that the statement became.
+bool precedesElse(const Node &Statement) {
+  for (const Node *Inner = &Statement; !isInBlock(*Inner); Inner = Inner->Parent)
+    if (const auto *If = dyn_cast_or_null<IfStmt>(Inner->Parent->Source); If && If->getElse())
+      return true;
+  return false;
 }
 
 class Writer {
@@ -267,8 +302,7 @@ private:
     const Node &Statement = *Found.Statement;
     const TextRange Place = *Source.range(*Found.Store->Place), Value = *Source.range(*Found.Store->Value);
     const TextRange Operator = Source.extent(cast<Expr>(Found.Store->Source)->getExprLoc());
-    // In an `if` with no braces, an `else` that follows would take to the new one.
-    const bool Leaves = Found.Moved.Loop && (isInBlock(Statement) || Statement.Parent == Found.Moved.Loop);
+    const bool Leaves = Found.Moved.Loop && !precedesElse(Statement);
     std::string Head = (Leaves ? "if (" : "") + Bulk + (Found.Staged ? ".stage(" + name("pass") + ", " : ".store(") +
                        Found.Moved.Text + (Site.Test.empty() ? "" : ".when(" + Site.Test + ")") + ", ";
     Head += (Source.text(Place) + "," + Source.text(Place.upTo(Operator)).rtrim(" \t")).str();
@@ -290,12 +324,14 @@ private:
     const TextRange Range = *Source.statement(Unit);
     const std::string Outer = Source.indentation(*Unit.Source).str(), Level = Source.levelOf(Host);
     const std::string Inner = Outer + Level;
+    const std::string Bytes = "sizeof(" + spellType(Found.Store->Place->getType(), Host) + ")" +
+                              (Found.Packed > 1 ? " / " + std::to_string(Found.Packed) : "");
     const std::string Lines =
         formatv("{0}__shared__ memlift::staging<decltype({2}), {3}{4}> {5};\n"
                 "#pragma unroll\n"
                 "{0}for (int {6} = 0; {6} < memlift::staging_passes; ++{6}) {{\n"
                 "{1}if ({6} == 1) {{\n{1}{7}{8}\n{1}}\n",
-                Outer, Inner, Found.tile().Decl->getName(), Found.Store->Size,
+                Outer, Inner, Found.tile().Decl->getName(), Bytes,
                 Site.PaddedColumns ? ", " + std::to_string(Site.PaddedColumns) : "", name("staged"), name("pass"),
                 Level, llvm::join(callsOf({.Fence = true, .Barrier = true}), "\n" + Inner + Level));
     // Not at the start of the line, where other findings insert what has to come before all this.

@@ -12,6 +12,7 @@ struct Site {
   const Node *Store = nullptr, *Statement = nullptr;
   const Node *Load = nullptr; ///< The read of the tile's element.
   bool Staged = false;        ///< The value is converted, and goes by way of a staging tile.
+  unsigned Packed = 1;        ///< How many of the tile's elements make one that is stored. Load is the first.
   Row Moved;
 
   const Frame &host() const { return *Store->In; }

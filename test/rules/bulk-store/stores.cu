@@ -48,7 +48,8 @@ __global__ void short_pitch(const int *__restrict__ in, int *__restrict__ a, int
 }
 
 // CHECK-LABEL: void filled_asynchronously(
-// CHECK: memlift::wait_copies();
+// CHECK: bulk.wait();
+// CHECK-NEXT: memlift::wait_copies();
 // CHECK-NEXT: outgoing.fence();
 // CHECK: __syncthreads();
 // CHECK: outgoing.store(
@@ -97,7 +98,7 @@ __global__ void through_a_call(float4 *out, int n) {
 }
 
 // CHECK-LABEL: void narrowed(
-// CHECK: __shared__ memlift::staging<decltype(s), 2, 33> staged;
+// CHECK: __shared__ memlift::staging<decltype(s), sizeof(short), 33> staged;
 // CHECK: staged.slot(s, s[r][c]), (short)v
 // memlift-launch: narrowed<<<1, dim3(16, 2)>>>(data(3*128), data(4), zeros(3*128), 3, 32)
 // memlift-launch: narrowed<<<1, dim3(16, 2)>>>(data(2*128), data(4), zeros(2*144), 2, 36)
@@ -115,4 +116,36 @@ __global__ void narrowed(const float *__restrict__ in, const float *__restrict__
     }
     __syncthreads();
   }
+}
+
+// CHECK-LABEL: void packed_by_warps(
+// CHECK: memlift::staging<decltype(s), sizeof(char2) / 2> staged;
+// CHECK: memlift::rows_apart(1LL * (ld), 2LL * (32))
+// memlift-launch: packed_by_warps<<<1, 64>>>(data(256), zeros(4*80), 80)
+// memlift-launch: packed_by_warps<<<1, 32>>>(data(256), zeros(64), 0)
+__global__ void packed_by_warps(const int *__restrict__ in, char *__restrict__ out, int ld) {
+  __shared__ int s[4][64];
+  for (int i = threadIdx.x; i < 256; i += blockDim.x) s[i % 4][i / 4] = ~in[i];
+  __syncthreads();
+  for (int r = threadIdx.x / 32; r < 4; r += blockDim.x / 32) {
+    const int *from = s[r];
+    for (int c = threadIdx.x % 32; c < 32; c += 32)
+      reinterpret_cast<char2 *>(out + r * ld)[c] = make_char2(from[2 * c], from[2 * c + 1]);
+  }
+}
+
+// CHECK-LABEL: void before_else(
+// CHECK: {{^ *}}outgoing.store(memlift::row(i, n), out[i], s[i]);
+// CHECK-NEXT: else
+// memlift-launch: before_else<<<1, 64>>>(data(64), zeros(64), 40)
+// memlift-launch: before_else<<<1, 64>>>(data(64), zeros(64), 0)
+__global__ void before_else(const int *__restrict__ in, int *__restrict__ out, int n) {
+  __shared__ int s[64];
+  s[63 - threadIdx.x] = ~in[threadIdx.x];
+  __syncthreads();
+  if (n > 0)
+    for (int i = threadIdx.x; i < n; i += blockDim.x)
+      out[i] = s[i];
+  else
+    out[threadIdx.x] = 1;
 }
