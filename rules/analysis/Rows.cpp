@@ -34,6 +34,14 @@ void collectIntegers(const Stmt *Source, SmallVectorImpl<const Expr *> &Found) {
       collectIntegers(Child, Found);
 }
 
+/// Whether an `else` may be the next word, which would take to an `if` that the statement became.
+bool precedesElse(const Node &Statement) {
+  for (const Node *Outer = Statement.Parent; !isa_and_nonnull<CompoundStmt>(Outer->Source); Outer = Outer->Parent)
+    if (const auto *If = dyn_cast_or_null<IfStmt>(Outer->Source); If && If->getElse())
+      return true;
+  return false;
+}
+
 class RowSearch {
 public:
   RowSearch(Arithmetic &Values, const SourceText &Source, const Node &Store, const Expr &Index)
@@ -52,8 +60,8 @@ public:
       const Control Decisions = controlOf(Model, *Deciding[Next], Model.root());
       for (const Node *Guard : Decisions.Guards)
         if (!decides(*Guard, !Next && (Guard->What == Node::Loop || Guard->Children[1]->contains(Moves))))
-          return Reason{"a condition skips some elements of a row, and not just those at its end", Guard->location(),
-                        "the condition is here"};
+          return Reason{"a condition skips some elements of a row, and not just those at its end, or a macro hides it",
+                        Guard->location(), "the condition is here"};
       Deciding.insert_range(Decisions.Jumps);
     }
     if (Length.empty() && Bounds.empty())
@@ -301,7 +309,8 @@ private:
     const Node *Nearest = &Store;
     while (Nearest && Nearest->What != Node::Loop && Nearest->What != Node::Switch)
       Nearest = Nearest->Parent;
-    if (Walk && Walk == Nearest && Result.Statement->contains(*Walk) && symbolOf(Position))
+    if (Walk && Walk == Nearest && Result.Statement->contains(*Walk) && symbolOf(Position) &&
+        !precedesElse(*Store.statementIn(*Store.In)))
       Result.Loop = Walk;
   }
 

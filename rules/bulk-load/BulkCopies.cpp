@@ -65,11 +65,7 @@ OrReason<BulkCopy> matchBulkCopy(Kernel &In, const SourceText &Source, const Cop
 
 void writeBulkCopies(const SourceText &Source, ArrayRef<BulkCopy> Copies, StringRef Rows, CallTreeEdits &Calls) {
   for (const BulkCopy &Each : Copies) {
-    const Node &Statement = *Each.Site.Statement;
-    // In an `if` with no braces, an `else` that follows would take to the new one.
-    const bool Leaves = Each.Moved.Loop &&
-                        (isa<CompoundStmt>(Statement.Parent->Source) || Statement.Parent == Each.Moved.Loop) &&
-                        Source.text(*Source.statement(Statement)).ends_with(";");
+    const bool Leaves = Each.Moved.Loop && Source.text(*Source.statement(*Each.Site.Statement)).ends_with(";");
     Calls.makeAsync(Each.Site, {.FirstArgument = Each.Moved.Text,
                                 .Object = (Leaves ? "if (" : "") + Rows.str(),
                                 .Tail = Leaves ? ") break" : ""});

@@ -224,14 +224,6 @@ std::optional<Reason> worth(const KernelModel &Model, const Rewritable &Site) {
   return Reason{"no work follows the store, so there is nothing to overlap"};
 }
 
-/// Whether an `else` may be the next word, which would take to an `if` that the statement became.
-bool precedesElse(const Node &Statement) {
-  for (const Node *Inner = &Statement; !isInBlock(*Inner); Inner = Inner->Parent)
-    if (const auto *If = dyn_cast_or_null<IfStmt>(Inner->Parent->Source); If && If->getElse())
-      return true;
-  return false;
-}
-
 class Writer {
 public:
   Writer(Planning &Plan, const Kernel &In, const Rewritable &Site)
@@ -299,10 +291,9 @@ private:
   }
 
   void writeStore() {
-    const Node &Statement = *Found.Statement;
     const TextRange Place = *Source.range(*Found.Store->Place), Value = *Source.range(*Found.Store->Value);
     const TextRange Operator = Source.extent(cast<Expr>(Found.Store->Source)->getExprLoc());
-    const bool Leaves = Found.Moved.Loop && !precedesElse(Statement);
+    const bool Leaves = Found.Moved.Loop;
     std::string Head = (Leaves ? "if (" : "") + Bulk + (Found.Staged ? ".stage(" + name("pass") + ", " : ".store(") +
                        Found.Moved.Text + (Site.Test.empty() ? "" : ".when(" + Site.Test + ")") + ", ";
     Head += (Source.text(Place) + "," + Source.text(Place.upTo(Operator)).rtrim(" \t")).str();

@@ -50,6 +50,22 @@ __global__ void by_warp(const int *table, const int *ids, int pitch, int *out) {
   out[threadIdx.x] = s[threadIdx.x % 6][47 - lane] - s[5 - warp][lane];
 }
 
+// A `break` would need an `if`, which would take the `else`.
+// CHECK-LABEL: void before_else(
+// CHECK: {{^ *}}bulk.copy_async(
+// memlift-launch: before_else<<<2, 32>>>(data(33), zeros(64))
+// memlift-launch: before_else<<<2, 32>>>(data(33, 1), zeros(64))
+__global__ void before_else(const int *in, int *out) {
+  __shared__ int s[32];
+  if (blockIdx.x)
+    for (int c = threadIdx.x; c < 32; c += blockDim.x)
+      s[c] = in[c];
+  else
+    s[threadIdx.x] = 7;
+  __syncthreads();
+  out[blockIdx.x * 32 + threadIdx.x] = s[threadIdx.x ^ 1];
+}
+
 // The comparison is unsigned, so a row that starts before the array loses its first elements.
 // CHECK-LABEL: void starts_early(
 // CHECK: memlift::row(x, kWidth)
