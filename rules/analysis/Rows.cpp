@@ -2,6 +2,7 @@
 // the store, has to be the same for them, except for upper bounds on that index, which shorten the row.
 #include "rules/analysis/Rows.h"
 
+#include "rules/Occupancy.h"
 #include "rules/analysis/CountedLoop.h"
 #include "rules/analysis/Dependence.h"
 #include "rules/analysis/Effects.h"
@@ -341,6 +342,8 @@ OrReason<Row> findRow(Arithmetic &Values, const SourceText &Source, const Node &
     if (!Search.steps(Sides))
       continue;
     OrReason<Row> Found = Search.finish(Load ? *Load : Store);
+    if (Found && Found->MaxElements && *Found->MaxElements * Sides.front().Size % WideBytes)
+      Found = Reason{"a whole row is not a multiple of 16 bytes"};
     if (Found)
       return Found;
     Why = Why ? Why : Found.reason();

@@ -142,7 +142,7 @@ Error readPlanning(const Flags &Given, ParseOptions &Parsing) {
   Parsing.Planning.Unsafe = Given.Unsafe;
   Parsing.Planning.Kernel = Given.Kernel;
   Parsing.Plan = Given.Against.empty() || Given.Variants;
-  Parsing.Catalogue = !Given.Lint;
+  Parsing.Catalogue = Parsing.Edits = !Given.Lint;
   return readRules(Given.Rules, Parsing.Planning.Rules);
 }
 

@@ -125,10 +125,16 @@ private:
   Unit &Result;
 };
 
-/// libcu++'s barriers are made to be `__shared__`. nvcc then neither constructs nor destroys them, whereas Clang
-/// rejects a shared variable unless there is nothing to do for either.
-class SharedBarriers : public ASTConsumer {
+class DeviceSide : public ASTConsumer {
 public:
+  /// No kernel can call a library's host function, and only a template could launch one of the user's.
+  bool shouldSkipFunctionBody(Decl *Function) override {
+    return !Function->isTemplated() && !Function->hasAttr<CUDADeviceAttr>() && !Function->hasAttr<CUDAGlobalAttr>() &&
+           Function->getASTContext().getSourceManager().isInSystemHeader(Function->getLocation());
+  }
+
+  /// libcu++'s barriers are made to be `__shared__`. nvcc then neither constructs nor destroys them, whereas Clang
+  /// rejects a shared variable unless there is nothing to do for either.
   void HandleTagDeclDefinition(TagDecl *Tag) override {
     const auto *Class = dyn_cast<CXXRecordDecl>(Tag);
     if (!Class || !Class->getIdentifier() || !is_contained({"barrier", "pipeline_shared_state"}, Class->getName()) ||
@@ -154,7 +160,8 @@ public:
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &Compiler, StringRef) override {
     Compiler.getPreprocessor().addPPCallbacks(std::make_unique<IncludeLog>(Compiler.getPreprocessor(), Result));
     Compiler.getDiagnosticOpts().ShowCarets = false; // Or Clang prints its own count of errors.
-    return std::make_unique<SharedBarriers>();
+    Compiler.getFrontendOpts().SkipFunctionBodies = true;
+    return std::make_unique<DeviceSide>();
   }
   void EndSourceFile() override { HasRun = true; }
 

@@ -56,7 +56,7 @@ void judgeErrors(Damage Found, Unit &Result) {
 /// The other rules move text that a padding edits, and their proofs depend on the tiles' layout and size.
 Error planOnPaddedText(ParseOptions Options, size_t KnownErrors, Unit &Result) {
   erase(Options.Planning.Rules, PadTileRule);
-  if (Options.Planning.Rules.empty() || none_of(Result.Findings, isPadding))
+  if (!Options.Edits || Options.Planning.Rules.empty() || none_of(Result.Findings, isPadding))
     return Error::success();
   PaddedText Padded(Result.Findings, Result.Sources);
   return Options.Cache->with(Result, Padded.files(), [&](Parse &Second) {

@@ -52,6 +52,8 @@ struct ParseOptions {
   PlanOptions Planning;       ///< Its Arch is ignored. With no Rules, `.clang-tidy` chooses them.
   bool Plan = true;
   bool Catalogue = false;
+  /// Whether the edits may be made. If not, the other rules are not planned again on padded tiles.
+  bool Edits = true;
   std::shared_ptr<ParseCache> Cache; ///< Never null.
 };
 

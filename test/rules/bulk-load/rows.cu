@@ -117,3 +117,12 @@ __global__ void rows_return(const int *in, int rows, int *out) {
   __syncthreads();
   out[threadIdx.y * 32 + threadIdx.x] = s[0][threadIdx.x ^ 1];
 }
+
+// SAID: rows.cu:[[@LINE+4]]:5: remark: copy not made in bulk: a whole row is not a multiple of 16 bytes
+__global__ void odd_length(const int *in, int *out) {
+  __shared__ int s[49];
+  if (threadIdx.x < 49)
+    s[threadIdx.x] = in[threadIdx.x];
+  __syncthreads();
+  out[threadIdx.x] = s[threadIdx.x % 49];
+}
