@@ -7,6 +7,7 @@
 #include "rules/analysis/Dependence.h"
 #include "rules/analysis/Effects.h"
 #include "rules/analysis/Names.h"
+#include "rules/analysis/Overlap.h"
 #include "rules/edit/Expressions.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -60,11 +61,18 @@ public:
     for (unsigned Next = 0; Next < Deciding.size(); ++Next) {
       const Control Decisions = controlOf(Model, *Deciding[Next], Model.root());
       for (const Node *Guard : Decisions.Guards)
-        if (!decides(*Guard, !Next && (Guard->What == Node::Loop || Guard->Children[1]->contains(Moves))))
+        if (!decides(*Guard,
+                     !Next && (Guard->What == Node::Loop ? Guard == Walk : Guard->Children[1]->contains(Moves))))
           return Reason{"a condition skips some elements of a row, and not just those at its end, or a macro hides it",
                         Guard->location(), "the condition is here"};
       Deciding.insert_range(Decisions.Jumps);
     }
+    if (const Node *Other = Walk ? findInterleaved() : nullptr)
+      return Reason{"the loop over a row does something between its elements that needs them one at a time",
+                    Other->location(), "it is here"};
+    // Their bytes together could be more than an mbarrier can count.
+    if (!Threads.Axes && isUniform(Model, Store.Address) && isReachedTogether(Model, Store, 3))
+      return Reason{"every thread copies the whole row; spread the loop over the block"};
     if (Length.empty() && Bounds.empty())
       return Reason{"its loop has no upper bound of the form `index < length`", Walk->location(), "the loop is here"};
     Result.Text =
@@ -81,6 +89,19 @@ private:
   static std::optional<unsigned> symbolOf(const Polynomial &Value) {
     const std::vector<unsigned> Symbols = Value.symbols();
     return Symbols.size() == 1 && Value == Polynomial::symbol(Symbols[0]) ? std::optional(Symbols[0]) : std::nullopt;
+  }
+
+  /// Something in the walk that could notice the whole row moving with its first element.
+  const Node *findInterleaved() const {
+    const Node &Statement = *Store.statementIn(*Store.In);
+    return findNode(Model, Walk->span(), [&](const Node &Step) {
+      if (!Step.isMemoryAccess() || synchronises(Step) || Statement.contains(Step))
+        return synchronises(Step);
+      if (Step.What == Node::Read)
+        return mayAlias(Step, Store);
+      return bool(findNode(Model, Statement.span(),
+                           [&](const Node &Read) { return Read.What == Node::Read && mayAlias(Step, Read); }));
+    });
   }
 
   /// For `x % divisor`, the symbol of the quotient.
@@ -214,12 +235,15 @@ private:
   bool isReadFixed(const Node &Read) {
     if (Read.isMemoryAccess())
       return Read.Place && !synchronises(Read) && isFixed(Values.address(Read));
+    if (Read.Place && !isFixed(Values.address(Read)))
+      return false;
     if (const ArrayRef<const Node *> Writes = Model.writesOf(*Read.Targets.front());
         Read.Targets.size() == 1 && Writes.size() == 1 && Writes[0]->Value &&
         Writes[0]->Value->getType()->isScalarType() && !Read.Targets.front()->Escaped)
       return isFixed(*Writes[0]->Value, *Writes[0]->ValueIn, *Writes[0]);
-    return isUniform(Model, Read.span(), Threads.Axes) &&
-           !dependsOn(Model, Read.span(), [&](const Node &Step) { return Walk && Walk->step().contains(Step); });
+    return isUniform(Model, Read.span(), Threads.Axes) && !dependsOn(Model, Read.span(), [&](const Node &Step) {
+             return Walk && Step.What == Node::Write && Walk->repeats(Step);
+           });
   }
 
   bool isOpaqueFixed(const Expr &Value, const Frame &In, const Node &At) {
@@ -276,6 +300,10 @@ private:
     const Expr &Lesser = *Test->getLHS(), &Bound = *Test->getRHS();
     if (Test->getOpcode() != BO_LT || !Lesser.getType()->isIntegerType() || !canRepeat(Lesser, At) ||
         !canRepeat(Bound, At))
+      return false;
+    // The row is spelled outside the statement's own conditional, which may be what makes a read safe.
+    if (Store.statementIn(*Store.In)->contains(At) &&
+        findNode(Model, At.span(), [](const Node &Step) { return Step.isMemoryAccess(); }))
       return false;
     const Polynomial First = Values.evaluate(Lesser, *At.In, At) - Position;
     if (!isFixed(First) || !isFixed(Bound, *At.In, At) ||

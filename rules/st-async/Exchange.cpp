@@ -27,6 +27,8 @@ const Node *nearestBarrier(const KernelModel &Model, const Node &Statement, bool
 /// The pointer that an lvalue is reached through, before any index, cast or member.
 const Expr *pointerOf(const Expr &Place) {
   const Expr *Bare = Place.IgnoreParenCasts();
+  if (Bare->isGLValue() && Bare->getType()->isPointerType() && !Place.isGLValue())
+    return Bare;
   if (const auto *Element = dyn_cast<ArraySubscriptExpr>(Bare))
     return pointerOf(*Element->getBase());
   if (const auto *Member = dyn_cast<MemberExpr>(Bare))

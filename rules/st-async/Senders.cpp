@@ -34,6 +34,31 @@ Identity identityOf(const Node &Step) {
   return Identity::Shared;
 }
 
+bool differsByBlock(const KernelModel &Model, Span Value) {
+  const auto HoldsRemote = [](const Object *Local) {
+    return llvm::any_of(Local->Contents, [](const Object *Held) { return Held->Mirrors; });
+  };
+  return dependsOn(Model, Value, [&](const Node &Step) {
+    return Step.isMemoryAccess() || identityOf(Step) != Identity::Shared || llvm::any_of(Step.Targets, HoldsRemote);
+  });
+}
+
+/// A decision by which some of the cluster's threads would not make the mailbox, or not come to the barrier.
+const Node *findDivergence(const KernelModel &Model, const Node &Barrier) {
+  llvm::SetVector<const Node *> Deciding;
+  Deciding.insert(&Barrier);
+  for (unsigned Next = 0; Next < Deciding.size(); ++Next) {
+    const Control Decisions = controlOf(Model, *Deciding[Next], Model.root());
+    for (const Node *Guard : Decisions.Guards)
+      if (!isUniform(Model, decisionOf(*Guard)) || differsByBlock(Model, decisionOf(*Guard)))
+        return Guard;
+    for (const Node *Jump : Decisions.Jumps)
+      if (Jump->Target != &Model.root())
+        Deciding.insert(Jump);
+  }
+  return nullptr;
+}
+
 class Senders {
 public:
   Senders(Program &Unit, const SourceText &Source, const KernelModel &Model, const Exchange &Found)
@@ -41,6 +66,9 @@ public:
         Sender(Unit.freshName("sender", *Host.Function, "sender")) {}
 
   OrReason<Snippet> run(StringRef Mailbox) {
+    if (const Node *Guard = findDivergence(Model, *Found.Barrier))
+      return Reason{"not every thread of the cluster may come to this very barrier", Guard->location(),
+                    "this decides it"};
     for (const RemoteStore &Each : Found.Stores)
       count(Each, Mailbox);
     // A block that has returned sends nothing.
@@ -56,7 +84,7 @@ public:
     Snippet Body;
     for (const Node &Statement : Model.nodes({0, Found.Barrier->Index}))
       if (Statement.Statement && Statement.In == &Host && !Statement.contains(*Found.Barrier) &&
-          Statement.Parent->contains(*Found.Barrier))
+          Statement.Parent->contains(*Found.Barrier) && isa<CompoundStmt>(Statement.Parent->Source))
         Body += Slice.extract(Statement, Inner, false);
     if (const auto Macro = Slice.obstacle())
       return writtenByMacro(*Macro);
@@ -122,6 +150,11 @@ private:
             Statement.Source) ||
         (If && (If->isConstexpr() || If->getInit() || If->getConditionVariable())))
       return refuse("a kind of statement that memlift does not take apart", Statement);
+    // The lambda's variable would hide the later values of another in the same declaration.
+    if (isa<DeclStmt>(Statement.Source) && !Found.Window.contains(Statement.Index))
+      for (const Node *Birth : Statement.Children)
+        if (Birth->What == Node::Write && Model.writesOf(*Birth->Targets.front()).size() > 1)
+          return refuse("a declaration that also holds a variable which is changed later", Statement);
     if (!isComposite(Statement))
       return need(Statement.span(), Statement.Source, Statement);
     if (If)
@@ -159,8 +192,8 @@ private:
         isa<VarDecl>(Use.Decl) && !cast<VarDecl>(Use.Decl)->hasLocalStorage()
             ? refuse("a static or shared variable of an inner block", *Declaration)
             : add(*Declaration);
-      else if (!hasUniqueName(*Use.Decl, *Host.Function) && isa<VarDecl>(Use.Decl) &&
-               !isDeclaredIn(*Use.Decl, *User.Source) && !Found.Window.contains(User.Index))
+      else if (!hasUniqueName(*Use.Decl, *Host.Function) &&
+               llvm::none_of(Members, [&](const Node *Member) { return isDeclaredIn(*Use.Decl, *Member->Source); }))
         refuse("a name that the kernel declares twice", User);
     }
   }
@@ -180,17 +213,16 @@ private:
       return refuse("a variable whose address is taken", Read);
     const Node &Birth = birthOf(Local);
     const bool Changes = Model.writesOf(Local).size() > 1;
-    const bool Differs = dependsOn(Model, Read.span(), [](const Node &Step) {
-      return Step.isMemoryAccess() || identityOf(Step) != Identity::Shared ||
-             (Step.isAccess() && llvm::any_of(Step.Targets, [](const Object *Each) {
-                return llvm::any_of(Each->Contents, [](const Object *Held) { return Held->Mirrors; });
-              }));
-    });
+    const bool Differs = differsByBlock(Model, Read.span());
     const bool InScope = !Birth.statementIn(Host) || Birth.statementIn(Host)->Parent->contains(*Found.Barrier);
     // The lambda runs at the barrier, where a variable has to hold what it held at the read.
     if (!Differs && InScope && !isRepeated(Local) &&
         (!Changes || (Found.Window.contains(Read.Index) && writesIn(Model, Found.Window, Local).empty())))
       return;
+    // Only a use by name finds the lambda's own variable.
+    if (Read.In != &Host ||
+        llvm::none_of(mentionsIn(Read.Source), [&](const Mention &Use) { return Use.Decl == Local.Decl; }))
+      return refuse("a variable that is reached through a reference, pointer or lambda", Read);
     const Node *Declaration = Birth.statementIn(Host);
     if (!Declaration || Declaration->contains(*Found.Barrier) ||
         (Changes && !Found.Window.contains(Birth.Index) && InScope))
@@ -212,7 +244,8 @@ private:
     const FunctionDecl *Callee = Written->Callee ? Written->Callee->Function : nullptr;
     const std::optional<TextRange> Text = Source.range(*Written->Source);
     if (Asked == Identity::BlockIndex && Written == &Step && isa<CXXMethodDecl>(Callee) &&
-        cast<CXXMethodDecl>(Callee)->getParent()->getName() == "__cuda_builtin_blockIdx_t")
+        cast<CXXMethodDecl>(Callee)->getParent()->getName() == "__cuda_builtin_blockIdx_t" &&
+        !Source.text(Source.extent(Step.Source->getSourceRange())).contains("::"))
       NamesBlock = true;
     else if (Asked == Identity::Rank && Text && !Source.isUserCode(Callee->getLocation()) &&
              (Written == &Step || Callee->getNameAsString() == "block_rank"))

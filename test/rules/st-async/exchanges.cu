@@ -97,3 +97,21 @@ __global__ void __cluster_dims__(4, 1, 1) some_blocks_return(const int *in, int 
   for (int b = 0; b < blocks; ++b) sum = sum * 3 + parts[b][threadIdx.x ^ 1];
   out[threadIdx.x] = sum;
 }
+
+// No block takes the other arm, so its `return` is not the senders'.
+// CHECK-LABEL: in_one_arm(
+// CHECK: mailbox.receive(
+// CHECK-NEXT: mailbox.count(
+// memlift-launch: in_one_arm<<<2, 32>>>(zeros(64), 1)
+__global__ void __cluster_dims__(2, 1, 1) in_one_arm(int *out, int wanted) {
+  __shared__ int slot[32];
+  cg::cluster_group cluster = cg::this_cluster();
+  if (!wanted) {
+    return;
+  } else {
+    cluster.sync();
+    cluster.map_shared_rank(slot, cluster.block_rank() ^ 1)[threadIdx.x] = blockIdx.x + threadIdx.x;
+    cluster.sync();
+    out[blockIdx.x * 32 + threadIdx.x] = slot[threadIdx.x ^ 1];
+  }
+}
