@@ -58,7 +58,7 @@ struct Object {
   bool Escaped = false; ///< Its address went where the model cannot follow.
   /// For the unknown memory behind `map_shared_rank`, the shared variable of which it is another block's instance.
   const Object *Mirrors = nullptr;
-  Objects Contents;     ///< What its bytes may point to, at any time.
+  Objects Contents; ///< What its bytes may point to, at any time.
 
   std::string name() const; ///< Quoted, for messages.
 };

@@ -147,7 +147,9 @@ OrReason<std::vector<Annotation>> readAnnotations(const FunctionDecl &Kernel) {
     for (StringRef Line : llvm::split(Source.text(Head), '\n')) {
       Line = Line.ltrim(" \t\xEF\xBB\xBF");
       const unsigned Offset = Line.data() - File.data();
-      if (!Line.starts_with("//") || !(Line = Line.ltrim('/').ltrim()).consume_front(Marker))
+      const bool IsComment = Line.starts_with("//");
+      Line = Line.ltrim('/').ltrim();
+      if (!IsComment || !Line.consume_front(Marker))
         continue;
       const SourceLocation Where = Source.location({Head.File, Offset, Offset});
       OrReason<Annotation> One = parse(Kernel, Line, File);

@@ -111,7 +111,7 @@ std::optional<Polynomial> valueOf(Kernel &In, const Path &Named) {
       continue;
     const Polynomial Address = In.Values.address(Read);
     for (const unsigned Number : originsOf(In.Values, Address)) {
-      const Polynomial Wanted = Polynomial::symbol(Number) + int64_t(Named.Offset);
+      Polynomial Wanted = Polynomial::symbol(Number) + int64_t(Named.Offset);
       if (In.Values.symbol(Number).Address != Named.Root)
         continue;
       if (Named.Type->isArrayType())

@@ -47,7 +47,7 @@ std::string spellPointerType(const PeerStore &Store) {
 /// Makes one store, and the declarations that lead to it, go to the multicast address.
 std::optional<Reason> redirect(const ASTContext &Context, const SourceText &Source, const Node &Body,
                                const PeerStore &Store, const std::string &Address, EditList &Edits) {
-  const Reason Macro = writtenByMacro(Store.Statement->location());
+  Reason Macro = writtenByMacro(Store.Statement->location());
   const Expr *Referent = referentOf(*Store.Place);
   const Expr &Target = Referent ? *Referent : *Store.Place;
   const std::optional<TextRange> Whole = Source.range(*Store.Statement->Source), Replica = Source.range(*Store.Replica),

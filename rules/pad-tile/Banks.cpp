@@ -35,7 +35,7 @@ double runsOf(Sampler &Samples, const Node &Inner, const Sample &At) {
 }
 
 /// Whether the compiler can unroll a loop round the access, and then finds 16 adjacent bytes.
-bool walksAlongRow(Sampler &Samples, const TileAccess &Access, Sample At) {
+bool walksAlongRow(Sampler &Samples, const TileAccess &Access, const Sample &At) {
   if (!Access.At->Place || Access.At->Volatile || Access.Bytes >= WideBytes || WideBytes % Access.Bytes)
     return false;
   for (const Node *Outer = Access.At->Parent; Outer && Outer->What != Node::Branch; Outer = Outer->Parent) {

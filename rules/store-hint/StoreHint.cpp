@@ -129,7 +129,9 @@ private:
   /// Assignments to other memory are noted too, since the same text may be a global store in another frame.
   void match(Kernel &In, const Node &Step) {
     Instance Found = {&In, &Step, assignmentOf(Step)};
-    if (!Found.Assigned && (!mayBeGlobal(Step) || !(Found.Illegal = describeOtherWrite(Step))))
+    if (!Found.Assigned && mayBeGlobal(Step))
+      Found.Illegal = describeOtherWrite(Step);
+    if (!Found.Assigned && !Found.Illegal)
       return;
     if (In.Taken.contains(&Step))
       Found.Illegal = Reason{"another rule has rewritten it"};

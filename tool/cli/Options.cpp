@@ -17,8 +17,7 @@ namespace memlift {
 namespace {
 
 constexpr int MaxJobs = 1024, MaxVariants = 256, MaxSeconds = 86400;
-constexpr const char *Overview =
-    "turns global-to-shared copies in CUDA C++ into cp.async pipelines, and checks the result";
+constexpr const char *Overview = "makes the copies and stores of CUDA C++ kernels asynchronous, and checks the result";
 
 struct Flags {
   cl::OptionCategory Category{"memlift"};

@@ -22,6 +22,7 @@ bool suitsGpu(const GivenLaunch &Each) { return !Each.Line.FirstBlocks; }
 
 std::string exampleLine(const Kernel &Source) {
   std::vector<std::string> Arguments;
+  Arguments.reserve(Source.Parameters.size());
   for (const Parameter &Each : Source.Parameters)
     Arguments.push_back(Each.Type->What == DataType::Kind::Pointer ? "data(COUNT)" : Each.Name);
   return formatv("// memlift-launch: {0}<<<GRID, BLOCK>>>({1})", Source.Name, join(Arguments, ", "));

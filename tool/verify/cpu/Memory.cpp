@@ -45,9 +45,9 @@ bool Machine::locateGlobal(Space Where, uint64_t Address, uint64_t Size, Access 
                 formatv("{0} {1} {2}", threadName(thread(Lane)), How == Access::Read ? "reads" : "writes", What));
   }
   if (Within->Replicas)
-    return fail(Kind::Protocol, formatv("{0} {1} the multicast address '{2}' with an ordinary instruction",
-                                        threadName(thread(Lane)), How == Access::Read ? "reads" : "writes",
-                                        Within->Name));
+    return fail(Kind::Protocol,
+                formatv("{0} {1} the multicast address '{2}' with an ordinary instruction", threadName(thread(Lane)),
+                        How == Access::Read ? "reads" : "writes", Within->Name));
   const uint64_t Offset = Address - Within->Start;
   if (Offset > Within->Data.size() || Size > Within->Data.size() - Offset)
     return badAddress(Kind::OutOfBounds, *Within, Address, Size, How, Lane,
