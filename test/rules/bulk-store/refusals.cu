@@ -66,7 +66,7 @@ KERNEL(computed) {
 KERNEL(cleared_at_once) {
   FILL(128);
   for (int c = threadIdx.x; c < 128; c += blockDim.x) {
-    // CHECK: [[@LINE+1]]:{{.*}} no block barrier parts it from a write to the tile
+    // CHECK: [[@LINE+1]]:{{.*}} does something between its elements that needs them one at a time
     out[c] = s[0][c];
     s[0][c] = 0;
   }
