@@ -22,6 +22,7 @@ memlift_clang_library(memliftRules
   analysis/Model.cpp
   analysis/Names.cpp
   analysis/Overlap.cpp
+  analysis/Packing.cpp
   analysis/Pieces.cpp
   analysis/Polynomial.cpp
   analysis/Program.cpp

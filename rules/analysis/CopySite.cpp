@@ -5,6 +5,7 @@
 #include "rules/analysis/Effects.h"
 #include "rules/analysis/Intrinsics.h"
 #include "rules/analysis/Names.h"
+#include "rules/analysis/Packing.h"
 
 #include "clang/ASTMatchers/ASTMatchFinder.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -144,18 +145,6 @@ bool isZeroBits(const Expr &Fill, const ASTContext &Context) {
   Expr::EvalResult Result;
   return (!Class || Class->hasTrivialDefaultConstructor()) && Fill.EvaluateAsRValue(Result, Context) &&
          !Result.HasSideEffects && isAllZero(Result.Val);
-}
-
-/// Whether the lvalue is a bit-field or lies in a packed struct, so that its type says nothing of its alignment.
-bool isPacked(const Expr &Place) {
-  const Expr *Bare = Place.IgnoreParenImpCasts();
-  if (const auto *Element = dyn_cast<ArraySubscriptExpr>(Bare))
-    return Element->getBase()->IgnoreParenImpCasts()->getType()->isArrayType() && isPacked(*Element->getBase());
-  const auto *Member = dyn_cast<MemberExpr>(Bare);
-  const auto *Field = Member ? dyn_cast<FieldDecl>(Member->getMemberDecl()) : nullptr;
-  return Field &&
-         (Field->isBitField() || Field->hasAttr<PackedAttr>() || Field->getParent()->hasAttr<PackedAttr>() ||
-          Field->getParent()->hasAttr<MaxFieldAlignmentAttr>() || (!Member->isArrow() && isPacked(*Member->getBase())));
 }
 
 class CopyMatch {

@@ -4,6 +4,7 @@
 #include "rules/analysis/Effects.h"
 #include "rules/analysis/Intrinsics.h"
 #include "rules/analysis/Overlap.h"
+#include "rules/analysis/Packing.h"
 
 #include "clang/AST/ASTLambda.h"
 #include "clang/AST/ParentMap.h"
@@ -47,17 +48,6 @@ uint64_t valueBits(QualType Type, const ASTContext &Context) {
     Bits = Class->isUnion() ? std::max(Bits, Own) : Bits + Own;
   }
   return Bits;
-}
-
-bool isPacked(const Expr &Place) {
-  const Expr *Bare = Place.IgnoreParenImpCasts();
-  if (const auto *Element = dyn_cast<ArraySubscriptExpr>(Bare))
-    return Element->getBase()->IgnoreParenImpCasts()->getType()->isArrayType() && isPacked(*Element->getBase());
-  const auto *Member = dyn_cast<MemberExpr>(Bare);
-  const auto *Field = Member ? dyn_cast<FieldDecl>(Member->getMemberDecl()) : nullptr;
-  return Field &&
-         (Field->hasAttr<PackedAttr>() || Field->getParent()->hasAttr<PackedAttr>() ||
-          Field->getParent()->hasAttr<MaxFieldAlignmentAttr>() || (!Member->isArrow() && isPacked(*Member->getBase())));
 }
 
 std::optional<Reason> checkType(const Store &Site, const ASTContext &Context) {
