@@ -1,6 +1,7 @@
 """lit configuration. `lit.site.cfg.py` in the build folder gives it the paths."""
 
 import os
+import shutil
 
 import lit.formats
 
@@ -20,6 +21,8 @@ config.environment["PATH"] = os.pathsep.join(
         config.cuda_tools_dir,
     ]
 )
+if shutil.which("clang-tidy", path=config.llvm_tools_dir):
+    config.available_features.add("clang-tidy")
 # Tests give the same results with and without a GPU: a real driver sees none, and %{gpu} brings in the test double.
 config.environment["CUDA_VISIBLE_DEVICES"] = ""
 config.substitutions.append(("%{gpu}", f"env LD_LIBRARY_PATH='{config.build_dir}/test/driver'"))

@@ -1,0 +1,4 @@
+add_library(memliftTidyScope MODULE TidyScope.cpp)
+target_link_libraries(memliftTidyScope PRIVATE memliftClang)
+target_compile_options(memliftTidyScope PRIVATE -O1)
+target_precompile_headers(memliftTidyScope REUSE_FROM memliftClangHeaders)
