@@ -31,6 +31,7 @@ class ScopeAction : public PluginASTAction {
   ActionType getActionType() override { return AddBeforeMainAction; }
 };
 
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): Clang has no other way to register a plugin.
 const FrontendPluginRegistry::Add<ScopeAction> Registration("memlift-tidy-scope", "Skips system headers");
 
 } // namespace
