@@ -4,14 +4,30 @@
 #include "rules/Rule.h"
 
 #include "clang/AST/Mangle.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
 namespace memlift {
 namespace {
 
-bool overlaps(const Edit &One, const Edit &Other) {
-  return One.Offset < Other.Offset + Other.Length && Other.Offset < One.Offset + One.Length && One != Other;
+/// Padding combines with the other rules by way of a second parse, so both sides plan the text as it is.
+void planPaddingsApart(Planning &Plan) {
+  Planning Apart(Plan.Unit, Plan.Options);
+  planPaddings(Apart);
+  llvm::move(Apart.Findings, std::back_inserter(Plan.Findings));
 }
+
+struct RuleEntry {
+  StringRef Name;
+  void (*Run)(Planning &);
+  bool GoesFirst = false; ///< It has to see the kernels before other rules add to their shared memory.
+};
+
+/// In the order in which they are offered a site.
+constexpr RuleEntry AllRules[] = {
+    {PipelineRule, planPipelines},   {BulkLoadRule, planBulkLoads},   {AsyncCopyRule, planAsyncCopies},
+    {PrefetchRule, planPrefetches},  {StAsyncRule, planAsyncStores},  {MultimemRule, planMulticasts},
+    {BulkStoreRule, planBulkStores}, {StoreHintRule, planStoreHints}, {PadTileRule, planPaddingsApart, true}};
 
 std::string symbolOf(const FunctionDecl &Function) {
   const std::unique_ptr<MangleContext> Mangler(Function.getASTContext().createMangleContext());
@@ -35,8 +51,7 @@ StringRef statusName(Status Value) {
 }
 
 ArrayRef<StringRef> ruleNames() {
-  static constexpr StringRef Names[] = {PipelineRule, BulkLoadRule,  AsyncCopyRule, PrefetchRule, StAsyncRule,
-                                        MultimemRule, BulkStoreRule, StoreHintRule, PadTileRule};
+  static const auto Names = llvm::map_to_vector(AllRules, [](const RuleEntry &Rule) { return Rule.Name; });
   return Names;
 }
 
@@ -80,6 +95,13 @@ Finding Planning::describe(StringRef Rule, const FunctionDecl &Function, SourceL
   return {.Rule = Rule.str(), .Where = Source.locate(Where), .Kernel = Function.getQualifiedNameAsString()};
 }
 
+bool Planning::AcceptedEdits::overlap(const Edit &Other) const {
+  const auto Near = llvm::make_range(ByOffset.lower_bound(Other.Offset - std::min(Other.Offset, Longest)),
+                                     ByOffset.lower_bound(Other.Offset + Other.Length));
+  return llvm::any_of(llvm::make_second_range(Near),
+                      [&](const Edit &Each) { return Other.Offset < Each.Offset + Each.Length && Each != Other; });
+}
+
 std::optional<Reason> Planning::disagreement(ArrayRef<Proposal> Answers) {
   const Proposal &First = Answers.front();
   const FunctionDecl &Host = *First.Host->Function;
@@ -93,7 +115,7 @@ std::optional<Reason> Planning::disagreement(ArrayRef<Proposal> Answers) {
         llvm::formatv("the instantiations and callers of '{0}' do not all allow the same edit", Host.getNameAsString()),
         Host.getLocation(), "defined here"};
   for (const Edit &Mine : First.Edits->finish())
-    if (llvm::any_of(Accepted[Mine.File], [&](const Edit &Theirs) { return overlaps(Mine, Theirs); }))
+    if (Accepted[Mine.File].overlap(Mine))
       return Reason{"the edit overlaps that of another finding"};
   return std::nullopt;
 }
@@ -138,8 +160,11 @@ void Planning::settle(StringRef Rule, StringRef LeftAlone, ArrayRef<Proposal> An
   Result.State = Status::Fixable;
   Result.Edits = Decisive->Edits->finish();
   Result.Knobs = Decisive->Knobs;
-  for (const Edit &Each : Result.Edits)
-    Accepted[Each.File].push_back(Each);
+  for (const Edit &Each : Result.Edits) {
+    AcceptedEdits &InFile = Accepted[Each.File];
+    InFile.ByOffset.emplace(Each.Offset, Each);
+    InFile.Longest = std::max(InFile.Longest, Each.Length);
+  }
   const bool UsesHeader =
       llvm::any_of(Result.Edits, [](const Edit &Each) { return StringRef(Each.Text).contains("memlift::"); });
   for (const TextRange Place : Decisive->Edits->firstPlaces())
@@ -155,28 +180,10 @@ void Planning::settle(StringRef Rule, StringRef LeftAlone, ArrayRef<Proposal> An
 Plan plan(ASTContext &Context, const PlanOptions &Options, ArrayRef<SourceLocation> Errors) {
   Program Unit(Context, Errors);
   Planning Work(Unit, Options);
-  // Padding combines with the other rules by way of a second parse, so both sides plan the text as it is.
-  if (Work.isEnabled(PadTileRule)) {
-    Planning Padding(Unit, Options);
-    planPaddings(Padding);
-    Work.Findings = std::move(Padding.Findings);
-  }
-  if (Work.isEnabled(PipelineRule))
-    planPipelines(Work);
-  if (Work.isEnabled(BulkLoadRule))
-    planBulkLoads(Work);
-  if (Work.isEnabled(AsyncCopyRule))
-    planAsyncCopies(Work);
-  if (Work.isEnabled(PrefetchRule))
-    planPrefetches(Work);
-  if (Work.isEnabled(StAsyncRule))
-    planAsyncStores(Work);
-  if (Work.isEnabled(MultimemRule))
-    planMulticasts(Work);
-  if (Work.isEnabled(BulkStoreRule))
-    planBulkStores(Work);
-  if (Work.isEnabled(StoreHintRule))
-    planStoreHints(Work);
+  for (const bool First : {true, false})
+    for (const RuleEntry &Rule : AllRules)
+      if (Rule.GoesFirst == First && Work.isEnabled(Rule.Name))
+        Rule.Run(Work);
 
   for (const FunctionDecl *Template : Unit.uninstantiated()) {
     if (Options.Rules.empty() || !isSelected(*Template, Options.Kernel))

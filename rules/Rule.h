@@ -53,7 +53,13 @@ public:
 private:
   std::optional<Reason> disagreement(ArrayRef<Proposal> Answers);
 
-  llvm::StringMap<std::vector<Edit>> Accepted; ///< By file.
+  struct AcceptedEdits {
+    bool overlap(const Edit &Other) const;
+
+    std::multimap<unsigned, Edit> ByOffset;
+    unsigned Longest = 0;
+  };
+  llvm::StringMap<AcceptedEdits> Accepted; ///< By file.
 };
 
 void planPipelines(Planning &Plan);

@@ -1,8 +1,7 @@
 #include "rules/analysis/Arithmetic.h"
 
 #include "clang/AST/ASTLambda.h"
-
-#include <set>
+#include "llvm/ADT/BitVector.h"
 
 namespace memlift {
 namespace {
@@ -60,8 +59,8 @@ std::optional<int64_t> Arithmetic::sizeOf(QualType Type) const {
 std::pair<unsigned, bool> Arithmetic::intern(const Key &Name, const Node *Loop) {
   const auto [Entry, Added] = Numbers.try_emplace(Name, Symbols.size());
   if (Added) {
-    for (const Polynomial &Operand : {std::get<3>(Name), std::get<4>(Name)})
-      for (const unsigned Number : Operand.symbols())
+    for (const Polynomial *Operand : {&std::get<3>(Name), &std::get<4>(Name)})
+      for (const unsigned Number : Operand->symbols())
         if (const Node *Inner = Symbols[Number].Loop; Inner && (!Loop || Loop->contains(*Inner)))
           Loop = Inner;
     Symbols.push_back({.Loop = Loop});
@@ -349,11 +348,11 @@ Polynomial Arithmetic::compute(const Expr &Source, const Frame &In, const Node &
   return *Value;
 }
 
-Polynomial Arithmetic::evaluate(const Expr &Source, const Frame &In, const Node &At) {
-  if (const auto Known = Values.find({&Source, &In}); Known != Values.end())
-    return Known->second;
-  const Polynomial Value = compute(Source, In, At);
-  Values.try_emplace({&Source, &In}, Value);
+const Polynomial &Arithmetic::evaluate(const Expr &Source, const Frame &In, const Node &At) {
+  if (const Polynomial *Known = Values.lookup({&Source, &In}))
+    return *Known;
+  const Polynomial &Value = Computed.emplace_back(compute(Source, In, At));
+  Values.try_emplace({&Source, &In}, &Value);
   return Value;
 }
 
@@ -417,29 +416,63 @@ Facts Arithmetic::guardsOf(const Node &Inner) {
   return Known;
 }
 
-Facts Arithmetic::withDefinitions(Facts Known) const {
-  std::set<Polynomial::Monomial> Seen;
+void Arithmetic::addDefinitions(SmallVectorImpl<const Polynomial *> &Known, std::deque<Polynomial> &Bounds) const {
+  SmallVector<const Polynomial::Monomial *, 8> Products;
+  llvm::BitVector Defined(Symbols.size()), Alone(Symbols.size());
+  const auto IsNew = [&](const Polynomial::Monomial &Term) {
+    if (Term.empty() ||
+        (Term.size() == 1 ? Alone.test(Term[0]) : llvm::is_contained(llvm::make_pointee_range(Products), Term)))
+      return false;
+    if (Term.size() == 1)
+      Alone.set(Term[0]);
+    else
+      Products.push_back(&Term);
+    return true;
+  };
   for (size_t Next = 0; Next < Known.size(); ++Next) {
-    const Polynomial Fact = Known[Next];
-    for (const Polynomial::Monomial &Term : llvm::make_first_range(Fact.terms())) {
-      if (Term.empty() || !Seen.insert(Term).second)
+    for (const Polynomial::Monomial &Term : llvm::make_first_range(Known[Next]->terms())) {
+      if (!IsNew(Term))
         continue;
-      Polynomial Product = 1, Least = 1;
+      std::optional<int64_t> Least = 1;
       for (const unsigned Number : Term) {
-        Product = Product * Polynomial::symbol(Number);
-        Least = Least * Symbols[Number].Min.value_or(0);
-        llvm::append_range(Known, Symbols[Number].Definition);
+        const Symbol &Factor = Symbols[Number];
+        Least = Least && Factor.Min ? std::optional(*Least * *Factor.Min) : std::nullopt;
+        if (!Defined[Number])
+          llvm::append_range(Known, llvm::make_pointer_range(Factor.Definition));
+        Defined.set(Number);
       }
-      if (llvm::all_of(Term, [&](unsigned Number) { return Symbols[Number].Min.has_value(); }))
-        Known.push_back(Product - Least);
+      if (Least)
+        Known.push_back(&Bounds.emplace_back(Polynomial::product(Term) - *Least));
     }
   }
+}
+
+Facts Arithmetic::withDefinitions(Facts Known) const {
+  auto All = llvm::to_vector_of<const Polynomial *, 64>(llvm::make_pointer_range(Known));
+  std::deque<Polynomial> Bounds;
+  addDefinitions(All, Bounds);
+  const size_t Given = Known.size();
+  Known.reserve(All.size());
+  llvm::append_range(Known, llvm::make_pointee_range(llvm::drop_begin(All, Given)));
   return Known;
 }
 
-bool Arithmetic::isNonNegative(const Polynomial &Value, Facts Known) const {
-  Known.push_back(Value * -1 - 1);
-  return !Value.overflowed() && isContradictory(withDefinitions(std::move(Known)));
+/// A sum of products of what is never negative needs no solver.
+bool Arithmetic::isPlainlyNonNegative(const Polynomial &Value) const {
+  return llvm::all_of(Value.terms(), [&](const auto &Term) {
+    return Term.second > 0 && llvm::all_of(Term.first, [&](unsigned Number) { return Symbols[Number].Min >= 0; });
+  });
+}
+
+bool Arithmetic::isNonNegative(const Polynomial &Value, ArrayRef<Polynomial> Known) const {
+  if (Value.overflowed() || isPlainlyNonNegative(Value))
+    return !Value.overflowed();
+  const Polynomial Negative = Polynomial(-1) - Value;
+  auto All = llvm::to_vector_of<const Polynomial *, 64>(llvm::make_pointer_range(Known));
+  All.push_back(&Negative);
+  std::deque<Polynomial> Bounds;
+  addDefinitions(All, Bounds);
+  return isContradictory(All);
 }
 
 } // namespace memlift

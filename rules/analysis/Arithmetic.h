@@ -5,6 +5,8 @@
 #include "rules/analysis/Definitions.h"
 #include "rules/analysis/Polynomial.h"
 
+#include <map>
+
 namespace memlift {
 
 /// Polynomials that are all non-negative.
@@ -42,7 +44,7 @@ public:
   const Symbol &symbol(unsigned Number) const { return Symbols[Number]; }
 
   /// The value of a prvalue, or the address of a glvalue, evaluated next to the node At.
-  Polynomial evaluate(const Expr &Source, const Frame &In, const Node &At);
+  const Polynomial &evaluate(const Expr &Source, const Frame &In, const Node &At);
   /// The address of an access that has a Place.
   Polynomial address(const Node &Access) { return evaluate(*Access.Place, *Access.In, Access); }
   /// The value that a read of this type yields.
@@ -62,7 +64,7 @@ public:
   Facts guardsOf(const Node &Inner);
   /// Adds the definitions of all symbols that Known mentions.
   Facts withDefinitions(Facts Known) const;
-  bool isNonNegative(const Polynomial &Value, Facts Known = {}) const;
+  bool isNonNegative(const Polynomial &Value, ArrayRef<Polynomial> Known = {}) const;
 
 private:
   using Key = std::tuple<const void *, const void *, int, Polynomial, Polynomial>;
@@ -80,6 +82,9 @@ private:
   std::optional<Polynomial> written(const Node &Write);
   void describeInduction(unsigned Number, const Object &Local, const Node &Loop, QualType Type);
   void assume(const Expr &Condition, bool Holds, const Frame &In, const Node &At, Facts &Known);
+  /// Bounds holds the facts that no symbol does.
+  void addDefinitions(SmallVectorImpl<const Polynomial *> &Known, std::deque<Polynomial> &Bounds) const;
+  bool isPlainlyNonNegative(const Polynomial &Value) const;
   std::optional<int64_t> sizeOf(QualType Type) const;
 
   const KernelModel &Model;
@@ -87,7 +92,8 @@ private:
   std::map<const Frame *, std::shared_ptr<Arithmetic>> ByScope;
   std::deque<Symbol> Symbols;
   std::map<Key, unsigned> Numbers;
-  llvm::DenseMap<std::pair<const Expr *, const Frame *>, Polynomial> Values;
+  llvm::DenseMap<std::pair<const Expr *, const Frame *>, const Polynomial *> Values;
+  std::deque<Polynomial> Computed; ///< What Values points to.
 };
 
 } // namespace memlift

@@ -314,7 +314,7 @@ private:
         Outer = Outer->Parent;
       End = Outer->End;
     }
-    const auto Mentions = mentionsIn(In->Function->getBody());
+    const auto Mentions = mentionsIn(*In);
     return Uses == llvm::count_if(Mentions, [&](const Mention &Use) { return Use.Decl == Local.Decl; }) &&
            !findNode(Model, {Birth.End, End}, [](const Node &Step) {
              return synchronises(Step) ||

@@ -142,7 +142,7 @@ private:
     };
     SmallVector<Mention> Names = mentionsIn(Variable.getInit());
     Names.push_back({&Variable, {}});
-    return llvm::none_of(declarationsIn(*Copy.frame().Function), [&](const NamedDecl *Later) {
+    return llvm::none_of(declarationsIn(Copy.frame()), [&](const NamedDecl *Later) {
       return Precedes(Variable.getLocation(), Later->getLocation()) &&
              Precedes(Later->getLocation(), Copy.Statements.back()->Source->getEndLoc()) &&
              llvm::any_of(Names, [&](const Mention &Use) { return Use.Decl->getDeclName() == Later->getDeclName(); });

@@ -36,11 +36,14 @@ private:
   Reason Why;
 };
 
+struct FunctionNames;
+
 /// The kernel, or one inlined call. Frames form the call stack of a node.
 struct Frame {
   const FunctionDecl *Function = nullptr;
   const Frame *Caller = nullptr;
   const Expr *Call = nullptr;
+  mutable std::shared_ptr<FunctionNames> Names; ///< What Names.h has found out about Function so far.
 };
 
 enum class Space { Local, Shared, Global, Constant, Unknown };

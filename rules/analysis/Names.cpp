@@ -3,9 +3,17 @@
 #include "clang/AST/DynamicRecursiveASTVisitor.h"
 
 namespace memlift {
+
+struct FunctionNames {
+  SmallVector<Mention> Mentions;
+  SmallVector<const NamedDecl *> Declared;
+  SmallVector<const LambdaExpr *> Lambdas;
+  std::optional<llvm::StringSet<>> Hidden;
+};
+
 namespace {
 
-struct NameCollector : ConstDynamicRecursiveASTVisitor {
+struct NameCollector : ConstDynamicRecursiveASTVisitor, FunctionNames {
   bool TraverseStmt(const Stmt *Source) override {
     return !dataTraverseStmtPre(Source) || ConstDynamicRecursiveASTVisitor::TraverseStmt(Source);
   }
@@ -28,10 +36,17 @@ struct NameCollector : ConstDynamicRecursiveASTVisitor {
   }
 
   ArrayRef<const Stmt *> Except;
-  SmallVector<Mention> Mentions;
-  SmallVector<const NamedDecl *> Declared;
-  SmallVector<const LambdaExpr *> Lambdas;
 };
+
+FunctionNames &namesIn(const Frame &In) {
+  if (!In.Names) {
+    const auto Collector = std::make_shared<NameCollector>();
+    llvm::append_range(Collector->Declared, In.Function->parameters());
+    Collector->TraverseStmt(In.Function->getBody());
+    In.Names = Collector;
+  }
+  return *In.Names;
+}
 
 } // namespace
 
@@ -42,12 +57,15 @@ SmallVector<Mention> mentionsIn(const Stmt *Source, ArrayRef<const Stmt *> Excep
   return std::move(Collector.Mentions);
 }
 
+ArrayRef<Mention> mentionsIn(const Frame &In) { return namesIn(In).Mentions; }
+
 SmallVector<const NamedDecl *> declarationsIn(const FunctionDecl &Function) {
-  NameCollector Collector;
-  llvm::append_range(Collector.Declared, Function.parameters());
-  Collector.TraverseStmt(Function.getBody());
-  return std::move(Collector.Declared);
+  return llvm::to_vector(declarationsIn(Frame{&Function}));
 }
+
+ArrayRef<const NamedDecl *> declarationsIn(const Frame &In) { return namesIn(In).Declared; }
+
+ArrayRef<const LambdaExpr *> lambdasIn(const Frame &In) { return namesIn(In).Lambdas; }
 
 SmallVector<const LambdaExpr *> lambdasIn(const Stmt &Source) {
   NameCollector Collector;
@@ -71,29 +89,37 @@ void forEachIdentifier(const ASTContext &Context, SourceRange Text,
   }
 }
 
-llvm::StringSet<> hiddenNamesIn(const FunctionDecl &Function) {
-  const SourceManager &Sources = Function.getASTContext().getSourceManager();
-  llvm::DenseSet<SourceLocation> Seen;
-  for (const Mention &Use : mentionsIn(Function.getBody()))
+llvm::StringSet<> hiddenNamesIn(const FunctionDecl &Function) { return hiddenNamesIn(Frame{&Function}); }
+
+const llvm::StringSet<> &hiddenNamesIn(const Frame &In) {
+  FunctionNames &Names = namesIn(In);
+  if (Names.Hidden)
+    return *Names.Hidden;
+  const ASTContext &Context = In.Function->getASTContext();
+  const SourceManager &Sources = Context.getSourceManager();
+  llvm::DenseSet<SourceLocation> Seen(Names.Mentions.size() + Names.Declared.size());
+  for (const Mention &Use : Names.Mentions)
     Seen.insert(Sources.getSpellingLoc(Use.Where));
-  for (const NamedDecl *Declared : declarationsIn(Function))
+  for (const NamedDecl *Declared : Names.Declared)
     Seen.insert(Sources.getSpellingLoc(Declared->getLocation()));
-  llvm::StringSet<> Hidden;
-  forEachIdentifier(Function.getASTContext(), Function.getBody()->getSourceRange(),
-                    [&](StringRef Name, SourceLocation Where) {
-                      if (!Seen.contains(Where))
-                        Hidden.insert(Name);
-                    });
+  llvm::StringSet<> &Hidden = Names.Hidden.emplace();
+  forEachIdentifier(Context, In.Function->getBody()->getSourceRange(), [&](StringRef Name, SourceLocation Where) {
+    if (!Seen.contains(Where))
+      Hidden.insert(Name);
+  });
   return Hidden;
 }
 
 bool hasUniqueName(const NamedDecl &Declared, const FunctionDecl &Function) {
+  return hasUniqueName(Declared, Frame{&Function});
+}
+
+bool hasUniqueName(const NamedDecl &Declared, const Frame &In) {
   const auto Clashes = [&](const NamedDecl *Other) {
     return Other != &Declared && Other->getDeclName() == Declared.getDeclName();
   };
-  return llvm::none_of(declarationsIn(Function), Clashes) &&
-         llvm::none_of(mentionsIn(Function.getBody()),
-                       [&](const Mention &Use) { return isa<VarDecl>(Use.Decl) && Clashes(Use.Decl); });
+  return llvm::none_of(declarationsIn(In), Clashes) &&
+         llvm::none_of(mentionsIn(In), [&](const Mention &Use) { return isa<VarDecl>(Use.Decl) && Clashes(Use.Decl); });
 }
 
 bool isDeclaredIn(const Decl &Declared, const Stmt &Source) {

@@ -1,6 +1,7 @@
 #include "rules/analysis/Polynomial.h"
 
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/Allocator.h"
 #include "llvm/Support/MathExtras.h"
 
 #include <numeric>
@@ -8,7 +9,7 @@
 namespace memlift {
 namespace {
 
-constexpr size_t MaxTerms = 64, MaxDegree = 6, MaxRows = 1500;
+constexpr size_t MaxTerms = 64, MaxRows = 1500;
 constexpr int64_t MaxCoefficient = int64_t(1) << 60;
 
 /// Sum += Left * Right, or false.
@@ -21,22 +22,31 @@ bool accumulate(int64_t &Sum, int64_t Left, int64_t Right) {
 /// Fourier-Motzkin elimination that rounds each row to the integers. Dropping a row only loses precision.
 class Inequalities {
 public:
-  using Row = std::vector<int64_t>;
+  /// The coefficients, then the constant: Coefficients . x + Constant >= 0.
+  using Row = llvm::SmallVector<int64_t, 32>;
 
-  /// Adds Coefficients . x + Constant >= 0.
-  void add(Row Coefficients, int64_t Constant) {
+  explicit Inequalities(size_t Columns) : Columns(Columns) {}
+
+  void add(Row &New) {
     int64_t Divisor = 0;
-    for (const int64_t Each : Coefficients)
-      Divisor = std::gcd(Divisor, Each);
+    for (size_t Column = 0; Column < Columns && Divisor != 1; ++Column)
+      if (New[Column])
+        Divisor = std::gcd(Divisor, New[Column]);
     if (!Divisor) {
-      Contradiction |= Constant < 0;
+      Contradiction |= New.back() < 0;
       return;
     }
-    for (int64_t &Each : Coefficients)
-      Each /= Divisor;
-    Constant = llvm::divideFloorSigned(Constant, Divisor);
-    int64_t &Tightest = Rows.try_emplace(std::move(Coefficients), Constant).first->second;
-    Tightest = std::min(Tightest, Constant);
+    if (Divisor > 1)
+      for (int64_t &Each : New)
+        Each = Each ? llvm::divideFloorSigned(Each, Divisor) : 0;
+    const auto [Place, Known] = find(New.data());
+    if (Known) {
+      Rows[Place][Columns] = std::min(Rows[Place][Columns], New.back());
+      return;
+    }
+    int64_t *Stored = Storage.Allocate<int64_t>(New.size());
+    llvm::copy(New, Stored);
+    Rows.insert(Rows.begin() + Place, Stored);
   }
 
   bool solve() {
@@ -47,81 +57,108 @@ public:
   }
 
 private:
+  /// Where the row with these coefficients belongs, and whether it is there.
+  std::pair<size_t, bool> find(const int64_t *Wanted) const {
+    size_t Low = 0;
+    for (size_t High = Rows.size(); Low < High;) {
+      const size_t Middle = (Low + High) / 2;
+      const auto [Mine, Theirs] = std::mismatch(Wanted, Wanted + Columns, Rows[Middle]);
+      if (Mine == Wanted + Columns)
+        return {Middle, true};
+      if (*Theirs < *Mine)
+        Low = Middle + 1;
+      else
+        High = Middle;
+    }
+    return {Low, false};
+  }
+
+  /// Removes the rows that have this column, and returns them.
+  llvm::SmallVector<const int64_t *, 32> takeRowsWith(size_t Column) {
+    llvm::SmallVector<const int64_t *, 32> Taken;
+    const auto HasIt = [&](const int64_t *Each) { return Each[Column] != 0; };
+    llvm::copy_if(Rows, std::back_inserter(Taken), HasIt);
+    llvm::erase_if(Rows, HasIt);
+    return Taken;
+  }
+
   /// Solves an equality exactly, by Euclid's algorithm on its columns.
   bool eliminateEquality() {
-    for (const auto &[Coefficients, Constant] : Rows) {
-      Row Negated(Coefficients.size());
-      llvm::transform(Coefficients, Negated.begin(), std::negate<>());
-      const auto Opposite = Rows.find(Negated);
-      if (Opposite == Rows.end() || Opposite->second + Constant > 0)
+    Row Negated(Columns);
+    for (const int64_t *Each : Rows) {
+      // Of two opposite rows, the one that starts with a negative coefficient comes first.
+      if (*std::find_if(Each, Each + Columns, std::identity()) > 0)
+        break;
+      std::transform(Each, Each + Columns, Negated.begin(), std::negate<>());
+      const auto [Opposite, Known] = find(Negated.data());
+      if (!Known || Rows[Opposite][Columns] + Each[Columns] > 0)
         continue;
-      Contradiction |= Opposite->second + Constant < 0;
-      substitute(Coefficients, Constant);
+      Contradiction |= Rows[Opposite][Columns] + Each[Columns] < 0;
+      substitute(Row(Each, Each + Columns + 1));
       return true;
     }
     return false;
   }
 
-  void substitute(Row Equality, int64_t Constant) {
-    size_t Pivot = 0;
-    for (size_t Column = 0; Column < Equality.size(); ++Column)
-      if (Equality[Column] && (!Equality[Pivot] || std::abs(Equality[Column]) < std::abs(Equality[Pivot])))
-        Pivot = Column;
-    // With a unit pivot this removes the column. Otherwise it is a change of variable that shrinks the others.
-    const int64_t Lead = Equality[Pivot];
-    const bool Unit = std::abs(Lead) == 1;
-    Row Quotients(Equality.size());
-    for (size_t Column = 0; Column < Equality.size(); ++Column) {
-      Quotients[Column] = Column == Pivot ? Unit : Equality[Column] / Lead;
-      Equality[Column] -= Quotients[Column] * Lead;
+  void substitute(Row Equality) {
+    for (bool Unit = false; !Unit && !Contradiction;) {
+      size_t Pivot = 0;
+      for (size_t Column = 0; Column < Columns; ++Column)
+        if (Equality[Column] && (!Equality[Pivot] || std::abs(Equality[Column]) < std::abs(Equality[Pivot])))
+          Pivot = Column;
+      // With a unit pivot this removes the column. Otherwise it is a change of variable that shrinks the others.
+      const int64_t Lead = Equality[Pivot];
+      Unit = std::abs(Lead) == 1;
+      Row Quotients(Columns + 1);
+      for (size_t Column = 0; Column < Columns + Unit; ++Column) {
+        if (Equality[Column])
+          Quotients[Column] = Column == Pivot ? Unit : Equality[Column] / Lead;
+        Equality[Column] -= Quotients[Column] * Lead;
+      }
+      for (const int64_t *Each : takeRowsWith(Pivot))
+        addCombination(Each, 1, Quotients.data(), -Each[Pivot]);
     }
-    for (const auto &[Coefficients, Offset] : std::exchange(Rows, {}))
-      addCombination(Coefficients, Offset, 1, Quotients, Unit ? Constant / Lead : 0, -Coefficients[Pivot]);
-    if (!Unit)
-      substitute(std::move(Equality), Constant);
   }
 
-  void addCombination(const Row &First, int64_t FirstConstant, int64_t FirstScale, const Row &Second,
-                      int64_t SecondConstant, int64_t SecondScale) {
-    Row Sum(First.size());
-    int64_t Constant = 0;
-    for (size_t Column = 0; Column < Sum.size(); ++Column)
-      if (!accumulate(Sum[Column], First[Column], FirstScale) || !accumulate(Sum[Column], Second[Column], SecondScale))
+  void addCombination(const int64_t *First, int64_t FirstScale, const int64_t *Second, int64_t SecondScale) {
+    Row Sum(Columns + 1);
+    for (size_t Column = 0; Column <= Columns; ++Column)
+      if ((First[Column] || Second[Column]) && (!accumulate(Sum[Column], First[Column], FirstScale) ||
+                                                !accumulate(Sum[Column], Second[Column], SecondScale)))
         return;
-    if (accumulate(Constant, FirstConstant, FirstScale) && accumulate(Constant, SecondConstant, SecondScale))
-      add(std::move(Sum), Constant);
+    add(Sum);
   }
 
   /// Prefers a column whose elimination loses nothing over the integers, then the one that adds the fewest rows.
   size_t cheapestColumn() const {
+    constexpr std::pair<bool, int64_t> Free = {false, 0};
     std::pair<std::pair<bool, int64_t>, size_t> Best = {{true, MaxCoefficient}, 0};
-    for (size_t Column = 0; Column < Rows.begin()->first.size(); ++Column) {
-      int64_t Count[2] = {}, Largest[2] = {};
-      for (const Row &Coefficients : llvm::make_first_range(Rows)) {
-        const int64_t Each = Coefficients[Column];
-        Count[Each < 0] += Each != 0;
-        Largest[Each < 0] = std::max(Largest[Each < 0], std::abs(Each));
+    for (size_t Column = 0; Column < Columns && Best.first != Free; ++Column) {
+      int64_t Above = 0, Below = 0, Largest = 0, Least = 0;
+      for (const int64_t *Each : Rows) {
+        Above += Each[Column] > 0;
+        Below += Each[Column] < 0;
+        Largest = std::max(Largest, Each[Column]);
+        Least = std::min(Least, Each[Column]);
       }
-      if (Count[0] + Count[1])
-        Best = std::min(Best, {{Largest[0] > 1 && Largest[1] > 1, Count[0] * Count[1]}, Column});
+      if (Above + Below)
+        Best = std::min(Best, {{Largest > 1 && Least < -1, Above * Below}, Column});
     }
     return Best.second;
   }
 
   void eliminate(size_t Column) {
-    const std::map<Row, int64_t> Old = std::exchange(Rows, {});
-    for (const auto &[Lower, LowerConstant] : Old) {
-      if (!Lower[Column])
-        add(Lower, LowerConstant);
-      if (Lower[Column] <= 0)
-        continue;
-      for (const auto &[Upper, UpperConstant] : Old)
-        if (Upper[Column] < 0 && Rows.size() <= MaxRows)
-          addCombination(Lower, LowerConstant, -Upper[Column], Upper, UpperConstant, Lower[Column]);
-    }
+    const auto Old = takeRowsWith(Column);
+    for (const int64_t *Lower : Old)
+      if (Lower[Column] > 0)
+        for (const int64_t *Upper : Old)
+          if (Upper[Column] < 0 && Rows.size() <= MaxRows)
+            addCombination(Lower, -Upper[Column], Upper, Lower[Column]);
   }
 
-  std::map<Row, int64_t> Rows;
+  const size_t Columns;
+  llvm::BumpPtrAllocator Storage;
+  llvm::SmallVector<int64_t *, 64> Rows; ///< Sorted by their coefficients, which all differ.
   bool Contradiction = false;
 };
 
@@ -129,18 +166,34 @@ private:
 
 Polynomial Polynomial::symbol(unsigned Symbol) {
   Polynomial Result;
-  Result.add({Symbol}, 1);
+  Result.Terms.emplace_back(Monomial(), 1).first.push_back(Symbol);
+  return Result;
+}
+
+Polynomial Polynomial::product(const Monomial &Symbols) {
+  Polynomial Result;
+  Result.Terms.emplace_back(Symbols, 1);
   return Result;
 }
 
 void Polynomial::add(const Monomial &Term, int64_t Coefficient) {
-  Overflowed |= Term.size() > MaxDegree || Terms.size() > MaxTerms;
+  Overflowed |= Terms.size() > MaxTerms;
   if (Overflowed)
     return;
-  int64_t &Sum = Terms[Term];
-  Overflowed |= !accumulate(Sum, Coefficient, 1);
-  if (!Sum)
-    Terms.erase(Term);
+  auto *Place = Terms.end();
+  while (Place != Terms.begin() && Term <= Place[-1].first)
+    --Place;
+  if (Place == Terms.end() || Place->first != Term)
+    Place = Terms.insert(Place, {Term, 0});
+  Overflowed |= !accumulate(Place->second, Coefficient, 1);
+  if (!Place->second)
+    Terms.erase(Place);
+}
+
+std::strong_ordering Polynomial::operator<=>(const Polynomial &Other) const {
+  const std::strong_ordering Order =
+      std::lexicographical_compare_three_way(Terms.begin(), Terms.end(), Other.Terms.begin(), Other.Terms.end());
+  return Order != 0 ? Order : Overflowed <=> Other.Overflowed;
 }
 
 Polynomial Polynomial::operator+(const Polynomial &Other) const {
@@ -151,15 +204,29 @@ Polynomial Polynomial::operator+(const Polynomial &Other) const {
   return Sum;
 }
 
+Polynomial Polynomial::operator-(const Polynomial &Other) const {
+  Polynomial Difference = *this;
+  Difference.Overflowed |= Other.Overflowed;
+  if (Difference.Overflowed)
+    return Difference;
+  for (const auto &[Term, Coefficient] : Other.Terms)
+    Difference.add(Term, -Coefficient);
+  return Difference;
+}
+
 Polynomial Polynomial::operator*(const Polynomial &Other) const {
   Polynomial Product;
   Product.Overflowed = Overflowed || Other.Overflowed;
   for (const auto &[Left, LeftCoefficient] : Terms) {
     for (const auto &[Right, RightCoefficient] : Other.Terms) {
-      Monomial Term;
-      std::ranges::merge(Left, Right, std::back_inserter(Term));
       int64_t Coefficient = 0;
-      Product.Overflowed |= !accumulate(Coefficient, LeftCoefficient, RightCoefficient);
+      Product.Overflowed |=
+          Left.size() + Right.size() > MaxDegree || !accumulate(Coefficient, LeftCoefficient, RightCoefficient);
+      if (Product.Overflowed)
+        return Product;
+      Monomial Term = Left;
+      for (const unsigned Symbol : Right)
+        Term.push_back(Symbol);
       Product.add(Term, Coefficient);
     }
   }
@@ -174,6 +241,7 @@ std::optional<int64_t> Polynomial::constant() const {
 
 std::vector<unsigned> Polynomial::symbols() const {
   std::vector<unsigned> All;
+  All.reserve(2 * Terms.size());
   for (const Monomial &Term : llvm::make_first_range(Terms))
     llvm::append_range(All, Term);
   return All;
@@ -183,11 +251,14 @@ Polynomial Polynomial::coefficientOf(unsigned Symbol) const {
   Polynomial Result;
   Result.Overflowed = Overflowed;
   for (const auto &[Term, Coefficient] : Terms) {
-    Monomial Others = Term;
-    if (const auto Found = llvm::find(Others, Symbol); Found != Others.end()) {
-      Others.erase(Found);
-      Result.add(Others, Coefficient);
-    }
+    const unsigned *Found = llvm::find(Term, Symbol);
+    if (Found == Term.end())
+      continue;
+    Monomial Others;
+    for (const unsigned &Each : Term)
+      if (&Each != Found)
+        Others.push_back(Each);
+    Result.add(Others, Coefficient);
   }
   return Result;
 }
@@ -196,32 +267,39 @@ Polynomial Polynomial::renamed(llvm::function_ref<unsigned(unsigned)> Rename) co
   Polynomial Result;
   Result.Overflowed = Overflowed;
   for (const auto &[Old, Coefficient] : Terms) {
-    Monomial Term(Old.size());
-    llvm::transform(Old, Term.begin(), Rename);
-    llvm::sort(Term);
+    Monomial Term;
+    for (const unsigned Symbol : Old)
+      Term.push_back(Rename(Symbol));
     Result.add(Term, Coefficient);
   }
   return Result;
 }
 
-bool isContradictory(llvm::ArrayRef<Polynomial> NonNegative) {
-  std::map<Polynomial::Monomial, size_t> Columns;
-  for (const Polynomial &Each : NonNegative)
-    for (const Polynomial::Monomial &Term : llvm::make_first_range(Each.terms()))
-      if (!Term.empty())
-        Columns.try_emplace(Term, Columns.size());
+bool isContradictory(llvm::ArrayRef<const Polynomial *> NonNegative) {
+  llvm::SmallVector<Polynomial::Monomial, 32> Columns;
+  const auto ColumnOf = [&](const Polynomial::Monomial &Term) -> size_t {
+    return llvm::find_if(Columns, [&](const auto &Known) { return Known[0] == Term[0] && Known == Term; }) -
+           Columns.begin();
+  };
+  for (const Polynomial *Each : NonNegative)
+    for (const Polynomial::Monomial &Term : llvm::make_first_range(Each->terms()))
+      if (!Term.empty() && ColumnOf(Term) == Columns.size())
+        Columns.push_back(Term);
 
-  Inequalities System;
-  for (const Polynomial &Each : NonNegative) {
-    if (Each.overflowed())
+  Inequalities System(Columns.size());
+  for (const Polynomial *Each : NonNegative) {
+    if (Each->overflowed())
       continue;
-    Inequalities::Row Coefficients(Columns.size());
-    int64_t Constant = 0;
-    for (const auto &[Term, Coefficient] : Each.terms())
-      (Term.empty() ? Constant : Coefficients[Columns[Term]]) = Coefficient;
-    System.add(std::move(Coefficients), Constant);
+    Inequalities::Row New(Columns.size() + 1);
+    for (const auto &[Term, Coefficient] : Each->terms())
+      New[Term.empty() ? Columns.size() : ColumnOf(Term)] = Coefficient;
+    System.add(New);
   }
   return System.solve();
+}
+
+bool isContradictory(llvm::ArrayRef<Polynomial> NonNegative) {
+  return isContradictory(llvm::to_vector_of<const Polynomial *, 64>(llvm::make_pointer_range(NonNegative)));
 }
 
 } // namespace memlift

@@ -38,7 +38,7 @@ struct Survey : ConstDynamicRecursiveASTVisitor {
     return true;
   }
   bool VisitNamedDecl(const NamedDecl *Declared) override {
-    Names.insert(Context.getSourceManager().getSpellingLoc(Declared->getLocation()));
+    Names.push_back(Declared->getLocation());
     const bool HoldsError = isa<VarDecl, TypedefNameDecl, FieldDecl, EnumConstantDecl>(Declared) && errorIn(*Declared);
     if (Declared->getIdentifier() && !Declared->getParentFunctionOrMethod() &&
         (Declared->isInvalidDecl() || HoldsError))
@@ -50,7 +50,7 @@ struct Survey : ConstDynamicRecursiveASTVisitor {
   bool VisitOverloadExpr(const OverloadExpr *Name) override {
     for (const NamedDecl *Candidate : Name->decls())
       use(*Candidate->getUnderlyingDecl(), Name->getNameLoc());
-    Names.insert(Context.getSourceManager().getSpellingLoc(Name->getNameLoc()));
+    Names.push_back(Name->getNameLoc());
     return true;
   }
   bool VisitCUDAKernelCallExpr(const CUDAKernelCallExpr *Launch) override {
@@ -60,7 +60,7 @@ struct Survey : ConstDynamicRecursiveASTVisitor {
   }
 
   bool use(const NamedDecl &Declared, SourceLocation Where) {
-    Names.insert(Context.getSourceManager().getSpellingLoc(Where));
+    Names.push_back(Where);
     if (const FunctionDecl *Function = Declared.getAsFunction())
       Uses[keyOf(*Function)].insert(Where);
     return true;
@@ -111,7 +111,7 @@ struct Survey : ConstDynamicRecursiveASTVisitor {
   llvm::SetVector<const FunctionDecl *> Kernels;
   llvm::DenseMap<const FunctionDecl *, SmallVector<const CUDAKernelCallExpr *, 1>> Launches;
   std::map<const FunctionDecl *, std::set<SourceLocation>> Uses;
-  llvm::DenseSet<SourceLocation> Names;
+  std::vector<SourceLocation> Names;
   llvm::StringSet<> Unsound;
 };
 
@@ -144,19 +144,20 @@ std::optional<int64_t> volumeOf(const Expr &Shape, const ASTContext &Context, un
 }
 
 /// What the function, or the template that it came from, declares or mentions.
-llvm::StringSet<> namesIn(const FunctionDecl &Function) {
-  const FunctionDecl *Pattern = Function.getTemplateInstantiationPattern();
+llvm::StringSet<> namesIn(const Frame &In) {
+  const FunctionDecl &Function = *In.Function;
+  const Frame Pattern = {Function.getTemplateInstantiationPattern()};
   llvm::StringSet<> Used;
   const auto Add = [&](const NamedDecl &Named) {
     if (Named.getIdentifier())
       Used.insert(Named.getName());
   };
-  for (const FunctionDecl *Form : {&Function, Pattern}) {
-    if (!Form || !Form->hasBody())
+  for (const Frame *Form : {&In, &Pattern}) {
+    if (!Form->Function || !Form->Function->hasBody())
       continue;
     for (const NamedDecl *Declared : declarationsIn(*Form))
       Add(*Declared);
-    for (const Mention &Use : mentionsIn(Form->getBody()))
+    for (const Mention &Use : mentionsIn(*Form))
       Add(*Use.Decl);
   }
   if (const auto *Method = dyn_cast<CXXMethodDecl>(&Function))
@@ -192,13 +193,24 @@ Program::Program(ASTContext &Context, ArrayRef<SourceLocation> Errors) : Context
       Uninstantiated.push_back(Function);
   }
   Uses = std::move(Found.Uses);
+  Named = std::move(Found.Names);
+}
+
+const llvm::StringSet<> &Program::hiddenNames() {
+  if (HiddenNames)
+    return *HiddenNames;
   const SourceManager &Sources = Context.getSourceManager();
+  llvm::DenseSet<SourceLocation> Seen(Named.size());
+  for (const SourceLocation Where : Named)
+    Seen.insert(Sources.getSpellingLoc(Where));
+  llvm::StringSet<> &Hidden = HiddenNames.emplace();
   const FileID Main = Sources.getMainFileID();
   forEachIdentifier(Context, {Sources.getLocForStartOfFile(Main), Sources.getLocForEndOfFile(Main)},
                     [&](StringRef Name, SourceLocation Where) {
-                      if (!Found.Names.contains(Where))
-                        HiddenNames.insert(Name);
+                      if (!Seen.contains(Where))
+                        Hidden.insert(Name);
                     });
+  return Hidden;
 }
 
 void Program::estimateDemand(Kernel &Each, ArrayRef<const CUDAKernelCallExpr *> Launches) const {
@@ -256,7 +268,7 @@ bool Program::isPrivate(const FunctionDecl &Function) {
   // A call in an inactive branch is not in the AST.
   if (const auto *Outer = dyn_cast_or_null<FunctionDecl>(Function.getParentFunctionOrMethod()))
     return !hiddenNamesIn(*Outer).contains("endif");
-  const bool Hidden = Function.getIdentifier() && HiddenNames.contains(Function.getName());
+  const bool Hidden = Function.getIdentifier() && hiddenNames().contains(Function.getName());
   const bool Linked = Context.getLangOpts().GPURelocatableDeviceCode && Function.isExternallyVisible() &&
                       !Function.isInlined() && Function.getTemplateSpecializationKind() != TSK_ImplicitInstantiation;
   return !Linked && !Hidden && Sources.isWrittenInMainFile(Sources.getExpansionLoc(Function.getLocation()));
@@ -292,8 +304,12 @@ std::string Program::reserve(const llvm::Twine &Stem, SourceLocation Scope, cons
 std::string Program::freshName(const llvm::Twine &Stem, const FunctionDecl &Function, const llvm::Twine &Owner) {
   const auto [Cached, New] = NamesInUse.try_emplace(&Function);
   llvm::StringSet<> &Used = Cached->second;
-  if (New)
-    Used = namesIn(Function);
+  if (New) {
+    // A frame of the function is likely to have its names already.
+    const SmallVector<const Frame *, 2> Calls = Instances.lookup(Function.getLocation());
+    const auto *Own = llvm::find_if(Calls, [&](const Frame *Call) { return Call->Function == &Function; });
+    Used = Own == Calls.end() ? namesIn({&Function}) : namesIn(**Own);
+  }
   return reserve(Stem, Function.getLocation(), Owner, [&](StringRef Name) {
     const auto Known = Context.Idents.find(Name);
     return Used.contains(Name) || (Known != Context.Idents.end() && Known->second->hadMacroDefinition());

@@ -51,6 +51,8 @@ public:
 
 private:
   void estimateDemand(Kernel &Each, ArrayRef<const CUDAKernelCallExpr *> Launches) const;
+  /// The words of the main file that the AST does not account for.
+  const llvm::StringSet<> &hiddenNames();
   std::string reserve(const llvm::Twine &Stem, SourceLocation Scope, const llvm::Twine &Owner,
                       llvm::function_ref<bool(StringRef)> IsUsed);
 
@@ -62,7 +64,8 @@ private:
   std::map<const FunctionDecl *, std::set<SourceLocation>> Uses;
   std::map<std::pair<SourceLocation, std::string>, std::string> NameOwners;
   std::map<const FunctionDecl *, llvm::StringSet<>> NamesInUse;
-  llvm::StringSet<> HiddenNames; ///< The words of the main file that the AST does not account for.
+  std::vector<SourceLocation> Named; ///< Where the AST has a name.
+  std::optional<llvm::StringSet<>> HiddenNames;
   llvm::SmallPtrSet<const FunctionDecl *, 4> Visiting;
 };
 

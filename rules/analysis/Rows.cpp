@@ -142,9 +142,9 @@ private:
   /// In the user's words where they hold at the store, so that the row follows a constant that is changed later.
   std::string spell(int64_t Value, const Expr *Written) const {
     const auto Constant = Written ? Written->getIntegerConstantExpr(Model.context()) : std::nullopt;
-    const bool Holds = Constant && Constant->tryExtValue() == Value && Source.range(*Written) &&
-                       llvm::all_of(mentionsIn(Written),
-                                    [&](const Mention &Use) { return hasUniqueName(*Use.Decl, *Store.In->Function); });
+    const bool Holds =
+        Constant && Constant->tryExtValue() == Value && Source.range(*Written) &&
+        llvm::all_of(mentionsIn(Written), [&](const Mention &Use) { return hasUniqueName(*Use.Decl, *Store.In); });
     return Holds ? spellOperand(Source, *Written) : std::to_string(Value);
   }
 
@@ -274,7 +274,7 @@ private:
                return Other != Use.Decl && Other->getDeclName() == Use.Decl->getDeclName() && &From != &Store &&
                       isDeclaredIn(*Other, *From.Parent->Source);
              };
-             return llvm::none_of(declarationsIn(*Store.In->Function), Hides) &&
+             return llvm::none_of(declarationsIn(*Store.In), Hides) &&
                     !findNode(Model, Between, [&](const Node &Write) {
                       return Write.What == Node::Write && &Write != &Store &&
                              llvm::any_of(Write.Targets, [&](const Object *Local) { return Local->Decl == Use.Decl; });

@@ -41,6 +41,8 @@ std::optional<int64_t> apply(BinaryOperatorKind Opcode, int64_t Left, int64_t Ri
   }
 }
 
+bool addWithinInt(int64_t &Sum, int64_t Term) { return !llvm::AddOverflow(Sum, Term, Sum) && llvm::isInt<32>(Sum); }
+
 /// The branch or loop whose condition decides whether Child runs, with the value that it needs.
 std::optional<bool> neededOfParent(const Node &Child) {
   const Node &Parent = *Child.Parent;
@@ -53,11 +55,13 @@ std::optional<bool> neededOfParent(const Node &Child) {
 
 const Sampler::Operation &Sampler::operationOf(unsigned Number) {
   const auto [Entry, Added] = Operations.try_emplace(Number);
-  Operation &Found = Entry->second;
+  if (!Added)
+    return *Entry->second;
+  Operation &Found = *(Entry->second = std::make_unique<Operation>());
   const Arithmetic::Symbol &Symbol = Values.symbol(Number);
-  if (Added && Symbol.Operator)
+  if (Symbol.Operator)
     Found = {Symbol.Operator->Opcode, {Symbol.Operator->Left, Symbol.Operator->Right}};
-  if (!Added || !Symbol.Source || !Symbol.Source->isPRValue() || !Symbol.Source->getType()->isIntegerType())
+  if (!Symbol.Source || !Symbol.Source->isPRValue() || !Symbol.Source->getType()->isIntegerType())
     return Found;
 
   const auto Of = [&](const Expr *Operand) { return Values.evaluate(*Operand, *Symbol.In, *Symbol.At); };
@@ -110,18 +114,19 @@ unsigned Sampler::inputsOf(unsigned Number) {
 
 unsigned Sampler::inputsOf(const Polynomial &Value) {
   unsigned Found = Value.overflowed() ? Data : 0;
-  for (const unsigned Number : Value.symbols())
-    Found |= inputsOf(Number);
+  for (const Polynomial::Monomial &Term : llvm::make_first_range(Value.terms()))
+    for (const unsigned Number : Term)
+      Found |= inputsOf(Number);
   return Found;
 }
 
 std::optional<int64_t> Sampler::valueOf(unsigned Number, const Sample &At) {
   const Arithmetic::Symbol &Symbol = Values.symbol(Number);
-  if (StringRef(Symbol.Register).contains("tid") && Symbol.Register.back() >= 'x')
+  if (!Symbol.Register.empty() && Symbol.Register.back() >= 'x' && (inputsOf(Number) & (ThreadIndex | BlockShape)))
     return (Symbol.Register.front() == 'n' ? At.Block : At.Thread)[Symbol.Register.back() - 'x'];
   if (Symbol.Step) {
     const int64_t Finished = At.Finished.lookup(Symbol.Loop);
-    const std::optional<int64_t> Start = valueOf(Symbol.Start.value_or(0), At);
+    const std::optional<int64_t> Start = Symbol.Start ? valueOf(*Symbol.Start, At) : 0;
     const std::optional<int64_t> Step = Finished ? valueOf(*Symbol.Step, At) : 0;
     return Start && Step ? std::optional(*Start + *Step * Finished) : std::nullopt;
   }
@@ -154,28 +159,19 @@ std::optional<int64_t> Sampler::valueOf(const Polynomial &Value, const Sample &A
       if ((!Factor && !At.Guesses) || llvm::MulOverflow(Product, Factor.value_or(0), Product))
         return std::nullopt;
     }
-    if (llvm::AddOverflow(Sum, Product, Sum) || Sum != int64_t(int32_t(Sum)))
+    if (!addWithinInt(Sum, Product))
       return std::nullopt;
   }
   return Value.overflowed() ? std::nullopt : std::optional(Sum);
 }
 
-std::optional<Polynomial> Sampler::conditionOf(const Node &Guard) {
+const Polynomial *Sampler::conditionOf(const Node &Guard) {
   const auto *Condition = dyn_cast_or_null<Expr>(Guard.condition().Source);
-  return Condition ? std::optional(Values.evaluate(*Condition, *Guard.In, Guard.condition())) : std::nullopt;
-}
-
-bool Sampler::mayRun(const Node &Inner, const Sample &At) {
-  for (const Node *Child = &Inner; Child->Parent; Child = Child->Parent)
-    if (const std::optional<bool> Needed = neededOfParent(*Child))
-      if (const std::optional<Polynomial> Condition = conditionOf(*Child->Parent))
-        if (valueOf(*Condition, At) == int64_t(!*Needed))
-          return false;
-  return true;
+  return Condition ? &Values.evaluate(*Condition, *Guard.In, Guard.condition()) : nullptr;
 }
 
 std::optional<int64_t> Sampler::tripCount(const Node &Loop, Sample At) {
-  const std::optional<Polynomial> Condition = conditionOf(Loop);
+  const Polynomial *Condition = conditionOf(Loop);
   for (int64_t Count = 0; Condition && Count <= MaxTrips; ++Count) {
     At.Finished[&Loop] = Count;
     const std::optional<int64_t> Continues = valueOf(*Condition, At);
@@ -221,7 +217,7 @@ Facts Sampler::boundsIn(const Facts &Mentioned) {
   return Known;
 }
 
-bool Sampler::holdsForAll(const Polynomial &Condition, bool Wanted, const Sample &At) {
+bool Sampler::holdsForAll(const Polynomial &Condition, bool Wanted, const Sample &At, bool InAnyMode) {
   const unsigned From = inputsOf(Condition);
   if (!From)
     return valueOf(Condition, At) == int64_t(Wanted);
@@ -229,11 +225,14 @@ bool Sampler::holdsForAll(const Polynomial &Condition, bool Wanted, const Sample
   if (Parts.size() != 1)
     return false;
   const Operation &Made = operationOf(Parts.front());
-  const auto Holds = [&](const Polynomial &Operand) { return holdsForAll(Operand, Wanted, At); };
+  const auto Holds = [&](const Polynomial &Operand) { return holdsForAll(Operand, Wanted, At, InAnyMode); };
   if (BinaryOperator::isLogicalOp(Made.Opcode))
     return Wanted == (Made.Opcode == BO_LAnd) ? llvm::all_of(Made.Operands, Holds) : llvm::any_of(Made.Operands, Holds);
+  const auto Counts = [&](const Polynomial &Operand) {
+    return llvm::any_of(Operand.symbols(), [&](unsigned Number) { return Values.symbol(Number).Step.has_value(); });
+  };
   if (From == Argument)
-    return true;
+    return !InAnyMode || llvm::any_of(Made.Operands, Counts);
   // At the edge of the grid, the side that whole blocks take is the one where the argument is the greater.
   if ((From & Data) || !(From & GridPlace) || !BinaryOperator::isRelationalOp(Made.Opcode))
     return false;
@@ -241,30 +240,37 @@ bool Sampler::holdsForAll(const Polynomial &Condition, bool Wanted, const Sample
   return inputsOf(Made.Operands[RightIsGreater]) == Argument;
 }
 
-bool Sampler::allReach(const Node &Inner, const Sample &At) {
-  const auto Decides = [&](const Node &Child, bool Runs) {
+std::optional<Span> Sampler::allReach(const Node &Inner, const Sample &At) {
+  Span Scope = Values.model().root().span();
+  // Governed holds the nodes that run only if the decision goes this way.
+  const auto Decides = [&](const Node &Child, bool Runs, Span Governed) {
     const std::optional<bool> Needed = neededOfParent(Child);
-    const std::optional<Polynomial> Condition = Needed ? conditionOf(*Child.Parent) : std::nullopt;
-    return Condition && holdsForAll(*Condition, *Needed == Runs, At);
+    const Polynomial *Condition = Needed ? conditionOf(*Child.Parent) : nullptr;
+    if (!Condition || !holdsForAll(*Condition, *Needed == Runs, At, false))
+      return false;
+    if (!holdsForAll(*Condition, *Needed == Runs, At, true))
+      Scope = {std::max(Scope.Begin, Governed.Begin), std::min(Scope.End, Governed.End)};
+    return true;
   };
   for (const Node *Child = &Inner; Child->Parent; Child = Child->Parent)
-    if (Child->Parent->What == Node::Switch || (neededOfParent(*Child) && !Decides(*Child, true)))
-      return false;
+    if (Child->Parent->What == Node::Switch || (neededOfParent(*Child) && !Decides(*Child, true, Child->span())))
+      return std::nullopt;
   // A jump that comes later can still cut off the iteration that is sampled.
   const Node *Outermost = &Inner;
   while (Outermost->enclosingLoop())
     Outermost = Outermost->enclosingLoop();
-  return llvm::all_of(Values.model().nodes({0, Outermost->End}), [&](const Node &Jump) {
+  const bool Reached = llvm::all_of(Values.model().nodes({0, Outermost->End}), [&](const Node &Jump) {
     if (!Jump.Target || !Jump.Target->contains(Inner))
       return true;
     for (const Node *Child = &Jump; !Child->contains(Inner); Child = Child->Parent)
-      if (Child->Parent->What == Node::Branch && Decides(*Child, false)) {
-        const Polynomial Condition = *conditionOf(*Child->Parent);
+      if (Child->Parent->What == Node::Branch && Decides(*Child, false, {Jump.End, Jump.Target->End})) {
+        const Polynomial &Condition = *conditionOf(*Child->Parent);
         if (inputsOf(Condition) || !Jump.enclosingLoop())
           return true;
       }
     return false;
   });
+  return Reached ? std::optional(Scope) : std::nullopt;
 }
 
 std::optional<Polynomial> Sampler::inThreadIndices(const Polynomial &Value, const Sample &At) {
@@ -292,11 +298,11 @@ std::optional<Polynomial> Sampler::inThreadIndices(const Polynomial &Value, cons
   return Value.overflowed() ? std::nullopt : std::optional(Sum);
 }
 
-const Facts &Sampler::threadBounds() {
+ArrayRef<Sampler::ThreadBound> Sampler::threadBounds() {
   if (ThreadBounds)
     return *ThreadBounds;
   const KernelModel &Model = Values.model();
-  std::set<Polynomial> Found;
+  std::vector<ThreadBound> &Found = ThreadBounds.emplace();
   for (const Node &Access : Model.nodes()) {
     if (!Access.onlyTouches(Space::Shared) || !Access.Place || Access.Targets.size() != 1 || Access.Targets[0]->Dynamic)
       continue;
@@ -310,12 +316,83 @@ const Facts &Sampler::threadBounds() {
     for (const Sample &At : Runs) {
       const std::optional<Polynomial> Reach = inThreadIndices(Address, At);
       // An access that even the first thread would make out of bounds is one that its guards never let happen.
-      if (Reach && !Reach->constant() && valueOf(*Reach, {.Block = {1, 1, 1}}).value_or(Room + 1) <= Room &&
-          !Found.contains(Polynomial(Room) - *Reach) && allReach(Access, At))
-        Found.insert(Polynomial(Room) - *Reach);
+      if (!Reach || Reach->constant() || valueOf(*Reach, {.Block = {1, 1, 1}}).value_or(Room + 1) > Room)
+        continue;
+      const Polynomial Fact = Polynomial(Room) - *Reach;
+      const auto HoldsEverywhere = [&](const ThreadBound &Known) {
+        return Known.Fact == Fact && Known.Scope.Begin == 0 && Known.Scope.End == Model.root().End;
+      };
+      if (llvm::none_of(Found, HoldsEverywhere))
+        if (const std::optional<Span> Scope = allReach(Access, At))
+          Found.push_back({Fact, *Scope});
     }
   }
-  return ThreadBounds.emplace(Found.begin(), Found.end());
+  return Found;
+}
+
+SampledWarp::SampledWarp(Sampler &Samples, Sample At, int64_t FirstThread) : Samples(Samples), At(std::move(At)) {
+  const int64_t Width = this->At.Block[0];
+  for (unsigned Lane = 0; Lane < Size; ++Lane)
+    Threads[Lane] = {(FirstThread + Lane) % Width, (FirstThread + Lane) / Width, 0};
+}
+
+const SampledWarp::Lanes &SampledWarp::valuesOf(unsigned Number, bool Guesses) {
+  if (const Lanes *Exact = Guesses ? &valuesOf(Number, false) : nullptr; Exact && Exact->Known.all())
+    return *Exact;
+  const auto [Entry, Added] = BySymbol.try_emplace({Number, Guesses});
+  Lanes &Found = Entry->second;
+  if (!Added)
+    return Found;
+  const bool Varies = Samples.inputsOf(Number) & Sampler::ThreadIndex;
+  At.Guesses = Guesses;
+  std::optional<int64_t> Value;
+  for (unsigned Lane = 0; Lane < Size; ++Lane) {
+    if (Varies || !Lane) {
+      At.Thread = Threads[Lane];
+      Value = Samples.valueOf(Number, At);
+    }
+    Found.Value[Lane] = Value.value_or(0);
+    Found.Known[Lane] = Value.has_value();
+  }
+  return Found;
+}
+
+SampledWarp::Lanes SampledWarp::valuesOf(const Polynomial &Value, bool Guesses) {
+  Lanes Sum;
+  if (Value.overflowed())
+    return Sum;
+  Sum.Known.set();
+  for (const auto &[Term, Coefficient] : Value.terms()) {
+    std::array<int64_t, Size> Product;
+    Product.fill(Coefficient);
+    for (const unsigned Number : Term) {
+      const Lanes &Factor = valuesOf(Number, Guesses);
+      if (!Guesses)
+        Sum.Known &= Factor.Known;
+      for (unsigned Lane = 0; Lane < Size; ++Lane)
+        if (llvm::MulOverflow(Product[Lane], Factor.Value[Lane], Product[Lane]))
+          Sum.Known.reset(Lane);
+    }
+    for (unsigned Lane = 0; Lane < Size; ++Lane)
+      if (!addWithinInt(Sum.Value[Lane], Product[Lane]))
+        Sum.Known.reset(Lane);
+  }
+  return Sum;
+}
+
+SampledWarp::Mask SampledWarp::mayRun(const Node &Inner) {
+  Mask Runs = ~Mask();
+  for (const Node *Child = &Inner; Child->Parent; Child = Child->Parent) {
+    const std::optional<bool> Needed = neededOfParent(*Child);
+    const Polynomial *Condition = Needed ? Samples.conditionOf(*Child->Parent) : nullptr;
+    if (!Condition)
+      continue;
+    const Lanes Decided = valuesOf(*Condition, false);
+    for (unsigned Lane = 0; Lane < Size; ++Lane)
+      if (Decided.Known[Lane] && Decided.Value[Lane] == !*Needed)
+        Runs.reset(Lane);
+  }
+  return Runs;
 }
 
 } // namespace memlift

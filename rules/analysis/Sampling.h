@@ -3,6 +3,8 @@
 
 #include "rules/analysis/Arithmetic.h"
 
+#include <bitset>
+
 namespace memlift {
 
 /// One thread of the grid's first block, at one point of its loops.
@@ -17,12 +19,16 @@ public:
   /// What a value can be made from, besides constants and loop counters.
   enum Input { ThreadIndex = 1, BlockShape = 2, GridPlace = 4, Argument = 8, Data = 16 };
 
+  /// A polynomial in the thread indices that is not negative while one of the nodes in Scope runs.
+  struct ThreadBound {
+    Polynomial Fact;
+    Span Scope;
+  };
+
   explicit Sampler(Arithmetic &Values) : Values(Values) {}
 
   unsigned inputsOf(const Polynomial &Value);
   std::optional<int64_t> valueOf(const Polynomial &Value, const Sample &At);
-  /// False if the condition of a branch or loop round the node is known to keep the sample out.
-  bool mayRun(const Node &Inner, const Sample &At);
   /// Known if the condition is, and ends the loop soon.
   std::optional<int64_t> tripCount(const Node &Loop, Sample At);
   /// Puts every loop round the node whose trip count is known in its last iteration.
@@ -31,10 +37,13 @@ public:
   /// Bounds on the parts that are no polynomials: minima, choices between constants, masks and comparisons.
   Facts boundsIn(const Facts &Mentioned);
   /// What holds for every thread, because a larger index would take it past the end of a shared array. Guards on
-  /// arguments and on the edge of the grid are taken to let whole blocks through, as they do for a large input.
-  const Facts &threadBounds();
+  /// a loop's length and on the edge of the grid are taken to let whole blocks through, as they do for a large input.
+  /// An argument that selects a mode may come with a block of its own, so what holds in a mode holds only there.
+  ArrayRef<ThreadBound> threadBounds();
 
 private:
+  friend class SampledWarp;
+
   /// Three operands make a `?:`.
   struct Operation {
     BinaryOperatorKind Opcode = BO_Comma;
@@ -45,15 +54,41 @@ private:
   const Operation &operationOf(unsigned Number);
   unsigned inputsOf(unsigned Number);
   std::optional<int64_t> valueOf(unsigned Number, const Sample &At);
-  std::optional<Polynomial> conditionOf(const Node &Guard);
-  bool holdsForAll(const Polynomial &Condition, bool Wanted, const Sample &At);
-  bool allReach(const Node &Inner, const Sample &At);
+  const Polynomial *conditionOf(const Node &Guard);
+  bool holdsForAll(const Polynomial &Condition, bool Wanted, const Sample &At, bool InAnyMode);
+  /// If all threads reach Inner, the nodes that run only in modes in which they do.
+  std::optional<Span> allReach(const Node &Inner, const Sample &At);
   std::optional<Polynomial> inThreadIndices(const Polynomial &Value, const Sample &At);
 
   Arithmetic &Values;
-  std::map<unsigned, Operation> Operations;
-  std::map<unsigned, unsigned> Inputs;
-  std::optional<Facts> ThreadBounds;
+  llvm::DenseMap<unsigned, std::unique_ptr<Operation>> Operations;
+  llvm::DenseMap<unsigned, unsigned> Inputs;
+  std::optional<std::vector<ThreadBound>> ThreadBounds;
+};
+
+/// The samples of 32 threads in a row. It works a symbol out once, and only once for all lanes if they agree on it.
+class SampledWarp {
+public:
+  static constexpr unsigned Size = 32;
+  using Mask = std::bitset<Size>;
+  struct Lanes {
+    std::array<int64_t, Size> Value = {};
+    Mask Known;
+  };
+
+  SampledWarp(Sampler &Samples, Sample At, int64_t FirstThread);
+
+  Lanes valuesOf(const Polynomial &Value, bool Guesses);
+  /// Without the lanes that the condition of a branch or loop round the node is known to keep out.
+  Mask mayRun(const Node &Inner);
+
+private:
+  const Lanes &valuesOf(unsigned Number, bool Guesses);
+
+  Sampler &Samples;
+  Sample At;
+  std::array<std::array<int64_t, 3>, Size> Threads;
+  std::map<std::pair<unsigned, bool>, Lanes> BySymbol;
 };
 
 } // namespace memlift

@@ -337,14 +337,11 @@ private:
 
   /// Text that this build leaves out may use what only the loader seems to need.
   void keepForOtherBuilds(const Closure &Loader, Closure &Rest) const {
-    std::map<const Frame *, llvm::StringSet<>> Hidden;
     for (const Node *Write : Loader.Nodes) {
       const ValueDecl *Named = Write->What == Node::Write ? Write->Targets.front()->Decl : nullptr;
       if (!Named || !isSharedOut(Loop, *Write))
         continue;
-      if (!Hidden.contains(Write->In))
-        Hidden[Write->In] = hiddenNamesIn(*Write->In->Function);
-      if (!Hidden[Write->In].contains(Named->getName()))
+      if (!hiddenNamesIn(*Write->In).contains(Named->getName()))
         continue;
       Rest.Names.insert(Named);
       if (!Write->isMemoryAccess())

@@ -49,7 +49,7 @@ bool isEditable(const Kernel &In, const SourceText &Source, const WideCopy &Copy
            (!Copy.Header.Step || Source.range(*Copy.Header.Step));
   // A directive could change what a repeated declaration means, or name a variable that moves into the lambda.
   const Node &First = Copy.Repeated.empty() ? *Copy.Statements.front() : declarationOf(Copy, *Copy.Repeated.front());
-  const llvm::StringSet<> Hidden = hiddenNamesIn(*Copy.frame().Function);
+  const llvm::StringSet<> &Hidden = hiddenNamesIn(Copy.frame());
   for (const Node *Statement : Copy.Statements)
     if (const auto *Declared = dyn_cast<DeclStmt>(Statement->Source))
       Editable &= llvm::all_of(Declared->decls(), [&](const Decl *Each) {
@@ -181,7 +181,7 @@ private:
       const auto IsUnused = [&](const Decl *Each) {
         return Repeated.contains(Each) && !isStillNamed(*Each, *Declaration);
       };
-      const llvm::StringSet<> Hidden = hiddenNamesIn(*Declaration->In->Function);
+      const llvm::StringSet<> &Hidden = hiddenNamesIn(*Declaration->In);
       if (llvm::all_of(Declared, [&](const Decl *Each) {
             return IsUnused(Each) && !Hidden.contains(cast<VarDecl>(Each)->getName());
           })) {

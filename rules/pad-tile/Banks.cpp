@@ -8,8 +8,21 @@ namespace {
 constexpr int64_t Banks = 32, WordBytes = 4, WarpLanes = 32, UnknownTrips = 16;
 
 bool isInBlock(Sampler &Samples, const Sample &At) {
-  return llvm::all_of(Samples.threadBounds(),
-                      [&](const Polynomial &Bound) { return Samples.valueOf(Bound, At).value_or(0) >= 0; });
+  return llvm::all_of(Samples.threadBounds(), [&](const Sampler::ThreadBound &Bound) {
+    return Samples.valueOf(Bound.Fact, At).value_or(0) >= 0;
+  });
+}
+
+/// The same for a warp, of which at most Threads lanes exist.
+SampledWarp::Mask lanesInBlock(Sampler &Samples, SampledWarp &Warp, int64_t Threads) {
+  SampledWarp::Mask Inside = ~SampledWarp::Mask() >> std::max<int64_t>(WarpLanes - Threads, 0);
+  for (const Sampler::ThreadBound &Bound : Samples.threadBounds()) {
+    const SampledWarp::Lanes Room = Warp.valuesOf(Bound.Fact, false);
+    for (unsigned Lane = 0; Lane < WarpLanes; ++Lane)
+      if (Room.Known[Lane] && Room.Value[Lane] < 0)
+        Inside.reset(Lane);
+  }
+  return Inside;
 }
 
 /// The shape that the file launches, else the widest that keeps its threads inside the shared arrays. A block that
@@ -72,40 +85,58 @@ int64_t bytesMovedFor(const TileAccess &Access) {
 BankModel::BankModel(Kernel &In, Sampler &Samples, const Tile &Of, ArrayRef<TileAccess> Accesses) {
   const Sample Block = blockOf(In, Samples, Accesses);
   const int64_t Threads = Block.Block[0] * Block.Block[1];
+  const int64_t LastWarp = (Threads - 1) / WarpLanes * WarpLanes;
+  SampledWarp Front(Samples, Block, 0), Back(Samples, Block, LastWarp);
+  const SampledWarp::Mask InFront = lanesInBlock(Samples, Front, Threads),
+                          InBack = lanesInBlock(Samples, Back, Threads - LastWarp);
+  // The first and the last warp in the last iteration, by innermost loop.
+  std::map<const Node *, std::pair<SampledWarp, SampledWarp>> AtEnd;
   for (const TileAccess &Access : Accesses) {
+    const Polynomial InRow = Access.Offset - Access.Row * Of.RowBytes;
     // Each lane's place, or a fragment's rows in the pieces that a wavefront takes them in.
-    const auto Ask = [&](Sample At, int64_t FirstThread) {
+    const auto Ask = [&](SampledWarp &Warp, SampledWarp::Mask Runs) {
+      Runs &= Warp.mayRun(*Access.At);
+      const SampledWarp::Lanes Column = Warp.valuesOf(InRow, false), Offset = Warp.valuesOf(Access.Offset, true),
+                               Row = Warp.valuesOf(Access.Row, true);
       Request Asked = {.Bytes = Access.Bytes};
-      for (int64_t Thread = FirstThread; Thread < FirstThread + (Access.FragmentRows ? 1 : Access.Lanes); ++Thread) {
-        At.Thread = {Thread % At.Block[0], Thread / At.Block[0], 0};
-        At.Guesses = false;
-        const bool Runs = Thread < Threads && isInBlock(Samples, At) && Samples.mayRun(*Access.At, At);
-        const auto Column = Samples.valueOf(Access.Offset - Access.Row * Of.RowBytes, At);
-        if (Runs && Column && (*Column < 0 || *Column + Access.Bytes > Of.RowBytes))
+      Asked.Lanes.resize(Access.FragmentRows ? 1 : std::min(Access.Lanes, SampledWarp::Size));
+      for (unsigned Lane = 0; Lane < Asked.Lanes.size(); ++Lane) {
+        if (!Runs[Lane])
+          continue;
+        if (Column.Known[Lane] && (Column.Value[Lane] < 0 || Column.Value[Lane] + Access.Bytes > Of.RowBytes))
           Stray = Access.At;
-        At.Guesses = true;
-        const auto Offset = Samples.valueOf(Access.Offset, At), Row = Samples.valueOf(Access.Row, At);
-        Asked.Lanes.push_back(Runs && Offset && Row ? std::optional(Place{*Offset, *Row}) : std::nullopt);
+        if (Offset.Known[Lane] && Row.Known[Lane])
+          Asked.Lanes[Lane] = Place{Offset.Value[Lane], Row.Value[Lane]};
       }
       if (Access.FragmentRows && Asked.Lanes.front()) {
         const Place Corner = *Asked.Lanes.front();
         Asked = {.Bytes = std::min<int64_t>(WideBytes, Access.Bytes)};
-        for (int64_t Column = 0; Column < Access.Bytes; Column += WideBytes)
-          for (int64_t Row = 0; Row < Access.FragmentRows; ++Row)
-            Asked.Lanes.push_back(Place{Corner.Offset + Row * Of.RowBytes + Column, Corner.Row + Row});
+        for (int64_t Across = 0; Across < Access.Bytes; Across += WideBytes)
+          for (int64_t Down = 0; Down < Access.FragmentRows; ++Down)
+            Asked.Lanes.push_back(Place{Corner.Offset + Down * Of.RowBytes + Across, Corner.Row + Down});
       }
       return Asked;
     };
-    const Sample Last = Samples.lastRunOf(*Access.At, Block);
-    const int64_t LastWarp = (Threads - 1) / WarpLanes * WarpLanes;
-    const Request Start = Ask(Block, 0);
+    auto Ending = AtEnd.find(Access.At->enclosingLoop());
+    if (Ending == AtEnd.end()) {
+      const Sample Last = Samples.lastRunOf(*Access.At, Block);
+      Ending = AtEnd
+                   .try_emplace(Access.At->enclosingLoop(), SampledWarp(Samples, Last, 0),
+                                SampledWarp(Samples, Last, LastWarp))
+                   .first;
+    }
+    std::array All = {Ask(Front, InFront), Ask(Ending->second.first, InFront), Ask(Back, InBack),
+                      Ask(Ending->second.second, InBack)};
     const bool Merges =
-        Of.RowBytes % WideBytes == 0 && walksAlongRow(Samples, Access, Block) &&
-        llvm::all_of(Start.Lanes, [](const auto &Lane) { return !Lane || Lane->Offset % WideBytes == 0; });
-    for (Request Asked : {Start, Ask(Last, 0), Ask(Block, LastWarp), Ask(Last, LastWarp)}) {
-      Asked.Weight = runsOf(Samples, *Access.At, Block);
+        Of.RowBytes % WideBytes == 0 &&
+        llvm::all_of(All[0].Lanes, [](const auto &Lane) { return !Lane || Lane->Offset % WideBytes == 0; }) &&
+        walksAlongRow(Samples, Access, Block);
+    const double Runs = runsOf(Samples, *Access.At, Block);
+    const int64_t Moved = bytesMovedFor(Access);
+    for (Request &Asked : All) {
+      Asked.Weight = Runs;
       Asked.Merges = Merges;
-      if (const int64_t Moved = bytesMovedFor(Access); Moved != Access.Bytes) {
+      if (Moved != Access.Bytes) {
         Asked.Weight *= double(Access.Bytes) / double(Moved);
         Asked.Bytes = Moved;
       }
@@ -115,6 +146,8 @@ BankModel::BankModel(Kernel &In, Sampler &Samples, const Tile &Of, ArrayRef<Tile
 }
 
 std::pair<double, double> BankModel::count(int64_t PaddingBytes) const {
+  if (const auto Known = Counted.find(PaddingBytes); Known != Counted.end())
+    return Known->second;
   double Excess = 0, Cost = 0;
   for (const Request &Asked : Requests) {
     const bool Merged = Asked.Merges && PaddingBytes % WideBytes == 0;
@@ -124,12 +157,15 @@ std::pair<double, double> BankModel::count(int64_t PaddingBytes) const {
     const double Weight = Asked.Weight * double(Asked.Bytes) / double(Piece);
     const size_t Together = Banks * WordBytes / std::max(Piece, WordBytes);
     for (ArrayRef Rest = Asked.Lanes; !Rest.empty(); Rest = Rest.drop_front(std::min(Together, Rest.size()))) {
-      llvm::SmallDenseSet<int64_t, 64> Words;
+      std::array<std::array<int64_t, Banks>, Banks> Words; // By bank, the first Load of each.
       std::array<int, Banks> Load = {};
       for (const std::optional<Place> &Lane : Rest.take_front(Together)) {
         const int64_t First = Lane ? (Lane->Offset + Lane->Row * PaddingBytes) & -Piece : 0;
-        for (int64_t Byte = First; Lane && Byte < First + Piece; Byte += WordBytes)
-          Load[(Byte / WordBytes) & (Banks - 1)] += Words.insert(Byte / WordBytes).second;
+        for (int64_t Byte = First; Lane && Byte < First + Piece; Byte += WordBytes) {
+          const int64_t Word = Byte / WordBytes, Bank = Word & (Banks - 1);
+          if (!llvm::is_contained(ArrayRef(Words[Bank].data(), Load[Bank]), Word))
+            Words[Bank][Load[Bank]++] = Word;
+        }
       }
       const int Wavefronts = std::ranges::max(Load);
       Excess += Weight * std::max(Wavefronts - 1, 0);
@@ -137,7 +173,7 @@ std::pair<double, double> BankModel::count(int64_t PaddingBytes) const {
     }
     Cost += Weight;
   }
-  return {Excess, Cost};
+  return Counted[PaddingBytes] = {Excess, Cost};
 }
 
 } // namespace memlift::padding

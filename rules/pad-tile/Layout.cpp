@@ -4,7 +4,14 @@
 namespace memlift::padding {
 namespace {
 
-bool staysInRow(Arithmetic &Values, Sampler &Samples, const Tile &Of, const TileAccess &Access) {
+/// Whether a launch in the file has a wider block than the bound allows, so that its guards keep threads out.
+bool isRefuted(const Kernel &In, Sampler &Samples, const Polynomial &Bound) {
+  const int64_t Width = In.BlockWidth.value_or(0);
+  return Width && Samples.valueOf(Bound, {.Thread = {Width - 1, 0, 0}, .Block = {Width, 1, 1}}).value_or(0) < 0;
+}
+
+bool staysInRow(Kernel &In, Sampler &Samples, const Tile &Of, const TileAccess &Access) {
+  Arithmetic &Values = In.Values;
   const Polynomial Column = Access.Offset - Access.Row * Of.RowBytes;
   Facts Known = Values.guardsOf(*Access.At);
   Facts Mentioned = Known;
@@ -14,8 +21,10 @@ bool staysInRow(Arithmetic &Values, Sampler &Samples, const Tile &Of, const Tile
     if (Values.isNonNegative(Claim, Known))
       return true;
     Facts More = Known;
-    llvm::append_range(More, Samples.threadBounds());
-    return Values.isNonNegative(Claim, std::move(More));
+    for (const auto &[Bound, Scope] : Samples.threadBounds())
+      if (Scope.contains(Access.At->Index) && !isRefuted(In, Samples, Bound))
+        More.push_back(Bound);
+    return Values.isNonNegative(Claim, More);
   };
   return Proves(Column) && Proves(Polynomial(Of.RowBytes - Access.Bytes) - Column);
 }
@@ -47,7 +56,7 @@ OrReason<Layout> findLayout(Kernel &In, Sampler &Samples, const Tile &Of) {
     std::vector<TileAccess> Unproved;
     llvm::DenseSet<const Expr *> Failed;
     for (const TileAccess &Access : Found->Accesses) {
-      if (staysInRow(In.Values, Samples, Of, Access))
+      if (staysInRow(In, Samples, Of, Access))
         continue;
       Unproved.push_back(Access);
       if (const Expr *Index = FlatIndices.lookup(Access.At))

@@ -90,6 +90,7 @@ private:
   std::pair<double, double> count(int64_t PaddingBytes) const;
 
   std::vector<Request> Requests;
+  mutable llvm::SmallDenseMap<int64_t, std::pair<double, double>> Counted; ///< By padding.
   const Node *Stray = nullptr;
 };
 

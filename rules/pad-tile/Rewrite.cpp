@@ -47,7 +47,7 @@ std::string operand(const Spelling &Of, const SourceText &Source, bool Tightly) 
 
 /// Whether the names in the tile's row length mean the same all through its function.
 bool canRepeatLength(const Tile &Of) {
-  const SmallVector<const NamedDecl *> Declared = declarationsIn(*Of.Host->Function);
+  const ArrayRef<const NamedDecl *> Declared = declarationsIn(*Of.Host);
   return llvm::none_of(mentionsIn(Of.Length), [&](const Mention &Use) {
     return llvm::any_of(Declared, [&](const NamedDecl *Other) {
       return Other != Use.Decl && Other->getDeclName() == Use.Decl->getDeclName();
@@ -156,9 +156,13 @@ OrReason<EditList> padRows(Program &Unit, const SourceText &Source, ArrayRef<Lay
     if (const auto Directive = Source.findDirective(Source.extent(Function.getBody()->getSourceRange())))
       return dependsOnDirective(*Directive);
     OtherExpansions Others(Context.getSourceManager(), Mine.Edited);
-    Others.TraverseStmt(Function.getBody());
+    Others.TraverseDecl(&Function);
     if (Others.Found)
       return writtenByMacro(*Others.Found);
+    // A macro that writes the function may use the argument outside it too, in its name or its launch.
+    for (const Spelling &Each : Mine.Edited)
+      if (Each.InMacro && Function.getBody()->getBeginLoc().isMacroID())
+        return writtenByMacro(Each.Written->getBeginLoc());
   }
 
   EditList Edits(Source);

@@ -5,6 +5,7 @@
 #include "rules/pad-tile/Instructions.h"
 #include "rules/pad-tile/Layout.h"
 
+#include "clang/Lex/Lexer.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -78,6 +79,7 @@ private:
   std::optional<Reason> checkMentions();
 
   int64_t unitOf(QualType Type) const;
+  bool spellsLength(const Expr &Product) const;
   const Node *readBehind(const Expr &Source, const Frame &In) const;
   void account(const Expr &Name, const Frame &In) { Accounted.insert({Name.IgnoreParenImpCasts()->getExprLoc(), &In}); }
 
@@ -100,6 +102,18 @@ int64_t Tracer::unitOf(QualType Type) const {
   return Pointee->isIncompleteType() || !Pointee->isConstantSizeType()
              ? 0
              : Model.context().getTypeSizeInChars(Pointee).getQuantity();
+}
+
+/// Whether one of the factors is written as the declaration writes the row length.
+bool Tracer::spellsLength(const Expr &Product) const {
+  const auto *Binary = dyn_cast<BinaryOperator>(Product.IgnoreParenImpCasts());
+  if (Binary && Binary->getOpcode() == BO_Mul)
+    return spellsLength(*Binary->getLHS()) || spellsLength(*Binary->getRHS());
+  const auto TextOf = [&](const Expr &Value) {
+    return Lexer::getSourceText(CharSourceRange::getTokenRange(Value.getSourceRange()),
+                                Model.context().getSourceManager(), Model.context().getLangOpts());
+  };
+  return TextOf(Product) == TextOf(*Of.Length);
 }
 
 /// The read that gives a variable's name, or an inlined call, its value.
@@ -173,7 +187,8 @@ Traced Tracer::variable(const Node *Read, int64_t Unit, Follower Follow) {
 
   const size_t UsesBefore = Found.Uses.size();
   Traced Value = version(Local, versionAt(Model, *Read, Local), Unit, Follow);
-  if (!Value || (Value->Typed && !retype(Local))) {
+  const bool HasTileType = Value && (Of.Flat ? holdsArray(cast<Expr>(Read->Source)->getType()) : Value->Typed);
+  if (!Value || (HasTileType && !retype(Local))) {
     // What was found on the way is of no use, so the next attempt stops here.
     if (Unit && Found.Uses.size() > UsesBefore)
       Limits.Pinned.insert(&Local);
@@ -190,15 +205,22 @@ Traced Tracer::variable(const Node *Read, int64_t Unit, Follower Follow) {
 bool Tracer::retype(const Object &Local) {
   const auto *Variable = dyn_cast_or_null<VarDecl>(Local.Decl);
   const bool IsParameter = isa_and_nonnull<ParmVarDecl>(Variable);
-  if (Variable && !IsParameter && Variable->getType()->getContainedAutoType())
-    return true;
   const Expr *Bound = Variable ? lastBoundOf(*Variable) : nullptr;
+  const bool IsAuto = Variable && !IsParameter && Variable->getType()->getContainedAutoType();
+  if (IsAuto && !Bound)
+    return true;
+  const SourceLocation Where = Variable ? Variable->getLocation() : Local.Owner->Function->getLocation();
+  if (Of.Flat) {
+    Obstacle = Reason{"it passes through an array type, whose bound would not match the padded one; use a pointer",
+                      Where, "the type is here"};
+    return false;
+  }
   const FunctionDecl *Pattern = Local.Owner->Function->getTemplateInstantiationPattern();
   const bool Redeclared = (Pattern ? Pattern : Local.Owner->Function)->getMostRecentDecl()->getPreviousDecl();
-  if (!Bound || (IsParameter && (Redeclared || isDeduced(*Bound, *Local.Owner)))) {
+  if (!Bound || IsAuto || (IsParameter && (Redeclared || isDeduced(*Bound, *Local.Owner)))) {
     Obstacle = Reason{"its rows pass through a type whose length is deduced, or is written somewhere else too; spell "
                       "that type once, as T (*)[C]",
-                      Variable ? Variable->getLocation() : Local.Owner->Function->getLocation(), "the type is here"};
+                      Where, "the type is here"};
     return false;
   }
   Found.Uses.push_back({.Written = Bound, .In = Local.Owner, .Unit = Of.ElementBytes});
@@ -238,6 +260,10 @@ Traced Tracer::index(const Expr &Source, int64_t Unit, const Frame &In, const No
   }
   if (Binary && Binary->getOpcode() == BO_Mul) {
     const Expr *Left = Binary->getLHS(), *Right = Binary->getRHS();
+    // In a square tile either side would do today, but only the declared one still does when a size is changed.
+    if (ValueOf(Right) == Polynomial(Of.RowBytes / Unit) && !spellsLength(*Right) && spellsLength(*Left))
+      if (const Traced Inner = index(*Left, Unit, In, At))
+        return Part{.Row = Inner->Row * ValueOf(Right)};
     for (const auto &[Factor, Other] : {std::pair(Right, Left), std::pair(Left, Right)})
       if (length(*Factor, Unit, true, In, At))
         return Part{.Row = ValueOf(Other)};
@@ -355,21 +381,26 @@ std::optional<Reason> Tracer::checkMentions() {
     const Frame &Owner = Named->Owner ? *Named->Owner : *Of.Host;
     const FunctionDecl &Function = *Owner.Function;
     const StringRef Otherwise = "other than to reach an element, as in sizeof or a comparison";
-    for (const Mention &Use : mentionsIn(Function.getBody()))
+    for (const Mention &Use : mentionsIn(Owner))
       if (Use.Decl == Named->Decl && !Anywhere.contains(Use.Where))
         Stray(*Named, Use.Where, Otherwise);
+    if (const auto *Constructor = dyn_cast<CXXConstructorDecl>(&Function))
+      for (const CXXCtorInitializer *Member : Constructor->inits())
+        for (const Mention &Use : mentionsIn(Member->getInit()))
+          if (Use.Decl == Named->Decl && !Accounted.contains({Use.Where, &Owner}))
+            Stray(*Named, Use.Where, Otherwise);
     // Each call of a lambda has to account for the lambda's mentions by itself.
     for (const Frame &Each : Model.frames()) {
       if (!Function.Encloses(Each.Function) || (Named->Owner && !isCalledFrom(&Each, Owner)))
         continue;
-      SmallVector<const Stmt *> Lambdas;
-      llvm::append_range(Lambdas, lambdasIn(*Each.Function->getBody()));
-      for (const Mention &Use : mentionsIn(Each.Function->getBody(), Lambdas))
+      const SmallVector<const Stmt *> Lambdas(lambdasIn(Each));
+      for (const Mention &Use :
+           Lambdas.empty() ? SmallVector<Mention>(mentionsIn(Each)) : mentionsIn(Each.Function->getBody(), Lambdas))
         if (Use.Decl == Named->Decl && !Accounted.contains({Use.Where, &Each}))
           Stray(*Named, Use.Where, Otherwise);
     }
     const SourceManager &Sources = Model.context().getSourceManager();
-    if (!Sources.isInSystemHeader(Function.getLocation()) && hiddenNamesIn(Function).contains(Named->Decl->getName()))
+    if (!Sources.isInSystemHeader(Function.getLocation()) && hiddenNamesIn(Owner).contains(Named->Decl->getName()))
       Stray(*Named, Named->Decl->getLocation(), "in code that this build leaves out");
   }
   return Why;

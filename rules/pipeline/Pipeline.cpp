@@ -7,6 +7,7 @@
 #include "rules/edit/WideText.h"
 #include "rules/pipeline/Schedule.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
 namespace memlift {
@@ -26,6 +27,8 @@ struct Instance {
   SmallVector<OrReason<RegisterTile>, 2> AsRegisters;
   std::optional<Reason> Assumption;
   bool MayWiden = true, Widened = false;
+  SmallVector<const Node *> Tried; ///< The stores that widen was last given, and what it made of them.
+  std::vector<WideCopy> Wide;
   bool WantsBulk = false, CanBulk = false;
   bool HasChoice = false; ///< Whether some tile can be loaded in either way.
 
@@ -45,9 +48,12 @@ std::vector<WideCopy> widen(const Planning &Plan, Instance &One, ArrayRef<Staged
   for (const StagedTile *Each : Tiles)
     if (Each->Bytes % WideBytes == 0 && One.MayWiden)
       Copies.append(Each->Copies);
-  std::vector<WideCopy> Wide = planWideCopies(*One.In, Plan.Source, Copies);
-  One.Widened |= !Wide.empty();
-  return Wide;
+  auto Stores = llvm::map_to_vector(Copies, [](const CopySite &Site) { return Site.Store; });
+  if (Stores != One.Tried)
+    One.Wide = planWideCopies(*One.In, Plan.Source, Copies);
+  One.Tried = std::move(Stores);
+  One.Widened |= !One.Wide.empty();
+  return One.Wide;
 }
 
 std::optional<Reason> findNarrowCopy(const StagedTile &Tile, ArrayRef<WideCopy> Wide) {

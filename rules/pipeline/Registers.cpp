@@ -20,7 +20,7 @@ bool isLiteral(const Expr &Operand, uint64_t Value) {
 
 /// Whether the expression has one value throughout the loop, and means the same anywhere in its body.
 bool isFixedIn(const KernelModel &Model, const Expr &Operand, const Node &Loop) {
-  const auto Declared = declarationsIn(*Loop.In->Function);
+  const auto Declared = declarationsIn(*Loop.In);
   return llvm::all_of(mentionsIn(&Operand), [&](const Mention &Use) {
     const auto Hides = [&](const NamedDecl *Other) {
       return Other->getDeclName() == Use.Decl->getDeclName() && isDeclaredIn(*Other, *Loop.Source);
@@ -43,7 +43,7 @@ std::optional<FetchDimension> dimensionOf(Kernel &In, const SourceText &Source, 
   for (const Expr *Operand : {First, Step})
     if (Operand && (!Source.range(*Operand) || !isFixedIn(In.Model, *Operand, Loop)))
       return std::nullopt;
-  if (llvm::any_of(declarationsIn(*Loop.In->Function), [&](const NamedDecl *Other) {
+  if (llvm::any_of(declarationsIn(*Loop.In), [&](const NamedDecl *Other) {
         return Other->getDeclName() == Variable.getDeclName() && isDeclaredIn(*Other, *Loop.body().Source);
       }))
     return std::nullopt;

@@ -192,7 +192,7 @@ private:
         isa<VarDecl>(Use.Decl) && !cast<VarDecl>(Use.Decl)->hasLocalStorage()
             ? refuse("a static or shared variable of an inner block", *Declaration)
             : add(*Declaration);
-      else if (!hasUniqueName(*Use.Decl, *Host.Function) &&
+      else if (!hasUniqueName(*Use.Decl, Host) &&
                llvm::none_of(Members, [&](const Node *Member) { return isDeclaredIn(*Use.Decl, *Member->Source); }))
         refuse("a name that the kernel declares twice", User);
     }
@@ -227,7 +227,7 @@ private:
     if (!Declaration || Declaration->contains(*Found.Barrier) ||
         (Changes && !Found.Window.contains(Birth.Index) && InScope))
       return refuse("a variable that is changed after its declaration", Read);
-    if (InScope && !hasUniqueName(*Local.Decl, *Host.Function))
+    if (InScope && !hasUniqueName(*Local.Decl, Host))
       return refuse("a name that the kernel declares twice", Read);
     add(unitOf(Birth));
     for (const Node *Write : reachingWrites(Model, Read, Local).Writes)
