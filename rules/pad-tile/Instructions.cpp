@@ -52,11 +52,29 @@ std::optional<Instruction> describeFragment(const CallExpr &Call, StringRef Name
   return Instruction{Call.getArg(Side), Columns * Unit, 16, 32, unsigned(Rows), Call.getArg(2), Unit};
 }
 
+/// The alignment of the outermost struct that the place is a member of. The compiler relies on it to join accesses.
+int64_t enclosingAlignment(const Expr &Place, const ASTContext &Context) {
+  const Expr *Bare = Place.IgnoreParenImpCasts();
+  if (const auto *Element = dyn_cast<ArraySubscriptExpr>(Bare))
+    return Element->getBase()->IgnoreParenImpCasts()->getType()->isArrayType()
+               ? enclosingAlignment(*Element->getBase(), Context)
+               : 1;
+  const auto *Member = dyn_cast<MemberExpr>(Bare);
+  if (!Member)
+    return 1;
+  const QualType Base = Member->getBase()->getType();
+  return std::max(Context.getTypeAlignInChars(Member->isArrow() ? Base->getPointeeType() : Base).getQuantity(),
+                  Member->isArrow() ? 1 : enclosingAlignment(*Member->getBase(), Context));
+}
+
 } // namespace
 
 std::optional<Instruction> describeAccess(const Node &Access) {
-  if (Access.Place)
-    return Access.Size ? std::optional(Instruction{Access.Place, Access.Size, Access.Align}) : std::nullopt;
+  if (Access.Place) {
+    const int64_t Align =
+        std::max<int64_t>(Access.Align, enclosingAlignment(*Access.Place, Access.In->Function->getASTContext()));
+    return Access.Size ? std::optional(Instruction{Access.Place, Access.Size, Align}) : std::nullopt;
+  }
   if (const auto *Assembly = dyn_cast_or_null<GCCAsmStmt>(Access.Source))
     return describeAssembly(*Assembly);
   const auto *Call = dyn_cast_or_null<CallExpr>(Access.Source);

@@ -117,16 +117,21 @@ bool isEven(const Arithmetic &Values, const Polynomial &Value) {
 }
 
 /// The alignment that accesses need of a shared array whose declaration does not promise it. Such an array is aligned
-/// only by the sizes of those before it.
+/// only by the sizes of those before it. What memlift cannot see is taken to be a wide access.
 int64_t undeclaredAlignment(const KernelModel &Model) {
   int64_t Needed = 1;
+  const auto Need = [&](const Object &Memory, int64_t Align) {
+    if (Align > Model.context().getDeclAlign(Memory.Decl).getQuantity())
+      Needed = std::max(Needed, Align);
+  };
+  for (const Object &Memory : Model.objects())
+    if (Memory.Where == Space::Shared && Memory.Escaped && Memory.Decl->getType()->isArrayType())
+      Need(Memory, WideBytes);
   for (const Node &Access : Model.nodes())
     for (const Object *Memory : Access.Targets)
       if (Memory->Where == Space::Shared) {
         const std::optional<Instruction> Form = describeAccess(Access);
-        const int64_t Align = Form && !Form->FragmentRows ? Form->Align : Access.Align;
-        if (Align > Model.context().getDeclAlign(Memory->Decl).getQuantity())
-          Needed = std::max(Needed, Align);
+        Need(*Memory, std::max<int64_t>(Access.Align, Form ? Form->Align : WideBytes));
       }
   return Needed;
 }

@@ -40,6 +40,32 @@ KERNEL(alignedByLuck) {
   out[X] = s[X % 3][0] + after[X];
 }
 
+// The compiler joins the members of a vector into one access, on the word of its type.
+struct alignas(16) Pack {
+  float values[4];
+};
+KERNEL(memberwise) {
+  // CHECK-COUNT-2: :[[@LINE+2]]:{{.*}} can be padded by 4 elements
+  // ASKED-COUNT-2: :[[@LINE+1]]:{{.*}} a padding of 2 would misalign a wide access
+  __shared__ __align__(16) float s[32][32], t[32][32];
+  float4 &own = reinterpret_cast<float4 *>(s[X / 8])[X % 8];
+  own.x = in[X], own.y = 1, own.z = 2, own.w = 3;
+  for (int k = 0; k < 4; ++k)
+    reinterpret_cast<Pack *>(&t[X / 8][X % 8 * 4])->values[k] = in[k];
+  __syncthreads();
+  out[X] = s[X % 32][X / 32] + t[X % 32][X / 32];
+}
+
+KERNEL(besideUnseenAccess) {
+  // CHECK: :[[@LINE+2]]:{{.*}} can be padded by 4 elements
+  // ASKED: :[[@LINE+1]]:{{.*}} a padding of 2 would misalign a wide access
+  __shared__ float s[3][64], after[128];
+  s[X % 3][X / 3 % 4] = in[X];
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(unsigned(__cvta_generic_to_shared(after))), "l"(in));
+  __syncthreads();
+  out[X] = s[X % 3][0] + after[X];
+}
+
 // Four blocks of 16 KB fill an sm_75.
 KERNEL(lastBlock) {
   // PLAIN: :[[@LINE+2]]:{{.*}} tile not padded: the padding would cost a resident block; --eager

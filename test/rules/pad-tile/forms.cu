@@ -128,6 +128,40 @@ __global__ void alternating(const float *in, int n, float *out) {
   }
 }
 
+// The constructor keeps the index, so that has to stay as it is.
+struct Found {
+  float value;
+  int at;
+  __device__ Found(const float *from, int i) : value(from[i]), at(i) {}
+};
+
+// CHECK-LABEL: void constructed(
+// memlift-launch: constructed<<<1, 32>>>(data(1024), zeros(32))
+__global__ void constructed(const float *in, float *out) {
+  // CHECK: __shared__ float s[T * T];
+  __shared__ float s[T * T];
+  for (int r = 0; r < T; ++r)
+    s[r * T + threadIdx.x % T] = in[r * T + threadIdx.x];
+  __syncthreads();
+  const Found found(s, threadIdx.x % T * T + 3);
+  out[threadIdx.x] = found.value + found.at;
+}
+
+// The padding goes to the factor that is the row length, so the kernel stays right when Rows is changed.
+// CHECK-LABEL: void square(
+// memlift-launch: square<<<1, dim3(32, 32)>>>(data(1024), 1, zeros(1024))
+__global__ void square(const float *in, int n, float *out) {
+  constexpr int Rows = 32;
+  // CHECK: __shared__ float s[2 * Rows * (T + 1)];
+  __shared__ float s[2 * Rows * T];
+  // CHECK: float *half = s + (n & 1) * (T + 1) * Rows;
+  float *half = s + (n & 1) * T * Rows;
+  // CHECK: half[(T + 1) * (threadIdx.y % Rows) + threadIdx.x % T] =
+  half[T * (threadIdx.y % Rows) + threadIdx.x % T] = in[threadIdx.y * T + threadIdx.x];
+  __syncthreads();
+  out[threadIdx.y * T + threadIdx.x] = half[threadIdx.x % Rows * T + threadIdx.y % T];
+}
+
 // CHECK-LABEL: void typed(
 // memlift-launch: typed<float, 32><<<1, dim3(32, 32)>>>(data(1024), zeros(1024))
 // memlift-launch: typed<double, 16><<<1, dim3(16, 16)>>>(data(256), zeros(256))

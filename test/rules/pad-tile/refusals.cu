@@ -137,6 +137,23 @@ KERNEL(deduced) {
   out[X] += last(s);
 }
 
+__device__ float whole(const float (&all)[T * T]) { return all[X % T * T]; }
+template <int N> static __device__ float share(const float (&all)[N]) { return all[X % T * T] / N; }
+KERNEL(flatReference) {
+  // CHECK-COUNT-2: :[[@LINE+1]]:{{.*}} an array type, whose bound would not match
+  __shared__ float s[T * T], t[T * T];
+  s[X] = in[X], t[X] = in[Y];
+  __syncthreads();
+  out[X] = whole(s) + share(t);
+}
+
+KERNEL(autoWithBound) {
+  // CHECK: :[[@LINE+1]]:{{.*}} a type whose length is deduced
+  __shared__ float s[T][T];
+  auto(*rows)[T] = s;
+  TURN(rows);
+}
+
 __device__ float down(const float *p) { return p[X % T * T]; }
 KERNEL(sharedFunction) {
   // CHECK: :[[@LINE+1]]:{{.*}} the row length is spelled in 'down'
@@ -162,6 +179,12 @@ KERNEL(argumentUsedTwice) {
   __syncthreads();
   out[X] = s[X * T + Y];
 }
+
+#define WITH_LAUNCH(C)                                                                                                 \
+  KERNEL(made) { __shared__ float s[T][C]; TURN(s); }                                                                  \
+  void launch(float *data) { made<<<1, dim3(C, T)>>>(data, data, 0); }
+// CHECK: :[[@LINE+1]]:{{.*}} inside a macro
+WITH_LAUNCH(32)
 
 KERNEL(dynamic) {
   // CHECK: :[[@LINE+1]]:{{.*}} it is in dynamic shared memory
