@@ -22,13 +22,6 @@ bool changesIn(const Arithmetic &Values, unsigned Number, const Node &Unit) {
   return Loop && Unit.contains(*Loop);
 }
 
-Polynomial productOf(ArrayRef<unsigned> Symbols) {
-  Polynomial Product = 1;
-  for (const unsigned Number : Symbols)
-    Product = Product * Polynomial::symbol(Number);
-  return Product;
-}
-
 /// Whether ranges of this size that begin at Value are apart in any two iterations, whatever the loop's step is. A
 /// counter that is all the state of a loop cannot have a value twice, or the loop would never end.
 bool movesWithCounter(Arithmetic &Values, const Node &Store, const Polynomial &Value, unsigned Size, const Node &Loop) {
@@ -49,7 +42,7 @@ bool movesWithCounter(Arithmetic &Values, const Node &Store, const Polynomial &V
   Polynomial Rest = Polynomial::symbol(Counter) * -*Stride;
   for (const auto &[Term, Coefficient] : Value.terms())
     if (llvm::any_of(Term, [&](unsigned Number) { return changesIn(Values, Number, Loop); }))
-      Rest = Rest + productOf(Term) * Coefficient;
+      Rest = Rest + Polynomial::product(Term) * Coefficient;
   const Facts Guards = Values.guardsOf(Store);
   return Values.isNonNegative(Rest, Guards) &&
          Values.isNonNegative(Polynomial(std::abs(*Stride) - int64_t(Size)) - Rest, Guards);
@@ -86,7 +79,7 @@ std::optional<Pitched> splitByPitch(Arithmetic &Values, Polynomial Address, cons
     if (!Fixed.empty() && !Parts.Pitch.empty() && Fixed != Parts.Pitch)
       return std::nullopt;
     Polynomial &Part = Fixed.empty() ? Parts.Column : Parts.Line;
-    Part = Part + productOf(Changing) * Coefficient;
+    Part = Part + Polynomial::product(Changing) * Coefficient;
     Parts.Pitch = Fixed.empty() ? Parts.Pitch : Fixed;
   }
   return Parts.Pitch.empty() || Address.overflowed() ? std::nullopt : std::optional(Parts);
@@ -109,7 +102,7 @@ std::optional<std::string> findText(Arithmetic &Values, const SourceText &Source
 }
 
 std::optional<std::string> spellPitch(Arithmetic &Values, const SourceText &Source, const Node &Store,
-                                      ArrayRef<unsigned> Pitch) {
+                                      const Polynomial::Monomial &Pitch) {
   SmallVector<std::string> Factors;
   for (const unsigned Number : Pitch) {
     const VarDecl *Parameter = Values.symbol(Number).Argument;
@@ -118,7 +111,7 @@ std::optional<std::string> spellPitch(Arithmetic &Values, const SourceText &Sour
     };
     if (const auto Text = findText(Values, Source, Store, Store.Place, Polynomial::symbol(Number)))
       Factors.push_back(Pitch.size() > 1 ? "(" + *Text + ")" : *Text);
-    else if (Parameter && !Store.In->Caller && hasUniqueName(*Parameter, *Store.In->Function) &&
+    else if (Parameter && !Store.In->Caller && hasUniqueName(*Parameter, *Store.In) &&
              llvm::none_of(Values.model().objects(), IsAssigned))
       Factors.push_back(Parameter->getNameAsString());
     else
@@ -242,7 +235,7 @@ std::optional<std::string> testRowsApart(Arithmetic &Values, const SourceText &S
     if (!Values.isNonNegative(Parts->Column, Guards) ||
         !Values.isNonNegative((Width - 1) * Store.Size - Parts->Column, Guards) || !llvm::all_of(Doubtful, Separates))
       continue;
-    if (InElements && Width == productOf(Parts->Pitch))
+    if (InElements && Width == Polynomial::product(Parts->Pitch))
       return "";
     return InElements
                ? llvm::formatv("memlift::rows_apart({0}, {1})", *Pitch, Text).str()

@@ -66,7 +66,7 @@ bool canNameElement(const KernelModel &Model, const SourceText &Source, const Si
            isDeclaredIn(Tile, *Statement.Source) && Statement.Parent->contains(Load);
   };
   const ASTContext &Context = Model.context();
-  if (!findNode(Model, {0, Found.Moved.Statement->Index}, Declares) || !hasUniqueName(Tile, *Load.In->Function) ||
+  if (!findNode(Model, {0, Found.Moved.Statement->Index}, Declares) || !hasUniqueName(Tile, *Load.In) ||
       !Context.hasSameUnqualifiedType(Context.getBaseElementType(Tile.getType()), Load.Place->getType()) ||
       isa<MemberExpr>(Load.Place->IgnoreParenImpCasts()) || !Source.range(*Load.Place) ||
       !runsOnceIn(Model, Load, Reader) || !Reader.Parent->contains(*Found.Store) || Load.Index > Found.Store->Index ||

@@ -36,6 +36,8 @@ public:
     }
     if (Failure)
       return *Failure;
+    for (const Node *Return : Leavers)
+      waitBefore(*Return, Prelude::RowsWritten);
     Result.FencesGlobal = findNode(Model, upTo(Store), [&](const Node &Step) {
       if (&Step == &Store)
         return Call->enclosingLoop() != nullptr;
@@ -68,6 +70,14 @@ private:
     for (const Node *Loop = Step.enclosingLoop(); Loop; Loop = Loop->enclosingLoop())
       Earlier.End = Loop->End;
     return Earlier;
+  }
+
+  /// All that can run after the node.
+  Span after(const Node &Step) const {
+    Span Later = {Step.End, Model.root().End};
+    for (const Node *Loop = Step.enclosingLoop(); Loop; Loop = Loop->enclosingLoop())
+      Later.Begin = Loop->Index;
+    return Later;
   }
 
   bool isUsableBarrier(const Node &Statement) const {
@@ -234,20 +244,19 @@ private:
   /// Place is a `return`, or the body for its end.
   void exit(const Node &Place, const Node *Last) {
     // The caller's text stays as it is, so what it needs has to be done here.
-    Span Later = {Call->End, Model.root().End};
-    for (const Node *Loop = Call->enclosingLoop(); Loop; Loop = Loop->enclosingLoop())
-      Later.Begin = Loop->Index;
-    if (const Node *Hazard = Call->Parent ? needsWait(Later) : nullptr) {
+    if (const Node *Hazard = Call->Parent ? needsWait(after(*Call)) : nullptr) {
       const auto Returns = [&](const Node &Jump) { return Jump.Target == Call; };
       if (!Last && (findNode(Model, Call->span(), Returns) || !isReachedTogether(Model, *Call, 3)))
         return failToPart(*Hazard);
       waitBefore(Last ? *Last : Place, Awaited);
       if (!Last)
         Result.Before[&Place].Barrier = true;
+    } else if (Place.Parent != Call && !isReachedTogether(Model, Place, 3)) {
+      // Others may go on to use the rows of a thread that has returned, and so misses the wait that they make.
+      if (Awaited == Prelude::TileRead || needsWait(after(Place)))
+        Leavers.push_back(&Place);
     } else if (Awaited == Prelude::TileRead) {
-      // Others may go on to use the rows of a thread that has returned.
-      const bool Alone = Place.Parent != Call && !isReachedTogether(Model, Place, 3);
-      waitBefore(Place, Alone ? Prelude::RowsWritten : Prelude::TileRead);
+      waitBefore(Place, Prelude::TileRead);
     }
   }
 
@@ -261,6 +270,7 @@ private:
   const Node *Added = nullptr; ///< The statement that gets a fence and a barrier.
   Prelude::Completion Awaited = Prelude::None;
   llvm::DenseSet<std::pair<const Node *, const Node *>> Seen;
+  SmallVector<const Node *> Leavers; ///< The returns that only some threads take.
   std::optional<Reason> Failure;
   Schedule Result;
 };

@@ -149,3 +149,21 @@ __global__ void before_else(const int *__restrict__ in, int *__restrict__ out, i
   else
     out[threadIdx.x] = 1;
 }
+
+// The thread that sent the row leaves after the tile is free, and before the others use the row.
+// CHECK-LABEL: void leaves_between(
+// CHECK: outgoing.wait_read();
+// CHECK: if (t < 32) { outgoing.wait(); return; }
+// memlift-launch: leaves_between<<<1, 128>>>(data(256), zeros(128), zeros(128))
+__global__ void leaves_between(const int *__restrict__ in, int *__restrict__ out, int *__restrict__ next) {
+  __shared__ int s[128];
+  const int t = threadIdx.x;
+  s[t] = ~in[t];
+  __syncthreads();
+  for (int i = t; i < 128; i += blockDim.x) out[i] = s[i];
+  __syncthreads();
+  s[t] = ~in[128 + t];
+  if (t < 32) return;
+  __syncthreads();
+  next[t] = out[127 - t] ^ s[t];
+}
