@@ -111,15 +111,21 @@ Span sinceLastBarrier(const KernelModel &Model, const Node &Loop) {
 /// A prefetch yields no value, so only what the loader really reads, such as indices and exits, has to hold still.
 std::optional<Reason> legal(const KernelModel &Model, const Lookahead &Planned, std::optional<Reason> &Assumption) {
   const Node &Loop = *Planned.Loop.Loop;
-  const Node &Barrier = *findNode(Model, Loop.span(), [](const Node &Step) { return Step.What == Node::Barrier; });
+  const Node &Barrier = *findNode(
+      Model, Loop.span(), [](const Node &Step) { return Step.What == Node::Barrier || Step.What == Node::WarpSync; });
   for (const Node *Read : Planned.Parts.Reads) {
     if (Read->onlyTouches(Space::Constant))
       continue;
-    for (const Node &Step : Model.nodes(Loop))
-      if (std::optional<Reason> Why = checkCrossing(Step))
-        return Why;
     // The loader passes over the first tile before the loop, and so before any barrier in it.
     const Span Crossed = Read->Index > Barrier.Index ? sinceLastBarrier(Model, Loop) : Loop.span();
+    for (const Node &Step : Model.nodes(Crossed)) {
+      if (std::optional<Reason> Why = checkCrossing(Step))
+        return Why;
+      if (Step.What == Node::Async && Read->touches(Space::Shared))
+        return Reason{"the next tile's address may depend on an asynchronous copy that only the loop's own barrier "
+                      "publishes; put a barrier before the loop",
+                      Step.location(), "the copy is here"};
+    }
     if (std::optional<Reason> Why = checkWrites(Model, Crossed, Read, Assumption))
       return Why;
   }

@@ -91,3 +91,45 @@ __global__ void short_compute(const float *in, int n, float *out) {
     __syncthreads();
   }
 }
+
+// The loader would read each of these lists before the loop's own barrier has published it.
+__global__ void listed_by_warp(const float *__restrict__ in, int n, float *__restrict__ out) {
+  __shared__ float s[32];
+  __shared__ int rows[32];
+  rows[threadIdx.x] = threadIdx.x;
+  // CHECK: :[[@LINE+1]]:3: remark: next tile not prefetched: the loop may write memory that a later tile reads
+  for (int t = 0; t < n; ++t) {
+    __syncwarp();
+    s[threadIdx.x] = in[t * 32 + rows[31 - threadIdx.x]];
+    __syncthreads();
+    for (int j = 0; j < 32; ++j) out[threadIdx.x] += s[j];
+    __syncthreads();
+  }
+}
+
+__global__ void listed_by_copy(const float *__restrict__ in, const int *list, int n, float *__restrict__ out) {
+  __shared__ float s[32];
+  __shared__ int rows[32];
+  asm volatile("cp.async.ca.shared.global [%0], [%1], 4; cp.async.wait_all;" ::"r"(
+      unsigned(__cvta_generic_to_shared(&rows[threadIdx.x]))), "l"(list + threadIdx.x));
+  // CHECK: :[[@LINE+1]]:3: remark: next tile not prefetched: {{.*}} an asynchronous copy that only the loop's own
+  for (int t = 0; t < n; ++t) {
+    __syncthreads();
+    s[threadIdx.x] = in[t * 32 + rows[31 - threadIdx.x]];
+    __syncthreads();
+    for (int j = 0; j < 32; ++j) out[threadIdx.x] += s[j];
+  }
+}
+
+__global__ void listed_by_peer(const float *__restrict__ in, const int *list, volatile int *ready, int n,
+                               float *__restrict__ out) {
+  __shared__ float s[32];
+  while (threadIdx.x == 0 && !*ready) {}
+  // CHECK: :[[@LINE+1]]:3: remark: next tile not prefetched: no load may move across a volatile access
+  for (int t = 0; t < n; ++t) {
+    __syncthreads();
+    s[threadIdx.x] = in[list[t] + threadIdx.x];
+    __syncthreads();
+    for (int j = 0; j < 32; ++j) out[threadIdx.x] += s[j];
+  }
+}
