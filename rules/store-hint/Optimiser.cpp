@@ -1,6 +1,7 @@
 #include "rules/store-hint/Optimiser.h"
 
 #include "rules/analysis/Dependence.h"
+#include "rules/analysis/Names.h"
 #include "rules/analysis/Overlap.h"
 
 #include "clang/ASTMatchers/ASTMatchFinder.h"
@@ -62,15 +63,20 @@ bool isFixed(Arithmetic &Values, const Polynomial &Distance) {
   });
 }
 
-bool promisesAlignment(const FunctionDecl &Function) {
+bool promisesAlignment(const Frame &In) {
   using namespace ast_matchers;
   static const auto Promises =
       stmt(hasDescendant(callExpr(anyOf(callee(functionDecl(hasName("__builtin_assume_aligned"))),
                                         allOf(callee(functionDecl(hasAnyName("__builtin_assume", "__assume"))),
                                               hasDescendant(castExpr(hasCastKind(CK_PointerToIntegral))))))));
+  const FunctionDecl &Function = *In.Function;
   ASTContext &Context = Function.getASTContext();
+  // The matcher is slow, and few functions need it.
+  const auto Assumes = [](const Mention &Use) {
+    return Use.Decl->getIdentifier() && Use.Decl->getName().contains("assume");
+  };
   return !Context.getSourceManager().isInSystemHeader(Function.getLocation()) &&
-         !match(Promises, *Function.getBody(), Context).empty();
+         llvm::any_of(mentionsIn(In), Assumes) && !match(Promises, *Function.getBody(), Context).empty();
 }
 
 /// Whether a jump after First, in a block round it, always passes over Second.
@@ -103,7 +109,7 @@ Optimiser::Optimiser(Kernel &In) : Model(In.Model), Values(In.Values) {
   }
   llvm::SmallPtrSet<const FunctionDecl *, 8> Seen;
   for (const Frame &Each : Model.frames())
-    HasPromise |= Seen.insert(Each.Function).second && promisesAlignment(*Each.Function);
+    HasPromise |= Seen.insert(Each.Function).second && promisesAlignment(Each);
 }
 
 /// The most alignment that the compiler can know of at the store. It learns that from types, and from promises.

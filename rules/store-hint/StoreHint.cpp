@@ -35,7 +35,28 @@ struct Instance {
 
 using Instances = SmallVector<const Instance *, 2>;
 
-/// A branch of `#if` that this build leaves out may give a variable on the way to the store another pointer.
+/// A statement under an `if constexpr` of a template that assigns to the local or, if it has no name, returns.
+const Stmt *findChoiceOf(const Object &Local, const Stmt *Code, bool IsConditional = false) {
+  if (!Code)
+    return nullptr;
+  const auto *Assignment = dyn_cast<BinaryOperator>(Code);
+  const auto *Name = Assignment && Assignment->getOpcode() == BO_Assign
+                         ? dyn_cast<DeclRefExpr>(Assignment->getLHS()->IgnoreParens())
+                         : nullptr;
+  if (IsConditional &&
+      (Local.Decl ? Name && Name->getDecl()->getLocation() == Local.Decl->getLocation()
+                  : isa<ReturnStmt>(Code) && Local.Owner->Function->getReturnType()->isPointerOrReferenceType()))
+    return Code;
+  const auto *If = dyn_cast<IfStmt>(Code);
+  IsConditional |= If && If->isConstexpr() && If->getCond()->isValueDependent();
+  for (const Stmt *Child : Code->children())
+    if (const Stmt *Found = findChoiceOf(Local, Child, IsConditional))
+      return Found;
+  return nullptr;
+}
+
+/// A branch that this build or this instantiation leaves out may give a variable on the way to the store another
+/// pointer.
 std::optional<Reason> checkOtherBuilds(const SourceText &Source, const KernelModel &Model, const Store &Site) {
   const Node &Write = *Site.Write;
   for (const Object &Local : Model.objects()) {
@@ -45,8 +66,12 @@ std::optional<Reason> checkOtherBuilds(const SourceText &Source, const KernelMod
     const FunctionDecl &Function = *Local.Owner->Function;
     const auto Directive = Source.findDirective(Source.extent(Function.getBody()->getSourceRange()));
     if (Directive &&
-        (!Local.Decl || (Local.Decl->getIdentifier() && hiddenNamesIn(Function).contains(Local.Decl->getName()))))
+        (!Local.Decl || (Local.Decl->getIdentifier() && hiddenNamesIn(*Local.Owner).contains(Local.Decl->getName()))))
       return dependsOnDirective(*Directive);
+    const FunctionDecl *Pattern = Function.getTemplateInstantiationPattern();
+    if (const Stmt *Choice = Pattern ? findChoiceOf(Local, Pattern->getBody()) : nullptr)
+      return Reason{"another instantiation may point it to shared or local memory; give each memory its own store",
+                    Choice->getBeginLoc(), "'if constexpr' chooses the pointer here"};
   }
   return std::nullopt;
 }

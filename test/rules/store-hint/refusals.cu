@@ -91,3 +91,19 @@ __global__ void recurrence(float *x, int stride, int n) {
     // CHECK: [[@LINE+1]]:5: {{.*}} could no longer keep it in a register{{.*}}]
     x[i + stride] = x[i] * 0.5f;
 }
+
+// Another file may instantiate these for shared memory.
+template <bool Near> static __device__ float *choose(float *near, float *far) {
+  if constexpr (Near) return near;
+  else return far;
+}
+template <bool Near> __global__ void chosen(float *out, float *other) {
+  __shared__ float s[32];
+  float *to = out;
+  if constexpr (Near) to = s;
+  // CHECK: [[@LINE+1]]:3: {{.*}} another instantiation may point it to shared or local memory{{.*}}]
+  to[T] = 1;
+  // CHECK: [[@LINE+1]]:3: {{.*}} another instantiation may point it to shared or local memory{{.*}}]
+  choose<Near>(s, other)[T] = 2;
+}
+template __global__ void chosen<false>(float *, float *);
