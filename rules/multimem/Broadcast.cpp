@@ -136,6 +136,26 @@ bool continuesRun(Kernel &In, const SourceText &Source, const PeerStore &Last, c
          (In.Values.address(*Next.From.Read) - In.Values.address(*Last.From.Read)).constant();
 }
 
+/// The `if` that is all the loop's body, where it compares something that the loop changes.
+const Node *guardOf(Arithmetic &Values, const Node &Loop) {
+  const Node *Only = &Loop.body();
+  while (isa<CompoundStmt>(Only->Source) && Only->Children.size() == 1)
+    Only = Only->Children.front();
+  const auto *If = dyn_cast<IfStmt>(Only->Source);
+  if (!If || If->getElse() || If->getInit() || If->getConditionVariable())
+    return nullptr;
+  const auto *Test = dyn_cast<BinaryOperator>(If->getCond()->IgnoreParenImpCasts());
+  const auto Changes = [&](const Expr *Side) {
+    return llvm::any_of(Values.evaluate(*Side, *Loop.In, Only->condition()).symbols(), [&](unsigned Number) {
+      return Values.symbol(Number).Loop == &Loop && Values.symbol(Number).Step;
+    });
+  };
+  return Test && Test->isRelationalOp() && (Changes(Test->getLHS()) || Changes(Test->getRHS())) &&
+                 fixedLengthOf(Values, Loop)
+             ? Only
+             : nullptr;
+}
+
 } // namespace
 
 const Expr *referentOf(const Expr &Construction) {
@@ -192,6 +212,7 @@ std::vector<Broadcast> findBroadcasts(Kernel &In, const SourceText &Source) {
       Run = &Statement;
     Broadcast &Site = Sites[Loop ? Loop : Run];
     Site.Loop = Loop;
+    Site.Guard = Loop ? guardOf(In.Values, *Loop) : nullptr;
     if (!Loop || Site.Written.empty())
       Site.Written.push_back(Loop ? Loop : &Statement);
     Site.Stores.push_back(std::move(*Store));

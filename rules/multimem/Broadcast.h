@@ -36,13 +36,14 @@ struct PeerStore {
 
 struct Broadcast {
   const Node *Loop = nullptr;        ///< Null for an unrolled run.
+  const Node *Guard = nullptr;       ///< The `if (p < world)` that is all the body of a loop of fixed length.
   SmallVector<const Node *> Written; ///< The loop, or the statements of the run.
   SmallVector<PeerStore, 1> Stores;
 
   const Node &first() const { return *Written.front(); }
   Span span() const { return {Written.front()->Index, Written.back()->End}; }
   /// What is done for one peer.
-  const Node &body() const { return Loop ? Loop->body() : first(); }
+  const Node &body() const { return Guard ? *Guard->Children[1] : Loop ? Loop->body() : first(); }
   /// Whether the node is one of the stores, or inside one.
   bool stores(const Node &Step) const;
 };
@@ -61,6 +62,8 @@ OrReason<std::string> spellSemantics(const PeerStore &Store, const ASTContext &C
 std::optional<Polynomial> valueOf(Kernel &In, const Path &Named);
 /// The annotation of the table that the pointer is read from, or null.
 const Annotation *tableOf(Kernel &In, ArrayRef<Annotation> Lines, const Node &Read);
+/// The K of a loop that runs while `p < K`, and so K times, if it is a constant that can be named before the loop.
+const Expr *fixedLengthOf(Arithmetic &Values, const Node &Loop);
 /// Why the site may not store to just the replicas that are mapped.
 std::optional<Reason> checkCoverage(Kernel &In, const Broadcast &Site);
 

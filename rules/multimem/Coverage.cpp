@@ -1,5 +1,6 @@
 // Whether a loop or run visits each replica that an annotation names, and no other.
 #include "rules/analysis/Effects.h"
+#include "rules/analysis/Names.h"
 #include "rules/multimem/Broadcast.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -32,17 +33,23 @@ std::optional<Progression> progressionOf(const Arithmetic &Values, const Polynom
   return Result.First.overflowed() ? std::nullopt : std::optional(Result);
 }
 
-/// Whether the loop makes this many trips, if that is at least one.
-bool makesTrips(Arithmetic &Values, const Node &Loop, const Polynomial &Trips) {
+const BinaryOperator *testOf(const Node &Decider) {
   const Expr *Condition = nullptr;
-  if (const auto *For = dyn_cast<ForStmt>(Loop.Source))
+  if (const auto *For = dyn_cast<ForStmt>(Decider.Source))
     Condition = For->getCond();
-  else if (const auto *Range = dyn_cast<CXXForRangeStmt>(Loop.Source))
+  else if (const auto *Range = dyn_cast<CXXForRangeStmt>(Decider.Source))
     Condition = Range->getCond();
-  const auto *Test = Condition ? dyn_cast<BinaryOperator>(Condition->IgnoreParenImpCasts()) : nullptr;
+  else if (const auto *If = dyn_cast<IfStmt>(Decider.Source))
+    Condition = If->getCond();
+  return Condition ? dyn_cast<BinaryOperator>(Condition->IgnoreParenImpCasts()) : nullptr;
+}
+
+/// Whether the condition of the loop, or of a branch in it, holds in just the first Trips, if that is at least one.
+bool holdsFor(Arithmetic &Values, const Node &Decider, const Node &Loop, const Polynomial &Trips) {
+  const BinaryOperator *Test = testOf(Decider);
   if (!Test || !(Test->isRelationalOp() || Test->getOpcode() == BO_NE))
     return false;
-  const auto Of = [&](const Expr *Side) { return Values.evaluate(*Side, *Loop.In, Loop.condition()); };
+  const auto Of = [&](const Expr *Side) { return Values.evaluate(*Side, *Loop.In, Decider.condition()); };
   const std::optional<Progression> Gap = progressionOf(Values, Of(Test->getRHS()) - Of(Test->getLHS()), Loop);
   if (!Gap || !Gap->Step)
     return false;
@@ -139,6 +146,19 @@ const Annotation *tableOf(Kernel &In, ArrayRef<Annotation> Lines, const Node &Re
   return Near.size() == 1 ? Near.front() : nullptr;
 }
 
+const Expr *fixedLengthOf(Arithmetic &Values, const Node &Loop) {
+  const BinaryOperator *Test = testOf(Loop);
+  if (!Test || Test->getOpcode() != BO_LT)
+    return nullptr;
+  const Expr &Length = *Test->getRHS();
+  const std::optional<int64_t> Trips = Values.evaluate(Length, *Loop.In, Loop.condition()).constant();
+  const auto IsOwn = [&](const Mention &Use) { return isDeclaredIn(*Use.Decl, *Loop.Source); };
+  return Trips > 0 && Length.isEvaluatable(Values.model().context()) && llvm::none_of(mentionsIn(&Length), IsOwn) &&
+                 holdsFor(Values, Loop, Loop, *Trips)
+             ? &Length
+             : nullptr;
+}
+
 std::optional<Reason> checkCoverage(Kernel &In, const Broadcast &Site) {
   std::set<std::optional<int64_t>> Offsets;
   for (const PeerStore &Store : Site.Stores) {
@@ -152,11 +172,17 @@ std::optional<Reason> checkCoverage(Kernel &In, const Broadcast &Site) {
     const Polynomial Offset = In.Values.address(Entry) - *valueOf(In, Line.Table);
     const std::optional<Polynomial> Count = Line.Bound.Root ? valueOf(In, Line.Bound) : Polynomial(Line.Count);
     const std::optional<int64_t> Fixed = Offset.constant();
+    // A number of peers that is only known at run time is compared with the loop's length then.
+    const bool Fits =
+        !Site.Guard || Line.Bound.Root ||
+        In.Values.evaluate(*fixedLengthOf(In.Values, *Site.Loop), *Entry.In, Site.Loop->condition()).constant() >=
+            Line.Count;
     const bool Covers =
         Site.Loop
-            ? Count && makesTrips(In.Values, *Site.Loop, *Count) && visitsAll(In.Values, *Site.Loop, Offset, *Count)
-            : Count == Polynomial(Site.Stores.size()) && Fixed >= 0 && *Fixed % PointerBytes == 0 &&
-                  *Fixed / PointerBytes < Line.Count && Offsets.insert(Fixed).second;
+            ? Count && Fits && holdsFor(In.Values, Site.Guard ? *Site.Guard : *Site.Loop, *Site.Loop, *Count) &&
+                  visitsAll(In.Values, *Site.Loop, Offset, *Count)
+            : &Line == Site.Stores.front().Mapped && Count == Polynomial(Site.Stores.size()) && Fixed >= 0 &&
+                  *Fixed % PointerBytes == 0 && *Fixed / PointerBytes < Line.Count && Offsets.insert(Fixed).second;
     if (!Covers)
       return Reason{formatv("a multicast store reaches all of {0}[0..{1}) and no other, which memlift cannot show of "
                             "this {2}",

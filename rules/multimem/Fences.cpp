@@ -51,6 +51,12 @@ bool handsOver(const Node &Step, Node::Kind Direction) {
          (Step.What == Node::Fence && Direction == Node::Write);
 }
 
+/// A shuffle or a vote orders no memory, and is told from a warp's barrier by its result.
+bool ordersThreads(const Node &Step) {
+  const auto *Call = dyn_cast_or_null<Expr>(Step.Source);
+  return Step.What == Node::Barrier || (Step.What == Node::WarpSync && (!Call || Call->getType()->isVoidType()));
+}
+
 } // namespace
 
 Reach reachOf(Kernel &In, ArrayRef<Annotation> Lines, const Broadcast &Site, const Node &Access) {
@@ -99,7 +105,7 @@ Fences placeFences(Kernel &In, ArrayRef<Annotation> Lines, const Broadcast &Site
   SmallVector<const Node *> Feeding = First.isAccess() ? loadsFeeding(Model, First) : SmallVector<const Node *>();
   llvm::erase_if(Feeding, [&](const Node *Load) {
     const Span Between = {std::min(Load->Index, Repeated.Begin), Repeated.End};
-    return findNode(Model, Between, [](const Node &Step) { return Step.What == Node::Barrier; });
+    return findNode(Model, Between, ordersThreads);
   });
 
   Fences Result;
@@ -121,7 +127,9 @@ Fences placeFences(Kernel &In, ArrayRef<Annotation> Lines, const Broadcast &Site
         }))
       break;
     const Node *Loop = (Result.Round ? Result.Round : &Site.first())->enclosingLoop();
-    if (Loop && Outer->contains(*Loop) && Outer->Statement && isa_and_nonnull<CompoundStmt>(Outer->Parent->Source))
+    // Control would enter at a label, past the fence.
+    if (Loop && Outer->contains(*Loop) && Outer->Statement && !isa<SwitchCase>(Outer->Source) &&
+        isa_and_nonnull<CompoundStmt>(Outer->Parent->Source))
       Result.Round = Outer;
   }
   const Node *Loop = (Result.Round ? Result.Round : &Site.first())->enclosingLoop();

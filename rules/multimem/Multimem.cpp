@@ -50,8 +50,8 @@ Reason askForAnnotation(const SourceText &Source, const Kernel &In, const Broadc
     return (Range ? Source.text(*Range) : Otherwise).str();
   };
   const auto *Element = dyn_cast<ArraySubscriptExpr>(Site.Stores.front().From.Read->Place->IgnoreParenImpCasts());
-  const auto *For = Site.Loop ? dyn_cast<ForStmt>(Site.Loop->Source) : nullptr;
-  const auto *Test = For ? dyn_cast_or_null<BinaryOperator>(For->getCond()) : nullptr;
+  const auto *Test =
+      Site.Loop ? dyn_cast_or_null<BinaryOperator>((Site.Guard ? Site.Guard : Site.Loop)->condition().Source) : nullptr;
   const std::string Count = Site.Loop ? TextOf(Test && Test->getOpcode() == BO_LT ? Test->getRHS() : nullptr, "COUNT")
                                       : std::to_string(Site.Written.size());
   return {formatv("no multicast address is declared for these pointers; if the host can pass one as a parameter MC, "
@@ -132,6 +132,39 @@ std::optional<Reason> checkTurns(const KernelModel &Model, const Broadcast &Site
   return std::nullopt;
 }
 
+/// The body is copied to where there is no loop, and with it the text that this build or instantiation leaves out.
+std::optional<Reason> checkHiddenText(const KernelModel &Model, const Broadcast &Site) {
+  if (!Site.Loop)
+    return std::nullopt;
+  const Frame &Host = *Site.Loop->In;
+  const auto Discards = [&](const Node &Step) {
+    const auto *If = dyn_cast_or_null<IfStmt>(Step.Source);
+    return Step.In == &Host && If && If->isConstexpr() && Host.Function->isTemplateInstantiation();
+  };
+  if (const Node *Choice = findNode(Model, Site.span(), Discards))
+    return Reason{"another instantiation may do something else for each peer; put the 'if constexpr' round the loop",
+                  Choice->location(), "it is here"};
+  const SourceManager &Sources = Model.context().getSourceManager();
+  llvm::DenseSet<SourceLocation> Seen;
+  llvm::StringSet<> Own;
+  for (const Mention &Use : mentionsIn(Host))
+    Seen.insert(Sources.getSpellingLoc(Use.Where));
+  for (const NamedDecl *Declared : declarationsIn(Host))
+    Seen.insert(Sources.getSpellingLoc(Declared->getLocation()));
+  for (const Node &Write : Model.nodes(Site.span()))
+    if (Write.What == Node::Write && Write.In == &Host && !Write.isMemoryAccess())
+      for (const Object *Local : Write.Targets)
+        if (Local->Decl && Local->Decl->getIdentifier())
+          Own.insert(Local->Decl->getName());
+  std::optional<Reason> Why;
+  forEachIdentifier(Model.context(), Site.body().Source->getSourceRange(), [&](StringRef Name, SourceLocation Where) {
+    if (!Why && Own.contains(Name) && !Seen.contains(Where))
+      Why = Reason{formatv("code that this build leaves out uses '{0}'; move it to a loop of its own", Name), Where,
+                   "it is here"};
+  });
+  return Why;
+}
+
 std::optional<Reason> checkStore(const ASTContext &Context, const Broadcast &Site, const PeerStore &Store) {
   const auto Refuse = [&](const llvm::Twine &Text) {
     return Reason{Text.str(), Store.Statement->location(), "the store is here"};
@@ -143,6 +176,8 @@ std::optional<Reason> checkStore(const ASTContext &Context, const Broadcast &Sit
   if (Store.From.Packed || Align < NarrowestBytes)
     return Refuse(
         "multimem.st stores aligned pieces of 4, 8 or 16 bytes; store several elements as one, such as a __half2");
+  if (Context.getTypeAlign(Type) != Context.getTypeAlign(Type.getCanonicalType()))
+    return Refuse("a typedef changes the value's alignment, and a multicast store goes by the type; use a struct");
   if (Store.isStrong() && (Context.getTypeSizeInChars(Type).getQuantity() != Align || Align > 8))
     return Refuse("an atomic or volatile multimem.st is one aligned value of 4 or 8 bytes");
   if (Store.isStrong() && Site.Loop && Site.Stores.size() > 1)
@@ -183,6 +218,8 @@ std::optional<Reason> legal(const Planning &Plan, Kernel &In, ArrayRef<Annotatio
     if (std::optional<Reason> Why = checkStore(In.Model.context(), Site, Store))
       return Why;
   if (std::optional<Reason> Why = checkTurns(In.Model, Site))
+    return Why;
+  if (std::optional<Reason> Why = checkHiddenText(In.Model, Site))
     return Why;
   if (llvm::any_of(Site.Stores, [](const PeerStore &Each) { return !Each.Mapped; })) {
     Broadcast Unmapped = Site;

@@ -17,7 +17,7 @@ using llvm::formatv;
 /// What the function that holds the site calls a value that the annotation names.
 OrReason<std::string> nameIn(Kernel &In, const Frame &Host, const Path &Named) {
   if (!Host.Caller) {
-    if (!hasUniqueName(*Named.Root, *Host.Function))
+    if (!hasUniqueName(*Named.Root, Host))
       return Reason{formatv("something else in the kernel is also called '{0}'; rename it", Named.Root->getName())};
     return Named.Text;
   }
@@ -27,7 +27,7 @@ OrReason<std::string> nameIn(Kernel &In, const Frame &Host, const Path &Named) {
       continue;
     const ArrayRef<const Node *> Writes = In.Model.writesOf(Local);
     if (In.Model.context().hasSameUnqualifiedType(Local.Decl->getType(), Named.Type) && !Local.Escaped &&
-        Writes.size() == 1 && hasUniqueName(*Local.Decl, *Host.Function) &&
+        Writes.size() == 1 && hasUniqueName(*Local.Decl, Host) &&
         In.Values.evaluate(*Writes[0]->Value, *Writes[0]->ValueIn, *Writes[0]) == *Wanted)
       return Local.Decl->getNameAsString();
   }
@@ -39,9 +39,21 @@ std::string spellPointerType(const PeerStore &Store) {
   const Frame &Host = *Store.Statement->In;
   const Path &Table = Store.Mapped->Table;
   const QualType Type = Store.Replica->getType();
-  if (!Host.Caller && Host.Function->isTemplateInstantiation() && hasUniqueName(*Table.Root, *Host.Function))
+  if (!Host.Caller && Host.Function->isTemplateInstantiation() && hasUniqueName(*Table.Root, Host) &&
+      Host.Function->getASTContext().hasSameUnqualifiedType(Type, Store.From.Load->getType()))
     return "decltype(+" + Table.Text + "[0])";
   return spellType(Type, *Host.Function);
+}
+
+/// The multicast address, with the type of the peer's pointer.
+std::string spellAsReplica(const ASTContext &Context, const PeerStore &Store, const std::string &Address) {
+  const QualType From = Store.Mapped->Address.Type, To = Store.Replica->getType();
+  if (Context.hasSameUnqualifiedType(From, To))
+    return Address;
+  // No one named cast both changes a type and drops a qualifier.
+  if (From->getPointeeType().isVolatileQualified() && !To->getPointeeType().isVolatileQualified())
+    return "((" + spellPointerType(Store) + ")" + Address + ")";
+  return "reinterpret_cast<" + spellPointerType(Store) + ">(" + Address + ")";
 }
 
 /// Makes one store, and the declarations that lead to it, go to the multicast address.
@@ -54,8 +66,7 @@ std::optional<Reason> redirect(const ASTContext &Context, const SourceText &Sour
                                  Place = Source.range(Target), Value = Source.range(*Store.Value);
   if (!Whole || !Replica || !Place || !Value || Place->End > Value->Begin)
     return Macro;
-  const bool NeedsCast = !Context.hasSameUnqualifiedType(Store.Replica->getType(), Store.Mapped->Address.Type);
-  Edits.replace(*Replica, NeedsCast ? "reinterpret_cast<" + spellPointerType(Store) + ">(" + Address + ")" : Address);
+  Edits.replace(*Replica, spellAsReplica(Context, Store, Address));
 
   for (const Trail::Step &Each : Store.From.Locals) {
     const auto &Local = *cast<VarDecl>(Each.Name->getDecl());
@@ -146,6 +157,7 @@ OrReason<EditList> rewrite(Kernel &In, const SourceText &Source, const Broadcast
 
   EditList Copy(Source);
   SmallVector<std::string> Tests;
+  std::string Limit; // With more peers than its length, the loop would miss some.
   for (const PeerStore &Store : Site.Stores) {
     if (!Site.body().contains(*Store.Statement))
       continue;
@@ -159,6 +171,12 @@ OrReason<EditList> rewrite(Kernel &In, const SourceText &Source, const Broadcast
     const std::string Test = "memlift::has_multicast(" + *Address + (Bound->empty() ? "" : ", ") + *Bound + ")";
     if (!llvm::is_contained(Tests, Test))
       Tests.push_back(Test);
+    if (Site.Guard && Line.Bound.Root) {
+      const std::optional<TextRange> Length = Source.range(*fixedLengthOf(In.Values, *Site.Loop));
+      if (!Length)
+        return writtenByMacro(Site.Loop->location());
+      Limit = formatv(" && {0} <= {1}", *Bound, Source.text(*Length));
+    }
   }
   SmallVector<TextRange> Statements;
   for (const Node *Statement : neededStatements(In.Model, Site)) {
@@ -183,7 +201,7 @@ OrReason<EditList> rewrite(Kernel &In, const SourceText &Source, const Broadcast
     }
     return Lines + (Needed.After ? FenceLine : "");
   };
-  enclose(Source, Site, Range, Source.levelOf(*Host.Function), Test, LinesAt, Edits);
+  enclose(Source, Site, Range, Source.levelOf(*Host.Function), Test + Limit, LinesAt, Edits);
   if (Round && Needed.After)
     Edits.insertStatementAfter(*Round, Source.indentation(*Needed.Round->Source), Guarded);
   return Edits;

@@ -168,3 +168,84 @@ __global__ void signals(int **peers, int *mc, volatile int **flags, volatile int
   __threadfence_system();
   for (int p = 0; p < 2; ++p) *flags[p] = 1;
 }
+
+// A loop of fixed length reaches every peer only if there are no more than that.
+// CHECK-LABEL: guarded(
+// CHECK:      if (memlift::has_multicast(mc, world) && world <= kMost) {
+// CHECK-NEXT:   memlift::multicast_store(mc[threadIdx.x], 3);
+// CHECK-NEXT: } else {
+constexpr int kMost = 3;
+// memlift-launch: guarded<<<1, 4>>>(replicas(2, 4), multicast(0), 2)
+// memlift-launch: guarded<<<1, 4>>>(replicas(3, 4), multicast(0), 3)
+// memlift-launch: guarded<<<1, 4>>>(replicas(4, 4), multicast(0), 4)
+// memlift-multicast: mc maps peers[0..world)
+__global__ void guarded(int **peers, int *mc, int world) {
+#pragma unroll
+  for (int p = 0; p < kMost; ++p)
+    if (p < world) peers[p][threadIdx.x] = 3;
+}
+
+// CHECK-LABEL: guarded_block(
+// CHECK:      if (memlift::has_multicast(g.all)) {
+// CHECK-NEXT:   float *to = g.all + 4;
+// CHECK-NEXT:   memlift::multicast_store(to[threadIdx.x], 3);
+// CHECK-NEXT: } else {
+// memlift-launch: guarded_block<<<1, 4>>>({0, multicast(0), replicas(3, 8)})
+// memlift-multicast: g.all maps g.peers[0..GPUS)
+__global__ void guarded_block(Group g) {
+  for (int p = 0; p < 4; ++p) {
+    if (p < GPUS) {
+      float *to = g.peers[p] + 4;
+      to[threadIdx.x] = 3;
+    }
+  }
+}
+
+// CHECK-LABEL: recast(
+// CHECK: memlift::multicast_store(reinterpret_cast<int *>(mc)[threadIdx.x], 7);
+// memlift-multicast: mc maps peers[0..2)
+template <class T> __global__ void recast(T **peers, T *mc) {
+  int *first = (int *)peers[0], *second = (int *)peers[1];
+  first[threadIdx.x] = 7;
+  second[threadIdx.x] = 7;
+}
+template __global__ void recast<double>(double **, double *);
+
+// CHECK-LABEL: volatile_address(
+// CHECK: memlift::multicast_store(((int *)mc)[threadIdx.x], 7);
+// memlift-multicast: mc maps peers[0..world)
+__global__ void volatile_address(int **peers, volatile int *mc, int world) {
+  for (int p = 0; p < world; ++p) peers[p][threadIdx.x] = 7;
+}
+
+// Another lane stores where this one has read.
+// CHECK-LABEL: swaps_lanes(
+// CHECK:      memlift::alias_fence();
+// CHECK-NEXT: memlift::multicast_store(
+// memlift-launch: swaps_lanes<<<1, 32>>>(replicas(2, 32), multicast(0), 2)
+// memlift-multicast: mc maps peers[0..world)
+__global__ void swaps_lanes(int **peers, int *mc, int world) {
+  const int v = peers[0][threadIdx.x ^ 1] + threadIdx.x;
+  __syncwarp();
+  for (int p = 0; p < world; ++p) peers[p][threadIdx.x] = v;
+}
+
+// No fence goes before a label, where it would not run.
+// CHECK-LABEL: in_case(
+// CHECK:      break;
+// CHECK-NEXT: case 1:
+// CHECK:      memlift::alias_fence();
+// CHECK-NEXT: memlift::multicast_store(
+// memlift-launch: in_case<<<1, 4>>>(replicas(2, 16), multicast(0), 2, 1)
+// memlift-multicast: mc maps peers[0..world)
+__global__ void in_case(int **peers, int *mc, int world, int mode) {
+  peers[0][threadIdx.x * 4] = 1;
+  switch (mode) {
+  case 0:
+    peers[0][threadIdx.x * 4] = 2;
+    break;
+  case 1:
+    for (int i = 0; i < 4; ++i)
+      for (int p = 0; p < world; ++p) peers[p][threadIdx.x * 4 + i] = 8;
+  }
+}

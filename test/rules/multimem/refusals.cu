@@ -112,3 +112,47 @@ KERNEL(bad_bound) {}
 // memlift-multicast: mc maps peers[0..world)
 // memlift-multicast: mc maps peers[0..rank)
 KERNEL(two_minds) {}
+
+// memlift-multicast: mc maps peers[0..world)
+KERNEL(guarded) {
+  // CHECK: :[[@LINE+1]]:{{.*}} reaches all of
+  for (int p = 0; p < 8; ++p) if (p < rank) peers[p][0] = 1;
+  // CHECK: :[[@LINE+1]]:{{.*}} reaches all of
+  for (int p = 0; p < 8; ++p) if (p <= world) peers[p][0] = 1;
+  // CHECK: :[[@LINE+1]]:{{.*}} reaches all of
+  for (int p = 0; p < 8; ++p) if (p >= world) peers[p][0] = 1;
+  // CHECK: :[[@LINE+1]]:{{.*}} may differ from one peer to the next
+  for (int p = 0; p < 8; ++p) if (p < world) peers[p][0] = p;
+  // CHECK: :[[@LINE+1]]:{{.*}} may differ from one peer to the next
+  for (int p = 0; p < rank; ++p) if (p < world) peers[p][0] = 1;
+  // CHECK: :[[@LINE+1]]:{{.*}} may differ from one peer to the next
+  for (int p = 0; p < 8; ++p) if (p < world) peers[p][0] = 1; else peers[p][0] = 2;
+}
+
+// memlift-multicast: mc maps peers[0..4)
+KERNEL(too_short) {
+  // CHECK: :[[@LINE+1]]:{{.*}} reaches all of
+  for (int p = 0; p < 3; ++p) if (p < 4) peers[p][0] = 1;
+}
+
+struct Tables { int *keys[2], *values[2], *all_keys, *all_values; };
+// memlift-multicast: t.all_keys maps t.keys[0..2)
+// memlift-multicast: t.all_values maps t.values[0..2)
+__global__ void one_of_each(Tables t) {
+  // CHECK: :[[@LINE+1]]:{{.*}} cannot show of this run
+  t.keys[0][0] = 1;
+  t.values[1][0] = 1;
+}
+
+#define DEBUG_CHECK(condition)
+typedef double __attribute__((aligned(4))) loose;
+// memlift-multicast: mc maps peers[0..world)
+template <bool Skips> KERNEL(unseen) {
+  // CHECK: :[[@LINE+1]]:{{.*}} another instantiation may do something else
+  for (int p = 0; p < world; ++p) { if constexpr (Skips) { if (p == rank) continue; } peers[p][0] = 1; }
+  // CHECK: :[[@LINE+1]]:{{.*}} code that this build leaves out uses 'p'
+  for (int p = 0; p < world; ++p) { DEBUG_CHECK(peers[p]); peers[p][0] = 1; }
+  // CHECK: :[[@LINE+1]]:{{.*}} a typedef changes the value's alignment
+  for (int p = 0; p < world; ++p) *reinterpret_cast<loose *>(peers[p] + 1) = 1;
+}
+template __global__ void unseen<false>(int **, int *, int, int, int *);
