@@ -22,6 +22,15 @@ using namespace clang;
 namespace memlift {
 namespace {
 
+/// Stands in for Clang's header of texture and surface instructions, which takes a fifth of a small file's parse. To
+/// the rules each of those is a step that may do anything, and so is a call of a function with no body.
+constexpr StringRef TextureIntrinsics = R"(
+template <class __T, class... __Rest> __device__ __T __memlift_texel(__Rest...);
+template <class __T, class... __Rest> __device__ void __nv_tex_surf_handler(const char *, __T *__to, __Rest... __rest) {
+  *__to = __memlift_texel<__T>(__rest...);
+}
+)";
+
 /// Keeps Clang's errors, with their notes.
 class ErrorLog : public DiagnosticConsumer {
 public:
@@ -187,10 +196,13 @@ public:
   Error run() {
     auto Declarations = makeIntrusiveRefCnt<vfs::InMemoryFileSystem>();
     Declarations->addFile(NvccDeclarationsPath, 0, MemoryBuffer::getMemBuffer(nvccDeclarations()));
+    const std::string ClangHeaders = GetResourcesPath(MEMLIFT_CLANG) + "/include/";
+    Declarations->addFile(ClangHeaders + "__clang_cuda_texture_intrinsics.h", 0,
+                          MemoryBuffer::getMemBuffer(TextureIntrinsics));
     // Clang's CUDA wrapper includes "cuda.h", and would otherwise find a project's own header of that name.
     for (const std::string &Folder : Result.Tools.Includes)
       if (sys::fs::exists(Folder + "/cuda.h"))
-        Declarations->addFile(GetResourcesPath(MEMLIFT_CLANG) + "/include/cuda.h", 0,
+        Declarations->addFile(ClangHeaders + "cuda.h", 0,
                               MemoryBuffer::getMemBufferCopy("#include \"" + Folder + "/cuda.h\"\n"));
     auto Disk = makeIntrusiveRefCnt<vfs::OverlayFileSystem>(vfs::createPhysicalFileSystem());
     Disk->pushOverlay(Declarations);
