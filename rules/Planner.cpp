@@ -12,9 +12,8 @@ namespace {
 
 /// Padding combines with the other rules by way of a second parse, so both sides plan the text as it is.
 void planPaddingsApart(Planning &Plan) {
-  Planning Apart(Plan.Unit, Plan.Options);
-  planPaddings(Apart);
-  llvm::move(Apart.Findings, std::back_inserter(Plan.Findings));
+  planPaddings(Plan);
+  Plan.releaseText();
 }
 
 struct RuleEntry {

@@ -40,6 +40,8 @@ public:
   /// Why a rule that needs this instruction can rewrite nothing in the kernel.
   std::optional<Reason> obstacleIn(const Kernel &Each, unsigned FirstArch = FirstAsyncArch,
                                    StringRef Instruction = "cp.async") const;
+  /// Lets later findings edit the text that those so far do.
+  void releaseText() { Accepted.clear(); }
   bool accepts(Status State) const;
   Knobs knobsAt(StringRef Rule, SourceLocation Site) const { return {Options, Rule, Source.locate(Site)}; }
   bool isEnabled(StringRef Rule) const { return llvm::is_contained(Options.Rules, Rule); }

@@ -17,14 +17,21 @@ bool canBeCutShort(const KernelModel &Model, const Node &Tree) {
 }
 
 /// The siblings that run before Child, nearest first. A loop's init is not among them.
-SmallVector<const Node *> predecessors(const Node &Child) {
+auto predecessors(const Node &Child) {
   const Node &Parent = *Child.Parent;
   ArrayRef<const Node *> Earlier = ArrayRef(Parent.Children).take_while([&](const Node *N) { return N != &Child; });
   if (Parent.What == Node::Branch)
     Earlier = Earlier.take_front();
   if (Parent.What == Node::Loop && !Earlier.empty())
     Earlier = Earlier.drop_front();
-  return SmallVector<const Node *>(llvm::reverse(Earlier));
+  return llvm::reverse(Earlier);
+}
+
+ArrayRef<const Node *> within(ArrayRef<const Node *> Writes, Span Part) {
+  const auto From = [&](unsigned Index) {
+    return llvm::partition_point(Writes, [&](const Node *Write) { return Write->Index < Index; });
+  };
+  return {From(Part.Begin), From(Part.End)};
 }
 
 Version versionAfter(const KernelModel &Model, const Node &Tree, const Object &Local) {
@@ -67,11 +74,7 @@ bool collect(const KernelModel &Model, const Node &Tree, const Object &Local, Re
 } // namespace
 
 ArrayRef<const Node *> writesIn(const KernelModel &Model, Span Part, const Object &Local) {
-  const ArrayRef<const Node *> All = Model.writesOf(Local);
-  const auto From = [&](unsigned Index) {
-    return llvm::partition_point(All, [&](const Node *Write) { return Write->Index < Index; });
-  };
-  return {From(Part.Begin), From(Part.End)};
+  return within(Model.writesOf(Local), Part);
 }
 
 bool isInSwitchBody(const Node &Sequence) {
@@ -104,9 +107,13 @@ Version versionOnEntry(const KernelModel &Model, const Node &Loop, const Object 
 Version versionAt(const KernelModel &Model, const Node &Use, const Object &Local) {
   if (Local.Escaped)
     return {Version::Merged, &Use};
+  const ArrayRef<const Node *> All = Model.writesOf(Local);
   for (const Node *Child = &Use; const Node *Parent = Child->Parent; Child = Parent) {
+    const ArrayRef<const Node *> Near = within(All, Parent->span());
+    if (Near.empty() && Parent->What != Node::Loop)
+      continue;
     for (const Node *Earlier : predecessors(*Child))
-      if (!writesIn(Model, Earlier->span(), Local).empty())
+      if (!within(Near, Earlier->span()).empty())
         return isInSwitchBody(*Parent) ? Version{Version::Merged, Earlier} : versionAfter(Model, *Earlier, Local);
     if (Parent->repeats(*Child))
       return writesIn(Model, repeated(*Parent), Local).empty() ? versionOnEntry(Model, *Parent, Local)
@@ -117,13 +124,17 @@ Version versionAt(const KernelModel &Model, const Node &Use, const Object &Local
 
 ReachingWrites reachingWrites(const KernelModel &Model, const Node &Use, const Object &Local) {
   ReachingWrites Found;
-  if (const ArrayRef<const Node *> All = Model.writesOf(Local); All.size() == 1) {
+  const ArrayRef<const Node *> All = Model.writesOf(Local);
+  if (All.size() == 1) {
     Found.Writes.insert(All.front());
     return Found;
   }
   for (const Node *Child = &Use; const Node *Parent = Child->Parent; Child = Parent) {
+    const ArrayRef<const Node *> Near = within(All, Parent->span());
+    if (Near.empty())
+      continue;
     for (const Node *Earlier : predecessors(*Child))
-      if (collect(Model, *Earlier, Local, Found) && !isInSwitchBody(*Parent))
+      if (!within(Near, Earlier->span()).empty() && collect(Model, *Earlier, Local, Found) && !isInSwitchBody(*Parent))
         return Found;
     if (!Parent->repeats(*Child))
       continue;

@@ -303,6 +303,7 @@ ArrayRef<Sampler::ThreadBound> Sampler::threadBounds() {
     return *ThreadBounds;
   const KernelModel &Model = Values.model();
   std::vector<ThreadBound> &Found = ThreadBounds.emplace();
+  llvm::DenseMap<const Node *, SmallVector<Sample, 0>> RunsByLoop;
   for (const Node &Access : Model.nodes()) {
     if (!Access.onlyTouches(Space::Shared) || !Access.Place || Access.Targets.size() != 1 || Access.Targets[0]->Dynamic)
       continue;
@@ -310,9 +311,12 @@ ArrayRef<Sampler::ThreadBound> Sampler::threadBounds() {
     const int64_t Room = Model.context().getTypeSizeInChars(Array).getQuantity() - Access.Size;
     const Polynomial Address = Values.address(Access);
     // The second iteration is the one that reaches the far half of a double buffer.
-    SmallVector<Sample> Runs = {lastRunOf(Access, {})};
-    for (const Node *Loop = Access.enclosingLoop(); Loop; Loop = Loop->enclosingLoop())
-      Runs.emplace_back(Sample(Runs.front())).Finished[Loop] = 1;
+    SmallVector<Sample, 0> &Runs = RunsByLoop[Access.enclosingLoop()];
+    if (Runs.empty()) {
+      Runs.push_back(lastRunOf(Access, {}));
+      for (const Node *Loop = Access.enclosingLoop(); Loop; Loop = Loop->enclosingLoop())
+        Runs.emplace_back(Sample(Runs.front())).Finished[Loop] = 1;
+    }
     for (const Sample &At : Runs) {
       const std::optional<Polynomial> Reach = inThreadIndices(Address, At);
       // An access that even the first thread would make out of bounds is one that its guards never let happen.

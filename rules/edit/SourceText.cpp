@@ -166,6 +166,10 @@ const SourceText::Outline &SourceText::outline(FileID File) const {
     for (size_t At = Comment.find("NOLINT"); At != StringRef::npos; At = Comment.find("NOLINT", At + 1))
       Found.Suppressions.push_back(Offset + At);
   }
+  // Pragmas in the code matter to nobody here, and every finding would have to walk past them.
+  llvm::erase_if(Found.Directives, [&](const auto &Each) {
+    return Each.first == "pragma" && Found.FirstCode && Each.second.Begin > *Found.FirstCode;
+  });
   return Found;
 }
 
