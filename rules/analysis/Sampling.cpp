@@ -240,8 +240,8 @@ bool Sampler::holdsForAll(const Polynomial &Condition, bool Wanted, const Sample
   return inputsOf(Made.Operands[RightIsGreater]) == Argument;
 }
 
-std::optional<Span> Sampler::allReach(const Node &Inner, const Sample &At) {
-  Span Scope = Values.model().root().span();
+bool Sampler::allReach(const Node &Inner, const Sample &At, ThreadBound &Bound) {
+  Span &Scope = Bound.Scope;
   // Governed holds the nodes that run only if the decision goes this way.
   const auto Decides = [&](const Node &Child, bool Runs, Span Governed) {
     const std::optional<bool> Needed = neededOfParent(Child);
@@ -250,16 +250,17 @@ std::optional<Span> Sampler::allReach(const Node &Inner, const Sample &At) {
       return false;
     if (!holdsForAll(*Condition, *Needed == Runs, At, true))
       Scope = {std::max(Scope.Begin, Governed.Begin), std::min(Scope.End, Governed.End)};
+    Bound.AtEdge |= (inputsOf(*Condition) & ThreadIndex) && (inputsOf(*Condition) & Argument);
     return true;
   };
   for (const Node *Child = &Inner; Child->Parent; Child = Child->Parent)
     if (Child->Parent->What == Node::Switch || (neededOfParent(*Child) && !Decides(*Child, true, Child->span())))
-      return std::nullopt;
+      return false;
   // A jump that comes later can still cut off the iteration that is sampled.
   const Node *Outermost = &Inner;
   while (Outermost->enclosingLoop())
     Outermost = Outermost->enclosingLoop();
-  const bool Reached = llvm::all_of(Values.model().nodes({0, Outermost->End}), [&](const Node &Jump) {
+  return llvm::all_of(Values.model().nodes({0, Outermost->End}), [&](const Node &Jump) {
     if (!Jump.Target || !Jump.Target->contains(Inner))
       return true;
     for (const Node *Child = &Jump; !Child->contains(Inner); Child = Child->Parent)
@@ -270,7 +271,6 @@ std::optional<Span> Sampler::allReach(const Node &Inner, const Sample &At) {
       }
     return false;
   });
-  return Reached ? std::optional(Scope) : std::nullopt;
 }
 
 std::optional<Polynomial> Sampler::inThreadIndices(const Polynomial &Value, const Sample &At) {
@@ -322,13 +322,13 @@ ArrayRef<Sampler::ThreadBound> Sampler::threadBounds() {
       // An access that even the first thread would make out of bounds is one that its guards never let happen.
       if (!Reach || Reach->constant() || valueOf(*Reach, {.Block = {1, 1, 1}}).value_or(Room + 1) > Room)
         continue;
-      const Polynomial Fact = Polynomial(Room) - *Reach;
+      ThreadBound Bound = {Polynomial(Room) - *Reach, Model.root().span()};
       const auto HoldsEverywhere = [&](const ThreadBound &Known) {
-        return Known.Fact == Fact && Known.Scope.Begin == 0 && Known.Scope.End == Model.root().End;
+        return Known.Fact == Bound.Fact && !Known.AtEdge && Known.Scope.Begin == 0 &&
+               Known.Scope.End == Model.root().End;
       };
-      if (llvm::none_of(Found, HoldsEverywhere))
-        if (const std::optional<Span> Scope = allReach(Access, At))
-          Found.push_back({Fact, *Scope});
+      if (llvm::none_of(Found, HoldsEverywhere) && allReach(Access, At, Bound))
+        Found.push_back(std::move(Bound));
     }
   }
   return Found;

@@ -23,6 +23,7 @@ public:
   struct ThreadBound {
     Polynomial Fact;
     Span Scope;
+    bool AtEdge = false; ///< It holds only if a guard such as `x < n` lets a whole block through for some input.
   };
 
   explicit Sampler(Arithmetic &Values) : Values(Values) {}
@@ -56,8 +57,8 @@ private:
   std::optional<int64_t> valueOf(unsigned Number, const Sample &At);
   const Polynomial *conditionOf(const Node &Guard);
   bool holdsForAll(const Polynomial &Condition, bool Wanted, const Sample &At, bool InAnyMode);
-  /// If all threads reach Inner, the nodes that run only in modes in which they do.
-  std::optional<Span> allReach(const Node &Inner, const Sample &At);
+  /// Whether all threads reach Inner. Bound's scope becomes the nodes that run only in modes in which they do.
+  bool allReach(const Node &Inner, const Sample &At, ThreadBound &Bound);
   std::optional<Polynomial> inThreadIndices(const Polynomial &Value, const Sample &At);
 
   Arithmetic &Values;

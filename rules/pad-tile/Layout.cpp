@@ -4,10 +4,14 @@
 namespace memlift::padding {
 namespace {
 
-/// Whether a launch in the file has a wider block than the bound allows, so that its guards keep threads out.
-bool isRefuted(const Kernel &In, Sampler &Samples, const Polynomial &Bound) {
-  const int64_t Width = In.BlockWidth.value_or(0);
-  return Width && Samples.valueOf(Bound, {.Thread = {Width - 1, 0, 0}, .Block = {Width, 1, 1}}).value_or(0) < 0;
+/// A guard may keep some threads out for every input, which only a launch can show. A flat index is free to cross rows,
+/// so it needs a launch in the file that keeps the bound. A subscript that leaves its row is undefined in C++.
+bool canRestOn(const Kernel &In, Sampler &Samples, const Tile &Of, const Sampler::ThreadBound &Bound) {
+  if (!In.BlockWidth)
+    return !Bound.AtEdge || !Of.Flat;
+  const int64_t Width = *In.BlockWidth, Height = Bound.AtEdge ? std::max<int64_t>(In.Demand.Threads / Width, 1) : 1;
+  return Samples.valueOf(Bound.Fact, {.Thread = {Width - 1, Height - 1, 0}, .Block = {Width, Height, 1}}).value_or(0) >=
+         0;
 }
 
 bool staysInRow(Kernel &In, Sampler &Samples, const Tile &Of, const TileAccess &Access) {
@@ -21,9 +25,9 @@ bool staysInRow(Kernel &In, Sampler &Samples, const Tile &Of, const TileAccess &
     if (Values.isNonNegative(Claim, Known))
       return true;
     Facts More = Known;
-    for (const auto &[Bound, Scope] : Samples.threadBounds())
-      if (Scope.contains(Access.At->Index) && !isRefuted(In, Samples, Bound))
-        More.push_back(Bound);
+    for (const Sampler::ThreadBound &Bound : Samples.threadBounds())
+      if (Bound.Scope.contains(Access.At->Index) && canRestOn(In, Samples, Of, Bound))
+        More.push_back(Bound.Fact);
     return Values.isNonNegative(Claim, More);
   };
   return Proves(Column) && Proves(Polynomial(Of.RowBytes - Access.Bytes) - Column);

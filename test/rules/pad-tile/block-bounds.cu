@@ -58,3 +58,18 @@ __global__ void shortInput(const float *in, int n, float *out) {
   out[X] = s[X % T * T + X / T % T] + bias[0];
 }
 void launch(const float *in, float *out) { shortInput<<<1, 256>>>(in, T, out); }
+
+// With no launch in sight, the guard says nothing about the block.
+// CHECK-LABEL: void unseenLaunch(
+// memlift-launch: unseenLaunch<<<1, 256>>>(data(1024), 32, zeros(256))
+__global__ void unseenLaunch(const float *in, int n, float *out) {
+  __shared__ float s[T * T], bias[T];
+  const int i = blockIdx.x * blockDim.x + X;
+  if (i < n)
+    bias[X] = in[i];
+  for (int r = 0; r < T; r += 8)
+    // CHECK: s[(r * T + X) / T * (T + 1) + (r * T + X) % T] = in[r * T + X];
+    s[r * T + X] = in[r * T + X];
+  __syncthreads();
+  out[X] = s[X % T * T + X / T % T] + bias[0];
+}
