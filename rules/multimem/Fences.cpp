@@ -33,7 +33,8 @@ bool mayBeOfStoredType(const ASTContext &Context, const Broadcast &Site, const N
   return !Own || llvm::any_of(Site.Stores, [&](const PeerStore &Each) {
     const Type *Stored = materialOf(Each.Value->getType(), Context);
     const Type *Declared = materialOf(Each.From.Load->getType()->getPointeeType(), Context);
-    return !Stored || Stored == Own || Declared == Own;
+    // A vector that is stored into untyped memory may only be the means of moving 16 bytes.
+    return !Stored || Stored == Own || Declared == Own || (!Declared && Each.Value->getType()->isRecordType());
   });
 }
 

@@ -156,6 +156,20 @@ __global__ void packed(const Halves *__restrict__ in, __half **peers, __half *mc
   for (int p = 0; p < 2; ++p) reinterpret_cast<Halves *>(peers[p])[threadIdx.x] = v;
 }
 
+// The table does not say what the replicas hold, and the float4 may only carry halves.
+// CHECK-LABEL: untyped(
+// CHECK:      memlift::multicast_store(
+// CHECK:      memlift::alias_fence();
+// CHECK:      own[0] = own[1];
+// memlift-launch: untyped<<<1, 4>>>(data(4), replicas(2, 64), multicast(1), data(2))
+// memlift-multicast: mc maps peers[0..2)
+__global__ void untyped(const float4 *__restrict__ in, void **peers, void *mc, __half *own) {
+  const float4 v = in[threadIdx.x];
+  for (int p = 0; p < 2; ++p) static_cast<float4 *>(peers[p])[threadIdx.x] = v;
+  __syncthreads();
+  if (threadIdx.x == 0) own[0] = own[1];
+}
+
 // A peer's kernel may read once it sees the flag.
 // CHECK-LABEL: signals(
 // CHECK:      memlift::multicast_store(*mc, 5);
