@@ -38,7 +38,7 @@ private:
   }
 
   bool hasUniqueName(const NamedDecl &Declared) const {
-    return memlift::hasUniqueName(Declared, *Loop.host().Function);
+    return memlift::hasUniqueName(Declared, Loop.host());
   }
 
   std::optional<Reason> declaration() {
@@ -211,7 +211,7 @@ private:
           Result.Aliases.push_back(Declaration);
       }
     }
-    for (const LambdaExpr *Lambda : lambdasIn(*Loop.host().Function->getBody()))
+    for (const LambdaExpr *Lambda : lambdasIn(Loop.host()))
       if (Lambda->getCaptureDefault() != LCD_ByRef &&
           llvm::any_of(mentionsIn(Lambda), [&](const Mention &Use) { return Use.Decl == Result.Variable; }))
         return because("is named in a lambda that does not capture by reference", Lambda->getBeginLoc());
