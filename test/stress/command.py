@@ -15,8 +15,8 @@ class Crash(Exception):
     """memlift died, hung or printed no report."""
 
 
-def memlift(program: str, folder: Path, action: str, *arguments: str) -> dict[str, Any]:
-    command = [program, action, "--device=cpu", "--format=json", "-j1", *arguments]
+def memlift(program: str, folder: Path, action: str, *arguments: str, device: str = "cpu") -> dict[str, Any]:
+    command = [program, action, f"--device={device}", "--format=json", "-j1", *arguments]
     try:
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=HANG_SECONDS, check=False)
     except subprocess.TimeoutExpired as error:

@@ -117,7 +117,7 @@ def run_batch(options: argparse.Namespace, kernels: list[AnyKernel], settings: t
             *["--unsafe"] * options.unsafe,
             *settings,
         ]
-        report = memlift(options.memlift, folder, "fix", "rewritten.cu", *flags)
+        report = memlift(options.memlift, folder, "fix", "rewritten.cu", *flags, device=options.device)
         outcomes = [judge(kernel, family.rule_for(kernel), report) for kernel in kernels]
     except Crash as crash:
         outcomes = [Outcome(kernel, "crash", str(crash)) for kernel in kernels]
@@ -175,6 +175,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--hazard", choices=["any", *ALL_HAZARDS], help="only kernels with this hazard")
     parser.add_argument("--unsafe", action="store_true", help="pass it to memlift, so that aliased outputs go wrong")
+    parser.add_argument("--device", choices=["cpu", "gpu"], default="cpu", help="gpu checks on both")
     parser.add_argument("--batch", type=int, default=50, help="kernels in one file (default: %(default)s)")
     parser.add_argument("--jobs", type=int, default=2, help="files at once (default: %(default)s)")
     parser.add_argument("--require", type=int, default=70, metavar="PERCENT", help="of hazard-free kernels `same`")
