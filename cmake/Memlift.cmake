@@ -20,13 +20,34 @@ target_link_libraries(memliftLLVM INTERFACE memliftFlags LLVM)
 add_library(memliftClang INTERFACE)
 target_link_libraries(memliftClang INTERFACE ${MEMLIFT_CLANG_LIBRARY} memliftLLVM)
 
-# Clang's AST headers take longer to compile than most of our files, so they are compiled once.
-file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/ClangHeaders.cpp CONTENT "")
-add_library(memliftClangHeaders OBJECT ${PROJECT_BINARY_DIR}/ClangHeaders.cpp)
-target_link_libraries(memliftClangHeaders PRIVATE memliftClang)
-target_compile_options(memliftClangHeaders PRIVATE -O1)
-target_precompile_headers(memliftClangHeaders PRIVATE <clang/AST/AST.h> <clang/AST/Attr.h>
-                          <clang/ASTMatchers/ASTMatchFinder.h> <clang/Lex/Lexer.h> <llvm/Support/FormatVariadic.h>)
+# LLVM's and Clang's headers take longer to compile than most of our files, so they are compiled once. Ours never join
+# them: clang-tidy does not look inside a precompiled header.
+set(MEMLIFT_LLVM_HEADERS
+    <deque> <list> <map> <mutex> <random> <set> <unordered_map> <llvm/ADT/MapVector.h> <llvm/ADT/SetVector.h>
+    <llvm/ADT/SmallPtrSet.h> <llvm/ADT/StringExtras.h> <llvm/ADT/StringSet.h> <llvm/Support/Error.h>
+    <llvm/Support/FileSystem.h> <llvm/Support/FormatVariadic.h> <llvm/Support/JSON.h> <llvm/Support/MemoryBuffer.h>
+    <llvm/Support/Path.h> <llvm/Support/Regex.h>)
+
+function(memlift_precompile name)
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/${name}.cpp CONTENT "")
+  add_library(${name} OBJECT ${PROJECT_BINARY_DIR}/${name}.cpp)
+  target_link_libraries(${name} PRIVATE memliftFlags)
+  target_compile_options(${name} PRIVATE -O1)
+  target_precompile_headers(${name} PRIVATE ${ARGN})
+endfunction()
+
+memlift_precompile(memliftLLVMHeaders ${MEMLIFT_LLVM_HEADERS})
+# Not the AST matchers: every file that loads them generates code for all of them, some 3000 functions.
+memlift_precompile(memliftClangHeaders ${MEMLIFT_LLVM_HEADERS} <clang/AST/AST.h> <clang/AST/Attr.h>
+                   <clang/AST/CXXInheritance.h> <clang/AST/DeclFriend.h> <clang/AST/ParentMapContext.h>
+                   <clang/Basic/SourceManager.h> <clang/Lex/Lexer.h> <llvm/ADT/SmallSet.h>)
+
+# For a target whose time goes to other code than its own. A precompiled header only loads under the flags that it was
+# built with, so a program gets a library's -fPIC.
+function(memlift_use_llvm_headers name)
+  target_compile_options(${name} PRIVATE -O1 -fPIC)
+  target_precompile_headers(${name} REUSE_FROM memliftLLVMHeaders)
+endfunction()
 
 # A static library that reads Clang's AST. Its time goes to Clang's parser, so -O1 costs nothing and builds faster.
 function(memlift_clang_library name)

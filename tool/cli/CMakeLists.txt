@@ -14,4 +14,4 @@ add_executable(
   Verify.cpp)
 target_link_libraries(memlift PRIVATE memliftTune)
 # Its time goes to the compilers that it runs.
-target_compile_options(memlift PRIVATE -O1)
+memlift_use_llvm_headers(memlift)

@@ -1,4 +1,4 @@
 add_library(memliftTune STATIC Building.cpp Measuring.cpp Planning.cpp Ranking.cpp Record.cpp Search.cpp)
 target_link_libraries(memliftTune PUBLIC memliftProject)
 # Its time goes to the compilers that it runs.
-target_compile_options(memliftTune PRIVATE -O0)
+memlift_use_llvm_headers(memliftTune)

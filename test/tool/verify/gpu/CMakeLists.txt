@@ -2,6 +2,6 @@
 add_library(memliftDriverDouble MODULE driver/Abi.cpp driver/Double.cpp driver/Image.cpp)
 target_include_directories(memliftDriverDouble SYSTEM PRIVATE ${MEMLIFT_CUDA_INCLUDE_DIR})
 target_link_libraries(memliftDriverDouble PRIVATE memliftCpu memliftLLVM)
-target_compile_options(memliftDriverDouble PRIVATE -O1)
+memlift_use_llvm_headers(memliftDriverDouble)
 set_target_properties(memliftDriverDouble PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test/driver)
