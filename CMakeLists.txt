@@ -1,4 +1,10 @@
 cmake_minimum_required(VERSION 3.24)
+
+if(NOT CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
+  include(cmake/Subproject.cmake)
+  return()
+endif()
+
 project(memlift VERSION 0.1.0 LANGUAGES C CXX)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -21,5 +27,10 @@ add_subdirectory(tool/verify/gpu)
 add_subdirectory(tool/verify)
 add_subdirectory(tool/project)
 add_subdirectory(tool/tune)
+add_subdirectory(tool/setup)
 add_subdirectory(tool/cli)
-add_subdirectory(test)
+
+option(MEMLIFT_BUILD_TESTS "Build the tests" ON)
+if(MEMLIFT_BUILD_TESTS)
+  add_subdirectory(test)
+endif()

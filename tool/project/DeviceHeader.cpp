@@ -22,20 +22,6 @@ std::string stamped(StringRef Text, StringRef Version) {
       .str();
 }
 
-enum class Copy { Usable, Outdated, Edited, Foreign };
-
-Copy classify(std::string Text) {
-  erase(Text, '\r'); // As git checks it out on Windows.
-  auto [Body, Stamp] = StringRef(Text).rsplit(StampStart);
-  StringRef VersionText = Stamp.split(',').first;
-  VersionTuple Version, Own;
-  if (Body == deviceHeader())
-    return Copy::Usable;
-  if (Version.tryParse(VersionText) || Own.tryParse(MEMLIFT_VERSION) || Text != stamped(Body, VersionText))
-    return Body.contains("namespace memlift") ? Copy::Edited : Copy::Foreign;
-  return Version > Own ? Copy::Usable : Copy::Outdated;
-}
-
 /// The folder above which a copy is neither looked for nor put.
 std::string projectOf(const std::string &File, const Selection &Files) {
   for (std::string Folder = folderOf(File); Folder != "/"; Folder = folderOf(Folder))
@@ -92,7 +78,7 @@ std::vector<std::string> directivesFor(const std::string &Header, const std::set
 
 /// Returns whether rewritten code can use what is at Path, or will be there.
 bool prepareCopy(const std::string &Path, HeaderPlan &Plan, Problems &Trouble) {
-  std::string Current = stamped(deviceHeader(), MEMLIFT_VERSION);
+  std::string Current = stampedHeader();
   if (!sys::fs::exists(Path)) {
     Plan.Texts[Path] = Current;
     return true;
@@ -102,17 +88,17 @@ bool prepareCopy(const std::string &Path, HeaderPlan &Plan, Problems &Trouble) {
     Trouble.error(Path, toString(Text.takeError()));
     return false;
   }
-  switch (classify(*Text)) {
-  case Copy::Usable:
+  switch (classifyHeader(*Text)) {
+  case HeaderCopy::Usable:
     return true;
-  case Copy::Outdated:
+  case HeaderCopy::Outdated:
     Plan.Texts[Path] = Current;
     Plan.Replaced[Path] = std::move(*Text);
     return true;
-  case Copy::Edited:
+  case HeaderCopy::Edited:
     Trouble.warn(Path, "this copy has been edited, so it is used as it is; delete it to get memlift's current one");
     return true;
-  case Copy::Foreign:
+  case HeaderCopy::Foreign:
     Trouble.error(Path, "this is not memlift's header, and rewritten code needs the name; rename the file");
     return false;
   }
@@ -120,6 +106,20 @@ bool prepareCopy(const std::string &Path, HeaderPlan &Plan, Problems &Trouble) {
 }
 
 } // namespace
+
+std::string stampedHeader() { return stamped(deviceHeader(), MEMLIFT_VERSION); }
+
+HeaderCopy classifyHeader(std::string Text) {
+  erase(Text, '\r'); // As git checks it out on Windows.
+  auto [Body, Stamp] = StringRef(Text).rsplit(StampStart);
+  StringRef VersionText = Stamp.split(',').first;
+  VersionTuple Version, Own;
+  if (Body == deviceHeader())
+    return HeaderCopy::Usable;
+  if (Version.tryParse(VersionText) || Own.tryParse(MEMLIFT_VERSION) || Text != stamped(Body, VersionText))
+    return Body.contains("namespace memlift") ? HeaderCopy::Edited : HeaderCopy::Foreign;
+  return Version > Own ? HeaderCopy::Usable : HeaderCopy::Outdated;
+}
 
 HeaderPlan planHeader(const Selection &Files, Survey &Found, Problems &Trouble) {
   HeaderPlan Plan;
@@ -134,6 +134,7 @@ HeaderPlan planHeader(const Selection &Files, Survey &Found, Problems &Trouble) 
   std::map<std::string, std::set<std::string>> ReachedIn;
   std::map<std::string, std::vector<std::string>> HomelessByProject;
   for (auto &[File, Use] : Plan.ByFile) {
+    Use.Style = ProjectStyle(File, Trouble);
     ReachedIn[File].insert(folderOf(File));
     for (const Unit &Parsed : Found.Units) {
       if (!Parsed.reads(File))

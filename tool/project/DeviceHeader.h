@@ -4,14 +4,22 @@
 // functions, so an older copy that still matches its checksum is replaced, and any other is left as it is.
 #pragma once
 
+#include "tool/project/Format.h"
 #include "tool/project/Survey.h"
 
 namespace memlift {
+
+/// The text of a new copy.
+std::string stampedHeader();
+
+enum class HeaderCopy { Usable, Outdated, Edited, Foreign };
+HeaderCopy classifyHeader(std::string Text);
 
 struct HeaderPlan {
   struct Use {
     std::vector<std::string> Directives; ///< The lines that include it.
     std::set<std::string> Copies;        ///< The copies that the file will be compiled with.
+    ProjectStyle Style;                  ///< Read once, so that what is written is what was checked.
   };
   std::map<std::string, Use> ByFile; ///< For each edited file.
   FileTexts Texts;                   ///< The copies that are new or out of date.
