@@ -19,6 +19,7 @@ config.environment["PATH"] = os.pathsep.join(
         config.test_tools_dir,
         os.environ["PATH"],
         config.cuda_tools_dir,
+        os.path.join(os.path.dirname(config.test_source_root), ".toolchain", "bin"),
     ]
 )
 if shutil.which("clang-tidy", path=config.llvm_tools_dir):
@@ -33,3 +34,6 @@ config.substitutions.append(("%{python}", config.python))
 config.substitutions.append(("%{tile-rules}", "--rules=pipeline,async-copy,pad-tile"))
 # Runs the rest of the line, and prints "exit N" for FileCheck.
 config.substitutions.append(("%{status}", """sh -c '"$@"; echo "exit $?"' sh"""))
+# The build folder may lie in the checkout, whose style would then apply to the files that tests rewrite.
+with open(os.path.join(config.test_exec_root, ".clang-format"), "w", encoding="utf-8") as style:
+    style.write("DisableFormat: true\n")

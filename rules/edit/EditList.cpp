@@ -1,5 +1,7 @@
 #include "rules/edit/EditList.h"
 
+#include "rules/edit/LineEnding.h"
+
 namespace memlift {
 namespace {
 
@@ -138,9 +140,7 @@ std::vector<Edit> EditList::finish() const {
 
   std::vector<Edit> Edits;
   for (const auto &[Range, Text] : Joined) {
-    const StringRef Buffer = Source->buffer(Range.File);
-    const size_t LineEnd = std::min(Buffer.find('\n', Range.Begin), Buffer.rfind('\n'));
-    const bool UsesReturns = LineEnd != StringRef::npos && Buffer.take_front(LineEnd).ends_with("\r");
+    const bool UsesReturns = lineEndingAt(Source->buffer(Range.File), Range.Begin) != "\n";
     Snippet Final = UsesReturns ? withCarriageReturns(Text) : Text;
     Edits.push_back({Source->locate(Source->location(Range)).File, Range.Begin, Range.End - Range.Begin,
                      std::move(Final.Text), std::move(Final.Sites)});

@@ -12,7 +12,9 @@ memlift_clang_library(
   Command.cpp
   Compile.cpp
   DeviceHeader.cpp
+  Dialect.cpp
   Draft.cpp
+  Format.cpp
   IncludeScan.cpp
   Losses.cpp
   Mirror.cpp
@@ -21,6 +23,7 @@ memlift_clang_library(
   Parse.cpp
   Paths.cpp
   Process.cpp
+  Progress.cpp
   PtxLines.cpp
   Resources.cpp
   Selection.cpp

@@ -1,5 +1,6 @@
 #include "tool/project/Draft.h"
 
+#include "rules/edit/LineEnding.h"
 #include "tool/project/Padding.h"
 #include "tool/project/Paths.h"
 
@@ -19,7 +20,7 @@ struct PendingEdit {
 Edit includeEdit(const Location &Place, StringRef Text, ArrayRef<std::string> Directives) {
   constexpr StringLiteral ByteOrderMark = "\xEF\xBB\xBF";
   unsigned Offset = !Place.Offset && Text.starts_with(ByteOrderMark) ? ByteOrderMark.size() : Place.Offset;
-  StringRef Ending = Text.detectEOL();
+  StringRef Ending = lineEndingAt(Text, Offset);
   StringRef NextLine = Text.substr(Offset).split('\n').first.trim();
   bool SetApart = !NextLine.empty() && !NextLine.starts_with("#include");
   return {Place.File, Offset, 0, (join(Directives, Ending) + Ending + (SetApart ? Ending : "")).str()};
@@ -78,13 +79,55 @@ void markPadding(const Finding &Padding, Draft &Result) {
   Result.Sites.push_back({&Padding, Padding.Where.File, Line, Line, SiteKind::PaddedTile});
 }
 
-Error apply(const std::string &File, StringRef Original, ArrayRef<PendingEdit> Edits, Draft &Result) {
+unsigned lineAt(StringRef Text, size_t Offset) { return Text.take_front(Offset).count('\n') + 1; }
+
+/// Makes the edits of ProjectStyle::layOut. Each of the file's sites keeps the lines that its own lines turn into.
+void applyLayout(const std::string &File, ArrayRef<Edit> Layout, Draft &Result) {
+  if (Layout.empty())
+    return;
+  std::string &Text = Result.Files[File];
+  const std::string Whole = std::exchange(Text, "");
+  StringRef Before = Whole;
+  std::vector<unsigned> Origins;
+  LineOrigins Lines(Origins);
+  size_t Copied = 0;
+  for (const Edit &Change : Layout) {
+    Text += Before.slice(Copied, Change.Offset).str() + Change.Text;
+    Lines.copied(Before.slice(Copied, Change.Offset));
+    Lines.replaced(Before.substr(Change.Offset, Change.Length), Change.Text);
+    Copied = Change.Offset + Change.Length;
+  }
+  Text += Before.substr(Copied);
+  Lines.copied(Before.substr(Copied));
+  for (unsigned &Line : Origins)
+    Line = Result.OriginalLines[File][Line - 1];
+  Result.OriginalLines[File] = std::move(Origins);
+
+  auto NewLineOf = [&](const char *Letter) {
+    size_t Offset = Letter - Before.data();
+    unsigned Line = lineAt(Before, Offset);
+    for (const Edit &Change : Layout)
+      if (Change.Offset + Change.Length <= Offset)
+        Line += StringRef(Change.Text).count('\n') - Before.substr(Change.Offset, Change.Length).count('\n');
+    return Line;
+  };
+  SmallVector<StringRef> OldLines(split(Before, '\n'));
+  for (Draft::Site &Marked : Result.Sites)
+    if (Marked.File == File) {
+      StringRef Last = OldLines[Marked.LastLine - 1].rtrim();
+      Marked.FirstLine = NewLineOf(OldLines[Marked.FirstLine - 1].ltrim().begin());
+      Marked.LastLine = NewLineOf(Last.end() - !Last.empty());
+    }
+}
+
+Error apply(const std::string &File, StringRef Original, ArrayRef<PendingEdit> Edits, const ProjectStyle &Style,
+            Draft &Result) {
   // Insertions at one offset keep their order, and come before a replacement there.
   std::multimap<std::pair<unsigned, unsigned>, PendingEdit> InOrder;
   for (const PendingEdit &Pending : Edits)
     InOrder.emplace(std::pair(Pending.Change.Offset, Pending.Change.Length), Pending);
   std::string &Text = Result.Files[File];
-  auto LineAt = [&](size_t Offset) { return unsigned(StringRef(Text).take_front(Offset).count('\n') + 1); };
+  std::vector<Edit> Made;
   LineOrigins Lines(Result.OriginalLines[File]);
   size_t Copied = 0;
   for (const auto &[Change, From] : make_second_range(InOrder)) {
@@ -99,11 +142,13 @@ Error apply(const std::string &File, StringRef Original, ArrayRef<PendingEdit> E
     Copied = Change.Offset + Change.Length;
     for (const Edit::Site &Copy : Change.Sites)
       for (const Finding *Found : From)
-        Result.Sites.push_back({Found, File, LineAt(Start + Copy.Offset),
-                                LineAt(Start + Copy.Offset + std::max(Copy.Length, 1u) - 1), Copy.Kind});
+        Result.Sites.push_back({Found, File, lineAt(Text, Start + Copy.Offset),
+                                lineAt(Text, Start + Copy.Offset + std::max(Copy.Length, 1u) - 1), Copy.Kind});
+    Made.push_back(Change);
   }
   Text += Original.substr(Copied);
   Lines.copied(Original.substr(Copied));
+  applyLayout(File, Style.layOut(Original, Made), Result);
   return Error::success();
 }
 
@@ -137,7 +182,7 @@ Expected<Draft> draft(ArrayRef<const Finding *> Findings, const FileTexts &Sourc
     const HeaderPlan::Use &Use = Header.ByFile.at(File);
     if (auto Place = Includes.find(File); Place != Includes.end())
       Edits.insert(Edits.begin(), {includeEdit(Place->second, Sources.at(File), Use.Directives)});
-    if (Error Failure = apply(File, Sources.at(File), Edits, Result))
+    if (Error Failure = apply(File, Sources.at(File), Edits, Use.Style, Result))
       return Failure;
     for (const std::string &Copy : Use.Copies)
       if (auto Text = Header.Texts.find(Copy); Text != Header.Texts.end() && UseHeader.contains(File))
