@@ -11,6 +11,8 @@ constexpr StringRef Blanks = " \t", ByteOrderMark = "\xEF\xBB\xBF";
 
 bool isBlank(StringRef Text) { return Text.trim().empty(); }
 
+unsigned firstLineStart(StringRef Text) { return Text.starts_with(ByteOrderMark) ? ByteOrderMark.size() : 0; }
+
 /// The statement whose last token ends this one.
 const Stmt *lastStatement(const Stmt *Source) {
   if (const auto *If = dyn_cast<IfStmt>(Source))
@@ -88,7 +90,8 @@ std::optional<TextRange> SourceText::statement(const Node &Statement) const {
 }
 
 unsigned SourceText::lineStart(FileID File, unsigned Offset) const {
-  return buffer(File).take_front(Offset).rfind('\n') + 1;
+  const StringRef Before = buffer(File).take_front(Offset);
+  return std::max<unsigned>(Before.rfind('\n') + 1, firstLineStart(Before));
 }
 
 StringRef SourceText::indentation(TextRange Range) const {
@@ -111,7 +114,7 @@ bool SourceText::startsLine(TextRange Range) const {
 TextRange SourceText::commentsAbove(TextRange Range) const {
   const StringRef Text = buffer(Range.File);
   unsigned Begin = lineStart(Range.File, Range.Begin);
-  while (Begin) {
+  while (Begin > firstLineStart(Text)) {
     unsigned Above = lineStart(Range.File, Begin - 1);
     const StringRef Line = Text.slice(Above, Begin).trim();
     if (Line.ends_with("*/")) {
@@ -192,7 +195,7 @@ std::optional<SourceLocation> SourceText::findDirective(TextRange Range) const {
 TextRange SourceText::includePoint(TextRange Use) const {
   // The header goes behind the last #include of the file's opening directives, in a branch that Use is in too.
   const StringRef Text = buffer(Use.File);
-  const unsigned First = Text.starts_with(ByteOrderMark) ? ByteOrderMark.size() : 0;
+  const unsigned First = firstLineStart(Text);
   const unsigned Code = std::min(Use.Begin, outline(Use.File).FirstCode.value_or(Use.Begin));
 
   SmallVector<std::optional<unsigned>> Branches(1);

@@ -15,10 +15,10 @@ namespace {
 
 /// Unity builds and generated sources include the project's files by absolute paths.
 std::string includeFrom(StringRef Root, StringRef Text) {
-  static const Regex Directive("^[ \t]*#[ \t]*include[ \t]*[\"<]/");
+  static const Regex Directive("^(\xEF\xBB\xBF)?[ \t]*#[ \t]*include[ \t]*[\"<]/");
   std::string Result;
   for (StringRef Line : split(Text, '\n')) {
-    SmallVector<StringRef, 1> Match;
+    SmallVector<StringRef, 2> Match;
     size_t PathStart = Directive.match(Line, &Match) ? Match.front().size() - 1 : Line.size();
     Result += (Line.take_front(PathStart) + (Match.empty() ? "" : Root) + Line.drop_front(PathStart) + "\n").str();
   }

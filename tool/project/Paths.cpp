@@ -54,6 +54,14 @@ Expected<std::string> readFile(StringRef Path) {
   return (*Buffer)->getBuffer().str();
 }
 
+Error checkSourceSize(StringRef Path) {
+  constexpr uint64_t MaxMebibytes = 64;
+  if (uint64_t Bytes = 0; !sys::fs::file_size(Path, Bytes) && Bytes > MaxMebibytes << 20)
+    return createStringError(shownPath(Path) + " is larger than the limit of " + Twine(MaxMebibytes) +
+                             " MiB for a source or a header; keep the kernels apart from so much text");
+  return Error::success();
+}
+
 Error createFile(StringRef Path, StringRef Text) {
   std::error_code Failure = sys::fs::remove(Path);
   if (!Failure) {

@@ -7,6 +7,7 @@
 #include "tool/project/Survey.h"
 #include "tool/project/TidyConfig.h"
 
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace llvm;
@@ -73,16 +74,49 @@ Error planOnPaddedText(ParseOptions Options, size_t KnownErrors, Unit &Result) {
   });
 }
 
+Error checkInputs(const Command &Build, ParseCache &Cache) {
+  if (!Build.Lone && !sys::fs::exists(Build.File))
+    return createStringError("the compile database lists it, but it does not exist; configure the project again, or "
+                             "build it if it generates this file");
+  for (const std::string &File : Cache.filesOf(Build))
+    if (Error Failure = checkSourceSize(File))
+      return Failure;
+  Expected<std::string> Text = readFile(Build.File);
+  if (!Text)
+    return Text.takeError();
+  // Its first letter is ASCII, with or without a byte order mark before it.
+  if (StringRef(*Text).take_front(4).contains('\0'))
+    return createStringError("it is UTF-16 or UTF-32, or no text at all; save it as UTF-8");
+  return Error::success();
+}
+
+/// The compilers end a line at a carriage return by itself, whereas edits, annotations and the check's marks do not.
+void refuseLoneReturns(Unit &Result) {
+  for (const auto &[File, Text] : Result.Sources) {
+    size_t At = Text.find('\r');
+    while (At != std::string::npos && Text[At + 1] == '\n')
+      At = Text.find('\r', At + 1);
+    if (At == std::string::npos)
+      continue;
+    Result.Errors.push_back({{File},
+                             formatv("line {0} ends in a carriage return with no line feed; save the file with LF or "
+                                     "CRLF line endings",
+                                     StringRef(Text).take_front(At).count('\n') + 1)});
+    for (Finding &Found : Result.Findings)
+      if (any_of(Found.Edits, [&](const Edit &Change) { return Change.File == File; }))
+        withdraw(Found, "memlift cannot keep the line endings of " + shownPath(File));
+  }
+}
+
 Error parseInto(Unit &Result, ParseOptions Options) {
-  if (Error Failure = readFile(Result.Build.File).takeError())
+  if (Error Failure = checkInputs(Result.Build, *Options.Cache))
     return Failure;
   if (Error Failure = askToolkit(Result.Build).moveInto(Result.Tools))
     return Failure;
-  bool NamesTargets = Result.Build.has(Flag::Role::Target) && !Result.Tools.Targets.empty();
-  Result.Arch = Options.Arch.value_or(NamesTargets ? Result.Tools.Targets.back() : Target());
+  if (Error Failure = applyConfiguration(Result.Build.File, Options))
+    return Failure;
+  Result.Arch = Options.Arch.value_or(defaultArch(Result.Build, Result.Tools));
   Options.Planning.Arch = Result.Arch.Number;
-  if (Options.Planning.Rules.empty())
-    Options.Planning.Rules = configuredRules(Result.Build.File);
 
   Damage Found;
   auto PlanAsItIs = [&](Parse &First) {
@@ -102,6 +136,7 @@ Error parseInto(Unit &Result, ParseOptions Options) {
   if (Error Failure = planOnPaddedText(Options, Found.Errors.size(), Result))
     return Failure;
   judgeErrors(std::move(Found), Result);
+  refuseLoneReturns(Result);
   return Error::success();
 }
 
