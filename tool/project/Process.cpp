@@ -141,6 +141,7 @@ Error beginRun(unsigned Jobs) {
   std::signal(SIGTERM, noteSignal);
   if (std::signal(SIGHUP, noteSignal) == SIG_IGN) // As under nohup.
     std::signal(SIGHUP, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN); // A write past `ulimit -f` then fails as on a full disk, and is tidied up.
 
   SmallString<128> Parent, Root;
   sys::path::system_temp_directory(/*erasedOnReboot=*/true, Parent);

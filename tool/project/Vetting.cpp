@@ -6,6 +6,7 @@
 #include "tool/project/Write.h"
 
 #include "llvm/ADT/MapVector.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace llvm;
@@ -41,11 +42,21 @@ Findings culprits(const Assessment &Row, const Loss &Unpaid) {
   return PaddingPays && !Others.empty() ? Others : Row.Sites;
 }
 
+sys::TimePoint<> lastSaved(const std::string &File) {
+  sys::fs::file_status Status;
+  return sys::fs::status(File, Status) ? sys::TimePoint<>() : Status.getLastModificationTime();
+}
+
 /// One unit's part. Trials run side by side, so each keeps what it learns until the round ends.
 class Trial {
 public:
   Trial(const Unit &Parsed, const Survey &Found, const HeaderPlan &Header, const VettingOptions &Options)
-      : Parsed(Parsed), Found(Found), Header(Header), Options(Options) {}
+      : Parsed(Parsed), Found(Found), Header(Header), Options(Options) {
+    // The mirror holds its own copy of a file that is to be edited.
+    for (const std::string &File : make_first_range(Parsed.Reads))
+      if (!Found.Sources.contains(File))
+        Times[File] = lastSaved(File);
+  }
 
   /// Does nothing if the unit has already passed with the findings that stand now.
   void run() {
@@ -58,7 +69,15 @@ public:
       return;
     if (!Parsed.Compiles)
       return reject(Standing, shownPath(Parsed.Build.File) + " does not compile");
-    if (Error Failure = attempt()) {
+    Error Failure = attempt();
+    // The two versions are built in turn, so a save in between makes them differ through no fault of the rewrite.
+    if (std::string Saved = Failure || !Rejected.empty() ? savedMeanwhile() : ""; !Saved.empty()) {
+      consumeError(std::move(Failure));
+      Rows = Withheld = {};
+      Rejected.clear();
+      Errors = {{{Saved}, "it changed while memlift ran, which upset the check; run memlift again"}};
+      reject(Standing, shownPath(Saved) + " changed while memlift ran");
+    } else if (Failure) {
       Errors.push_back({{Parsed.Build.File}, toString(std::move(Failure))});
       reject(Standing, "it could not be checked in " + shownPath(Parsed.Build.File));
     }
@@ -69,6 +88,13 @@ public:
   std::vector<Rejection> Rejected;
 
 private:
+  std::string savedMeanwhile() const {
+    for (const auto &[File, Time] : Times)
+      if (lastSaved(File) != Time)
+        return File;
+    return "";
+  }
+
   Error attempt() {
     if (!Bench) {
       FileTexts Original = Found.Sources;
@@ -151,6 +177,7 @@ private:
   const VettingOptions &Options;
   std::optional<Workbench> Bench;
   Findings Tried;
+  std::map<std::string, sys::TimePoint<>> Times;
 };
 
 Findings fixable(const Survey &Found) {
@@ -164,6 +191,11 @@ Findings fixable(const Survey &Found) {
 /// Returns whether it withdrew any.
 bool withdrawUnwritable(Survey &Found, const HeaderPlan &Header, Problems &Trouble) {
   std::map<std::string, bool> Refused;
+  // Another run, on a file that shares a header with these, may have written just what this one would.
+  if (std::optional<Draft> Wanted = expectedToOptional(draft(fixable(Found), Found.Sources, Header)))
+    for (const auto &[File, Text] : Wanted->Files)
+      if (expectedToOptional(readFile(File)) == Text)
+        Refused[File] = false;
   auto IsRefused = [&](const std::string &File, const FileTexts &Before) {
     auto [Known, New] = Refused.try_emplace(File, false);
     if (Error Failure = New ? checkReplaceable(File, Before) : Error::success()) {

@@ -10,7 +10,7 @@ namespace memlift {
 llvm::Error checkReplaceable(const std::string &File, const FileTexts &Before);
 
 /// Each file is replaced in one step and keeps its mode, and none is until all the new contents are on the disk.
-/// Copies of memlift.cuh go first, so that the project builds at every moment.
+/// A kill leaves all of them old or all new. One that another run has already made as After has it is no obstacle.
 llvm::Error writeFiles(const FileTexts &Before, const FileTexts &After);
 
 /// A unified diff for `git apply` or `patch -p1` in Folder, which holds all the files.
