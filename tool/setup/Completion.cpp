@@ -14,7 +14,7 @@ using grammar::Option;
 using grammar::Value;
 using Source = Value::Source;
 
-const std::string ListRefs = R"sh(git for-each-ref --format="%(refname:short)" 2>/dev/null)sh";
+std::string listRefs() { return R"sh(git for-each-ref --format="%(refname:short)" 2>/dev/null)sh"; }
 
 std::string escaped(StringRef Text, StringRef Special) {
   std::string Result;
@@ -40,7 +40,7 @@ std::string bashAction(const Value &Wanted) {
   case Source::Folders:
     return "compopt -o dirnames";
   case Source::GitRefs:
-    return "mapfile -t choices < <(" + ListRefs + ")";
+    return "mapfile -t choices < <(" + listRefs() + ")";
   }
   llvm_unreachable("every source is handled");
 }
@@ -55,7 +55,7 @@ _memlift() {
   ((${#words[@]} > 2)) && command=${words[1]}
   [[ $word == -*=* ]] && before=${word%%=*} word=${word#*=}
   [[ " ${words[*]}" == *' -- '* ]] && command=--
-  case "$command $before $word" in
+  case "$command $before" in
   '-- '*) compopt -o default ;;
 )sh";
   for (const Command &Given : Commands) {
@@ -63,10 +63,10 @@ _memlift() {
     for (const Option &Known : Given.Options) {
       Spellings.push_back(Known.spelling());
       if (Known.Takes)
-        Out << "  '" << Given.Name << ' ' << Known.spelling() << " '*) " << bashAction(*Known.Takes) << " ;;\n";
+        Out << "  '" << Given.Name << ' ' << Known.spelling() << "') " << bashAction(*Known.Takes) << " ;;\n";
     }
-    Out << "  '" << Given.Name << " '*\" $word\") if [[ $word == -* ]]; then choices=(" << join(Spellings, " ")
-        << "); else " << bashAction(Given.Argument) << "; fi ;;\n";
+    Out << "  '" << Given.Name << " '*) if [[ $word == -* ]]; then choices=(" << join(Spellings, " ") << "); else "
+        << bashAction(Given.Argument) << "; fi ;;\n";
   }
   Out << R"sh(  esac
   COMPREPLY=()
@@ -91,7 +91,7 @@ std::string zshAction(const Value &Wanted) {
   case Source::Folders:
     return "_files -/";
   case Source::GitRefs:
-    return "{compadd -- $(" + escaped(ListRefs, ":") + ")}";
+    return "{compadd -- $(" + escaped(listRefs(), ":") + ")}";
   }
   llvm_unreachable("every source is handled");
 }
@@ -139,7 +139,7 @@ std::string fishAction(const Value &Wanted) {
   case Source::Folders:
     return "-f -a '(__fish_complete_directories)'";
   case Source::GitRefs:
-    return "-f -a '(" + ListRefs + ")'";
+    return "-f -a '(" + listRefs() + ")'";
   }
   llvm_unreachable("every source is handled");
 }
