@@ -1,17 +1,22 @@
 add_executable(
   memlift
   Bundle.cpp
+  CiFlags.cpp
   Fix.cpp
+  GitHubFormat.cpp
   JsonFormat.cpp
   Lint.cpp
   Main.cpp
   Options.cpp
   Pairs.cpp
+  PlanningFlags.cpp
   Report.cpp
+  SarifFormat.cpp
   TextFormat.cpp
   Tune.cpp
+  TuningFlags.cpp
   TuningFormat.cpp
   Verify.cpp)
-target_link_libraries(memlift PRIVATE memliftTune)
+target_link_libraries(memlift PRIVATE memliftCi memliftSetup memliftTune)
 # Its time goes to the compilers that it runs.
 memlift_use_llvm_headers(memlift)

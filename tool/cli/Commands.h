@@ -1,11 +1,12 @@
-// A function for each command. Each starts from the survey in Done, and adds the rest of the report.
+// A function for each command. Each but lint starts from the survey in Done, and adds the rest of the report.
 #pragma once
 
 #include "tool/cli/Report.h"
 
 namespace memlift {
 
-void lint(Report &Done);
+/// It makes its own survey, of the sources that its flags leave.
+llvm::Error lint(const Options &Given, Selection Files, Report &Done);
 void fix(const Options &Given, const Selection &Files, Report &Done);
 void verify(const Options &Given, const Selection &Files, Report &Done);
 void bundle(const Options &Given, const Selection &Files, Report &Done);

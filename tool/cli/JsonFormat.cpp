@@ -1,20 +1,19 @@
 // The report as one JSON object. Fields may be added; none is ever renamed or removed within a version.
 #include "tool/cli/Report.h"
 
+#include "tool/ci/Excerpts.h"
 #include "tool/project/Paths.h"
 
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"
 
 using namespace llvm;
+using memlift::ci::asUtf8;
 
 namespace memlift {
 namespace {
 
 constexpr int FormatVersion = 1;
-
-/// JSON has no way to hold other bytes, so they become U+FFFD.
-std::string text(StringRef Bytes) { return json::isUTF8(Bytes) ? Bytes.str() : json::fixUTF8(Bytes); }
 
 class Writer : json::OStream {
 public:
@@ -31,10 +30,11 @@ public:
       objects("errors", Done.Trouble.Errors);
       objects("warnings", Done.Trouble.Warnings);
       attribute("leftAlone", Done.leftAlone());
+      attribute("baselined", Done.Baselined.size());
       strings("written", map_range(Done.Written, shownPath));
       if (Done.Patch)
-        attribute("patch", text(*Done.Patch));
-      attribute("summary", text(Done.Summary));
+        attribute("patch", asUtf8(*Done.Patch));
+      attribute("summary", asUtf8(Done.Summary));
     });
   }
 
@@ -49,12 +49,12 @@ private:
   template <class Range> void strings(StringRef Name, const Range &Items) {
     attributeArray(Name, [&] {
       for (const std::string &Item : Items)
-        value(text(Item));
+        value(asUtf8(Item));
     });
   }
 
   void fields(const Location &Where) {
-    attribute("file", text(shownPath(Where.File)));
+    attribute("file", asUtf8(shownPath(Where.File)));
     if (Where.Line)
       attribute("line", Where.Line);
     if (Where.Line && Where.Column)
@@ -63,7 +63,7 @@ private:
 
   void fields(const Note &Remark) {
     fields(Remark.Where);
-    attribute("message", text(Remark.Message));
+    attribute("message", asUtf8(Remark.Message));
   }
 
   void fields(const Problem &Failure) {
@@ -74,9 +74,9 @@ private:
   void fields(const Finding &Site) {
     attribute("rule", Site.Rule);
     fields(Site.Where);
-    attribute("kernel", text(Site.Kernel));
+    attribute("kernel", asUtf8(Site.Kernel));
     attribute("status", statusName(Site.State));
-    attribute("reason", text(Site.Reason));
+    attribute("reason", asUtf8(Site.Reason));
     objects("notes", Site.Notes);
     attributeObject("knobs", [&] {
       for (const Knob &Each : Site.Knobs)
@@ -108,18 +108,18 @@ private:
   }
 
   void fields(const ConflictCount &Count) {
-    attribute("launch", text(Count.Launch));
+    attribute("launch", asUtf8(Count.Launch));
     counts(Count.Before, Count.After);
     objects("lines", Count.Lines);
   }
 
   void fields(const Assessment &Row) {
-    attribute("kernel", text(Row.Check.Kernel));
+    attribute("kernel", asUtf8(Row.Check.Kernel));
     attribute("verdict", verdictName(Row.Check.Result));
     attribute("device", Row.Check.Device);
     attribute("launches", Row.Check.Launches.size());
-    attribute("reason", text(Row.Check.Reason));
-    attribute("file", text(shownPath(Row.Unit)));
+    attribute("reason", asUtf8(Row.Check.Reason));
+    attribute("file", asUtf8(shownPath(Row.Unit)));
     attribute("arch", Row.Arch.name());
     strings("rules", Row.Rules);
     strings("launchLines", Row.Check.Launches);

@@ -2,6 +2,8 @@
 #include "tool/cli/Commands.h"
 
 #include "tool/project/Process.h"
+#include "tool/project/Progress.h"
+#include "tool/setup/Setup.h"
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/raw_ostream.h"
@@ -11,54 +13,80 @@ using namespace memlift;
 
 namespace {
 
-Error run(const Options &Given, Report &Done) {
-  if (Given.Checking.Device == DeviceChoice::Gpu && Given.Command != Options::Action::Lint &&
-      Given.Command != Options::Action::Bundle && !gpu::gpuPresent())
+using Action = Options::Action;
+
+Error checkDevice(const Options &Given) {
+  if (Given.Checking.Device == DeviceChoice::Gpu && Given.Command != Action::Lint && Given.Command != Action::Bundle &&
+      !gpu::gpuPresent())
     return createStringError(
         "--device=gpu, but there is no GPU here; use --device=cpu, or `memlift bundle` for another machine");
-  if (Given.Command == Options::Action::Tune && Given.Tuning.Results.empty() && Given.Tuning.Running.Launcher.empty() &&
+  if (Given.Command == Action::Tune && Given.Tuning.Results.empty() && Given.Tuning.Running.Launcher.empty() &&
       !gpu::gpuPresent())
     return createStringError("tune needs a GPU, and there is none here; reach one with --launcher, or run the folder "
                              "from `memlift bundle --variants` on another machine and give its results to --results");
-  if (Error Failure = beginRun(Given.Jobs))
-    return Failure;
-  scope_exit End(endRun);
-  Expected<Selection> Files = select(Given.Files, Done.Trouble);
-  if (!Files)
-    return Files.takeError();
-  Done.Found = survey(*Files, Given.Parsing, Done.Trouble);
-  switch (Given.Command) {
-  case Options::Action::Lint:
-    lint(Done);
-    break;
-  case Options::Action::Fix:
-    fix(Given, *Files, Done);
-    break;
-  case Options::Action::Verify:
-    verify(Given, *Files, Done);
-    break;
-  case Options::Action::Bundle:
-    (Given.Tuning.Variants ? bundleVariants : bundle)(Given, *Files, Done);
-    break;
-  case Options::Action::Tune:
-    tune(Given, *Files, Done);
-    break;
-  }
   return Error::success();
 }
 
-int exitCode(Ending Result) {
-  switch (Result) {
-  case Ending::Fine:
-    return 0;
-  case Ending::Found:
-    return 1;
-  case Ending::Failed:
-    return 2;
-  case Ending::Unchecked:
-    return 3;
+Error withSources(const Options &Given, Report &Done, function_ref<Error(Selection &)> Work) {
+  if (Error Failure = checkDevice(Given))
+    return Failure;
+  if (Error Failure = beginRun(Given.Jobs))
+    return Failure;
+  scope_exit End(endRun);
+  Progress Line("choosing the files");
+  Expected<Selection> Files = select(Given.Files, Done.Trouble);
+  if (!Files)
+    return Files.takeError();
+  Done.Repository = ci::repositoryOf(*Files);
+  if (!Given.Ci.ChangedSince.empty())
+    if (Error Failure = ci::keepChanged(*Files, Done.Repository, Given.Ci.ChangedSince))
+      return Failure;
+  return Work(*Files);
+}
+
+Error run(const Options &Given, Report &Done) {
+  auto AfterSurvey = [&](StringRef Doing, function_ref<void(const Options &, const Selection &, Report &)> Command) {
+    return withSources(Given, Done, [&](const Selection &Files) {
+      Progress Line(Doing);
+      Done.Found = survey(Files, Given.Parsing, Done.Trouble);
+      Command(Given, Files, Done);
+      return Error::success();
+    });
+  };
+  switch (Given.Command) {
+  case Action::Lint:
+    return withSources(Given, Done, [&](Selection &Files) { return lint(Given, std::move(Files), Done); });
+  case Action::Fix:
+    return AfterSurvey("compiling and checking the rewrites", fix);
+  case Action::Verify:
+    return AfterSurvey("checking", verify);
+  case Action::Bundle:
+    return AfterSurvey("building the bundle", Given.Tuning.Variants ? bundleVariants : bundle);
+  case Action::Tune:
+    return AfterSurvey("building and timing variants", tune);
+  case Action::Explain:
+    return explain(Given.Subject, outs());
+  case Action::Init:
+    return init(Given.Subject, outs());
+  case Action::Completion:
+    return completion(Given.Subject, outs());
   }
-  llvm_unreachable("every outcome has a code");
+  llvm_unreachable("every command is run");
+}
+
+void print(const Report &Done, const Options &Given) {
+  switch (Given.Format) {
+  case Options::Style::Text:
+    return printText(Done, Given);
+  case Options::Style::Json:
+    return printJson(Done, Given, outs());
+  case Options::Style::GitHub:
+    return printAnnotations(Done, Given, outs());
+  case Options::Style::Sarif:
+    printSarif(Done, Given, outs());
+    // The log goes to a file, and a failed job has to say why.
+    return printProblems(Done);
+  }
 }
 
 } // namespace
@@ -74,15 +102,12 @@ int main(int Count, const char **Words) {
   if (!Done.Trouble.Errors.empty())
     Done.raise(Ending::Failed);
 
-  if (Given.Format == Options::Style::Json)
-    printJson(Done, Given, outs());
-  else
-    printText(Done, Given);
+  print(Done, Given);
   outs().flush();
   if (outs().has_error()) {
     errs() << "memlift: error: cannot write to standard output: " << outs().error().message() << '\n';
     outs().clear_error();
     Done.raise(Ending::Failed);
   }
-  return exitCode(Done.Result);
+  return Done.exitCode();
 }

@@ -1,6 +1,7 @@
 // The command line, read and checked.
 #pragma once
 
+#include "tool/ci/Scope.h"
 #include "tool/tune/Measuring.h"
 
 namespace memlift {
@@ -13,16 +14,25 @@ struct TuneOptions {
   tuning::RunOptions Running;
 };
 
+struct CiOptions {
+  std::string ChangedSince;
+  ci::Shard Share;
+  std::string Baseline;
+  bool WriteBaseline = false;
+};
+
 struct Options {
-  enum class Action { Lint, Fix, Verify, Bundle, Tune } Command = Action::Lint;
-  enum class Style { Text, Json } Format = Style::Text;
+  enum class Action { Lint, Fix, Verify, Bundle, Tune, Explain, Init, Completion } Command = Action::Lint;
+  enum class Style { Text, Json, Sarif, GitHub } Format = Style::Text;
   Request Files;
   ParseOptions Parsing;
   CheckOptions Checking;
   TuneOptions Tuning;
+  CiOptions Ci;
   unsigned Jobs = 1;
   bool Missed = false, Diff = false, RequireSame = false;
   std::string Against, Output;
+  std::string Subject; ///< The rule, folder or shell of `explain`, `init` or `completion`.
 };
 
 /// Prints the help or the version and exits, if that is what was asked for. After a failure, Result has the format.

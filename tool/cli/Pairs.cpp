@@ -2,7 +2,7 @@
 #include "tool/cli/Commands.h"
 
 #include "tool/project/Paths.h"
-#include "tool/project/Process.h"
+#include "tool/project/Progress.h"
 #include "tool/project/Vetting.h"
 
 #include "llvm/Support/FileSystem.h"
@@ -77,7 +77,7 @@ std::vector<BuiltUnit> buildPairs(const Options &Given, const Selection &Files, 
   }
 
   std::vector<std::string> Failures(Pairs.size());
-  forEachInParallel(Pairs.size(), [&](size_t Index) {
+  forEachWithProgress("compiling", Pairs.size(), [&](size_t Index) {
     BuiltUnit &Pair = Pairs[Index];
     Expected<Versions> Built =
         Against ? buildAgainst(*Pair.Parsed, Files.Paths.front(), absolutePath(canonicalPath("."), Given.Against))

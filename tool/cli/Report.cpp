@@ -1,6 +1,22 @@
 #include "tool/cli/Report.h"
 
+#include "llvm/Support/FormatVariadic.h"
+
 namespace memlift {
+
+int Report::exitCode() const {
+  switch (Result) {
+  case Ending::Fine:
+    return 0;
+  case Ending::Found:
+    return 1;
+  case Ending::Failed:
+    return 2;
+  case Ending::Unchecked:
+    return 3;
+  }
+  llvm_unreachable("every outcome has a code");
+}
 
 size_t Report::fixable() const {
   return llvm::count_if(Found.Findings, [](const Finding &Site) { return Site.State == Status::Fixable; });
@@ -8,6 +24,37 @@ size_t Report::fixable() const {
 
 std::string counted(size_t Count, llvm::StringRef Noun) {
   return std::to_string(Count) + " " + Noun.str() + (Count == 1 ? "" : "s");
+}
+
+bool isListed(const Finding &Site, const Options &Given) {
+  if (Site.State != Status::Fixable)
+    return Given.Missed;
+  return Given.Command == Options::Action::Lint || Given.Command == Options::Action::Fix;
+}
+
+std::string verdictMessage(const Assessment &Row, const Options &Given) {
+  const KernelVerdict &Check = Row.Check;
+  bool Fixing = Given.Command == Options::Action::Fix || Given.Command == Options::Action::Tune;
+  return llvm::formatv("{0}'{1}' is {2}{3}{4}{5}", Row.Sites.empty() ? "" : "the rewrite of ", Check.Kernel,
+                       verdictName(Check.Result),
+                       Row.Withheld                                   ? ", and is withheld"
+                       : Fixing && Check.Result == Verdict::Unchecked ? ", and is kept all the same"
+                                                                      : "",
+                       Check.Reason.empty() ? "" : ": ", Check.Reason);
+}
+
+Problems problemsAndVerdicts(const Report &Done, const Options &Given) {
+  Problems All = Done.Trouble;
+  for (const Assessment &Row : Done.Kernels)
+    if (!Row.WithheldFor && Row.Check.Result != Verdict::Same)
+      (Row.Check.Result == Verdict::Wrong ? All.Errors : All.Warnings)
+          .push_back({Row.Where, verdictMessage(Row, Given), Row.Check.Notes});
+  return All;
+}
+
+std::string leftAloneMessage(const Report &Done, const Options &Given) {
+  size_t Sites = Done.leftAlone();
+  return Sites ? counted(Sites, "site") + " left alone" + (Given.Missed ? "." : "; --missed tells why.") : "";
 }
 
 } // namespace memlift

@@ -1,6 +1,7 @@
 // What a command found and did, and the formats that print it.
 #pragma once
 
+#include "tool/ci/Suggestions.h"
 #include "tool/cli/Options.h"
 
 namespace llvm {
@@ -13,7 +14,10 @@ namespace memlift {
 enum class Ending { Fine, Unchecked, Found, Failed };
 
 struct Report {
+  std::string Repository; ///< The top folder of the sources' git checkout, if they are in one.
   Survey Found;
+  std::list<Finding> Baselined; ///< Taken out of Found.
+  ci::Suggestions Fixes;
   std::vector<Assessment> Kernels;
   std::deque<tuning::Subject> Tuned;
   std::string TimedOn;
@@ -24,6 +28,7 @@ struct Report {
   Ending Result = Ending::Fine;
 
   void raise(Ending Other) { Result = std::max(Result, Other); }
+  int exitCode() const;
   size_t fixable() const;
   size_t leftAlone() const { return Found.Findings.size() - fixable(); }
 };
@@ -31,12 +36,25 @@ struct Report {
 /// Such as "1 site" and "2 sites".
 std::string counted(size_t Count, llvm::StringRef Noun);
 
+/// The findings that a person is shown.
+bool isListed(const Finding &Site, const Options &Given);
+/// Such as "the rewrite of 'k' is wrong: ...".
+std::string verdictMessage(const Assessment &Row, const Options &Given);
+/// The run's errors and warnings, with the verdicts other than `same`, for a format that has no table of kernels.
+Problems problemsAndVerdicts(const Report &Done, const Options &Given);
+/// Such as "3 sites left alone.", or nothing.
+std::string leftAloneMessage(const Report &Done, const Options &Given);
+
 llvm::json::Value tuningJson(const Report &Done);
 /// The first line holds the headings.
 std::vector<std::vector<std::string>> tuningTable(const Report &Done);
 
 /// Errors, and everything under `--diff` but the patch, go to standard error.
 void printText(const Report &Done, const Options &Given);
+/// Only the warnings and errors, on standard error.
+void printProblems(const Report &Done);
 void printJson(const Report &Done, const Options &Given, llvm::raw_ostream &Out);
+void printSarif(const Report &Done, const Options &Given, llvm::raw_ostream &Out);
+void printAnnotations(const Report &Done, const Options &Given, llvm::raw_ostream &Out);
 
 } // namespace memlift

@@ -1,11 +1,11 @@
 // The report for a person: diagnostics as Clang prints them, then the table of kernels, then the totals.
 #include "tool/cli/Report.h"
 
+#include "tool/ci/Excerpts.h"
 #include "tool/project/Paths.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/JSON.h"
 #include "llvm/Support/Process.h"
 #include "llvm/Support/Unicode.h"
 #include "llvm/Support/WithColor.h"
@@ -32,7 +32,7 @@ size_t widthOf(StringRef Text) {
 /// Source text as a terminal can show it: valid UTF-8, with spaces for tabs and no control characters.
 std::string printable(StringRef Bytes) {
   std::string Text;
-  for (char Letter : json::isUTF8(Bytes) ? Bytes.str() : json::fixUTF8(Bytes))
+  for (char Letter : ci::asUtf8(Bytes))
     if (Letter == '\t')
       Text.append(TabWidth - widthOf(Text) % TabWidth, ' ');
     else
@@ -60,19 +60,12 @@ public:
 
   void verdict(const Assessment &Row, const Options &Given) {
     const KernelVerdict &Check = Row.Check;
-    bool Fixing = Given.Command == Options::Action::Fix || Given.Command == Options::Action::Tune;
     if (Row.WithheldFor || (Check.Result == Verdict::Same && Check.Notes.empty() && !Check.Inferred))
       return;
-    std::string Message = formatv("{0}'{1}' is {2}{3}{4}{5}", Row.Sites.empty() ? "" : "the rewrite of ", Check.Kernel,
-                                  verdictName(Check.Result),
-                                  Row.Withheld                                   ? ", and is withheld"
-                                  : Fixing && Check.Result == Verdict::Unchecked ? ", and is kept all the same"
-                                                                                 : "",
-                                  Check.Reason.empty() ? "" : ": ", Check.Reason);
     heading(Check.Result == Verdict::Wrong  ? AsError
             : Check.Result == Verdict::Same ? AsRemark
                                             : AsWarning,
-            Row.Where, Message);
+            Row.Where, verdictMessage(Row, Given));
     for (const Note &Cause : Check.Notes) {
       heading(AsNote, Cause.Where, Cause.Message);
       // A line of memlift's own rewrite is not the line that the file has there.
@@ -234,35 +227,38 @@ private:
 
 } // namespace
 
+void printProblems(const Report &Done) {
+  outs().flush();
+  Printer Trouble(errs(), Done.Found.Sources);
+  for (const Problem &Warning : Done.Trouble.Warnings)
+    Trouble.problem(AsWarning, Warning);
+  for (const Problem &Failure : Done.Trouble.Errors)
+    Trouble.problem(AsError, Failure);
+}
+
 void printText(const Report &Done, const Options &Given) {
   raw_ostream &Out = Given.Diff ? errs() : outs();
   if (Done.Patch)
     outs() << *Done.Patch;
-  Printer Main(Out, Done.Found.Sources), Trouble(errs(), Done.Found.Sources);
+  Printer Main(Out, Done.Found.Sources);
 
-  bool ListFixable = Given.Command == Options::Action::Lint || Given.Command == Options::Action::Fix;
   for (const Finding &Site : Done.Found.Findings)
-    if (Site.State == Status::Fixable ? ListFixable : Given.Missed)
+    if (isListed(Site, Given))
       Main.finding(Site);
   for (const Assessment &Row : Done.Kernels) {
     Main.verdict(Row, Given);
     Main.conflicts(Row);
   }
 
-  outs().flush();
-  for (const Problem &Warning : Done.Trouble.Warnings)
-    Trouble.problem(AsWarning, Warning);
-  for (const Problem &Failure : Done.Trouble.Errors)
-    Trouble.problem(AsError, Failure);
+  printProblems(Done);
 
   if (!Done.Kernels.empty())
     Main.table(Done.Kernels);
   if (!Done.Tuned.empty())
     Main.tuned(Done);
-  if (!Done.Summary.empty())
-    Out << Done.Summary << '\n';
-  if (size_t Sites = Done.leftAlone())
-    Out << counted(Sites, "site") << " left alone" << (Given.Missed ? ".\n" : "; --missed tells why.\n");
+  for (const std::string &Line : {Done.Summary, leftAloneMessage(Done, Given)})
+    if (!Line.empty())
+      Out << Line << '\n';
 }
 
 } // namespace memlift

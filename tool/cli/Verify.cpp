@@ -1,6 +1,6 @@
 #include "tool/cli/Commands.h"
 
-#include "tool/project/Process.h"
+#include "tool/project/Progress.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -12,7 +12,7 @@ void verify(const Options &Given, const Selection &Files, Report &Done) {
   std::vector<BuiltUnit> Pairs = buildPairs(Given, Files, Done);
   std::vector<std::vector<Assessment>> Rows(Pairs.size());
   std::vector<std::string> Failures(Pairs.size());
-  forEachInParallel(Pairs.size(), [&](size_t Index) {
+  forEachWithProgress("checking", Pairs.size(), [&](size_t Index) {
     BuiltUnit &Pair = Pairs[Index];
     Failures[Index] =
         toString(assess(*Pair.Parsed, std::move(Pair.Built), Pair.Applied, Given.Checking).moveInto(Rows[Index]));

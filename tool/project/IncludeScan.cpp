@@ -13,7 +13,7 @@ const std::vector<std::string> &IncludeScan::namesIn(const std::string &File) {
   auto [Entry, New] = Names.try_emplace(File);
   if (!New)
     return Entry->second;
-  std::string Text = expectedToOptional(readFile(File)).value_or("");
+  std::string Text = errorToBool(checkSourceSize(File)) ? "" : expectedToOptional(readFile(File)).value_or("");
   for (StringRef Line : split(Text, '\n')) {
     Line.consume_front("\xEF\xBB\xBF");
     auto Take = [&](StringRef Token) { return (Line = Line.ltrim()).consume_front(Token); };
@@ -25,7 +25,7 @@ const std::vector<std::string> &IncludeScan::namesIn(const std::string &File) {
 
 const std::string &IncludeScan::resolve(const std::string &Path) {
   auto [Entry, New] = RealPaths.try_emplace(Path);
-  if (New && sys::fs::is_regular_file(Path))
+  if (New && (sys::fs::is_regular_file(Path) || (!Deleted.empty() && Deleted.contains(canonicalPath(Path)))))
     Entry->second = canonicalPath(Path);
   return Entry->second;
 }

@@ -12,6 +12,10 @@ namespace memlift {
 
 class IncludeScan {
 public:
+  IncludeScan() = default;
+  /// Deleted are real paths, of files that an include still finds.
+  explicit IncludeScan(std::set<std::string> Deleted) : Deleted(std::move(Deleted)) {}
+
   /// Real paths, with the source's own.
   std::set<std::string> filesOf(const Command &Build);
 
@@ -20,6 +24,7 @@ private:
   /// The real path, or nothing if no file is there.
   const std::string &resolve(const std::string &Path);
 
+  std::set<std::string> Deleted;
   llvm::StringMap<std::vector<std::string>> Names;
   llvm::StringMap<std::string> RealPaths;
 };

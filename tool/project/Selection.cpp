@@ -94,6 +94,7 @@ public:
           Known.push_back({std::move(**Build)});
       }
     }
+    warnIfCopied();
     return Error::success();
   }
 
@@ -141,6 +142,19 @@ private:
     Command Build;
     bool Named = false, Includer = false;
   };
+
+  /// After `cp -r`, the copy's database still names the original's files.
+  void warnIfCopied() {
+    std::string Home = folderOf(Database), Here = canonicalPath(".");
+    auto IsNear = [&](const Candidate &Entry) {
+      const Command &Build = Entry.Build;
+      return isWithin(Home, Build.Directory) || isWithin(Build.Directory, Home) || isWithin(Home, Build.File) ||
+             isWithin(Here, Build.File);
+    };
+    if (!Known.empty() && none_of(Known, IsNear))
+      Trouble.warn(Database, "its commands run in " + Known.front().Build.Directory +
+                                 ", so it may belong to another copy of the project; configure the project again");
+  }
 
   bool chooseCommandsWithin(const std::string &Path) {
     bool Any = false;
@@ -234,6 +248,10 @@ private:
 };
 
 } // namespace
+
+bool Selection::holds(StringRef File) const {
+  return any_of(Paths, [&](const std::string &Path) { return isWithin(Path, File); });
+}
 
 Expected<Selection> select(const Request &Asked, Problems &Trouble) {
   Expected<std::string> Database = findDatabase(Asked);

@@ -22,6 +22,10 @@ struct Selection {
   std::vector<Command> Others;
   std::vector<std::string> Paths; ///< Real.
   std::string Root;               ///< The folder that holds the database's sources; empty without a database.
+  size_t LeftOut = 0;             ///< The sources that `--changed-since` and `--shard` have moved to Others.
+
+  /// Whether File is within one of Paths.
+  bool holds(llvm::StringRef File) const;
 };
 
 /// Fails if the database is unusable. A path that is unusable goes to Trouble.

@@ -3,7 +3,7 @@
 #include "tool/project/Padding.h"
 #include "tool/project/Parse.h"
 #include "tool/project/Paths.h"
-#include "tool/project/Process.h"
+#include "tool/project/Progress.h"
 
 #include "llvm/ADT/STLExtras.h"
 
@@ -19,8 +19,8 @@ auto siteOf(const Finding &Found) {
 void parseAll(ArrayRef<const Command *> Commands, const ParseOptions &Options, std::vector<Unit> &Units) {
   size_t First = Units.size();
   Units.resize(First + Commands.size());
-  forEachInParallel(Commands.size(),
-                    [&](size_t Index) { Units[First + Index] = parseUnit(*Commands[Index], Options); });
+  forEachWithProgress("reading the sources", Commands.size(),
+                      [&](size_t Index) { Units[First + Index] = parseUnit(*Commands[Index], Options); });
 }
 
 /// Why Other does not let the edits of Found, which Owner asks for, be made. Empty if it does.
@@ -194,8 +194,7 @@ Survey survey(const Selection &Files, const ParseOptions &Options, Problems &Tro
       if (!is_contained(Trouble.Errors, Failure))
         Trouble.Errors.push_back(Failure);
     for (const Finding &Found : Parsed.Findings) {
-      if (!Named.contains(Parsed.Build.File) &&
-          none_of(Files.Paths, [&](const std::string &Path) { return isWithin(Path, Found.Where.File); }))
+      if (!Named.contains(Parsed.Build.File) && !Files.holds(Found.Where.File))
         continue;
       Sites.try_emplace(siteOf(Found), Found, Index);
       for (const Edit &Change : Found.Edits)
@@ -216,7 +215,7 @@ Survey survey(const Selection &Files, const ParseOptions &Options, Problems &Tro
   auto HasKernel = [&](const Unit &Parsed) {
     return any_of(Parsed.Kernels, [&](const KernelDefinition &Defined) { return Defined.Name == plainName(Kernel); });
   };
-  if (Options.Plan && !Kernel.empty() && Trouble.Errors.empty() && none_of(Result.Units, HasKernel))
+  if (Options.Plan && !Kernel.empty() && !Files.LeftOut && Trouble.Errors.empty() && none_of(Result.Units, HasKernel))
     Trouble.error("", "no file defines or instantiates a kernel named '" + Kernel +
                           "'; --kernel takes a name without template arguments");
   return Result;

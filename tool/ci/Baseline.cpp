@@ -1,0 +1,201 @@
+#include "tool/ci/Baseline.h"
+
+#include "tool/project/Parse.h"
+#include "tool/project/Paths.h"
+#include "tool/project/Write.h"
+
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/JSON.h"
+
+using namespace llvm;
+
+namespace memlift::ci {
+namespace {
+
+constexpr StringLiteral FormatName = "memlift-baseline";
+constexpr int64_t FormatVersion = 1;
+
+/// An entry a line, so that a diff shows whole entries.
+std::string spell(const std::map<SiteKey, size_t> &Entries) {
+  std::string Text;
+  raw_string_ostream Out(Text);
+  json::OStream Writer(Out, /*IndentSize=*/2);
+  Writer.object([&] {
+    Writer.attribute("format", FormatName);
+    Writer.attribute("version", FormatVersion);
+    Writer.attributeArray("sites", [&] {
+      for (const auto &[Key, Count] : Entries)
+        Writer.rawValue(formatv(R"({{"file": {0}, "kernel": {1}, "rule": {2}, "code": {3}, "count": {4}})",
+                                json::Value(Key.File), json::Value(Key.Kernel), json::Value(Key.Rule),
+                                json::Value(Key.Code), Count)
+                            .str());
+    });
+  });
+  return Text + '\n';
+}
+
+/// Where a run would have found a site, if there still were one.
+class Coverage {
+public:
+  Coverage(const Selection &Files, const ParseOptions &Options, const Survey &Found)
+      : Files(Files), Planning(Options.Planning) {
+    for (const Unit &Parsed : ArrayRef(Found.Units).take_front(Found.Selected)) {
+      bool Named = any_of(Files.Chosen, [&](const Selection::Entry &Entry) {
+        return Entry.Named && Entry.Build.File == Parsed.Build.File;
+      });
+      // Without a database, there is no telling who else includes a header outside the paths.
+      for (const std::string &File : make_first_range(Parsed.Reads))
+        if (Files.holds(File) || (Named && !Parsed.Build.Lone))
+          Read.insert(File);
+    }
+    // Another source may be the only one to instantiate a header's kernel.
+    for (const Command &Other : Files.Others)
+      for (const std::string &File : Options.Cache->filesOf(Other))
+        Read.erase(File);
+  }
+
+  bool covers(const SiteKey &Key, const std::string &File) const {
+    if (!is_contained(ruleNames(), Key.Rule) || (!Planning.Rules.empty() && !is_contained(Planning.Rules, Key.Rule)))
+      return false;
+    if (!Planning.Kernel.empty() && Planning.Kernel != Key.Kernel && Planning.Kernel != plainName(Key.Kernel))
+      return false;
+    // The code of a file that has gone may be in one that the run left out.
+    return sys::fs::exists(File) ? Read.contains(File) : !Files.LeftOut && (Files.Paths.empty() || Files.holds(File));
+  }
+
+private:
+  const Selection &Files;
+  const PlanOptions &Planning;
+  std::set<std::string> Read;
+};
+
+} // namespace
+
+Expected<Baseline> Baseline::open(const std::string &Path, const std::string &Repository, bool ForWriting) {
+  Baseline Result;
+  Result.File = canonicalPath(Path);
+  // One that is kept outside the checkout, as a CI artefact is, must not depend on where the checkout is.
+  Result.Folder = Repository.empty() || isWithin(Repository, Result.File) ? folderOf(Result.File) : Repository;
+  bool Exists = sys::fs::exists(Path);
+  if (!Exists && !ForWriting)
+    return createStringError("the baseline " + Path + " does not exist; `memlift lint --write-baseline " + Path +
+                             "` writes it");
+  if (ForWriting && (Exists ? !sys::fs::is_regular_file(Path) : !sys::fs::is_directory(folderOf(Result.File))))
+    return createStringError("cannot write the baseline " + Path + "; name a regular file, in a folder that exists");
+  if (!Exists)
+    return Result;
+
+  std::string &Text = Result.AsRead[Result.File];
+  if (Error Failure = readFile(Path).moveInto(Text))
+    return Failure;
+  if (ForWriting && Text.empty())
+    return Result;
+  if (Error Failure = Result.parse(Text))
+    return createStringError(Path + " " + toString(std::move(Failure)));
+  return Result;
+}
+
+Error Baseline::parse(StringRef Text) {
+  auto Damaged = [](const Twine &Why) {
+    return createStringError("is not a memlift baseline, or is damaged (" + Why +
+                             "); restore it, or remove it and run `memlift lint --write-baseline` again");
+  };
+  Text.consume_front("\xEF\xBB\xBF");
+  if (Text.contains("\n<<<<<<<"))
+    return Damaged("it has a merge conflict");
+  Expected<json::Value> Whole = json::parse(Text);
+  if (!Whole)
+    return Damaged(toString(Whole.takeError()));
+  if (!Whole->getAsObject())
+    return Damaged("it is no JSON object");
+  const json::Object &Fields = *Whole->getAsObject();
+  int64_t Version = Fields.getInteger("version").value_or(0);
+  if (Fields.getString("format") != FormatName || Version < 1)
+    return Damaged("it lacks the format's name or version");
+  if (Version > FormatVersion)
+    return createStringError(
+        formatv("is a baseline of version {0}, and this memlift reads up to version {1}; upgrade memlift", Version,
+                FormatVersion)
+            .str());
+  const json::Array *Sites = Fields.getArray("sites");
+  if (!Sites)
+    return Damaged("it has no list of sites");
+  for (const auto &[Index, Site] : enumerate(*Sites)) {
+    json::Path::Root Place;
+    json::ObjectMapper Entry(Site, Place);
+    SiteKey Key;
+    int64_t Count = 0;
+    if (!Entry || !Entry.map("file", Key.File) || !Entry.map("kernel", Key.Kernel) || !Entry.map("rule", Key.Rule) ||
+        !Entry.map("code", Key.Code) || !Entry.map("count", Count) || Count < 1)
+      return Damaged("site " + Twine(Index + 1) + " needs a file, a kernel, a rule, its code and a count from 1");
+    // A merge may leave an entry twice.
+    Entries[Key] = std::max<size_t>(Entries[Key], Count);
+  }
+  return Error::success();
+}
+
+std::string Baseline::pathOf(const SiteKey &Key) const { return canonicalPath(absolutePath(Folder, Key.File)); }
+
+std::list<Finding> Baseline::holdBack(Survey &Found) const {
+  // The entries of a file that has gone stand for the same sites in any file, so a rename makes nothing new.
+  Counts Left, Homeless;
+  for (const auto &[Key, Count] : Entries)
+    if (sys::fs::exists(pathOf(Key)))
+      Left[Key] = Count;
+    else
+      Homeless[{"", Key.Kernel, Key.Rule, Key.Code}] += Count;
+  auto Take = [](size_t &Count) { return Count && Count--; };
+
+  Excerpts Sources(Found.Sources);
+  std::map<SiteKey, std::vector<Location>> Held;
+  std::list<Finding> Result;
+  for (auto Next = Found.Findings.begin(); Next != Found.Findings.end();) {
+    auto Site = Next++;
+    if (Site->State != Status::Fixable)
+      continue;
+    SiteKey Key = Sources.keyOf(*Site, Folder);
+    if (Take(Left[Key]) || Take(Homeless[{"", Key.Kernel, Key.Rule, Key.Code}])) {
+      Held[Key].push_back(Site->Where);
+      Result.splice(Result.end(), Found.Findings, Site);
+    } else {
+      for (const Location &Twin : Held[Key])
+        Site->Notes.push_back({Twin, "the baseline cannot tell this site from that one, so either may be the new one"});
+    }
+  }
+  return Result;
+}
+
+Expected<Baseline::Update> Baseline::record(const Selection &Files, const ParseOptions &Options, const Survey &Found) {
+  Counts Now;
+  Excerpts Sources(Found.Sources);
+  for (const Finding &Site : Found.Findings)
+    if (Site.State == Status::Fixable)
+      ++Now[Sources.keyOf(Site, Folder)];
+
+  Update Made;
+  Coverage Run(Files, Options, Found);
+  size_t Before = 0;
+  for (const auto &[Key, Count] : Entries) {
+    Before += Count;
+    size_t Missing = Count - std::min(Count, Now.contains(Key) ? Now[Key] : 0);
+    if (Run.covers(Key, pathOf(Key))) {
+      Made.Removed += Missing;
+    } else {
+      Made.Unseen += Missing;
+      Now[Key] += Missing;
+    }
+  }
+  for (size_t Count : make_second_range(Now))
+    Made.Total += Count;
+  Made.Added = Made.Total + Made.Removed - Before;
+
+  Made.Written = Now != Entries || AsRead.empty() || AsRead.at(File).empty();
+  Entries = std::move(Now);
+  if (Made.Written)
+    if (Error Failure = writeFiles(AsRead, {{File, spell(Entries)}}))
+      return Failure;
+  return Made;
+}
+
+} // namespace memlift::ci

@@ -1,0 +1,89 @@
+#include "tool/ci/Excerpts.h"
+
+#include "tool/project/Paths.h"
+
+#include "clang/Basic/CharInfo.h"
+#include "clang/Lex/Lexer.h"
+#include "llvm/Support/ConvertUTF.h"
+#include "llvm/Support/JSON.h"
+
+using namespace llvm;
+using namespace clang;
+
+namespace memlift::ci {
+namespace {
+
+/// A loop is known by its header, so that work on its body does not make it new.
+std::string statementAt(const std::string &Text, size_t Offset) {
+  LangOptions Language;
+  Language.CPlusPlus = Language.CPlusPlus11 = Language.CPlusPlus14 = Language.LineComment = true;
+  Lexer Words(SourceLocation(), Language, Text.data(), Text.data() + std::min(Offset, Text.size()),
+              Text.data() + Text.size());
+  std::string Code;
+  bool IsHeader = false;
+  int Depth = 0;
+  for (Token Next; Words.LexFromRawLexer(Next), Next.isNot(tok::eof);) {
+    Depth += Next.is(tok::l_paren) - Next.is(tok::r_paren);
+    if (Depth < 0 || (!Depth && Next.is(tok::semi)))
+      break;
+    std::string Word(Words.getBufferLocation() - Next.getLength(), Next.getLength());
+    llvm::erase_if(Word, [](char Letter) { return StringRef("\\\r\n").contains(Letter); }); // Continued lines.
+    if (Word.empty() || Next.isOneOf(tok::l_brace, tok::r_brace))
+      continue;
+    if (Code.empty())
+      IsHeader = is_contained({"for", "while", "if"}, Word);
+    else if (isAsciiIdentifierContinue(Code.back()) && isAsciiIdentifierContinue(Word.front()))
+      Code += ' ';
+    Code += Word;
+    if (IsHeader && !Depth && Next.is(tok::r_paren))
+      break;
+  }
+  return Code;
+}
+
+} // namespace
+
+std::string asUtf8(StringRef Bytes) { return json::isUTF8(Bytes) ? Bytes.str() : json::fixUTF8(Bytes); }
+
+const std::string &Excerpts::textOf(const std::string &File) {
+  if (auto Known = Parsed.find(File); Known != Parsed.end())
+    return Known->second;
+  auto [Text, Unread] = Read.try_emplace(File);
+  if (Unread)
+    Text->second = expectedToOptional(readFile(File)).value_or("");
+  return Text->second;
+}
+
+ArrayRef<size_t> Excerpts::lineStartsOf(const std::string &File) {
+  std::vector<size_t> &Starts = LineStarts[File];
+  StringRef Text = textOf(File);
+  if (Starts.empty())
+    do
+      Starts.push_back(Starts.empty() ? 0 : Text.find('\n', Starts.back()) + 1);
+    while (Text.find('\n', Starts.back()) != StringRef::npos);
+  return Starts;
+}
+
+Position Excerpts::positionOf(const std::string &File, size_t Offset) {
+  ArrayRef<size_t> Starts = lineStartsOf(File);
+  unsigned Line = upper_bound(Starts, Offset) - Starts.begin();
+  StringRef Before = StringRef(textOf(File)).slice(Starts[Line - 1], Offset);
+  if (Line == 1)
+    Before.consume_front("\xEF\xBB\xBF");
+  SmallVector<UTF16> Units;
+  return {Line, unsigned(convertUTF8ToUTF16String(Before, Units) ? Units.size() : Before.size()) + 1};
+}
+
+unsigned Excerpts::columnOf(const Location &Where) {
+  ArrayRef<size_t> Starts = lineStartsOf(Where.File);
+  if (Where.Line > Starts.size())
+    return Where.Column;
+  return positionOf(Where.File, Starts[Where.Line - 1] + Where.Column - 1).Column;
+}
+
+SiteKey Excerpts::keyOf(const Finding &Site, StringRef Folder) {
+  return {asUtf8(pathFrom(Folder, Site.Where.File)), asUtf8(Site.Kernel), Site.Rule,
+          asUtf8(statementAt(textOf(Site.Where.File), Site.Where.Offset))};
+}
+
+} // namespace memlift::ci

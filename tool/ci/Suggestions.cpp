@@ -1,0 +1,132 @@
+#include "tool/ci/Suggestions.h"
+
+#include "tool/project/Draft.h"
+#include "tool/project/Padding.h"
+#include "tool/project/Paths.h"
+
+#include "llvm/ADT/STLExtras.h"
+
+using namespace llvm;
+
+namespace memlift::ci {
+namespace {
+
+using Sites = std::vector<const Finding *>;
+
+/// With their endings, and without a byte order mark, which no edit may touch.
+std::vector<StringRef> linesOf(StringRef Text) {
+  Text.consume_front("\xEF\xBB\xBF");
+  std::vector<StringRef> Lines;
+  for (; !Text.empty(); Text = Text.drop_front(Lines.back().size()))
+    Lines.push_back(Text.take_front(Text.split('\n').first.size() + 1));
+  return Lines;
+}
+
+/// A line of After stays if it is the same as the one that it comes from. What lies between such lines is an edit.
+std::vector<Edit> editsBetween(const std::string &File, StringRef Before, StringRef After, ArrayRef<unsigned> Origins) {
+  std::vector<StringRef> Old = linesOf(Before);
+  std::vector<Edit> Edits;
+  auto OffsetOf = [&](size_t Line) {
+    return unsigned((Line < Old.size() ? Old[Line].begin() : Before.end()) - Before.begin());
+  };
+  size_t Next = 0;
+  std::string Inserted;
+  auto ReplaceUpTo = [&](size_t Line) {
+    if (Line > Next || !Inserted.empty())
+      Edits.push_back({File, OffsetOf(Next), OffsetOf(Line) - OffsetOf(Next), std::exchange(Inserted, "")});
+    Next = Line + 1;
+  };
+  for (const auto &[Index, Line] : enumerate(linesOf(After)))
+    if (size_t From = Index < Origins.size() ? Origins[Index] - 1 : Old.size();
+        From >= Next && From < Old.size() && Old[From] == Line)
+      ReplaceUpTo(From);
+    else
+      Inserted += Line;
+  ReplaceUpTo(Old.size());
+  return Edits;
+}
+
+/// Site and what has to go with it. The rewrites of a padded kernel were proved on the padded tiles, and those of the
+/// unpadded kernel may be wrong once its tiles are padded, so only the former are ever offered.
+Sites inseparableFrom(const Finding &Site, const std::list<Finding> &InForce) {
+  auto IsFixable = [](const Finding &Each) { return Each.State == Status::Fixable; };
+  auto Tied = find_if(InForce, [&](const Finding &Each) {
+    return IsFixable(Each) &&
+           (isPadding(Site) ? is_contained(Each.RestsOn, Site.Where)
+                            : !Each.RestsOn.empty() && Each.RestsOn == Site.GivesWayTo && Each.Where == Site.Where);
+  });
+  Sites Group;
+  for (const Finding &Each : make_filter_range(InForce, IsFixable))
+    if (Tied == InForce.end()
+            ? &Each == &Site
+            : Each.RestsOn == Tied->RestsOn || (isPadding(Each) && is_contained(Tied->RestsOn, Each.Where)))
+      Group.push_back(&Each);
+  return Group;
+}
+
+class Suggester {
+public:
+  Suggester(const Selection &Files, const Survey &Found) : Found(Found) {
+    // What is wrong with the header costs the fixes, and neither findings nor the exit code.
+    Survey Scratch = Found;
+    Header = planHeader(Files, Scratch, HeaderTrouble);
+  }
+
+  Suggestion suggest(const Finding &Site) const {
+    Sites Group = inseparableFrom(Site, Found.Findings);
+    if (Group.empty())
+      return {.Obstacle =
+                  "once their kernel's tiles are padded they need another rewrite, or none; take the padding's fix"};
+    if (const Problem *Failure = unusableHeader(Group))
+      return {.Obstacle = shownPath(Failure->Where.File) + ": " + Failure->Message};
+    Expected<Draft> Made = draft(Group, Found.Sources, Header);
+    if (!Made)
+      return {.Obstacle = toString(Made.takeError())};
+
+    Suggestion Result{.Sites = Group.size()};
+    for (const auto &[File, Text] : Made->Files) {
+      if (Header.Replaced.contains(File))
+        return {.Obstacle = shownPath(File) + " is from an older memlift; `memlift fix` updates it"};
+      if (Header.Texts.contains(File))
+        return {.Obstacle = "rewritten code includes memlift.cuh, and a fix cannot add a file; run `memlift init`, and "
+                            "commit that header"};
+      if (std::vector<Edit> Edits = editsBetween(File, Found.Sources.at(File), Text, Made->OriginalLines[File]);
+          !Edits.empty())
+        Result.ByFile[File] = std::move(Edits);
+    }
+    return Result;
+  }
+
+private:
+  const Problem *unusableHeader(const Sites &Group) const {
+    for (const Problem &Failure : HeaderTrouble.Errors)
+      for (const Finding *Site : Group)
+        for (const Edit &Change : Site->Edits)
+          if (!isPadding(*Site) && Header.ByFile.at(Change.File).Copies.contains(Failure.Where.File))
+            return &Failure;
+    return nullptr;
+  }
+
+  const Survey &Found;
+  Problems HeaderTrouble;
+  HeaderPlan Header;
+};
+
+} // namespace
+
+Suggestions suggestFixes(const Selection &Files, Survey &Found) {
+  Suggestions Result;
+  Suggester Offers(Files, Found);
+  for (const Finding &Site : concat<Finding>(Found.Findings, Found.Reserve))
+    if (Site.State == Status::Fixable && Site.RestsOn.empty())
+      Result[&Site] = Offers.suggest(Site);
+
+  Found.Findings.splice(Found.Findings.end(), Found.Reserve);
+  Found.Findings.remove_if([](const Finding &Site) { return !Site.RestsOn.empty(); });
+  Found.Findings.sort([](const Finding &One, const Finding &Other) {
+    return std::tie(One.Where, One.Kernel, One.Rule) < std::tie(Other.Where, Other.Kernel, Other.Rule);
+  });
+  return Result;
+}
+
+} // namespace memlift::ci
