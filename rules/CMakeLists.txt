@@ -76,5 +76,6 @@ memlift_clang_library(memliftRules
   store-hint/Optimiser.cpp
   store-hint/Store.cpp
   store-hint/StoreHint.cpp
-  store-hint/Worth.cpp)
+  store-hint/Worth.cpp
+  tidy/Configuration.cpp)
 target_include_directories(memliftRules PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

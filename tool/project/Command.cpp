@@ -1,6 +1,7 @@
 #include "tool/project/Command.h"
 
 #include "tool/project/Paths.h"
+#include "tool/project/Toolkit.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/CommandLine.h"
@@ -150,18 +151,18 @@ Expected<std::optional<Command>> readCommand(StringRef Directory, StringRef Sour
   return Result;
 }
 
-Expected<Command> loneCommand(StringRef File, ArrayRef<std::string> Flags) {
+Expected<Command> loneCommand(StringRef File, ArrayRef<std::string> Flags, StringRef Directory) {
   bool ForClang = any_of(Flags, [](StringRef Word) {
     return Word == "cuda" || Word == "-xcuda" || Word.starts_with("--cuda-") || Word.starts_with("--offload-") ||
            Word.starts_with("-fcuda-") || Word.starts_with("-fgpu-") || Word.starts_with("-Xcuda-");
   });
   std::vector<std::string> Line{"nvcc", "-forward-unknown-to-host-compiler"};
   if (ForClang)
-    Line = {MEMLIFT_CLANG, "-Wno-unknown-cuda-version"};
+    Line = {clangPath(), "-Wno-unknown-cuda-version"};
   append_range(Line, Flags);
   append_values(Line, "-x", ForClang ? "cuda" : "cu");
 
-  std::string Here = canonicalPath(".");
+  std::string Here = canonicalPath(Directory);
   Expected<std::optional<Command>> Result = readCommand(Here, absolutePath(Here, File), Line);
   if (!Result)
     return Result.takeError();

@@ -57,7 +57,8 @@ llvm::Expected<std::optional<Command>> readCommand(llvm::StringRef Directory, ll
                                                    llvm::ArrayRef<std::string> Line);
 
 /// For a file that no database holds. The flags are nvcc's, or Clang's if one of them is for Clang alone.
-llvm::Expected<Command> loneCommand(llvm::StringRef File, llvm::ArrayRef<std::string> Flags);
+llvm::Expected<Command> loneCommand(llvm::StringRef File, llvm::ArrayRef<std::string> Flags,
+                                    llvm::StringRef Directory = ".");
 
 /// Sorts the flags of Clang or GCC.
 std::vector<Flag> readClangFlags(llvm::ArrayRef<std::string> Words);

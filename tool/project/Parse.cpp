@@ -1,10 +1,10 @@
 #include "tool/project/Parse.h"
 
 #include "tool/project/Compile.h"
+#include "tool/project/Dialect.h"
 #include "tool/project/Paths.h"
 #include "tool/verify/Check.h"
 
-#include "clang/Basic/DiagnosticAST.h"
 #include "clang/Basic/DiagnosticLex.h"
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Frontend/FrontendAction.h"
@@ -74,9 +74,8 @@ public:
   bool Fatal = false;
 
 private:
-  /// nvcc takes `%laneid` in an asm statement for `%%laneid`. Clang complains, but keeps the statement whole.
   bool isHarmless(const Diagnostic &Info) const {
-    return Build.Kind == Command::Driver::Nvcc && Info.getID() == diag::err_asm_invalid_escape;
+    return Build.Kind == Command::Driver::Nvcc && isHarmlessUnderNvcc(Info.getID());
   }
 
   static constexpr size_t MaxNotes = 3;
@@ -104,57 +103,9 @@ public:
         Result.AbsoluteIncluders.insert(canonicalPath(absolutePath(Result.Build.Directory, Includer->getName())));
   }
 
-  /// The user's `#ifdef __NVCC__` has to go as it does in their build, whereas the toolkit's headers would answer the
-  /// macro with builtins that only nvcc has.
-  void FileChanged(SourceLocation Place, FileChangeReason, SrcMgr::CharacteristicKind Kind, FileID) override {
-    if (Result.Build.Kind != Command::Driver::Nvcc)
-      return;
-    IdentifierInfo *Name = Macros.getIdentifierInfo("__NVCC__");
-    if (SrcMgr::isSystem(Kind) == !Name->hasMacroDefinition())
-      return;
-    if (SrcMgr::isSystem(Kind))
-      Macros.appendMacroDirective(Name, new (Macros.getPreprocessorAllocator()) UndefMacroDirective(Place));
-    else
-      Macros.appendDefMacroDirective(Name, definedAsOne(Place));
-  }
-
 private:
-  MacroInfo *definedAsOne(SourceLocation Place) {
-    Token One;
-    One.startToken();
-    One.setKind(tok::numeric_constant);
-    Macros.CreateString("1", One);
-    MacroInfo *Definition = Macros.AllocateMacroInfo(Place);
-    Definition->setTokens(One, Macros.getPreprocessorAllocator());
-    Definition->setDefinitionEndLoc(Place);
-    return Definition;
-  }
-
   Preprocessor &Macros;
   Unit &Result;
-};
-
-class DeviceSide : public ASTConsumer {
-public:
-  /// No kernel can call a library's host function, and only a template could launch one of the user's.
-  bool shouldSkipFunctionBody(Decl *Function) override {
-    return !Function->isTemplated() && !Function->hasAttr<CUDADeviceAttr>() && !Function->hasAttr<CUDAGlobalAttr>() &&
-           Function->getASTContext().getSourceManager().isInSystemHeader(Function->getLocation());
-  }
-
-  /// libcu++'s barriers are made to be `__shared__`. nvcc then neither constructs nor destroys them, whereas Clang
-  /// rejects a shared variable unless there is nothing to do for either.
-  void HandleTagDeclDefinition(TagDecl *Tag) override {
-    const auto *Class = dyn_cast<CXXRecordDecl>(Tag);
-    if (!Class || !Class->getIdentifier() || !is_contained({"barrier", "pipeline_shared_state"}, Class->getName()) ||
-        !StringRef(Class->getQualifiedNameAsString()).starts_with("cuda::"))
-      return;
-    for (CXXConstructorDecl *Constructor : Class->ctors())
-      if (Constructor->isDefaultConstructor())
-        Constructor->setTrivial(true);
-    if (CXXDestructorDecl *Destructor = Class->getDestructor())
-      Destructor->setTrivial(true);
-  }
 };
 
 /// Clang frees the AST when the source file ends, which this puts off.
@@ -168,9 +119,11 @@ public:
 
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &Compiler, StringRef) override {
     Compiler.getPreprocessor().addPPCallbacks(std::make_unique<IncludeLog>(Compiler.getPreprocessor(), Result));
+    if (Result.Build.Kind == Command::Driver::Nvcc)
+      defineNvccInUserCode(Compiler.getPreprocessor());
     Compiler.getDiagnosticOpts().ShowCarets = false; // Or Clang prints its own count of errors.
     Compiler.getFrontendOpts().SkipFunctionBodies = true;
-    return std::make_unique<DeviceSide>();
+    return std::make_unique<CudaConsumer>();
   }
   void EndSourceFile() override { HasRun = true; }
 
@@ -196,7 +149,7 @@ public:
   Error run() {
     auto Declarations = makeIntrusiveRefCnt<vfs::InMemoryFileSystem>();
     Declarations->addFile(NvccDeclarationsPath, 0, MemoryBuffer::getMemBuffer(nvccDeclarations()));
-    const std::string ClangHeaders = GetResourcesPath(MEMLIFT_CLANG) + "/include/";
+    const std::string ClangHeaders = GetResourcesPath(clangPath()) + "/include/";
     Declarations->addFile(ClangHeaders + "__clang_cuda_texture_intrinsics.h", 0,
                           MemoryBuffer::getMemBuffer(TextureIntrinsics));
     // Clang's CUDA wrapper includes "cuda.h", and would otherwise find a project's own header of that name.
@@ -210,8 +163,9 @@ public:
       return createFileError(Result.Build.Directory, Failure);
     auto Files = makeIntrusiveRefCnt<FileManager>(FileSystemOptions(), Disk);
 
-    tooling::ToolInvocation Driver(clangArguments(Result.Build, Result.Tools, Result.Arch), this, Files.get(),
-                                   std::make_shared<PCHContainerOperations>());
+    std::vector<std::string> Words = clangArguments(Result.Build, Result.Tools, Result.Arch);
+    append_values(Words, "-w", "-fno-spell-checking", absolutePath(Result.Build.Directory, Result.Build.Source));
+    tooling::ToolInvocation Driver(std::move(Words), this, Files.get(), std::make_shared<PCHContainerOperations>());
     Driver.setDiagnosticConsumer(&Log);
     Driver.run(); // Its errors are in the log.
     Log.Fatal |= !Action.HasRun;

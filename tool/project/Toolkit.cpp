@@ -1,13 +1,15 @@
 #include "tool/project/Toolkit.h"
 
 #include "tool/project/Paths.h"
-#include "tool/project/Process.h"
 
+#include "clang/Basic/Version.h"
+#include "clang/Options/OptionUtils.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Program.h"
 
+#include <dlfcn.h>
 #include <map>
 #include <mutex>
 
@@ -16,9 +18,9 @@ using namespace llvm;
 namespace memlift {
 namespace {
 
-std::string gccFolder(const std::string &HostCompiler, const Command &Given) {
+std::string gccFolder(const std::string &HostCompiler, const Command &Given, ProcessRunner Run) {
   std::optional<Exit> Answer =
-      expectedToOptional(runProcess({{HostCompiler, "-print-libgcc-file-name"}, Given.Directory, Given.Environment}));
+      expectedToOptional(Run({{HostCompiler, "-print-libgcc-file-name"}, Given.Directory, Given.Environment}));
   std::string Folder = Answer ? folderOf(StringRef(Answer->Output).trim()) : "";
   return sys::fs::exists(Folder + "/crtbegin.o") ? canonicalPath(Folder) : "";
 }
@@ -40,7 +42,7 @@ std::vector<Target> nvccTargets(const Command &Given, StringRef ArchList) {
   return Targets;
 }
 
-Expected<Toolkit> askNvcc(const Command &Given) {
+Expected<Toolkit> askNvcc(const Command &Given, ProcessRunner Run) {
   if (!StringRef(Given.Compiler).contains('/') && !sys::findProgramByName(Given.Compiler))
     return createStringError(Given.Compiler +
                              " is not on PATH; install the CUDA toolkit, or add its bin folder to PATH");
@@ -49,7 +51,7 @@ Expected<Toolkit> askNvcc(const Command &Given) {
                              ", which is missing; configure the build again");
   Invocation Call{Given.words(), Given.Directory, Given.Environment};
   append_values(Call.Words, "--dryrun", "-c", "-x", "cu", "/dev/null");
-  Expected<Exit> Steps = runProcess(Call);
+  Expected<Exit> Steps = Run(Call);
   if (!Steps)
     return Steps.takeError();
 
@@ -66,7 +68,7 @@ Expected<Toolkit> askNvcc(const Command &Given) {
         Tools.Includes.push_back(canonicalPath(Folder.Value));
     } else if (Tools.Preprocessor.empty() && Line.contains(" -D__CUDA_ARCH__=") && Line.contains(" -E ")) {
       std::vector<std::string> Words = splitWords(Line);
-      Tools.GccFolder = gccFolder(Words.front(), Given);
+      Tools.GccFolder = gccFolder(Words.front(), Given, Run);
       Tools.Preprocessor = readClangFlags(ArrayRef(Words).drop_front());
     }
   }
@@ -79,7 +81,7 @@ Expected<Toolkit> askNvcc(const Command &Given) {
 }
 
 /// Clang needs a toolkit too, and that toolkit's nvcc knows where its parts are.
-Expected<Toolkit> askForClang(const Command &Given) {
+Expected<Toolkit> askForClang(const Command &Given, ProcessRunner Run) {
   Command Nvcc;
   Nvcc.Compiler = "nvcc";
   Nvcc.Directory = Given.Directory;
@@ -93,7 +95,7 @@ Expected<Toolkit> askForClang(const Command &Given) {
         if (std::optional<Target> Arch = Target::parse(Name))
           Targets.push_back(*Arch);
   }
-  Expected<Toolkit> Tools = askNvcc(Nvcc);
+  Expected<Toolkit> Tools = askNvcc(Nvcc, Run);
   if (Tools) {
     Tools->Preprocessor.clear();
     Tools->Targets = std::move(Targets);
@@ -101,7 +103,7 @@ Expected<Toolkit> askForClang(const Command &Given) {
   return Tools;
 }
 
-void addNvccView(const Toolkit &Tools, std::vector<std::string> &Words) {
+void addNvccView(const Toolkit &Tools, StringRef Declarations, std::vector<std::string> &Words) {
   // GCC's own headers come last, for those that Clang has no version of, such as omp.h.
   if (!Tools.GccFolder.empty())
     append_values(Words, "--gcc-install-dir=" + Tools.GccFolder, "-idirafter", Tools.GccFolder + "/include");
@@ -109,7 +111,8 @@ void addNvccView(const Toolkit &Tools, std::vector<std::string> &Words) {
   constexpr StringLiteral NotForClang[] = {
       "__CUDA_ARCH__", "__CUDACC__", "__NVCC__", "__NVCC_DIAG_PRAGMA_SUPPORT__", "__CUDACC_DEVICE_ATOMIC_BUILTINS__",
       "cuda_runtime.h"};
-  append_values(Words, "-include", NvccDeclarationsPath.str(), "-D_CG_CLUSTER_INTRINSICS_AVAILABLE");
+  append_values(Words, "-include", Declarations.str(), "-D_CG_CLUSTER_INTRINSICS_AVAILABLE");
+  Words.emplace_back("-U__CUDA_ARCH_LIST__"); // nvcc's list follows, and Clang's has only the one that it parses for.
   for (const Flag &Passed : Tools.Preprocessor) {
     if (Passed.Value == "__CUDACC_RDC__")
       Words.emplace_back("-fgpu-rdc");
@@ -127,7 +130,7 @@ void addNvccView(const Toolkit &Tools, std::vector<std::string> &Words) {
 
 } // namespace
 
-Expected<Toolkit> askToolkit(const Command &Given) {
+Expected<Toolkit> askToolkit(const Command &Given, ProcessRunner Run) {
   static std::mutex Lock;
   static std::map<std::vector<std::string>, Toolkit> Answers;
   std::vector<std::string> Key = Given.words();
@@ -137,7 +140,7 @@ Expected<Toolkit> askToolkit(const Command &Given) {
   std::lock_guard Held(Lock);
   auto Known = Answers.find(Key);
   if (Known == Answers.end()) {
-    Expected<Toolkit> Tools = Given.Kind == Command::Driver::Nvcc ? askNvcc(Given) : askForClang(Given);
+    Expected<Toolkit> Tools = Given.Kind == Command::Driver::Nvcc ? askNvcc(Given, Run) : askForClang(Given, Run);
     if (!Tools)
       return Tools;
     llvm::sort(Tools->Targets);
@@ -149,12 +152,27 @@ Expected<Toolkit> askToolkit(const Command &Given) {
   return Tools;
 }
 
-std::vector<std::string> clangArguments(const Command &Given, const Toolkit &Tools, const Target &Arch) {
-  std::vector<std::string> Words{MEMLIFT_CLANG};
+Target defaultArch(const Command &Given, const Toolkit &Tools) {
+  return Given.has(Flag::Role::Target) && !Tools.Targets.empty() ? Tools.Targets.back() : Target();
+}
+
+const std::string &clangPath() {
+  static const std::string Path = [] {
+    Dl_info Library{};
+    dladdr(reinterpret_cast<void *>(&clang::getClangFullVersion), &Library);
+    std::string Beside = folderOf(folderOf(canonicalPath(Library.dli_fname))) + "/bin/clang++";
+    return sys::fs::exists(clang::GetResourcesPath(Beside) + "/include") ? Beside : MEMLIFT_CLANG;
+  }();
+  return Path;
+}
+
+std::vector<std::string> clangArguments(const Command &Given, const Toolkit &Tools, const Target &Arch,
+                                        StringRef Declarations) {
+  std::vector<std::string> Words{clangPath()};
   if (!Tools.Root.empty())
     Words.push_back("--cuda-path=" + Tools.Root);
   if (Given.Kind == Command::Driver::Nvcc)
-    addNvccView(Tools, Words);
+    addNvccView(Tools, Declarations, Words);
   else
     append_range(Words, drop_begin(Given.words({Flag::Role::Target, Flag::Role::Checking})));
   // A folder given both ways is a system folder, whose headers are never edited.
@@ -162,8 +180,8 @@ std::vector<std::string> clangArguments(const Command &Given, const Toolkit &Too
     append_values(Words, "-isystem", Folder);
   // Clang does not know the family targets, such as sm_100f.
   Target Parsed{Arch.Number, Arch.Suffix == "f" ? "" : Arch.Suffix};
-  append_values(Words, "--cuda-device-only", "--cuda-gpu-arch=" + Parsed.name(), "-fsyntax-only", "-w",
-                "-ferror-limit=0", "-fno-spell-checking", "-x", "cuda", absolutePath(Given.Directory, Given.Source));
+  append_values(Words, "--cuda-device-only", "--cuda-gpu-arch=" + Parsed.name(), "-fsyntax-only", "-ferror-limit=0",
+                "-x", "cuda");
   return Words;
 }
 

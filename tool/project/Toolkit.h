@@ -3,6 +3,7 @@
 #pragma once
 
 #include "tool/project/Command.h"
+#include "tool/project/Process.h"
 
 namespace memlift {
 
@@ -15,14 +16,23 @@ struct Toolkit {
   std::vector<Target> Targets;       ///< What the command builds, oldest first. Empty if it is lone and names none.
 };
 
-/// Commands with the same flags share one answer. Needs beginRun.
-llvm::Expected<Toolkit> askToolkit(const Command &Given);
+using ProcessRunner = llvm::Expected<Exit> (*)(const Invocation &);
 
-/// A whole command line that parses the device side for Arch. The forced include of an nvcc command has to be found
-/// at NvccDeclarationsPath.
-std::vector<std::string> clangArguments(const Command &Given, const Toolkit &Tools, const Target &Arch);
+/// Commands with the same flags share one answer. runProcess needs beginRun.
+llvm::Expected<Toolkit> askToolkit(const Command &Given, ProcessRunner Run = runProcess);
+
+/// The build's newest architecture, else sm_80.
+Target defaultArch(const Command &Given, const Toolkit &Tools);
+
+/// The driver that belongs to the Clang library in use. Clang's own headers are found from it.
+const std::string &clangPath();
 
 inline constexpr llvm::StringLiteral NvccDeclarationsPath = "/memlift/NvccDeclarations.cuh";
 llvm::StringRef nvccDeclarations();
+
+/// A command line that lacks only the source, and parses the device side for Arch. The caller sees to it that
+/// nvccDeclarations are found at Declarations.
+std::vector<std::string> clangArguments(const Command &Given, const Toolkit &Tools, const Target &Arch,
+                                        llvm::StringRef Declarations = NvccDeclarationsPath);
 
 } // namespace memlift

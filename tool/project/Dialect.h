@@ -1,0 +1,30 @@
+// Makes Clang's parser read a file as nvcc does, where flags and declarations cannot.
+// The command, clang-tidy and clangd all parse with it.
+#pragma once
+
+#include "clang/AST/ASTConsumer.h"
+
+namespace clang {
+class Preprocessor;
+} // namespace clang
+
+namespace memlift {
+
+/// The user's `#ifdef __NVCC__` has to go as it does in their build, whereas the toolkit's headers would answer the
+/// macro with builtins that only nvcc has.
+void defineNvccInUserCode(clang::Preprocessor &Macros);
+
+/// Whether this error of Clang's is about code that nvcc accepts, and leaves the AST whole.
+bool isHarmlessUnderNvcc(unsigned DiagnosticID);
+
+class CudaConsumer : public clang::ASTConsumer {
+public:
+  /// No kernel can call a library's host function, and only a template could launch one of the user's.
+  bool shouldSkipFunctionBody(clang::Decl *Function) override;
+
+  /// libcu++'s barriers are made to be `__shared__`. nvcc then neither constructs nor destroys them, whereas Clang
+  /// rejects a shared variable unless there is nothing to do for either.
+  void HandleTagDeclDefinition(clang::TagDecl *Tag) override;
+};
+
+} // namespace memlift

@@ -1,0 +1,295 @@
+#include "tool/tidy/Frontend.h"
+
+#include "rules/tidy/Module.h"
+#include "tool/project/Dialect.h"
+#include "tool/project/Format.h"
+#include "tool/project/Toolkit.h"
+
+#include "clang/Basic/OffloadArch.h"
+#include "clang/Frontend/CompilerInstance.h"
+#include "clang/Frontend/FrontendPluginRegistry.h"
+#include "clang/Lex/PreprocessorOptions.h"
+#include "clang/Sema/Sema.h"
+
+using namespace llvm;
+using namespace clang;
+
+namespace memlift {
+namespace {
+
+StringRef macroFor(Remark Kind) {
+  static constexpr StringRef Names[] = {"__MEMLIFT_UNREADABLE", "__MEMLIFT_DOUBT", "__MEMLIFT_PROLOGUE"};
+  return Names[int(Kind)];
+}
+
+StringRef valueOf(StringRef Macro, const CompilerInstance &Compiler) {
+  for (const auto &[Definition, IsUndefinition] : reverse(Compiler.getPreprocessorOpts().Macros))
+    if (auto [Name, Value] = StringRef(Definition).split('='); Name == Macro)
+      return Value;
+  return "";
+}
+
+std::string remarkIn(const CompilerInstance &Compiler, Remark Kind) {
+  std::optional<json::Value> Text = expectedToOptional(json::parse(valueOf(macroFor(Kind), Compiler)));
+  return Text ? Text->getAsString().value_or("").str() : "";
+}
+
+bool standsInForNvcc(const CompilerInstance &Compiler) {
+  return any_of(Compiler.getPreprocessorOpts().Includes,
+                [](StringRef File) { return sys::path::filename(File) == sys::path::filename(NvccDeclarationsPath); });
+}
+
+/// Stands between Clang and whoever shows its diagnostics.
+class ErrorFilter : public DiagnosticConsumer {
+public:
+  explicit ErrorFilter(CompilerInstance &Compiler)
+      : Compiler(Compiler), Next(*Compiler.getDiagnostics().getClient()), Owned(Compiler.getDiagnostics().takeClient()),
+        ForNvcc(standsInForNvcc(Compiler)), InPreamble(Compiler.getPreprocessorOpts().GeneratePreamble) {}
+
+  static ErrorFilter *of(const ASTContext &Context) {
+    return dynamic_cast<ErrorFilter *>(Context.getDiagnostics().getClient());
+  }
+
+  void EndSourceFile() override { Next.EndSourceFile(); }
+  void finish() override { Next.finish(); }
+
+  void HandleDiagnostic(DiagnosticsEngine::Level Level, const Diagnostic &Info) override {
+    if (Level != DiagnosticsEngine::Note)
+      Latest = HasEnded ? Route::Show : routeOf(Level, Info);
+    if (Latest == Route::Hold)
+      Held.emplace_back(Level == DiagnosticsEngine::Note ? Held.back().first : enclosingTemplate(),
+                        StoredDiagnostic(Level, Info));
+    if (Latest == Route::Hold || Latest == Route::Ignore)
+      return;
+    if (Level >= DiagnosticsEngine::Error && Info.getID() < diag::DIAG_UPPER_LIMIT) {
+      Damaged = true;
+      Errors.push_back(Info.getLocation());
+    }
+    if (Latest == Route::Hide)
+      return;
+    DiagnosticConsumer::HandleDiagnostic(Level, Info);
+    Next.HandleDiagnostic(Level, Info);
+  }
+
+  /// The preamble has been loaded, and has brought back whether it had errors.
+  void beginParse() { Damaged |= Compiler.getDiagnostics().hasErrorOccurred(); }
+
+  /// nvcc does not look into a template until it is instantiated, so an error in any other is only a warning.
+  void endParse(const SmallPtrSetImpl<const FunctionDecl *> &Instantiated) {
+    HasEnded = true;
+    DiagnosticsEngine &Engine = Compiler.getDiagnostics();
+    for (const auto &[Template, Each] : Held) {
+      const bool Lenient = Each.getLevel() == DiagnosticsEngine::Error && !Instantiated.contains(Template);
+      Engine.Report(StoredDiagnostic(Lenient ? DiagnosticsEngine::Warning : Each.getLevel(), Each.getID(),
+                                     Each.getMessage(), Each.getLocation(), Each.getRanges(), Each.getFixIts()));
+    }
+    // A preamble remembers whether it had errors, which is all that the main file's parse learns of them.
+    if (InPreamble && !Damaged)
+      Engine.Reset(/*soft=*/true);
+  }
+
+  CompilerInstance &Compiler;
+  std::vector<SourceLocation> Errors;
+  bool isDamaged() const { return Damaged; }
+
+private:
+  enum class Route { Show, Hide, Hold, Ignore };
+
+  Route routeOf(DiagnosticsEngine::Level Level, const Diagnostic &Info) const {
+    if (Level == DiagnosticsEngine::Fatal)
+      return Route::Show;
+    if (ForNvcc && isHarmlessUnderNvcc(Info.getID()))
+      return Route::Ignore;
+    // clangd would not have looked into this body.
+    if (InPreamble && Compiler.hasSema() && Compiler.getSema().getCurFunctionDecl(/*AllowLambda=*/true))
+      return Route::Hide;
+    return ForNvcc && Level == DiagnosticsEngine::Error && enclosingTemplate() ? Route::Hold : Route::Show;
+  }
+
+  const FunctionDecl *enclosingTemplate() const {
+    if (!Compiler.hasSema() || Compiler.getSema().inTemplateInstantiation())
+      return nullptr;
+    const FunctionDecl *Function = Compiler.getSema().getCurFunctionDecl();
+    return Function && Function->isTemplated() ? Function->getCanonicalDecl() : nullptr;
+  }
+
+  DiagnosticConsumer &Next;
+  std::unique_ptr<DiagnosticConsumer> Owned;
+  const bool ForNvcc, InPreamble;
+  bool Damaged = false, HasEnded = false;
+  Route Latest = Route::Show; ///< Notes follow their diagnostic.
+  std::vector<std::pair<const FunctionDecl *, StoredDiagnostic>> Held;
+};
+
+class ParseObserver : public CudaConsumer {
+public:
+  explicit ParseObserver(CompilerInstance &Compiler)
+      : InPreamble(Compiler.getPreprocessorOpts().GeneratePreamble),
+        Unreadable(remarkIn(Compiler, Remark::Unreadable)) {}
+
+  void Initialize(ASTContext &Context) override {
+    ErrorFilter::of(Context)->beginParse();
+    if (Unreadable.empty())
+      return;
+    DiagnosticsEngine &Engine = Context.getDiagnostics();
+    const SourceManager &Sources = Context.getSourceManager();
+    if (!InPreamble)
+      Engine.Report(Sources.getLocForStartOfFile(Sources.getMainFileID()),
+                    Engine.getCustomDiagID(DiagnosticsEngine::Error, "memlift cannot use this file's command: %0"))
+          << Unreadable;
+    Engine.setSuppressAllDiagnostics(true);
+  }
+
+  /// To the rules, a helper without its body may do anything. clangd's indexer can go on skipping what it likes.
+  bool shouldSkipFunctionBody(Decl *Function) override {
+    return !InPreamble || CudaConsumer::shouldSkipFunctionBody(Function);
+  }
+
+  void HandleCXXImplicitFunctionInstantiation(FunctionDecl *Function) override {
+    if (const FunctionDecl *Pattern = Function->getTemplateInstantiationPattern(/*ForDefinition=*/false))
+      Instantiated.insert(Pattern->getCanonicalDecl());
+  }
+
+  /// An explicit instantiation comes this way.
+  bool HandleTopLevelDecl(DeclGroupRef Group) override {
+    for (Decl *Member : Group)
+      if (auto *Function = dyn_cast<FunctionDecl>(Member))
+        HandleCXXImplicitFunctionInstantiation(Function);
+    return true;
+  }
+
+  void HandleTranslationUnit(ASTContext &Context) override {
+    if (ErrorFilter *Filter = ErrorFilter::of(Context))
+      Filter->endParse(Instantiated);
+  }
+
+private:
+  const bool InPreamble;
+  const std::string Unreadable;
+  SmallPtrSet<const FunctionDecl *, 16> Instantiated;
+};
+
+class Plugin : public PluginASTAction {
+public:
+  ActionType getActionType() override { return AddBeforeMainAction; }
+
+  bool ParseArgs(const CompilerInstance &Compiler, const std::vector<std::string> &) override {
+    return Compiler.getLangOpts().CUDA && !Compiler.getLangOpts().HIP;
+  }
+
+  std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &Compiler, StringRef) override {
+    Preprocessor &Macros = Compiler.getPreprocessor();
+    if (standsInForNvcc(Compiler))
+      defineNvccInUserCode(Macros);
+    if (Compiler.getPreprocessorOpts().ImplicitPCHInclude.empty()) // Or the preamble has it.
+      Macros.setPredefines(Macros.getPredefines() + remarkIn(Compiler, Remark::Prologue));
+    Compiler.getDiagnostics().setClient(new ErrorFilter(Compiler));
+    return std::make_unique<ParseObserver>(Compiler);
+  }
+};
+
+using DeviceSideUse = function_ref<void(const DeviceSide &)>;
+
+void useAsItIs(const ErrorFilter &Parsed, DeviceSideUse Use) {
+  const CompilerInstance &Compiler = Parsed.Compiler;
+  // An error anywhere can hide a launch, and with it an instantiation that the edit would break.
+  Use({Compiler.getASTContext(), Target::parse(Compiler.getTargetOpts().CPU).value_or(Target()).Number, Parsed.Errors,
+       Parsed.isDamaged() ? "Clang cannot parse all of this file and its headers" : remarkIn(Compiler, Remark::Doubt)});
+}
+
+class SecondParse : public ASTFrontendAction {
+public:
+  explicit SecondParse(DeviceSideUse Use) : Use(Use) {}
+
+  std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &, StringRef) override {
+    return std::make_unique<CudaConsumer>();
+  }
+
+  void ExecuteAction() override {
+    ASTFrontendAction::ExecuteAction();
+    useAsItIs(*ErrorFilter::of(getCompilerInstance().getASTContext()), Use);
+  }
+
+private:
+  DeviceSideUse Use;
+};
+
+/// The same command and text, for the device side of Arch and with no preamble.
+void parseAgain(CompilerInstance &First, const Target &Arch, DeviceSideUse Use) {
+  auto Invocation = std::make_shared<CompilerInvocation>(First.getInvocation());
+  clang::TargetOptions &Machine = Invocation->getTargetOpts();
+  FrontendOptions &Frontend = Invocation->getFrontendOpts();
+  if (!First.getLangOpts().CUDAIsDevice) {
+    std::swap(Machine.Triple, Frontend.AuxTriple);
+    Machine.HostTriple = Frontend.AuxTriple;
+    Machine.TuneCPU.clear();
+    Machine.FeaturesAsWritten.clear();
+    Invocation->getLangOpts().CUDAIsDevice = true;
+  }
+  Machine.CPU = Target{Arch.Number, Arch.Suffix == "f" ? "" : Arch.Suffix}.name();
+  Machine.Features.clear();
+  Machine.FeatureMap.clear();
+  Frontend.SkipFunctionBodies = true;
+  Frontend.DisableFree = false;
+  Invocation->getDependencyOutputOpts() = {};
+  Invocation->getDiagnosticOpts().ShowCarets = false; // Or Clang prints its own count of errors.
+
+  PreprocessorOptions &Reading = Invocation->getPreprocessorOpts();
+  for (const std::string &Patch : make_first_range(Reading.RemappedFileBuffers))
+    erase(Reading.Includes, Patch);
+  Reading.ImplicitPCHInclude.clear();
+  Reading.PrecompiledPreambleBytes = {0, false};
+  Reading.clearRemappedFiles();
+  Reading.RetainRemappedFileBuffers = false;
+  const SourceManager &Sources = First.getSourceManager();
+  const StringRef File = Frontend.Inputs.front().getFile();
+  Reading.addRemappedFile(
+      File, MemoryBuffer::getMemBufferCopy(Sources.getBufferData(Sources.getMainFileID()), File).release());
+
+  CompilerInstance Second(std::move(Invocation));
+  Second.setVirtualFileSystem(First.getFileManager().getVirtualFileSystemPtr());
+  Second.createDiagnostics(new IgnoringDiagConsumer);
+  SecondParse Action(Use);
+  Second.ExecuteAction(Action);
+}
+
+/// The newest architecture of the command, which Clang lists on the host pass too.
+Target namedArch(const CompilerInstance &Compiler) {
+  Target Newest{0};
+  for (StringRef Item : split(valueOf("__CUDA_ARCH_LIST__", Compiler), ','))
+    if (unsigned Number = 0; !Item.getAsInteger(10, Number))
+      Newest.Number = std::max(Newest.Number, Number / 10);
+  if (Compiler.getLangOpts().CUDAIsDevice)
+    Newest = Target::parse(Compiler.getTargetOpts().CPU).value_or(Newest);
+  return !Newest.Number || Newest.name() == OffloadArchToString(OffloadArch::CudaDefault) ? Target() : Newest;
+}
+
+void withDeviceSide(ASTContext &Parsed, StringRef Arch, DeviceSideUse Use) {
+  const ErrorFilter *First = ErrorFilter::of(Parsed);
+  if (!First || !remarkIn(First->Compiler, Remark::Unreadable).empty())
+    return;
+  const Target Wanted = Target::parse(Arch).value_or(namedArch(First->Compiler));
+  // The host pass takes other branches, in the toolkit's headers too, so a plan made on it would be for other code.
+  if (Target::parse(First->Compiler.getTargetOpts().CPU).value_or(Target{0}).Number == Wanted.Number)
+    useAsItIs(*First, Use);
+  else
+    parseAgain(First->Compiler, Wanted, Use);
+}
+
+std::vector<Edit> layOut(const std::string &File, StringRef Text, ArrayRef<Edit> Edits) {
+  Problems Unshown; // clang-format is the one to complain about its own file.
+  return ProjectStyle(File, Unshown).laidOut(Text, Edits);
+}
+
+} // namespace
+
+std::string flagFor(Remark Kind, StringRef Text) {
+  return formatv("-D{0}={1}", macroFor(Kind), json::Value(json::isUTF8(Text) ? Text.str() : json::fixUTF8(Text)));
+}
+
+void joinFrontend() {
+  static const FrontendPluginRegistry::Add<Plugin> Entry("memlift", "Parses CUDA as memlift does");
+  registerChecks({withDeviceSide, layOut});
+}
+
+} // namespace memlift

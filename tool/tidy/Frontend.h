@@ -1,0 +1,23 @@
+// In: any parse of CUDA that clang-tidy or clangd starts. Out: the AST that the command would have planned on.
+// A Clang plugin joins each parse. It keeps the function bodies that clangd would skip, and notes Clang's errors.
+#pragma once
+
+#include "llvm/ADT/StringRef.h"
+
+#include <string>
+
+namespace memlift {
+
+/// Registers the plugin and the checks. Call it once, before any parse.
+void joinFrontend();
+
+/// What a translated command tells the plugin. It goes as a macro, because clangd drops a plugin's own arguments.
+enum class Remark {
+  Unreadable, ///< Why the command could not be translated. It is the only error shown.
+  Doubt,      ///< Why the file's edits cannot be trusted.
+  Prologue,   ///< What precedes this header in a file that includes it.
+};
+
+std::string flagFor(Remark Kind, llvm::StringRef Text);
+
+} // namespace memlift
