@@ -29,8 +29,8 @@ std::string tidied(StringRef Complaint) {
   return Lines.empty() ? "see `memlift COMMAND --help` for the options" : join(Lines, " ");
 }
 
-/// To LLVM, another command's flag is only unknown.
-std::string misplacedFlag(ArrayRef<const char *> Words) {
+/// To LLVM, another command's flag is a misspelling of one of this command's.
+std::optional<std::string> misplacedFlag(ArrayRef<const char *> Words) {
   for (StringRef Word : Words) {
     StringRef Flag = Word.split('=').first;
     std::set<StringRef> Takers;
@@ -41,9 +41,10 @@ std::string misplacedFlag(ArrayRef<const char *> Words) {
         Taken |= bool(*Command);
       }
     if (!Taken && !Takers.empty())
-      return (" (" + Flag + " is only for: " + join(Takers, ", ") + ")").str();
+      return ("Unknown command line argument '" + Flag + "' for this command; it is only for " + join(Takers, ", "))
+          .str();
   }
-  return "";
+  return std::nullopt;
 }
 
 std::optional<Action> actionOf(const Flags &Given) {
@@ -119,7 +120,7 @@ Error readOptions(ArrayRef<const char *> Words, Options &Result) {
   bool Understood = cl::ParseCommandLineOptions(Own.size(), Own.data(), Overview, &Complaints);
   Result.Format = styleOf(Given.Format).value_or(Style::Text);
   if (!Understood)
-    return createStringError(tidied(Complaint) + misplacedFlag(Own));
+    return createStringError(misplacedFlag(Own).value_or(tidied(Complaint)));
   std::optional<Action> Command = actionOf(Given);
   if (!Command)
     return createStringError("name a command: lint, fix, verify, bundle, tune, explain, init or completion; `memlift "
