@@ -27,8 +27,13 @@ add_subdirectory(tool/verify/gpu)
 add_subdirectory(tool/verify)
 add_subdirectory(tool/project)
 add_subdirectory(tool/tune)
+add_subdirectory(tool/ci)
 add_subdirectory(tool/setup)
 add_subdirectory(tool/cli)
+add_subdirectory(tool/tidy)
+add_subdirectory(tool/clangd)
+
+include(cmake/Install.cmake)
 
 option(MEMLIFT_BUILD_TESTS "Build the tests" ON)
 if(MEMLIFT_BUILD_TESTS)

@@ -65,8 +65,8 @@ set(CPACK_SOURCE_IGNORE_FILES /\\.git/ /\\.toolchain/ ${PROJECT_BINARY_DIR}/)
 set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# For Clang's CUDA headers, and for flags that are Clang's alone. CUDA is seldom installed through dpkg.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS clang-22)
+# clang-22 brings Clang's CUDA headers. dpkg-shlibdeps does not name LLVM. CUDA is seldom installed through dpkg.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "clang-22, libllvm22")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS git)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "clang-tidy-22, cuda-toolkit, pre-commit")
 include(CPack)
