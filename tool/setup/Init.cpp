@@ -105,8 +105,6 @@ std::string repositoryOf(std::string Folder) {
 
 Error init(StringRef Folder, raw_ostream &Out) {
   std::string Root = canonicalPath(Folder.empty() ? "." : Folder), Repository = repositoryOf(Root);
-  if (Folder.empty() && !Repository.empty())
-    Root = Repository;
   if (!sys::fs::is_directory(Root))
     return createStringError("init takes the project's folder, and '" + Folder + "' is not a folder");
 

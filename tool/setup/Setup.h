@@ -17,9 +17,8 @@ std::string ruleSummary(llvm::StringRef Rule);
 /// Prints the page of Rule, which may leave out `memlift-`. If Rule is empty, it lists the rules.
 llvm::Error explain(llvm::StringRef Rule, llvm::raw_ostream &Out);
 
-/// Writes those of a project's set-up files that are missing, and says what became of each. If Folder is empty, the
-/// project is the git repository round the working directory, or else that directory. After a file that cannot be
-/// written, it goes on with the others.
+/// Writes those of a project's set-up files that Folder lacks, and says what became of each. An empty Folder is the
+/// working directory. After a file that cannot be written, it goes on with the others.
 llvm::Error init(llvm::StringRef Folder, llvm::raw_ostream &Out);
 
 /// Prints a completion script for the commands and options that are registered with llvm::cl. What a value completes
