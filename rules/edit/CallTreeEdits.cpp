@@ -186,7 +186,7 @@ std::optional<Reason> CallTreeEdits::resolve(EditList &Outside, ArrayRef<TextRan
   std::ranges::reverse(Callees);
 
   llvm::DenseMap<SourceLocation, const EditList *> Edited;
-  for (const auto [Callee, InPlace] : Callees) {
+  for (auto [Callee, InPlace] : Callees) {
     const FunctionDecl &Function = *Callee->Function;
     if (const auto Directive = Source.findDirective(Source.extent(Function.getBody()->getSourceRange())))
       return dependsOnDirective(*Directive);
