@@ -2,16 +2,16 @@
 
 install(TARGETS memlift EXPORT memliftTargets DESTINATION bin)
 install(TARGETS memlift-runner DESTINATION bin)
-# memlift-clangd is left out where LLVM lacks clangd's libraries.
-foreach(target memlift-clangd memlift-tidy)
-  if(TARGET ${target})
-    install(TARGETS ${target} RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
-    list(APPEND llvm_users ${target})
-  endif()
-endforeach()
-# The first lets the tarball be unpacked into a prefix that has its own LLVM, such as a conda environment.
-set_target_properties(memlift ${llvm_users} PROPERTIES INSTALL_RPATH "$ORIGIN/../lib;${LLVM_LIBRARY_DIRS}"
-                                                       BUILD_WITH_INSTALL_RPATH ON)
+install(TARGETS memlift-tidy DESTINATION lib)
+set(llvm_users memlift memlift-tidy)
+# It is left out where LLVM lacks clangd's libraries.
+if(TARGET memlift-clangd)
+  install(TARGETS memlift-clangd DESTINATION bin)
+  list(APPEND llvm_users memlift-clangd)
+endif()
+# The first folder lets the tarball be unpacked into a prefix that has its own LLVM, such as a conda environment.
+set_target_properties(${llvm_users} PROPERTIES INSTALL_RPATH "$ORIGIN/../lib;${LLVM_LIBRARY_DIRS}"
+                                               BUILD_WITH_INSTALL_RPATH ON)
 cmake_path(IS_PREFIX PROJECT_SOURCE_DIR ${LLVM_INSTALL_PREFIX} llvm_in_checkout)
 if(llvm_in_checkout)
   install(CODE "message(NOTICE [[memlift needs the LLVM in ${LLVM_INSTALL_PREFIX}: keep that folder.]])")
@@ -19,7 +19,7 @@ endif()
 
 # Not under include/, where it would stand in for a copy that a project forgot to commit.
 install(FILES rules/device/memlift.cuh DESTINATION share/memlift)
-install(DIRECTORY ${PROJECT_BINARY_DIR}/share/memlift/include DESTINATION share/memlift OPTIONAL)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/share/memlift/include DESTINATION share/memlift)
 
 install(DIRECTORY docs/ DESTINATION share/doc/memlift)
 install(FILES LICENSE DESTINATION share/doc/memlift RENAME copyright)
