@@ -7,6 +7,7 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Demangle/Demangle.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/JSON.h"
 #include "llvm/Support/Path.h"
 
 using namespace llvm;
@@ -40,12 +41,22 @@ Expected<std::string> run(const Invocation &Call, const Mirror &View) {
   return createStringError(join(ArrayRef(Lines).take_front(MaxMessageLines), "\n"));
 }
 
+Error checkForNvcc(StringRef Paths) {
+  // nvcc puts them between double quotes on a shell's command line.
+  if (Paths.find_first_of("$`") != StringRef::npos)
+    return createStringError("nvcc would let a shell expand the $ or ` in this path; rename the file or its folder");
+  // It does not escape a quote in the PTX's line table, and puts `?` there for a byte that is not UTF-8.
+  if (Paths.contains('"') || !json::isUTF8(Paths))
+    return createStringError(
+        "nvcc garbles a path that has a double quote or is not UTF-8; rename the file or its folder");
+  return Error::success();
+}
+
 Expected<std::string> runCompiler(const Unit &Parsed, const Mirror &View, ArrayRef<Role> Dropped,
                                   ArrayRef<std::string> Added) {
   Command Moved = Parsed.Build;
-  // nvcc puts these paths between double quotes on a shell's command line.
-  if (isNvcc(Parsed) && StringRef(Moved.Directory + Moved.Source + Moved.File).find_first_of("$`") != StringRef::npos)
-    return createStringError("nvcc would let a shell expand the $ or ` in this path; rename the file or its folder");
+  if (Error Failure = isNvcc(Parsed) ? checkForNvcc(Moved.Directory + Moved.Source + Moved.File) : Error::success())
+    return Failure;
   for (Flag &Given : Moved.Flags)
     if (Given.Use == Role::Include && sys::fs::exists(View.inside(Given.Value)))
       if (size_t At = Given.Words.back().find(Given.Value); At != std::string::npos)

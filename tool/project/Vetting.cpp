@@ -2,7 +2,7 @@
 
 #include "tool/project/Padding.h"
 #include "tool/project/Paths.h"
-#include "tool/project/Process.h"
+#include "tool/project/Progress.h"
 #include "tool/project/Write.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -239,7 +239,8 @@ Vetted vet(Survey &Found, const HeaderPlan &Header, const VettingOptions &Option
   if (Options.WillWrite)
     withdrawUnwritable(Found, Header, Trouble);
   for (bool Withdrew = true; Withdrew;) {
-    forEachInParallel(Trials.size(), [&](size_t Index) { Trials[Index].run(); });
+    forEachWithProgress("compiling and checking the rewrites", Trials.size(),
+                        [&](size_t Index) { Trials[Index].run(); });
     Withdrew = false;
     std::map<const Finding *, Rejection> Rejected;
     for (Trial &Done : Trials)
