@@ -169,6 +169,11 @@ private:
     if (Includes)
       Edits.insert(Edits.begin(), includeEdit(Found.IncludeAt.front().Offset));
     Edits = joined(Edits);
+    // Clang takes the space behind a removal with it, but leaves a replacement as it is.
+    for (Edit &Change : Edits)
+      if (Change.Text.empty() && Text.substr(Change.Offset + Change.Length).starts_with(" "))
+        Change = {Main, Change.Offset, Change.Length + 1, " "};
+    Edits = joined(Edits);
     if (!For.IsEditor) {
       for (const Edit &Change : Edits)
         if (llvm::any_of(Taken, [&](const Edit &Other) { return touch(Change, Other); }))
