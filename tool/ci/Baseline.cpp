@@ -15,6 +15,7 @@ namespace {
 
 constexpr StringLiteral FormatName = "memlift-baseline";
 constexpr int64_t FormatVersion = 1;
+constexpr int MaxDepth = 1000;
 
 /// An entry a line, so that a diff shows whole entries.
 std::string spell(const std::map<SiteKey, size_t> &Entries) {
@@ -35,6 +36,18 @@ std::string spell(const std::map<SiteKey, size_t> &Entries) {
   return Text + '\n';
 }
 
+/// A name that was not UTF-8 has lost bytes, so its file cannot be looked for.
+bool hasGone(StringRef File) { return !sys::fs::exists(File) && !File.contains("\uFFFD"); }
+
+/// LLVM's parser recurses for each level, with no limit.
+bool nestsTooDeep(StringRef Text) {
+  int Depth = 0;
+  return any_of(Text, [&](char Letter) {
+    Depth = std::max(0, Depth + (Letter == '[' || Letter == '{') - (Letter == ']' || Letter == '}'));
+    return Depth > MaxDepth;
+  });
+}
+
 /// Where a run would have found a site, if there still were one.
 class Coverage {
 public:
@@ -47,12 +60,12 @@ public:
       // Without a database, there is no telling who else includes a header outside the paths.
       for (const std::string &File : make_first_range(Parsed.Reads))
         if (Files.holds(File) || (Named && !Parsed.Build.Lone))
-          Read.insert(File);
+          Read.insert(asUtf8(File));
     }
     // Another source may be the only one to instantiate a header's kernel.
     for (const Command &Other : Files.Others)
       for (const std::string &File : Options.Cache->filesOf(Other))
-        Read.erase(File);
+        Read.erase(asUtf8(File));
   }
 
   bool covers(const SiteKey &Key, const std::string &File) const {
@@ -61,7 +74,7 @@ public:
     if (!Planning.Kernel.empty() && Planning.Kernel != Key.Kernel && Planning.Kernel != plainName(Key.Kernel))
       return false;
     // The code of a file that has gone may be in one that the run left out.
-    return sys::fs::exists(File) ? Read.contains(File) : !Files.LeftOut && (Files.Paths.empty() || Files.holds(File));
+    return hasGone(File) ? !Files.LeftOut && (Files.Paths.empty() || Files.holds(File)) : Read.contains(asUtf8(File));
   }
 
 private:
@@ -83,12 +96,12 @@ Expected<Baseline> Baseline::open(const std::string &Path, const std::string &Re
                              "` writes it");
   if (ForWriting && (Exists ? !sys::fs::is_regular_file(Path) : !sys::fs::is_directory(folderOf(Result.File))))
     return createStringError("cannot write the baseline " + Path + "; name a regular file, in a folder that exists");
-  if (!Exists)
-    return Result;
-
-  std::string &Text = Result.AsRead[Result.File];
-  if (Error Failure = readFile(Path).moveInto(Text))
-    return Failure;
+  if (Exists)
+    if (Error Failure = readFile(Path).moveInto(Result.AsRead[Result.File]))
+      return Failure;
+  if (ForWriting && errorToBool(checkReplaceable(Result.File, Result.AsRead)))
+    return createStringError("cannot write the baseline " + Path + "; make it and its folder writable");
+  StringRef Text = Exists ? StringRef(Result.AsRead[Result.File]) : "";
   if (ForWriting && Text.empty())
     return Result;
   if (Error Failure = Result.parse(Text))
@@ -104,6 +117,8 @@ Error Baseline::parse(StringRef Text) {
   Text.consume_front("\xEF\xBB\xBF");
   if (Text.contains("\n<<<<<<<"))
     return Damaged("it has a merge conflict");
+  if (nestsTooDeep(Text))
+    return Damaged("it is nested too deeply");
   Expected<json::Value> Whole = json::parse(Text);
   if (!Whole)
     return Damaged(toString(Whole.takeError()));
@@ -141,11 +156,11 @@ std::list<Finding> Baseline::holdBack(Survey &Found) const {
   // The entries of a file that has gone stand for the same sites in any file, so a rename makes nothing new.
   Counts Left, Homeless;
   for (const auto &[Key, Count] : Entries)
-    if (sys::fs::exists(pathOf(Key)))
+    if (!hasGone(pathOf(Key)))
       Left[Key] = Count;
     else
       Homeless[{"", Key.Kernel, Key.Rule, Key.Code}] += Count;
-  auto Take = [](size_t &Count) { return Count && Count--; };
+  auto Take = [](size_t &Count) { return std::exchange(Count, Count ? Count - 1 : 0) > 0; };
 
   Excerpts Sources(Found.Sources);
   std::map<SiteKey, std::vector<Location>> Held;

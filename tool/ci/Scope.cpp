@@ -44,15 +44,15 @@ bool liesInAny(const std::set<std::string> &Paths, StringRef File) {
 
 std::string repositoryOf(const Selection &Files) {
   std::string Here = checkoutAround(canonicalPath("."));
-  if (!Here.empty() &&
-      any_of(Files.Chosen, [&](const Selection::Entry &Entry) { return isWithin(Here, Entry.Build.File); }))
-    return Here;
-  // From a build folder elsewhere. Fetched dependencies are checkouts too, and the project's own has the most sources.
+  bool HasSubmodules = !Here.empty() && sys::fs::exists(Here + "/.gitmodules");
   std::map<std::string, size_t> Sources;
   for (const Selection::Entry &Entry : Files.Chosen)
-    ++Sources[checkoutAround(Entry.Build.File)];
+    ++Sources[HasSubmodules && isWithin(Here, Entry.Build.File) ? Here : checkoutAround(Entry.Build.File)];
   Sources.erase("");
-  return Sources.empty() ? (Files.Chosen.empty() ? Here : "") : max_element(Sources, less_second())->first;
+  if (Files.Chosen.empty() || Sources.contains(Here))
+    return Here;
+  // As from a build folder elsewhere. Fetched dependencies are checkouts too, and are taken to have fewer sources.
+  return Sources.empty() ? "" : max_element(Sources, less_second())->first;
 }
 
 Error keepChanged(Selection &Files, const std::string &Repository, StringRef Ref) {

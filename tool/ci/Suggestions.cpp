@@ -13,6 +13,8 @@ namespace {
 
 using Sites = std::vector<const Finding *>;
 
+auto siteOf(const Finding &Found) { return std::tie(Found.Where, Found.Kernel, Found.Rule); }
+
 /// With their endings, and without a byte order mark, which no edit may touch.
 std::vector<StringRef> linesOf(StringRef Text) {
   Text.consume_front("\xEF\xBB\xBF");
@@ -58,75 +60,57 @@ Sites inseparableFrom(const Finding &Site, const std::list<Finding> &InForce) {
   Sites Group;
   for (const Finding &Each : make_filter_range(InForce, IsFixable))
     if (Tied == InForce.end()
-            ? &Each == &Site
+            ? Each.RestsOn.empty() && siteOf(Each) == siteOf(Site)
             : Each.RestsOn == Tied->RestsOn || (isPadding(Each) && is_contained(Tied->RestsOn, Each.Where)))
       Group.push_back(&Each);
   return Group;
 }
 
-class Suggester {
-public:
-  Suggester(const Selection &Files, const Survey &Found) : Found(Found) {
-    // What is wrong with the header costs the fixes, and neither findings nor the exit code.
-    Survey Scratch = Found;
-    Header = planHeader(Files, Scratch, HeaderTrouble);
-  }
-
-  Suggestion suggest(const Finding &Site) const {
-    Sites Group = inseparableFrom(Site, Found.Findings);
-    if (Group.empty())
-      return {.Obstacle =
-                  "once their kernel's tiles are padded they need another rewrite, or none; take the padding's fix"};
-    if (const Problem *Failure = unusableHeader(Group))
-      return {.Obstacle = shownPath(Failure->Where.File) + ": " + Failure->Message};
-    Expected<Draft> Made = draft(Group, Found.Sources, Header);
-    if (!Made)
-      return {.Obstacle = toString(Made.takeError())};
-
-    Suggestion Result{.Sites = Group.size()};
-    for (const auto &[File, Text] : Made->Files) {
-      if (Header.Replaced.contains(File))
-        return {.Obstacle = shownPath(File) + " is from an older memlift; `memlift fix` updates it"};
-      if (Header.Texts.contains(File))
-        return {.Obstacle = "rewritten code includes memlift.cuh, and a fix cannot add a file; run `memlift init`, and "
-                            "commit that header"};
-      if (std::vector<Edit> Edits = editsBetween(File, Found.Sources.at(File), Text, Made->OriginalLines[File]);
-          !Edits.empty())
-        Result.ByFile[File] = std::move(Edits);
-    }
-    return Result;
-  }
-
-private:
-  const Problem *unusableHeader(const Sites &Group) const {
-    for (const Problem &Failure : HeaderTrouble.Errors)
-      for (const Finding *Site : Group)
-        for (const Edit &Change : Site->Edits)
-          if (!isPadding(*Site) && Header.ByFile.at(Change.File).Copies.contains(Failure.Where.File))
-            return &Failure;
-    return nullptr;
-  }
-
-  const Survey &Found;
-  Problems HeaderTrouble;
-  HeaderPlan Header;
-};
-
 } // namespace
 
-Suggestions suggestFixes(const Selection &Files, Survey &Found) {
-  Suggestions Result;
-  Suggester Offers(Files, Found);
-  for (const Finding &Site : concat<Finding>(Found.Findings, Found.Reserve))
-    if (Site.State == Status::Fixable && Site.RestsOn.empty())
-      Result[&Site] = Offers.suggest(Site);
+Suggester::Suggester(const Selection &Files, const Survey &Found) : InForce(Found.Findings), Sources(Found.Sources) {
+  // What is wrong with the header costs the fixes, and neither findings nor the exit code.
+  Survey Scratch = Found;
+  Header = planHeader(Files, Scratch, HeaderTrouble);
+}
 
+Suggestion Suggester::suggest(const Finding &Site) const {
+  Sites Group = inseparableFrom(Site, InForce);
+  if (Group.empty())
+    return {.Obstacle =
+                "once their kernel's tiles are padded they need another rewrite, or none; take the padding's fix"};
+  if (const Problem *Failure = unusableHeader(Group))
+    return {.Obstacle = shownPath(Failure->Where.File) + ": " + Failure->Message};
+  Expected<Draft> Made = draft(Group, Sources, Header);
+  if (!Made)
+    return {.Obstacle = toString(Made.takeError())};
+
+  Suggestion Result{.Sites = Group.size()};
+  for (const auto &[File, Text] : Made->Files) {
+    if (Header.Replaced.contains(File))
+      return {.Obstacle = shownPath(File) + " is from an older memlift; `memlift fix` updates it"};
+    if (Header.Texts.contains(File))
+      return {.Obstacle = "rewritten code includes memlift.cuh, and a fix cannot add a file; run `memlift init`, and "
+                          "commit that header"};
+    if (std::vector<Edit> Edits = editsBetween(File, Sources.at(File), Text, Made->OriginalLines[File]); !Edits.empty())
+      Result.ByFile[File] = std::move(Edits);
+  }
+  return Result;
+}
+
+const Problem *Suggester::unusableHeader(ArrayRef<const Finding *> Group) const {
+  for (const Problem &Failure : HeaderTrouble.Errors)
+    for (const Finding *Site : Group)
+      for (const Edit &Change : Site->Edits)
+        if (!isPadding(*Site) && Header.ByFile.at(Change.File).Copies.contains(Failure.Where.File))
+          return &Failure;
+  return nullptr;
+}
+
+void dropPaddedPlans(Survey &Found) {
   Found.Findings.splice(Found.Findings.end(), Found.Reserve);
   Found.Findings.remove_if([](const Finding &Site) { return !Site.RestsOn.empty(); });
-  Found.Findings.sort([](const Finding &One, const Finding &Other) {
-    return std::tie(One.Where, One.Kernel, One.Rule) < std::tie(Other.Where, Other.Kernel, Other.Rule);
-  });
-  return Result;
+  Found.Findings.sort([](const Finding &One, const Finding &Other) { return siteOf(One) < siteOf(Other); });
 }
 
 } // namespace memlift::ci

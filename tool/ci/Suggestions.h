@@ -2,7 +2,7 @@
 // Each suggestion is whole: it has the include, and all that a padding ties to it.
 #pragma once
 
-#include "tool/project/Survey.h"
+#include "tool/project/DeviceHeader.h"
 
 namespace memlift::ci {
 
@@ -12,10 +12,24 @@ struct Suggestion {
   std::string Obstacle;                            ///< Why there are no edits, with the way out.
 };
 
-using Suggestions = std::map<const Finding *, Suggestion>;
+class Suggester {
+public:
+  Suggester(const Selection &Files, const Survey &Found);
 
-/// It leaves Found with the findings of the tiles as they are, as a survey without edits has them. So every format
-/// reports the same sites, and one baseline serves them all.
-Suggestions suggestFixes(const Selection &Files, Survey &Found);
+  /// Site is a fixable finding of the tiles as they are.
+  Suggestion suggest(const Finding &Site) const;
+
+private:
+  const Problem *unusableHeader(llvm::ArrayRef<const Finding *> Group) const;
+
+  std::list<Finding> InForce;
+  FileTexts Sources;
+  Problems HeaderTrouble;
+  HeaderPlan Header;
+};
+
+/// Leaves Found with the findings of the tiles as they are, as a survey without edits has them. So every format reports
+/// the same sites, and one baseline serves them all.
+void dropPaddedPlans(Survey &Found);
 
 } // namespace memlift::ci

@@ -23,8 +23,7 @@ std::string escaped(StringRef Bytes, StringRef Special) {
 
 class Annotator {
 public:
-  Annotator(const Report &Done, raw_ostream &Out)
-      : Out(Out), Root(Done.Repository.empty() ? canonicalPath(".") : Done.Repository), Sources(Done.Found.Sources) {}
+  Annotator(const Report &Done, raw_ostream &Out) : Out(Out), Root(Done.root()), Sources(Done.Found.Sources) {}
 
   void annotate(StringRef Level, StringRef Title, const Problem &Item) {
     Out << "::" << Level << ' ';

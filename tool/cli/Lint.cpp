@@ -28,6 +28,22 @@ Error record(ci::Baseline &Known, const Options &Given, const Selection &Files, 
   return Error::success();
 }
 
+void addFixes(const ci::Suggester &Offers, Report &Done) {
+  Progress Step("writing the fixes", Done.fixable());
+  std::set<std::string> Obstacles;
+  for (const Finding &Site : Done.Found.Findings) {
+    if (Site.State != Status::Fixable)
+      continue;
+    if (ci::Suggestion Fix = Offers.suggest(Site); Fix.Obstacle.empty())
+      Done.Fixes[&Site] = std::move(Fix);
+    else
+      Obstacles.insert(Fix.Obstacle);
+    Step.advance();
+  }
+  for (const std::string &Why : Obstacles)
+    Done.Trouble.warn("", "some results have no fix: " + Why);
+}
+
 void summarise(const Options &Given, const Selection &Files, Report &Done) {
   bool OnlyNew = !Given.Ci.Baseline.empty();
   std::vector<std::string> Sentences;
@@ -57,22 +73,19 @@ Error lint(const Options &Given, Selection Files, Report &Done) {
   Progress Line("comparing the findings");
   ci::ShardedSources Shared = ci::keepShard(Files, Given.Ci.Share);
   Done.Found = survey(Files, Given.Parsing, Done.Trouble);
-  if (Given.Parsing.Edits)
-    Done.Fixes = ci::suggestFixes(Files, Done.Found);
+  std::optional<ci::Suggester> Offers;
+  if (Given.Parsing.Edits) {
+    Offers.emplace(Files, Done.Found);
+    ci::dropPaddedPlans(Done.Found);
+  }
   if (Given.Ci.WriteBaseline)
     return record(*Known, Given, Files, Done);
   ci::leaveToOtherShards(Shared, Files, Done.Found);
   if (Known)
     Done.Baselined = Known->holdBack(Done.Found);
+  if (Offers)
+    addFixes(*Offers, Done);
   summarise(Given, Files, Done);
-
-  // One warning for each cause, and only for the findings that are left.
-  std::set<std::string> Obstacles;
-  for (const Finding &Site : Done.Found.Findings)
-    if (auto Fix = Done.Fixes.find(&Site); Fix != Done.Fixes.end() && !Fix->second.Obstacle.empty())
-      Obstacles.insert(Fix->second.Obstacle);
-  for (const std::string &Why : Obstacles)
-    Done.Trouble.warn("", "some results have no fix: " + Why);
   return Error::success();
 }
 

@@ -1,5 +1,7 @@
 #include "tool/cli/Report.h"
 
+#include "tool/project/Paths.h"
+
 #include "llvm/Support/FormatVariadic.h"
 
 namespace memlift {
@@ -17,6 +19,8 @@ int Report::exitCode() const {
   }
   llvm_unreachable("every outcome has a code");
 }
+
+std::string Report::root() const { return Repository.empty() ? canonicalPath(".") : Repository; }
 
 size_t Report::fixable() const {
   return llvm::count_if(Found.Findings, [](const Finding &Site) { return Site.State == Status::Fixable; });

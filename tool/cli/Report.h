@@ -17,7 +17,7 @@ struct Report {
   std::string Repository; ///< The top folder of the sources' git checkout, if they are in one.
   Survey Found;
   std::list<Finding> Baselined; ///< Taken out of Found.
-  ci::Suggestions Fixes;
+  std::map<const Finding *, ci::Suggestion> Fixes;
   std::vector<Assessment> Kernels;
   std::deque<tuning::Subject> Tuned;
   std::string TimedOn;
@@ -29,6 +29,8 @@ struct Report {
 
   void raise(Ending Other) { Result = std::max(Result, Other); }
   int exitCode() const;
+  /// What the paths of SARIF and of annotations start from.
+  std::string root() const;
   size_t fixable() const;
   size_t leftAlone() const { return Found.Findings.size() - fixable(); }
 };

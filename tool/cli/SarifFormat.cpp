@@ -62,8 +62,7 @@ Object ruleDescriptor(StringRef Rule) {
 class Log {
 public:
   Log(const Report &Done, const Options &Given)
-      : Done(Done), Given(Given), Root(Done.Repository.empty() ? canonicalPath(".") : Done.Repository),
-        Sources(Done.Found.Sources) {}
+      : Done(Done), Given(Given), Root(Done.root()), Sources(Done.Found.Sources) {}
 
   Object run() {
     Array Rules;
@@ -127,7 +126,7 @@ private:
     }
     if (!Related.empty())
       Result["relatedLocations"] = std::move(Related);
-    if (auto Fix = Done.Fixes.find(&Site); Fix != Done.Fixes.end() && Fix->second.Obstacle.empty())
+    if (auto Fix = Done.Fixes.find(&Site); Fix != Done.Fixes.end())
       Result["fixes"] = Array{fix(Fix->second)};
     return Result;
   }

@@ -67,10 +67,12 @@ def apply(results):
 def show():
     rules = run["tool"]["driver"]["rules"]
     for rule in rules:
-        assert text_of(rule["shortDescription"]).endswith(".") and rule["help"]["markdown"].startswith("# " + rule["id"])
+        assert text_of(rule["shortDescription"]).endswith(".") and rule["help"]["markdown"].startswith(
+            "# " + rule["id"]
+        )
     prints = [result["partialFingerprints"]["memliftSite/v1"] for result in run["results"]]
     assert len(set(prints)) == len(prints)
-    for result, fingerprint in zip(run["results"], prints):
+    for result, fingerprint in zip(run["results"], prints, strict=True):
         assert rules[result["ruleIndex"]]["id"] == result["ruleId"]
         print(result["level"], place(*result["locations"]), result["ruleId"], fingerprint, text_of(result["message"]))
         for related in result.get("relatedLocations", []):
