@@ -88,6 +88,7 @@ public:
     findHeader();
 
     std::vector<Advice> Result;
+    Result.reserve(Planned.Findings.size());
     for (const Finding &Found : Planned.Findings)
       Result.push_back(describe(Found));
     return Result;

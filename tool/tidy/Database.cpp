@@ -148,9 +148,10 @@ private:
     CompileCommand Line(Build.Directory, File, {}, "");
     if (!replace(Line, Build))
       return Guessed;
-    addFlag(Line, flagFor(Remark::Doubt, IsIncluded ? "other files include this one"
-                                                    : "the compile database has no command for this file"));
-    if (const Prologue Before = IsIncluded ? prologueOf(Real, Build, Scan) : Prologue(); !Before.Text.empty()) {
+    if (!IsIncluded)
+      return {Line};
+    addFlag(Line, flagFor(Remark::Doubt, "other files include this one"));
+    if (const Prologue Before = prologueOf(Real, Build, Scan); !Before.Text.empty()) {
       addFlag(Line, flagFor(Remark::Prologue, Before.Text));
       for (const std::string &Folder : Before.Folders)
         addFlag(Line, "-iquote" + Folder);

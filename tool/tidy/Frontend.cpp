@@ -239,6 +239,7 @@ void parseAgain(CompilerInstance &First, const Target &Arch, DeviceSideUse Use) 
     erase(Reading.Includes, Patch);
   Reading.ImplicitPCHInclude.clear();
   Reading.PrecompiledPreambleBytes = {0, false};
+  Reading.UsePredefines = true;
   Reading.clearRemappedFiles();
   Reading.RetainRemappedFileBuffers = false;
   const SourceManager &Sources = First.getSourceManager();
