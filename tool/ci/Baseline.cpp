@@ -4,6 +4,7 @@
 #include "tool/project/Paths.h"
 #include "tool/project/Write.h"
 
+#include "clang/Basic/CharInfo.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"
@@ -48,12 +49,30 @@ bool nestsTooDeep(StringRef Text) {
   });
 }
 
+SiteKey inAnyFile(SiteKey Key) {
+  Key.File.clear();
+  return Key;
+}
+
+bool mentions(StringRef Text, StringRef Kernel) {
+  StringRef Name = plainName(Kernel);
+  auto InWord = [&](size_t At) { return At < Text.size() && clang::isAsciiIdentifierContinue(Text[At]); };
+  for (size_t At = Text.find(Name); At != StringRef::npos; At = Text.find(Name, At + 1))
+    if (!InWord(At - 1) && !InWord(At + Name.size()))
+      return true;
+  return false;
+}
+
+std::string textOf(StringRef File) { return expectedToOptional(readFile(File)).value_or(""); }
+
 /// Where a run would have found a site, if there still were one.
 class Coverage {
 public:
-  Coverage(const Selection &Files, const ParseOptions &Options, const Survey &Found)
-      : Files(Files), Planning(Options.Planning) {
+  Coverage(const Selection &Files, const ParseOptions &Options, const Survey &Found, bool MovesKnown)
+      : Files(Files), Planning(Options.Planning), MovesKnown(MovesKnown) {
     for (const Unit &Parsed : ArrayRef(Found.Units).take_front(Found.Selected)) {
+      for (const KernelDefinition &Kernel : Parsed.Kernels)
+        Kernels.insert(Kernel.Name);
       bool Named = any_of(Files.Chosen, [&](const Selection::Entry &Entry) {
         return Entry.Named && Entry.Build.File == Parsed.Build.File;
       });
@@ -73,14 +92,20 @@ public:
       return false;
     if (!Planning.Kernel.empty() && Planning.Kernel != Key.Kernel && Planning.Kernel != plainName(Key.Kernel))
       return false;
-    // The code of a file that has gone may be in one that the run left out.
-    return hasGone(File) ? !Files.LeftOut && (Files.Paths.empty() || Files.holds(File)) : Read.contains(asUtf8(File));
+    if (hasGone(File))
+      return MovesKnown && (Files.Paths.empty() || Files.holds(File));
+    // Without a database, a source in any folder may instantiate a header's template.
+    bool Dormant = Files.Root.empty() && !File.ends_with(".cu") && !Kernels.contains(plainName(Key.Kernel)) &&
+                   mentions(textOf(File), Key.Kernel);
+    return !Dormant && Read.contains(asUtf8(File));
   }
 
 private:
   const Selection &Files;
   const PlanOptions &Planning;
+  bool MovesKnown;
   std::set<std::string> Read;
+  std::set<StringRef> Kernels;
 };
 
 } // namespace
@@ -152,15 +177,62 @@ Error Baseline::parse(StringRef Text) {
 
 std::string Baseline::pathOf(const SiteKey &Key) const { return canonicalPath(absolutePath(Folder, Key.File)); }
 
-std::list<Finding> Baseline::holdBack(Survey &Found) const {
-  // The entries of a file that has gone stand for the same sites in any file, so a rename makes nothing new.
-  Counts Left, Homeless;
-  for (const auto &[Key, Count] : Entries)
-    if (!hasGone(pathOf(Key)))
-      Left[Key] = Count;
-    else
-      Homeless[{"", Key.Kernel, Key.Rule, Key.Code}] += Count;
-  auto Take = [](size_t &Count) { return std::exchange(Count, Count ? Count - 1 : 0) > 0; };
+Baseline::Counts Baseline::count(const Survey &Found) const {
+  Counts Result;
+  Excerpts Sources(Found.Sources);
+  for (const Finding &Site : Found.Findings)
+    if (Site.State == Status::Fixable)
+      ++Result[Sources.keyOf(Site, Folder)];
+  return Result;
+}
+
+void Baseline::adopt(const Counts &Now) {
+  std::multimap<SiteKey, size_t *> Homeless;
+  for (auto &[Key, Count] : Entries)
+    if (hasGone(pathOf(Key)))
+      Homeless.emplace(inAnyFile(Key), &Count);
+  for (const auto &[Key, Count] : Now)
+    for (size_t *Spare : make_second_range(make_range(Homeless.equal_range(inAnyFile(Key)))))
+      for (size_t &Own = Entries[Key]; Own < Count && *Spare; --*Spare)
+        ++Own;
+  std::erase_if(Entries, [](const auto &Entry) { return !Entry.second; });
+}
+
+bool Baseline::adoptUnread(const std::set<std::string> &Kernels, const Selection &Files, ParseOptions Options,
+                           const Survey &Found) {
+  if (Kernels.empty())
+    return true;
+  StringMap<bool> Verdicts;
+  auto MayHoldOne = [&](const std::string &Path) {
+    auto [Known, New] = Verdicts.try_emplace(Path);
+    if (std::string Text = New ? textOf(Path) : ""; New)
+      Known->second = any_of(Kernels, [&](StringRef Kernel) { return mentions(Text, Kernel); });
+    return Known->second;
+  };
+  Selection Rest{.Root = Files.Root, .LeftOut = Files.Chosen.size()};
+  for (const Command &Other : Files.Others)
+    if (any_of(Options.Cache->filesOf(Other), MayHoldOne))
+      Rest.Chosen.push_back({Other});
+  if (Rest.Chosen.empty())
+    return true;
+  Problems Trouble;
+  Options.Edits = false;
+  Counts There = count(survey(Rest, Options, Trouble)), Here = count(Found);
+  std::erase_if(There, [&](const auto &Entry) { return Here.contains(Entry.first); });
+  adopt(There);
+  return Trouble.Errors.empty();
+}
+
+std::list<Finding> Baseline::holdBack(const Selection &Files, const ParseOptions &Options, Survey &Found) {
+  // A rename makes nothing new. But if the renamed file is one that this run left out, what it read is a copy.
+  Counts Now = count(Found), Before = Entries;
+  adopt(Now);
+  std::set<std::string> Moved;
+  for (const auto &[Key, Count] : std::exchange(Entries, Before))
+    if (!Before.contains(Key) || Before.at(Key) < Count)
+      Moved.insert(Key.Kernel);
+  adoptUnread(Moved, Files, Options, Found);
+  adopt(Now);
 
   Excerpts Sources(Found.Sources);
   std::map<SiteKey, std::vector<Location>> Held;
@@ -170,7 +242,7 @@ std::list<Finding> Baseline::holdBack(Survey &Found) const {
     if (Site->State != Status::Fixable)
       continue;
     SiteKey Key = Sources.keyOf(*Site, Folder);
-    if (Take(Left[Key]) || Take(Homeless[{"", Key.Kernel, Key.Rule, Key.Code}])) {
+    if (auto Known = Entries.find(Key); Known != Entries.end() && Held[Key].size() < Known->second) {
       Held[Key].push_back(Site->Where);
       Result.splice(Result.end(), Found.Findings, Site);
     } else {
@@ -182,14 +254,16 @@ std::list<Finding> Baseline::holdBack(Survey &Found) const {
 }
 
 Expected<Baseline::Update> Baseline::record(const Selection &Files, const ParseOptions &Options, const Survey &Found) {
-  Counts Now;
-  Excerpts Sources(Found.Sources);
-  for (const Finding &Site : Found.Findings)
-    if (Site.State == Status::Fixable)
-      ++Now[Sources.keyOf(Site, Folder)];
+  const Counts Stored = Entries;
+  std::set<std::string> Gone;
+  for (const SiteKey &Key : make_first_range(Stored))
+    if (hasGone(pathOf(Key)))
+      Gone.insert(Key.Kernel);
+  Coverage Run(Files, Options, Found, adoptUnread(Gone, Files, Options, Found));
+  Counts Now = count(Found);
+  adopt(Now);
 
   Update Made;
-  Coverage Run(Files, Options, Found);
   size_t Before = 0;
   for (const auto &[Key, Count] : Entries) {
     Before += Count;
@@ -205,7 +279,7 @@ Expected<Baseline::Update> Baseline::record(const Selection &Files, const ParseO
     Made.Total += Count;
   Made.Added = Made.Total + Made.Removed - Before;
 
-  Made.Written = Now != Entries || AsRead.empty() || AsRead.at(File).empty();
+  Made.Written = Now != Stored || AsRead.empty() || AsRead.at(File).empty();
   Entries = std::move(Now);
   if (Made.Written)
     if (Error Failure = writeFiles(AsRead, {{File, spell(Entries)}}))

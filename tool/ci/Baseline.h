@@ -14,7 +14,7 @@ public:
   const std::string &file() const { return File; }
 
   /// Takes the findings that it holds out of Found.
-  std::list<Finding> holdBack(Survey &Found) const;
+  std::list<Finding> holdBack(const Selection &Files, const ParseOptions &Options, Survey &Found);
 
   /// In sites.
   struct Update {
@@ -30,6 +30,12 @@ private:
 
   llvm::Error parse(llvm::StringRef Text);
   std::string pathOf(const SiteKey &Key) const;
+  Counts count(const Survey &Found) const;
+  /// Moves the entries of files that have gone to the sites of Now that have no entry of their own.
+  void adopt(const Counts &Now);
+  /// The same for these kernels' sites in the sources that the run did not read. False if an error may hide one.
+  bool adoptUnread(const std::set<std::string> &Kernels, const Selection &Files, ParseOptions Options,
+                   const Survey &Found);
 
   std::string File;
   std::string Folder; ///< What the entries' paths start from.

@@ -55,7 +55,7 @@ std::string repositoryOf(const Selection &Files) {
   return Sources.empty() ? "" : max_element(Sources, less_second())->first;
 }
 
-Error keepChanged(Selection &Files, const std::string &Repository, StringRef Ref) {
+Error keepChanged(Selection &Files, const std::string &Repository, StringRef Ref, Problems &Trouble) {
   if (Repository.empty())
     return createStringError("--changed-since needs git's history, and the sources are in no git repository; clone "
                              "the project with git, or leave the flag out");
@@ -78,6 +78,12 @@ Error keepChanged(Selection &Files, const std::string &Repository, StringRef Ref
     if (liesInAny(Reconfigured, Entry.Build.File) ||
         any_of(Scan.filesOf(Entry.Build), [&](const std::string &File) { return liesInAny(Changed, File); }))
       Touched.insert(Entry.Build.File);
+  auto Unseen = find_if(Files.Chosen, [&](const Selection::Entry &Entry) {
+    return !isWithin(Repository, Entry.Build.File) && !Touched.contains(Entry.Build.File);
+  });
+  if (Unseen != Files.Chosen.end())
+    Trouble.warn("", "--changed-since sees no changes outside " + Repository + ", so it leaves out sources such as " +
+                         shownPath(Unseen->Build.File) + "; name the paths of one checkout at a time");
   keepOnly(Files, Touched);
   return Error::success();
 }

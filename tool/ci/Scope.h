@@ -11,7 +11,7 @@ namespace memlift::ci {
 std::string repositoryOf(const Selection &Files);
 
 /// Keeps the sources that may read a file which has changed since the merge base of Ref and HEAD.
-llvm::Error keepChanged(Selection &Files, const std::string &Repository, llvm::StringRef Ref);
+llvm::Error keepChanged(Selection &Files, const std::string &Repository, llvm::StringRef Ref, Problems &Trouble);
 
 struct Shard {
   unsigned Index = 1, Count = 1;

@@ -21,7 +21,7 @@ Error record(ci::Baseline &Known, const Options &Given, const Selection &Files, 
     return Made.takeError();
   if (Made->Written)
     Done.Written.push_back(Known.file());
-  Done.Baselined = Known.holdBack(Done.Found);
+  Done.Baselined = Known.holdBack(Files, Given.Parsing, Done.Found);
   Done.Summary =
       formatv("{0} holds {1}: {2} added, {3} removed{4}.", Name, counted(Made->Total, "site"), Made->Added,
               Made->Removed, Made->Unseen ? formatv(", {0} kept that this run did not cover", Made->Unseen).str() : "");
@@ -82,7 +82,7 @@ Error lint(const Options &Given, Selection Files, Report &Done) {
     return record(*Known, Given, Files, Done);
   ci::leaveToOtherShards(Shared, Files, Done.Found);
   if (Known)
-    Done.Baselined = Known->holdBack(Done.Found);
+    Done.Baselined = Known->holdBack(Files, Given.Parsing, Done.Found);
   if (Offers)
     addFixes(*Offers, Done);
   summarise(Given, Files, Done);

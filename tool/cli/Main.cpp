@@ -39,7 +39,7 @@ Error withSources(const Options &Given, Report &Done, function_ref<Error(Selecti
     return Files.takeError();
   Done.Repository = ci::repositoryOf(*Files);
   if (!Given.Ci.ChangedSince.empty())
-    if (Error Failure = ci::keepChanged(*Files, Done.Repository, Given.Ci.ChangedSince))
+    if (Error Failure = ci::keepChanged(*Files, Done.Repository, Given.Ci.ChangedSince, Done.Trouble))
       return Failure;
   return Work(*Files);
 }

@@ -4,6 +4,7 @@
 #include "tool/project/Paths.h"
 
 #include "clang/Format/Format.h"
+#include "clang/Lex/Lexer.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Config/llvm-config.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -56,6 +57,38 @@ Span wholeLines(StringRef Text, Span Part) {
 
 bool isBlank(StringRef Text) { return Text.trim().empty(); }
 
+/// A stretch of a file up to a `}` that has a line to itself, as a rule one function.
+struct Definition {
+  Span Lines;
+  bool Balanced = true; ///< In its braces, parentheses and `#if`s.
+};
+
+std::vector<Definition> definitionsIn(const std::string &Text) {
+  namespace tok = clang::tok;
+  clang::LangOptions Language = clang::format::getFormattingLangOpts();
+  clang::Lexer Words(clang::SourceLocation(), Language, Text.data(), Text.data(), Text.data() + Text.size());
+  std::vector<Definition> Found(1);
+  int Brackets = 0, Conditions = 0;
+  for (clang::Token Next; Words.LexFromRawLexer(Next), Next.isNot(tok::eof);) {
+    size_t End = Words.getBufferLocation() - Text.data();
+    StringRef Rest = StringRef(Text).substr(End);
+    bool Directive = Next.is(tok::hash) && Next.isAtStartOfLine();
+    Brackets += Next.isOneOf(tok::l_brace, tok::l_paren) - Next.isOneOf(tok::r_brace, tok::r_paren);
+    if (Directive)
+      Conditions += Rest.ltrim().starts_with("if") - Rest.ltrim().starts_with("endif");
+    if (Brackets < 0 || Conditions < 0 || (Directive && !Conditions && Rest.ltrim().starts_with("el")))
+      Found.back().Balanced = false;
+    if (Next.is(tok::r_brace) && End > 1 && Text[End - 2] == '\n' && Rest.ltrim('\r').starts_with("\n")) {
+      Found.back().Lines.End = End;
+      Found.back().Balanced &= !Brackets && !Conditions;
+      Found.push_back({{End, Text.size()}});
+      Brackets = Conditions = 0;
+    }
+  }
+  Found.back().Lines.End = Text.size();
+  return Found;
+}
+
 /// A file with its edits made.
 class EditedText {
 public:
@@ -78,6 +111,19 @@ public:
     llvm::sort(Sites, [](Span One, Span Other) { return One.Begin < Other.Begin; });
     for (auto [Old, New] : Hunks)
       findChangedLines(Old.in(Original), wholeLines(Text, New));
+  }
+
+  /// clang-format takes as long for one line as for the whole file, and SARIF asks it once for each site. So it gets
+  /// blanks in place of the definitions that neither hold a change nor lie next to one.
+  void blankOutTheRest() {
+    std::vector<Definition> All = definitionsIn(Text);
+    for (size_t Index = 1; Index + 1 < All.size(); ++Index) {
+      auto [Lines, Balanced] = All[Index];
+      Span Near{All[Index - 1].Lines.Begin, All[Index + 1].Lines.End};
+      if (Balanced && !Lines.in(Text).contains("clang-format o") &&
+          none_of(Changed, [&](Span Run) { return Run.Begin <= Near.End && Near.Begin <= Run.End; }))
+        std::replace_if(&Text[Lines.Begin], &Text[Lines.End], [](char Letter) { return !isSpace(Letter); }, ' ');
+    }
   }
 
   /// What clang-format would do to the changed lines. If it would change words in others too, such as one of a pair of
@@ -197,6 +243,8 @@ std::vector<Edit> ProjectStyle::layOut(StringRef Original, ArrayRef<Edit> Edits)
   if (!Style)
     return {};
   EditedText Edited(Original, Edits);
+  if (!Style->DerivePointerAlignment)
+    Edited.blankOutTheRest();
   if (std::optional<std::vector<Edit>> Full = Edited.format(*Style, /*OnlySpace=*/false))
     return std::move(*Full);
   FormatStyle Plain = *Style;
