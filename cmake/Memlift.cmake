@@ -13,6 +13,10 @@ target_include_directories(memliftFlags INTERFACE ${PROJECT_SOURCE_DIR})
 target_include_directories(memliftFlags SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
 target_compile_options(memliftFlags INTERFACE -Wall -Wextra -Wno-missing-field-initializers
                                               $<$<BOOL:${MEMLIFT_WERROR}>:-Werror>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # g++ 12 gives these for sound code that it has inlined from LLVM's headers.
+  target_compile_options(memliftFlags INTERFACE -Wno-nonnull -Wno-maybe-uninitialized -Wno-dangling-pointer)
+endif()
 
 add_library(memliftLLVM INTERFACE)
 target_link_libraries(memliftLLVM INTERFACE memliftFlags LLVM)
