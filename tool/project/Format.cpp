@@ -235,6 +235,7 @@ ProjectStyle::ProjectStyle(const std::string &File, Problems &Trouble) {
   // Comments and strings are the user's words, and clang-format warns that its removals can change the meaning.
   Found->ReflowComments = FormatStyle::RCS_Never;
   Found->BreakStringLiterals = Found->RemoveBracesLLVM = Found->RemoveSemicolon = false;
+  Found->RawStringFormats.clear();
   Found->RemoveParentheses = FormatStyle::RPS_Leave;
   Style = std::make_shared<FormatStyle>(std::move(*Found));
 }

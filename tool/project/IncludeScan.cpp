@@ -42,8 +42,10 @@ const std::vector<std::string> &IncludeScan::namesIn(const std::string &File) {
   for (StringRef Line : split(Text, '\n')) {
     Line.consume_front("\xEF\xBB\xBF");
     auto Take = [&](StringRef Token) { return (Line = Line.ltrim()).consume_front(Token); };
-    if (Take("#") && Take("include") && (Line = Line.ltrim()).find_first_of("\"<") == 0)
-      Entry->second.push_back(Line.take_front(Line.find_first_of("\">", 1)).str());
+    if (!Take("#") || !Take("include"))
+      continue;
+    if (StringRef Name = Line.ltrim(); Name.find_first_of("\"<") == 0)
+      Entry->second.push_back(Name.take_front(Name.find_first_of("\">", 1)).str());
   }
   return Entry->second;
 }
