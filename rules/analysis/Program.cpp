@@ -166,6 +166,14 @@ llvm::StringSet<> namesIn(const Frame &In) {
   return Used;
 }
 
+/// Null if the unit has never spelled Name. A precompiled preamble gives up an identifier only when asked for it.
+const IdentifierInfo *knownIdentifier(StringRef Name, const IdentifierTable &Names) {
+  if (const auto Known = Names.find(Name); Known != Names.end())
+    return Known->second;
+  IdentifierInfoLookup *Preamble = Names.getExternalIdentifierLookup();
+  return Preamble ? Preamble->get(Name) : nullptr;
+}
+
 } // namespace
 
 Program::Program(ASTContext &Context, ArrayRef<SourceLocation> Errors) : Context(Context) {
@@ -311,13 +319,13 @@ std::string Program::freshName(const llvm::Twine &Stem, const FunctionDecl &Func
     Used = Own == Calls.end() ? namesIn({&Function}) : namesIn(**Own);
   }
   return reserve(Stem, Function.getLocation(), Owner, [&](StringRef Name) {
-    const auto Known = Context.Idents.find(Name);
-    return Used.contains(Name) || (Known != Context.Idents.end() && Known->second->hadMacroDefinition());
+    const IdentifierInfo *Known = knownIdentifier(Name, Context.Idents);
+    return Used.contains(Name) || (Known && Known->hadMacroDefinition());
   });
 }
 
 std::string Program::freshGlobalName(const llvm::Twine &Stem, const llvm::Twine &Owner) {
-  return reserve(Stem, {}, Owner, [&](StringRef Name) { return Context.Idents.find(Name) != Context.Idents.end(); });
+  return reserve(Stem, {}, Owner, [&](StringRef Name) { return knownIdentifier(Name, Context.Idents) != nullptr; });
 }
 
 } // namespace memlift

@@ -5,9 +5,8 @@
 #include "rules/edit/SourceText.h"
 
 #include "clang/Basic/FileManager.h"
-#include "llvm/ADT/ScopeExit.h"
+#include "llvm/Support/CrashRecoveryContext.h"
 #include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/Program.h"
 #include "llvm/Support/VirtualFileSystem.h"
 
 #include <filesystem>
@@ -19,20 +18,13 @@ namespace path = llvm::sys::path;
 
 constexpr StringRef HeaderName = "memlift.cuh";
 
-/// A precompiled preamble gives up an identifier only when asked for it, so the rules may have taken a header's name
-/// for a free one. Returns whether any word of the edits was still unknown.
-bool loadNamesIn(const Plan &Planned, IdentifierTable &Names) {
-  IdentifierInfoLookup *Preamble = Names.getExternalIdentifierLookup();
-  bool Loaded = false;
-  const auto IsLetter = [](char Letter) { return llvm::isAlnum(Letter) || Letter == '_'; };
-  for (const Finding &Found : Planned.Findings)
-    for (const Edit &Change : Found.Edits)
-      for (StringRef Rest = Change.Text; Preamble && !(Rest = Rest.drop_until(IsLetter)).empty();) {
-        const StringRef Word = Rest.take_while(IsLetter);
-        Loaded |= Names.find(Word) == Names.end() && Preamble->get(Word);
-        Rest = Rest.drop_front(Word.size());
-      }
-  return Loaded;
+/// As much as the command gives the rules. clangd's own threads have an eighth of it.
+constexpr unsigned StackBytes = 64 << 20;
+
+std::string shellWord(StringRef Text) {
+  if (llvm::all_of(Text, [](char Letter) { return llvm::isAlnum(Letter) || StringRef("/._-+").contains(Letter); }))
+    return Text.str();
+  return "'" + llvm::join(llvm::to_vector(llvm::split(Text, '\'')), "'\\''") + "'";
 }
 
 /// A formatter, or git on Windows, may have been over the project's copy.
@@ -74,13 +66,10 @@ public:
         Text(Source.buffer(Sources.getMainFileID())) {}
 
   std::vector<Advice> run() {
-    PlanOptions Options = Asked.Planning;
-    Options.Arch = Unit.Arch;
-    do
-      Planned = plan(Unit.Context, Options, Unit.Errors);
-    while (loadNamesIn(Planned, Unit.Context.Idents));
+    Planned = planOn(Unit);
     llvm::erase_if(Planned.Findings, [&](const Finding &Found) {
-      return (Found.State != Status::Fixable && !Asked.Missed) || !For.Sees(Found.Where);
+      return (Found.State != Status::Fixable && !Asked.Missed) || !For.Sees(Found.Where) ||
+             (!Unit.Header.empty() && Found.Where.File != Unit.Header);
     });
     if (Planned.Findings.empty())
       return {};
@@ -95,9 +84,16 @@ public:
   }
 
 private:
+  /// The instructions are always those of Unit's architecture: memlift.cuh falls back on any other.
+  Plan planOn(const DeviceSide &Parsed) const {
+    PlanOptions Options = Asked.Planning;
+    Options.Arch = Unit.Arch;
+    return plan(Parsed.Context, Options, Parsed.Errors);
+  }
+
   Advice describe(const Finding &Found) {
     Advice Result{Found.Rule, Found.Where, Found.State != Status::Fixable, Found.Reason, Found.Notes};
-    if (For.IsEditor && Found.Where.File != Main)
+    if (For.IsEditor && Unit.Header.empty() && Found.Where.File != Main)
       if (const std::optional<Location> Near = placeInMainFile(Found)) {
         Result.Notes.insert(Result.Notes.begin(), {Found.Where, "the site is here"});
         Result.Where = *Near;
@@ -110,9 +106,8 @@ private:
       Why = "memlift-pad-tile's edits to this kernel come first";
     if (Why.empty())
       Why = takeEdits(Found, Result.Edits);
-    std::string Command = Asked.Planning.Unsafe ? "memlift fix --unsafe " : "memlift fix ";
-    llvm::raw_string_ostream Words(Command);
-    llvm::sys::printArg(Words, Found.Where.File, /*Quote=*/false);
+    const std::string Command =
+        (Asked.Planning.Unsafe ? "memlift fix --unsafe " : "memlift fix ") + shellWord(Found.Where.File);
     Result.Message += Why.empty() ? "; this edit is not yet checked: `" + Command + "` makes it and checks it"
                                   : "; no edit here, because " + Why + ": run `" + Command + "`";
     return Result;
@@ -136,22 +131,46 @@ private:
 
   /// Why the main file is not enough to make this edit on. Empty if it is.
   std::string obstacle(const Finding &Found) {
-    if (!llvm::is_contained({".cu", ".cpp", ".cc", ".cxx"}, path::extension(Main)))
+    if (!Unit.Header.empty() || !llvm::is_contained({".cu", ".cpp", ".cc", ".cxx"}, path::extension(Main)))
       return "other files may include this one and use the kernel in other ways";
     for (const Kernel &Each : instancesOf(Found))
       for (const Frame &Call : Each.Model.frames()) {
         const SourceLocation Place = Call.Function->getBody()->getBeginLoc();
-        if (Source.isUserCode(Place) && Source.locate(Place).File != Main)
+        const std::string File = Source.locate(Place).File;
+        if (Source.isUserCode(Place) && File != Main && path::filename(File) != HeaderName)
           return llvm::formatv("'{0}' is in {1}, which other files may use too", Call.Function->getNameAsString(),
-                               path::filename(Source.locate(Place).File));
+                               path::filename(File));
       }
     for (const Edit &Change : Found.Edits)
       if (Change.File != Main)
         return ("it would change " + path::filename(Change.File)).str();
     if (!Unit.Doubt.empty())
       return Unit.Doubt;
+    for (size_t At = Text.find('\r'); At != StringRef::npos; At = Text.find('\r', At + 1))
+      if (!Text.substr(At).starts_with("\r\n"))
+        return "a line of this file ends in a carriage return with no line feed";
     const auto UsesHeader = [](const Edit &Change) { return StringRef(Change.Text).contains("memlift::"); };
-    return llvm::any_of(Found.Edits, UsesHeader) ? HeaderTrouble : "";
+    if (!HeaderTrouble.empty() && llvm::any_of(Found.Edits, UsesHeader))
+      return HeaderTrouble;
+    return objectionOfOtherArch(Found);
+  }
+
+  /// The command runs the rewrite for the build's oldest architecture too. Here, that one has to ask for the same edit.
+  std::string objectionOfOtherArch(const Finding &Found) {
+    if (!Unit.WithOtherArch)
+      return "";
+    if (!OtherPlan) {
+      OtherPlan.emplace();
+      Unit.WithOtherArch([&](const DeviceSide &Other) {
+        OtherArch = Other.Arch;
+        if (Other.Doubt.empty())
+          OtherPlan = planOn(Other);
+      });
+    }
+    const bool Agrees = llvm::any_of(OtherPlan->Findings, [&](const Finding &Other) {
+      return Other.Where == Found.Where && Other.Edits == Found.Edits;
+    });
+    return Agrees ? "" : llvm::formatv("the code differs for sm_{0}, which the build has too", OtherArch).str();
   }
 
   /// The other rules have planned on the tiles as they are. Once padded, the kernel is planned again.
@@ -230,6 +249,8 @@ private:
   const StringRef Text;
 
   Plan Planned;
+  std::optional<Plan> OtherPlan;
+  unsigned OtherArch = 0;
   std::optional<Program> Kernels;
   std::string WayToHeader, HeaderTrouble;
   std::vector<Edit> Taken;
@@ -238,12 +259,18 @@ private:
 
 } // namespace
 
-std::vector<Advice> advise(const DeviceSide &Unit, const Configuration &Asked, const Audience &For) {
+llvm::Expected<std::vector<Advice>> advise(const DeviceSide &Unit, const Configuration &Asked, const Audience &For) {
   // clangd limits every walk to the main file, and a header may launch a kernel or call a helper.
   const std::vector<Decl *> Scope(Unit.Context.getTraversalScope().begin(), Unit.Context.getTraversalScope().end());
   Unit.Context.setTraversalScope({Unit.Context.getTranslationUnitDecl()});
-  const llvm::scope_exit Restore([&] { Unit.Context.setTraversalScope(Scope); });
-  return Adviser(Unit, Asked, For).run();
+  std::vector<Advice> Result;
+  llvm::CrashRecoveryContext::Enable();
+  const bool Survived =
+      llvm::CrashRecoveryContext().RunSafelyOnThread([&] { Result = Adviser(Unit, Asked, For).run(); }, StackBytes);
+  Unit.Context.setTraversalScope(Scope);
+  if (!Survived)
+    return llvm::createStringError("it crashed on this file; please report that, with the file");
+  return Result;
 }
 
 } // namespace memlift

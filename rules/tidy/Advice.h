@@ -15,7 +15,13 @@ struct DeviceSide {
   unsigned Arch = 0;
   llvm::ArrayRef<clang::SourceLocation> Errors;
   std::string Doubt; ///< Why none of its edits can be trusted, if the program that parsed it knows a reason.
+  /// If not empty, the header that the user has open. The unit is only there to instantiate its templates.
+  std::string Header;
+  /// Set if the build has another architecture, and the user's code asks which one it is built for. It parses that one.
+  std::function<void(llvm::function_ref<void(const DeviceSide &)>)> WithOtherArch;
 };
+
+using DeviceSideUse = llvm::function_ref<void(const DeviceSide &)>;
 
 struct Advice {
   std::string Rule;
@@ -34,6 +40,7 @@ struct Audience {
   std::vector<Edit> (*LayOut)(const std::string &File, llvm::StringRef Text, llvm::ArrayRef<Edit> Edits) = nullptr;
 };
 
-std::vector<Advice> advise(const DeviceSide &Unit, const Configuration &Asked, const Audience &For);
+/// Fails if a rule crashes, which must not take the editor's server with it.
+llvm::Expected<std::vector<Advice>> advise(const DeviceSide &Unit, const Configuration &Asked, const Audience &For);
 
 } // namespace memlift

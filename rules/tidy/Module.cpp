@@ -50,22 +50,28 @@ public:
       return;
     SourceManager &Sources = Parsed->getSourceManager();
     Expected<Configuration> Asked = readConfiguration(optionValues(Tidy.getOptions().CheckOptions));
-    if (!Asked) {
-      // clangd drops a diagnostic that has no place.
-      diag(Sources.getLocForStartOfFile(Sources.getMainFileID()), "memlift does not run: %0")
-          << toString(Asked.takeError());
-      return;
-    }
+    if (!Asked)
+      return giveUp(Asked.takeError());
     Asked->Planning.Rules = enabledRules();
     const Audience For{Tidy.areDiagsSelfContained(), [&](const Location &Where) { return passesLineFilter(Where); },
                        TheHost.LayOut};
     std::vector<Advice> All;
-    TheHost.WithDeviceSide(*Parsed, Asked->Arch, [&](const DeviceSide &Unit) { All = advise(Unit, *Asked, For); });
+    TheHost.WithDeviceSide(*Parsed, Asked->Arch, [&](const DeviceSide &Unit) {
+      if (Error Failure = advise(Unit, *Asked, For).moveInto(All))
+        giveUp(std::move(Failure));
+    });
     for (const Advice &Each : All)
       report(Each, Sources);
   }
 
 private:
+  void giveUp(Error Cause) {
+    const SourceManager &Sources = Parsed->getSourceManager();
+    // clangd drops a diagnostic that has no place.
+    diag(Sources.getLocForStartOfFile(Sources.getMainFileID()), "memlift does not run: %0")
+        << toString(std::move(Cause));
+  }
+
   std::vector<std::string> enabledRules() const {
     std::vector<std::string> Rules;
     for (const StringRef Name : ruleNames())

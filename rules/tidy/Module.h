@@ -8,8 +8,7 @@ namespace memlift {
 /// What the checks need from the program that they run in.
 struct TidyHost {
   /// Calls Use with the device side of what has been parsed, for Arch if that is not empty.
-  void (*WithDeviceSide)(clang::ASTContext &Parsed, llvm::StringRef Arch,
-                         llvm::function_ref<void(const DeviceSide &)> Use) = nullptr;
+  void (*WithDeviceSide)(clang::ASTContext &Parsed, llvm::StringRef Arch, DeviceSideUse Use) = nullptr;
   decltype(Audience::LayOut) LayOut = nullptr;
 };
 

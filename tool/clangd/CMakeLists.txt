@@ -18,6 +18,7 @@ add_executable(memlift-clangd Main.cpp)
 target_link_libraries(memlift-clangd PRIVATE memliftTidy "$<LINK_LIBRARY:WHOLE_ARCHIVE,${tweaks}>"
                                              -Wl,--start-group ${libraries} ${modules} -Wl,--end-group memliftClang)
 add_dependencies(memlift-clangd memliftProject)
+target_compile_definitions(memlift-clangd PRIVATE MEMLIFT_VERSION="${PROJECT_VERSION}")
 memlift_use_llvm_headers(memlift-clangd)
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS Main.cpp)

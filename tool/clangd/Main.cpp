@@ -94,6 +94,10 @@ tidy::ClangTidyOptions tidyOptions(TidyProvider Provider, StringRef File) {
   return Options;
 }
 
+/// Editors read clangd's own version from `--version`, so memlift's is among the features.
+WRAP("_ZN5clang6clangd13featureStringB5cxx11Ev", std::string, features, void);
+std::string features() { return "linux+memlift-" MEMLIFT_VERSION; }
+
 /// clangd runs only the checks on a list of its own.
 WRAP("_ZN5clang6clangd15isFastTidyCheckEN4llvm9StringRefE", std::optional<bool>, isFast, StringRef);
 std::optional<bool> isFast(StringRef Check) { return is_contained(ruleNames(), Check) ? true : isFastOfClangd(Check); }
@@ -114,6 +118,6 @@ json::Value published(const clangd::PublishDiagnosticsParams &Diagnostics) {
 } // namespace memlift
 
 int main(int Count, char **Words) {
-  memlift::joinFrontend();
+  memlift::joinFrontend(memlift::prefix());
   return clangd::clangdMain(Count, Words);
 }

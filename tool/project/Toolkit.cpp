@@ -46,6 +46,9 @@ Expected<Toolkit> askNvcc(const Command &Given, ProcessRunner Run) {
   if (!StringRef(Given.Compiler).contains('/') && !sys::findProgramByName(Given.Compiler))
     return createStringError(Given.Compiler +
                              " is not on PATH; install the CUDA toolkit, or add its bin folder to PATH");
+  if (StringRef(Given.Compiler).contains('/') && !sys::fs::exists(Given.Compiler))
+    return createStringError("cannot run " + Given.Compiler +
+                             ": it is not installed here; install that toolkit, or configure the build again");
   if (!sys::fs::is_directory(Given.Directory))
     return createStringError("its command runs in " + Given.Directory +
                              ", which is missing; configure the build again");

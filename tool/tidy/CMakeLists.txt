@@ -1,6 +1,6 @@
 # What memlift-tidy.so and memlift-clangd share.
-memlift_clang_library(memliftTidy Database.cpp Frontend.cpp Prologue.cpp ${PROJECT_SOURCE_DIR}/rules/tidy/Advice.cpp
-                      ${PROJECT_SOURCE_DIR}/rules/tidy/Module.cpp)
+memlift_clang_library(memliftTidy Database.cpp Frontend.cpp Includers.cpp Prologue.cpp
+                      ${PROJECT_SOURCE_DIR}/rules/tidy/Advice.cpp ${PROJECT_SOURCE_DIR}/rules/tidy/Module.cpp)
 # memliftProject's archive alone: clang-tidy has its own library in it already, and nothing here checks a rewrite.
 target_link_libraries(memliftTidy PUBLIC $<TARGET_FILE:memliftProject> memliftRules ${CMAKE_DL_LIBS})
 

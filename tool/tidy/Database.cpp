@@ -4,6 +4,7 @@
 #include "tool/project/TidyConfig.h"
 #include "tool/project/Toolkit.h"
 #include "tool/tidy/Frontend.h"
+#include "tool/tidy/Includers.h"
 #include "tool/tidy/Prologue.h"
 
 #include "llvm/Support/FileUtilities.h"
@@ -15,8 +16,7 @@ using namespace clang::tooling;
 namespace memlift {
 namespace {
 
-/// Every translated command has it, so that none is translated twice.
-constexpr StringLiteral Translated = "-D__MEMLIFT_TRANSLATED";
+std::string translatedFlag() { return ("-D" + TranslatedMacro + "=1").str(); }
 
 /// runProcess needs the process's signals and TMPDIR to itself, and here they are clangd's or clang-tidy's.
 Expected<Exit> runAsGuest(const Invocation &Call) {
@@ -36,7 +36,7 @@ Expected<Exit> runAsGuest(const Invocation &Call) {
 
 std::vector<std::string> unreadable(Error Failure) {
   return {clangPath(),
-          Translated.str(),
+          translatedFlag(),
           flagFor(Remark::Unreadable, toString(std::move(Failure))),
           "-nocudainc",
           "-nocudalib",
@@ -50,15 +50,19 @@ Expected<std::vector<std::string>> translate(const Command &Build, StringRef Fil
   Expected<Toolkit> Tools = askToolkit(Build, runAsGuest);
   if (!Tools)
     return Tools.takeError();
-  const std::string Own = (Prefix + "/share/memlift/include").str();
-  const std::string Declarations = absolutePath(Own, sys::path::filename(NvccDeclarationsPath));
+  const std::string Declarations = installedDeclarations(Prefix), Own = folderOf(Declarations);
   if (!sys::fs::exists(Declarations))
     return createStringError(Declarations + " is missing; install memlift again, and keep its folders together");
   // The checks report a bad option.
   const std::string Arch = expectedToOptional(configurationFor(File)).value_or(Configuration()).Arch;
   std::vector<std::string> Words =
       clangArguments(Build, *Tools, Target::parse(Arch).value_or(defaultArch(Build, *Tools)), Declarations);
-  append_values(Words, Translated.str(), "-Wno-unknown-cuda-version", "-Wno-pragma-once-outside-header");
+  append_values(Words, translatedFlag(), "-Wno-unknown-cuda-version", "-Wno-pragma-once-outside-header");
+  // As in the real build, and as nvcc's view has it.
+  if (Build.Kind == Command::Driver::Clang && !Tools->Targets.empty()) {
+    const auto Numbers = map_range(Tools->Targets, [](const Target &Each) { return utostr(10 * Each.Number); });
+    append_values(Words, "-U__CUDA_ARCH_LIST__", "-D__CUDA_ARCH_LIST__=" + join(to_vector(Numbers), ","));
+  }
 
   // Clang's CUDA wrapper includes "cuda.h", and would otherwise find a project's own header of that name.
   const auto HasCudaH = [&](StringRef Folder) {
@@ -71,6 +75,34 @@ Expected<std::vector<std::string>> translate(const Command &Build, StringRef Fil
       }))
     Words.insert(Words.begin() + 1, {"-iquote", Own + "/first", "-D__MEMLIFT_CUDA_H=\"" + *Real + "/cuda.h\""});
   return Words;
+}
+
+/// nvcc hands a C or C++ file to the host compiler, which gets the toolkit's folders and none of nvcc's own flags.
+/// Returns whether Line was such a command.
+bool translateHost(CompileCommand &Line) {
+  std::vector<std::string> AsCuda = Line.CommandLine;
+  const auto IsCuda = [&] {
+    return expectedToOptional(readCommand(Line.Directory, Line.Filename, AsCuda)).value_or(std::nullopt);
+  };
+  if (IsCuda())
+    return false;
+  append_values(AsCuda, "-x", "cu");
+  const std::optional<Command> Build = IsCuda();
+  if (!Build || Build->Kind != Command::Driver::Nvcc)
+    return false;
+  const std::optional<Toolkit> Tools = expectedToOptional(askToolkit(*Build, runAsGuest));
+  if (!Tools)
+    return false;
+
+  const bool IsC = StringRef(Line.Filename).ends_with(".c");
+  Line.CommandLine = {clangPath(), "-x", IsC ? "c" : "c++"};
+  constexpr StringLiteral OnlyForCuda[] = {"__CUDA_ARCH__", "__CUDACC__", "cuda_runtime.h"};
+  for (const Flag &Passed : Tools->Preprocessor)
+    if (is_contained({Flag::Role::Define, Flag::Role::Include}, Passed.Use) &&
+        !is_contained(OnlyForCuda, StringRef(Passed.Value).split('=').first) && !(IsC && Passed.Name == "-std="))
+      append_range(Line.CommandLine, Passed.Words);
+  Line.CommandLine.push_back(Line.Filename);
+  return true;
 }
 
 bool isCudaName(StringRef File) { return File.ends_with(".cu") || File.ends_with(".cuh"); }
@@ -94,14 +126,25 @@ public:
       if (!Build) {
         Line.CommandLine = unreadable(Build.takeError());
         Line.CommandLine.push_back(Line.Filename);
-      } else if (*Build && replace(Line, **Build)) {
+      } else if (!*Build) {
+        translateHost(Line);
+      } else {
+        if (!replace(Line, **Build))
+          append_values(Line.CommandLine = (*Build)->words(), "-x", "cuda", Line.Filename);
         Builds.insert(Line.CommandLine);
         Cuda.push_back(&Line);
       }
     }
-    if (Builds.size() > 1)
+    if (Cuda.empty())
+      return Lines;
+
+    const std::lock_guard Held(Lock);
+    const Command *Includer = project().of(canonicalPath(File));
+    if (Includer || Builds.size() > 1)
       for (CompileCommand *Line : Cuda)
-        addFlag(*Line, flagFor(Remark::Doubt, "the build compiles this file more than once, with different flags"));
+        addFlag(*Line,
+                flagFor(Remark::Doubt, Includer ? includedBy(*Includer)
+                                                : "the build compiles this file more than once, with different flags"));
     return Lines;
   }
 
@@ -124,34 +167,40 @@ private:
 
   /// A header takes the command of a CUDA file that includes it, and any other file that of the nearest one.
   std::vector<CompileCommand> unlisted(StringRef File, std::vector<CompileCommand> Guessed) const {
+    // Clang has guessed from a neighbour's command, of which it has understood little if that is nvcc's.
+    if (StringRef Model = Guessed.empty() ? StringRef() : Guessed.front().Heuristic;
+        Model.consume_front("inferred from "))
+      if (std::vector<CompileCommand> Lines = Listed->getCompileCommands(Model);
+          !Lines.empty() && translateHost(Lines.front()))
+        Guessed = {transferCompileCommand(Lines.front(), File)};
+
     const auto IsNvcc = [](StringRef Word) { return sys::path::filename(Word) == "nvcc"; };
     const std::string Real = canonicalPath(File);
-    if (!isCudaName(File) && (Guessed.empty() || none_of(Guessed.front().CommandLine, IsNvcc))) {
-      const std::string Text = expectedToOptional(readFile(Real)).value_or("");
-      if (!StringRef(Text).contains("__device__") && !StringRef(Text).contains("__global__"))
-        return Guessed;
-    }
+    const bool SeemsHost = !isCudaName(File) && (Guessed.empty() || none_of(Guessed.front().CommandLine, IsNvcc));
+    const std::string Whole = SeemsHost ? expectedToOptional(readFile(Real)).value_or("") : "";
+    const StringRef Text = Whole;
+    if (SeemsHost && !Text.contains("__device__") && !Text.contains("__global__"))
+      return Guessed;
 
     const std::lock_guard Held(Lock);
-    const std::vector<Command> &All = cudaCommands();
+    const ArrayRef<Command> All = project().builds();
     if (All.empty())
       return isCudaName(File) ? std::vector{lone(File)} : Guessed;
-    auto [Includer, New] = Includers.try_emplace(Real, All.end());
-    if (New)
-      Includer->second = find_if(All, [&](const Command &Each) { return Scan.filesOf(Each).contains(Real); });
-    const bool IsIncluded = Includer->second != All.end();
-    const Command &Build =
-        IsIncluded ? *Includer->second : *std::ranges::max_element(All, {}, [&](const Command &Each) {
-          return commonFolder({Each.File, Real}).size();
-        });
+    const Command *Includer = project().of(Real);
+    if (!Includer && SeemsHost && Text.contains("__CUDACC__")) // It is written for both, and only C++ includes it.
+      return Guessed;
+    const Command &Build = Includer ? *Includer : *std::ranges::max_element(All, {}, [&](const Command &Each) {
+      return commonFolder({Each.File, Real}).size();
+    });
 
     CompileCommand Line(Build.Directory, File, {}, "");
     if (!replace(Line, Build))
       return Guessed;
-    if (!IsIncluded)
+    if (!Includer)
       return {Line};
-    addFlag(Line, flagFor(Remark::Doubt, "other files include this one"));
-    if (const Prologue Before = prologueOf(Real, Build, Scan); !Before.Text.empty()) {
+    addFlag(Line, flagFor(Remark::Doubt, includedBy(Build)));
+    addFlag(Line, flagFor(Remark::Includer, absolutePath(Build.Directory, Build.Source)));
+    if (const Prologue Before = prologueOf(Real, Build, project().scan()); !Before.Text.empty()) {
       addFlag(Line, flagFor(Remark::Prologue, Before.Text));
       for (const std::string &Folder : Before.Folders)
         addFlag(Line, "-iquote" + Folder);
@@ -164,25 +213,22 @@ private:
     return {Folder, File, translateLone({clangPath(), File.str()}, Folder, Prefix), ""};
   }
 
-  const std::vector<Command> &cudaCommands() const {
-    if (Known)
-      return *Known;
-    Known.emplace();
+  Includers &project() const {
+    if (Project)
+      return *Project;
+    std::vector<Command> Builds;
     for (const CompileCommand &Line : Listed->getAllCompileCommands())
       if (auto Build = expectedToOptional(readCommand(Line.Directory, Line.Filename, Line.CommandLine));
           Build && *Build)
-        Known->push_back(std::move(**Build));
-    return *Known;
+        Builds.push_back(std::move(**Build));
+    return Project.emplace(std::move(Builds));
   }
 
   std::unique_ptr<CompilationDatabase> Listed;
   std::string Prefix;
 
-  // clangd asks again at every change to a file, and from many threads.
-  mutable std::mutex Lock;
-  mutable std::optional<std::vector<Command>> Known;
-  mutable IncludeScan Scan;
-  mutable std::map<std::string, std::vector<Command>::const_iterator> Includers;
+  mutable std::mutex Lock; ///< For Project: clangd asks from many threads.
+  mutable std::optional<Includers> Project;
 };
 
 } // namespace
@@ -192,7 +238,7 @@ std::unique_ptr<CompilationDatabase> translating(std::unique_ptr<CompilationData
 }
 
 std::vector<std::string> translateLone(ArrayRef<std::string> Words, StringRef Directory, StringRef Prefix) {
-  if (Words.size() < 2 || !isCudaName(Words.back()) || is_contained(Words, Translated))
+  if (Words.size() < 2 || !isCudaName(Words.back()) || is_contained(Words, translatedFlag()))
     return Words;
   std::vector<std::string> Flags = Words.drop_front().drop_back();
   erase_if(Flags, [](StringRef Word) {

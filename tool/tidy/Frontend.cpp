@@ -3,11 +3,14 @@
 #include "rules/tidy/Module.h"
 #include "tool/project/Dialect.h"
 #include "tool/project/Format.h"
+#include "tool/project/Paths.h"
 #include "tool/project/Toolkit.h"
+#include "tool/tidy/Includers.h"
 
 #include "clang/Basic/OffloadArch.h"
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Frontend/FrontendPluginRegistry.h"
+#include "clang/Lex/HeaderSearch.h"
 #include "clang/Lex/PreprocessorOptions.h"
 #include "clang/Sema/Sema.h"
 
@@ -18,7 +21,8 @@ namespace memlift {
 namespace {
 
 StringRef macroFor(Remark Kind) {
-  static constexpr StringRef Names[] = {"__MEMLIFT_UNREADABLE", "__MEMLIFT_DOUBT", "__MEMLIFT_PROLOGUE"};
+  static constexpr StringRef Names[] = {"__MEMLIFT_UNREADABLE", "__MEMLIFT_DOUBT", "__MEMLIFT_PROLOGUE",
+                                        "__MEMLIFT_INCLUDER"};
   return Names[int(Kind)];
 }
 
@@ -169,8 +173,61 @@ private:
   SmallPtrSet<const FunctionDecl *, 16> Instantiated;
 };
 
+/// Notes whether the user's code tells one architecture from another. The note is a macro, which a preamble keeps.
+class ArchWatch : public PPCallbacks {
+public:
+  explicit ArchWatch(Preprocessor &Macros) : Macros(Macros) {}
+
+  static bool hasSeenTest(Preprocessor &Macros) { return Macros.isMacroDefined(Mark); }
+
+  void MacroExpands(const Token &Name, const MacroDefinition &, SourceRange, const MacroArgs *) override { note(Name); }
+  // Every architecture defines __CUDA_ARCH__ itself, but only some those such as __CUDA_ARCH_FEAT_SM90_ALL.
+  void Defined(const Token &Name, const MacroDefinition &, SourceRange) override { noteFeature(Name); }
+  void Ifdef(SourceLocation, const Token &Name, const MacroDefinition &) override { noteFeature(Name); }
+  void Ifndef(SourceLocation, const Token &Name, const MacroDefinition &) override { noteFeature(Name); }
+
+private:
+  void noteFeature(const Token &Name) {
+    if (Name.getIdentifierInfo()->getName() != "__CUDA_ARCH__")
+      note(Name);
+  }
+
+  void note(const Token &Name) {
+    if (!Name.getIdentifierInfo()->getName().starts_with("__CUDA_ARCH_") || hasSeenTest(Macros))
+      return;
+    const SourceManager &Sources = Macros.getSourceManager();
+    const SourceLocation Place = Sources.getExpansionLoc(Name.getLocation());
+    if (!Sources.isInSystemHeader(Place) && sys::path::filename(Sources.getFilename(Place)) != "memlift.cuh")
+      Macros.appendDefMacroDirective(Macros.getIdentifierInfo(Mark), Macros.AllocateMacroInfo(Place));
+  }
+
+  static constexpr StringRef Mark = "__MEMLIFT_TESTS_ARCH";
+  Preprocessor &Macros;
+};
+
+/// clang-tidy has read the flags after `--` before it loads a module, so they cannot be translated. With them alone,
+/// Clang misses CUDA 13's folder for libcu++, and functions that nvcc declares, and even cooperative groups fail.
+void completeToolkit(CompilerInstance &Compiler, StringRef Declarations) {
+  if (!is_contained(Compiler.getPreprocessorOpts().Includes, "__clang_cuda_runtime_wrapper.h"))
+    return; // Under -nocudainc.
+  Preprocessor &Macros = Compiler.getPreprocessor();
+  HeaderSearch &Search = Macros.getHeaderSearchInfo();
+  for (const HeaderSearchOptions::Entry &Folder : Compiler.getHeaderSearchOpts().UserEntries)
+    if (const OptionalDirectoryEntryRef Below =
+            Compiler.getFileManager().getOptionalDirectoryRef(Folder.Path + "/cccl"))
+      Search.AddSystemSearchPath(DirectoryLookup(*Below, SrcMgr::C_System, /*isFramework=*/false));
+  if (!Compiler.getPreprocessorOpts().ImplicitPCHInclude.empty())
+    return;
+  std::string Opening = Macros.getPredefines() + "#define _CG_CLUSTER_INTRINSICS_AVAILABLE 1\n";
+  if (!standsInForNvcc(Compiler) && sys::fs::exists(Declarations))
+    Opening += ("#include \"" + Declarations + "\"\n").str();
+  Macros.setPredefines(std::move(Opening));
+}
+
 class Plugin : public PluginASTAction {
 public:
+  static inline StringRef Declarations; ///< It is set while static objects are still being made.
+
   ActionType getActionType() override { return AddBeforeMainAction; }
 
   bool ParseArgs(const CompilerInstance &Compiler, const std::vector<std::string> &) override {
@@ -181,6 +238,9 @@ public:
     Preprocessor &Macros = Compiler.getPreprocessor();
     if (standsInForNvcc(Compiler))
       defineNvccInUserCode(Macros);
+    if (valueOf(TranslatedMacro, Compiler).empty())
+      completeToolkit(Compiler, Declarations);
+    Macros.addPPCallbacks(std::make_unique<ArchWatch>(Macros));
     if (Compiler.getPreprocessorOpts().ImplicitPCHInclude.empty()) // Or the preamble has it.
       Macros.setPredefines(Macros.getPredefines() + remarkIn(Compiler, Remark::Prologue));
     Compiler.getDiagnostics().setClient(new ErrorFilter(Compiler));
@@ -188,18 +248,11 @@ public:
   }
 };
 
-using DeviceSideUse = function_ref<void(const DeviceSide &)>;
-
-void useAsItIs(const ErrorFilter &Parsed, DeviceSideUse Use) {
-  const CompilerInstance &Compiler = Parsed.Compiler;
-  // An error anywhere can hide a launch, and with it an instantiation that the edit would break.
-  Use({Compiler.getASTContext(), Target::parse(Compiler.getTargetOpts().CPU).value_or(Target()).Number, Parsed.Errors,
-       Parsed.isDamaged() ? "Clang cannot parse all of this file and its headers" : remarkIn(Compiler, Remark::Doubt)});
-}
+using ParseUse = function_ref<void(const ErrorFilter &)>;
 
 class SecondParse : public ASTFrontendAction {
 public:
-  explicit SecondParse(DeviceSideUse Use) : Use(Use) {}
+  explicit SecondParse(ParseUse Use) : Use(Use) {}
 
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &, StringRef) override {
     return std::make_unique<CudaConsumer>();
@@ -207,15 +260,16 @@ public:
 
   void ExecuteAction() override {
     ASTFrontendAction::ExecuteAction();
-    useAsItIs(*ErrorFilter::of(getCompilerInstance().getASTContext()), Use);
+    Use(*ErrorFilter::of(getCompilerInstance().getASTContext()));
   }
 
 private:
-  DeviceSideUse Use;
+  ParseUse Use;
 };
 
 /// The same command and text, for the device side of Arch and with no preamble.
-void parseAgain(CompilerInstance &First, const Target &Arch, DeviceSideUse Use) {
+/// With an Includer, that is the main file, and the text stands in for its header.
+void parseAgain(CompilerInstance &First, const Target &Arch, StringRef Includer, ParseUse Use) {
   auto Invocation = std::make_shared<CompilerInvocation>(First.getInvocation());
   clang::TargetOptions &Machine = Invocation->getTargetOpts();
   FrontendOptions &Frontend = Invocation->getFrontendOpts();
@@ -246,6 +300,10 @@ void parseAgain(CompilerInstance &First, const Target &Arch, DeviceSideUse Use) 
   const StringRef File = Frontend.Inputs.front().getFile();
   Reading.addRemappedFile(
       File, MemoryBuffer::getMemBufferCopy(Sources.getBufferData(Sources.getMainFileID()), File).release());
+  if (!Includer.empty()) {
+    Frontend.Inputs = {FrontendInputFile(Includer, Frontend.Inputs.front().getKind())};
+    erase_if(Reading.Macros, [](const auto &Macro) { return Macro.first.starts_with(macroFor(Remark::Prologue)); });
+  }
 
   CompilerInstance Second(std::move(Invocation));
   Second.setVirtualFileSystem(First.getFileManager().getVirtualFileSystemPtr());
@@ -254,27 +312,86 @@ void parseAgain(CompilerInstance &First, const Target &Arch, DeviceSideUse Use) 
   Second.ExecuteAction(Action);
 }
 
-/// The newest architecture of the command, which Clang lists on the host pass too.
-Target namedArch(const CompilerInstance &Compiler) {
-  Target Newest{0};
+/// The architectures of the command, oldest first. Clang lists them on the host pass too.
+std::vector<Target> namedArchs(const CompilerInstance &Compiler) {
+  std::vector<Target> All;
   for (StringRef Item : split(valueOf("__CUDA_ARCH_LIST__", Compiler), ','))
     if (unsigned Number = 0; !Item.getAsInteger(10, Number))
-      Newest.Number = std::max(Newest.Number, Number / 10);
-  if (Compiler.getLangOpts().CUDAIsDevice)
-    Newest = Target::parse(Compiler.getTargetOpts().CPU).value_or(Newest);
-  return !Newest.Number || Newest.name() == OffloadArchToString(OffloadArch::CudaDefault) ? Target() : Newest;
+      All.push_back({Number / 10});
+  if (!standsInForNvcc(Compiler)) // Clang names this one when the user names none.
+    erase(All, Target::parse(OffloadArchToString(OffloadArch::CudaDefault)));
+  llvm::sort(All);
+  return All;
+}
+
+/// Its number is 0 on the host pass.
+Target parsedArch(const CompilerInstance &Compiler) {
+  return Target::parse(Compiler.getTargetOpts().CPU).value_or(Target{0});
+}
+
+/// The newest, although Clang's own command for several is parsed for the first.
+Target defaultArch(const CompilerInstance &Compiler) {
+  std::vector<Target> All = namedArchs(Compiler);
+  if (Compiler.getLangOpts().CUDAIsDevice &&
+      Compiler.getTargetOpts().CPU != OffloadArchToString(OffloadArch::CudaDefault))
+    All.push_back(parsedArch(Compiler));
+  return All.empty() ? Target() : std::ranges::max(All);
+}
+
+std::string mainFileOf(const CompilerInstance &Compiler) {
+  const SourceManager &Sources = Compiler.getSourceManager();
+  return Sources.getFileManager().getCanonicalName(*Sources.getFileEntryRefForID(Sources.getMainFileID())).str();
+}
+
+DeviceSide deviceSideOf(const ErrorFilter &Parsed) {
+  // An error anywhere can hide a launch, and with it an instantiation that the edit would break.
+  return {Parsed.Compiler.getASTContext(), parsedArch(Parsed.Compiler).Number, Parsed.Errors,
+          Parsed.isDamaged() ? "Clang cannot parse all of this file and its headers" : ""};
+}
+
+/// What other builds of the main file have to do with its edits.
+void addOtherBuilds(CompilerInstance &Compiler, DeviceSide &Unit) {
+  if (Unit.Doubt.empty())
+    Unit.Doubt = remarkIn(Compiler, Remark::Doubt);
+  if (Unit.Doubt.empty()) { // There may be no database, or one that lacks the tests.
+    const std::string File = mainFileOf(Compiler);
+    if (Includers Near = Includers::beside(File); const Command *Other = Near.of(File))
+      Unit.Doubt = includedBy(*Other);
+  }
+  std::vector<Target> Others = namedArchs(Compiler);
+  erase(Others, Target{Unit.Arch});
+  if (!Others.empty() && ArchWatch::hasSeenTest(Compiler.getPreprocessor()))
+    Unit.WithOtherArch = [&Compiler, Oldest = Others.front()](DeviceSideUse Use) {
+      parseAgain(Compiler, Oldest, "", [&](const ErrorFilter &Parsed) { Use(deviceSideOf(Parsed)); });
+    };
+}
+
+/// A header by itself instantiates none of its kernel templates, and so would have no findings.
+std::string instantiatorOf(const CompilerInstance &Compiler) {
+  const SourceManager &Sources = Compiler.getSourceManager();
+  const StringRef Text = Sources.getBufferData(Sources.getMainFileID());
+  return Text.contains("template") && Text.contains("__global__") ? remarkIn(Compiler, Remark::Includer) : "";
 }
 
 void withDeviceSide(ASTContext &Parsed, StringRef Arch, DeviceSideUse Use) {
   const ErrorFilter *First = ErrorFilter::of(Parsed);
   if (!First || !remarkIn(First->Compiler, Remark::Unreadable).empty())
     return;
-  const Target Wanted = Target::parse(Arch).value_or(namedArch(First->Compiler));
+  const Target Wanted = Target::parse(Arch).value_or(defaultArch(First->Compiler));
+  const std::string Includer = instantiatorOf(First->Compiler);
+  const auto PlanOn = [&](const ErrorFilter &Device) {
+    DeviceSide Unit = deviceSideOf(Device);
+    if (Includer.empty())
+      addOtherBuilds(Device.Compiler, Unit);
+    else
+      Unit.Header = mainFileOf(First->Compiler);
+    Use(Unit);
+  };
   // The host pass takes other branches, in the toolkit's headers too, so a plan made on it would be for other code.
-  if (Target::parse(First->Compiler.getTargetOpts().CPU).value_or(Target{0}).Number == Wanted.Number)
-    useAsItIs(*First, Use);
+  if (Includer.empty() && parsedArch(First->Compiler).Number == Wanted.Number)
+    PlanOn(*First);
   else
-    parseAgain(First->Compiler, Wanted, Use);
+    parseAgain(First->Compiler, Wanted, Includer, PlanOn);
 }
 
 std::vector<Edit> layOut(const std::string &File, StringRef Text, ArrayRef<Edit> Edits) {
@@ -288,7 +405,13 @@ std::string flagFor(Remark Kind, StringRef Text) {
   return formatv("-D{0}={1}", macroFor(Kind), json::Value(json::isUTF8(Text) ? Text.str() : json::fixUTF8(Text)));
 }
 
-void joinFrontend() {
+std::string installedDeclarations(StringRef Prefix) {
+  return (Prefix + "/share/memlift/include/" + sys::path::filename(NvccDeclarationsPath)).str();
+}
+
+void joinFrontend(StringRef Prefix) {
+  static const std::string Declarations = installedDeclarations(Prefix);
+  Plugin::Declarations = Declarations;
   static const FrontendPluginRegistry::Add<Plugin> Entry("memlift", "Parses CUDA as memlift does");
   registerChecks({withDeviceSide, layOut});
 }

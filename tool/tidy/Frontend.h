@@ -8,14 +8,21 @@
 
 namespace memlift {
 
-/// Registers the plugin and the checks. Call it once, before any parse.
-void joinFrontend();
+/// Registers the plugin and the checks. Call it once, before any parse. Prefix is where memlift is installed.
+void joinFrontend(llvm::StringRef Prefix);
+
+/// Where nvccDeclarations are installed.
+std::string installedDeclarations(llvm::StringRef Prefix);
+
+/// Every translated command defines it, so that none is translated twice.
+inline constexpr llvm::StringLiteral TranslatedMacro = "__MEMLIFT_TRANSLATED";
 
 /// What a translated command tells the plugin. It goes as a macro, because clangd drops a plugin's own arguments.
 enum class Remark {
   Unreadable, ///< Why the command could not be translated. It is the only error shown.
   Doubt,      ///< Why the file's edits cannot be trusted.
   Prologue,   ///< What precedes this header in a file that includes it.
+  Includer,   ///< That file.
 };
 
 std::string flagFor(Remark Kind, llvm::StringRef Text);

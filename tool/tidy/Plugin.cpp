@@ -26,6 +26,7 @@ public:
     for (const Loader &Each : CompilationDatabasePluginRegistry::entries())
       if (Each.getName() == "json-compilation-database")
         Json = std::exchange(const_cast<Loader &>(Each), Loader(Each.getName(), Each.getDesc(), create));
+    joinFrontend(Prefix);
   }
 
   std::unique_ptr<CompilationDatabase> loadFromDirectory(StringRef Directory, std::string &Complaint) override {
@@ -41,7 +42,7 @@ private:
 };
 
 // NOLINTNEXTLINE(bugprone-throwing-static-initialization)
-[[maybe_unused]] const bool Loaded = (TranslatingLoader::install(), joinFrontend(), true);
+[[maybe_unused]] const bool Loaded = (TranslatingLoader::install(), true);
 
 } // namespace
 } // namespace memlift

@@ -4,6 +4,7 @@ usage: client.py STEP...
   FILE               open it, and print its diagnostics
   FILE:RULE          also take that rule's first quick fix, save the file, and print its diagnostics again
   FILE:FROM=>TO      also type TO over FROM, without saving, and print its diagnostics again
+  FILE:FROM=>TO:w    likewise, and save it
   FILE@TEXT          also print the completions just behind TEXT
 """
 
@@ -129,7 +130,9 @@ def main():
         if mark == "@":
             document.complete(action)
         elif "=>" in action:
-            document.change(document.text.replace(*action.split("=>")))
+            document.change(document.text.replace(*action.removesuffix(":w").split("=>")))
+            if action.endswith(":w"):
+                Path(name).write_bytes(document.text.encode())
         elif action:
             document.take_fix(action)
     sys.exit(editor.close())
