@@ -152,25 +152,19 @@ private:
     const auto UsesHeader = [](const Edit &Change) { return StringRef(Change.Text).contains("memlift::"); };
     if (!HeaderTrouble.empty() && llvm::any_of(Found.Edits, UsesHeader))
       return HeaderTrouble;
-    return objectionOfOtherArch(Found);
+    return objectionOfOtherArchs(Found);
   }
 
-  /// The command runs the rewrite for the build's oldest architecture too. Here, that one has to ask for the same edit.
-  std::string objectionOfOtherArch(const Finding &Found) {
-    if (!Unit.WithOtherArch)
-      return "";
-    if (!OtherPlan) {
-      OtherPlan.emplace();
-      Unit.WithOtherArch([&](const DeviceSide &Other) {
-        OtherArch = Other.Arch;
-        if (Other.Doubt.empty())
-          OtherPlan = planOn(Other);
-      });
-    }
-    const bool Agrees = llvm::any_of(OtherPlan->Findings, [&](const Finding &Other) {
-      return Other.Where == Found.Where && Other.Edits == Found.Edits;
-    });
-    return Agrees ? "" : llvm::formatv("the code differs for sm_{0}, which the build has too", OtherArch).str();
+  /// Each of the build's architectures has to ask for the same edit.
+  std::string objectionOfOtherArchs(const Finding &Found) {
+    if (Unit.ForOtherArchs && OtherPlans.empty())
+      Unit.ForOtherArchs(
+          [&](const DeviceSide &Other) { OtherPlans[Other.Arch] = Other.Doubt.empty() ? planOn(Other) : Plan(); });
+    const auto Agrees = [&](const Finding &Other) { return Other.Where == Found.Where && Other.Edits == Found.Edits; };
+    for (const auto &[Arch, Other] : OtherPlans)
+      if (llvm::none_of(Other.Findings, Agrees))
+        return llvm::formatv("the code differs for sm_{0}, which the build has too", Arch);
+    return "";
   }
 
   /// The other rules have planned on the tiles as they are. Once padded, the kernel is planned again.
@@ -249,8 +243,7 @@ private:
   const StringRef Text;
 
   Plan Planned;
-  std::optional<Plan> OtherPlan;
-  unsigned OtherArch = 0;
+  std::map<unsigned, Plan> OtherPlans;
   std::optional<Program> Kernels;
   std::string WayToHeader, HeaderTrouble;
   std::vector<Edit> Taken;

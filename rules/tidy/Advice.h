@@ -17,8 +17,8 @@ struct DeviceSide {
   std::string Doubt; ///< Why none of its edits can be trusted, if the program that parsed it knows a reason.
   /// If not empty, the header that the user has open. The unit is only there to instantiate its templates.
   std::string Header;
-  /// Set if the build has another architecture, and the user's code asks which one it is built for. It parses that one.
-  std::function<void(llvm::function_ref<void(const DeviceSide &)>)> WithOtherArch;
+  /// Set if the build has other architectures, and the user's code asks which one it is built for. It parses each.
+  std::function<void(llvm::function_ref<void(const DeviceSide &)>)> ForOtherArchs;
 };
 
 using DeviceSideUse = llvm::function_ref<void(const DeviceSide &)>;

@@ -4,6 +4,7 @@
 #include "clang/AST/Attr.h"
 #include "clang/Basic/DiagnosticAST.h"
 #include "clang/Lex/Preprocessor.h"
+#include "llvm/Support/Path.h"
 
 using namespace llvm;
 using namespace clang;
@@ -40,9 +41,47 @@ private:
   Preprocessor &Macros;
 };
 
+/// A macro, since a preamble keeps those.
+constexpr StringRef ArchMark = "__MEMLIFT_TESTS_ARCH";
+
+class ArchWatch : public PPCallbacks {
+public:
+  explicit ArchWatch(Preprocessor &Macros) : Macros(Macros) {}
+
+  void MacroExpands(const Token &Name, const MacroDefinition &, SourceRange, const MacroArgs *) override { note(Name); }
+  // Every architecture defines __CUDA_ARCH__ itself, but only some those such as __CUDA_ARCH_FEAT_SM90_ALL.
+  void Defined(const Token &Name, const MacroDefinition &, SourceRange) override { noteFeature(Name); }
+  void Ifdef(SourceLocation, const Token &Name, const MacroDefinition &) override { noteFeature(Name); }
+  void Ifndef(SourceLocation, const Token &Name, const MacroDefinition &) override { noteFeature(Name); }
+
+private:
+  void noteFeature(const Token &Name) {
+    if (Name.getIdentifierInfo()->getName() != "__CUDA_ARCH__")
+      note(Name);
+  }
+
+  void note(const Token &Name) {
+    const StringRef Spelled = Name.getIdentifierInfo()->getName();
+    const bool Tests = Spelled.starts_with("__CUDA_ARCH_") ||
+                       is_contained({"NV_IF_TARGET", "NV_IF_ELSE_TARGET", "NV_DISPATCH_TARGET"}, Spelled);
+    if (!Tests || hasTestedArch(Macros))
+      return;
+    const SourceManager &Sources = Macros.getSourceManager();
+    const SourceLocation Place = Sources.getExpansionLoc(Name.getLocation());
+    if (!Sources.isInSystemHeader(Place) && sys::path::filename(Sources.getFilename(Place)) != "memlift.cuh")
+      Macros.appendDefMacroDirective(Macros.getIdentifierInfo(ArchMark), Macros.AllocateMacroInfo(Place));
+  }
+
+  Preprocessor &Macros;
+};
+
 } // namespace
 
 void defineNvccInUserCode(Preprocessor &Macros) { Macros.addPPCallbacks(std::make_unique<NvccMacro>(Macros)); }
+
+void watchForArchTests(Preprocessor &Macros) { Macros.addPPCallbacks(std::make_unique<ArchWatch>(Macros)); }
+
+bool hasTestedArch(Preprocessor &Macros) { return Macros.isMacroDefined(ArchMark); }
 
 // nvcc takes `%laneid` in an asm statement for `%%laneid`.
 bool isHarmlessUnderNvcc(unsigned DiagnosticID) { return DiagnosticID == diag::err_asm_invalid_escape; }

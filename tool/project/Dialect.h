@@ -14,6 +14,10 @@ namespace memlift {
 /// macro with builtins that only nvcc has.
 void defineNvccInUserCode(clang::Preprocessor &Macros);
 
+/// Lets hasTestedArch say whether the user's code tells one architecture from another. nvcc reads it once for each.
+void watchForArchTests(clang::Preprocessor &Macros);
+bool hasTestedArch(clang::Preprocessor &Macros);
+
 /// Whether this error of Clang's is about code that nvcc accepts, and leaves the AST whole.
 bool isHarmlessUnderNvcc(unsigned DiagnosticID);
 

@@ -108,6 +108,15 @@ private:
   Unit &Result;
 };
 
+class SkipLog : public PPCallbacks {
+public:
+  explicit SkipLog(std::vector<SourceRange> &Skipped) : Skipped(Skipped) {}
+  void SourceRangeSkipped(SourceRange Text, SourceLocation) override { Skipped.push_back(Text); }
+
+private:
+  std::vector<SourceRange> &Skipped;
+};
+
 /// Clang frees the AST when the source file ends, which this puts off.
 class LastingAction : public ASTFrontendAction {
 public:
@@ -121,6 +130,8 @@ public:
     Compiler.getPreprocessor().addPPCallbacks(std::make_unique<IncludeLog>(Compiler.getPreprocessor(), Result));
     if (Result.Build.Kind == Command::Driver::Nvcc)
       defineNvccInUserCode(Compiler.getPreprocessor());
+    watchForArchTests(Compiler.getPreprocessor());
+    Compiler.getPreprocessor().addPPCallbacks(std::make_unique<SkipLog>(Skipped));
     Compiler.getDiagnosticOpts().ShowCarets = false; // Or Clang prints its own count of errors.
     Compiler.getFrontendOpts().SkipFunctionBodies = true;
     return std::make_unique<CudaConsumer>();
@@ -128,6 +139,7 @@ public:
   void EndSourceFile() override { HasRun = true; }
 
   bool HasRun = false;
+  std::vector<SourceRange> Skipped;
 
 private:
   Unit &Result;
@@ -178,6 +190,15 @@ public:
     if (!std::exchange(HasCompiled, true))
       Emitted = expectedToOptional(emittedKernels(Result));
     return Emitted;
+  }
+
+  std::vector<std::pair<Location, Location>> skippedText() const {
+    std::vector<std::pair<Location, Location>> Ranges;
+    const SourceManager &Sources = Compiler->getSourceManager();
+    for (const SourceRange Text : Action.Skipped)
+      if (!Sources.isInSystemHeader(Text.getBegin()))
+        Ranges.emplace_back(Log.locate(Sources, Text.getBegin()), Log.locate(Sources, Text.getEnd()));
+    return Ranges;
   }
 
   Unit Result;
@@ -248,6 +269,12 @@ const Unit &Parse::unit() const { return Clang->Result; }
 ArrayRef<Problem> Parse::errors() const { return Clang->Log.Errors; }
 bool Parse::isFatal() const { return Clang->Log.Fatal; }
 bool Parse::compiles() { return !isFatal() && (errors().empty() || Clang->emitted()); }
+
+bool Parse::testsArch() const { return !isFatal() && hasTestedArch(Clang->Compiler->getPreprocessor()); }
+
+std::vector<std::pair<Location, Location>> Parse::skippedText() const {
+  return isFatal() ? std::vector<std::pair<Location, Location>>() : Clang->skippedText();
+}
 
 std::vector<BrokenKernel> Parse::plan(const PlanOptions &Options, Unit &Into) {
   if (isFatal())

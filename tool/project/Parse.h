@@ -23,6 +23,11 @@ public:
   /// Clang reports nothing after a fatal error, so nothing in the AST can be trusted.
   bool isFatal() const;
 
+  /// Whether the user's code may read differently for another architecture.
+  bool testsArch() const;
+  /// The start and the end of each part of the user's code that an `#if` leaves out.
+  std::vector<std::pair<Location, Location>> skippedText() const;
+
   /// Adds the findings, and the files that they edit, to Into. Returns the kernels that an error has touched.
   std::vector<BrokenKernel> plan(const PlanOptions &Options, Unit &Into);
   std::shared_ptr<const KernelCatalogue> catalogue();

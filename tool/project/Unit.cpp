@@ -108,6 +108,49 @@ void refuseLoneReturns(Unit &Result) {
   }
 }
 
+/// Whether the edits lie in text that is left out. Beside them there may be insertions, such as a new function.
+bool isLeftOut(const Finding &Found, ArrayRef<std::pair<Location, Location>> Skipped) {
+  auto IsSkipped = [&](const Edit &Change) {
+    return any_of(Skipped, [&](const auto &Text) {
+      return Text.first.File == Change.File && Text.first.Offset <= Change.Offset &&
+             Change.Offset + Change.Length <= Text.second.Offset;
+    });
+  };
+  return any_of(Found.Edits, IsSkipped) &&
+         all_of(Found.Edits, [&](const Edit &Change) { return !Change.Length || IsSkipped(Change); });
+}
+
+/// Withdraws each rewrite that the code as Arch reads it has too, and does not ask for. The instructions are still
+/// those of Result's architecture, since memlift.cuh falls back on any other.
+Error consultArch(const Target &Arch, const ParseOptions &Options, Unit &Result) {
+  Unit Other{Result.Build, Result.Tools, Arch, Result.Reads};
+  std::vector<std::pair<Location, Location>> Skipped;
+  size_t Errors = 0;
+  auto PlanAsItIs = [&](Parse &First) {
+    Other = First.unit();
+    First.plan(Options.Planning, Other);
+    Skipped = First.skippedText();
+    Errors = First.errors().size();
+    return Error::success();
+  };
+  if (Error Failure = Options.Cache->with(Other, {}, PlanAsItIs))
+    return Failure;
+  if (Error Failure = planOnPaddedText(Options, Errors, Other))
+    return Failure;
+
+  for (Finding &Found : Result.Findings) {
+    const Finding *Own = findingIn(Other, Found);
+    auto IsKernel = [&](const KernelDefinition &Each) { return Each.Name == plainName(Found.Kernel); };
+    if (Found.State != Status::Fixable ||
+        (Own ? Own->Edits == Found.Edits : isLeftOut(Found, Skipped) || (!Errors && none_of(Other.Kernels, IsKernel))))
+      continue;
+    withdraw(Found,
+             "the code differs for " + Arch.name() + ", which the build has too, and " +
+                 (Own && Own->State != Status::Fixable ? "there: " + Own->Reason : "needs another rewrite there"));
+  }
+  return Error::success();
+}
+
 Error parseInto(Unit &Result, ParseOptions Options) {
   if (Error Failure = checkInputs(Result.Build, *Options.Cache))
     return Failure;
@@ -119,6 +162,7 @@ Error parseInto(Unit &Result, ParseOptions Options) {
   Options.Planning.Arch = Result.Arch.Number;
 
   Damage Found;
+  bool TestsArch = false;
   auto PlanAsItIs = [&](Parse &First) {
     Result = First.unit();
     if (Options.Plan) {
@@ -129,12 +173,18 @@ Error parseInto(Unit &Result, ParseOptions Options) {
       Result.Catalogue = First.catalogue();
     Found.Errors = First.errors();
     Result.Compiles = First.compiles();
+    TestsArch = First.testsArch();
     return Error::success();
   };
   if (Error Failure = Options.Cache->with(Result, {}, PlanAsItIs))
     return Failure;
   if (Error Failure = planOnPaddedText(Options, Found.Errors.size(), Result))
     return Failure;
+  auto IsFixable = [](const Finding &Site) { return Site.State == Status::Fixable; };
+  for (const Target &Arch : Result.Tools.Targets)
+    if (TestsArch && Arch != Result.Arch && any_of(Result.Findings, IsFixable))
+      if (Error Failure = consultArch(Arch, Options, Result))
+        return Failure;
   judgeErrors(std::move(Found), Result);
   refuseLoneReturns(Result);
   return Error::success();

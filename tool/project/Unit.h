@@ -1,5 +1,5 @@
 // In: one compile command. Out: everything that memlift needs from its translation unit, as plain values.
-// The file is parsed for the device side only: once, and again with its paddings if it has any.
+// The file is parsed for the device side only: again with its paddings, and for each architecture that it tests for.
 #pragma once
 
 #include "rules/Planner.h"

@@ -173,38 +173,6 @@ private:
   SmallPtrSet<const FunctionDecl *, 16> Instantiated;
 };
 
-/// Notes whether the user's code tells one architecture from another. The note is a macro, which a preamble keeps.
-class ArchWatch : public PPCallbacks {
-public:
-  explicit ArchWatch(Preprocessor &Macros) : Macros(Macros) {}
-
-  static bool hasSeenTest(Preprocessor &Macros) { return Macros.isMacroDefined(Mark); }
-
-  void MacroExpands(const Token &Name, const MacroDefinition &, SourceRange, const MacroArgs *) override { note(Name); }
-  // Every architecture defines __CUDA_ARCH__ itself, but only some those such as __CUDA_ARCH_FEAT_SM90_ALL.
-  void Defined(const Token &Name, const MacroDefinition &, SourceRange) override { noteFeature(Name); }
-  void Ifdef(SourceLocation, const Token &Name, const MacroDefinition &) override { noteFeature(Name); }
-  void Ifndef(SourceLocation, const Token &Name, const MacroDefinition &) override { noteFeature(Name); }
-
-private:
-  void noteFeature(const Token &Name) {
-    if (Name.getIdentifierInfo()->getName() != "__CUDA_ARCH__")
-      note(Name);
-  }
-
-  void note(const Token &Name) {
-    if (!Name.getIdentifierInfo()->getName().starts_with("__CUDA_ARCH_") || hasSeenTest(Macros))
-      return;
-    const SourceManager &Sources = Macros.getSourceManager();
-    const SourceLocation Place = Sources.getExpansionLoc(Name.getLocation());
-    if (!Sources.isInSystemHeader(Place) && sys::path::filename(Sources.getFilename(Place)) != "memlift.cuh")
-      Macros.appendDefMacroDirective(Macros.getIdentifierInfo(Mark), Macros.AllocateMacroInfo(Place));
-  }
-
-  static constexpr StringRef Mark = "__MEMLIFT_TESTS_ARCH";
-  Preprocessor &Macros;
-};
-
 /// clang-tidy has read the flags after `--` before it loads a module, so they cannot be translated. With them alone,
 /// Clang misses CUDA 13's folder for libcu++, and functions that nvcc declares, and even cooperative groups fail.
 void completeToolkit(CompilerInstance &Compiler, StringRef Declarations) {
@@ -240,7 +208,7 @@ public:
       defineNvccInUserCode(Macros);
     if (valueOf(TranslatedMacro, Compiler).empty())
       completeToolkit(Compiler, Declarations);
-    Macros.addPPCallbacks(std::make_unique<ArchWatch>(Macros));
+    watchForArchTests(Macros);
     if (Compiler.getPreprocessorOpts().ImplicitPCHInclude.empty()) // Or the preamble has it.
       Macros.setPredefines(Macros.getPredefines() + remarkIn(Compiler, Remark::Prologue));
     Compiler.getDiagnostics().setClient(new ErrorFilter(Compiler));
@@ -360,9 +328,10 @@ void addOtherBuilds(CompilerInstance &Compiler, DeviceSide &Unit) {
   }
   std::vector<Target> Others = namedArchs(Compiler);
   erase(Others, Target{Unit.Arch});
-  if (!Others.empty() && ArchWatch::hasSeenTest(Compiler.getPreprocessor()))
-    Unit.WithOtherArch = [&Compiler, Oldest = Others.front()](DeviceSideUse Use) {
-      parseAgain(Compiler, Oldest, "", [&](const ErrorFilter &Parsed) { Use(deviceSideOf(Parsed)); });
+  if (!Others.empty() && hasTestedArch(Compiler.getPreprocessor()))
+    Unit.ForOtherArchs = [&Compiler, Others](DeviceSideUse Use) {
+      for (const Target &Arch : Others)
+        parseAgain(Compiler, Arch, "", [&](const ErrorFilter &Parsed) { Use(deviceSideOf(Parsed)); });
     };
 }
 

@@ -230,6 +230,10 @@ private:
       this->Wrong = noted(Result, Made);
     if (Result.What == Same && Result.Steps > MostSteps) {
       MostSteps = Result.Steps;
+      OlderUnseen.reset();
+      if (Result.OlderUnseen)
+        OlderUnseen =
+            noted({Inconclusive, *Result.OlderUnseen + "; add a '// memlift-launch:' line that suits it"}, Made);
       LongestSame = Made;
     }
     erase_if(Unreached, [&](const RewrittenSite *Site) { return proves(Result.Uses, *Site, arch()); });
@@ -290,7 +294,7 @@ private:
     if (Report.Launches.empty())
       return Rejected.value_or(Outcome{Outcome::Kind::Inconclusive, "no launch ran"});
     if (Unreached.empty())
-      return std::nullopt;
+      return OlderUnseen;
     const RewrittenSite &Site = *Unreached.front();
     const Proof Needed = proofOf(Site, arch());
     Outcome Result{Outcome::Kind::Inconclusive,
@@ -314,8 +318,9 @@ private:
   uint64_t MostSteps = 0;
   bool OrderMatters = false, RanWholeGrid = false;
   std::optional<Outcome> Wrong;
-  std::optional<Outcome> Doubt;    ///< What rules out `same`, whatever the other launches show.
-  std::optional<Outcome> Rejected; ///< The first launch that did not count.
+  std::optional<Outcome> Doubt;       ///< What rules out `same`, whatever the other launches show.
+  std::optional<Outcome> OlderUnseen; ///< If LongestSame did not count in an older build. A shorter one may do nothing.
+  std::optional<Outcome> Rejected;    ///< The first launch that did not count.
 };
 
 /// The check of one translation unit.

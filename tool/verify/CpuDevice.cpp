@@ -302,7 +302,9 @@ Outcome originalFault(const cpu::Fault &Failure, const KernelCatalogue &Catalogu
   if (Failure.What == cpu::Fault::Kind::StepLimit)
     return Describe(Outcome::Kind::TooLong,
                     formatv("the original has not ended at the step limit of {0} instructions", CpuStepLimit));
-  return Describe(Outcome::Kind::OriginalFails, "the original itself fails: " + Failure.Message);
+  Outcome Result = Describe(Outcome::Kind::OriginalFails, "the original itself fails: " + Failure.Message);
+  Result.Refuses = Failure.What == cpu::Fault::Kind::Trap || Failure.What == cpu::Fault::Kind::BadLaunch;
+  return Result;
 }
 
 Expected<std::unique_ptr<CpuDevice>> CpuDevice::load(const Comparison &Versions) {
@@ -326,13 +328,14 @@ Outcome CpuDevice::compareLaunch(const Job &Work, const PreparedLaunch &Given) c
   Outcome Main = Decide(Work.Subject->Builds.front());
   if (Main.What != Outcome::Kind::Same)
     return Main;
-  // A launch may be one that an older architecture cannot run at all, which is no doubt about the rewrite.
   for (const PairedKernel::Versions &Entries : drop_begin(Work.Subject->Builds)) {
     Outcome Other = Decide(Entries);
-    if (Other.What == Outcome::Kind::Wrong || Other.What == Outcome::Kind::Unmodelled) {
-      Other.Reason = formatv("built for sm_{0}, {1}", Versions.Builds[Entries.Build].Arch, Other.Reason);
+    Other.Reason = formatv("built for sm_{0}, {1}", Versions.Builds[Entries.Build].Arch, Other.Reason);
+    if (Other.What == Outcome::Kind::Wrong || Other.What == Outcome::Kind::Unmodelled)
       return Other;
-    }
+    // A launch may be one that an older architecture cannot run at all, which is no doubt about the rewrite.
+    if (!Other.Refuses && (Other.What == Outcome::Kind::OriginalFails || Other.What == Outcome::Kind::TooLong))
+      Main.OlderUnseen = Other.Reason;
   }
   return Main;
 }

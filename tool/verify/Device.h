@@ -27,6 +27,9 @@ struct Outcome {
   Kind What = Kind::Same;
   std::string Reason;
   std::vector<Note> Notes;
+  /// Why a launch that is the same in the main build says nothing about an older one.
+  std::optional<std::string> OlderUnseen;
+  bool Refuses = false;             ///< The original traps, or the driver would not launch it.
   bool OrderMatters = false;        ///< The original's result depends on the order of its threads.
   std::vector<cpu::MemoryUse> Uses; ///< By the rewrite, in the main build.
   uint64_t Steps = 0;               ///< Of the original, on the CPU.
