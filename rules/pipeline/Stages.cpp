@@ -37,9 +37,7 @@ private:
     });
   }
 
-  bool hasUniqueName(const NamedDecl &Declared) const {
-    return memlift::hasUniqueName(Declared, Loop.host());
-  }
+  bool hasUniqueName(const NamedDecl &Declared) const { return memlift::hasUniqueName(Declared, Loop.host()); }
 
   std::optional<Reason> declaration() {
     if (Memory.Dynamic)
