@@ -22,7 +22,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 EXAMPLES = ROOT / "examples"
 FEW_COPIES = 10
-FILES = 8
+FILES = 24
 
 Command = Sequence[str | Path]
 
@@ -108,6 +108,8 @@ def main() -> None:
             shutil.copy(one, one.with_stem(f"kernels{index}"))
         serial, parallel = compare(given.rounds, lint(one.parent), lint(one.parent, jobs=2))
         report(f"-j 1 / -j 2, {FILES} files, elapsed", serial.elapsed, parallel.elapsed, "s")
+        # Two cores of a virtual machine may slow each other down, which this figure leaves out.
+        report("-j 2, processor / elapsed", parallel.processor, parallel.elapsed, "s")
         print(f"load average: {os.getloadavg()[0]:.1f}")
 
 
