@@ -37,9 +37,10 @@ void warnOfUnreadCode(ArrayRef<Assessment> Kernels, Problems &Trouble) {
 }
 
 void warnOfOldTargets(const Survey &Found, Problems &Trouble) {
+  const auto NeedsAsync = [](const Finding *Site) { return Site->Rule != PadTileRule && Site->Rule != StoreHintRule; };
   for (const Unit &Parsed : Found.Units)
     if (const auto &Targets = Parsed.Tools.Targets;
-        !Targets.empty() && Targets.back().Number < FirstAsyncArch && !findingsSeenBy(Parsed, Found).empty())
+        !Targets.empty() && Targets.back().Number < FirstAsyncArch && any_of(findingsSeenBy(Parsed, Found), NeedsAsync))
       Trouble.warn(Parsed.Build.File,
                    "it is built for " + Targets.back().name() +
                        " at most, where rewritten code makes plain copies; add sm_80 or later to gain from it");

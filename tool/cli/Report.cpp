@@ -1,5 +1,6 @@
 #include "tool/cli/Report.h"
 
+#include "rules/Occupancy.h"
 #include "tool/project/Paths.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -58,7 +59,15 @@ Problems problemsAndVerdicts(const Report &Done, const Options &Given) {
 
 std::string leftAloneMessage(const Report &Done, const Options &Given) {
   size_t Sites = Done.leftAlone();
-  return Sites ? counted(Sites, "site") + " left alone" + (Given.Missed ? "." : "; --missed tells why.") : "";
+  if (!Sites)
+    return "";
+  std::string Message = counted(Sites, "site") + " left alone" + (Given.Missed ? "." : "; --missed tells why.");
+  // CMake and nvcc choose an old architecture unless told otherwise, which is easily missed.
+  for (const Unit &Parsed : Done.Found.Units)
+    if (Parsed.Arch.Number < FirstAsyncArch && !Given.Parsing.Arch && !Parsed.Findings.empty())
+      return Message + " Most rules need sm_80 or later, and " + shownPath(Parsed.Build.File) + " is built for " +
+             Parsed.Arch.name() + ".";
+  return Message;
 }
 
 } // namespace memlift
