@@ -10,4 +10,12 @@ inline llvm::StringRef lineEndingAt(llvm::StringRef Text, size_t Offset) {
   return End != llvm::StringRef::npos && Text.take_front(End).ends_with("\r") ? "\r\n" : "\n";
 }
 
+/// The offset of the first carriage return that no line feed follows, or npos.
+inline size_t findLoneReturn(llvm::StringRef Text) {
+  size_t At = Text.find('\r');
+  while (At != llvm::StringRef::npos && Text.substr(At).starts_with("\r\n"))
+    At = Text.find('\r', At + 1);
+  return At;
+}
+
 } // namespace memlift

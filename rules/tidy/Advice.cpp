@@ -146,9 +146,8 @@ private:
         return ("it would change " + path::filename(Change.File)).str();
     if (!Unit.Doubt.empty())
       return Unit.Doubt;
-    for (size_t At = Text.find('\r'); At != StringRef::npos; At = Text.find('\r', At + 1))
-      if (!Text.substr(At).starts_with("\r\n"))
-        return "a line of this file ends in a carriage return with no line feed";
+    if (findLoneReturn(Text) != StringRef::npos)
+      return "a line of this file ends in a carriage return with no line feed";
     const auto UsesHeader = [](const Edit &Change) { return StringRef(Change.Text).contains("memlift::"); };
     if (!HeaderTrouble.empty() && llvm::any_of(Found.Edits, UsesHeader))
       return HeaderTrouble;

@@ -5,7 +5,6 @@
 #include "clang/Basic/CharInfo.h"
 #include "clang/Lex/Lexer.h"
 #include "llvm/Support/ConvertUTF.h"
-#include "llvm/Support/JSON.h"
 
 using namespace llvm;
 using namespace clang;
@@ -42,8 +41,6 @@ std::string statementAt(const std::string &Text, size_t Offset) {
 }
 
 } // namespace
-
-std::string asUtf8(StringRef Bytes) { return json::isUTF8(Bytes) ? Bytes.str() : json::fixUTF8(Bytes); }
 
 const std::string &Excerpts::textOf(const std::string &File) {
   if (auto Known = Parsed.find(File); Known != Parsed.end())

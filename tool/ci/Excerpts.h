@@ -5,9 +5,6 @@
 
 namespace memlift::ci {
 
-/// For JSON and terminals, which have no way to hold other bytes: they become U+FFFD.
-std::string asUtf8(llvm::StringRef Bytes);
-
 /// What a site is known by from one run to the next. Baselines store it, so its spelling can never change.
 struct SiteKey {
   std::string File, Kernel, Rule;

@@ -13,12 +13,6 @@ using namespace llvm;
 namespace memlift::ci {
 namespace {
 
-std::string checkoutAround(std::string Path) {
-  while (!Path.empty() && !sys::fs::exists(Path + "/.git"))
-    Path = folderOf(Path);
-  return Path;
-}
-
 /// A source that has several commands keeps them all, or none.
 void keepOnly(Selection &Files, const std::set<std::string> &Kept) {
   std::set<std::string> Dropped;

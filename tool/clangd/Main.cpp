@@ -45,10 +45,7 @@ const std::string &prefix() {
 }
 
 std::string pageOf(StringRef Rule) {
-  std::string Address = "file://";
-  for (const unsigned char Letter : (prefix() + "/share/doc/memlift/rules/" + Rule + ".md").str())
-    Address += isAlnum(Letter) || StringRef("/-._~").contains(Letter) ? std::string(1, Letter) : "%" + toHex(Letter);
-  return Address;
+  return "file://" + percentEncoded((prefix() + "/share/doc/memlift/rules/" + Rule + ".md").str());
 }
 
 } // namespace

@@ -16,7 +16,7 @@ constexpr StringLiteral InMessage = "%\r\n", InProperty = "%\r\n:,";
 
 std::string escaped(StringRef Bytes, StringRef Special) {
   std::string Text;
-  for (char Letter : ci::asUtf8(Bytes))
+  for (char Letter : asUtf8(Bytes))
     Text += Special.contains(Letter) ? "%" + toHex(StringRef(&Letter, 1)) : std::string(1, Letter);
   return Text;
 }

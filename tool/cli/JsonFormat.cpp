@@ -1,14 +1,12 @@
 // The report as one JSON object. Fields may be added; none is ever renamed or removed within a version.
 #include "tool/cli/Report.h"
 
-#include "tool/ci/Excerpts.h"
 #include "tool/project/Paths.h"
 
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"
 
 using namespace llvm;
-using memlift::ci::asUtf8;
 
 namespace memlift {
 namespace {

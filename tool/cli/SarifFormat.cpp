@@ -22,20 +22,12 @@ constexpr StringLiteral
     Schema = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
     RootName = "SRCROOT";
 
-std::string percentEncoded(StringRef Path) {
-  std::string Uri;
-  for (char Letter : Path)
-    Uri += isAlnum(Letter) || StringRef("/-._~").contains(Letter) ? std::string(1, Letter)
-                                                                  : "%" + toHex(StringRef(&Letter, 1));
-  return Uri;
-}
-
 /// A brace would start a placeholder (3.11.5), and `table[i](0)` would be a link (3.11.6). Other brackets stay as they
 /// are, since a viewer only takes the backslashes out of what could be a link.
 std::string messageString(StringRef Bytes, bool Markdown = false) {
   bool LooksLinked = !Markdown && Bytes.contains("](");
   std::string Text;
-  for (char Letter : ci::asUtf8(Bytes)) {
+  for (char Letter : asUtf8(Bytes)) {
     if (Letter == '{' || Letter == '}')
       Text += Letter;
     else if (LooksLinked && StringRef("[]\\").contains(Letter))
@@ -77,7 +69,7 @@ public:
         {"defaultEncoding", "utf-8"},
         {"results", results()},
         {"invocations", Array{invocation()}},
-        {"properties", Object{{"summary", ci::asUtf8(Done.Summary)},
+        {"properties", Object{{"summary", asUtf8(Done.Summary)},
                               {"leftAlone", Done.leftAlone()},
                               {"baselined", Done.Baselined.size()}}}};
     // Without a category of its own, each shard's upload would replace the last one's.
@@ -108,7 +100,7 @@ private:
 
   Object result(const Finding &Site) {
     Object Place = location(Site.Where);
-    Place["logicalLocations"] = Array{Object{{"fullyQualifiedName", ci::asUtf8(Site.Kernel)}, {"kind", "function"}}};
+    Place["logicalLocations"] = Array{Object{{"fullyQualifiedName", asUtf8(Site.Kernel)}, {"kind", "function"}}};
     Object Result{
         {"ruleId", Site.Rule},
         {"ruleIndex", find(ruleNames(), Site.Rule) - ruleNames().begin()},

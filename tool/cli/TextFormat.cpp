@@ -1,7 +1,6 @@
 // The report for a person: diagnostics as Clang prints them, then the table of kernels, then the totals.
 #include "tool/cli/Report.h"
 
-#include "tool/ci/Excerpts.h"
 #include "tool/project/Paths.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -32,7 +31,7 @@ size_t widthOf(StringRef Text) {
 /// Source text as a terminal can show it: valid UTF-8, with spaces for tabs and no control characters.
 std::string printable(StringRef Bytes) {
   std::string Text;
-  for (char Letter : ci::asUtf8(Bytes))
+  for (char Letter : asUtf8(Bytes))
     if (Letter == '\t')
       Text.append(TabWidth - widthOf(Text) % TabWidth, ' ');
     else

@@ -1,6 +1,8 @@
 #include "tool/project/Paths.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/JSON.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/raw_ostream.h"
@@ -77,5 +79,21 @@ Error createFile(StringRef Path, StringRef Text) {
     return createStringError("cannot write " + shownPath(Path) + ": " + Failure.message());
   return Error::success();
 }
+
+std::string checkoutAround(std::string Path) {
+  while (!Path.empty() && !sys::fs::exists(Path + "/.git"))
+    Path = folderOf(Path);
+  return Path;
+}
+
+std::string percentEncoded(StringRef Path) {
+  std::string Uri;
+  for (char Letter : Path)
+    Uri += isAlnum(Letter) || StringRef("/-._~").contains(Letter) ? std::string(1, Letter)
+                                                                  : "%" + toHex(StringRef(&Letter, 1));
+  return Uri;
+}
+
+std::string asUtf8(StringRef Bytes) { return json::isUTF8(Bytes) ? Bytes.str() : json::fixUTF8(Bytes); }
 
 } // namespace memlift

@@ -37,4 +37,13 @@ llvm::Error checkSourceSize(llvm::StringRef Path);
 /// Creates Path. It replaces a link there, and does not write through it.
 llvm::Error createFile(llvm::StringRef Path, llvm::StringRef Text);
 
+/// The top of the git checkout that holds Path; empty if none does.
+std::string checkoutAround(std::string Path);
+
+/// As the path of a URI.
+std::string percentEncoded(llvm::StringRef Path);
+
+/// Bytes that are not UTF-8 become U+FFFD.
+std::string asUtf8(llvm::StringRef Bytes);
+
 } // namespace memlift

@@ -1,5 +1,6 @@
 #include "tool/project/Unit.h"
 
+#include "rules/edit/LineEnding.h"
 #include "tool/project/Padding.h"
 #include "tool/project/Parse.h"
 #include "tool/project/Paths.h"
@@ -93,10 +94,8 @@ Error checkInputs(const Command &Build, ParseCache &Cache) {
 /// The compilers end a line at a carriage return by itself, whereas edits, annotations and the check's marks do not.
 void refuseLoneReturns(Unit &Result) {
   for (const auto &[File, Text] : Result.Sources) {
-    size_t At = Text.find('\r');
-    while (At != std::string::npos && Text[At + 1] == '\n')
-      At = Text.find('\r', At + 1);
-    if (At == std::string::npos)
+    const size_t At = findLoneReturn(Text);
+    if (At == StringRef::npos)
       continue;
     Result.Errors.push_back({{File},
                              formatv("line {0} ends in a carriage return with no line feed; save the file with LF or "

@@ -94,17 +94,10 @@ std::string adviceOn(const std::string &Path, const SetupFile &Wanted) {
   return Found ? Wanted.Advice(*Found) : toString(Found.takeError());
 }
 
-/// Empty outside a repository.
-std::string repositoryOf(std::string Folder) {
-  while (!Folder.empty() && !sys::fs::exists(absolutePath(Folder, ".git")))
-    Folder = folderOf(Folder);
-  return Folder;
-}
-
 } // namespace
 
 Error init(StringRef Folder, raw_ostream &Out) {
-  std::string Root = canonicalPath(Folder.empty() ? "." : Folder), Repository = repositoryOf(Root);
+  std::string Root = canonicalPath(Folder.empty() ? "." : Folder), Repository = checkoutAround(Root);
   if (!sys::fs::is_directory(Root))
     return createStringError("init takes the project's folder, and '" + Folder + "' is not a folder");
 

@@ -371,7 +371,7 @@ std::vector<Edit> layOut(const std::string &File, StringRef Text, ArrayRef<Edit>
 } // namespace
 
 std::string flagFor(Remark Kind, StringRef Text) {
-  return formatv("-D{0}={1}", macroFor(Kind), json::Value(json::isUTF8(Text) ? Text.str() : json::fixUTF8(Text)));
+  return formatv("-D{0}={1}", macroFor(Kind), json::Value(asUtf8(Text)));
 }
 
 std::string installedDeclarations(StringRef Prefix) {
