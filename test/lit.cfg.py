@@ -1,5 +1,6 @@
 """lit configuration. `lit.site.cfg.py` in the build folder gives it the paths."""
 
+import glob
 import os
 import shutil
 
@@ -22,8 +23,13 @@ config.environment["PATH"] = os.pathsep.join(
         os.path.join(os.path.dirname(config.test_source_root), ".toolchain", "bin"),
     ]
 )
-if shutil.which("clang-tidy", path=config.llvm_tools_dir):
-    config.available_features.add("clang-tidy")
+# Another version of either may be on PATH.
+for tool in ("clang-format", "clang-tidy"):
+    if shutil.which(tool, path=config.llvm_tools_dir):
+        config.available_features.add(tool)
+for library in glob.glob(os.path.join(config.cuda_tools_dir, "..", "lib*", "libnvrtc.so"))[:1]:
+    config.available_features.add("nvrtc")
+    config.substitutions.append(("%{nvrtc}", library))
 # Tests give the same results with and without a GPU: a real driver sees none, and %{gpu} brings in the test double.
 config.environment["CUDA_VISIBLE_DEVICES"] = ""
 config.substitutions.append(("%{gpu}", f"env LD_LIBRARY_PATH='{config.build_dir}/test/driver'"))

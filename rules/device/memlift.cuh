@@ -5,7 +5,7 @@
 #define MEMLIFT_CUH
 
 // A later version keeps everything that an earlier one has.
-#define MEMLIFT_HEADER_VERSION 2
+#define MEMLIFT_HEADER_VERSION 3
 
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800 && !defined(__HIP__)
 #define MEMLIFT_HAS_CP_ASYNC 1
@@ -13,8 +13,17 @@
 #define MEMLIFT_HAS_CP_ASYNC 0
 #endif
 
-// Clusters, mbarriers that count bytes, bulk copies and multimem.
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900 && !defined(__HIP__)
+// 1201 for CUDA 12.1. Clang gives the version of the toolkit that it uses in another way.
+#if defined(__CUDACC_VER_MAJOR__)
+#define MEMLIFT_TOOLKIT (__CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__)
+#elif defined(CUDA_VERSION)
+#define MEMLIFT_TOOLKIT (CUDA_VERSION / 1000 * 100 + CUDA_VERSION % 1000 / 10)
+#else
+#define MEMLIFT_TOOLKIT 0
+#endif
+
+// mbarriers that count bytes, bulk copies, st.async and multimem. The last two came with CUDA 12.1.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900 && MEMLIFT_TOOLKIT >= 1201 && !defined(__HIP__)
 #define MEMLIFT_HAS_SM_90 1
 #else
 #define MEMLIFT_HAS_SM_90 0
@@ -24,7 +33,7 @@
 #if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ < 700 || defined(__HIP__)
 #define MEMLIFT_HAS_STORE_HINTS 0
 #else
-#if __CUDA_ARCH__ >= 1000 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1209
+#if __CUDA_ARCH__ >= 1000 && MEMLIFT_TOOLKIT >= 1209
 #define MEMLIFT_HAS_STORE_HINTS 32
 #else
 #define MEMLIFT_HAS_STORE_HINTS 16
@@ -41,12 +50,290 @@ struct __nv_bfloat162;
 #define MEMLIFT_DEVICE inline
 #endif
 
+// A host compiler warns of a pragma that it does not know.
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
+#define MEMLIFT_UNROLL _Pragma("unroll")
+#else
+#define MEMLIFT_UNROLL
+#endif
+
 // Marks a static function whose calls may all have become asynchronous copies.
 #if defined(__GNUC__)
-#define MEMLIFT_MAYBE_UNUSED __attribute__((unused))
+#define MEMLIFT_MAYBE_UNUSED __attribute__((__unused__))
 #else
 #define MEMLIFT_MAYBE_UNUSED
 #endif
+
+// A macro of yours may have one of this file's names, so all such macros are set aside until its end.
+// clang-format off
+#define MEMLIFT_NAMES(X) \
+  X(Atomic) X(Axes) X(Bytes) X(Cache) X(Columns) X(Copy) X(Count) X(Format) X(Hint) X(Lanes) X(Loader) X(Loop) X(N) \
+  X(Order) X(Pending) X(Prefetch) X(Rest) X(Result) X(Rows) X(Scope) X(Senders) X(Several) X(Stage) X(Stages) X(T) \
+  X(Tile) X(Tiles) X(address) X(ahead) X(alias_fence) X(arrivals) X(arrive) X(arrive_and_expect) X(as) X(at) \
+  X(atomic) X(b32) X(b64) X(barrier) X(barrier_) X(barriers) X(barriers_) X(before) X(begins_stage) X(below) X(bf16) \
+  X(bf16x2) X(block_threads) X(blocks) X(buffer_) X(bulk_loads) X(bulk_pipeline) X(bulk_rows) X(bulk_stores) X(bytes) \
+  X(bytes_) X(ca) X(cache) X(ceil_div) X(cg) X(chunk_of) X(chunks) X(cluster) X(commit_group) X(copy) X(copy_async) \
+  X(copy_async_or) X(copy_async_or_zero) X(copy_async_run) X(copy_bytes) X(copy_or_zero) X(count) X(covered) X(cs) \
+  X(cta) X(detail) X(dst) X(dst_) X(each) X(element) X(element_count) X(elements) X(end) X(ended) X(expected_) X(f16) \
+  X(f16x2) X(f32) X(f64) X(fence) X(fence_all) X(fence_shared_for_bulk) X(fill) X(first) X(follows) X(format) X(from) \
+  X(gpu) X(grouped_pipeline) X(has_multicast) X(hint) X(hinted) X(hinted_place) X(hints) X(i) X(identity) X(in_bulk) \
+  X(in_cluster) X(index) X(init) X(init_for_block) X(is_aligned) X(is_bulk) X(is_bytes) X(is_first_thread) \
+  X(l2_lines) X(l2_prefetcher) X(lane) X(lanes) X(lap_) X(last_) X(line) X(lines) X(live) X(load) X(load_) \
+  X(load_next) X(loader) X(loop) X(mailbox) X(mapped) X(mbarrier) X(more) X(multicast_store) X(multimem) \
+  X(multimem_st) X(must_fence_) X(narrow) X(neighbours) X(no_allocate) X(none) X(one) X(order) X(other) X(own) \
+  X(own_row) X(parity) X(parity_) X(pass) X(piece) X(pipeline) X(pitch) X(place) X(plain) X(pointer) X(position) \
+  X(prefetch) X(prefetch_next) X(prefetcher) X(present) X(progress) X(progress_) X(rank) X(real) X(receive) \
+  X(register_pipeline) X(registers) X(relaxed) X(release) X(replicas) X(rest) X(row) X(row_pipeline) X(rows) \
+  X(rows_apart) X(rows_of_stage) X(s32) X(s64) X(same) X(scope) X(send) X(senders) X(several_tiles) X(shared_address) \
+  X(sides) X(slot) X(src) X(st_async) X(st_global) X(stage) X(stage_) X(staged) X(stages_) X(staging) \
+  X(staging_passes) X(state) X(step) X(store) X(store_pieces) X(store_width) X(stored_plainly_) X(sync) X(sys) \
+  X(tile) X(tile_) X(tile_pipeline) X(tile_prefetcher) X(to) X(type) X(u32) X(u64) X(unqualified) X(v) X(value) \
+  X(value_in) X(value_type) X(w) X(wait) X(wait_copies) X(wait_for_block) X(wait_for_cluster) X(wait_group) \
+  X(wait_read) X(wanted) X(wanted_) X(weak) X(when) X(wide) X(widen) X(widen_block) X(widest) X(width) X(word) \
+  X(words) X(wt) X(x) X(y) X(z)
+// clang-format on
+#define MEMLIFT_PRAGMA(text) _Pragma(#text)
+#define MEMLIFT_SET_ASIDE(name) MEMLIFT_PRAGMA(push_macro(#name))
+#define MEMLIFT_RESTORE(name) MEMLIFT_PRAGMA(pop_macro(#name))
+MEMLIFT_NAMES(MEMLIFT_SET_ASIDE)
+#undef Atomic
+#undef Axes
+#undef Bytes
+#undef Cache
+#undef Columns
+#undef Copy
+#undef Count
+#undef Format
+#undef Hint
+#undef Lanes
+#undef Loader
+#undef Loop
+#undef N
+#undef Order
+#undef Pending
+#undef Prefetch
+#undef Rest
+#undef Result
+#undef Rows
+#undef Scope
+#undef Senders
+#undef Several
+#undef Stage
+#undef Stages
+#undef T
+#undef Tile
+#undef Tiles
+#undef address
+#undef ahead
+#undef alias_fence
+#undef arrivals
+#undef arrive
+#undef arrive_and_expect
+#undef as
+#undef at
+#undef atomic
+#undef b32
+#undef b64
+#undef barrier
+#undef barrier_
+#undef barriers
+#undef barriers_
+#undef before
+#undef begins_stage
+#undef below
+#undef bf16
+#undef bf16x2
+#undef block_threads
+#undef blocks
+#undef buffer_
+#undef bulk_loads
+#undef bulk_pipeline
+#undef bulk_rows
+#undef bulk_stores
+#undef bytes
+#undef bytes_
+#undef ca
+#undef cache
+#undef ceil_div
+#undef cg
+#undef chunk_of
+#undef chunks
+#undef cluster
+#undef commit_group
+#undef copy
+#undef copy_async
+#undef copy_async_or
+#undef copy_async_or_zero
+#undef copy_async_run
+#undef copy_bytes
+#undef copy_or_zero
+#undef count
+#undef covered
+#undef cs
+#undef cta
+#undef detail
+#undef dst
+#undef dst_
+#undef each
+#undef element
+#undef element_count
+#undef elements
+#undef end
+#undef ended
+#undef expected_
+#undef f16
+#undef f16x2
+#undef f32
+#undef f64
+#undef fence
+#undef fence_all
+#undef fence_shared_for_bulk
+#undef fill
+#undef first
+#undef follows
+#undef format
+#undef from
+#undef gpu
+#undef grouped_pipeline
+#undef has_multicast
+#undef hint
+#undef hinted
+#undef hinted_place
+#undef hints
+#undef i
+#undef identity
+#undef in_bulk
+#undef in_cluster
+#undef index
+#undef init
+#undef init_for_block
+#undef is_aligned
+#undef is_bulk
+#undef is_bytes
+#undef is_first_thread
+#undef l2_lines
+#undef l2_prefetcher
+#undef lane
+#undef lanes
+#undef lap_
+#undef last_
+#undef line
+#undef lines
+#undef live
+#undef load
+#undef load_
+#undef load_next
+#undef loader
+#undef loop
+#undef mailbox
+#undef mapped
+#undef mbarrier
+#undef more
+#undef multicast_store
+#undef multimem
+#undef multimem_st
+#undef must_fence_
+#undef narrow
+#undef neighbours
+#undef no_allocate
+#undef none
+#undef one
+#undef order
+#undef other
+#undef own
+#undef own_row
+#undef parity
+#undef parity_
+#undef pass
+#undef piece
+#undef pipeline
+#undef pitch
+#undef place
+#undef plain
+#undef pointer
+#undef position
+#undef prefetch
+#undef prefetch_next
+#undef prefetcher
+#undef present
+#undef progress
+#undef progress_
+#undef rank
+#undef real
+#undef receive
+#undef register_pipeline
+#undef registers
+#undef relaxed
+#undef release
+#undef replicas
+#undef rest
+#undef row
+#undef row_pipeline
+#undef rows
+#undef rows_apart
+#undef rows_of_stage
+#undef s32
+#undef s64
+#undef same
+#undef scope
+#undef send
+#undef senders
+#undef several_tiles
+#undef shared_address
+#undef sides
+#undef slot
+#undef src
+#undef st_async
+#undef st_global
+#undef stage
+#undef stage_
+#undef staged
+#undef stages_
+#undef staging
+#undef staging_passes
+#undef state
+#undef step
+#undef store
+#undef store_pieces
+#undef store_width
+#undef stored_plainly_
+#undef sync
+#undef sys
+#undef tile
+#undef tile_
+#undef tile_pipeline
+#undef tile_prefetcher
+#undef to
+#undef type
+#undef u32
+#undef u64
+#undef unqualified
+#undef v
+#undef value
+#undef value_in
+#undef value_type
+#undef w
+#undef wait
+#undef wait_copies
+#undef wait_for_block
+#undef wait_for_cluster
+#undef wait_group
+#undef wait_read
+#undef wanted
+#undef wanted_
+#undef weak
+#undef when
+#undef wide
+#undef widen
+#undef widen_block
+#undef widest
+#undef width
+#undef word
+#undef words
+#undef wt
+#undef x
+#undef y
+#undef z
 
 namespace memlift {
 
@@ -67,9 +354,22 @@ template <class T> struct identity {
 // A parameter of this type takes no part in deducing T.
 template <class T> using same = typename identity<T>::type;
 
+// Whether assigning a T only copies its bytes. The toolkit writes out the assignment of its two pairs by hand.
+template <class T> struct is_bytes {
+  static constexpr bool value = __is_trivially_copyable(T);
+};
+template <class T> struct is_bytes<volatile T> {
+  static constexpr bool value = false;
+};
+#if MEMLIFT_HAS_STORE_HINTS
+template <> struct is_bytes<__half2> : is_bytes<unsigned> {};
+template <> struct is_bytes<__nv_bfloat162> : is_bytes<unsigned> {};
+#endif
+
 // cp.async moves 4, 8 or 16 bytes between addresses aligned to that size. 0 selects the plain copy.
 template <class T> struct chunk_of {
-  static constexpr int value = !MEMLIFT_HAS_CP_ASYNC || alignof(T) < 4 ? 0 : alignof(T) < 16 ? int(alignof(T)) : 16;
+  static constexpr bool plain = !MEMLIFT_HAS_CP_ASYNC || !is_bytes<T>::value || alignof(T) < 4;
+  static constexpr int value = plain ? 0 : alignof(T) < 16 ? int(alignof(T)) : 16;
 };
 
 // An instruction's qualifiers have to be part of its text.
@@ -90,7 +390,7 @@ template <int Bytes, cache Cache, int Prefetch> struct chunks {
   template <class T> static MEMLIFT_DEVICE void copy(T &dst, const T &src) {
     const unsigned to = static_cast<unsigned>(__cvta_generic_to_shared(&dst));
     const auto from = __cvta_generic_to_global(&src);
-#pragma unroll
+    MEMLIFT_UNROLL
     for (unsigned at = 0; at < sizeof(T); at += Bytes) {
       MEMLIFT_CP_ASYNC(";", "r"(to + at), "l"(from + at), "n"(Bytes), "n"(Prefetch))
     }
@@ -100,7 +400,7 @@ template <int Bytes, cache Cache, int Prefetch> struct chunks {
     const unsigned to = static_cast<unsigned>(__cvta_generic_to_shared(&dst));
     const auto from = __cvta_generic_to_global(src);
     const unsigned live = src ? Bytes : 0;
-#pragma unroll
+    MEMLIFT_UNROLL
     for (unsigned at = 0; at < sizeof(T); at += Bytes) {
       MEMLIFT_CP_ASYNC(", %4;", "r"(to + at), "l"(from + at), "n"(Bytes), "n"(Prefetch), "r"(live))
     }
@@ -177,8 +477,10 @@ template <int N> struct width {
 
 namespace detail {
 template <class T, int N> struct alignas(N > 1 ? 16 : alignof(T)) piece {
+  static_assert(N == 1 || N * sizeof(T) % 16 == 0, "give memlift::widen the type of the elements that are copied");
   T elements[N];
 };
+template <class T, int N> struct is_bytes<piece<T, N>> : is_bytes<T> {};
 // A type that does not divide 16 bytes stays narrow.
 template <class T> using widest = width<16 % sizeof(T) == 0 ? int(16 / sizeof(T)) : 1>;
 } // namespace detail
@@ -277,7 +579,7 @@ template <int Stages, class Loader, class Result> class tile_pipeline {
 
 public:
   MEMLIFT_DEVICE explicit tile_pipeline(Loader loader) : load_(loader) {
-#pragma unroll
+    MEMLIFT_UNROLL
     for (int stage = 0; stage < Stages - 1; ++stage)
       load(stage);
   }
@@ -314,7 +616,7 @@ MEMLIFT_DEVICE auto pipeline(Loader loader) -> tile_pipeline<Stages, Loader, dec
 namespace detail {
 template <int Tiles, class Loader, class Result> struct several_tiles {
   MEMLIFT_DEVICE void operator()(int stage) {
-#pragma unroll
+    MEMLIFT_UNROLL
     for (int tile = 0; tile < Tiles; ++tile)
       ahead.step(load, stage * Tiles + tile);
   }
@@ -464,13 +766,14 @@ public:
   template <class T> MEMLIFT_DEVICE void send(T &dst, detail::same<T> value) {
     static_assert(alignof(T) >= 4, "st.async moves aligned pieces of 4, 8 or 16 bytes");
 #if MEMLIFT_HAS_SM_90
+    static_assert(detail::is_bytes<T>::value, "st.async moves bytes, and assigning this type does more");
     // st.async is undefined in a cluster of one block.
     if (__clusterSizeInBlocks() > 1) {
       constexpr int bytes = detail::chunk_of<T>::value;
       const unsigned barrier = in_cluster(__cluster_map_shared_rank(&barrier_, __cluster_query_shared_rank(&dst)));
       unsigned words[sizeof(T) / 4];
       memcpy(words, &value, sizeof(T));
-#pragma unroll
+      MEMLIFT_UNROLL
       for (unsigned at = 0; at < sizeof(T); at += bytes)
         detail::st_async<bytes>(in_cluster(&dst) + at, words + at / 4, barrier);
       return;
@@ -502,6 +805,8 @@ public:
     detail::arrive_and_expect(barrier_, expected_);
     detail::wait_for_cluster(barrier_, parity_);
     parity_ ^= 1;
+#elif defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900 && !defined(__HIP__)
+    asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
 #else
     __syncthreads();
 #endif
@@ -526,15 +831,6 @@ private:
 enum class store { cg, cs, wt, no_allocate };
 
 namespace detail {
-
-// Whether assigning a T only copies its bytes. The toolkit writes out the assignment of its two pairs by hand.
-template <class T> struct is_bytes {
-  static constexpr bool value = __is_trivially_copyable(T);
-};
-#if MEMLIFT_HAS_STORE_HINTS
-template <> struct is_bytes<__half2> : is_bytes<unsigned> {};
-template <> struct is_bytes<__nv_bfloat162> : is_bytes<unsigned> {};
-#endif
 
 // The widest store that T's alignment allows, which is what the compiler would use. 0 selects the plain store.
 template <class T> struct store_width {
@@ -568,7 +864,7 @@ MEMLIFT_ST_GLOBAL(32, unsigned long long, ".v4.b64 [%0], {%1, %2, %3, %4};", "l"
 template <store Hint, int Bytes, class T> MEMLIFT_DEVICE void store_pieces(width<Bytes> piece, T *dst, const T &value) {
   unsigned char bytes[sizeof(T)];
   memcpy(bytes, __builtin_addressof(value), sizeof(T));
-#pragma unroll
+  MEMLIFT_UNROLL
   for (unsigned at = 0; at < sizeof(T); at += Bytes)
     detail::st_global<Hint>(piece, __cvta_generic_to_global(dst) + at, bytes + at);
 }
@@ -615,7 +911,7 @@ struct row {
   // Whether the row is made of aligned 16-byte pieces, given the addresses of this element on both sides.
   template <class T> MEMLIFT_INLINE bool is_bulk(const T *one, const T *other) const {
     const unsigned long long before = index * sizeof(T);
-    return MEMLIFT_HAS_SM_90 && count > 0 &&
+    return MEMLIFT_HAS_SM_90 && detail::is_bytes<T>::value && count > 0 &&
            ((reinterpret_cast<unsigned long long>(one) - before) |
             (reinterpret_cast<unsigned long long>(other) - before) | count * sizeof(T)) %
                    16 ==
@@ -628,7 +924,7 @@ struct row {
 #if defined(__CUDACC__) || defined(__HIP__)
 namespace detail {
 
-// Lets bulk copies see, or overwrite, what this thread has stored in shared memory.
+// Lets bulk copies see what this thread has stored in shared memory, and overwrite what it has stored or read.
 MEMLIFT_DEVICE void fence_shared_for_bulk() {
 #if MEMLIFT_HAS_SM_90
   asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
@@ -678,13 +974,23 @@ public:
     }
 #if MEMLIFT_HAS_SM_90
     if (place.index == 0) {
+      if (must_fence_)
+        detail::fence_shared_for_bulk();
+      must_fence_ = false;
       const unsigned bytes = static_cast<unsigned>(place.count * sizeof(T)),
                      barrier = detail::shared_address(&barrier_);
       asm volatile("mbarrier.expect_tx.relaxed.cta.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(bytes) : "memory");
-      asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(
-                       detail::shared_address(&dst)),
+      // On sm_120 a copy to the cluster's memory is a call into the driver. Only CUDA 12.8 can name the block's.
+#if MEMLIFT_TOOLKIT >= 1208
+#define MEMLIFT_BULK_LOAD "cp.async.bulk.shared::cta"
+#else
+#define MEMLIFT_BULK_LOAD "cp.async.bulk.shared::cluster"
+#endif
+      asm volatile(MEMLIFT_BULK_LOAD
+                   ".global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(detail::shared_address(&dst)),
                    "l"(__cvta_generic_to_global(&src)), "r"(bytes), "r"(barrier)
                    : "memory");
+#undef MEMLIFT_BULK_LOAD
     }
 #endif
     return true;
@@ -704,12 +1010,17 @@ public:
 
 protected:
   mbarrier &barrier_;
+  // The block may have read the tile since the last proxy fence, which has to lie between those reads and a bulk copy.
+  mutable bool must_fence_ = false;
 };
 
 // Bulk copies with their own mbarrier. All threads of the block make it, and all call each wait().
 class bulk_loads : public bulk_rows {
 public:
-  MEMLIFT_DEVICE explicit bulk_loads(mbarrier &barrier) : bulk_rows(barrier) { detail::init_for_block<1>(&barrier); }
+  MEMLIFT_DEVICE explicit bulk_loads(mbarrier &barrier) : bulk_rows(barrier) {
+    detail::init_for_block<1>(&barrier);
+    must_fence_ = true;
+  }
 
   // Waits for the block's rows and this thread's elements. A block barrier has to follow.
   MEMLIFT_DEVICE void wait() {
@@ -718,6 +1029,7 @@ public:
     detail::fence_shared_for_bulk();
     detail::wait_for_block(barrier_, parity_);
     parity_ ^= 1;
+    must_fence_ = true;
   }
 
 private:
@@ -944,6 +1256,15 @@ MEMLIFT_MULTIMEM_8(bf16, unsigned short, "h")
 #undef MEMLIFT_MULTIMEM_IF
 #endif
 
+// NVRTC has no builtin for this, and a host compiler has no memcpy without a header.
+MEMLIFT_INLINE void copy_bytes(void *to, const void *from, decltype(sizeof 0) bytes) {
+#if defined(__CUDACC__)
+  memcpy(to, from, bytes);
+#else
+  __builtin_memcpy(to, from, bytes);
+#endif
+}
+
 template <class T> struct unqualified : identity<T> {};
 template <class T> struct unqualified<volatile T> : identity<T> {};
 
@@ -976,7 +1297,7 @@ MEMLIFT_INLINE void multimem_st(void *address, const T &value) {
 #if MEMLIFT_HAS_SM_90
   detail::multimem<Format, Lanes>::template store<Order, Scope>(address, __builtin_addressof(value));
 #else
-  __builtin_memcpy(address, __builtin_addressof(value), sizeof(T));
+  detail::copy_bytes(address, __builtin_addressof(value), sizeof(T));
 #endif
 }
 
@@ -985,12 +1306,15 @@ MEMLIFT_INLINE void multimem_st(void *address, const T &value) {
 template <order Order = order::weak, scope Scope = scope::none, class T>
 MEMLIFT_INLINE void multicast_store(T &dst, typename detail::unqualified<T>::type value) {
   static_assert(alignof(T) >= 4, "multimem.st stores aligned pieces of 4, 8 or 16 bytes");
+#if MEMLIFT_HAS_SM_90
+  static_assert(detail::is_bytes<decltype(value)>::value, "multimem.st moves bytes, and assigning this type does more");
+#endif
   constexpr unsigned bytes = alignof(T) >= 16 ? 16 : alignof(T) >= 8 ? 8 : 4;
   static_assert(Order == order::weak || sizeof(T) == bytes, "a relaxed or release multimem.st is one piece");
   char *const to = reinterpret_cast<char *>(const_cast<decltype(value) *>(__builtin_addressof(dst)));
   for (unsigned at = 0; at < sizeof(T); at += bytes) {
     unsigned piece[bytes / 4];
-    __builtin_memcpy(piece, reinterpret_cast<const char *>(__builtin_addressof(value)) + at, bytes);
+    detail::copy_bytes(piece, reinterpret_cast<const char *>(__builtin_addressof(value)) + at, bytes);
     memlift::multimem_st<bytes == 16  ? format::f32
                          : bytes == 8 ? format::b64
                                       : format::b32,
@@ -1062,5 +1386,7 @@ template <int Bytes, class Loader> MEMLIFT_DEVICE auto prefetcher(Loader loader)
 }
 
 } // namespace memlift
+
+MEMLIFT_NAMES(MEMLIFT_RESTORE)
 
 #endif // MEMLIFT_CUH

@@ -142,4 +142,67 @@ template <class T> __global__ void hintedStores(const T *in, T *out) {
   memlift::hinted<memlift::store::no_allocate>(out[3 * kThreads + threadIdx.x]) = value;
 }
 
+__global__ void rowsInBulk(int steps, const unsigned *in, unsigned *out) {
+  __shared__ memlift::mbarrier barrier;
+  __shared__ __align__(16) unsigned tile[kThreads];
+  memlift::bulk_loads bulk(barrier);
+  unsigned hash = 0;
+  for (int t = 0; t < steps; ++t) {
+    bulk.copy_async(memlift::row(threadIdx.x, blockDim.x), tile[threadIdx.x], in[t * kThreads + threadIdx.x]);
+    bulk.wait();
+    __syncthreads();
+    hash = mix(hash, tile[mirrored()]);
+    __syncthreads();
+  }
+  out[threadIdx.x] = hash;
+}
+
+__global__ void rowsStaged(int count, const unsigned *in, unsigned *out) {
+  __shared__ __align__(16) unsigned stages[3][kThreads];
+  __shared__ memlift::mbarrier barriers[3];
+  auto tiles = memlift::bulk_pipeline(barriers, [&, t = 0](int stage, memlift::bulk_rows bulk) mutable {
+    if (t < count)
+      bulk.copy_async(memlift::row(threadIdx.x, blockDim.x), stages[stage][threadIdx.x], in[t * kThreads + threadIdx.x]);
+    ++t;
+  });
+  hashTiles(count, tiles, stages, out);
+}
+
+__global__ void rowsOut(const unsigned *in, unsigned *out) {
+  __shared__ __align__(16) unsigned tile[kThreads];
+  memlift::bulk_stores outgoing;
+  tile[mirrored()] = in[threadIdx.x];
+  outgoing.fence();
+  __syncthreads();
+  outgoing.store(memlift::row(threadIdx.x, blockDim.x), out[threadIdx.x], tile[threadIdx.x]);
+  outgoing.wait();
+}
+
+__global__ void prefetched(int count, const unsigned *in, unsigned *out) {
+  auto ahead = memlift::prefetcher<128>([&, t = 0](auto lines) mutable {
+    if (t < count)
+      lines.prefetch(&in[t++ * kThreads + threadIdx.x]);
+  });
+  unsigned hash = 0;
+  for (int t = 0; t < count; ++t) {
+    ahead.prefetch_next();
+    hash = mix(hash, in[t * kThreads + threadIdx.x]);
+  }
+  out[threadIdx.x] = hash;
+}
+
+__global__ void CLUSTERS_OF_TWO neighbours(const unsigned *in, unsigned *out) {
+#if __CUDA_ARCH__ >= 900
+  __shared__ unsigned inbox[kThreads];
+  __shared__ memlift::mbarrier barrier;
+  memlift::mailbox mailbox(barrier);
+  const auto cluster = cooperative_groups::this_cluster();
+  cluster.sync();
+  mailbox.send(cluster.map_shared_rank(inbox, cluster.block_rank() ^ 1)[threadIdx.x], in[blockIdx.x * kThreads + threadIdx.x]);
+  mailbox.receive([&](unsigned sender, uint3) { mailbox.count(cluster.map_shared_rank(inbox, sender ^ 1)); });
+  out[blockIdx.x * kThreads + threadIdx.x] = inbox[mirrored()];
+  cluster.sync();
+#endif
+}
+
 #include "instances.cuh"

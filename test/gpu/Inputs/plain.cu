@@ -104,4 +104,39 @@ template <class T> __global__ void hintedStores(const T *in, T *out) {
     out[copy * kThreads + threadIdx.x] = in[mirrored()];
 }
 
+__device__ void hashRows(int count, const unsigned *in, unsigned *out) {
+  unsigned hash = 0;
+  for (int t = 0; t < count; ++t)
+    hash = mix(hash, in[t * kThreads + mirrored()]);
+  out[blockIdx.x * kThreads + threadIdx.x] = hash;
+}
+
+// The second launch of each is off a 16-byte boundary, and goes element by element.
+// memlift-launch: rowsInBulk<<<1, 64>>>(5, data(5 * 64), zeros(64))
+// memlift-launch: rowsInBulk<<<1, 64>>>(5, data(5 * 64, 1), zeros(64))
+__global__ void rowsInBulk(int steps, const unsigned *in, unsigned *out) { hashRows(steps, in, out); }
+
+// memlift-launch: rowsStaged<<<1, 64>>>(7, data(7 * 64), zeros(64))
+// memlift-launch: rowsStaged<<<1, 64>>>(7, data(7 * 64, 1), zeros(64))
+__global__ void rowsStaged(int count, const unsigned *in, unsigned *out) { hashRows(count, in, out); }
+
+// memlift-launch: rowsOut<<<1, 64>>>(data(64), zeros(64))
+// memlift-launch: rowsOut<<<1, 64>>>(data(64), zeros(64, 1))
+__global__ void rowsOut(const unsigned *in, unsigned *out) { out[mirrored()] = in[threadIdx.x]; }
+
+// memlift-launch: prefetched<<<1, 64>>>(5, data(5 * 64), zeros(64))
+__global__ void prefetched(int count, const unsigned *in, unsigned *out) {
+  unsigned hash = 0;
+  for (int t = 0; t < count; ++t)
+    hash = mix(hash, in[t * kThreads + threadIdx.x]);
+  out[threadIdx.x] = hash;
+}
+
+// memlift-launch: neighbours<<<4, 64>>>(data(256), zeros(256))
+__global__ void CLUSTERS_OF_TWO neighbours(const unsigned *in, unsigned *out) {
+#if __CUDA_ARCH__ >= 900
+  out[blockIdx.x * kThreads + threadIdx.x] = in[(blockIdx.x ^ 1) * kThreads + mirrored()];
+#endif
+}
+
 #include "instances.cuh"

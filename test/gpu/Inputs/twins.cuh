@@ -1,7 +1,15 @@
 // What plain.cu and header.cu have in common. Every kernel reads slots that other threads filled.
 #pragma once
 
+#include <cooperative_groups.h>
+
 constexpr int kThreads = 64;
+
+#if __CUDA_ARCH__ >= 900
+#define CLUSTERS_OF_TWO __cluster_dims__(2, 1, 1)
+#else
+#define CLUSTERS_OF_TWO
+#endif
 
 // Three 4-byte copies, and two of 16 bytes.
 struct Triple {
