@@ -13,6 +13,10 @@ using namespace llvm;
 namespace memlift {
 namespace {
 
+constexpr StringLiteral WayOutOfUnchecked =
+    "only `same` is written, and that takes a '// memlift-launch:' line on which the CPU can run both versions; "
+    "--allow-unchecked writes the rewrite as it is, for your own tests or `memlift bundle` to try on a GPU";
+
 /// What only ptxas knows: a rewrite can be right, and still cost more than it gains.
 void warnOfLosses(const Assessment &Row, Problems &Trouble) {
   if (Row.Losses.empty())
@@ -77,17 +81,22 @@ Error write(const FileTexts &Before, const FileTexts &After, Report &Done) {
 void fix(const Options &Given, const Selection &Files, Report &Done) {
   HeaderPlan Header = planHeader(Files, Done.Found, Done.Trouble);
   bool Eager = Given.Parsing.Planning.Eager;
-  Vetted Result = vet(Done.Found, Header, {Given.Checking, Given.RequireSame, Eager, !Given.Diff}, Done.Trouble);
+  Vetted Result = vet(Done.Found, Header, {Given.Checking, Given.KeepUnchecked, Eager, !Given.Diff}, Done.Trouble);
   Done.Kernels = std::move(Result.Kernels);
   // What a rewrite loses on the architecture that was timed, its time has paid for.
   if (Given.Command == Options::Action::Tune)
     for (Assessment &Row : Done.Kernels)
       erase_if(Row.Losses, [&](const Loss &Each) { return Each.Arch == Row.Arch; });
-  for (const Assessment &Row : Done.Kernels)
-    if (Row.Withheld && !Row.WithheldFor)
-      Done.raise(Row.Check.Result == Verdict::Wrong ? Ending::Found : Ending::Unchecked);
-    else
+  for (Assessment &Row : Done.Kernels) {
+    if (!Row.Withheld || Row.WithheldFor) {
       warnOfLosses(Row, Done.Trouble);
+    } else if (Row.Check.Result == Verdict::Wrong) {
+      Done.raise(Ending::Found);
+    } else {
+      Row.Check.Notes.push_back({{}, WayOutOfUnchecked.str()});
+      Done.raise(Given.RequireSame ? Ending::Unchecked : Ending::Fine);
+    }
+  }
   if (!Eager)
     warnOfUnreadCode(Done.Kernels, Done.Trouble);
   warnOfOldTargets(Done.Found, Done.Trouble);

@@ -57,8 +57,10 @@ struct Flags {
                               cl::desc("Whether a GPU checks too, besides the CPU (default: if there is one)")};
   cl::opt<bool> Diff{"diff", cl::sub(Writers), Ours, cl::desc("Print a patch, and write nothing")};
   cl::opt<bool> NoVerify{"no-verify", cl::sub(Fix), Ours, cl::desc("Compile the rewrites, but do not run them")};
+  cl::opt<bool> AllowUnchecked{"allow-unchecked", cl::sub(Writers), Ours,
+                               cl::desc("Also write the rewrites that the check could not settle")};
   cl::opt<bool> RequireSame{"require-same", cl::sub(Writers), Ours,
-                            cl::desc("Withhold unchecked rewrites, and exit with 3")};
+                            cl::desc("Exit with 3 if an unchecked rewrite is withheld")};
   cl::list<std::string> Against{"against", cl::sub(Comparers), Ours, cl::value_desc("OTHER"),
                                 cl::desc("Compare with this file, and not with memlift's rewrite")};
   cl::opt<std::string> Output{"o", cl::sub(Bundle), Ours, cl::value_desc("DIR"), cl::desc("The folder to write")};

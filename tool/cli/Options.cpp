@@ -94,6 +94,8 @@ Error checkCombination(const Flags &Given) {
     return createStringError("-j takes a number from 1 to " + Twine(MaxJobs));
   if (Given.NoVerify && Given.RequireSame)
     return createStringError("--require-same needs the check that --no-verify skips; leave one out");
+  if (Given.AllowUnchecked && Given.RequireSame)
+    return createStringError("--allow-unchecked writes what --require-same forbids; leave one out");
   if (Given.Verify && Given.Paths.empty())
     return createStringError("verify needs a file: memlift verify FILE [--against OTHER]");
   if (!Given.Against.empty() && (is_contained(Given.Against, "") || Given.Paths.size() != 1))
@@ -144,6 +146,7 @@ Error readOptions(ArrayRef<const char *> Words, Options &Result) {
   Result.Missed = Given.Missed;
   Result.Diff = Given.Diff;
   Result.RequireSame = Given.RequireSame;
+  Result.KeepUnchecked = Given.AllowUnchecked || Given.NoVerify || Given.Bundle;
   Result.Against = Given.Against.empty() || Given.Variants ? "" : Given.Against.front();
   Result.Output = Given.Output;
   return readPlanning(Given, Result.Parsing);

@@ -23,7 +23,7 @@ Campaign begin(const Options &Given, const Selection &Files, Report &Done, bool 
                 std::exchange(Done.Found, {}),
                 Given.Parsing,
                 Given.Checking,
-                Given.RequireSame,
+                Given.KeepUnchecked,
                 Done.Trouble,
                 [](const Twine &Step) { errs() << "memlift: " << Step << '\n'; }};
   findSubjects(Work, EveryKernel);
@@ -151,6 +151,8 @@ void tune(const Options &Given, const Selection &Files, Report &Done) {
     };
     Kernel.Written = Kernel.Result == Speed::Faster && all_of(Kernel.Best->Findings, Stands) &&
                      (!Done.Written.empty() || !Done.Patch.value_or("").empty());
+    if (Given.RequireSame && !Kernel.Written && any_of(Kernel.Variants, std::mem_fn(&Variant::Withheld)))
+      Done.raise(Ending::Unchecked);
   }
   if (!Work.Subjects.empty())
     Done.Summary = tally(Work.Subjects) + " " +

@@ -121,8 +121,8 @@ private:
       reject(culprits(Row, *Unpaid), Unpaid->describe() + "; --eager takes it all the same", Status::NoGain);
     else if (Wrong)
       reject(Row.Sites, "the check found it wrong: " + Row.Check.Reason);
-    else if (Options.RequireSame && Row.Check.Result != Verdict::Same)
-      reject(Row.Sites, "it is unchecked: " + Row.Check.Reason);
+    else if (!Options.KeepUnchecked && Row.Check.Result != Verdict::Same)
+      reject(Row.Sites, "it is unchecked: " + Row.Check.Reason + "; --allow-unchecked takes it all the same");
     else
       return;
     Withheld.emplace_back(Row).WithheldFor = Unpaid;

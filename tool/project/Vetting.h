@@ -1,6 +1,6 @@
 // In: the fixable findings of a project. Out: new files that every unit has compiled and checked, exactly as they are.
-// A kernel's rewrite that is wrong, does not build or costs too much is withdrawn, and the units that had it start
-// again without it.
+// A kernel's rewrite that is not `same`, does not build or costs too much is withdrawn, and the units that had it
+// start again without it.
 #pragma once
 
 #include "tool/project/Assessment.h"
@@ -9,7 +9,7 @@ namespace memlift {
 
 struct VettingOptions {
   CheckOptions Checking;
-  bool RequireSame = false;
+  bool KeepUnchecked = false;
   bool KeepCostly = false;
   bool WillWrite = true; ///< If so, findings in a file that cannot be replaced are withdrawn.
 };

@@ -12,7 +12,7 @@ using namespace llvm;
 namespace memlift::tuning {
 namespace {
 
-void weigh(Variant &Chosen, const Assessment &Row, bool RequireSame) {
+void weigh(Variant &Chosen, const Assessment &Row, bool KeepUnchecked) {
   if (!Chosen.Cost)
     Chosen.Cost = Row.After;
   Chosen.Losses += Row.Losses.size();
@@ -20,7 +20,10 @@ void weigh(Variant &Chosen, const Assessment &Row, bool RequireSame) {
     return;
   Chosen.Check = Row.Check.Result;
   Chosen.Reason = Row.Check.Reason;
-  Chosen.Failed |= Chosen.Check == Verdict::Wrong || RequireSame;
+  Chosen.Failed |= Chosen.Check == Verdict::Wrong;
+  Chosen.Withheld &= Chosen.Check != Verdict::Wrong;
+  if (!KeepUnchecked)
+    Chosen.withholdIfUnchecked();
 }
 
 } // namespace
@@ -114,7 +117,7 @@ Error Builder::check(size_t UnitIndex, const Unit &Parsed, ArrayRef<Member> Batc
   for (const auto &[Kernel, Chosen] : Batch) {
     for (const Assessment &Row : *Rows)
       if (Kernel->Instances.contains({UnitIndex, Row.Check.Symbol}))
-        weigh(*Chosen, Row, Work.RequireSame);
+        weigh(*Chosen, Row, Work.KeepUnchecked);
     for (const checking::PairedKernel &Each : Pairs.Kernels)
       if (Instance Key{UnitIndex, Each.Source->Symbol}; Kernel->Instances.contains(Key) && Each.Problem.empty())
         Chosen->Code[Key] = {Chosen->Name, Each.Builds.front().Rewritten->Symbol, Code, Sources};

@@ -99,7 +99,9 @@ void explainNoTime(Subject &Kernel, const Evidence &Seen, const gpu::LaunchResul
     Kernel.Result = Speed::NotTimed;
     Kernel.Reason = "there is nothing to rewrite";
   } else if (all_of(Own, [](const Variant &Each) { return Each.Failed; })) {
-    Kernel.Reason = "every variant failed; the first: " + Own.begin()->Reason;
+    Kernel.Reason = (Own.begin()->Withheld ? "no variant is `same`, which only --allow-unchecked waives; the first: "
+                                           : "every variant failed; the first: ") +
+                    Own.begin()->Reason;
   } else if (Skipped) {
     Kernel.Reason = "on the GPU, " + Skipped->Reason + ": " + Skipped->Launch;
   } else {

@@ -120,7 +120,8 @@ void restore(Campaign &Work, Subject &Kernel, StoredSubject &Stored, const Unit 
           Move.File = File;
       Each.How.Settings.insert(Move);
     }
-    Each.Failed |= Work.RequireSame && Each.Check != Verdict::Same;
+    if (!Work.KeepUnchecked)
+      Each.withholdIfUnchecked();
     Kernel.Variants.push_back(std::move(Each));
   }
 }

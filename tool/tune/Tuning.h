@@ -44,7 +44,8 @@ struct Variant {
   std::string Digest;                         ///< Of the edits.
 
   bool Built = false;
-  bool Failed = false; ///< It cannot be timed, or cannot win.
+  bool Failed = false;   ///< It cannot be timed, or cannot win.
+  bool Withheld = false; ///< It has failed only by being unchecked.
   Verdict Check = Verdict::Same;
   std::string Reason; ///< Why it failed, or is not `same`.
   std::optional<Footprint> Cost;
@@ -53,6 +54,10 @@ struct Variant {
 
   std::optional<Timing> Time;
 
+  void withholdIfUnchecked() {
+    if (Check == Verdict::Unchecked && !Failed && !IsReference)
+      Failed = Withheld = true;
+  }
   bool competes() const { return Time && !Failed && !IsReference; }
 };
 
@@ -81,7 +86,7 @@ struct Campaign {
   Survey Base;
   ParseOptions Parsing;
   CheckOptions Checking;
-  bool RequireSame = false;
+  bool KeepUnchecked = false;
   Problems &Trouble;
   std::function<void(const llvm::Twine &)> Progress; ///< Called from one thread at a time.
   std::deque<Subject> Subjects;
