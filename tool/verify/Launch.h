@@ -54,6 +54,7 @@ struct Launch {
   std::vector<Variable> Variables;
   /// If not 0, only so many blocks run, rounded up to whole clusters. A GPU cannot do that.
   uint64_t FirstBlocks = 0;
+  std::optional<Dim3> Cluster; ///< As the host sets it with a launch attribute.
 
   bool usesMulticast() const {
     return std::ranges::any_of(Buffers, [](const Buffer &Each) { return Each.Replicas.has_value(); });

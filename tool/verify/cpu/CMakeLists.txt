@@ -22,6 +22,7 @@ add_library(memliftCpu STATIC
   Multicast.cpp
   Numbers.cpp
   Ordering.cpp
+  Points.cpp
   Print.cpp
   Races.cpp
   Real.cpp

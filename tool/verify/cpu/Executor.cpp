@@ -67,6 +67,11 @@ std::set<SourceChain> Module::sharedWrites(StringRef Name) const {
   return Writes;
 }
 
+std::vector<Point> Module::points(StringRef Name) const {
+  const Kernel *Found = Code->find(Name, false);
+  return Found ? pointsOf(*Found) : std::vector<Point>();
+}
+
 std::optional<KernelFacts> Module::facts(StringRef Name) const {
   const Kernel *Found = Code->find(Name, false);
   if (!Found)

@@ -82,6 +82,16 @@ struct MemoryUse {
   unsigned Bytes = 0; ///< What one thread moves with a load, store, cp.async or st.async; 0 for the rest.
 };
 
+/// An instruction that a launch may or may not reach: one that uses memory, or a branch that can go either way.
+struct Point {
+  enum Way : uint8_t { Jumps = 16, FallsThrough = 32 };
+
+  uint32_t Instruction = 0; ///< Index into Run::Reached.
+  bool IsBranch = false;
+  bool Placed = false; ///< Whether Use.Where is the whole chain, beyond doubt.
+  MemoryUse Use;       ///< With all the effects that it may have.
+};
+
 struct Run {
   std::optional<Fault> Failure;
   std::vector<Bytes> Buffers;      ///< As Launch::Buffers, after the run. Pointer slots are as they were given.
@@ -89,6 +99,7 @@ struct Run {
   /// For each buffer, one flag a byte: whether any thread read or wrote it.
   std::vector<std::vector<bool>> Touched;
   std::vector<MemoryUse> Uses;
+  std::vector<uint8_t> Reached; ///< By instruction: its effects on memory, and each Point::Way that it went.
   std::map<SourceChain, Wavefronts> SharedTraffic; ///< The chains are as MemoryUse::Where.
   bool UsedAsync = false;                          ///< If not, Schedule::Copies made no difference.
   uint64_t Steps = 0;
@@ -124,6 +135,8 @@ public:
   std::vector<std::string> kernels() const;
   /// As MemoryUse::Where, for each instruction of the kernel and its callees that can write shared memory.
   std::set<SourceChain> sharedWrites(llvm::StringRef Kernel) const;
+  /// Of the kernel and its callees.
+  std::vector<Point> points(llvm::StringRef Kernel) const;
   /// Empty if there is no such kernel.
   std::optional<KernelFacts> facts(llvm::StringRef Kernel) const;
   Run run(llvm::StringRef Kernel, const Launch &Given, const Schedule &Plan) const;

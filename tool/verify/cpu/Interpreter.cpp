@@ -116,7 +116,7 @@ uint64_t Machine::special(const Instruction &I, unsigned Lane) const {
   case Special::Ranks:
     return ClusterShape.volume();
   case Special::ExplicitCluster:
-    return K.Functions[0].Source->Cluster.has_value();
+    return K.Functions[0].Source->Cluster || Given.Cluster;
   case Special::Lane:
     return Lane;
   case Special::Warp:
@@ -157,6 +157,7 @@ bool Machine::branch(const Instruction &I) {
     for (unsigned Lane = 0; Lane < WarpSize; ++Lane)
       True |= Mask(Condition[Lane] & 1) << Lane;
     Taken &= I.Negated ? ~True : True;
+    Effects[P->Pc] |= (Taken ? Point::Jumps : 0) | (Taken != P->Members ? Point::FallsThrough : 0);
   }
   if (!Taken)
     return ++P->Pc != MeetingPc;

@@ -259,6 +259,8 @@ struct Kernel {
 };
 
 bool canWriteShared(const Instruction &I);
+std::pair<MemoryUse::Kind, unsigned> kindAndBytes(const Instruction &I);
+std::vector<Point> pointsOf(const Kernel &Code);
 Kernel link(const PtxFile &File, const Routine &Entry, bool LeastAlignment);
 
 } // namespace memlift::cpu

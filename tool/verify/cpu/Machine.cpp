@@ -51,8 +51,10 @@ bool Machine::checkLaunch() {
                           Entry.MaxBlock->volume()));
   if (Entry.RequiredBlock && Shape != *Entry.RequiredBlock)
     return Refuse("the kernel requires blocks of the shape " + shapeName(*Entry.RequiredBlock));
-  ClusterShape = Entry.Cluster.value_or(Dim3());
-  if (ClusterShape.volume() > 16 || Grid.X % ClusterShape.X || Grid.Y % ClusterShape.Y || Grid.Z % ClusterShape.Z)
+  ClusterShape = Entry.Cluster.value_or(Given.Cluster.value_or(Dim3()));
+  if (ClusterShape != Given.Cluster.value_or(ClusterShape))
+    return Refuse("the kernel requires clusters of the shape " + shapeName(ClusterShape));
+  if (ClusterShape.volume() - 1 >= 16 || Grid.X % ClusterShape.X || Grid.Y % ClusterShape.Y || Grid.Z % ClusterShape.Z)
     return Refuse("the grid " + shapeName(Grid) + " cannot be made of clusters of " + shapeName(ClusterShape));
   const uint64_t Limit = sharedLimit(K.File->Architecture);
   if (uint64_t(K.StaticShared) + Given.SharedBytes > Limit)
@@ -159,38 +161,17 @@ void Machine::collect() {
   Result.Work = Result.Steps + Overhead;
 }
 
-static std::pair<MemoryUse::Kind, unsigned> kindAndBytes(const Instruction &I) {
-  using enum MemoryUse::Kind;
-  switch (I.Code) {
-  case Op::Load:
-    return {Plain, I.Out.size() * I.Ty.bytes()};
-  case Op::Store:
-    return {I.Variant ? HintedStore : Plain, (I.In.size() - 1) * I.Ty.bytes()};
-  case Op::StoreMulticast:
-    return {MulticastStore, (I.In.size() - 1) * I.Ty.bytes()};
-  case Op::Copy:
-    return {AsyncCopy, I.Index};
-  case Op::BulkCopy:
-    return {BulkCopy, 0};
-  case Op::BulkPrefetch:
-    return {Plain, 128}; // A line of L2.
-  case Op::StoreAsync:
-    return {AsyncStore, (I.In.size() - 2) * I.Ty.bytes()};
-  default:
-    return {Plain, 0};
-  }
-}
-
 void Machine::collectUses() {
   // An unrolled loop repeats a few lines thousands of times.
   std::set<std::tuple<uint32_t, MemoryUse::Kind, uint8_t, unsigned>> Seen;
   for (const auto &[Pc, Effect] : enumerate(Effects)) {
-    if (!Effect)
+    if (!Effect || K.Code[Pc].Code == Op::Branch)
       continue;
     const auto [What, Size] = kindAndBytes(K.Code[Pc]);
     if (Seen.insert({K.Code[Pc].Location, What, Effect, Size}).second)
       Result.Uses.push_back({K.certainChain(Pc), What, Effect, Size});
   }
+  Result.Reached = Effects;
 }
 
 bool Machine::reserve(uint64_t Size) {

@@ -213,7 +213,7 @@ private:
   unsigned MostAgents = 0;
   bool Spinning = false, AwaitsMbarrier = false, TimedOut = false;
 
-  std::vector<uint8_t> Effects;   ///< By instruction, as MemoryUse::Effects.
+  std::vector<uint8_t> Effects;   ///< By instruction, as Run::Reached.
   std::vector<Wavefronts> Served; ///< By instruction, if they are counted.
   std::vector<Doubt> Doubted;
   llvm::DenseMap<std::pair<uint64_t, unsigned>, unsigned> DoubtIndex;
