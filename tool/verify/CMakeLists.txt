@@ -10,6 +10,7 @@ memlift_clang_library(
   catalogue/Catalogue.cpp
   catalogue/Comments.cpp
   catalogue/Integers.cpp
+  catalogue/Sites.cpp
   infer/Blocks.cpp
   infer/Infer.cpp
   infer/Prober.cpp

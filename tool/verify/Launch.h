@@ -14,8 +14,11 @@ using Bytes = std::vector<uint8_t>;
 struct Dim3 {
   unsigned X = 1, Y = 1, Z = 1;
   uint64_t volume() const { return uint64_t(X) * Y * Z; }
+  bool divides(const Dim3 &Whole) const { return volume() && !(Whole.X % X) && !(Whole.Y % Y) && !(Whole.Z % Z); }
   bool operator==(const Dim3 &) const = default;
 };
+
+constexpr unsigned MaxClusterBlocks = 16;
 
 /// Eight bytes, At bytes into an argument or buffer, that the device fills with an address.
 struct Pointer {

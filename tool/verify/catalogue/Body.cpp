@@ -151,7 +151,7 @@ private:
   void followCall(const CallExpr &Call, Surroundings Around) {
     const std::string Name = calleeName(Call);
     if ((Name == "__builtin_assume" || Name == "__assume") && Call.getNumArgs() == 1) {
-      if (const auto Condition = spellInteger(Context, *Call.getArg(0)))
+      if (const auto Condition = spellAssumption(Context, *Call.getArg(0)))
         Into.Assumptions.push_back(*Condition);
       else
         Into.HasOpaqueAssumption = true;

@@ -9,6 +9,7 @@
 #include "clang/AST/RecordLayout.h"
 #include "clang/Basic/SourceManager.h"
 #include "llvm/ADT/MapVector.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace clang;
 
@@ -46,7 +47,14 @@ public:
   bool TraverseDecl(const Decl *Declaration) override {
     if (Declaration && !isa<TranslationUnitDecl>(Declaration) && !isUsers(*Declaration))
       return true;
+    const auto *Function = dyn_cast_or_null<FunctionDecl>(Declaration);
+    const llvm::SaveAndRestore Within(Owner, Function ? Function : Owner);
     return ConstDynamicRecursiveASTVisitor::TraverseDecl(Declaration);
+  }
+
+  bool TraverseLambdaExpr(const LambdaExpr *Lambda) override {
+    const llvm::SaveAndRestore<const FunctionDecl *> Within(Owner, Lambda->getCallOperator());
+    return ConstDynamicRecursiveASTVisitor::TraverseLambdaExpr(Lambda);
   }
 
   bool VisitFunctionDecl(const FunctionDecl *Function) override {
@@ -66,16 +74,17 @@ public:
     return true;
   }
 
-  bool VisitCUDAKernelCallExpr(const CUDAKernelCallExpr *Call) override {
-    if (const FunctionDecl *Callee = Call->getDirectCallee(); Callee && !Call->isInstantiationDependent())
-      Calls[Callee->getCanonicalDecl()].push_back(Call);
+  bool VisitCallExpr(const CallExpr *Call) override {
+    if (!Call->isInstantiationDependent())
+      AllCalls.emplace_back(Call, Owner);
     return true;
   }
 
   llvm::MapVector<const FunctionDecl *, const FunctionDecl *> Definitions;
-  llvm::DenseMap<const FunctionDecl *, std::vector<const CUDAKernelCallExpr *>> Calls;
+  Calls AllCalls;
 
 private:
+  const FunctionDecl *Owner = nullptr;
   KernelCatalogue &Into;
 };
 
@@ -222,11 +231,9 @@ std::shared_ptr<const KernelCatalogue> catalogueKernels(ASTContext &Context, Pre
   checking::KernelFinder Finder(*Result);
   Finder.TraverseDecl(Context.getTranslationUnitDecl());
   const std::unique_ptr<MangleContext> Mangler(Context.createMangleContext());
-  for (const auto &[Canonical, Definition] : Finder.Definitions) {
-    checking::Kernel &Made = Result->Kernels.emplace_back(checking::readKernel(*Definition, *Mangler, Types));
-    for (const CUDAKernelCallExpr *Call : Finder.Calls[Canonical])
-      Made.Sites.push_back(checking::readLaunchSite(Context, *Call));
-  }
+  const auto Sites = checking::readLaunchSites(Context, Finder.AllCalls);
+  for (const auto &[Canonical, Definition] : Finder.Definitions)
+    Result->Kernels.emplace_back(checking::readKernel(*Definition, *Mangler, Types)).Sites = Sites.lookup(Canonical);
   checking::readComments(Context, Macros, Types, *Result);
   return Result;
 }

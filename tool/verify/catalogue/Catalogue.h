@@ -71,11 +71,14 @@ struct DeviceVariable {
   bool Constant = false;
 };
 
-/// The parts of a `<<<...>>>` in host code that are constant.
+/// The parts of a launch in host code that are constant, for one chain of its callers.
 struct LaunchSite {
-  std::optional<Dim3> Block;
+  std::optional<Dim3> Grid, Block, Cluster;
+  /// Whether the block can be no other. One that came from a caller or an assignment is only likely.
+  bool BlockIsFixed = false;
   std::optional<int64_t> SharedBytes;
   std::vector<std::optional<int64_t>> Arguments;
+  bool operator==(const LaunchSite &) const = default;
 };
 
 struct TemplateArgument {

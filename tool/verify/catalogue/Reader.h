@@ -37,9 +37,25 @@ const clang::DeclRefExpr *rootOf(const clang::Expr &Target);
 /// The left side, if the statement is a plain assignment, built in or overloaded.
 const clang::Expr *assignedBy(const clang::Stmt &Statement);
 
-/// An integer expression in the terms of Kernel::Assumptions, with the values of unchanged local variables put in.
-std::optional<std::string> spellInteger(const clang::ASTContext &Context, const clang::Expr &Value);
-LaunchSite readLaunchSite(const clang::ASTContext &Context, const clang::CUDAKernelCallExpr &Call);
+/// Without parentheses, casts and the wrappers of default arguments and built-in variables.
+const clang::Expr &bare(const clang::Expr &Value);
+/// The target, if the statement updates it in place or takes its address.
+const clang::Expr *updatedBy(const clang::Stmt &Statement);
+
+/// Spells an operand that is no constant, or gives up. Its second argument spells any other expression.
+using Spelling = std::optional<std::string>;
+using OperandSpeller =
+    llvm::function_ref<Spelling(const clang::Expr &, llvm::function_ref<Spelling(const clang::Expr *)>)>;
+/// An integer expression as text that evaluateInteger reads.
+Spelling spellInteger(const clang::ASTContext &Context, const clang::Expr *Value, OperandSpeller Operand);
+/// The same in the terms of Kernel::Assumptions, with the values of unchanged local variables put in.
+Spelling spellAssumption(const clang::ASTContext &Context, const clang::Expr &Value);
+
+/// The calls in the user's code, each with the function that it stands in.
+using Calls = std::vector<std::pair<const clang::CallExpr *, const clang::FunctionDecl *>>;
+/// By the kernel's canonical declaration.
+llvm::DenseMap<const clang::FunctionDecl *, std::vector<LaunchSite>> readLaunchSites(const clang::ASTContext &Context,
+                                                                                     const Calls &All);
 
 /// Fills in what the catalogue says of the kernel's body. Its parameters are there already.
 void readBody(const clang::FunctionDecl &Definition, Layouts &Types, Kernel &Into);

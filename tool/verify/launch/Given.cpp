@@ -48,6 +48,8 @@ Expected<std::vector<LaterLaunch>> readLater(ArrayRef<StringRef> Texts, LaunchLi
       return Failure;
     if (!Later.Line.Variables.empty() || Later.Line.FirstBlocks)
       return createStringError("'with' and 'first' belong to the first launch");
+    if (Later.Line.Cluster)
+      return createStringError("only the first launch can have a 'cluster'");
     for (const Kernel &Each : Catalogue.Kernels)
       if (namesKernel(Later.Line, Each, Catalogue.Names) && std::exchange(Later.Target, &Each))
         return createStringError("'" + spell(Later.Line) + "' names several kernels; give its template arguments");

@@ -11,7 +11,7 @@ namespace {
 struct Builder {
   StringRef Name;
   Term::Kind What;
-  std::vector<int64_t Term::*> Operands;
+  std::vector<int64_t Term::*> Operands; ///< Null stands for Term::Value, which may be any number.
   StringRef Usage;
   /// An offset, which is always last, may be left out.
   size_t required() const { return Operands.size() - (Operands.back() == &Term::Offset); }
@@ -22,6 +22,8 @@ ArrayRef<Builder> builders() {
   static const Builder All[] = {
       {"data", Data, {&Term::Count, &Term::Offset}, "data(n) or data(n, offset)"},
       {"positive", Positive, {&Term::Count, &Term::Offset}, "positive(n) or positive(n, offset)"},
+      {"negative", Negative, {&Term::Count, &Term::Offset}, "negative(n) or negative(n, offset)"},
+      {"filled", Filled, {&Term::Count, nullptr, &Term::Offset}, "filled(n, value)"},
       {"zeros", Zeros, {&Term::Count, &Term::Offset}, "zeros(n) or zeros(n, offset)"},
       {"indices", Indices, {&Term::Count, &Term::Range, &Term::Offset}, "indices(n, bound)"},
       {"ascending", Ascending, {&Term::Count, &Term::Range, &Term::Offset}, "ascending(n, step)"},
@@ -61,16 +63,26 @@ Term readBuilder(ExpressionReader &Reader, const Builder &Form) {
   Term Result{Form.What};
   Reader.skip();
   Reader.skip();
-  const std::vector<int64_t> Values = readIntegers(Reader, ")");
-  if (Values.size() < Form.required() || Values.size() > Form.Operands.size())
-    Reader.failExpecting(Form.Usage);
-  for (auto [Operand, Value] : zip(Form.Operands, Values)) {
-    if (Value < 0)
-      Reader.fail("'" + Form.Name + "' cannot take the negative number " + Twine(Value));
-    Result.*Operand = Value;
+  size_t Given = 0;
+  for (; Reader.peek() != ")" && Given < Form.Operands.size() && (!Given || Reader.take(",")); ++Given) {
+    const auto Operand = Form.Operands[Given];
+    if (!Operand)
+      Result.Value = Reader.expression();
+    else if ((Result.*Operand = Reader.integer()) < 0)
+      Reader.fail("'" + Form.Name + "' cannot take the negative number " + Twine(Result.*Operand));
   }
+  if (Given < Form.required() || Reader.peek() == ",")
+    Reader.failExpecting(Form.Usage);
+  Reader.expect(")");
   if (Result.makesBuffer() && Reader.take("+"))
     Result.Advance = Reader.addend();
+  if (Result.makesBuffer() && Reader.take("or")) {
+    Reader.expect("{");
+    do
+      Result.Items.push_back({Term::Kind::Number, Reader.expression()});
+    while (Reader.take(","));
+    Reader.expect("}");
+  }
   return Result;
 }
 
@@ -163,10 +175,22 @@ Error readName(StringRef Text, LaunchLine &Line) {
   return Error::success();
 }
 
+void readCluster(ExpressionReader &Reader, LaunchLine &Line) {
+  const Dim3 Shape = readShape(Reader, "cluster", {MaxClusterBlocks, MaxClusterBlocks, MaxClusterBlocks});
+  if (Shape.volume() > MaxClusterBlocks)
+    Reader.fail("the cluster has " + Twine(Shape.volume()) + " blocks, but may have at most " +
+                Twine(MaxClusterBlocks));
+  else if (!Shape.divides(Line.Grid))
+    Reader.fail("the grid " + printShape(Line.Grid) + " is not made of whole clusters of " + printShape(Shape));
+  Line.Cluster = Shape;
+}
+
 Error readArguments(StringRef Text, const Scope &Names, LaunchLine &Line) {
   ExpressionReader Reader(Text, Names);
   Reader.expect("(");
   Line.Arguments = readTerms(Reader, ")");
+  if (Reader.take("cluster"))
+    readCluster(Reader, Line);
   if (Reader.take("first")) {
     const int64_t Blocks = Reader.integer();
     if (Blocks < 1 || uint64_t(Blocks) > Line.Grid.volume())
@@ -185,10 +209,8 @@ Error readArguments(StringRef Text, const Scope &Names, LaunchLine &Line) {
   return Reader.finish();
 }
 
-std::string printShape(const Dim3 &Shape) {
-  if (Shape.Z != 1)
-    return formatv("dim3({0}, {1}, {2})", Shape.X, Shape.Y, Shape.Z);
-  return Shape.Y != 1 ? formatv("dim3({0}, {1})", Shape.X, Shape.Y).str() : std::to_string(Shape.X);
+std::string printNumber(const Number &Value) {
+  return Value.Real ? printReal(*Value.Real) : std::to_string(Value.Integer);
 }
 
 std::string printTerms(ArrayRef<Term> Terms) { return join(map_range(Terms, printTerm), ", "); }
@@ -228,18 +250,27 @@ Expected<LaunchLine> parseLaunchLine(StringRef Text, const Scope &Names) {
   return Line;
 }
 
+std::string printShape(const Dim3 &Shape) {
+  if (Shape.Z != 1)
+    return formatv("dim3({0}, {1}, {2})", Shape.X, Shape.Y, Shape.Z);
+  return Shape.Y != 1 ? formatv("dim3({0}, {1})", Shape.X, Shape.Y).str() : std::to_string(Shape.X);
+}
+
 std::string printTerm(const Term &Value) {
   if (Value.What == Term::Kind::Null)
     return "nullptr";
   if (Value.What == Term::Kind::Braces)
     return "{" + printTerms(Value.Items) + "}";
   if (Value.What == Term::Kind::Number)
-    return Value.Value.Real ? printReal(*Value.Value.Real) : std::to_string(Value.Value.Integer);
+    return printNumber(Value.Value);
   const Builder &Form = *find_if(builders(), [&](const Builder &Each) { return Each.What == Value.What; });
   const auto Operands = ArrayRef(Form.Operands).take_front(Value.Offset ? Form.Operands.size() : Form.required());
-  const auto Print = [&](int64_t Term::*Operand) { return std::to_string(Value.*Operand); };
+  const auto Print = [&](int64_t Term::*Operand) {
+    return Operand ? std::to_string(Value.*Operand) : printNumber(Value.Value);
+  };
   return Form.Name.str() + "(" + join(map_range(Operands, Print), ", ") + ")" +
-         (Value.Advance ? " + " + std::to_string(Value.Advance) : "");
+         (Value.Advance ? " + " + std::to_string(Value.Advance) : "") +
+         (Value.Items.empty() ? "" : " or {" + printTerms(Value.Items) + "}");
 }
 
 std::string printLaunchLine(const LaunchLine &Line) {
@@ -250,6 +281,8 @@ std::string printLaunchLine(const LaunchLine &Line) {
   if (Line.SharedBytes)
     Text += ", " + std::to_string(Line.SharedBytes);
   Text += ">>>(" + printTerms(Line.Arguments) + ")";
+  if (Line.Cluster)
+    Text += " cluster " + printShape(*Line.Cluster);
   if (Line.FirstBlocks)
     Text += " first " + std::to_string(Line.FirstBlocks);
   StringRef Separator = " with ";

@@ -40,6 +40,7 @@ public:
                                " arguments, but the line gives " + Twine(Line.Arguments.size()));
     Result.Plain = {printLaunchLine(Line), Line.Grid, Line.Block, Line.SharedBytes};
     Result.Plain.FirstBlocks = Line.FirstBlocks;
+    Result.Plain.Cluster = Line.Cluster;
     Result.Plain.Arguments.resize(Line.Arguments.size());
     // An alias may name a later argument, so those that hold one come last.
     for (const bool Aliases : {false, true})

@@ -4,6 +4,7 @@
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/MathExtras.h"
 
+#include <cmath>
 #include <cstring>
 #include <numeric>
 
@@ -46,21 +47,24 @@ void storeBits(uint8_t *Object, const DataType::Field &Place, uint64_t Bits) {
 }
 
 /// A magnitude from 0.5 to 1.5 with every mantissa bit in play, so that long sums and products stay finite.
-uint64_t seededFloat(const DataType &Type, uint64_t Random, bool Positive) {
+uint64_t seededFloat(const DataType &Type, uint64_t Random, Term::Kind Builder) {
   const fltSemantics &Format = semantics(Type);
   const unsigned MantissaBits = APFloat::semanticsPrecision(Format) - 1;
   const uint64_t One = uint64_t(APFloat::semanticsMaxExponent(Format)) << MantissaBits;
   const uint64_t Magnitude = One - (uint64_t(1) << MantissaBits) + (Random >> 1) % (uint64_t(3) << (MantissaBits - 1));
-  return Magnitude | (Positive ? 0 : Random & 1) << (Type.Size * 8 - 1);
+  const uint64_t Sign = Builder == Term::Kind::Positive ? 0 : Builder == Term::Kind::Negative ? 1 : Random & 1;
+  return Magnitude | Sign << (Type.Size * 8 - 1);
 }
 
-uint64_t seededInteger(const DataType &Type, uint64_t Random, bool Positive) {
+uint64_t seededInteger(const DataType &Type, uint64_t Random, Term::Kind Builder) {
   if (!Type.Enumerators.empty())
     return Type.Enumerators[Random % Type.Enumerators.size()];
   if (Type.What == DataType::Kind::Bool)
     return Random & 1;
-  if (Positive)
+  if (Builder == Term::Kind::Positive)
     return 1 + Random % 8;
+  if (Builder == Term::Kind::Negative && Type.What == DataType::Kind::Signed)
+    return ~(Random % 100);
   // Small enough that sums do not overflow, which would be undefined.
   if (Type.What == DataType::Kind::Signed && Type.Size >= 4)
     return int16_t(Random);
@@ -71,30 +75,48 @@ uint64_t seededInteger(const DataType &Type, uint64_t Random, bool Positive) {
 class Seeder {
 public:
   Seeder(const DataType &Element, const Term &Builder)
-      : Builder(Builder), Positive(Builder.What == Term::Kind::Positive), Counts(Builder.What >= Term::Kind::Indices),
+      : Builder(Builder), Counts(Builder.What >= Term::Kind::Indices),
         FloatsCount(Counts && !holds(Element, [](const DataType &Part) { return Part.isInteger(); })) {}
 
-  /// Ordinal is the element's value under `ascending` and `permutation`.
-  void fill(uint8_t *Object, const DataType::Field &Place, uint64_t Random, int64_t Ordinal) const {
+  struct Position {
+    uint64_t Index = 0;
+    int64_t Ordinal = 0; ///< The element's value under `ascending` and `permutation`.
+  };
+
+  void fill(uint8_t *Object, const DataType::Field &Place, uint64_t Random, Position At) const {
     const DataType &Type = *Place.Type;
     if (Type.isAggregate()) {
       for (uint64_t Index = 0; Index < Type.members(); ++Index)
-        fill(Object + Place.BitOffset / 8, Type.member(Index), mix(Random + Index), Ordinal);
-    } else if (Type.isFloat() ? FloatsCount : Counts && Type.What != DataType::Kind::Pointer) {
-      storeNumber(Object, Place, {Builder.What == Term::Kind::Indices ? int64_t(Random % Builder.Range) : Ordinal});
+        fill(Object + Place.BitOffset / 8, Type.member(Index), mix(Random + Index), At);
+    } else if (Type.What == DataType::Kind::Pointer) {
+      return;
+    } else if (const Number *Listed = listed(Random, At.Index)) {
+      storeNumber(Object, Place, *Listed);
+    } else if (Type.isFloat() ? FloatsCount : Counts) {
+      storeNumber(Object, Place, {Builder.What == Term::Kind::Indices ? int64_t(Random % Builder.Range) : At.Ordinal});
     } else if (Type.isFloat()) {
-      storeBits(Object, Place, seededFloat(Type, Random, Positive));
+      storeBits(Object, Place, seededFloat(Type, Random, Builder.What));
     } else if (Type.What == DataType::Kind::Opaque) {
       for (uint64_t Byte = 0; Byte < Type.Size; ++Byte)
         Object[Place.BitOffset / 8 + Byte] = mix(Random + Byte) & 0xbf; // Never the top byte of a NaN.
-    } else if (Type.What != DataType::Kind::Pointer) {
-      storeBits(Object, Place, seededInteger(Type, Random, Positive));
+    } else {
+      storeBits(Object, Place, seededInteger(Type, Random, Builder.What));
     }
   }
 
 private:
+  /// The number that the line itself gives for a scalar. Even a short buffer gets some of those after `or`: they
+  /// follow its first element in order, and then take half of the places.
+  const Number *listed(uint64_t Random, uint64_t Index) const {
+    const ArrayRef<Term> Others = Builder.Items;
+    if (Index && Index <= Others.size())
+      return &Others[Index - 1].Value;
+    if (const uint64_t Draw = Index && !Others.empty() ? mix(~Random) : 0; Draw & 1)
+      return &Others[Draw / 2 % Others.size()].Value;
+    return Builder.What == Term::Kind::Zeros || Builder.What == Term::Kind::Filled ? &Builder.Value : nullptr;
+  }
+
   const Term &Builder;
-  bool Positive;
   bool Counts;      ///< Whether integers take indices.
   bool FloatsCount; ///< Whether floats do. Beside integers, as in a struct of a key and a weight, they stay data.
 };
@@ -111,7 +133,8 @@ void storeNumber(uint8_t *Object, const DataType::Field &Place, const Number &Va
   if (Place.Type->What == DataType::Kind::Bool)
     return storeBits(Object, Place, Value.real() != 0);
   if (!Place.Type->isFloat())
-    return storeBits(Object, Place, Value.Integer);
+    return storeBits(Object, Place,
+                     std::abs(Value.Real.value_or(0x1p63)) < 0x1p63 ? int64_t(*Value.Real) : Value.Integer);
   APFloat Real(Value.real());
   bool Inexact = false;
   Real.convert(semantics(*Place.Type), APFloat::rmNearestTiesToEven, &Inexact);
@@ -119,7 +142,7 @@ void storeNumber(uint8_t *Object, const DataType::Field &Place, const Number &Va
 }
 
 void seedElements(MutableArrayRef<uint8_t> Data, const DataType &Element, const Term &Builder, uint64_t Seed) {
-  if (Builder.What == Term::Kind::Zeros)
+  if (Builder.What == Term::Kind::Zeros && Builder.Items.empty())
     return;
   const uint64_t Count = Data.size() / Element.Size, Stream = mix(Seed);
   std::vector<int64_t> Order;
@@ -135,7 +158,7 @@ void seedElements(MutableArrayRef<uint8_t> Data, const DataType &Element, const 
   const uint64_t Fresh = Builder.What >= Term::Kind::Ascending ? Count : std::min(Count, Period);
   for (uint64_t Index = 0; Index < Fresh; ++Index)
     Source.fill(&Data[Index * Element.Size], Whole, mix(Stream + Index),
-                Order.empty() ? int64_t(Index * Builder.Range) : Order[Index]);
+                {Index, Order.empty() ? int64_t(Index * Builder.Range) : Order[Index]});
   for (uint64_t Index = Fresh; Index < Count; Index += Fresh)
     std::memcpy(&Data[Index * Element.Size], Data.data(), std::min(Fresh, Count - Index) * Element.Size);
 }

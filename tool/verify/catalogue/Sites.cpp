@@ -1,0 +1,241 @@
+// Reads the launches in host code, and follows their shapes and arguments through variables and callers.
+// What it finds steers which launches are tried first; it proves nothing.
+#include "tool/verify/catalogue/Reader.h"
+
+using namespace clang;
+
+namespace memlift::checking {
+namespace {
+
+constexpr unsigned MaxSteps = 24, MaxCallers = 4, MaxSitesOfCall = 16;
+constexpr int64_t MaxThreads = 1024;
+
+/// Members, from the outermost inwards. Subscripts and dereferences are left out.
+using Path = SmallVector<StringRef, 3>;
+using Bindings = llvm::DenseMap<const ParmVarDecl *, const Expr *>;
+
+/// Takes members, subscripts, `*` and `&` off an expression, and puts the members in front of Members.
+const Expr &peel(const Expr &Value, Path &Members) {
+  const Expr &Inner = bare(Value);
+  if (const auto *Member = dyn_cast<MemberExpr>(&Inner); Member && Member->getMemberDecl()->getIdentifier()) {
+    Members.insert(Members.begin(), Member->getMemberDecl()->getName());
+    return peel(*Member->getBase(), Members);
+  }
+  if (const auto *Subscript = dyn_cast<ArraySubscriptExpr>(&Inner); Subscript && !Members.empty())
+    return peel(*Subscript->getBase(), Members);
+  if (const auto *Unary = dyn_cast<UnaryOperator>(&Inner);
+      Unary && (Unary->getOpcode() == UO_AddrOf || Unary->getOpcode() == UO_Deref))
+    return peel(*Unary->getSubExpr(), Members);
+  return Inner;
+}
+
+void bindArguments(const CallExpr &Call, const FunctionDecl &Callee, Bindings &Into) {
+  const unsigned Object = isa<CXXOperatorCallExpr>(Call) && isa<CXXMethodDecl>(Callee) ? 1 : 0;
+  for (const auto &[Formal, Actual] : llvm::zip(Callee.parameters(), llvm::drop_begin(Call.arguments(), Object)))
+    Into[Formal] = Actual;
+}
+
+/// Finds the expression that gives a value, for one chain of callers.
+class Tracer {
+public:
+  Tracer(const ASTContext &Context, Bindings Passed) : Context(Context), Passed(std::move(Passed)) {}
+
+  const Expr *trace(const Expr *Value, Path Members = {}, unsigned Steps = 0) {
+    if (!Value || ++Steps > MaxSteps)
+      return nullptr;
+    const Expr &Inner = peel(*Value, Members);
+    if (const auto *Reference = dyn_cast<DeclRefExpr>(&Inner))
+      if (const auto *Variable = dyn_cast<VarDecl>(Reference->getDecl()))
+        return traceVariable(*Variable, Members, Steps);
+    if (const auto *Call = dyn_cast<CallExpr>(&Inner))
+      if (const Expr *Result = soleResult(*Call))
+        return trace(Result, Members, Steps);
+    if (Members.empty())
+      return &Inner;
+    const Path Rest(llvm::drop_begin(Members));
+    if (const auto *Made = dyn_cast<CXXConstructExpr>(&Inner)) {
+      if (Made->getNumArgs() == 3 && llvm::is_contained({"x", "y", "z"}, Members.front()))
+        return trace(Made->getArg(Members.front()[0] - 'x'), Rest, Steps);
+      return Made->getNumArgs() == 1 ? trace(Made->getArg(0), Members, Steps) : nullptr;
+    }
+    const auto *List = dyn_cast<InitListExpr>(&Inner);
+    if (const RecordDecl *Record = List ? List->getType()->getAsRecordDecl() : nullptr)
+      for (const auto &[Field, Initialiser] : llvm::zip(Record->fields(), List->inits()))
+        if (Field->getName() == Members.front())
+          return trace(Initialiser, Rest, Steps);
+    return nullptr;
+  }
+
+  std::optional<int64_t> integer(const Expr *Value, Path Members = {}) {
+    const Spelling Text =
+        spellInteger(Context, Members.empty() ? Value : trace(Value, Members), [&](const Expr &Operand, auto Spell) {
+          const Expr *Source = trace(&Operand);
+          return Spell(Source == &Operand ? nullptr : Source);
+        });
+    return Text ? evaluateInteger(*Text, {}) : std::nullopt;
+  }
+
+  std::optional<Dim3> shape(const Expr *Value, Path Members, int64_t Most) {
+    Dim3 Shape;
+    Members.emplace_back();
+    for (const auto &[Axis, Extent] : {std::pair{"x", &Shape.X}, {"y", &Shape.Y}, {"z", &Shape.Z}}) {
+      Members.back() = Axis;
+      const int64_t Size = integer(Value, Members).value_or(0);
+      if (Size < 1 || Size > Most)
+        return std::nullopt;
+      *Extent = Size;
+      Most /= Size;
+    }
+    return Shape;
+  }
+
+  bool Guessed = false; ///< Whether a value came from a caller or an assignment.
+
+private:
+  struct Write {
+    const Expr *Value; ///< Null if it is not known.
+    Path Rest;
+  };
+
+  static void findWrites(const Stmt *Statement, const VarDecl &Variable, const Path &Members,
+                         SmallVectorImpl<Write> &Into) {
+    if (!Statement)
+      return;
+    const Expr *Assigned = assignedBy(*Statement), *Target = Assigned ? Assigned : updatedBy(*Statement);
+    Path Written;
+    const auto *Root = Target ? dyn_cast<DeclRefExpr>(&peel(*Target, Written)) : nullptr;
+    // A launch's configuration is passed by address, and is not changed there.
+    const bool IsLent = !Assigned && Written.size() < Members.size();
+    if (Root && Root->getDecl() == &Variable && !IsLent && ArrayRef(Members).take_front(Written.size()).equals(Written))
+      Into.push_back({Assigned ? cast<Expr>(llvm::to_vector(Statement->children()).back()) : nullptr,
+                      Path(llvm::drop_begin(Members, Written.size()))});
+    for (const Stmt *Child : Statement->children())
+      findWrites(Child, Variable, Members, Into);
+  }
+
+  const Expr *traceVariable(const VarDecl &Variable, const Path &Members, unsigned Steps) {
+    const auto *Owner = dyn_cast_or_null<FunctionDecl>(Variable.getParentFunctionOrMethod());
+    SmallVector<Write, 2> Writes;
+    if (Owner)
+      findWrites(Owner->getBody(), Variable, Members, Writes);
+    const auto *Parameter = dyn_cast<ParmVarDecl>(&Variable);
+    Guessed |= Parameter || !Writes.empty() || (!Owner && !Variable.getType().isConstQualified());
+    if (!Writes.empty())
+      return Writes.size() == 1 ? trace(Writes.front().Value, Writes.front().Rest, Steps) : nullptr;
+    return trace(Parameter ? Passed.lookup(Parameter) : Variable.getAnyInitializer(), Members, Steps);
+  }
+
+  /// What a function returns whose last statement is its only way out.
+  const Expr *soleResult(const CallExpr &Call) {
+    const FunctionDecl *Callee = Call.getDirectCallee() ? Call.getDirectCallee()->getDefinition() : nullptr;
+    const auto *Body = Callee ? dyn_cast_or_null<CompoundStmt>(Callee->getBody()) : nullptr;
+    const auto *Return = Body ? dyn_cast_or_null<ReturnStmt>(Body->body_back()) : nullptr;
+    if (!Return || !llvm::all_of(llvm::drop_end(Body->body()), llvm::IsaPred<DeclStmt>))
+      return nullptr;
+    bindArguments(Call, *Callee, Passed);
+    return Return->getRetValue();
+  }
+
+  const ASTContext &Context;
+  Bindings Passed;
+};
+
+/// Where the parts of a launch stand in a call.
+struct LaunchCall {
+  struct Part {
+    const Expr *Value = nullptr;
+    Path Members;
+  };
+  const Expr *Kernel = nullptr;
+  Part Grid, Block, SharedBytes, Cluster;
+  SmallVector<const Expr *> Arguments;
+};
+
+std::optional<LaunchCall> asLaunch(const CallExpr &Call) {
+  if (const auto *Chevrons = dyn_cast<CUDAKernelCallExpr>(&Call)) {
+    LaunchCall Result{.Kernel = Call.getCallee(), .Arguments = llvm::to_vector(Call.arguments())};
+    if (const CallExpr *Given = Chevrons->getConfig(); Given && Given->getNumArgs() >= 3) {
+      Result.Grid = {Given->getArg(0)};
+      Result.Block = {Given->getArg(1)};
+      Result.SharedBytes = {Given->getArg(2)};
+    }
+    return Result;
+  }
+  const FunctionDecl *Callee = Call.getDirectCallee();
+  const StringRef Name = Callee && Callee->getIdentifier() ? Callee->getName() : "";
+  if ((Name == "cudaLaunchKernel" || Name == "cudaLaunchCooperativeKernel") && Call.getNumArgs() >= 5)
+    return LaunchCall{Call.getArg(0), {Call.getArg(1)}, {Call.getArg(2)}, {Call.getArg(4)}};
+  if ((Name != "cudaLaunchKernelEx" && Name != "cudaLaunchKernelExC") || Call.getNumArgs() < 2)
+    return std::nullopt;
+  const Expr *Given = Call.getArg(0);
+  LaunchCall Result{Call.getArg(1),
+                    {Given, {"gridDim"}},
+                    {Given, {"blockDim"}},
+                    {Given, {"dynamicSmemBytes"}},
+                    {Given, {"attrs", "val", "clusterDim"}}};
+  if (Name == "cudaLaunchKernelEx")
+    llvm::append_range(Result.Arguments, llvm::drop_begin(Call.arguments(), 2));
+  return Result;
+}
+
+class SiteReader {
+public:
+  SiteReader(const ASTContext &Context, const Calls &All) : Context(Context) {
+    for (const auto &Each : All)
+      if (const FunctionDecl *Callee = Each.first->getDirectCallee())
+        Callers[Callee->getCanonicalDecl()].push_back(Each);
+    for (const auto &[Call, Owner] : All)
+      if (const std::optional<LaunchCall> Launch = asLaunch(*Call)) {
+        SitesOfCall = 0;
+        readFromCallers(*Launch, Owner, Bindings(), 0);
+      }
+  }
+
+  llvm::DenseMap<const FunctionDecl *, std::vector<LaunchSite>> Sites;
+
+private:
+  void readFromCallers(const LaunchCall &Launch, const FunctionDecl *Owner, const Bindings &Passed, unsigned Depth) {
+    const auto Found = Owner && Depth < MaxCallers ? Callers.find(Owner->getCanonicalDecl()) : Callers.end();
+    if (Found == Callers.end())
+      return read(Launch, Passed);
+    for (const auto &[Call, Caller] : Found->second) {
+      if (SitesOfCall >= MaxSitesOfCall)
+        return;
+      Bindings More = Passed;
+      bindArguments(*Call, *Owner, More);
+      readFromCallers(Launch, Caller, More, Depth + 1);
+    }
+  }
+
+  void read(const LaunchCall &Launch, const Bindings &Passed) {
+    ++SitesOfCall;
+    Tracer Values(Context, Passed);
+    LaunchSite Site;
+    Site.Block = Values.shape(Launch.Block.Value, Launch.Block.Members, MaxThreads);
+    Site.BlockIsFixed = Site.Block && !Values.Guessed;
+    const auto *Named = dyn_cast_or_null<DeclRefExpr>(Values.trace(Launch.Kernel));
+    const auto *Target = Named ? dyn_cast<FunctionDecl>(Named->getDecl()) : nullptr;
+    if (!Target)
+      return;
+    Site.Grid = Values.shape(Launch.Grid.Value, Launch.Grid.Members, INT32_MAX);
+    Site.Cluster = Values.shape(Launch.Cluster.Value, Launch.Cluster.Members, MaxClusterBlocks);
+    Site.SharedBytes = Values.integer(Launch.SharedBytes.Value, Launch.SharedBytes.Members);
+    for (const Expr *Argument : Launch.Arguments)
+      Site.Arguments.push_back(Values.integer(Argument));
+    if (std::vector<LaunchSite> &Known = Sites[Target->getCanonicalDecl()]; !llvm::is_contained(Known, Site))
+      Known.push_back(std::move(Site));
+  }
+
+  const ASTContext &Context;
+  llvm::DenseMap<const FunctionDecl *, Calls> Callers;
+  unsigned SitesOfCall = 0;
+};
+
+} // namespace
+
+llvm::DenseMap<const FunctionDecl *, std::vector<LaunchSite>> readLaunchSites(const ASTContext &Context,
+                                                                              const Calls &All) {
+  return SiteReader(Context, All).Sites;
+}
+
+} // namespace memlift::checking
