@@ -23,6 +23,7 @@ add_library(memliftCpu STATIC
   Numbers.cpp
   Ordering.cpp
   Points.cpp
+  Precedent.cpp
   Print.cpp
   Races.cpp
   Real.cpp

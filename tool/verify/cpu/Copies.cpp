@@ -167,7 +167,7 @@ bool Machine::bulkCopies(const Instruction &I) {
                   threadName(thread(Lane)) + " prefetches in bulk from an address that is not a multiple of 16");
     if (Prefetches || !Size)
       continue;
-    const bool Multicasts = I.In.size() == 5;
+    const bool Multicasts = I.multicasts();
     for (const unsigned Rank : Lanes{Multicasts ? uint16_t(in(I.In[4])[Lane]) : 1U})
       if (!bulkCopy(I, Lane, Multicasts ? std::optional(Rank) : std::nullopt))
         return false;

@@ -16,6 +16,8 @@ constexpr size_t MaxInstructions = 1 << 21;
 
 Decoder::Decoder(Linker &Link, const Routine &Source) : Link(Link), Parsed(parseBody(Source, Link.Result.Locations)) {
   Result.Source = &Source;
+  if (!Source.UnknownDirective.empty())
+    Link.refuse("the directive '" + Source.UnknownDirective + "' is not modelled");
   auto InFrame = [&](const Declaration &Parameter) {
     const Extent Place = allocate(Parameter);
     if (Parameter.Where == Space::Parameter)

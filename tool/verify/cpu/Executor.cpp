@@ -72,6 +72,12 @@ std::vector<Point> Module::points(StringRef Name) const {
   return Found ? pointsOf(*Found) : std::vector<Point>();
 }
 
+static bool seesCluster(const Instruction &I) {
+  if (I.Code == Op::Special)
+    return I.as<Special>() >= Special::Cluster && I.as<Special>() <= Special::ExplicitCluster;
+  return I.multicasts() || is_contained({Op::ClusterArrive, Op::ClusterWait, Op::MapAddress, Op::StoreAsync}, I.Code);
+}
+
 std::optional<KernelFacts> Module::facts(StringRef Name) const {
   const Kernel *Found = Code->find(Name, false);
   if (!Found)
@@ -86,6 +92,9 @@ std::optional<KernelFacts> Module::facts(StringRef Name) const {
     Facts.MaxThreads = std::min(Facts.MaxThreads, Entry.MaxBlock->volume());
   Facts.RequiredBlock = Entry.RequiredBlock;
   Facts.Cluster = Entry.Cluster.value_or(Dim3());
+  Facts.NeedsLaunchCluster = !Entry.Cluster && Entry.ExplicitCluster;
+  Facts.DependsOnLaunchCluster = Facts.NeedsLaunchCluster || (!Entry.Cluster && any_of(Found->Code, seesCluster));
+  Facts.MaxClusterBlocks = Entry.MaxClusterBlocks;
   for (const GlobalVariable &One : Found->Globals)
     if (!One.Initialised && !One.Internal)
       Facts.Variables.push_back({One.Name, One.Data});

@@ -5,6 +5,7 @@
 
 #include "tool/verify/Launch.h"
 #include "tool/verify/Wavefronts.h"
+#include "tool/verify/cpu/Precedent.h"
 
 #include "llvm/ADT/StringRef.h"
 #include "llvm/Support/Error.h"
@@ -25,14 +26,6 @@ struct SourceLine {
 /// Where an instruction came from: the innermost line first, then each call that it was inlined at.
 using SourceChain = std::vector<SourceLine>;
 
-/// Faults that working kernels often have. A rewrite can be held to "none that the original lacks".
-enum class Hazard {
-  None,
-  SameValueWrites,    ///< Threads write the same bytes to one slot with no barrier between them.
-  WithinWarp,         ///< Threads of one warp share memory with no `__syncwarp`.
-  UninitialisedValue, ///< A value from shared memory that nothing wrote is used. It reads as zero.
-};
-
 struct Schedule {
   /// When an async copy reads its source and lands: as it is issued, or at the wait that completes it.
   enum class Landing { Early, Late } Copies = Landing::Late;
@@ -45,6 +38,10 @@ struct Schedule {
   /// Shaped like Run::Touched. If set, an access to a buffer's byte whose flag is false is out of bounds.
   const std::vector<std::vector<bool>> *Allowed = nullptr;
   bool CountWavefronts = false; ///< Fills in Run::SharedTraffic.
+  /// Looks for lapses, which takes a history of global memory. Fills in Run::Lapses and Run::Shown.
+  bool Audit = false;
+  /// With Audit, for a rewrite: what its original showed on this launch. Any other lapse is a failure.
+  const Precedent *Original = nullptr;
 };
 
 struct Fault {
@@ -65,9 +62,11 @@ struct Fault {
   std::string Message; ///< One sentence: the cause, the memory by name, and the threads.
   SourceChain Where;
   SourceChain Other;              ///< The earlier access, for faults that have two.
-  Hazard Excuse = Hazard::None;   ///< What Schedule::Tolerate would have to hold for the run to go on.
+  Hazard Excuse = Hazard::None;   ///< Which hazard it is, if any.
   std::optional<unsigned> Buffer; ///< For a bad address in or near one of Launch::Buffers: which.
   int64_t Offset = 0;             ///< And how many bytes past its start, which may be outside it on either side.
+  /// For Race and InFlight: whether the bytes are shared memory, and whether both accesses write them.
+  bool InShared = false, BothWrite = false;
 };
 
 /// What the instructions of one kind, from one place in the source, did to memory.
@@ -108,6 +107,8 @@ struct Run {
   unsigned DynamicSharedUsed = 0;   ///< One past the highest byte of dynamic shared memory that was accessed.
   std::vector<Fault> Tolerated;     ///< The first fault of each tolerated hazard that occurred.
   std::vector<std::string> Printed; ///< The text of each `printf`, sorted, since threads have no order.
+  std::vector<Fault> Lapses;        ///< The first of each kind, and of global races the first in each buffer.
+  Precedent Shown;
 };
 
 /// What the PTX says about how a kernel is launched.
@@ -118,6 +119,10 @@ struct KernelFacts {
   uint64_t MaxThreads = 1024;
   std::optional<Dim3> RequiredBlock;
   Dim3 Cluster;
+  /// The host sets the cluster's shape, and the kernel can tell: Launch::Cluster matters.
+  bool DependsOnLaunchCluster = false;
+  bool NeedsLaunchCluster = false; ///< It cannot be launched without one.
+  unsigned MaxClusterBlocks = 16;
   /// The `__device__` and `__constant__` variables that Launch::Variables can set, as zeros of the right size.
   std::vector<Variable> Variables;
 };

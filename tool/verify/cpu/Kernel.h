@@ -191,6 +191,7 @@ struct Instruction {
   llvm::SmallVector<Slot, 4> Out, In;
 
   template <class Kind> Kind as() const { return Kind(Variant); }
+  bool multicasts() const { return Code == Op::BulkCopy && In.size() == 5; }
 };
 
 /// Some bytes of a frame, of the parameters or of shared memory.

@@ -54,7 +54,13 @@ bool Machine::checkLaunch() {
   ClusterShape = Entry.Cluster.value_or(Given.Cluster.value_or(Dim3()));
   if (ClusterShape != Given.Cluster.value_or(ClusterShape))
     return Refuse("the kernel requires clusters of the shape " + shapeName(ClusterShape));
-  if (ClusterShape.volume() - 1 >= 16 || Grid.X % ClusterShape.X || Grid.Y % ClusterShape.Y || Grid.Z % ClusterShape.Z)
+  if (Entry.ExplicitCluster && !Entry.Cluster && !Given.Cluster)
+    return Refuse("the kernel requires the launch to give the shape of its clusters");
+  const unsigned MostBlocks = K.File->Architecture < 90 ? 1 : Entry.MaxClusterBlocks;
+  if (ClusterShape.volume() - 1 >= MostBlocks)
+    return Refuse(
+        formatv("a cluster of the shape {0} does not have from 1 to {1} blocks", shapeName(ClusterShape), MostBlocks));
+  if (Grid.X % ClusterShape.X || Grid.Y % ClusterShape.Y || Grid.Z % ClusterShape.Z)
     return Refuse("the grid " + shapeName(Grid) + " cannot be made of clusters of " + shapeName(ClusterShape));
   const uint64_t Limit = sharedLimit(K.File->Architecture);
   if (uint64_t(K.StaticShared) + Given.SharedBytes > Limit)

@@ -138,6 +138,10 @@ static Dim3 parseShape(Lexer &In) {
   return Shape;
 }
 
+/// Directives that only steer ptxas.
+constexpr StringLiteral CompilerAdvice[] = {".maxnreg",  ".minnctapersm", ".maxnctapersm",
+                                            ".noreturn", ".abi_preserve", ".abi_preserve_control"};
+
 static bool parseRoutine(Lexer &In, PtxFile &File) {
   Routine Result;
   Result.IsKernel = In.next() == ".entry";
@@ -160,6 +164,12 @@ static bool parseRoutine(Lexer &In, PtxFile &File) {
       Result.RequiredBlock = Shape;
     else if (Word == ".reqnctapercluster")
       Result.Cluster = Shape;
+    else if (Word == ".explicitcluster")
+      Result.ExplicitCluster = true;
+    else if (Word == ".maxclusterrank")
+      Result.MaxClusterBlocks = std::min(Result.MaxClusterBlocks, Shape.X);
+    else if (!is_contained(CompilerAdvice, Word))
+      Result.UnknownDirective = Word;
   }
   if (!In.take(";")) {
     Result.Text = In.braces();

@@ -59,6 +59,9 @@ struct Routine {
   std::vector<Declaration> Parameters, Results;
   std::optional<llvm::StringRef> Text; ///< Between the braces. External functions have none.
   std::optional<Dim3> MaxBlock, RequiredBlock, Cluster;
+  bool ExplicitCluster = false;
+  unsigned MaxClusterBlocks = 16;
+  llvm::StringRef UnknownDirective;
 };
 
 /// Every StringRef in it points into the text that it was parsed from.

@@ -3,8 +3,8 @@
 // under several schedules, and prints each different outcome. A shape is `X`, `XxY` or `XxYxZ`. A word is
 //   an argument:  an integer, `hex:BYTES`, or a buffer: `zeros(WORDS)`, `iota(WORDS)`, `ones(FLOATS)`, `bytes(HEX)`,
 //                 which `+N` after it moves N bytes off its boundary
-//   an option:    `shared=N`, `steps=N`, `set=VARIABLE=HEX`, `tolerate`, `least-alignment`, `allow=BYTES`
-//   a question:   `show=N` or `hex=N` (buffer N), `touched=N`, `variables`, `writes` (of shared memory),
+//   an option:    `shared=N`, `cluster=SHAPE`, `steps=N`, `set=VARIABLE=HEX`, `tolerate`, `least-alignment`,
+//   `allow=BYTES` a question:   `show=N` or `hex=N` (buffer N), `touched=N`, `variables`, `writes` (of shared memory),
 //                 `reads` (of global memory), `facts`, `counts`, `speed`, `wavefronts` (actual/ideal, by line)
 #include "tool/verify/cpu/Executor.h"
 
@@ -79,6 +79,8 @@ void addWord(StringRef Word, Request &Asked) {
     Given.Arguments.push_back({Data});
   } else if (Key == "shared") {
     Given.SharedBytes = number(Value);
+  } else if (Key == "cluster") {
+    Given.Cluster = shape(Value);
   } else if (Key == "steps") {
     Asked.Plan.StepLimit = number(Value);
   } else if (Key == "set") {
@@ -127,7 +129,8 @@ void answer(StringRef Key, StringRef Value, const Request &Asked, const Run &Don
   } else if (Key == "variables" || Key == "facts") {
     if (Key == "facts")
       Out << formatv(" static={0} dynamic={1} threads={2} cluster={3}", Asked.Facts.StaticSharedBytes,
-                     Asked.Facts.UsesDynamicShared, Asked.Facts.MaxThreads, Asked.Facts.Cluster.volume());
+                     Asked.Facts.UsesDynamicShared, Asked.Facts.MaxThreads,
+                     Asked.Facts.DependsOnLaunchCluster ? "launch" : utostr(Asked.Facts.Cluster.volume()));
     for (const Variable &One : Key == "facts" ? Asked.Facts.Variables : Done.Variables)
       Out << ' ' << One.Name << '=' << toHex(One.Data);
   } else if (Key == "writes" || Key == "reads") {
