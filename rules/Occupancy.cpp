@@ -11,9 +11,10 @@ struct Multiprocessor {
   unsigned Arch, SharedKilobytes, Threads, Blocks;
 };
 
-constexpr Multiprocessor Known[] = {{70, 96, 2048, 32},  {75, 64, 1024, 16},   {80, 164, 2048, 32},
-                                    {86, 100, 1536, 16}, {87, 164, 1536, 16},  {89, 100, 1536, 24},
-                                    {90, 228, 2048, 32}, {110, 228, 1536, 24}, {120, 100, 1536, 24}};
+constexpr Multiprocessor Known[] = {{70, 96, 2048, 32},   {75, 64, 1024, 16},   {80, 164, 2048, 32},
+                                    {86, 100, 1536, 16},  {87, 164, 1536, 16},  {89, 100, 1536, 24},
+                                    {90, 228, 2048, 32},  {101, 228, 1536, 24}, {103, 228, 2048, 32},
+                                    {110, 228, 1536, 24}, {120, 100, 1536, 24}};
 
 constexpr unsigned WarpSize = 32, Partitions = 4, RegistersPerPartition = 16384, RegisterUnit = 256;
 

@@ -48,6 +48,9 @@ struct PlanOptions {
   std::string Kernel;             ///< If not empty, only kernels with this plain or qualified name.
   std::optional<unsigned> Stages; ///< From 2 to MaxStages.
   std::vector<Setting> Settings;  ///< A later one wins.
+  /// The GPU whose resident blocks count, where it may be newer than Arch: 86 for `-arch=compute_80 -code=sm_86`.
+  std::optional<unsigned> Machine;
+  bool RestrictParameters = false; ///< As nvcc's `--restrict`: every pointer parameter of a kernel is `__restrict__`.
 };
 
 constexpr unsigned MaxStages = 8;

@@ -88,6 +88,8 @@ private:
   Plan planOn(const DeviceSide &Parsed) const {
     PlanOptions Options = Asked.Planning;
     Options.Arch = Unit.Arch;
+    Options.Machine = Unit.Machine;
+    Options.RestrictParameters = Unit.RestrictParameters;
     return plan(Parsed.Context, Options, Parsed.Errors);
   }
 
@@ -158,11 +160,11 @@ private:
   std::string objectionOfOtherArchs(const Finding &Found) {
     if (Unit.ForOtherArchs && OtherPlans.empty())
       Unit.ForOtherArchs(
-          [&](const DeviceSide &Other) { OtherPlans[Other.Arch] = Other.Doubt.empty() ? planOn(Other) : Plan(); });
+          [&](const DeviceSide &Other) { OtherPlans[Other.ArchName] = Other.Doubt.empty() ? planOn(Other) : Plan(); });
     const auto Agrees = [&](const Finding &Other) { return Other.Where == Found.Where && Other.Edits == Found.Edits; };
     for (const auto &[Arch, Other] : OtherPlans)
       if (llvm::none_of(Other.Findings, Agrees))
-        return llvm::formatv("the code differs for sm_{0}, which the build has too", Arch);
+        return llvm::formatv("the code differs for {0}, which the build has too", Arch);
     return "";
   }
 
@@ -242,7 +244,7 @@ private:
   const StringRef Text;
 
   Plan Planned;
-  std::map<unsigned, Plan> OtherPlans;
+  std::map<std::string, Plan> OtherPlans;
   std::optional<Program> Kernels;
   std::string WayToHeader, HeaderTrouble;
   std::vector<Edit> Taken;

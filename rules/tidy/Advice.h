@@ -13,6 +13,9 @@ namespace memlift {
 struct DeviceSide {
   clang::ASTContext &Context;
   unsigned Arch = 0;
+  std::string ArchName; ///< With its suffix.
+  unsigned Machine = 0; ///< As in PlanOptions, like the next.
+  bool RestrictParameters = false;
   llvm::ArrayRef<clang::SourceLocation> Errors;
   std::string Doubt; ///< Why none of its edits can be trusted, if the program that parsed it knows a reason.
   /// If not empty, the header that the user has open. The unit is only there to instantiate its templates.

@@ -3,6 +3,7 @@
 #include "tool/project/Parse.h"
 #include "tool/project/Paths.h"
 #include "tool/project/Write.h"
+#include "tool/verify/gpu/Document.h"
 
 #include "clang/Basic/CharInfo.h"
 #include "llvm/Support/FileSystem.h"
@@ -16,7 +17,6 @@ namespace {
 
 constexpr StringLiteral FormatName = "memlift-baseline";
 constexpr int64_t FormatVersion = 1;
-constexpr int MaxDepth = 1000;
 
 /// An entry a line, so that a diff shows whole entries.
 std::string spell(const std::map<SiteKey, size_t> &Entries) {
@@ -39,15 +39,6 @@ std::string spell(const std::map<SiteKey, size_t> &Entries) {
 
 /// A name that was not UTF-8 has lost bytes, so its file cannot be looked for.
 bool hasGone(StringRef File) { return !sys::fs::exists(File) && !File.contains("\uFFFD"); }
-
-/// LLVM's parser recurses for each level, with no limit.
-bool nestsTooDeep(StringRef Text) {
-  int Depth = 0;
-  return any_of(Text, [&](char Letter) {
-    Depth = std::max(0, Depth + (Letter == '[' || Letter == '{') - (Letter == ']' || Letter == '}'));
-    return Depth > MaxDepth;
-  });
-}
 
 SiteKey inAnyFile(SiteKey Key) {
   Key.File.clear();
@@ -139,12 +130,9 @@ Error Baseline::parse(StringRef Text) {
     return createStringError("is not a memlift baseline, or is damaged (" + Why +
                              "); restore it, or remove it and run `memlift lint --write-baseline` again");
   };
-  Text.consume_front("\xEF\xBB\xBF");
   if (Text.contains("\n<<<<<<<"))
     return Damaged("it has a merge conflict");
-  if (nestsTooDeep(Text))
-    return Damaged("it is nested too deeply");
-  Expected<json::Value> Whole = json::parse(Text);
+  Expected<json::Value> Whole = gpu::parseJson(Text);
   if (!Whole)
     return Damaged(toString(Whole.takeError()));
   if (!Whole->getAsObject())

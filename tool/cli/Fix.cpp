@@ -43,7 +43,7 @@ void warnOfUnreadCode(ArrayRef<Assessment> Kernels, Problems &Trouble) {
 void warnOfOldTargets(const Survey &Found, Problems &Trouble) {
   const auto NeedsAsync = [](const Finding *Site) { return Site->Rule != PadTileRule && Site->Rule != StoreHintRule; };
   for (const Unit &Parsed : Found.Units)
-    if (const auto &Targets = Parsed.Tools.Targets;
+    if (const std::vector<Target> Targets = Parsed.Tools.targets();
         !Targets.empty() && Targets.back().Number < FirstAsyncArch && any_of(findingsSeenBy(Parsed, Found), NeedsAsync))
       Trouble.warn(Parsed.Build.File,
                    "it is built for " + Targets.back().name() +
@@ -86,7 +86,7 @@ void fix(const Options &Given, const Selection &Files, Report &Done) {
   // What a rewrite loses on the architecture that was timed, its time has paid for.
   if (Given.Command == Options::Action::Tune)
     for (Assessment &Row : Done.Kernels)
-      erase_if(Row.Losses, [&](const Loss &Each) { return Each.Arch == Row.Arch; });
+      erase_if(Row.Losses, [&](const Loss &Each) { return Each.Arch.Number == Row.Arch.Number; });
   for (Assessment &Row : Done.Kernels) {
     if (!Row.Withheld || Row.WithheldFor) {
       warnOfLosses(Row, Done.Trouble);

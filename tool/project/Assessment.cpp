@@ -32,7 +32,7 @@ void weigh(Assessment &Row, ArrayRef<Versions::Usage> Targets) {
                              After = footprintIn(Built.After, Built.Arch, Row);
     if (Before && After)
       append_range(Row.Losses, lossesBetween(*Before, *After, Built.Arch, Row.Check.BlockThreads));
-    if (Built.Arch == Row.Arch) {
+    if (&Built == Targets.begin()) {
       Row.Before = Before;
       Row.After = After;
     }
@@ -63,8 +63,8 @@ Expected<std::vector<Assessment>> assess(const Unit &Parsed, Versions Built, Arr
 
   std::vector<Assessment> Rows;
   auto AddRow = [&](KernelVerdict Check) -> Assessment & {
-    Assessment &Row =
-        Rows.emplace_back(Assessment{std::move(Check), Parsed.Build.File, Parsed.Arch, {Parsed.Build.File}});
+    Assessment &Row = Rows.emplace_back(
+        Assessment{std::move(Check), Parsed.Build.File, Parsed.mainCode().Machine, {Parsed.Build.File}});
     weigh(Row, Built.Targets);
     return Row;
   };

@@ -87,15 +87,6 @@ bool compilesCuda(StringRef Source, ArrayRef<Flag> Flags) {
 
 } // namespace
 
-std::optional<Target> Target::parse(StringRef Name) {
-  Target Result;
-  if (!Name.consume_front("sm_") || Name.consumeInteger(10, Result.Number) || Result.Number < 10 ||
-      !is_contained({"", "a", "f"}, Name))
-    return std::nullopt;
-  Result.Suffix = Name.str();
-  return Result;
-}
-
 std::vector<std::string> Command::words(ArrayRef<Flag::Role> Dropped) const {
   std::vector<std::string> Words{Compiler};
   for (const Flag &Given : Flags)

@@ -2,6 +2,8 @@
 // Out: the same command with launchers and response files gone, and each flag sorted by what memlift must do with it.
 #pragma once
 
+#include "tool/verify/Target.h"
+
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/StringRef.h"
 #include "llvm/Support/Error.h"
@@ -11,16 +13,6 @@
 #include <vector>
 
 namespace memlift {
-
-/// An architecture such as sm_90a.
-struct Target {
-  unsigned Number = 80;
-  std::string Suffix;
-
-  static std::optional<Target> parse(llvm::StringRef Name);
-  std::string name() const { return "sm_" + std::to_string(Number) + Suffix; }
-  auto operator<=>(const Target &) const = default;
-};
 
 struct Flag {
   enum class Role {
@@ -44,7 +36,8 @@ struct Command {
   std::string File;      ///< Source as a real path.
   std::vector<Flag> Flags;
   std::vector<std::string> Environment;
-  bool Lone = false; ///< No database holds it, so it says nothing about the targets that the user builds.
+  bool Lone = false;    ///< No database holds it, so it says nothing about the targets that the user builds.
+  bool Wrapped = false; ///< The compiler is a script that hands C++ sources to nvcc as CUDA, such as Kokkos's.
 
   llvm::StringRef compilerName() const { return Kind == Driver::Nvcc ? "nvcc" : "Clang"; }
   /// The compiler and its flags, without the Output ones and those in Dropped.

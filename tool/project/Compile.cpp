@@ -3,6 +3,7 @@
 #include "tool/project/Paths.h"
 #include "tool/project/Process.h"
 #include "tool/project/PtxLines.h"
+#include "tool/verify/cpu/Executor.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Demangle/Demangle.h"
@@ -67,8 +68,8 @@ Expected<std::string> runCompiler(const Unit &Parsed, const Mirror &View, ArrayR
   return run(Call, View);
 }
 
-std::string archFlag(const Unit &Parsed, const Target &Arch) {
-  return (isNvcc(Parsed) ? "-arch=" : "--cuda-gpu-arch=") + Arch.name();
+std::string archFlag(const Unit &Parsed, const Gencode &Code) {
+  return isNvcc(Parsed) ? gencodeFlag(Code) : "--cuda-gpu-arch=" + Code.Source.name();
 }
 
 Expected<std::string> readKept(StringRef Folder, StringRef Extension) {
@@ -80,23 +81,24 @@ Expected<std::string> readKept(StringRef Folder, StringRef Extension) {
 }
 
 /// One call gives the PTX, the cubin and ptxas's report, with exactly the options that nvcc gives ptxas.
-Expected<std::string> runNvcc(const Unit &Parsed, const Mirror &View, const Target &Arch, const std::string &Folder,
+Expected<std::string> runNvcc(const Unit &Parsed, const Mirror &View, const Gencode &Code, const std::string &Folder,
                               bool WithHost) {
+  WithHost |= Parsed.Build.Wrapped; // A wrapper knows no other phase, and takes an option's value only after `=`.
   return runCompiler(Parsed, View, {Role::Target, Role::Checking},
-                     {archFlag(Parsed, Arch), "-lineinfo", "-Xptxas=-v", "--keep", "--keep-dir", Folder,
+                     {archFlag(Parsed, Code), "-lineinfo", "-Xptxas=-v", "--keep", "--keep-dir=" + Folder,
                       WithHost ? "-c" : "-cubin", "-o", Folder + (WithHost ? "/out.o" : "/out.cubin")});
 }
 
-Expected<std::string> runClangAndPtxas(const Unit &Parsed, const Mirror &View, const Target &Arch,
+Expected<std::string> runClangAndPtxas(const Unit &Parsed, const Mirror &View, const Gencode &Code,
                                        const std::string &Folder) {
-  std::vector<std::string> Added{archFlag(Parsed, Arch), "--cuda-device-only", "-gline-tables-only", "-S", "-o",
+  std::vector<std::string> Added{archFlag(Parsed, Code), "--cuda-device-only", "-gline-tables-only", "-S", "-o",
                                  Folder + "/out.ptx"};
   if (none_of(Parsed.Build.Flags, [](const Flag &Given) { return Given.Name == "-O"; }))
     Added.emplace_back("-O3");
   if (Error Failure = runCompiler(Parsed, View, {Role::Target, Role::Checking}, Added).takeError())
     return Failure;
-  Invocation Ptxas{{Parsed.Tools.Ptxas, "-v", "-lineinfo", "-arch=" + Arch.name(), "out.ptx", "-o", "out.cubin"},
-                   Folder};
+  Invocation Ptxas{
+      {Parsed.Tools.Ptxas, "-v", "-lineinfo", "-arch=" + Code.Machine.name(), "out.ptx", "-o", "out.cubin"}, Folder};
   for (const Flag &Given : Parsed.Build.Flags)
     if (Given.Name == "-Xcuda-ptxas" || Given.Name == "-fgpu-rdc")
       Ptxas.Words.push_back(Given.Name == "-fgpu-rdc" ? "--compile-only" : Given.Value);
@@ -108,22 +110,31 @@ bool isRelocatable(const Unit &Parsed) {
   return any_of(Parsed.Tools.Preprocessor, Says) || any_of(Parsed.Build.Flags, Says);
 }
 
-/// The driver cannot load a relocatable cubin. If the file needs nothing from another, it can be made whole.
-void makeLoadable(Build &Code, const Unit &Parsed, const Target &Arch, const std::string &Folder) {
-  if (errorToBool(createFile(Folder + "/whole.ptx", Code.Ptx)))
-    return;
-  consumeError(
-      runProcess({{Parsed.Tools.Ptxas, "-arch=" + Arch.name(), "whole.ptx", "-o", "whole"}, Folder}).takeError());
-  if (std::optional<std::string> Whole = expectedToOptional(readFile(Folder + "/whole")))
-    Code.Cubin = std::move(*Whole);
+/// Only the linker knows a kernel's registers with its callees', and the driver loads only a linked cubin. If the file
+/// needs something from another, the link fails, but still reports the rest.
+Error link(Compiled &Built, const Unit &Parsed, const Target &Machine, const std::string &Folder) {
+  if (Error Failure = createFile(Folder + "/part.cubin", Built.Code.Cubin))
+    return Failure;
+  Expected<Exit> Linked = runProcess(
+      {{folderOf(Parsed.Tools.Ptxas) + "/nvlink", "-v", "-arch=" + Machine.name(), "part.cubin", "-o", "whole"},
+       Folder});
+  if (!Linked)
+    return Linked.takeError();
+  addLinkedRegisters(Linked->Output, Built.Kernels);
+  // ptxas leaves out the shared memory of templates and callees, and on some machines nvlink adds the system's.
+  if (std::optional<cpu::Module> Code = expectedToOptional(cpu::Module::parse(Built.Code.Ptx)))
+    for (const std::string &Kernel : Code->kernels())
+      if (std::optional<cpu::KernelFacts> Facts = Code->facts(Kernel))
+        Built.Kernels[demangle(Kernel)].SharedBytes = Facts->StaticSharedBytes;
+  return Linked->Code ? Error::success() : readFile(Folder + "/whole").moveInto(Built.Code.Cubin);
 }
 
-Expected<Compiled> compileKeeping(const Unit &Parsed, const Mirror &View, const Target &Arch, bool WithHost) {
+Expected<Compiled> compileKeeping(const Unit &Parsed, const Mirror &View, const Gencode &Code, bool WithHost) {
   Expected<std::string> Folder = temporaryFolder();
   if (!Folder)
     return Folder.takeError();
   Expected<std::string> Report =
-      isNvcc(Parsed) ? runNvcc(Parsed, View, Arch, *Folder, WithHost) : runClangAndPtxas(Parsed, View, Arch, *Folder);
+      isNvcc(Parsed) ? runNvcc(Parsed, View, Code, *Folder, WithHost) : runClangAndPtxas(Parsed, View, Code, *Folder);
   if (!Report)
     return Report.takeError();
   Compiled Result{{}, readResources(*Report)};
@@ -135,8 +146,8 @@ Expected<Compiled> compileKeeping(const Unit &Parsed, const Mirror &View, const 
     return Failure;
   if (Error Failure = readKept(*Folder, ".cubin").moveInto(Result.Code.Cubin))
     return Failure;
-  if (isRelocatable(Parsed))
-    makeLoadable(Result.Code, Parsed, Arch, *Folder);
+  if (Error Failure = isRelocatable(Parsed) ? link(Result, Parsed, Code.Machine, *Folder) : Error::success())
+    return Failure;
   removeTemporaryFolder(*Folder);
   return Result;
 }
@@ -158,11 +169,13 @@ Expected<std::multiset<std::string>> emittedKernels(const Unit &Parsed) {
   Expected<std::string> Folder = temporaryFolder();
   if (!Folder)
     return Folder.takeError();
-  std::vector<std::string> Added{archFlag(Parsed, Parsed.Arch), "-o", *Folder + "/out.ptx"};
-  if (isNvcc(Parsed))
-    Added.emplace_back("-ptx");
+  std::vector<std::string> Added{archFlag(Parsed, Parsed.mainCode())};
+  if (Parsed.Build.Wrapped)
+    append_values(Added, "--keep", "--keep-dir=" + *Folder, "-c", "-o", *Folder + "/out.o");
+  else if (isNvcc(Parsed))
+    append_values(Added, "-ptx", "-o", *Folder + "/out.ptx");
   else
-    append_values(Added, "--cuda-device-only", "-S");
+    append_values(Added, "--cuda-device-only", "-S", "-o", *Folder + "/out.ptx");
   if (Error Failure = runCompiler(Parsed, *View, {Role::Target, Role::Checking}, Added).takeError())
     return Failure;
   Expected<std::string> Ptx = readKept(*Folder, ".ptx");
@@ -181,8 +194,8 @@ Error compileAsGiven(const Unit &Parsed, const Mirror &View) {
   for (const Flag &Given : Parsed.Build.Flags)
     if (isNvcc(Parsed) && is_contained({"-ptx", "-cubin", "-fatbin", "-optix-ir", "-ltoir"}, Given.Name))
       Added = {Given.Name};
-  if (Parsed.Build.Lone && Parsed.Tools.Targets.empty())
-    Added.push_back(archFlag(Parsed, Parsed.Arch));
+  if (Parsed.Build.Lone && Parsed.Tools.Codes.empty())
+    Added.push_back(archFlag(Parsed, Parsed.mainCode()));
   Expected<std::string> Folder = temporaryFolder();
   if (!Folder)
     return Folder.takeError();
@@ -192,8 +205,8 @@ Error compileAsGiven(const Unit &Parsed, const Mirror &View) {
   return Failure;
 }
 
-Expected<Compiled> compileForCheck(const Unit &Parsed, const Mirror &View, const Target &Arch) {
-  return compileKeeping(Parsed, View, Arch, /*WithHost=*/false);
+Expected<Compiled> compileForCheck(const Unit &Parsed, const Mirror &View, const Gencode &Code) {
+  return compileKeeping(Parsed, View, Code, /*WithHost=*/false);
 }
 
 Error measureSharedReads(Compiled &Built, const Unit &Parsed) {
@@ -212,7 +225,7 @@ Error measureSharedReads(Compiled &Built, const Unit &Parsed) {
 }
 
 Expected<Compiled> compileForBoth(const Unit &Parsed, const Mirror &View) {
-  return compileKeeping(Parsed, View, Parsed.Arch, /*WithHost=*/true);
+  return compileKeeping(Parsed, View, Parsed.mainCode(), /*WithHost=*/true);
 }
 
 bool sameCallDoesBoth(const Unit &Parsed) {

@@ -20,7 +20,7 @@ struct Compiled {
 };
 
 /// The user's command with `-lineinfo`, for one architecture.
-llvm::Expected<Compiled> compileForCheck(const Unit &Parsed, const Mirror &View, const Target &Arch);
+llvm::Expected<Compiled> compileForCheck(const Unit &Parsed, const Mirror &View, const Gencode &Code);
 
 /// Adds the widths of the kernels' shared reads, if the toolkit or PATH has an nvdisasm that reads the cubin.
 llvm::Error measureSharedReads(Compiled &Built, const Unit &Parsed);

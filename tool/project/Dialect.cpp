@@ -3,6 +3,8 @@
 #include "clang/AST/ASTContext.h"
 #include "clang/AST/Attr.h"
 #include "clang/Basic/DiagnosticAST.h"
+#include "clang/Lex/HeaderSearch.h"
+#include "clang/Lex/HeaderSearchOptions.h"
 #include "clang/Lex/Preprocessor.h"
 #include "llvm/Support/Path.h"
 
@@ -48,28 +50,68 @@ class ArchWatch : public PPCallbacks {
 public:
   explicit ArchWatch(Preprocessor &Macros) : Macros(Macros) {}
 
-  void MacroExpands(const Token &Name, const MacroDefinition &, SourceRange, const MacroArgs *) override { note(Name); }
-  // Every architecture defines __CUDA_ARCH__ itself, but only some those such as __CUDA_ARCH_FEAT_SM90_ALL.
-  void Defined(const Token &Name, const MacroDefinition &, SourceRange) override { noteFeature(Name); }
-  void Ifdef(SourceLocation, const Token &Name, const MacroDefinition &) override { noteFeature(Name); }
-  void Ifndef(SourceLocation, const Token &Name, const MacroDefinition &) override { noteFeature(Name); }
+  void MacroExpands(const Token &Name, const MacroDefinition &Definition, SourceRange, const MacroArgs *) override {
+    note(Name.getIdentifierInfo()->getName(), Name.getLocation());
+    if (!Macros.isParsingIfOrElifDirective())
+      return;
+    for (const Token &Each : Definition.getMacroInfo()->tokens())
+      if (Each.is(tok::identifier))
+        noteFeature(Each.getIdentifierInfo()->getName(), Name.getLocation());
+  }
+  void Ifdef(SourceLocation Place, const Token &Name, const MacroDefinition &) override { noteFeature(Name, Place); }
+  void Ifndef(SourceLocation Place, const Token &Name, const MacroDefinition &) override { noteFeature(Name, Place); }
+  void Elifdef(SourceLocation Place, const Token &Name, const MacroDefinition &) override { noteFeature(Name, Place); }
+  void Elifndef(SourceLocation Place, const Token &Name, const MacroDefinition &) override { noteFeature(Name, Place); }
+  void If(SourceLocation Place, SourceRange, ConditionValueKind) override { readCondition(Place); }
+  void Elif(SourceLocation Place, SourceRange, ConditionValueKind, SourceLocation) override { readCondition(Place); }
 
 private:
-  void noteFeature(const Token &Name) {
-    if (Name.getIdentifierInfo()->getName() != "__CUDA_ARCH__")
-      note(Name);
+  /// A name that this target does not define counts as 0, with no callback.
+  void readCondition(SourceLocation Directive) {
+    const SourceManager &Sources = Macros.getSourceManager();
+    const auto [File, Offset] = Sources.getDecomposedLoc(Directive);
+    const StringRef Text = Sources.getBufferData(File);
+    Lexer Raw(Sources.getLocForStartOfFile(File), Macros.getLangOpts(), Text.begin(), Text.begin() + Offset,
+              Text.end());
+    Raw.setParsingPreprocessorDirective(true);
+    for (Token Next; Raw.LexFromRawLexer(Next), !Next.isOneOf(tok::eod, tok::eof);)
+      if (Next.is(tok::raw_identifier))
+        noteFeature(Next.getRawIdentifier(), Directive);
   }
 
-  void note(const Token &Name) {
-    const StringRef Spelled = Name.getIdentifierInfo()->getName();
-    const bool Tests = Spelled.starts_with("__CUDA_ARCH_") ||
-                       is_contained({"NV_IF_TARGET", "NV_IF_ELSE_TARGET", "NV_DISPATCH_TARGET"}, Spelled);
+  void noteFeature(const Token &Name, SourceLocation Place) { noteFeature(Name.getIdentifierInfo()->getName(), Place); }
+
+  /// Every architecture defines __CUDA_ARCH__ itself, but only some those such as __CUDA_ARCH_FEAT_SM90_ALL.
+  void noteFeature(StringRef Name, SourceLocation Place) {
+    if (Name != "__CUDA_ARCH__")
+      note(Name, Place);
+  }
+
+  void note(StringRef Name, SourceLocation Where) {
+    const bool Tests = Name.starts_with("__CUDA_ARCH_") ||
+                       is_contained({"NV_IF_TARGET", "NV_IF_ELSE_TARGET", "NV_DISPATCH_TARGET"}, Name);
     if (!Tests || hasTestedArch(Macros))
       return;
-    const SourceManager &Sources = Macros.getSourceManager();
-    const SourceLocation Place = Sources.getExpansionLoc(Name.getLocation());
-    if (!Sources.isInSystemHeader(Place) && sys::path::filename(Sources.getFilename(Place)) != "memlift.cuh")
+    const SourceLocation Place = Macros.getSourceManager().getExpansionLoc(Where);
+    if (!meansTheSameEverywhere(Place))
       Macros.appendDefMacroDirective(Macros.getIdentifierInfo(ArchMark), Macros.AllocateMacroInfo(Place));
+  }
+
+  /// The compilers' headers and memlift's only choose how to do a thing. Another library may tell its user what to do.
+  bool meansTheSameEverywhere(SourceLocation Place) const {
+    const SourceManager &Sources = Macros.getSourceManager();
+    if (sys::path::filename(Sources.getFilename(Place)) == "memlift.cuh")
+      return true;
+    if (!Sources.isInSystemHeader(Place))
+      return false;
+    const auto FolderOf = [&](SourceLocation Within) {
+      const OptionalFileEntryRef File = Sources.getFileEntryRefForID(Sources.getFileID(Within));
+      return File ? Sources.getFileManager().getCanonicalName(File->getDir()) : "";
+    };
+    // Only the compilers' own headers come before the toolkit's version is known.
+    const MacroInfo *Version = Macros.getMacroInfo(Macros.getIdentifierInfo("CUDART_VERSION"));
+    return !Version || FolderOf(Place).starts_with(FolderOf(Version->getDefinitionLoc())) ||
+           Sources.getFilename(Place).starts_with(Macros.getHeaderSearchInfo().getHeaderSearchOpts().ResourceDir);
   }
 
   Preprocessor &Macros;

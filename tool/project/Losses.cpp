@@ -21,7 +21,7 @@ bool losesTooManyBlocks(unsigned Before, unsigned After, unsigned BlockThreads) 
 } // namespace
 
 StringRef Loss::causeName() const {
-  static constexpr StringRef Names[] = {"local-memory", "shared-reads", "resident-blocks", "wavefronts"};
+  static constexpr StringRef Names[] = {"local-memory", "shared-reads", "resident-blocks", "wavefronts", "time"};
   return Names[int(Cause)];
 }
 
@@ -47,6 +47,10 @@ std::vector<Loss> lossesBetween(const Footprint &Before, const Footprint &After,
         {Loss::Kind::ResidentBlocks, Arch,
          formatv("lowers its resident blocks from {0} to {1}", *Before.ResidentBlocks, *After.ResidentBlocks)});
   return Losses;
+}
+
+Loss slowdown(double Speedup, const Target &Arch) {
+  return {Loss::Kind::Time, Arch, formatv("ran at {0:F2} times the original's speed on this GPU", Speedup)};
 }
 
 std::optional<Loss> futilePadding(const Wavefronts &Before, const Wavefronts &After, const Target &Arch) {

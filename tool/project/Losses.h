@@ -16,11 +16,11 @@ struct Footprint {
 };
 
 struct Loss {
-  enum class Kind { LocalMemory, SharedReads, ResidentBlocks, Wavefronts } Cause;
+  enum class Kind { LocalMemory, SharedReads, ResidentBlocks, Wavefronts, Time } Cause;
   Target Arch;
   std::string Change; ///< Such as "raises its local memory from 0 to 16 bytes".
 
-  /// The spelling in reports: "local-memory", "shared-reads", "resident-blocks" or "wavefronts".
+  /// The spelling in reports, such as "local-memory".
   llvm::StringRef causeName() const;
   /// Such as "on sm_80 it raises its local memory from 0 to 16 bytes".
   std::string describe() const { return "on " + Arch.name() + " it " + Change; }
@@ -28,6 +28,9 @@ struct Loss {
 
 std::vector<Loss> lossesBetween(const Footprint &Before, const Footprint &After, const Target &Arch,
                                 unsigned BlockThreads);
+
+/// For a rewrite that a GPU has timed as slower.
+Loss slowdown(double Speedup, const Target &Arch);
 
 /// A padding costs shared memory, which only fewer conflicts make up for.
 std::optional<Loss> futilePadding(const Wavefronts &Before, const Wavefronts &After, const Target &Arch);

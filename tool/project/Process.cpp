@@ -139,6 +139,7 @@ Error beginRun(unsigned Jobs) {
   sem_init(&Run.Interrupted, 0, 0);
   std::signal(SIGINT, noteSignal);
   std::signal(SIGTERM, noteSignal);
+  std::signal(SIGQUIT, noteSignal);
   if (std::signal(SIGHUP, noteSignal) == SIG_IGN) // As under nohup.
     std::signal(SIGHUP, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN); // A write past `ulimit -f` then fails as on a full disk, and is tidied up.

@@ -44,11 +44,16 @@ std::map<std::string, Resources> readResources(StringRef Report) {
     } else if (Current) {
       readNumberBefore(Line, " bytes stack frame", Current->LocalBytes);
       readNumberBefore(Line, " bytes spill stores", Current->SpillBytes);
-      readNumberBefore(Line, " registers,", Current->Registers);
+      readNumberBefore(Line, " registers", Current->Registers);
       readNumberBefore(Line, " bytes smem", Current->SharedBytes);
     }
   }
   return Functions;
+}
+
+void addLinkedRegisters(StringRef Report, std::map<std::string, Resources> &Functions) {
+  for (StringRef Entry : drop_begin(split(Report, "Function properties for '")))
+    readNumberBefore(Entry, " registers", Functions[demangle(Entry.split('\'').first)].Registers);
 }
 
 void addSharedReadWidths(StringRef Listing, std::map<std::string, Resources> &Functions) {

@@ -21,6 +21,9 @@ struct Resources {
 /// Reads the output of `ptxas -v`. The keys are demangled, since a symbol can differ between two builds.
 std::map<std::string, Resources> readResources(llvm::StringRef Report);
 
+/// Reads the output of `nvlink -v`, in which a kernel has at least the registers of all that it calls.
+void addLinkedRegisters(llvm::StringRef Report, std::map<std::string, Resources> &Functions);
+
 /// Reads the output of `nvdisasm`. Only machine code shows the width of a read, because ptxas merges adjacent ones.
 void addSharedReadWidths(llvm::StringRef Listing, std::map<std::string, Resources> &Functions);
 

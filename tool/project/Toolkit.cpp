@@ -6,12 +6,13 @@
 #include "clang/Options/OptionUtils.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringMap.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Program.h"
 
 #include <dlfcn.h>
-#include <map>
 #include <mutex>
+#include <set>
 
 using namespace llvm;
 
@@ -25,22 +26,60 @@ std::string gccFolder(const std::string &HostCompiler, const Command &Given, Pro
   return sys::fs::exists(Folder + "/crtbegin.o") ? canonicalPath(Folder) : "";
 }
 
-/// nvcc lists the numbers, with `native`, `all` and its default resolved. Only the flags have the suffixes.
-std::vector<Target> nvccTargets(const Command &Given, StringRef ArchList) {
-  std::vector<Target> Targets;
-  for (StringRef Item : split(ArchList, ',')) {
-    Target Arch;
-    if (Item.consumeInteger(10, Arch.Number))
-      continue;
-    Arch.Number /= 10;
-    for (const Flag &Chosen : Given.Flags)
-      for (const char *Suffix : {"f", "a"})
-        if (Chosen.Use == Flag::Role::Target && StringRef(Chosen.Value).contains("_" + utostr(Arch.Number) + Suffix))
-          Arch.Suffix = Suffix;
-    Targets.push_back(Arch);
-  }
-  return Targets;
+StringRef wordAfter(ArrayRef<std::string> Words, StringRef Option) {
+  const auto *At = find(Words, Option);
+  return Words.end() - At > 1 ? StringRef(At[1]) : "";
 }
+
+/// Follows nvcc's device steps, which have `native`, `all` and its default resolved: for each target a preprocessor,
+/// then cicc, then ptxas for each machine. A step is known by the file that it takes from the one before.
+class DeviceSteps {
+public:
+  explicit DeviceSteps(Toolkit &Tools) : Tools(Tools) {}
+
+  void preprocess(ArrayRef<std::string> Words) {
+    Tools.Preprocessor = readClangFlags(Words.drop_front());
+    auto IsOwn = [](const Flag &Given) { return Given.Name == "-D" && isTargetMacro(Given.Value); };
+    for (const Flag &Define : make_filter_range(Tools.Preprocessor, IsOwn))
+      MacrosIn[wordAfter(Words, "-o")].push_back(Define.Value);
+    erase_if(Tools.Preprocessor, IsOwn);
+  }
+
+  void compile(ArrayRef<std::string> Words) {
+    std::optional<Target> Source = Target::parse("sm_" + wordAfter(Words, "-arch").split('_').second.str());
+    if (!Source)
+      return;
+    Tools.RestrictsParameters |= is_contained(Words, "-kernel-params-are-restrict");
+    std::vector<std::string> &Macros = Tools.Macros[*Source];
+    for (const std::string &Word : Words)
+      if (MacrosIn.contains(Word))
+        Macros = MacrosIn[Word];
+    SourceOf[wordAfter(Words, "-o")] = *Source;
+  }
+
+  void assemble(ArrayRef<std::string> Words) {
+    std::optional<Target> Source, Machine;
+    for (StringRef Word : Words)
+      if (SourceOf.contains(Word))
+        Source = SourceOf[Word];
+      else if (Word.consume_front("-arch="))
+        Machine = Target::parse(Word);
+    if (Source && Machine)
+      Tools.Codes.push_back({*Source, *Machine});
+  }
+
+  /// PTX that is left to the driver, or code that is left to the linker, stands for its own machine.
+  void finish() {
+    for (const Target &Source : make_first_range(Tools.Macros))
+      if (!is_contained(Tools.targets(), Source))
+        Tools.Codes.push_back({Source, Source});
+  }
+
+private:
+  Toolkit &Tools;
+  StringMap<std::vector<std::string>> MacrosIn;
+  StringMap<Target> SourceOf;
+};
 
 Expected<Toolkit> askNvcc(const Command &Given, ProcessRunner Run) {
   if (!StringRef(Given.Compiler).contains('/') && !sys::findProgramByName(Given.Compiler))
@@ -53,12 +92,14 @@ Expected<Toolkit> askNvcc(const Command &Given, ProcessRunner Run) {
     return createStringError("its command runs in " + Given.Directory +
                              ", which is missing; configure the build again");
   Invocation Call{Given.words(), Given.Directory, Given.Environment};
-  append_values(Call.Words, "--dryrun", "-c", "-x", "cu", "/dev/null");
+  append_values(Call.Words, "--dryrun", "-c", "-x", "cu", "memlift.cu"); // A wrapper knows a source by its name.
   Expected<Exit> Steps = Run(Call);
   if (!Steps)
     return Steps.takeError();
 
   Toolkit Tools;
+  Tools.Defaulted = !Given.has(Flag::Role::Target) || StringRef(Steps->Output).contains("Cannot find valid GPU");
+  DeviceSteps Device(Tools);
   for (StringRef Line : split(Steps->Output, '\n')) {
     if (!Line.consume_front("#$ "))
       continue;
@@ -69,17 +110,20 @@ Expected<Toolkit> askNvcc(const Command &Given, ProcessRunner Run) {
     } else if (Line.consume_front("INCLUDES=") || Line.consume_front("SYSTEM_INCLUDES=")) {
       for (const Flag &Folder : readClangFlags(splitWords(Line)))
         Tools.Includes.push_back(canonicalPath(Folder.Value));
-    } else if (Tools.Preprocessor.empty() && Line.contains(" -D__CUDA_ARCH__=") && Line.contains(" -E ")) {
+    } else if (Line.contains(" -D__CUDA_ARCH__=") && Line.contains(" -E ")) {
       std::vector<std::string> Words = splitWords(Line);
-      Tools.GccFolder = gccFolder(Words.front(), Given, Run);
-      Tools.Preprocessor = readClangFlags(ArrayRef(Words).drop_front());
+      if (Tools.Preprocessor.empty())
+        Tools.GccFolder = gccFolder(Words.front(), Given, Run);
+      Device.preprocess(Words);
+    } else if (StringRef Program = Line.split(' ').first.rtrim('"'); Program.ends_with("cicc")) {
+      Device.compile(splitWords(Line));
+    } else if (Program.ends_with("ptxas")) {
+      Device.assemble(splitWords(Line));
     }
   }
   if (Steps->Code || Tools.Preprocessor.empty())
     return createStringError("nvcc rejects its flags: " + StringRef(Steps->Output).trim());
-  for (const Flag &Define : Tools.Preprocessor)
-    if (StringRef List = Define.Value; List.consume_front("__CUDA_ARCH_LIST__="))
-      Tools.Targets = nvccTargets(Given, List);
+  Device.finish();
   return Tools;
 }
 
@@ -89,24 +133,26 @@ Expected<Toolkit> askForClang(const Command &Given, ProcessRunner Run) {
   Nvcc.Compiler = "nvcc";
   Nvcc.Directory = Given.Directory;
   Nvcc.Environment = {"NVCC_PREPEND_FLAGS=", "NVCC_APPEND_FLAGS="};
-  std::vector<Target> Targets;
+  std::vector<Gencode> Codes;
   for (const Flag &Chosen : Given.Flags) {
     if (Chosen.Name == "--cuda-path=")
       Nvcc.Compiler = absolutePath(Given.Directory, Chosen.Value) + "/bin/nvcc";
     if (Chosen.Name == "--offload-arch=")
       for (StringRef Name : split(StringRef(Chosen.Words.back()).split('=').second, ','))
         if (std::optional<Target> Arch = Target::parse(Name))
-          Targets.push_back(*Arch);
+          Codes.push_back({*Arch, *Arch});
   }
   Expected<Toolkit> Tools = askNvcc(Nvcc, Run);
   if (Tools) {
     Tools->Preprocessor.clear();
-    Tools->Targets = std::move(Targets);
+    Tools->Macros.clear();
+    Tools->Defaulted = Codes.empty();
+    Tools->Codes = std::move(Codes);
   }
   return Tools;
 }
 
-void addNvccView(const Toolkit &Tools, StringRef Declarations, std::vector<std::string> &Words) {
+void addNvccView(const Toolkit &Tools, const Target &Arch, StringRef Declarations, std::vector<std::string> &Words) {
   // GCC's own headers come last, for those that Clang has no version of, such as omp.h.
   if (!Tools.GccFolder.empty())
     append_values(Words, "--gcc-install-dir=" + Tools.GccFolder, "-idirafter", Tools.GccFolder + "/include");
@@ -123,6 +169,8 @@ void addNvccView(const Toolkit &Tools, StringRef Declarations, std::vector<std::
         !is_contained(NotForClang, StringRef(Passed.Value).split('=').first))
       append_range(Words, Passed.Words);
   }
+  for (const std::string &Macro : Tools.macrosOf(Arch))
+    Words.push_back("-D" + Macro);
   // A project's own copy of libcu++ must see Clang for what it is, as the toolkit's does.
   append_values(Words, "--system-header-prefix=cuda/std/", "--system-header-prefix=nv/");
   // Errors in Clang, and at most warnings in nvcc.
@@ -131,9 +179,7 @@ void addNvccView(const Toolkit &Tools, StringRef Declarations, std::vector<std::
                 "-ftemplate-depth=4096", "-Xclang", "-fcuda-allow-variadic-functions");
 }
 
-} // namespace
-
-Expected<Toolkit> askToolkit(const Command &Given, ProcessRunner Run) {
+Expected<Toolkit> askOnce(const Command &Given, ProcessRunner Run) {
   static std::mutex Lock;
   static std::map<std::vector<std::string>, Toolkit> Answers;
   std::vector<std::string> Key = Given.words();
@@ -146,17 +192,59 @@ Expected<Toolkit> askToolkit(const Command &Given, ProcessRunner Run) {
     Expected<Toolkit> Tools = Given.Kind == Command::Driver::Nvcc ? askNvcc(Given, Run) : askForClang(Given, Run);
     if (!Tools)
       return Tools;
-    llvm::sort(Tools->Targets);
+    llvm::sort(Tools->Codes);
+    Tools->Codes.erase(llvm::unique(Tools->Codes), Tools->Codes.end());
     Known = Answers.emplace(std::move(Key), std::move(*Tools)).first;
   }
-  Toolkit Tools = Known->second;
+  return Known->second;
+}
+
+} // namespace
+
+std::vector<Target> Toolkit::targets() const {
+  std::set<Target> Sources;
+  for (const Gencode &Each : Codes)
+    Sources.insert(Each.Source);
+  return {Sources.begin(), Sources.end()};
+}
+
+Gencode Toolkit::codeFor(const Target &Source) const {
+  auto First = find_if(Codes, [&](const Gencode &Each) { return Each.Source == Source; });
+  return First == Codes.end() ? Gencode{Source, Source} : *First;
+}
+
+std::vector<std::string> Toolkit::macrosOf(const Target &Source) const {
+  return Macros.contains(Source) ? Macros.at(Source) : std::vector<std::string>();
+}
+
+Expected<Toolkit> askToolkit(const Command &Given, const std::optional<Target> &Also, ProcessRunner Run) {
+  Expected<Toolkit> Tools = askOnce(Given, Run);
+  if (!Tools)
+    return Tools;
   if (Given.Lone && !Given.has(Flag::Role::Target))
-    Tools.Targets.clear();
+    Tools->Codes.clear();
+  // Only a suffix brings macros. If this nvcc does not know the target, the first compile will say so.
+  if (Also && !Also->Suffix.empty() && Given.Kind == Command::Driver::Nvcc && !Tools->Macros.contains(*Also)) {
+    Command Other = Given;
+    erase_if(Other.Flags, [](const Flag &Each) { return Each.Use == Flag::Role::Target; });
+    Other.Flags.push_back({Flag::Role::Target, "-gencode", "", {gencodeFlag({*Also, *Also})}});
+    if (std::optional<Toolkit> More = expectedToOptional(askOnce(Other, Run)))
+      Tools->Macros.merge(More->Macros);
+  }
   return Tools;
 }
 
-Target defaultArch(const Command &Given, const Toolkit &Tools) {
-  return Given.has(Flag::Role::Target) && !Tools.Targets.empty() ? Tools.Targets.back() : Target();
+Target defaultArch(const Toolkit &Tools) {
+  return Tools.Defaulted || Tools.Codes.empty() ? Target() : Tools.Codes.back().Source;
+}
+
+bool isTargetMacro(StringRef Definition) {
+  StringRef Name = Definition.split('=').first;
+  return Name.starts_with("__CUDA_ARCH_") && Name != "__CUDA_ARCH__" && Name != "__CUDA_ARCH_LIST__";
+}
+
+std::string gencodeFlag(const Gencode &Code) {
+  return "-gencode=arch=compute_" + utostr(Code.Source.Number) + Code.Source.Suffix + ",code=" + Code.Machine.name();
 }
 
 const std::string &clangPath() {
@@ -175,7 +263,7 @@ std::vector<std::string> clangArguments(const Command &Given, const Toolkit &Too
   if (!Tools.Root.empty())
     Words.push_back("--cuda-path=" + Tools.Root);
   if (Given.Kind == Command::Driver::Nvcc)
-    addNvccView(Tools, Declarations, Words);
+    addNvccView(Tools, Arch, Declarations, Words);
   else
     append_range(Words, drop_begin(Given.words({Flag::Role::Target, Flag::Role::Checking})));
   // A folder given both ways is a system folder, whose headers are never edited.

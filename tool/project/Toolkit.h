@@ -5,24 +5,50 @@
 #include "tool/project/Command.h"
 #include "tool/project/Process.h"
 
+#include <map>
+
 namespace memlift {
+
+/// As `-gencode arch=compute_80,code=sm_86`. The first decides what the source means, and the second what it costs.
+struct Gencode {
+  Target Source, Machine;
+  auto operator<=>(const Gencode &) const = default;
+};
 
 struct Toolkit {
   std::string Root; ///< Empty where a distribution has spread the toolkit over /usr.
   std::string Ptxas;
   std::vector<std::string> Includes; ///< The real paths of the toolkit's own headers.
   std::string GccFolder;             ///< The host compiler's, whose C++ library the build uses.
-  std::vector<Flag> Preprocessor;    ///< The flags of nvcc's device-side preprocessor.
-  std::vector<Target> Targets;       ///< What the command builds, oldest first. Empty if it is lone and names none.
+  std::vector<Flag> Preprocessor;    ///< The flags of nvcc's device-side preprocessor that all targets share.
+  /// For each target, the rest of those flags, as `NAME` or `NAME=VALUE`.
+  std::map<Target, std::vector<std::string>> Macros;
+  std::vector<Gencode> Codes; ///< What the command builds, oldest first. Empty if it is lone and names none.
+  bool Defaulted = true;      ///< The compiler chose them, since the command names none, or `native` finds no GPU.
+  bool RestrictsParameters = false; ///< As `--restrict`.
+
+  /// Each Source once, oldest first.
+  std::vector<Target> targets() const;
+  /// For the build's own machine, if it has one for Source.
+  Gencode codeFor(const Target &Source) const;
+  std::vector<std::string> macrosOf(const Target &Source) const;
 };
 
 using ProcessRunner = llvm::Expected<Exit> (*)(const Invocation &);
 
+/// Also is a target that the user has asked for, which the command may not build.
 /// Commands with the same flags share one answer. runProcess needs beginRun.
-llvm::Expected<Toolkit> askToolkit(const Command &Given, ProcessRunner Run = runProcess);
+llvm::Expected<Toolkit> askToolkit(const Command &Given, const std::optional<Target> &Also = {},
+                                   ProcessRunner Run = runProcess);
 
 /// The build's newest architecture, else sm_80.
-Target defaultArch(const Command &Given, const Toolkit &Tools);
+Target defaultArch(const Toolkit &Tools);
+
+/// Whether `NAME` or `NAME=VALUE` belongs in Toolkit::Macros.
+bool isTargetMacro(llvm::StringRef Definition);
+
+/// The flag that has nvcc build this and nothing else. For `-arch=sm_90a` it would add PTX for sm_90.
+std::string gencodeFlag(const Gencode &Code);
 
 /// The driver that belongs to the Clang library in use. Clang's own headers are found from it.
 const std::string &clangPath();

@@ -153,12 +153,14 @@ Error consultArch(const Target &Arch, const ParseOptions &Options, Unit &Result)
 Error parseInto(Unit &Result, ParseOptions Options) {
   if (Error Failure = checkInputs(Result.Build, *Options.Cache))
     return Failure;
-  if (Error Failure = askToolkit(Result.Build).moveInto(Result.Tools))
-    return Failure;
   if (Error Failure = applyConfiguration(Result.Build.File, Options))
     return Failure;
-  Result.Arch = Options.Arch.value_or(defaultArch(Result.Build, Result.Tools));
+  if (Error Failure = askToolkit(Result.Build, Options.Arch).moveInto(Result.Tools))
+    return Failure;
+  Result.Arch = Options.Arch.value_or(defaultArch(Result.Tools));
   Options.Planning.Arch = Result.Arch.Number;
+  Options.Planning.Machine = Result.mainCode().Machine.Number;
+  Options.Planning.RestrictParameters = Result.Tools.RestrictsParameters;
 
   Damage Found;
   bool TestsArch = false;
@@ -180,7 +182,7 @@ Error parseInto(Unit &Result, ParseOptions Options) {
   if (Error Failure = planOnPaddedText(Options, Found.Errors.size(), Result))
     return Failure;
   auto IsFixable = [](const Finding &Site) { return Site.State == Status::Fixable; };
-  for (const Target &Arch : Result.Tools.Targets)
+  for (const Target &Arch : Result.Tools.targets())
     if (TestsArch && Arch != Result.Arch && any_of(Result.Findings, IsFixable))
       if (Error Failure = consultArch(Arch, Options, Result))
         return Failure;

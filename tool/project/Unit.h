@@ -44,6 +44,7 @@ struct Unit {
   std::vector<Problem> Errors;
   bool Compiles = true; ///< If not, its own compiler rejects it, or memlift could not parse it at all.
 
+  Gencode mainCode() const { return Tools.codeFor(Arch); }
   bool reads(const std::string &File) const { return Reads.contains(File); }
 };
 

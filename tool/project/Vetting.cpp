@@ -22,11 +22,12 @@ struct Rejection {
   Status State;
 };
 
-/// The first loss that the rewrite has nothing to show for. A GPU's time speaks for the main architecture alone.
+/// The first loss that the rewrite has nothing to show for. A GPU's time speaks only for the code that it ran.
 std::optional<Loss> unpaidLoss(const Assessment &Row) {
   constexpr double ClearGain = 1.05;
+  const KernelVerdict &Check = Row.Check;
   for (const Loss &Each : Row.Losses)
-    if (Each.Arch != Row.Arch || Row.Check.Speedup < ClearGain)
+    if (Check.Speed != "faster" || Check.Speedup < ClearGain || Each.Arch.Number != Check.TimedOn.Number)
       return Each;
   return std::nullopt;
 }
@@ -99,8 +100,7 @@ private:
     if (!Bench) {
       FileTexts Original = Found.Sources;
       Original.insert(Header.Replaced.begin(), Header.Replaced.end());
-      Workbench::Scope Work{
-          .OldestTarget = Options.Checking.Device.has_value(), .AsGiven = true, .EveryTarget = !Options.KeepCostly};
+      Workbench::Scope Work{.AsGiven = true, .Disassemble = !Options.KeepCostly};
       if (Error Failure = Workbench::open(Parsed, Original, Work).moveInto(Bench))
         return Failure;
     }
@@ -109,8 +109,11 @@ private:
       return blame(toString(Built.takeError()));
     if (Error Failure = assess(Parsed, std::move(*Built), Tried, Options.Checking).moveInto(Rows))
       return Failure;
-    for (const Assessment &Row : Rows)
+    for (Assessment &Row : Rows) {
+      if (Row.Check.Speed == "slower")
+        Row.Losses.insert(Row.Losses.begin(), slowdown(*Row.Check.Speedup, Row.Check.TimedOn));
       judge(Row);
+    }
     return Error::success();
   }
 

@@ -7,6 +7,11 @@ using namespace llvm;
 
 namespace memlift {
 
+static bool sameCode(const BuildPair &One, const BuildPair &Other) {
+  auto CodeOf = [](const Build &Built) { return StringRef(Built.Ptx).split("\n.target ").second.split('\n').second; };
+  return CodeOf(One.Original) == CodeOf(Other.Original) && CodeOf(One.Rewritten) == CodeOf(Other.Rewritten);
+}
+
 Expected<Workbench> Workbench::open(const Unit &Parsed, const FileTexts &Original, Scope Work) {
   Expected<Mirror> View = Mirror::of(Parsed);
   if (!View)
@@ -16,16 +21,10 @@ Expected<Workbench> Workbench::open(const Unit &Parsed, const FileTexts &Origina
   for (const auto &File : Original)
     if (Parsed.reads(File.first))
       Bench.Original.insert(File);
-  Bench.Targets = {Parsed.Arch};
-  auto Add = [&](const Target &Arch) {
-    if (none_of(Bench.Targets, [&](const Target &Known) { return Known.Number == Arch.Number; }))
-      Bench.Targets.push_back(Arch);
-  };
-  if (Work.OldestTarget && !Parsed.Tools.Targets.empty())
-    Add(Parsed.Tools.Targets.front());
-  Bench.Compared = Bench.Targets.size();
-  if (Work.EveryTarget)
-    for_each(Parsed.Tools.Targets, Add);
+  Bench.Targets = {Parsed.mainCode()};
+  for (const Gencode &Each : Parsed.Tools.Codes)
+    if (Work.OtherTargets && Each != Parsed.mainCode())
+      Bench.Targets.push_back(Each);
   if (Error Failure = Bench.compile({}, /*AsGiven=*/false).moveInto(Bench.OriginalBuilds))
     return createStringError("it does not compile as it is:\n" + toString(std::move(Failure)));
   return Bench;
@@ -48,7 +47,7 @@ Expected<std::vector<Compiled>> Workbench::compile(FileTexts Changed, bool AsGiv
     if (Error Failure = (Merged ? compileForBoth(*Parsed, View) : compileForCheck(*Parsed, View, Targets[Job - Extra]))
                             .moveInto(Built))
       return Failure;
-    return Work.EveryTarget ? measureSharedReads(Built, *Parsed) : Error::success();
+    return Work.Disassemble ? measureSharedReads(Built, *Parsed) : Error::success();
   };
   forEachInParallel(Failures.size(), [&](size_t Job) { Failures[Job] = toString(RunJob(Job)); });
   for (const std::string &Failure : Failures)
@@ -64,10 +63,14 @@ Expected<Versions> Workbench::build(const FileTexts &Changed) {
   Versions Result;
   Result.Both.File = shownPath(Parsed->Build.File);
   Result.Both.Kernels = Parsed->Catalogue;
-  for (auto [Arch, Before, After] : zip_equal(Targets, OriginalBuilds, *Builds)) {
-    Result.Targets.push_back({Arch, Before.Kernels, std::move(After.Kernels)});
-    if (Result.Both.Builds.size() < Compared)
-      Result.Both.Builds.push_back({Arch.Number, Before.Code, std::move(After.Code)});
+  for (auto [Code, Before, After] : zip_equal(Targets, OriginalBuilds, *Builds)) {
+    BuildPair Pair{Code.Source.Number, Before.Code, std::move(After.Code), Code.Machine};
+    bool Repeats = any_of(Result.Both.Builds, [&](const BuildPair &Known) { return sameCode(Known, Pair); });
+    (Repeats ? Result.Both.Twins : Result.Both.Builds).push_back(std::move(Pair));
+    // The same code for sm_90 and sm_90a has each loss once.
+    if (!Repeats ||
+        none_of(Result.Targets, [&](const Versions::Usage &Known) { return Known.Arch.Number == Code.Machine.Number; }))
+      Result.Targets.push_back({Code.Machine, Before.Kernels, std::move(After.Kernels)});
   }
   return Result;
 }

@@ -20,9 +20,9 @@ struct Versions {
 class Workbench {
 public:
   struct Scope {
-    bool OldestTarget = true; ///< Also compare on the build's oldest target, where the fallbacks run.
+    bool OtherTargets = true; ///< Build all of the command's targets, and not only the main one.
     bool AsGiven = false;     ///< Also put each new version through the user's command as it is.
-    bool EveryTarget = false; ///< Also measure each of the build's targets, down to the machine code.
+    bool Disassemble = false; ///< Also measure what only the machine code shows.
   };
 
   /// Original holds every file that a later version may change.
@@ -43,8 +43,7 @@ private:
   Mirror View;
   Scope Work;
   FileTexts Original;
-  std::vector<Target> Targets;
-  size_t Compared = 0; ///< The check runs that many of Targets, from the first on.
+  std::vector<Gencode> Targets; ///< The main one first.
   std::vector<Compiled> OriginalBuilds;
 };
 

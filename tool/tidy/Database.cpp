@@ -47,20 +47,22 @@ std::vector<std::string> unreadable(Error Failure) {
 
 /// Without the source, which is File.
 Expected<std::vector<std::string>> translate(const Command &Build, StringRef File, StringRef Prefix) {
-  Expected<Toolkit> Tools = askToolkit(Build, runAsGuest);
+  // The checks report a bad option.
+  const std::optional<Target> Asked =
+      Target::parse(expectedToOptional(configurationFor(File)).value_or(Configuration()).Arch);
+  Expected<Toolkit> Tools = askToolkit(Build, Asked, runAsGuest);
   if (!Tools)
     return Tools.takeError();
   const std::string Declarations = installedDeclarations(Prefix), Own = folderOf(Declarations);
   if (!sys::fs::exists(Declarations))
     return createStringError(Declarations + " is missing; install memlift again, and keep its folders together");
-  // The checks report a bad option.
-  const std::string Arch = expectedToOptional(configurationFor(File)).value_or(Configuration()).Arch;
-  std::vector<std::string> Words =
-      clangArguments(Build, *Tools, Target::parse(Arch).value_or(defaultArch(Build, *Tools)), Declarations);
+  const Target Arch = Asked.value_or(defaultArch(*Tools));
+  std::vector<std::string> Words = clangArguments(Build, *Tools, Arch, Declarations);
+  append_range(Words, flagsFor(*Tools, Arch));
   append_values(Words, translatedFlag(), "-Wno-unknown-cuda-version", "-Wno-pragma-once-outside-header");
   // As in the real build, and as nvcc's view has it.
-  if (Build.Kind == Command::Driver::Clang && !Tools->Targets.empty()) {
-    const auto Numbers = map_range(Tools->Targets, [](const Target &Each) { return utostr(10 * Each.Number); });
+  if (Build.Kind == Command::Driver::Clang && !Tools->Codes.empty()) {
+    const auto Numbers = map_range(Tools->Codes, [](const Gencode &Each) { return utostr(10 * Each.Source.Number); });
     append_values(Words, "-U__CUDA_ARCH_LIST__", "-D__CUDA_ARCH_LIST__=" + join(to_vector(Numbers), ","));
   }
 
@@ -90,7 +92,7 @@ bool translateHost(CompileCommand &Line) {
   const std::optional<Command> Build = IsCuda();
   if (!Build || Build->Kind != Command::Driver::Nvcc)
     return false;
-  const std::optional<Toolkit> Tools = expectedToOptional(askToolkit(*Build, runAsGuest));
+  const std::optional<Toolkit> Tools = expectedToOptional(askToolkit(*Build, {}, runAsGuest));
   if (!Tools)
     return false;
 

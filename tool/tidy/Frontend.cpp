@@ -4,7 +4,6 @@
 #include "tool/project/Dialect.h"
 #include "tool/project/Format.h"
 #include "tool/project/Paths.h"
-#include "tool/project/Toolkit.h"
 #include "tool/tidy/Includers.h"
 
 #include "clang/Basic/OffloadArch.h"
@@ -21,8 +20,9 @@ namespace memlift {
 namespace {
 
 StringRef macroFor(Remark Kind) {
-  static constexpr StringRef Names[] = {"__MEMLIFT_UNREADABLE", "__MEMLIFT_DOUBT", "__MEMLIFT_PROLOGUE",
-                                        "__MEMLIFT_INCLUDER"};
+  static constexpr StringRef Names[] = {"__MEMLIFT_UNREADABLE", "__MEMLIFT_DOUBT",   "__MEMLIFT_PROLOGUE",
+                                        "__MEMLIFT_INCLUDER",   "__MEMLIFT_ARCH",    "__MEMLIFT_MACHINE",
+                                        "__MEMLIFT_TARGETS",    "__MEMLIFT_RESTRICT"};
   return Names[int(Kind)];
 }
 
@@ -235,6 +235,42 @@ private:
   ParseUse Use;
 };
 
+/// Its number is 0 on the host pass.
+Target parsedArch(const CompilerInstance &Compiler) {
+  const std::string Named = remarkIn(Compiler, Remark::Arch);
+  return Target::parse(Named.empty() ? Compiler.getTargetOpts().CPU : Named).value_or(Target{0});
+}
+
+/// The architectures of the command, with the macros that nvcc gives each alone.
+std::map<Target, std::vector<std::string>> namedArchs(const CompilerInstance &Compiler) {
+  std::map<Target, std::vector<std::string>> All;
+  if (!valueOf(macroFor(Remark::Targets), Compiler).empty()) {
+    const std::string Lines = remarkIn(Compiler, Remark::Targets);
+    for (StringRef Line : split(Lines, '\n'))
+      if (const std::optional<Target> Arch = Target::parse(Line.split(' ').first))
+        All[*Arch] = splitWords(Line.split(' ').second);
+    return All;
+  }
+  // Clang lists the numbers on the host pass too.
+  const Target Parsed = parsedArch(Compiler);
+  for (StringRef Item : split(valueOf("__CUDA_ARCH_LIST__", Compiler), ','))
+    if (unsigned Number = 0; !Item.getAsInteger(10, Number))
+      All[Number / 10 == Parsed.Number ? Parsed : Target{Number / 10}];
+  All.erase(
+      *Target::parse(OffloadArchToString(OffloadArch::CudaDefault))); // It names this one when the user names none.
+  return All;
+}
+
+void takeMacrosOf(const Target &Arch, const CompilerInstance &First, PreprocessorOptions &Reading) {
+  if (Arch == parsedArch(First) || remarkIn(First, Remark::Arch).empty())
+    return;
+  erase_if(Reading.Macros, [](const auto &Macro) { return !Macro.second && isTargetMacro(Macro.first); });
+  std::map<Target, std::vector<std::string>> All = namedArchs(First);
+  for (const std::string &Macro : All[Arch])
+    Reading.addMacroDef(Macro);
+  Reading.addMacroDef(flagFor(Remark::Arch, Arch.name()).substr(2));
+}
+
 /// The same command and text, for the device side of Arch and with no preamble.
 /// With an Includer, that is the main file, and the text stands in for its header.
 void parseAgain(CompilerInstance &First, const Target &Arch, StringRef Includer, ParseUse Use) {
@@ -259,6 +295,7 @@ void parseAgain(CompilerInstance &First, const Target &Arch, StringRef Includer,
   PreprocessorOptions &Reading = Invocation->getPreprocessorOpts();
   for (const std::string &Patch : make_first_range(Reading.RemappedFileBuffers))
     erase(Reading.Includes, Patch);
+  takeMacrosOf(Arch, First, Reading);
   Reading.ImplicitPCHInclude.clear();
   Reading.PrecompiledPreambleBytes = {0, false};
   Reading.UsePredefines = true;
@@ -280,26 +317,11 @@ void parseAgain(CompilerInstance &First, const Target &Arch, StringRef Includer,
   Second.ExecuteAction(Action);
 }
 
-/// The architectures of the command, oldest first. Clang lists them on the host pass too.
-std::vector<Target> namedArchs(const CompilerInstance &Compiler) {
-  std::vector<Target> All;
-  for (StringRef Item : split(valueOf("__CUDA_ARCH_LIST__", Compiler), ','))
-    if (unsigned Number = 0; !Item.getAsInteger(10, Number))
-      All.push_back({Number / 10});
-  if (!standsInForNvcc(Compiler)) // Clang names this one when the user names none.
-    erase(All, Target::parse(OffloadArchToString(OffloadArch::CudaDefault)));
-  llvm::sort(All);
-  return All;
-}
-
-/// Its number is 0 on the host pass.
-Target parsedArch(const CompilerInstance &Compiler) {
-  return Target::parse(Compiler.getTargetOpts().CPU).value_or(Target{0});
-}
-
 /// The newest, although Clang's own command for several is parsed for the first.
 Target defaultArch(const CompilerInstance &Compiler) {
-  std::vector<Target> All = namedArchs(Compiler);
+  if (!remarkIn(Compiler, Remark::Arch).empty())
+    return parsedArch(Compiler);
+  auto All = to_vector_of<Target>(make_first_range(namedArchs(Compiler)));
   if (Compiler.getLangOpts().CUDAIsDevice &&
       Compiler.getTargetOpts().CPU != OffloadArchToString(OffloadArch::CudaDefault))
     All.push_back(parsedArch(Compiler));
@@ -313,8 +335,14 @@ std::string mainFileOf(const CompilerInstance &Compiler) {
 
 DeviceSide deviceSideOf(const ErrorFilter &Parsed) {
   // An error anywhere can hide a launch, and with it an instantiation that the edit would break.
-  return {Parsed.Compiler.getASTContext(), parsedArch(Parsed.Compiler).Number, Parsed.Errors,
-          Parsed.isDamaged() ? "Clang cannot parse all of this file and its headers" : ""};
+  const Target Arch = parsedArch(Parsed.Compiler);
+  return {.Context = Parsed.Compiler.getASTContext(),
+          .Arch = Arch.Number,
+          .ArchName = Arch.name(),
+          .Machine = Target::parse(remarkIn(Parsed.Compiler, Remark::Machine)).value_or(Arch).Number,
+          .RestrictParameters = !remarkIn(Parsed.Compiler, Remark::Restrict).empty(),
+          .Errors = Parsed.Errors,
+          .Doubt = Parsed.isDamaged() ? "Clang cannot parse all of this file and its headers" : ""};
 }
 
 /// What other builds of the main file have to do with its edits.
@@ -326,8 +354,8 @@ void addOtherBuilds(CompilerInstance &Compiler, DeviceSide &Unit) {
     if (Includers Near = Includers::beside(File); const Command *Other = Near.of(File))
       Unit.Doubt = includedBy(*Other);
   }
-  std::vector<Target> Others = namedArchs(Compiler);
-  erase(Others, Target{Unit.Arch});
+  auto Others = to_vector_of<Target>(make_first_range(namedArchs(Compiler)));
+  erase(Others, parsedArch(Compiler));
   if (!Others.empty() && hasTestedArch(Compiler.getPreprocessor()))
     Unit.ForOtherArchs = [&Compiler, Others](DeviceSideUse Use) {
       for (const Target &Arch : Others)
@@ -372,6 +400,14 @@ std::vector<Edit> layOut(const std::string &File, StringRef Text, ArrayRef<Edit>
 
 std::string flagFor(Remark Kind, StringRef Text) {
   return formatv("-D{0}={1}", macroFor(Kind), json::Value(asUtf8(Text)));
+}
+
+std::vector<std::string> flagsFor(const Toolkit &Tools, const Target &Arch) {
+  std::string Lines;
+  for (const Target &Each : Tools.targets())
+    Lines += Each.name() + " " + join(Tools.macrosOf(Each), " ") + "\n";
+  return {flagFor(Remark::Arch, Arch.name()), flagFor(Remark::Machine, Tools.codeFor(Arch).Machine.name()),
+          flagFor(Remark::Targets, Lines), flagFor(Remark::Restrict, Tools.RestrictsParameters ? "yes" : "")};
 }
 
 std::string installedDeclarations(StringRef Prefix) {

@@ -2,9 +2,7 @@
 // A Clang plugin joins each parse. It keeps the function bodies that clangd would skip, and notes Clang's errors.
 #pragma once
 
-#include "llvm/ADT/StringRef.h"
-
-#include <string>
+#include "tool/project/Toolkit.h"
 
 namespace memlift {
 
@@ -23,8 +21,14 @@ enum class Remark {
   Doubt,      ///< Why the file's edits cannot be trusted.
   Prologue,   ///< What precedes this header in a file that includes it.
   Includer,   ///< That file.
+  Arch,       ///< The target that is parsed. Clang's own flag cannot name a family.
+  Machine,    ///< What the build compiles that one for.
+  Targets,    ///< The build's, a line each: the name, then its own macros.
+  Restrict,   ///< Not empty under `--restrict`.
 };
 
 std::string flagFor(Remark Kind, llvm::StringRef Text);
+/// The remarks on what the build's compiler does, for a command that parses Arch.
+std::vector<std::string> flagsFor(const Toolkit &Tools, const Target &Arch);
 
 } // namespace memlift

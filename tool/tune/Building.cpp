@@ -62,7 +62,7 @@ void Builder::buildNew() {
 
 void Builder::buildBatch(size_t UnitIndex, ArrayRef<Member> Batch, Lane &Place) {
   if (!Place.Bench)
-    if (Error Failure = Workbench::open(Place.Parsed, Work.Base.Sources, {.OldestTarget = false}).moveInto(Place.Bench))
+    if (Error Failure = Workbench::open(Place.Parsed, Work.Base.Sources, {.OtherTargets = false}).moveInto(Place.Bench))
       return fail(Batch, toString(std::move(Failure)));
 
   Survey Mixed{.Units = {Place.Parsed}};

@@ -106,7 +106,8 @@ Expected<std::vector<gpu::BundledFile>> bundleVariants(Campaign &Work) {
   size_t Entries = 0;
   for (const auto &[Index, Original] : Work.Originals) {
     const Unit &Parsed = Work.Base.Units[Index];
-    gpu::BundledFile File{shownPath(Parsed.Build.File), {{Parsed.Arch.Number, Original, Original}}};
+    gpu::BundledFile File{shownPath(Parsed.Build.File),
+                          {{Parsed.Arch.Number, Original, Original, Parsed.mainCode().Machine}}};
     GivenLaunches Lines = cantFail(readGivenLaunches(*Parsed.Catalogue)); // Or nothing was built.
     Pairing Pairs(*Parsed.Catalogue, File.Builds);
     for (const PairedKernel &Paired : Pairs.Kernels) {

@@ -12,8 +12,6 @@ namespace {
 
 using Outcome = gpu::LaunchResult::Outcome;
 
-/// Starting a kernel takes a few microseconds, and events resolve about one.
-constexpr double ShortestMicroseconds = 20;
 /// A launch this much shorter than another of the same kernel is there for the check.
 constexpr double ShortestShare = 1.0 / 50;
 constexpr double SmallestDifference = 0.01;
@@ -41,7 +39,8 @@ struct Evidence {
     for (const gpu::LaunchResult &Each : Entry.Launches) {
       auto Time = Original.find(Each.Launch);
       bool Ran = Time != Original.end();
-      Rows.push_back({&Each, Ran, Ran && Time->second >= std::max(ShortestMicroseconds, Most * ShortestShare)});
+      Rows.push_back(
+          {&Each, Ran, Ran && Time->second >= std::max(gpu::ShortestTellingMicroseconds, Most * ShortestShare)});
     }
   }
 };
@@ -108,7 +107,7 @@ void explainNoTime(Subject &Kernel, const Evidence &Seen, const gpu::LaunchResul
     Kernel.Result = Speed::TooSmall;
     Kernel.Reason = formatv("its longest launch takes {0:F1} us, and under {1:F0} us a time means nothing; add a "
                             "'// memlift-launch:' line with the sizes that your program uses",
-                            Seen.Longest, ShortestMicroseconds);
+                            Seen.Longest, gpu::ShortestTellingMicroseconds);
   }
 }
 

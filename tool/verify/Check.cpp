@@ -99,6 +99,8 @@ public:
       if (Result.OriginalMicroseconds > Longest && Result.RewrittenMicroseconds > 0) {
         Longest = *Result.OriginalMicroseconds;
         Report.Speedup = Longest / *Result.RewrittenMicroseconds;
+        Report.Speed = Result.Speed;
+        Report.TimedOn = Result.TimedOn;
       }
     }
   }
@@ -111,6 +113,7 @@ public:
 
   KernelVerdict verdict() const {
     KernelVerdict Result = Report;
+    Result.OrderMatters = OrderMatters;
     const std::optional<Outcome> Cause = Wrong ? Wrong : Doubt ? Doubt : shortfall();
     Result.Result = Wrong ? Verdict::Wrong : Cause ? Verdict::Unchecked : Verdict::Same;
     if (Cause) {
@@ -415,7 +418,7 @@ Expected<std::vector<KernelVerdict>> check(const Comparison &Versions, DeviceCho
   Expected<std::unique_ptr<FileCheck>> File = checkOnCpu(Versions);
   if (!File)
     return File.takeError();
-  if (GpuDevice Gpu(Versions); UseGpu)
+  if (GpuDevice Gpu(Versions, Device == DeviceChoice::Gpu); UseGpu)
     if (Error Failure = (*File)->runOnGpu(Gpu))
       return Failure;
   return (*File)->verdicts(&KernelCheck::verdict);

@@ -35,7 +35,8 @@ struct RewrittenSite {
 struct Comparison {
   std::string File; ///< The translation unit, for messages.
   std::shared_ptr<const KernelCatalogue> Kernels;
-  std::vector<BuildPair> Builds; ///< The main architecture first, then any other, such as the build's oldest.
+  std::vector<BuildPair> Builds; ///< The main architecture first, then each other whose PTX differs.
+  std::vector<BuildPair> Twins;  ///< The build's remaining targets, whose cubins only a GPU tells apart.
   /// The kernels that hold these sites are compared. With no site, as under `--against`, every kernel is.
   std::vector<RewrittenSite> Sites;
   std::string OnlyKernel;      ///< As `--kernel`.
@@ -72,6 +73,9 @@ struct KernelVerdict {
   unsigned BlockThreads = 0;         ///< From a launch site, launch line, launch bounds or inference; 0 if unknown.
   unsigned DynamicShared = 0;        ///< Likewise.
   std::optional<double> Speedup;     ///< Measured on a GPU, on the longest launch.
+  std::string Speed;                 ///< The runner's word for it, if that launch is long enough to mean something.
+  Target TimedOn;                    ///< The target whose code that was.
+  bool OrderMatters = false;         ///< On some launch, the original's result depends on the order of its threads.
   std::optional<ConflictCount> Conflicts; ///< For a padded kernel, on the longest launch that was the same.
 };
 

@@ -330,7 +330,7 @@ Outcome CpuDevice::compareLaunch(const Job &Work, const PreparedLaunch &Given) c
     return Main;
   for (const PairedKernel::Versions &Entries : drop_begin(Work.Subject->Builds)) {
     Outcome Other = Decide(Entries);
-    Other.Reason = formatv("built for sm_{0}, {1}", Versions.Builds[Entries.Build].Arch, Other.Reason);
+    Other.Reason = formatv("built for {0}, {1}", Versions.Builds[Entries.Build].target().name(), Other.Reason);
     if (Other.What == Outcome::Kind::Wrong || Other.What == Outcome::Kind::Unmodelled)
       return Other;
     // A launch may be one that an older architecture cannot run at all, which is no doubt about the rewrite.

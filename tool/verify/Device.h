@@ -34,6 +34,8 @@ struct Outcome {
   std::vector<cpu::MemoryUse> Uses; ///< By the rewrite, in the main build.
   uint64_t Steps = 0;               ///< Of the original, on the CPU.
   std::optional<double> OriginalMicroseconds, RewrittenMicroseconds;
+  std::string Speed; ///< As KernelVerdict::Speed.
+  Target TimedOn;
 };
 
 class Device {
@@ -67,12 +69,14 @@ private:
 
 class GpuDevice final : public Device {
 public:
-  explicit GpuDevice(const Comparison &Versions) : Versions(Versions) {}
+  /// Unless it is Required, a GPU that cannot be had, as when another program holds it, only skips the launches.
+  explicit GpuDevice(const Comparison &Versions, bool Required = false) : Versions(Versions), Required(Required) {}
   llvm::Expected<std::vector<std::vector<Outcome>>> compare(llvm::ArrayRef<Job> Jobs) override;
   gpu::BundledFile bundle(llvm::ArrayRef<Job> Jobs) const;
 
 private:
   const Comparison &Versions;
+  bool Required;
 };
 
 /// The outcome of a launch on which the original had this fault.

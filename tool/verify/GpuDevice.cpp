@@ -1,14 +1,30 @@
 #include "tool/verify/Device.h"
 
+#include "tool/verify/gpu/Results.h"
+
 #include "llvm/ADT/ScopeExit.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 
 using namespace llvm;
 
 namespace memlift::checking {
 
+static Outcome outcomeOf(const gpu::LaunchResult &Result) {
+  using enum gpu::LaunchResult::Outcome;
+  return {.What = Result.What == Same    ? Outcome::Kind::Same
+                  : Result.What == Wrong ? Outcome::Kind::Wrong
+                                         : Outcome::Kind::Inconclusive,
+          .Reason = "on the GPU, " + Result.Reason,
+          .OriginalMicroseconds = Result.OriginalMicroseconds,
+          .RewrittenMicroseconds = Result.RewrittenMicroseconds,
+          .Speed = Result.OriginalMicroseconds >= gpu::ShortestTellingMicroseconds ? Result.Speed : "",
+          .TimedOn = Target::parse(StringRef(Result.Code).split(' ').first).value_or(Target())};
+}
+
 gpu::BundledFile GpuDevice::bundle(ArrayRef<Job> Jobs) const {
   gpu::BundledFile File{Versions.File, Versions.Builds};
+  append_range(File.Builds, Versions.Twins);
   for (const Job &Work : Jobs) {
     gpu::BundledKernel &Made = File.Kernels.emplace_back();
     Made.Name = displayName(Work.Subject->Source->Symbol);
@@ -35,24 +51,26 @@ Expected<std::vector<std::vector<Outcome>>> GpuDevice::compare(ArrayRef<Job> Job
   const scope_exit Remove([&] { std::ignore = sys::fs::remove_directories(Directory); });
   if (Error Failure = gpu::writeBundle(Directory, File))
     return Failure;
-  Expected<std::vector<gpu::LaunchResult>> Results = gpu::runBundle(Directory);
-  if (!Results)
-    return Results.takeError();
+  Expected<gpu::Results> Found = gpu::runBundle(Directory);
+  if (!Found)
+    return Found.takeError();
+  if (!Found->Errors.empty()) {
+    const std::string Why = join(Found->Errors, "; ") + "; --device=cpu leaves the GPU out";
+    if (Required || !Found->Device.empty())
+      return createStringError(Why);
+    for (const auto &[Work, Into] : zip(Jobs, Outcomes))
+      if (!Work.Launches.empty())
+        Into.push_back({Outcome::Kind::Inconclusive, "on the GPU, " + Why});
+    return Outcomes;
+  }
 
-  ArrayRef<gpu::LaunchResult> Remaining = *Results;
+  ArrayRef<gpu::KernelResult> Remaining = Found->Kernels;
   for (const auto &[Work, Into] : zip(Jobs, Outcomes)) {
-    if (Remaining.size() < Work.Launches.size())
+    if (Work.Launches.empty())
+      continue;
+    if (Remaining.empty() || Remaining.front().Launches.size() != Work.Launches.size())
       return createStringError("the GPU runner gave fewer results than it had launches");
-    for (const gpu::LaunchResult &Result : Remaining.take_front(Work.Launches.size())) {
-      using enum gpu::LaunchResult::Outcome;
-      Into.push_back({.What = Result.What == Same    ? Outcome::Kind::Same
-                              : Result.What == Wrong ? Outcome::Kind::Wrong
-                                                     : Outcome::Kind::Inconclusive,
-                      .Reason = "on the GPU, " + Result.Reason,
-                      .OriginalMicroseconds = Result.OriginalMicroseconds,
-                      .RewrittenMicroseconds = Result.RewrittenMicroseconds});
-    }
-    Remaining = Remaining.drop_front(Work.Launches.size());
+    append_range(Into, map_range(Remaining.consume_front().Launches, outcomeOf));
   }
   return Outcomes;
 }

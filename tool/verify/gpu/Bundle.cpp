@@ -1,15 +1,17 @@
 #include "tool/verify/gpu/Bundle.h"
+#include "tool/verify/gpu/Document.h"
 #include "tool/verify/gpu/Driver.h"
 #include "tool/verify/gpu/Manifest.h"
 #include "tool/verify/gpu/Results.h"
 
-#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Program.h"
+
+#include <mutex>
 
 using namespace llvm;
 namespace fs = sys::fs;
@@ -23,7 +25,7 @@ static Error checked(StringRef Path, std::error_code Code) {
 static bool holdsBundle(StringRef Directory) {
   // Other tools write a bundle.json too.
   auto Text = MemoryBuffer::getFile(pathIn(Directory, ManifestName));
-  std::optional<json::Value> Body = Text ? expectedToOptional(json::parse((*Text)->getBuffer())) : std::nullopt;
+  std::optional<json::Value> Body = Text ? expectedToOptional(parseJson((*Text)->getBuffer())) : std::nullopt;
   return Body && Body->getAsObject() && Body->getAsObject()->getString("format") == FormatName;
 }
 
@@ -58,22 +60,17 @@ Error writeBundle(StringRef Directory, ArrayRef<BundledFile> Files, const json::
   return checked(Run, fs::setPermissions(Run, fs::owner_all | fs::all_read | fs::all_exe));
 }
 
-Expected<std::vector<LaunchResult>> runBundle(StringRef Directory) {
+Expected<Results> runBundle(StringRef Directory) {
+  // Two runners would spoil each other's times, and a GPU in exclusive mode refuses the second.
+  static std::mutex Turn;
+  const std::lock_guard Held(Turn);
   std::string Run = pathIn(Directory, RunName), ResultsPath = pathIn(Directory, ResultsName), Why;
   MEMLIFT_TRY(checked(ResultsPath, fs::remove(ResultsPath)));
   // The runner puts its errors in the results too, so nothing is lost with its output.
   int Status = sys::ExecuteAndWait(Run, {Run}, std::nullopt, {"", "", ""}, 0, 0, &Why);
   if (!fs::exists(ResultsPath))
     return createStringError(formatv("'{0}' ended with status {1} and left no results. {2}", Run, Status, Why));
-  Expected<Results> Found = readResults(ResultsPath);
-  if (!Found)
-    return Found.takeError();
-  if (!Found->Errors.empty())
-    return createStringError(join(Found->Errors, "; "));
-  std::vector<LaunchResult> Launches;
-  for (const KernelResult &Kernel : Found->Kernels)
-    append_range(Launches, Kernel.Launches);
-  return Launches;
+  return readResults(ResultsPath);
 }
 
 } // namespace memlift::gpu

@@ -64,6 +64,11 @@ struct LaunchResult {
   bool Multicast = false;      ///< The launch asks for a multicast address.
 };
 
+/// Starting a kernel takes a few microseconds, and events resolve about one. A shorter launch says nothing of speed.
+constexpr double ShortestTellingMicroseconds = 20;
+
+struct Results;
+
 /// Whether a driver loads and reports a device.
 bool gpuPresent();
 
@@ -72,7 +77,7 @@ bool gpuPresent();
 llvm::Error writeBundle(llvm::StringRef Directory, llvm::ArrayRef<BundledFile> Files,
                         const llvm::json::Value *Tuning = nullptr);
 
-/// Runs `Directory/run` quietly and reads the results that it leaves, in the order of the launches.
-llvm::Expected<std::vector<LaunchResult>> runBundle(llvm::StringRef Directory);
+/// Runs `Directory/run` quietly and reads the results that it leaves. Callers on several threads take turns.
+llvm::Expected<Results> runBundle(llvm::StringRef Directory);
 
 } // namespace memlift::gpu

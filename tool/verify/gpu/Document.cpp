@@ -11,6 +11,24 @@ constexpr int NewestVersion = 2;
 
 json::Value jsonText(StringRef Text) { return json::isUTF8(Text) ? Text.str() : json::fixUTF8(Text); }
 
+Expected<json::Value> parseJson(StringRef Text) {
+  constexpr int MaxDepth = 1000; // LLVM's parser recurses for each level, with no limit.
+  Text.consume_front("\xEF\xBB\xBF");
+  int Depth = 0;
+  bool Quoted = false;
+  for (size_t At = 0; At < Text.size(); ++At) {
+    const char Letter = Text[At];
+    Quoted ^= Letter == '"';
+    if (Quoted)
+      At += Letter == '\\';
+    else
+      Depth += (Letter == '[' || Letter == '{') - (Letter == ']' || Letter == '}');
+    if (Depth > MaxDepth)
+      return createStringError("it is nested too deeply");
+  }
+  return json::parse(Text);
+}
+
 Error writeDocument(StringRef Path, json::Object Body, const json::Value *Tuning) {
   Body.try_emplace("version", Tuning ? 2 : 1);
   if (Tuning)
@@ -25,7 +43,7 @@ Expected<json::Value> readDocument(StringRef Path) {
   auto Text = MemoryBuffer::getFile(Path);
   if (!Text)
     return createFileError(Path, Text.getError());
-  Expected<json::Value> Body = json::parse((*Text)->getBuffer());
+  Expected<json::Value> Body = parseJson((*Text)->getBuffer());
   if (!Body)
     return createFileError(Path, Body.takeError());
   std::optional<int64_t> Version = Body->getAsObject() ? Body->getAsObject()->getInteger("version") : std::nullopt;

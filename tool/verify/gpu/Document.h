@@ -8,6 +8,9 @@ namespace memlift::gpu {
 /// A file name can hold any bytes, and JSON only UTF-8.
 llvm::json::Value jsonText(llvm::StringRef Text);
 
+/// For text from a file, which may start with a byte order mark and may nest deeper than the stack allows.
+llvm::Expected<llvm::json::Value> parseJson(llvm::StringRef Text);
+
 /// Replaces the file in one step. Its version is 1, which earlier releases open, unless it has Tuning or Body
 /// holds another.
 llvm::Error writeDocument(llvm::StringRef Path, llvm::json::Object Body, const llvm::json::Value *Tuning);

@@ -21,6 +21,7 @@ enum DriverConstant {
   MulticastRecommendedGranule = 1,
   FunctionStaticSharedBytes = 1,
   FunctionMaxDynamicSharedBytes = 8,
+  FunctionAllowsLargeClusters = 14,
   ErrorNotFound = 500,
 };
 

@@ -43,8 +43,11 @@ class Writer {
 public:
   json::Value file(const BundledFile &File) {
     auto BuildJson = [&](const BuildPair &Pair) -> json::Value {
-      return json::Object{
+      json::Object Fields{
           {"arch", Pair.Arch}, {"original", build(Pair.Original)}, {"rewritten", build(Pair.Rewritten)}};
+      if (Pair.machine() != Pair.target())
+        Fields["machine"] = Pair.machine().name();
+      return Fields;
     };
     auto KernelJson = [&](const BundledKernel &Kernel) -> json::Value {
       json::Object Fields{{"name", jsonText(Kernel.Name)},
@@ -159,6 +162,11 @@ public:
     return true;
   }
 
+  bool read(std::optional<Target> &Out) const {
+    std::string Name;
+    return !exists() || (read(Name) && require((Out = Target::parse(Name)).has_value(), "expected an architecture"));
+  }
+
   template <typename T> bool readDataFile(T &Out) const {
     std::string Name;
     if (!read(Name))
@@ -258,8 +266,8 @@ bool readFile(const Node &Item, std::vector<StoredKernel> &Out) {
   auto Builds = std::make_shared<std::vector<BuildPair>>();
   auto ReadPair = [&](const Node &Entry) {
     BuildPair &Pair = Builds->emplace_back();
-    return Entry["arch"].read(Pair.Arch) && readBuild(Entry["original"], Pair.Original) &&
-           readBuild(Entry["rewritten"], Pair.Rewritten);
+    return Entry["arch"].read(Pair.Arch) && Entry["machine"].read(Pair.Machine) &&
+           readBuild(Entry["original"], Pair.Original) && readBuild(Entry["rewritten"], Pair.Rewritten);
   };
   auto ReadKernel = [&](const Node &Entry) {
     StoredKernel &Kernel = Out.emplace_back();

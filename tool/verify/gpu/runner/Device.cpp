@@ -67,6 +67,8 @@ LoadedKernel::~LoadedKernel() {
 Error LoadedKernel::load(const Build &Code, bool FromCubin, const std::string &Symbol, ArrayRef<Variable> Given) {
   MEMLIFT_TRY(Cuda.LoadModule(&Module, (FromCubin ? Code.Cubin : Code.Ptx).c_str()));
   MEMLIFT_TRY(Cuda.GetFunction(&Function, Module, Symbol.c_str()));
+  // Host code has to allow a cluster of more than 8 blocks. A GPU or driver that has no clusters refuses, harmlessly.
+  Cuda.SetFunctionAttribute.Function(Function, FunctionAllowsLargeClusters, 1);
   for (const std::string &Mangled : variableSymbols(Code.Ptx)) {
     DeviceAddress Address = 0;
     size_t Size = 0;

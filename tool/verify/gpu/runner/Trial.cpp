@@ -1,6 +1,7 @@
 #include "tool/verify/gpu/runner/Trial.h"
 
 #include "rules/Occupancy.h"
+#include "tool/verify/gpu/runner/Flush.h"
 #include "tool/verify/gpu/runner/Timing.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -26,24 +27,23 @@ constexpr unsigned ControlRuns = 9;
 struct Image {
   const BuildPair *Pair;
   bool Cubin;
-  std::string name() const { return formatv("sm_{0} {1}", Pair->Arch, Cubin ? "cubin" : "PTX"); }
+  Target target() const { return Cubin ? Pair->machine() : Pair->target(); }
+  std::string name() const { return target().name() + (Cubin ? " cubin" : " PTX"); }
 };
 
-/// Best first. A cubin runs on its own major version, and the driver compiles PTX for any later GPU. Only the main
-/// build may cross a major version: an older one could be the plain fallback, which the user's program does not run
-/// here.
+/// Best first, as the driver would choose. Only code of the main build's number may cross a major version: an older
+/// one could be the plain fallback, which the user's program does not run here.
 std::vector<Image> suitableImages(ArrayRef<BuildPair> Builds, unsigned Arch) {
   std::vector<Image> Images;
   for (const BuildPair &Pair : Builds) {
-    bool SameMajor = Pair.Arch / 10 == Arch / 10;
-    if (Pair.Arch > Arch || (!SameMajor && &Pair != &Builds.front()))
-      continue;
-    if (SameMajor && !Pair.Original.Cubin.empty() && !Pair.Rewritten.Cubin.empty())
+    bool Native = Pair.machine().cubinRunsOn(Arch);
+    if (Native && !Pair.Original.Cubin.empty() && !Pair.Rewritten.Cubin.empty())
       Images.push_back({&Pair, true});
-    Images.push_back({&Pair, false});
+    if (Pair.target().ptxRunsOn(Arch) && (Native || Pair.Arch == Builds.front().Arch))
+      Images.push_back({&Pair, false});
   }
   sort(Images, [](const Image &A, const Image &B) {
-    return std::tie(A.Pair->Arch, A.Cubin) > std::tie(B.Pair->Arch, B.Cubin);
+    return std::tuple(A.Cubin, A.target(), A.Pair->Arch) > std::tuple(B.Cubin, B.target(), B.Pair->Arch);
   });
   return Images;
 }
@@ -86,7 +86,8 @@ class Trial {
 public:
   Trial(const Device &Gpu, const StoredKernel &Kernel, const StoredLaunch &Given, ArrayRef<std::string> Names,
         const StepListener &Announce)
-      : Gpu(Gpu), Cuda(Gpu.Cuda), Kernel(Kernel), Given(Given), Names(Names), Announce(Announce), Memory(Cuda, Given) {}
+      : Gpu(Gpu), Cuda(Gpu.Cuda), Kernel(Kernel), Given(Given), Names(Names), Announce(Announce), Memory(Cuda, Given),
+        Flush(Gpu) {}
 
   Expected<std::vector<LaunchResult>> run(double TimeLimit) {
     LaunchResult Compared;
@@ -100,7 +101,10 @@ public:
       return std::vector{conclude(Outcome::Skipped, "a kernel after 'then' " + Stray)};
 
     step(Outcome::Same, "setting up the timing");
-    MEMLIFT_TRY(Memory.allocate(flushBytes()).moveInto(FlushBuffer));
+    MEMLIFT_TRY(Flush.prepare(Memory));
+    if (!Flush.leavesClean())
+      Compared.Reason += StringRef(Compared.Reason.empty() ? "" : "; ").str() +
+                         "the driver compiles no PTX, so the flush left L2 dirty, which adds to both times";
     std::vector<LaunchResult> Results(Names.size(), Compared);
     for (auto [Each, Name] : zip_equal(Results, Names))
       Each.Variant = Name;
@@ -146,12 +150,11 @@ private:
       return conclude(Outcome::Skipped,
                       "only the fallback for a null multicast address ran, and gave the same bytes: " +
                           Memory.NoMulticast);
-    unsigned MainArch = Kernel.Builds->front().Arch;
-    return conclude(Outcome::Same, Chosen.Pair->Arch >= MainArch
+    const BuildPair &Main = Kernel.Builds->front();
+    return conclude(Outcome::Same, Chosen.Pair == &Main
                                        ? ""
-                                       : formatv("the sm_{0} build does not run here, so this is the sm_{1} build",
-                                                 MainArch, Chosen.Pair->Arch)
-                                             .str());
+                                       : "the " + Main.machine().name() + " build does not run here, so this is the " +
+                                             Chosen.target().name() + " build");
   }
 
   LaunchResult conclude(Outcome What, const Twine &Reason, StringRef Variant = "") const {
@@ -173,8 +176,6 @@ private:
     step(Outcome::Skipped, "loading the code", Each.Name);
     return loadRewrite(Each.Name, *Each.Code, Each.Symbol);
   }
-
-  size_t flushBytes() const { return std::max<size_t>(2 * Gpu.L2Bytes, 1); }
 
   Error loadOriginal(Version &Into) const {
     return Into.load(Chosen.Pair->Original, Chosen.Cubin, Kernel.OriginalSymbol, Given.Variables);
@@ -292,8 +293,7 @@ private:
     MEMLIFT_TRY(prepare(Version));
     for (const LoadedKernel &Next : Followers)
       MEMLIFT_TRY(Next.resetVariables());
-    // Besides emptying L2, this keeps the GPU busy while the host queues the launch, so its latency is not timed.
-    MEMLIFT_TRY(Cuda.Fill(FlushBuffer, 0, flushBytes()));
+    MEMLIFT_TRY(Flush.enqueue());
     MEMLIFT_TRY(Cuda.RecordEvent(Gpu.Start, nullptr));
     MEMLIFT_TRY(launch(Version));
     MEMLIFT_TRY(launchFollowers());
@@ -311,13 +311,13 @@ private:
   ArrayRef<std::string> Names;
   const StepListener &Announce;
   LaunchMemory Memory;
+  CacheFlush Flush;
   Image Chosen{};
   std::string Code; ///< Its name, once it has loaded.
   std::optional<Version> Original;
   std::deque<Version> Rewrites;       ///< As Names.
   std::deque<LoadedKernel> Followers; ///< As Given.Followers.
   bool OptIn = false;
-  DeviceAddress FlushBuffer = 0;
 };
 
 } // namespace

@@ -4,6 +4,7 @@
 //   DOUBLE_ARCH=86             the GPU's architecture (default 90); 0 for no GPU
 //   DOUBLE_MULTICAST=4         that many GPUs, which have multicast (default: one, which has not)
 //   DOUBLE_REFUSE=cubin,ptx    kinds of image that it will not load
+//   DOUBLE_EXCLUSIVE=FILE      only the process that can lock FILE gets a context, as in exclusive mode
 //   DOUBLE_CRASH=TEXT          kills the process at a launch of a kernel whose name holds TEXT
 //   DOUBLE_ORIGINAL_US=1,2,…   the times of the original's runs, in a cycle (default 100)
 //   DOUBLE_REWRITTEN_US=1,2,…  likewise for a module that was loaded while a different one was
@@ -20,7 +21,9 @@
 #include <csignal>
 #include <cstring>
 #include <deque>
+#include <fcntl.h>
 #include <list>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <cuda.h>
@@ -36,6 +39,7 @@ struct CUfunc_st {
   int MaxDynamicShared;
   StringRef Behaviour; ///< Its times, or how it fails.
   size_t TimedRuns = 0;
+  bool AllowsLargeClusters = false;
 };
 
 struct CUmod_st {
@@ -56,6 +60,8 @@ namespace {
 
 /// So small that a launch meant to fill a real GPU does not fit, instead of running for hours.
 constexpr size_t MemoryBytes = 1 << 20, L2Bytes = 4 << 10;
+constexpr double WriteBackMicroseconds = 30;
+constexpr unsigned PortableCluster = 8;
 constexpr int DefaultShared = 48 << 10, OptInShared = 99 << 10;
 
 StringRef setting(const char *Name, const char *Default = "") {
@@ -91,7 +97,8 @@ struct {
   CUdeviceptr NextAddress = 0x7a5e'0000'0000;
   std::list<CUmod_st> Modules;
   std::deque<CUevent_st> Events;
-  bool BetweenEvents = false, L2Flushed = false;
+  bool BetweenEvents = false;
+  enum { Warm, Dirty, Clean } L2 = Warm;
   double Clock = 0;
   uint64_t Runs = 0, TimedRuns = 0;
 } Gpu; // NOLINT(bugprone-throwing-static-initialization)
@@ -186,8 +193,12 @@ CUresult execute(const CUfunc_st &Function, Launch Given, void **Arguments) {
                                             : CUDA_ERROR_LAUNCH_FAILED;
     return CUDA_SUCCESS;
   }
-  for (auto [Base, Data] : zip_equal(Reached, Run.Buffers))
-    Gpu.Memory[Base] = Data;
+  size_t ReadOnly = 0;
+  for (auto [Base, Data, Touched] : zip_equal(Reached, Run.Buffers, Run.Touched))
+    if (std::exchange(Gpu.Memory[Base], Data) == Data)
+      ReadOnly += count(Touched, true);
+  if (Gpu.L2 == Gpu.Dirty)
+    Gpu.L2 = ReadOnly >= L2Bytes ? Gpu.Clean : Gpu.Warm;
   for (const auto &[Name, Address] : Module.Variables)
     for (const Variable &Value : Run.Variables)
       if (Value.Name == Name)
@@ -210,9 +221,10 @@ CUresult cuGetErrorName(CUresult Status, const char **Name) {
     Code, #Code                                                                                                        \
   }
   static const std::map<CUresult, const char *> Names = {
-      NAMED(CUDA_ERROR_INVALID_VALUE),      NAMED(CUDA_ERROR_OUT_OF_MEMORY),     NAMED(CUDA_ERROR_NO_DEVICE),
-      NAMED(CUDA_ERROR_INVALID_IMAGE),      NAMED(CUDA_ERROR_NO_BINARY_FOR_GPU), NAMED(CUDA_ERROR_ILLEGAL_ADDRESS),
-      NAMED(CUDA_ERROR_MISALIGNED_ADDRESS), NAMED(CUDA_ERROR_LAUNCH_FAILED),     NAMED(CUDA_ERROR_NOT_FOUND)};
+      NAMED(CUDA_ERROR_INVALID_VALUE),      NAMED(CUDA_ERROR_OUT_OF_MEMORY),       NAMED(CUDA_ERROR_NO_DEVICE),
+      NAMED(CUDA_ERROR_INVALID_IMAGE),      NAMED(CUDA_ERROR_NO_BINARY_FOR_GPU),   NAMED(CUDA_ERROR_ILLEGAL_ADDRESS),
+      NAMED(CUDA_ERROR_MISALIGNED_ADDRESS), NAMED(CUDA_ERROR_LAUNCH_FAILED),       NAMED(CUDA_ERROR_NOT_FOUND),
+      NAMED(CUDA_ERROR_DEVICE_UNAVAILABLE), NAMED(CUDA_ERROR_INVALID_CLUSTER_SIZE)};
   *Name = Names.contains(Status) ? Names.at(Status) : nullptr;
   return *Name ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
@@ -255,6 +267,9 @@ CUresult cuDeviceGetAttribute(int *Value, CUdevice_attribute Attribute, CUdevice
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *Context, CUdevice) {
   *Context = &Gpu.Context;
+  if (StringRef File = setting("DOUBLE_EXCLUSIVE");
+      !File.empty() && flock(open(File.str().c_str(), O_RDONLY | O_CREAT, 0600), LOCK_EX | LOCK_NB))
+    return CUDA_ERROR_DEVICE_UNAVAILABLE;
   return Gpu.Initialised ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED;
 }
 
@@ -278,7 +293,8 @@ CUresult cuModuleLoadData(CUmodule *Module, const void *Data) {
   std::optional<test::Image> Code = test::readImage(static_cast<const char *>(Data));
   if (!Code || setting("DOUBLE_REFUSE").contains(Code->IsCubin ? "cubin" : "ptx"))
     return CUDA_ERROR_INVALID_IMAGE;
-  if (Code->Arch > architecture() || (Code->IsCubin && Code->Arch / 10 != architecture() / 10))
+  if (Code->Arch > architecture() || (Code->Suffix == "a" && Code->Arch != architecture()) ||
+      ((Code->IsCubin || Code->Suffix == "f") && Code->Arch / 10 != architecture() / 10))
     return CUDA_ERROR_NO_BINARY_FOR_GPU;
   bool Rewritten = !Gpu.Modules.empty() && Gpu.Modules.front().Code.Ptx != Code->Ptx;
   CUmod_st &Loaded = Gpu.Modules.emplace_back(CUmod_st{std::move(*Code)});
@@ -321,6 +337,10 @@ CUresult cuFuncGetAttribute(int *Value, CUfunction_attribute Attribute, CUfuncti
 }
 
 CUresult cuFuncSetAttribute(CUfunction Function, CUfunction_attribute Attribute, int Value) {
+  if (Attribute == CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED && architecture() >= 90) {
+    Function->AllowsLargeClusters = Value;
+    return Gpu.Status;
+  }
   if (Attribute != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES ||
       Value + Function->Owner->Code.Kernels.at(Function->Name).StaticSharedBytes > OptInShared)
     return CUDA_ERROR_INVALID_VALUE;
@@ -415,13 +435,14 @@ CUresult cuMemcpyDtoH(void *To, CUdeviceptr From, size_t Size) {
 
 CUresult cuMemcpyDtoD(CUdeviceptr To, CUdeviceptr From, size_t Size) {
   Bytes Staged(Size);
-  Gpu.L2Flushed = false;
+  Gpu.L2 = Gpu.Warm;
   CUresult Status = cuMemcpyDtoH(Staged.data(), From, Size);
   return Status ? Status : cuMemcpyHtoD(To, Staged.data(), Size);
 }
 
 CUresult cuMemsetD8(CUdeviceptr To, unsigned char Value, size_t Size) {
-  Gpu.L2Flushed |= Size >= L2Bytes;
+  if (Size >= L2Bytes)
+    Gpu.L2 = Gpu.Dirty;
   return withMemory(To, Size, [&](uint8_t *Data) { std::memset(Data, Value, Size); });
 }
 
@@ -431,6 +452,9 @@ CUresult cuLaunchKernel(CUfunction Function, unsigned GridX, unsigned GridY, uns
     return Gpu.Status;
   if (Extra || Shared > unsigned(Function->MaxDynamicShared))
     return CUDA_ERROR_INVALID_VALUE;
+  if (Function->Owner->Code.Kernels.at(Function->Name).Cluster.volume() > PortableCluster &&
+      !Function->AllowsLargeClusters)
+    return CUDA_ERROR_INVALID_CLUSTER_SIZE;
   if (StringRef Victim = setting("DOUBLE_CRASH"); !Victim.empty() && StringRef(Function->Name).contains(Victim))
     std::raise(SIGKILL);
   if (Function->Behaviour == "fault" || Function->Behaviour == "hang") {
@@ -438,13 +462,14 @@ CUresult cuLaunchKernel(CUfunction Function, unsigned GridX, unsigned GridY, uns
     Gpu.PendingFault = CUDA_ERROR_ILLEGAL_ADDRESS;
     return CUDA_SUCCESS;
   }
-  double CacheFactor = std::exchange(Gpu.L2Flushed, false) ? 1 : 0.5;
   if (!Gpu.BetweenEvents)
     return execute(*Function, {"", {GridX, GridY, GridZ}, {BlockX, BlockY, BlockZ}, Shared}, Arguments);
   // There are hundreds of timed runs and nothing reads their output, so they only move the clock.
   SmallVector<StringRef> Times(split(Function->Behaviour, ','));
   double Drift = 1 + number(setting("DOUBLE_DRIFT", "0")) * Gpu.TimedRuns++;
-  Gpu.Clock += number(Times[Function->TimedRuns++ % Times.size()]) * Drift * CacheFactor;
+  auto Cache = std::exchange(Gpu.L2, Gpu.Warm);
+  Gpu.Clock += number(Times[Function->TimedRuns++ % Times.size()]) * Drift * (Cache == Gpu.Warm ? 0.5 : 1) +
+               (Cache == Gpu.Dirty ? WriteBackMicroseconds : 0);
   return CUDA_SUCCESS;
 }
 

@@ -29,9 +29,9 @@ std::optional<Image> readImage(const char *Data) {
   std::string Ptx = IsCubin ? ptxInside(Data) : Data;
   std::optional<cpu::Module> Program = expectedToOptional(cpu::Module::parse(Ptx));
   SmallVector<StringRef> Target;
-  if (!Program || !Regex(R"(\.target sm_([0-9]+))").match(Ptx, &Target))
+  if (!Program || !Regex(R"(\.target sm_([0-9]+)([af]?))").match(Ptx, &Target))
     return std::nullopt;
-  Image Code{std::move(*Program), Ptx, IsCubin, std::stoi(Target[1].str())};
+  Image Code{std::move(*Program), Ptx, IsCubin, std::stoi(Target[1].str()), Target[2].str()};
   for (const std::string &Name : Code.Program.kernels())
     Code.Kernels[Name] = *Code.Program.facts(Name);
   return Code;

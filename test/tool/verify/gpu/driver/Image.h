@@ -12,6 +12,7 @@ struct Image {
   std::string Ptx;
   bool IsCubin = false;
   int Arch = 0;
+  std::string Suffix;
   std::map<std::string, cpu::KernelFacts> Kernels;
 };
 
