@@ -12,7 +12,7 @@ void bundle(const Options &Given, const Selection &Files, Report &Done) {
   std::vector<gpu::BundledFile> Bundled;
   size_t Kernels = 0;
   for (BuiltUnit &Pair : buildPairs(Given, Files, Done)) {
-    Given.Checking.applyTo(Pair.Built.Both);
+    Given.Checking.applyTo(Pair.Built, *Pair.Parsed);
     Expected<gpu::BundledFile> File = prepareBundle(Pair.Built.Both);
     if (!File) {
       Done.Trouble.error(Pair.Parsed->Build.File, toString(File.takeError()));

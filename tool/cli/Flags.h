@@ -63,6 +63,7 @@ struct Flags {
                             cl::desc("Exit with 3 if an unchecked rewrite is withheld")};
   cl::list<std::string> Against{"against", cl::sub(Comparers), Ours, cl::value_desc("OTHER"),
                                 cl::desc("Compare with this file, and not with memlift's rewrite")};
+  cl::opt<bool> NoInfer{"no-infer", cl::sub(Comparers), Ours, cl::desc("Run only the launch lines")};
   cl::opt<std::string> Output{"o", cl::sub(Bundle), Ours, cl::value_desc("DIR"), cl::desc("The folder to write")};
   cl::opt<bool> Variants{"variants", cl::sub(Bundle), Ours,
                          cl::desc("Hold each kernel's variants, for `tune --results`")};

@@ -81,7 +81,7 @@ Error readChoices(const Flags &Given, Options &Result) {
                          .Case("cpu", DeviceChoice::Cpu)
                          .Case("gpu", DeviceChoice::Gpu)
                          .Default(std::nullopt),
-                     Given.Kernel, Given.Unsafe};
+                     Given.Kernel, Given.Unsafe, Given.NoInfer ? Inferring::Never : Inferring::Always};
   if (!Result.Checking.Device)
     return createStringError("--device takes auto, cpu or gpu, and not '" + Given.Device + "'");
   if (Given.NoVerify)

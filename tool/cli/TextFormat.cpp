@@ -59,7 +59,8 @@ public:
 
   void verdict(const Assessment &Row, const Options &Given) {
     const KernelVerdict &Check = Row.Check;
-    if (Row.WithheldFor || (Check.Result == Verdict::Same && Check.Notes.empty() && !Check.Inferred))
+    const bool ListsLaunches = Check.Inferred && !Check.LinesSuffice;
+    if (Row.WithheldFor || (Check.Result == Verdict::Same && Check.Notes.empty() && !ListsLaunches))
       return;
     heading(Check.Result == Verdict::Wrong  ? AsError
             : Check.Result == Verdict::Same ? AsRemark
@@ -71,7 +72,7 @@ public:
       if (!Given.Against.empty())
         quote(Cause.Where);
     }
-    if (!Check.Inferred || Check.Launches.empty())
+    if (!ListsLaunches)
       return;
     heading(AsNote, {}, "launches were inferred; to keep or change them, paste these lines into the file:");
     for (const std::string &Launch : Check.Launches)

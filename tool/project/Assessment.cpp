@@ -49,10 +49,25 @@ void addSite(Assessment &Row, const Finding &Site) {
 
 } // namespace
 
+void CheckOptions::applyTo(Versions &Built, const Unit &Parsed) const {
+  Comparison &Both = Built.Both;
+  Both.OnlyKernel = Kernel;
+  Both.AssumeDisjoint = AssumeDisjoint;
+  Both.Infer = Infer;
+  Both.CompileUnoptimised = [&Parsed](const BuildPair &Like) {
+    return compileUnoptimised(Parsed, {Like.target(), Like.machine()});
+  };
+  Both.Registers.clear();
+  for (const Versions::Usage &Each : Built.Targets)
+    for (const auto &[Name, Before] : Each.Before)
+      if (const auto After = Each.After.find(Name); After != Each.After.end())
+        Both.Registers[Name].push_back({Each.Arch, Before.Registers, After->second.Registers});
+}
+
 Expected<std::vector<Assessment>> assess(const Unit &Parsed, Versions Built, ArrayRef<const Finding *> Applied,
                                          const CheckOptions &Options) {
   std::vector<KernelVerdict> Verdicts;
-  Options.applyTo(Built.Both);
+  Options.applyTo(Built, Parsed);
   // With no site the check would compare every kernel, which is right only when nothing was applied.
   auto Run = [&] {
     return (Options.Device ? check(Built.Both, *Options.Device) : skipCheck(Built.Both)).moveInto(Verdicts);
@@ -87,7 +102,7 @@ Expected<std::vector<Assessment>> assess(const Unit &Parsed, Versions Built, Arr
     Missing.Kernel = Site->Kernel;
     Missing.Symbol = Own->Symbols.empty() ? "" : Own->Symbols.front();
     Missing.Device = "cpu";
-    Missing.Reason = "the compiler emitted no code for it";
+    Missing.Reason = "the compiler emitted no code for it; launch it or instantiate it in this file";
     addSite(AddRow(std::move(Missing)), *Site);
   }
   return Rows;

@@ -10,11 +10,10 @@ struct CheckOptions {
   std::optional<DeviceChoice> Device = DeviceChoice::Auto; ///< Nothing under `--no-verify`.
   std::string Kernel;
   bool AssumeDisjoint = false;
+  Inferring Infer = Inferring::Always;
 
-  void applyTo(Comparison &Both) const {
-    Both.OnlyKernel = Kernel;
-    Both.AssumeDisjoint = AssumeDisjoint;
-  }
+  /// Completes the comparison. It refers to the unit.
+  void applyTo(Versions &Built, const Unit &Parsed) const;
 };
 
 struct Assessment {

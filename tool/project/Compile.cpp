@@ -162,14 +162,14 @@ std::string baseName(const std::string &Symbol) {
 
 } // namespace
 
-Expected<std::multiset<std::string>> emittedKernels(const Unit &Parsed) {
+static Expected<std::string> compileToPtx(const Unit &Parsed, const Gencode &Code, std::vector<std::string> Added) {
   Expected<Mirror> View = Mirror::of(Parsed);
   if (!View)
     return View.takeError();
   Expected<std::string> Folder = temporaryFolder();
   if (!Folder)
     return Folder.takeError();
-  std::vector<std::string> Added{archFlag(Parsed, Parsed.mainCode())};
+  Added.push_back(archFlag(Parsed, Code));
   if (Parsed.Build.Wrapped)
     append_values(Added, "--keep", "--keep-dir=" + *Folder, "-c", "-o", *Folder + "/out.o");
   else if (isNvcc(Parsed))
@@ -178,7 +178,15 @@ Expected<std::multiset<std::string>> emittedKernels(const Unit &Parsed) {
     append_values(Added, "--cuda-device-only", "-S", "-o", *Folder + "/out.ptx");
   if (Error Failure = runCompiler(Parsed, *View, {Role::Target, Role::Checking}, Added).takeError())
     return Failure;
-  Expected<std::string> Ptx = readKept(*Folder, ".ptx");
+  return readKept(*Folder, ".ptx");
+}
+
+Expected<std::string> compileUnoptimised(const Unit &Parsed, const Gencode &Code) {
+  return compileToPtx(Parsed, Code, {isNvcc(Parsed) ? "-G" : "-O0"});
+}
+
+Expected<std::multiset<std::string>> emittedKernels(const Unit &Parsed) {
+  Expected<std::string> Ptx = compileToPtx(Parsed, Parsed.mainCode(), {});
   if (!Ptx)
     return Ptx.takeError();
   std::multiset<std::string> Names;

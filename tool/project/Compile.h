@@ -11,6 +11,9 @@ namespace memlift {
 /// The unqualified name of each kernel that the compiler emits, once an instantiation. Fails if it rejects the file.
 llvm::Expected<std::multiset<std::string>> emittedKernels(const Unit &Parsed);
 
+/// The PTX of the unit's files as they are, with every load and store that their source has.
+llvm::Expected<std::string> compileUnoptimised(const Unit &Parsed, const Gencode &Code);
+
 /// The user's command as it is: every target, the host side, and warnings as errors.
 llvm::Error compileAsGiven(const Unit &Parsed, const Mirror &View);
 

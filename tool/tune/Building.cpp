@@ -102,6 +102,7 @@ Error Builder::check(size_t UnitIndex, const Unit &Parsed, ArrayRef<Member> Batc
                      ArrayRef<const Finding *> Applied, const FileTexts &Texts) {
   CheckOptions OnCpu = Work.Checking;
   OnCpu.Device = DeviceChoice::Cpu;
+  OnCpu.Infer = std::max(OnCpu.Infer, Inferring::IfLinesFallShort); // The winner gets the rest before it is written.
   Expected<std::vector<Assessment>> Rows = assess(Parsed, Built, Applied, OnCpu);
   if (!Rows)
     return Rows.takeError();

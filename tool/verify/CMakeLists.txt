@@ -1,9 +1,13 @@
 memlift_clang_library(
   memliftVerify
+  Attempt.cpp
   Check.cpp
   Conflicts.cpp
   CpuDevice.cpp
+  Duel.cpp
   GpuDevice.cpp
+  KernelCheck.cpp
+  Lines.cpp
   Pairing.cpp
   Proof.cpp
   catalogue/Body.cpp
@@ -12,9 +16,13 @@ memlift_clang_library(
   catalogue/Integers.cpp
   catalogue/Sites.cpp
   infer/Blocks.cpp
+  infer/Comparands.cpp
+  infer/Data.cpp
   infer/Infer.cpp
+  infer/Keeper.cpp
   infer/Prober.cpp
   infer/Search.cpp
+  infer/Variations.cpp
   launch/Expression.cpp
   launch/Given.cpp
   launch/LaunchLine.cpp

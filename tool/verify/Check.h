@@ -1,6 +1,6 @@
 // In: what the AST says about a file's kernels, and both versions of that file as nvcc built them.
 // Out: a verdict for each kernel, from running both versions on the same launches and comparing every byte.
-// Nothing here runs nvcc or writes a user's file.
+// Nothing here knows how to run nvcc, or writes a user's file.
 #pragma once
 
 #include "rules/Finding.h"
@@ -10,6 +10,7 @@
 
 #include "llvm/Support/Error.h"
 
+#include <functional>
 #include <map>
 #include <memory>
 
@@ -32,6 +33,15 @@ struct RewrittenSite {
   SiteKind Kind = SiteKind::AsyncCopy;
 };
 
+/// When launches are inferred for a kernel.
+enum class Inferring { Always, IfLinesFallShort, Never };
+
+/// What a thread of one kernel takes on one of the build's targets.
+struct RegisterUse {
+  Target Arch;
+  unsigned Before = 0, After = 0;
+};
+
 struct Comparison {
   std::string File; ///< The translation unit, for messages.
   std::shared_ptr<const KernelCatalogue> Kernels;
@@ -41,6 +51,10 @@ struct Comparison {
   std::vector<RewrittenSite> Sites;
   std::string OnlyKernel;      ///< As `--kernel`.
   bool AssumeDisjoint = false; ///< As under `--unsafe`: inferred launches never overlap two buffers.
+  Inferring Infer = Inferring::Always;
+  std::map<std::string, std::vector<RegisterUse>> Registers; ///< By demangled symbol.
+  /// The PTX of one build's original with no optimisation. Few checks need it.
+  std::function<llvm::Expected<std::string>(const BuildPair &)> CompileUnoptimised;
   /// By rewritten file, for each of its lines, the original's line that it comes from or was inserted at.
   std::map<std::string, std::vector<unsigned>> OriginalLines;
 };
@@ -70,6 +84,7 @@ struct KernelVerdict {
   std::vector<Note> Notes;           ///< Line 0 stands for no place. Offsets and columns may be 0.
   std::vector<std::string> Launches; ///< Those that counted, as they would stand after `// memlift-launch:`.
   bool Inferred = false;             ///< Whether any of them was inferred.
+  bool LinesSuffice = false;         ///< Whether the launch lines alone ran every rewritten site.
   unsigned BlockThreads = 0;         ///< From a launch site, launch line, launch bounds or inference; 0 if unknown.
   unsigned DynamicShared = 0;        ///< Likewise.
   std::optional<double> Speedup;     ///< Measured on a GPU, on the longest launch.

@@ -1,8 +1,9 @@
 #include "tool/verify/Conflicts.h"
 
-#include "tool/verify/Device.h"
+#include "tool/verify/Lines.h"
 
-#include "llvm/Support/Path.h"
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/MathExtras.h"
 
 using namespace llvm;
 
@@ -10,15 +11,6 @@ namespace memlift::checking {
 namespace {
 
 constexpr size_t MaxLines = 5;
-
-/// The innermost line that the user wrote.
-std::optional<Location> ownLine(const cpu::SourceChain &Chain, const KernelCatalogue &Catalogue) {
-  for (const cpu::SourceLine &Frame : Chain)
-    if (std::string File = realPath(Frame.File);
-        Frame.Line && Catalogue.UserFiles.contains(File) && sys::path::filename(File) != "memlift.cuh")
-      return Location{std::move(File), Frame.Line};
-  return std::nullopt;
-}
 
 uint64_t change(const ConflictCount::Line &Each) {
   return AbsoluteDifference(Each.Before.excess(), Each.After.excess());
@@ -36,13 +28,8 @@ ConflictCount compareConflicts(const cpu::Run &Original, const cpu::Run &Rewritt
   }
   for (const auto &[Chain, Count] : Rewritten.SharedTraffic) {
     Result.After += Count;
-    std::optional<Location> Where = ownLine(Chain, *Versions.Kernels);
-    if (!Where)
-      continue;
-    if (const auto Origins = Versions.OriginalLines.find(Where->File);
-        Origins != Versions.OriginalLines.end() && Where->Line <= Origins->second.size())
-      Where->Line = Origins->second[Where->Line - 1];
-    ByLine[*Where].After += Count;
+    if (const std::optional<Location> Where = originalLine(Chain, Versions))
+      ByLine[*Where].After += Count;
   }
   for (auto &[Where, Each] : ByLine) {
     Each.Where = Where;

@@ -5,13 +5,13 @@
 #include "tool/verify/Check.h"
 #include "tool/verify/Pairing.h"
 #include "tool/verify/cpu/Executor.h"
+#include "tool/verify/infer/Comparands.h"
 
 namespace memlift::checking {
 
 struct Job {
   const PairedKernel *Subject = nullptr;
   std::vector<PreparedLaunch> Launches;
-  bool Inferred = false; ///< If so, each buffer ends where the original's accesses do.
 };
 
 struct Outcome {
@@ -22,7 +22,7 @@ struct Outcome {
     Inconclusive,  ///< Nor does this one: the versions differ in a way that says nothing about the rewrite.
     TooLong,       ///< The original reached the step limit.
     Unmodelled,
-    UnreadTile, ///< Only the rewrite still has the copy into a tile that nothing reads.
+    TooSmall, ///< An inferred buffer lacks what the original's source reads, in a load that nvcc dropped.
   };
   Kind What = Kind::Same;
   std::string Reason;
@@ -32,46 +32,69 @@ struct Outcome {
   bool Refuses = false;             ///< The original traps, or the driver would not launch it.
   bool OrderMatters = false;        ///< The original's result depends on the order of its threads.
   std::vector<cpu::MemoryUse> Uses; ///< By the rewrite, in the main build.
-  uint64_t Steps = 0;               ///< Of the original, on the CPU.
+  std::vector<uint8_t> OriginalReached, RewrittenReached; ///< As cpu::Run::Reached, in the main build.
+  unsigned DynamicSharedUsed = 0;                         ///< By the original.
+  std::pair<unsigned, uint64_t> Needed; ///< For TooSmall: the buffer, and the byte that it has to have.
+  uint64_t Steps = 0;                   ///< Of the original, on the CPU.
   std::optional<double> OriginalMicroseconds, RewrittenMicroseconds;
   std::string Speed; ///< As KernelVerdict::Speed.
   Target TimedOn;
 };
 
-class Device {
-public:
-  virtual ~Device() = default;
-  /// For each job, the outcomes in the order of its launches. They may stop at the first that is wrong.
-  virtual llvm::Expected<std::vector<std::vector<Outcome>>> compare(llvm::ArrayRef<Job> Jobs) = 0;
-};
-
 /// Instructions, summed over all threads, after which the CPU gives up on one run of the original.
 constexpr uint64_t CpuStepLimit = 50'000'000;
 
-class CpuDevice final : public Device {
-public:
-  static llvm::Expected<std::unique_ptr<CpuDevice>> load(const Comparison &Versions);
-  llvm::Expected<std::vector<std::vector<Outcome>>> compare(llvm::ArrayRef<Job> Jobs) override;
-
-  /// Runs each version of the main build once more, on the job's first launch, which was the same.
-  std::optional<ConflictCount> countConflicts(const Job &Work) const;
-
-  /// Of the main build.
-  const cpu::Module &original() const { return Modules.front().first; }
-
-private:
-  explicit CpuDevice(const Comparison &Versions) : Versions(Versions) {}
-  Outcome compareLaunch(const Job &Work, const PreparedLaunch &Given) const;
-
-  const Comparison &Versions;
-  std::vector<std::pair<cpu::Module, cpu::Module>> Modules;
+/// How a launch is compared on the CPU.
+struct Terms {
+  bool Inferred = false; ///< If so, each buffer ends where the original's accesses do.
+  /// A launch that only varies another gets one schedule for as long as it finds no difference.
+  std::optional<cpu::Schedule::Order> Only;
 };
 
-class GpuDevice final : public Device {
+/// An original as its source has it, with every load and store that an optimiser would move or delete.
+struct Unoptimised {
+  const cpu::Module &Code;
+  const PairedKernel &Subject;
+};
+
+class CpuDevice {
+public:
+  static llvm::Expected<std::unique_ptr<CpuDevice>> load(const Comparison &Versions);
+  Outcome compare(const PairedKernel &Subject, const PreparedLaunch &Given, Terms How);
+
+  /// Runs each version of the main build once more, on a launch that was the same.
+  std::optional<ConflictCount> countConflicts(const PairedKernel &Subject, const Launch &Given) const;
+
+  const cpu::Module &original(size_t Build = 0) const { return Builds[Build].Original; }
+  const cpu::Module &rewritten(size_t Build = 0) const { return Builds[Build].Rewritten; }
+  /// Compiles it when it is first asked for.
+  std::optional<Unoptimised> unoptimised(const PairedKernel &Subject, size_t Build = 0);
+  /// Whether the original's source has shared memory that nvcc deleted, since nothing reads it.
+  bool lostTile(const PairedKernel &Subject, const PairedKernel::Versions &Entries) const;
+  /// Those of both versions, in the main build.
+  Comparands comparands(const PairedKernel &Subject);
+
+  const Comparison &Versions;
+
+private:
+  struct Loaded {
+    cpu::Module Original, Rewritten;
+    bool TriedUnoptimised = false;
+    std::optional<std::pair<cpu::Module, Pairing>> Unoptimised;
+  };
+
+  explicit CpuDevice(const Comparison &Versions) : Versions(Versions) {}
+
+  std::deque<Loaded> Builds;
+  std::optional<std::pair<ComparandReader, ComparandReader>> Readers;
+};
+
+class GpuDevice {
 public:
   /// Unless it is Required, a GPU that cannot be had, as when another program holds it, only skips the launches.
   explicit GpuDevice(const Comparison &Versions, bool Required = false) : Versions(Versions), Required(Required) {}
-  llvm::Expected<std::vector<std::vector<Outcome>>> compare(llvm::ArrayRef<Job> Jobs) override;
+  /// For each job, the outcomes in the order of its launches.
+  llvm::Expected<std::vector<std::vector<Outcome>>> compare(llvm::ArrayRef<Job> Jobs);
   gpu::BundledFile bundle(llvm::ArrayRef<Job> Jobs) const;
 
 private:
@@ -81,8 +104,5 @@ private:
 
 /// The outcome of a launch on which the original had this fault.
 Outcome originalFault(const cpu::Fault &Failure, const KernelCatalogue &Catalogue);
-
-/// The real path of a file that the PTX names.
-std::string realPath(llvm::StringRef File);
 
 } // namespace memlift::checking

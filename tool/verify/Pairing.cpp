@@ -158,14 +158,15 @@ Pairing::Pairing(const KernelCatalogue &Catalogue, ArrayRef<BuildPair> Builds) {
       if (Index == 0)
         Paired.Original = Original;
       if (!Original && Index == 0)
-        Paired.Problem = "nvcc compiled no code for this kernel";
+        Paired.Problem = "nvcc compiled no code for this kernel; launch it or instantiate it in this file";
       if (!Original || !Paired.Problem.empty())
         continue;
       const Entry *Rewritten = findEntry(Both.second, Original->Symbol, portableName);
       if (!Rewritten && !findEntry(Both.second, Original->Symbol, nameWithoutParameters))
-        Paired.Problem = "the other version has no kernel of this name";
+        Paired.Problem = "the other version has no kernel of this name; keep the name";
       else if (!Rewritten || Rewritten->Signature != Original->Signature)
-        Paired.Problem = "the kernel has other parameters in the other version, so one launch cannot run both";
+        Paired.Problem =
+            "the kernel has other parameters in the other version, so one launch cannot run both; keep the signature";
       Paired.Builds.push_back({Index, Original, Rewritten});
       addVariables(Both.first, Paired);
       addVariables(Both.second, Paired);

@@ -1,7 +1,10 @@
 #include "tool/verify/Proof.h"
 
 #include "rules/Occupancy.h"
-#include "tool/verify/Device.h"
+#include "tool/verify/Lines.h"
+#include "tool/verify/infer/Infer.h"
+
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace llvm;
 
@@ -10,6 +13,20 @@ namespace {
 
 using enum cpu::MemoryUse::Effect;
 using Kind = cpu::MemoryUse::Kind;
+
+/// The instruction that has to run on a site's lines.
+struct Proof {
+  std::optional<Kind> What; ///< Nothing if any kind will do.
+  uint8_t Effects = 0;      ///< Any one of them.
+  unsigned LeastBytes = 0;
+  StringRef Manner; ///< Completes "no launch ran the rewritten copy".
+  StringRef Noun = "copy";
+  bool Anywhere = false; ///< It may be on any line of the kernel.
+
+  bool fits(const cpu::MemoryUse &Use) const {
+    return Use.What == What.value_or(Use.What) && (Use.Effects & Effects) && Use.Bytes >= LeastBytes;
+  }
+};
 
 struct Row {
   SiteKind Site;
@@ -47,22 +64,90 @@ constexpr Row Proofs[] = {
      {.Effects = ReadsShared, .Manner = " as far as a read of it", .Noun = "tile", .Anywhere = true}},
 };
 
-} // namespace
-
-Proof proofOf(const RewrittenSite &Site, unsigned Arch) {
+Proof proofOf(const RewrittenSite &Site, const Comparison &Versions) {
   const Row &Found = *find_if(Proofs, [&](const Row &Each) { return Each.Site == Site.Kind; });
-  return Arch >= Found.FirstArch ? Found.Needed : Proof{std::nullopt, Found.Fallback};
+  return Versions.Builds.front().Arch >= Found.FirstArch ? Found.Needed : Proof{std::nullopt, Found.Fallback};
 }
 
-bool proves(ArrayRef<cpu::MemoryUse> Uses, const RewrittenSite &Site, unsigned Arch) {
-  const Proof Needed = proofOf(Site, Arch);
-  const auto InSite = [&](const cpu::SourceLine &Frame) {
+bool isIn(const RewrittenSite &Site, const cpu::SourceChain &Chain) {
+  return any_of(Chain, [&](const cpu::SourceLine &Frame) {
     return Frame.Line >= Site.FirstLine && Frame.Line <= Site.LastLine && realPath(Frame.File) == Site.File;
-  };
-  return any_of(Uses, [&](const cpu::MemoryUse &Each) {
-    return Each.What == Needed.What.value_or(Each.What) && (Each.Effects & Needed.Effects) &&
-           Each.Bytes >= Needed.LeastBytes && (Needed.Anywhere || any_of(Each.Where, InSite));
   });
+}
+
+uint8_t effectsAt(const cpu::Point &At, ArrayRef<uint8_t> Reached) {
+  return At.Instruction < Reached.size() ? Reached[At.Instruction] : 0;
+}
+
+} // namespace
+
+SiteLedger::SiteLedger(const Comparison &Versions, const PairedKernel &Subject) : Versions(Versions), Subject(Subject) {
+  const std::string Name = portableName(Subject.Source->Symbol);
+  for (const RewrittenSite &Site : Versions.Sites)
+    if (any_of(Site.Symbols, [&](StringRef Symbol) { return portableName(Symbol) == Name; }))
+      Unproved.push_back(&Site);
+}
+
+bool SiteLedger::awaits(SiteKind Kind) const {
+  return any_of(Unproved, [&](const RewrittenSite *Site) { return Site->Kind == Kind; });
+}
+
+void SiteLedger::readCode(const CpuDevice &Cpu) {
+  if (Unproved.empty())
+    return;
+  OriginalPoints = Cpu.original().points(Subject.Original->Symbol);
+  RewrittenPoints = Cpu.rewritten().points(Subject.Builds.front().Rewritten->Symbol);
+  for (std::vector<cpu::Point> *Points : {&OriginalPoints, &RewrittenPoints})
+    erase_if(*Points, [](const cpu::Point &Each) { return Each.IsBranch; });
+}
+
+void SiteLedger::add(const Outcome &Counted) {
+  addReached(OriginalReached, Counted.OriginalReached);
+  addReached(RewrittenReached, Counted.RewrittenReached);
+  erase_if(Unproved, [&](const RewrittenSite *Site) {
+    const Proof Needed = proofOf(*Site, Versions);
+    return any_of(Counted.Uses, [&](const cpu::MemoryUse &Each) {
+      return Needed.fits(Each) && (Needed.Anywhere || isIn(*Site, Each.Where));
+    });
+  });
+}
+
+bool SiteLedger::mayStillRun(const RewrittenSite &Site) const {
+  const Proof Needed = proofOf(Site, Versions);
+  return any_of(RewrittenPoints, [&](const cpu::Point &Each) {
+    const uint8_t Done = effectsAt(Each, RewrittenReached);
+    if (!Needed.fits(Each.Use))
+      return !Done && isIn(Site, Each.Use.Where);
+    return !(Done & Needed.Effects) && (Needed.Anywhere || !Each.Placed || isIn(Site, Each.Use.Where));
+  });
+}
+
+/// A site may also lack code because the rewrite lost it. Then the original has an access that never ran, on a line
+/// where the rewrite has none.
+bool SiteLedger::dropsUnseenAccess() const {
+  std::set<std::optional<Location>> Accounted;
+  for (const cpu::Point &Each : RewrittenPoints)
+    Accounted.insert(originalLine(Each.Use.Where, Versions));
+  for (const cpu::Point &Each : OriginalPoints)
+    if (effectsAt(Each, OriginalReached))
+      Accounted.insert(ownLine(Each.Use.Where, *Versions.Kernels));
+  return any_of(OriginalPoints, [&](const cpu::Point &Each) {
+    return !Accounted.contains(ownLine(Each.Use.Where, *Versions.Kernels));
+  });
+}
+
+std::optional<Outcome> SiteLedger::shortfall() const {
+  auto Open = find_if(Unproved, [&](const RewrittenSite *Site) { return mayStillRun(*Site); });
+  if (Open == Unproved.end() && !Unproved.empty() && dropsUnseenAccess())
+    Open = Unproved.begin();
+  if (Open == Unproved.end())
+    return std::nullopt;
+  const RewrittenSite &Site = **Open;
+  const Proof Needed = proofOf(Site, Versions);
+  return Outcome{Outcome::Kind::Inconclusive,
+                 formatv("no launch ran the rewritten {0}{1}; add a '// memlift-launch:' line that does", Needed.Noun,
+                         Needed.Manner),
+                 {{{Site.File, Site.FirstLine}, formatv("the {0} is here, in the rewritten file", Needed.Noun)}}};
 }
 
 } // namespace memlift::checking

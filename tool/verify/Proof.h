@@ -1,22 +1,34 @@
-// In: a rewritten site, and what a run did to memory. Out: whether the site ran in the way that it was rewritten for.
+// In: a kernel's rewritten sites, and what its runs did to memory. Out: the sites that have not been seen to work.
 #pragma once
 
-#include "tool/verify/Check.h"
-#include "tool/verify/cpu/Executor.h"
+#include "tool/verify/Device.h"
 
 namespace memlift::checking {
 
-/// The instruction that has to run on a site's lines.
-struct Proof {
-  std::optional<cpu::MemoryUse::Kind> What; ///< Nothing if any kind will do.
-  uint8_t Effects = 0;                      ///< Any one of them.
-  unsigned LeastBytes = 0;
-  llvm::StringRef Manner; ///< Completes "no launch ran the rewritten copy".
-  llvm::StringRef Noun = "copy";
-  bool Anywhere = false; ///< It may be on any line of the kernel.
-};
+/// A site is settled once it has run in the way that it was rewritten for, or once no instruction that could be its
+/// is left unrun: then the compiler has shown that it never runs.
+class SiteLedger {
+public:
+  SiteLedger(const Comparison &Versions, const PairedKernel &Subject);
 
-Proof proofOf(const RewrittenSite &Site, unsigned Arch);
-bool proves(llvm::ArrayRef<cpu::MemoryUse> Uses, const RewrittenSite &Site, unsigned Arch);
+  /// The kernel's sites that have not run.
+  llvm::ArrayRef<const RewrittenSite *> unproved() const { return Unproved; }
+  bool awaits(SiteKind Kind) const;
+
+  void readCode(const CpuDevice &Cpu);
+  void add(const Outcome &Counted);
+  /// Why the sites are not all settled.
+  std::optional<Outcome> shortfall() const;
+
+private:
+  bool mayStillRun(const RewrittenSite &Site) const;
+  bool dropsUnseenAccess() const;
+
+  const Comparison &Versions;
+  const PairedKernel &Subject;
+  std::vector<const RewrittenSite *> Unproved;
+  std::vector<cpu::Point> OriginalPoints, RewrittenPoints;
+  std::vector<uint8_t> OriginalReached, RewrittenReached;
+};
 
 } // namespace memlift::checking

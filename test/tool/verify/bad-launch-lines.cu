@@ -51,6 +51,16 @@ template __global__ void t<4>();
 // CHECK: bad-launch-lines.cu:[[@LINE-1]]: bad launch line: unexpected 'twice'
 // memlift-launch: k<<<1, 1>>>(data(1), 1) with x = 1
 // CHECK: bad-launch-lines.cu:[[@LINE-1]]: bad launch line: 'x' is not a __constant__ or __device__ variable
+// memlift-launch: k<<<1, 1>>>(filled(4), 1)
+// CHECK: bad-launch-lines.cu:[[@LINE-1]]: bad launch line: expected filled(n, value)
+// memlift-launch: k<<<1, 1>>>(data(4) or 0, 1)
+// CHECK: bad-launch-lines.cu:[[@LINE-1]]: bad launch line: expected '{', not '0'
+// memlift-launch: k<<<3, 1>>>(data(4), 1) cluster 2
+// CHECK: bad-launch-lines.cu:[[@LINE-1]]: bad launch line: the grid 3 is not made of whole clusters of 2
+// memlift-launch: k<<<4, 1>>>(data(4), 1) cluster 0
+// CHECK: bad-launch-lines.cu:[[@LINE-1]]: bad launch line: a cluster dimension is 0, but must be from 1 to 16
+// memlift-launch: k<<<dim3(8, 8), 1>>>(data(4), 1) cluster dim3(8, 4)
+// CHECK: bad-launch-lines.cu:[[@LINE-1]]: bad launch line: the cluster has 32 blocks, but may have at most 16
 // memlift-launch: k<<<0, 1>>>(data(1), 1)
 // CHECK: bad-launch-lines.cu:[[@LINE-1]]: bad launch line: a grid dimension is 0, but must be from 1 to 2147483647
 // memlift-launch: k<<<1, dim3(64, 32)>>>(data(1), 1)

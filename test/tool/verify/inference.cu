@@ -6,7 +6,7 @@
 // Against itself every kernel is the same, and the printed lines, once pasted, give the very same launches.
 // RUN: memlift verify %s --against %s > %t.inferred
 // RUN: cp %s %t.pasted.cu && grep '^// memlift-launch' %t.inferred >> %t.pasted.cu
-// RUN: memlift verify %t.pasted.cu --against %t.pasted.cu > %t.given
+// RUN: memlift verify --no-infer %t.pasted.cu --against %t.pasted.cu > %t.given
 // RUN: not grep -e inferred -e 'does not count' %t.given
 // RUN: grep -o 'same (cpu.*' %t.inferred > %t.table && grep -o 'same (cpu.*' %t.given | diff %t.table -
 #include <cstdint>

@@ -1,11 +1,11 @@
 // What launch lines can say. Each kernel traps unless it gets the arguments that its line spells, and a launch that
 // traps does not count.
-// RUN: memlift verify %s --against %s | FileCheck %s --implicit-check-not=unchecked --implicit-check-not=inferred \
+// RUN: memlift verify --no-infer %s --against %s | FileCheck %s --implicit-check-not=unchecked --implicit-check-not=inferred \
 // RUN:   --implicit-check-not="does not count"
 // As a Windows editor saves it, in a folder with a space:
 // RUN: rm -rf %t && mkdir -p "%t/a b/Inputs" && sed 's/$/\r/' %S/Inputs/scale.cuh > "%t/a b/Inputs/scale.cuh"
 // RUN: sed -e '1s/^/\xef\xbb\xbf/' -e 's/$/\r/' %s > "%t/a b/k.cu"
-// RUN: memlift verify "%t/a b/k.cu" --against "%t/a b/k.cu" | FileCheck %s --implicit-check-not=unchecked
+// RUN: memlift verify --no-infer "%t/a b/k.cu" --against "%t/a b/k.cu" | FileCheck %s --implicit-check-not=unchecked
 #include <cstdint>
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
@@ -47,6 +47,19 @@ __global__ void builders(const float* inside, const float* seeded, const int* ze
     NEED(i == 0 || seeded[i] != seeded[i - 1]);
   }
   NEED(seen == 31 && present == 255 && negative > 8 && negative < 56);
+}
+
+// CHECK-DAG: chosen_values {{.*}} same (cpu, 1 launch)
+// memlift-launch: chosen_values<<<1, 1>>>(negative(64), negative(64), filled(4, -2.5f), filled(4, TILE, 1), indices(64, 5) + 1 or {-1, 9})
+__global__ void chosen_values(const float* reals, const int* integers, const float2* pairs, const short* eights,
+                              const int* keys) {
+  NEED(pairs[3].y == -2.5f && eights[3] == 8 && uintptr_t(eights) % 256 == 2 && keys[0] == -1 && keys[1] == 9);
+  int listed = 0;
+  for (int i = 0; i < 64; ++i) {
+    NEED(reals[i] <= -0.5f && integers[i] < 0 && (keys[i - 1] == 9 || (keys[i - 1] >= -1 && keys[i - 1] < 5)));
+    listed += keys[i - 1] == -1 || keys[i - 1] == 9;
+  }
+  NEED(listed > 16 && listed < 48);
 }
 
 struct Base { char tag; };

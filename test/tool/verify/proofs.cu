@@ -1,9 +1,9 @@
 // Each kind of rewritten site is proved by its own kind of instruction, and by no other site's.
-// RUN: %{status} memlift verify %{tile-rules} --eager %s > %t 2>&1
+// RUN: %{status} memlift verify --no-infer %{tile-rules} --eager %s > %t 2>&1
 // RUN: FileCheck %s < %t
 // RUN: FileCheck %s --check-prefix=SAME < %t
 
-// The launch line runs only the narrow side, and no inferred launch has the key.
+// The launch line runs only the narrow side.
 // CHECK: 'only_narrow' is unchecked: no launch ran the rewritten copy 16 bytes at a time
 // memlift-launch: only_narrow<<<1, 32>>>(data(128, 1), zeros(32), 0xfeedbeef)
 template <int Tag> __device__ void reverse(const float* __restrict__ in, float* out, unsigned key) {

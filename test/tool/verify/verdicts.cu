@@ -79,7 +79,7 @@ __global__ void both_race(const int* in, int* out) {
   out[threadIdx.x] = tile[63 - threadIdx.x] + REWRITE;
 }
 
-// CHECK: 'one_bad_line' is same: every byte is the same on 1 launch
+// CHECK: 'one_bad_line' is same
 // CHECK: verdicts.cu:[[@LINE+1]]{{.*}} note: this launch does not count: the original itself fails
 // memlift-launch: one_bad_line<<<1, 8>>>(zeros(7))
 // memlift-launch: one_bad_line<<<1, 8>>>(zeros(8))
@@ -112,8 +112,9 @@ __global__ void partly_textured(cudaTextureObject_t image, float* out) {
   *out = REWRITE && image ? tex1Dfetch<float>(image, 0) : 1;
 }
 
-// CHECK: 'never_read' is unchecked: the tile 's' is never read, so nvcc deleted the original's copy
-// CHECK: 'never_read_inferred' is unchecked: the tile 's' is never read, so nvcc deleted the original's copy
+// nvcc deletes the original's copy, so the rewrite is held to what the original's source reads.
+// CHECK: 'never_read_inferred' is same
+// CHECK: 'never_read_too_far' is wrong: the rewrite touches memory that the original does not
 // memlift-launch: never_read<<<1, 1>>>(data(10))
 #if REWRITE
 #define FILL __shared__ int s[10]; for (int i = 0; i < 10; i++) __pipeline_memcpy_async(&s[i], &g[i], 4); \
@@ -123,6 +124,7 @@ __global__ void partly_textured(cudaTextureObject_t image, float* out) {
 #endif
 __global__ void never_read(int* g) { FILL; }
 __global__ void never_read_inferred(int* g) { FILL; }
+__global__ void never_read_too_far(int* g) { g += REWRITE; FILL; }
 
 // CHECK: 'missing' is unchecked: the other version has no kernel of this name
 // CHECK: 'retyped' is unchecked: the kernel has other parameters in the other version
@@ -175,6 +177,7 @@ __global__ void sunk_read(const float* scale, const float* in, int tiles, float*
 // memlift-launch: same_sum<<<4, 64>>>(data(256), zeros(1))
 __global__ void same_sum(const float* in, float* sum) { atomicAdd(sum, in[blockIdx.x * 64 + threadIdx.x]); }
 
-// CHECK: sunk_read {{.*}} same (cpu, 1 launch)
-// CHECK: same_sum {{.*}} same (cpu, 1 launch)
+// CHECK: never_read {{.*}} same (cpu,
+// CHECK: sunk_read {{.*}} same (cpu,
+// CHECK: same_sum {{.*}} same (cpu,
 // CHECK: exit 1

@@ -30,42 +30,18 @@ const Expr *loopCondition(const Stmt &Statement) {
   return nullptr;
 }
 
-/// The pointer that the expression reads or writes through.
-const Expr *dereferenced(const Stmt &Statement) {
-  if (const auto *Subscript = dyn_cast<ArraySubscriptExpr>(&Statement))
-    return Subscript->getBase();
-  if (const auto *Unary = dyn_cast<UnaryOperator>(&Statement); Unary && Unary->getOpcode() == UO_Deref)
-    return Unary->getSubExpr();
-  if (const auto *Member = dyn_cast<MemberExpr>(&Statement); Member && Member->isArrow())
-    return Member->getBase();
-  if (StringRef(calleeName(Statement)).starts_with("__ld") && cast<CallExpr>(Statement).getNumArgs() == 1)
-    return cast<CallExpr>(Statement).getArg(0);
-  return nullptr;
-}
-
 class BodyReader {
 public:
   BodyReader(const FunctionDecl &Definition, Layouts &Types, Kernel &Into)
       : Context(Definition.getASTContext()), Definition(Definition), Types(Types), Into(Into) {}
 
   void read() {
-    for (const ParmVarDecl *Each : Definition.parameters())
-      Origins[Each] = Each;
-    walk(Definition.getBody(), {});
-    for (const auto &[Declaration, Described] : llvm::zip(Definition.parameters(), Into.Parameters)) {
+    walk(Definition.getBody(), /*InComparison=*/false);
+    for (const auto &[Declaration, Described] : llvm::zip(Definition.parameters(), Into.Parameters))
       Described.CountsWholeTiles = Bounds.contains(Declaration) && !OtherwiseUsed.contains(Declaration);
-      Described.ReadOutsideTileLoop &= HasTileLoop;
-    }
   }
 
 private:
-  struct Surroundings {
-    bool InTileLoop = false;
-    bool FeedsTile = false;   ///< Within an assignment to shared memory.
-    bool AddressOnly = false; ///< The expression is written to, or has its address taken, but is not read.
-    bool InComparison = false;
-  };
-
   bool holdsBarrier(const Stmt *Statement) {
     if (!Statement)
       return false;
@@ -85,18 +61,14 @@ private:
     return llvm::any_of(Statement->children(), [&](const Stmt *Child) { return holdsBarrier(Child); });
   }
 
-  /// The kernel parameter or tile that a pointer was derived from.
-  const ValueDecl *originOf(const Expr &Address) const {
+  bool pointsIntoTile(const Expr &Address) const {
     const DeclRefExpr *Root = rootOf(Address);
-    if (!Root)
-      return nullptr;
-    return Root->getDecl()->hasAttr<CUDASharedAttr>() ? Root->getDecl() : Origins.lookup(Root->getDecl());
+    return Root && (Root->getDecl()->hasAttr<CUDASharedAttr>() || TilePointers.contains(Root->getDecl()));
   }
 
   void bind(const ValueDecl &Variable, const Expr *Value) {
-    if (Value && Variable.getType()->isPointerOrReferenceType())
-      if (const ValueDecl *Origin = originOf(*Value))
-        Origins[&Variable] = Origin;
+    if (Value && Variable.getType()->isPointerOrReferenceType() && pointsIntoTile(*Value))
+      TilePointers.insert(&Variable);
   }
 
   Parameter *parameterFor(const ValueDecl *Declaration) {
@@ -104,14 +76,11 @@ private:
     return Found == Definition.param_end() ? nullptr : &Into.Parameters[Found - Definition.param_begin()];
   }
 
-  void walk(const Stmt *Statement, Surroundings Around) {
+  void walk(const Stmt *Statement, bool InComparison) {
     if (!Statement || isa<UnaryExprOrTypeTraitExpr>(Statement))
       return;
-    const bool AddressOnly = std::exchange(Around.AddressOnly, false);
-    if (isa<ForStmt, WhileStmt, DoStmt>(Statement) && holdsBarrier(Statement)) {
-      HasTileLoop = Around.InTileLoop = true;
+    if (isa<ForStmt, WhileStmt>(Statement) && holdsBarrier(Statement))
       noteBound(loopCondition(*Statement));
-    }
     if (const auto *Declarations = dyn_cast<DeclStmt>(Statement))
       for (const Decl *Each : Declarations->decls())
         if (const auto *Variable = dyn_cast<VarDecl>(Each))
@@ -119,36 +88,22 @@ private:
     if (const auto *Reference = dyn_cast<DeclRefExpr>(Statement))
       noteReference(*Reference);
     if (const auto *Binary = dyn_cast<BinaryOperator>(Statement)) {
-      Around.InComparison |= Binary->isComparisonOp();
-      if (Binary->getOpcode() == BO_Mul && !Around.InComparison)
+      InComparison |= Binary->isComparisonOp();
+      if (Binary->getOpcode() == BO_Mul && !InComparison)
         noteStride(*Binary);
     }
     if (isa<IntegerLiteral, DeclRefExpr, BinaryOperator>(Statement))
       if (const auto Value = constantOf(Context, *cast<Expr>(Statement)); Value > 1 && Value <= LargestHint)
         Into.Constants.insert(*Value);
-    if (const Expr *Address = dereferenced(*Statement); Address && !AddressOnly)
-      if (Parameter *Read = parameterFor(originOf(*Address)))
-        (Around.InTileLoop || Around.FeedsTile ? Read->ReadInTileLoop : Read->ReadOutsideTileLoop) = true;
     if (const auto *Call = dyn_cast<CallExpr>(Statement))
-      followCall(*Call, Around);
-
-    const Expr *Unread = assignedBy(*Statement);
-    if (Unread) {
-      Ignored.insert(rootOf(*Unread));
-      const ValueDecl *Origin = originOf(*Unread);
-      Around.FeedsTile |= Origin && Origin->hasAttr<CUDASharedAttr>();
-    } else if (const auto *Unary = dyn_cast<UnaryOperator>(Statement); Unary && Unary->getOpcode() == UO_AddrOf) {
-      Unread = Unary->getSubExpr();
-    }
-    const auto *Member = dyn_cast<MemberExpr>(Statement);
-    const bool PassesThrough = AddressOnly && (isa<ParenExpr, CastExpr>(Statement) || (Member && !Member->isArrow()));
-    for (const Stmt *Child : Statement->children()) {
-      Around.AddressOnly = Child == Unread || PassesThrough;
-      walk(Child, Around);
-    }
+      followCall(*Call, InComparison);
+    if (const Expr *Target = assignedBy(*Statement))
+      Ignored.insert(rootOf(*Target));
+    for (const Stmt *Child : Statement->children())
+      walk(Child, InComparison);
   }
 
-  void followCall(const CallExpr &Call, Surroundings Around) {
+  void followCall(const CallExpr &Call, bool InComparison) {
     const std::string Name = calleeName(Call);
     if ((Name == "__builtin_assume" || Name == "__assume") && Call.getNumArgs() == 1) {
       if (const auto Condition = spellAssumption(Context, *Call.getArg(0)))
@@ -157,10 +112,9 @@ private:
         Into.HasOpaqueAssumption = true;
     } else if (Name == "__builtin_assume_aligned") {
       const auto *Reference = dyn_cast<DeclRefExpr>(Call.getArg(0)->IgnoreParenCasts());
-      const ValueDecl *Origin = originOf(*Call.getArg(0));
       if (Parameter *Aligned = Reference && Call.getNumArgs() == 2 ? parameterFor(Reference->getDecl()) : nullptr)
         Aligned->AssumedAlignment = constantOf(Context, *Call.getArg(1)).value_or(256);
-      else if (!Origin || !Origin->hasAttr<CUDASharedAttr>())
+      else if (!pointsIntoTile(*Call.getArg(0)))
         Into.HasOpaqueAssumption = true;
     }
     const FunctionDecl *Callee = userCallee(Call);
@@ -170,7 +124,7 @@ private:
     for (const auto &[Formal, Actual] : llvm::zip(Callee->parameters(), llvm::drop_begin(Call.arguments(), Object)))
       bind(*Formal, Actual);
     Callers.push_back(Callee);
-    walk(Callee->getBody(), Around);
+    walk(Callee->getBody(), InComparison);
     Callers.pop_back();
   }
 
@@ -197,25 +151,22 @@ private:
     const auto *Variable = dyn_cast<VarDecl>(Reference.getDecl());
     if (!Variable || Variable->isInvalidDecl())
       return;
-    const bool Used = !Ignored.contains(&Reference);
-    if (Used)
+    if (!Ignored.contains(&Reference))
       OtherwiseUsed.insert(Variable);
     if (Variable->hasAttr<CUDASharedAttr>())
-      tileFor(*Variable).Read |= Used;
+      noteTile(*Variable);
     else if (Variable->hasAttr<CUDAConstantAttr>() || Variable->hasAttr<CUDADeviceAttr>())
       noteVariable(*Variable);
   }
 
-  Tile &tileFor(const VarDecl &Variable) {
-    const auto [Entry, IsNew] = TileIndices.try_emplace(&Variable, Into.Tiles.size());
-    if (IsNew) {
-      Tile &Made = Into.Tiles.emplace_back();
-      Made.Name = Variable.getNameAsString();
-      Made.Where = locate(Context.getSourceManager(), Variable.getLocation());
-      for (const DataType *Row = Types.of(Variable.getType()); Row->What == DataType::Kind::Array; Row = Row->Element)
-        Made.Extents.push_back(Row->Count);
-    }
-    return Into.Tiles[Entry->second];
+  void noteTile(const VarDecl &Variable) {
+    if (!KnownTiles.insert(&Variable).second)
+      return;
+    const DataType *Type = Types.of(Variable.getType());
+    Tile &Made = Into.Tiles.emplace_back();
+    Made.Bytes = Variable.hasExternalStorage() ? 0 : Type->Size;
+    for (; Type->What == DataType::Kind::Array; Type = Type->Element)
+      Made.Extents.push_back(Type->Count);
   }
 
   void noteVariable(const VarDecl &Variable) {
@@ -238,12 +189,10 @@ private:
   const FunctionDecl &Definition;
   Layouts &Types;
   Kernel &Into;
-  bool HasTileLoop = false;
   std::vector<const FunctionDecl *> Callers;
   llvm::DenseMap<const FunctionDecl *, unsigned> Visits;
   llvm::DenseMap<const FunctionDecl *, bool> CalleeBarriers;
-  llvm::DenseMap<const ValueDecl *, const ValueDecl *> Origins;
-  llvm::DenseMap<const VarDecl *, size_t> TileIndices;
+  llvm::DenseSet<const ValueDecl *> KnownTiles, TilePointers;
   /// References that are the target of an assignment, the bound of a tile loop, or a stride.
   llvm::DenseSet<const DeclRefExpr *> Ignored;
   llvm::DenseSet<const ValueDecl *> Bounds, OtherwiseUsed;

@@ -48,20 +48,14 @@ struct DataType {
 struct Parameter {
   std::string Name;
   const DataType *Type = nullptr;
-  bool ReadInTileLoop = false;
-  /// Read into a register outside the tile loops. nvcc may move such a read under a loop's entry test in one version
-  /// and not in the other.
-  bool ReadOutsideTileLoop = false;
   /// Bounds a tile loop that has no guard for a partial tile.
   bool CountsWholeTiles = false;
   unsigned AssumedAlignment = 0; ///< In bytes, by `__builtin_assume_aligned`.
 };
 
 struct Tile {
-  std::string Name;
-  Location Where;
   std::vector<uint64_t> Extents; ///< Empty for dynamic shared memory.
-  bool Read = false;
+  uint64_t Bytes = 0;            ///< 0 for dynamic shared memory.
 };
 
 /// A `__constant__` or `__device__` variable with no initialiser, which the host is expected to fill.
@@ -90,7 +84,7 @@ struct TemplateArgument {
 struct ArgumentPart {
   size_t Argument = 0;
   uint64_t Offset = 0;
-  bool operator==(const ArgumentPart &) const = default;
+  auto operator<=>(const ArgumentPart &) const = default;
 };
 
 /// What a `// memlift-multicast:` line says.

@@ -1,24 +1,44 @@
-// In: a kernel's original PTX and the catalogue's hints. Out: launch lines on which the original runs clean.
-// The search never looks at the rewrite, so a wrong rewrite cannot steer it away from the launches that show it.
+// In: a kernel's original PTX, its launch lines and the catalogue's hints. Out: more launches on which it runs clean.
+// The search never runs the rewrite, so a wrong rewrite cannot steer it away from the launches that show it.
 #pragma once
 
 #include "tool/verify/Pairing.h"
 #include "tool/verify/cpu/Executor.h"
+#include "tool/verify/infer/Comparands.h"
 
 namespace memlift::checking {
 
+/// The work, in instructions over all threads, after which a search starts no further run.
+constexpr uint64_t InferenceBudget = 500'000'000;
+constexpr int64_t MaxBufferBytes = 4 << 20;
+
 struct InferenceOptions {
-  std::vector<Dim3> KnownBlocks; ///< From the user's own launch lines.
-  bool Overlap = true;           ///< Whether two pointers may share a buffer.
+  std::vector<LaunchLine> Given; ///< The user's own launch lines.
+  bool GivenSuffice = false;     ///< If so, the search for a launch of its own soon gives up.
+  Comparands Compared;
+  bool Overlap = true; ///< Whether two pointers may share a buffer.
   /// Whether the rewrite has to be right even for launches that the original was evidently not written for: another
-  /// block shape, or a partial tile in a loop with no guard. memlift's own rewrites do.
+  /// cluster, or a partial tile in a loop with no guard. memlift's own rewrites do.
   bool AnyLaunch = true;
   /// Whether to keep all the likelier block shapes that work, as a guard in the rewrite may ask for any one of them.
   bool EveryBlock = false;
+  bool VaryCluster = false;         ///< Whether the host sets the cluster's shape, and either version can tell.
+  std::vector<unsigned> BlockSizes; ///< To try unless the host's blocks are fixed, as the rewrite cannot have them.
+  double SharedFactor = 1;          ///< How much more dynamic shared memory the lines give than the original uses.
+};
+
+struct InferredLaunch {
+  enum class Role {
+    Core,       ///< The first that works, its trip counts, grids and clusters.
+    Variation,  ///< Other sizes, addresses and data.
+    OtherBlock, ///< A guessed block, where another is known or likelier.
+  };
+  LaunchLine Line;
+  Role Why = Role::Core;
 };
 
 struct Inference {
-  std::vector<LaunchLine> Lines;
+  std::vector<InferredLaunch> Launches;
   bool Works = false; ///< Whether any of them makes the kernel fill its tiles and write a result.
   /// An instruction that the executor lacks; else, unless the kernel works, what stopped the likeliest launch.
   std::optional<cpu::Fault> Obstacle;
@@ -27,5 +47,11 @@ struct Inference {
 };
 
 Inference inferLaunches(const PairedKernel &Subject, const cpu::Module &Original, const InferenceOptions &Options);
+
+/// Adds what one more run reached.
+void addReached(std::vector<uint8_t> &Into, llvm::ArrayRef<uint8_t> More);
+
+/// The cluster shapes that the host code and the launch lines name.
+std::vector<Dim3> knownClusters(const Kernel &Source, llvm::ArrayRef<LaunchLine> Given);
 
 } // namespace memlift::checking

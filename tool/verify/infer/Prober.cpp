@@ -4,6 +4,8 @@
 
 #include "llvm/Support/MathExtras.h"
 
+#include <cmath>
+
 using namespace llvm;
 
 namespace memlift::checking {
@@ -20,6 +22,14 @@ constexpr uint64_t StepsPerRun = 20'000;
 
 bool isPointer(const DataType &Type) { return Type.What == DataType::Kind::Pointer; }
 bool isInteger(const DataType &Type) { return Type.isInteger(); }
+
+bool isChoice(const DataType &Type) { return Type.isInteger() || Type.What == DataType::Kind::Bool; }
+
+std::optional<Input> memberAt(std::optional<Input> Place, const DataType::Field &Member) {
+  if (Place)
+    Place->Part.Offset += Member.BitOffset / 8;
+  return Place;
+}
 
 void substitute(Term &Into, ArrayRef<Term> Values) {
   if (const int Tag = Into.Tag; Tag >= 0) {
@@ -46,17 +56,74 @@ bool Slot::pointsToFloats() const {
   return isPointer() && holds(*Type->Element, [](const DataType &Part) { return Part.isFloat(); });
 }
 
-Prober::Prober(const PairedKernel &Subject, const cpu::Module &Original)
-    : Subject(Subject), Original(Original),
+const cpu::Fault *graveLapse(const cpu::Run &Done) {
+  const auto Found = find_if(Done.Lapses, [](const cpu::Fault &Each) {
+    return Each.Excuse != cpu::Hazard::CustomaryOrder && Each.Excuse != cpu::Hazard::UndeclaredAlignment;
+  });
+  return Found == Done.Lapses.end() ? nullptr : &*Found;
+}
+
+Prober::Prober(const PairedKernel &Subject, const cpu::Module &Original, const InferenceOptions &Options,
+               const LaunchLine *Pattern)
+    : Subject(Subject), Original(Original), Options(Options),
       Facts(Original.facts(Subject.Original->Symbol).value_or(cpu::KernelFacts())),
       Skeleton(launchLineFor(*Subject.Source)) {
-  for (const auto &[Index, Each] : enumerate(Subject.Source->Parameters))
-    Skeleton.Arguments.push_back(lay(*Each.Type, Index, 0, ArgumentPart{Index}));
-  for (const DeviceVariable &Each : Subject.Source->Variables)
-    if (Each.Constant && Each.Type->What != DataType::Kind::Array && holds(*Each.Type, isInteger))
-      Skeleton.Variables.emplace_back(Each.Name, lay(*Each.Type, std::nullopt, MaxPointerDepth + 1));
+  for (const auto &[Index, Each] : enumerate(Subject.Source->Parameters)) {
+    const Input Place{"", {Index}};
+    Skeleton.Arguments.push_back(Pattern ? layGiven(*Each.Type, Pattern->Arguments[Index], Index, Place)
+                                         : lay(*Each.Type, Index, 0, Place));
+  }
+  for (const DeviceVariable &Each : Subject.Source->Variables) {
+    const Input Place{Each.Name};
+    const bool IsState = !Each.Constant && Each.Type->isInteger();
+    const size_t Before = Slots.size();
+    if (Pattern) {
+      for (const auto &[Name, Value] : Pattern->Variables)
+        if (namesEntity(Name, Each.Name))
+          Skeleton.Variables.emplace_back(Each.Name, layGiven(*Each.Type, Value, std::nullopt, Place));
+    } else if (IsState ? Options.Compared.OfValue.contains(Place)
+                       : Each.Constant && Each.Type->What != DataType::Kind::Array && holds(*Each.Type, isChoice)) {
+      Skeleton.Variables.emplace_back(Each.Name, lay(*Each.Type, std::nullopt, MaxPointerDepth + 1, Place));
+    }
+    if (IsState && Slots.size() > Before)
+      Slots.back().IsState = true;
+  }
   for (const Slot &Each : Slots)
     Room.push_back(Each.isPointer() ? std::max<int64_t>(FirstBufferBytes / Each.Type->Element->Size, 1) : 0);
+  if (!Pattern)
+    return;
+  PatternValues = {Pattern->Grid, Pattern->Block, std::move(PatternValues.Values), Pattern->FirstBlocks,
+                   Pattern->Cluster};
+  for (const auto &[Each, Value, Elements] : zip(Slots, PatternValues.Values, Room))
+    if (Value.makesBuffer())
+      Elements = std::max<int64_t>(
+          {Elements, Value.Advance, std::min<int64_t>(Value.Count, MaxBufferBytes / 16 / Each.Type->Element->Size)});
+}
+
+Term Prober::newSlot(const DataType &Type, std::optional<size_t> Argument, std::optional<Input> Place) {
+  Slots.push_back({&Type, Argument, std::move(Place)});
+  return {.Tag = int(Slots.size() - 1)};
+}
+
+Term Prober::layGiven(const DataType &Type, Term Given, std::optional<size_t> Argument,
+                      const std::optional<Input> &Place) {
+  if (Given.What == Term::Kind::Braces) {
+    for (const auto &[Index, Item] : enumerate(Given.Items))
+      Item = isPointer(Type)
+                 ? layGiven(*Type.Element, Item, std::nullopt, std::nullopt)
+                 : layGiven(*Type.member(Index).Type, Item, std::nullopt, memberAt(Place, Type.member(Index)));
+    return Given;
+  }
+  const bool CountsPeers = Place && any_of(Subject.Source->Multicasts, [&](const MulticastMapping &Each) {
+                             return Place->Variable.empty() && Each.Bound == Place->Part;
+                           });
+  // A permutation changes with its length, so its buffer cannot be fitted. A listed buffer's numbers are its data.
+  const bool Varies = isPointer(Type) ? Given.makesBuffer() && Given.What != Term::Kind::Permutation
+                                      : Given.What == Term::Kind::Number && Place && !CountsPeers;
+  if (!Varies)
+    return Given;
+  PatternValues.Values.push_back(std::move(Given));
+  return newSlot(Type, Argument, Place);
 }
 
 /// The parts that an annotation names have to agree, so only the replicas themselves are chosen.
@@ -77,8 +144,8 @@ std::optional<Term> Prober::layMulticast(const DataType &Type, ArgumentPart Plac
 }
 
 Term Prober::lay(const DataType &Type, std::optional<size_t> Argument, unsigned Depth,
-                 std::optional<ArgumentPart> Place) {
-  if (std::optional<Term> Fixed = Place ? layMulticast(Type, *Place) : std::nullopt)
+                 const std::optional<Input> &Place) {
+  if (std::optional<Term> Fixed = Place && Place->Variable.empty() ? layMulticast(Type, Place->Part) : std::nullopt)
     return *Fixed;
   Term List{Term::Kind::Braces};
   if (isPointer(Type) && Depth + holds(*Type.Element, isPointer) > MaxPointerDepth)
@@ -99,15 +166,11 @@ Term Prober::lay(const DataType &Type, std::optional<size_t> Argument, unsigned 
     const uint64_t Members = Type.What == DataType::Kind::Array ? std::min(Type.Count, ListedMembers) : Type.members();
     for (uint64_t Index = 0; Index < Members; ++Index) {
       const DataType::Field Member = Type.member(Index);
-      std::optional<ArgumentPart> Inner = Place;
-      if (Inner)
-        Inner->Offset += Member.BitOffset / 8;
-      List.Items.push_back(lay(*Member.Type, std::nullopt, Depth, Inner));
+      List.Items.push_back(lay(*Member.Type, std::nullopt, Depth, memberAt(Place, Member)));
     }
     return List;
   }
-  Slots.push_back({&Type, Argument});
-  return {.Tag = int(Slots.size() - 1)};
+  return newSlot(Type, Argument, Place);
 }
 
 LaunchLine Prober::assemble(const Trial &Values, unsigned SharedBytes) const {
@@ -116,6 +179,7 @@ LaunchLine Prober::assemble(const Trial &Values, unsigned SharedBytes) const {
   Line.Block = Values.Block;
   Line.SharedBytes = SharedBytes;
   Line.FirstBlocks = Values.FirstBlocks;
+  Line.Cluster = Values.Cluster;
   for (Term &Each : Line.Arguments)
     substitute(Each, Values.Values);
   for (auto &Each : Line.Variables)
@@ -147,6 +211,7 @@ bool Prober::keepsAssumptions(const Trial &Values) const {
 
 cpu::Run Prober::execute(const PreparedLaunch &Given, cpu::Schedule::Order Threads) {
   cpu::Schedule Plan{.Threads = Threads, .StepLimit = StepLimit};
+  Plan.Audit = Audit && Threads == cpu::Schedule::Order::Backward;
   if (AllowSameValueWrites)
     Plan.Tolerate = {cpu::Hazard::SameValueWrites};
   cpu::Run Done = Original.run(Subject.Original->Symbol, Given.Plain, Plan);
@@ -216,6 +281,7 @@ Probe Prober::run(const Trial &Values, Reject Standard) {
 
 Probe Prober::measure(Trial Values, const PreparedLaunch &Given, const cpu::Run &Done) {
   Probe Result{.Clean = true, .Steps = Done.Steps, .Barriers = Done.Barriers};
+  Result.Reached = Done.Reached;
   Result.Uses.resize(Slots.size());
   for (const cpu::MemoryUse &Each : Done.Uses)
     if (Each.Effects & cpu::MemoryUse::WritesShared)
@@ -241,14 +307,20 @@ Probe Prober::measure(Trial Values, const PreparedLaunch &Given, const cpu::Run 
       Result.WritesNaN |= holdsNaN(After, Elements, *Origin.Element);
   }
   Result.WritesResult |= !Done.Variables.empty() || !Done.Printed.empty();
-
-  // A hand-made rewrite may use all the dynamic shared memory that the host code gives.
-  int64_t SharedBytes = Done.DynamicSharedUsed;
-  for (const LaunchSite &Site : Subject.Source->Sites)
-    if (Site.SharedBytes <= MaxSharedBytes && Site.Block.value_or(Values.Block) == Values.Block)
-      SharedBytes = std::max(SharedBytes, Site.SharedBytes.value_or(0));
-  Result.Line = assemble(Values, SharedBytes);
+  Result.Line = assemble(Values, sharedBytesFor(Values.Block, Done.DynamicSharedUsed));
   return Result;
+}
+
+/// A hand-made rewrite may use all the dynamic shared memory that the host code or a launch line gives.
+unsigned Prober::sharedBytesFor(const Dim3 &Block, unsigned Used) const {
+  int64_t Bytes = std::ceil(Used * Options.SharedFactor);
+  for (const LaunchSite &Site : Subject.Source->Sites)
+    if (Site.Block.value_or(Block) == Block && Site.SharedBytes <= MaxSharedBytes)
+      Bytes = std::max(Bytes, Site.SharedBytes.value_or(0));
+  for (const LaunchLine &Line : Options.Given)
+    if (Line.Block == Block)
+      Bytes = std::max<int64_t>(Bytes, Line.SharedBytes);
+  return Bytes;
 }
 
 void Prober::rejectIfRacy(const cpu::Run &Forward, bool Overlaps, Probe &Result) {
@@ -259,8 +331,10 @@ void Prober::rejectIfRacy(const cpu::Run &Forward, bool Overlaps, Probe &Result)
   }
   const cpu::Run Backward = execute(*Exact, cpu::Schedule::Order::Backward);
   Result.Failure = Backward.Failure;
+  if (const cpu::Fault *Lapse = Result.Failure ? nullptr : graveLapse(Backward))
+    Result.Failure = *Lapse;
   // Atomics make the order matter on every launch, so there it is no sign of a bad one.
-  if (!Result.Failure && (Overlaps || !Subject.Original->UsesAtomics))
+  if (!Result.Failure && !Audit && (Overlaps || !Subject.Original->UsesAtomics))
     for (const auto &[Named, Long, Short] : zip(Exact->Plain.Buffers, Forward.Buffers, Backward.Buffers))
       if (!std::equal(Short.begin(), Short.begin() + std::min(Short.size(), Long.size()), Long.begin()))
         Result.Failure = {cpu::Fault::Kind::Race, "the result in '" + Named.Name + "' depends on the order of threads"};

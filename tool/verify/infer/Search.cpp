@@ -22,10 +22,19 @@ constexpr unsigned SampledGrids[] = {1 << 15, 1 << 20, 1 << 10};
 } // namespace
 
 // NOLINTNEXTLINE(bugprone-random-generator-seed): every run has to infer the same launches.
-Search::Search(const PairedKernel &Subject, const cpu::Module &Original, const InferenceOptions &Options)
-    : Subject(Subject), Runner(Subject, Original), Hints(sizeHints(*Subject.Source)),
-      AllFills(Original.sharedWrites(Subject.Original->Symbol)),
+Search::Search(const PairedKernel &Subject, const cpu::Module &Original, const InferenceOptions &Options,
+               const LaunchLine *Pattern)
+    : Subject(Subject), Options(Options), Runner(Subject, Original, Options, Pattern),
+      Points(Original.points(Subject.Original->Symbol)), Hints(sizeHints(*Subject.Source)),
       GuessedBlocks(guessBlocks(*Subject.Source, *Subject.Original)) {
+  // With no shared memory, a store to a generic address is no fill.
+  if (Runner.facts().StaticSharedBytes || Runner.facts().UsesDynamicShared)
+    AllFills = Original.sharedWrites(Subject.Original->Symbol);
+  for (const auto &[Index, Each] : enumerate(Runner.slots()))
+    if (Each.isCount())
+      Counts.push_back(Index);
+  if (Pattern)
+    Cluster = Pattern->Cluster;
   const auto Know = [&](const std::optional<Dim3> &Block) {
     if (Block && !is_contained(KnownBlocks, *Block))
       KnownBlocks.push_back(*Block);
@@ -33,28 +42,28 @@ Search::Search(const PairedKernel &Subject, const cpu::Module &Original, const I
   Know(Runner.facts().RequiredBlock);
   for (const LaunchSite &Site : Subject.Source->Sites)
     Know(Site.Block);
-  for_each(Options.KnownBlocks, Know);
+  for (const LaunchLine &Line : Options.Given)
+    Know(Line.Block);
   erase_if(GuessedBlocks, [&](const Dim3 &Block) { return is_contained(KnownBlocks, Block); });
 }
 
 Probe Search::probe(const Trial &Values, Prober::Reject Standard) {
   Probe Result = Runner.run(Values, Standard);
-  const bool Stuck = Found.Obstacle && Found.Obstacle->What == Kind::Unmodelled;
-  if (Result.Failure && !Stuck && (Result.failed(Kind::Unmodelled) || !Found.Obstacle)) {
-    Found.Obstacle = Result.Failure;
-    Found.ObstacleLaunch = printLaunchLine(Result.Line);
-  }
+  if (Result.Failure && !stuck() && (Result.failed(Kind::Unmodelled) || !Obstacle))
+    Obstacle = {Values, Result};
+  if (Result.Failure && Runner.Audit)
+    Failures.push_back({Values, Result});
   return Result;
 }
 
 bool Search::works(const Probe &Result) const {
-  const bool CanWrite = any_of(Runner.slots(), [](const Slot &Each) { return Each.isPointer(); });
+  const bool CanWrite =
+      any_of(Runner.slots(), [](const Slot &Each) { return Each.isPointer(); }) &&
+      any_of(Points, [](const cpu::Point &Each) { return Each.Use.Effects & cpu::MemoryUse::WritesGlobal; });
   return Result.Clean && (AllFills.empty() || !Result.Fills.empty()) && (Result.WritesResult || !CanWrite);
 }
 
-bool Search::exhausted() const {
-  return Runner.Spent > PassEnd || Runner.outOfBudget() || (Found.Obstacle && Found.Obstacle->What == Kind::Unmodelled);
-}
+bool Search::exhausted() const { return Runner.Spent > PassEnd || Runner.outOfBudget() || stuck(); }
 
 int64_t Search::span(const Dim3 &Block) const {
   int64_t Size = std::max<int64_t>({Block.X, Block.Y, 16});
@@ -65,7 +74,7 @@ int64_t Search::span(const Dim3 &Block) const {
 }
 
 Trial Search::uniform(const Dim3 &Block, int64_t Size) const {
-  Trial Result{Runner.facts().Cluster, Block};
+  Trial Result{.Grid = Cluster.value_or(Runner.facts().Cluster), .Block = Block, .Cluster = Cluster};
   for (const auto &[Index, Each] : enumerate(Runner.slots())) {
     Term &Value = Result.Values.emplace_back();
     if (Each.pointsToIntegers())
@@ -76,9 +85,33 @@ Trial Search::uniform(const Dim3 &Block, int64_t Size) const {
       Value.Value.Real = 0.375 + 0.25 * double(Index % 4);
     else if (Each.isCount())
       Value.Value.Integer = Each.Type->Size == 1 ? std::min<int64_t>(Size, 64) : Size;
-    else
+    else if (!Each.IsState)
       Value.Value.Integer = Each.Type->Enumerators.empty() ? 1 : Each.Type->Enumerators.front();
   }
+  return Result;
+}
+
+Trial Search::scaled(Trial Values, int64_t Factor) const {
+  for (const size_t Index : Counts)
+    Values.Values[Index].Value.Integer = uint64_t(Values.number(Index)) * Factor;
+  return Values;
+}
+
+std::vector<Comparand> Search::comparands(size_t Index) const {
+  const Slot &Of = Runner.slots()[Index];
+  const auto &All = Of.isPointer() ? Options.Compared.OfContents : Options.Compared.OfValue;
+  const auto Found = Of.Place ? All.find(*Of.Place) : All.end();
+  std::vector<Comparand> Result = Found == All.end() ? std::vector<Comparand>() : Found->second;
+  const bool TakesReals = Of.isPointer() ? Of.pointsToFloats() : Of.Type->isFloat();
+  const bool TakesIntegers = Of.isPointer() ? Of.pointsToIntegers() : Of.Type->isInteger();
+  erase_if(Result, [&](const Comparand &Each) {
+    return Each.Value.real() != 0 && !(Each.Value.Real ? TakesReals : TakesIntegers);
+  });
+  for (Comparand &Each : Result)
+    if (Each.Value.real() == 0)
+      Each.Value = {};
+    else if (Of.Type->What == DataType::Kind::Unsigned)
+      Each.Value.Integer &= maskTrailingOnes<uint64_t>(8 * Of.Type->Size);
   return Result;
 }
 
@@ -86,9 +119,15 @@ Trial Search::shake(Trial Values, bool All) {
   const auto Pick = [&](ArrayRef<int64_t> Choices) { return Choices[Random() % Choices.size()]; };
   const int64_t Span = span(Values.Block);
   const std::vector<int64_t> Constants(Hints.begin(), Hints.end());
-  for (const auto &[Each, Value] : zip(Runner.slots(), Values.Values)) {
+  for (const auto &[Index, Each, Value] : enumerate(Runner.slots(), Values.Values)) {
     if (!All && Random() % 3)
       continue;
+    if (const auto Tested = comparands(Index); !Tested.empty() && !Each.isPointer() && Random() % 2)
+      if (const Comparand &One = Tested[Random() % Tested.size()];
+          (One.Equal || One.Value.real() > 0) && (!All || One.Value.real() != 0)) {
+        Value.Value = One.Value;
+        continue;
+      }
     const int64_t Constant = Constants.empty() ? 8 : Pick(Constants);
     int64_t Size = Pick(
         {0, 1, 2, 3, 4, Values.Block.X, Values.Block.X, Span, Span, 2 * Span, 4 * Span, Constant, Constant, Span + 3});
@@ -119,9 +158,8 @@ std::optional<Sample> Search::attempt(const Trial &Values) {
     TooLong = Values;
   if (!TooLarge && Latest.failed(Kind::OutOfBounds) && Latest.Failure->Offset >= MaxBufferBytes)
     TooLarge = Values;
-  // One that does nothing still shows a rewrite that does something.
-  if (Latest.Clean && Found.Lines.empty())
-    Found.Lines.push_back(Latest.Line);
+  if (Latest.Clean && !Idle)
+    Idle = Latest.Line;
   return works(Latest) ? std::optional(Sample{Values, Latest}) : std::nullopt;
 }
 
@@ -208,19 +246,50 @@ std::optional<Sample> Search::sampleGrid(Trial Values) {
   const std::array<bool, 3> &Uses = Subject.Original->UsesGridSize;
   if (!is_contained(Uses, true))
     return std::nullopt;
-  const Dim3 Cluster = Runner.facts().Cluster;
-  Values.FirstBlocks = Cluster.volume();
+  const Dim3 Group = Cluster.value_or(Runner.facts().Cluster);
+  Values.FirstBlocks = Group.volume();
   for (const unsigned Blocks : SampledGrids) {
     const auto Side = [&](bool Used, unsigned Most, unsigned Unit) { return Used ? Most / Unit * Unit : Unit; };
     const unsigned Short = std::min(Blocks, SampledGrids[0]);
-    Values.Grid = {Side(Uses[0], Blocks, Cluster.X), Side(Uses[1], Short, Cluster.Y), Side(Uses[2], Short, Cluster.Z)};
+    Values.Grid = {Side(Uses[0], Blocks, Group.X), Side(Uses[1], Short, Group.Y), Side(Uses[2], Short, Group.Z)};
     if (auto Base = attemptLong(Values))
       return Base;
   }
   return std::nullopt;
 }
 
+std::optional<Sample> Search::fitPattern() {
+  Runner.AllowSameValueWrites = true;
+  Trial Values = Runner.pattern();
+  std::vector<Trial> Tries = {Values};
+  if (const Dim3 One = Cluster.value_or(Runner.facts().Cluster); Values.Grid != One && !Values.FirstBlocks) {
+    Values.Grid = One;
+    Tries.insert(Tries.begin(), Values);
+  }
+  Runner.StepLimit = SearchStepLimit;
+  for (const Trial &Each : Tries)
+    if (Probe Result = probe(Each, Prober::Reject::Faulty); works(Result))
+      return Sample{Each, std::move(Result)};
+    else if (Result.failed(Kind::StepLimit))
+      break;
+  return std::nullopt;
+}
+
 std::optional<Sample> Search::findBase() {
+  if (!Options.VaryCluster)
+    return findBaseInCluster();
+  std::vector<Dim3> Shapes = knownClusters(*Subject.Source, Options.Given);
+  if (Shapes.empty())
+    Shapes = {{2}, {4}, {8}, {2, 2}, {1}};
+  for (const Dim3 &Shape : Shapes) {
+    Cluster = Shape;
+    if (auto Base = findBaseInCluster())
+      return Base;
+  }
+  return std::nullopt;
+}
+
+std::optional<Sample> Search::findBaseInCluster() {
   // The host code's own blocks are facts. If the kernel fails on them, a guess that runs clean would only mislead.
   const ArrayRef<Dim3> Blocks = KnownBlocks.empty() ? GuessedBlocks : KnownBlocks;
   Runner.AllowSameValueWrites = !KnownBlocks.empty();

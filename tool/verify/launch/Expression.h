@@ -16,6 +16,7 @@ struct Number {
   int64_t Integer = 0;
   std::optional<double> Real; ///< If set, the number is floating-point.
   double real() const { return Real.value_or(double(Integer)); }
+  bool operator==(const Number &) const = default;
 };
 
 struct Macro {

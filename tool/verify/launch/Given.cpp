@@ -109,6 +109,11 @@ void appendLaunch(const LaterLaunch &Later, LaunchLine &Line, Kernel &Target) {
   append_range(Target.Parameters, Later.Target->Parameters);
 }
 
+std::vector<LaunchLine> linesOf(ArrayRef<GivenLaunch> Given) {
+  const auto Lines = map_range(Given, [](const GivenLaunch &Each) { return Each.Line; });
+  return {Lines.begin(), Lines.end()};
+}
+
 Expected<GivenLaunches> readGivenLaunches(const KernelCatalogue &Catalogue) {
   GivenLaunches Result;
   std::vector<std::string> Problems;

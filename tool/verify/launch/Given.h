@@ -23,6 +23,8 @@ struct GivenLaunch {
 /// Gives a launch, and its kernel, the arguments and parameters of a later one. So the two can share buffers.
 void appendLaunch(const LaterLaunch &Later, LaunchLine &Line, Kernel &Target);
 
+std::vector<LaunchLine> linesOf(llvm::ArrayRef<GivenLaunch> Given);
+
 using GivenLaunches = std::map<const Kernel *, std::vector<GivenLaunch>>;
 
 /// A line is for every instantiation and overload that it fits. The error has one line for each comment that fits none.

@@ -210,7 +210,10 @@ Error readArguments(StringRef Text, const Scope &Names, LaunchLine &Line) {
 }
 
 std::string printNumber(const Number &Value) {
-  return Value.Real ? printReal(*Value.Real) : std::to_string(Value.Integer);
+  if (!Value.Real)
+    return std::to_string(Value.Integer);
+  const std::string Double = printReal(*Value.Real), Single = printReal(*Value.Real, /*Single=*/true) + "f";
+  return float(*Value.Real) == *Value.Real && Single.size() < Double.size() ? Single : Double;
 }
 
 std::string printTerms(ArrayRef<Term> Terms) { return join(map_range(Terms, printTerm), ", "); }

@@ -159,7 +159,6 @@ private:
     Into.Pointers.push_back(*Address);
     if (Value.What == Term::Kind::Multicast)
       Multicasts.push_back({&Value, {size_t(Current - Target.Parameters.data()), Address->At}, Address->Buffer});
-    Result.Origins[Address->Buffer].Parameters.push_back(Current);
     return Error::success();
   }
 
@@ -170,7 +169,7 @@ private:
       return createStringError("the buffers pass the limit of " + Twine(MaxLaunchBytes >> 20) +
                                " MiB for one launch; make the launch smaller");
     Result.Plain.Buffers.push_back({Name.str(), Bytes(Fill == Contents::Seeded ? Size : 0)});
-    Result.Origins.push_back({&Element, {}, Tag});
+    Result.Origins.push_back({&Element, Tag});
     Sizes.push_back(Size);
     return Pointer{0, unsigned(Sizes.size() - 1)};
   }

@@ -7,8 +7,7 @@ namespace memlift::checking {
 
 struct BufferOrigin {
   const DataType *Element = nullptr;
-  std::vector<const Parameter *> Parameters; ///< Those that point into it, directly or not.
-  int Tag = -1;                              ///< Of the term that made it.
+  int Tag = -1; ///< Of the term that made it.
 };
 
 struct PreparedLaunch {

@@ -40,7 +40,7 @@ for arch, originals in by_arch.items():
     for rewrite in rewrites:
         name, label = rewrite.name.split(".")[0], re.search(r"// expect: (\w+)", rewrite.read_text())[1]
         kernels = [each for each in report["kernels"] if each["kernel"].startswith(name.replace("-", "_") + "::")]
-        assert all(each["inferred"] == infer for each in kernels if each["launches"]), name
+        assert all(each["inferred"] for each in kernels if each["verdict"] == "same"), name
         verdicts = {each["verdict"] for each in kernels}
         print(f"{name}: {' '.join(sorted(verdicts))}: {kernels[0]['reason']}")
         right += verdicts == {label}

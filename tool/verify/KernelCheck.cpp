@@ -1,0 +1,388 @@
+#include "tool/verify/KernelCheck.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace llvm;
+
+namespace memlift::checking {
+namespace {
+
+using Role = InferredLaunch::Role;
+
+constexpr unsigned MaxGrowths = 12;
+/// A line on which the original uses little says nothing about the stages of a rewrite.
+constexpr double MaxSharedFactor = 8;
+
+Outcome noted(Outcome Result, const Attempt &Made) {
+  Result.Notes.push_back(Made.howToReproduce());
+  return Result;
+}
+
+/// Returns whether a term has the tag.
+bool grow(MutableArrayRef<Term> Terms, int Tag, int64_t Elements) {
+  return any_of(Terms, [&](Term &Each) {
+    if (Each.Tag == Tag)
+      Each.Count = Elements;
+    return Each.Tag == Tag || grow(Each.Items, Tag, Elements);
+  });
+}
+
+} // namespace
+
+KernelCheck::KernelCheck(const Comparison &Versions, const PairedKernel &Subject, ArrayRef<GivenLaunch> Given)
+    : Versions(Versions), Subject(Subject), Source(*Subject.Source), Given(Given), Sites(Versions, Subject) {
+  Padded = Sites.awaits(SiteKind::PaddedTile);
+  Wanted = isSelected(Versions, Source.Symbol) && (Versions.Sites.empty() || !Sites.unproved().empty());
+  Report = {displayName(Source.Symbol), Source.Symbol, Subject.Original ? Subject.Original->Symbol : ""};
+  Report.Device = "cpu";
+  describeShape();
+  if (!Subject.Problem.empty())
+    Doubt = {Outcome::Kind::Inconclusive, Subject.Problem};
+}
+
+void KernelCheck::describeShape() {
+  for (const LaunchSite &Site : Source.Sites) {
+    Report.BlockThreads = std::max<unsigned>(Report.BlockThreads, Site.Block ? Site.Block->volume() : 0);
+    Report.DynamicShared = std::max<int64_t>(Report.DynamicShared, Site.SharedBytes.value_or(0));
+  }
+  const bool SitesTell = Report.BlockThreads != 0;
+  for (const GivenLaunch &Each : Given) {
+    if (!SitesTell)
+      Report.BlockThreads = std::max<unsigned>(Report.BlockThreads, Each.Line.Block.volume());
+    Report.DynamicShared = std::max(Report.DynamicShared, Each.Line.SharedBytes);
+  }
+  if (!Report.BlockThreads && Subject.Original && Subject.Original->Bounds)
+    Report.BlockThreads = Subject.Original->Bounds->volume();
+}
+
+/// Finds the attributes of a launch that matter to this kernel, and that nothing states.
+void KernelCheck::readAttributes(const CpuDevice &Cpu) {
+  const cpu::KernelFacts Before = *Cpu.original().facts(Subject.Original->Symbol);
+  const cpu::KernelFacts After = *Cpu.rewritten().facts(Subject.Builds.front().Rewritten->Symbol);
+  ClusterIsOpen = (Before.DependsOnLaunchCluster || After.DependsOnLaunchCluster) && Before.Cluster == Dim3() &&
+                  After.Cluster == Dim3();
+  ClusterUnknown = ClusterIsOpen;
+  DynamicSharedUnknown =
+      Before.UsesDynamicShared && After.StaticSharedBytes > Before.StaticSharedBytes && Given.empty() &&
+      (Source.Sites.empty() || any_of(Source.Sites, [](const LaunchSite &Site) { return !Site.SharedBytes; }));
+}
+
+Error KernelCheck::runOnCpu(CpuDevice &Cpu, Inferring Infer) {
+  if (Doubt)
+    return Error::success();
+  Sites.readCode(Cpu);
+  readAttributes(Cpu);
+  if (Error Failure = runGiven(Cpu))
+    return Failure;
+  Report.LinesSuffice = !Report.Launches.empty() && !ClusterUnknown && !Sites.shortfall();
+  // If the original fails on all that the user asked for, that is the news; other launches would only hide it.
+  const bool Settled = Wrong || Doubt || (Report.Launches.empty() && Rejected);
+  if (!Settled && (Infer == Inferring::Always || (Infer == Inferring::IfLinesFallShort && !Report.LinesSuffice)))
+    if (Error Failure = infer(Cpu))
+      return Failure;
+  return Padded && LongestSame && !Wrong ? countConflicts(Cpu) : Error::success();
+}
+
+Error KernelCheck::runGiven(CpuDevice &Cpu) {
+  std::vector<Dim3> Clusters = ClusterIsOpen ? knownClusters(Source, linesOf(Given)) : std::vector<Dim3>();
+  if (ClusterIsOpen && Clusters.empty())
+    Clusters = {{2}};
+  for (const GivenLaunch &Each : Given) {
+    std::vector<Attempt> Attempts = inClusters(Each, Clusters);
+    Attempts.insert(Attempts.begin(), {Each.Line, Each.Comment->Text, &Each});
+    for (Attempt &Made : Attempts) {
+      Made.GpuOnly = isTooLargeForCpu(Each);
+      if (Made.GpuOnly)
+        ForGpu.push_back(Made);
+      else if (Error Failure = run(Cpu, Made))
+        return Failure;
+    }
+  }
+  return Error::success();
+}
+
+Expected<PreparedLaunch> KernelCheck::prepare(const Attempt &Made) const {
+  Expected<PreparedLaunch> Prepared = Subject.prepare(Made.Line, Contents::Seeded);
+  if (Prepared)
+    Prepared->Plain.Text = Made.Text;
+  return Prepared;
+}
+
+Error KernelCheck::run(CpuDevice &Cpu, Attempt Made) {
+  Terms How{.Inferred = !Made.Given};
+  // With atomics, only several schedules tell which results depend on the order.
+  if (Made.Why != Role::Core && !Subject.Original->UsesAtomics)
+    How.Only = Report.Launches.size() % 2 ? cpu::Schedule::Order::Backward : cpu::Schedule::Order::Forward;
+  for (unsigned Growths = 0; Growths < MaxGrowths && !Wrong; ++Growths) {
+    Expected<PreparedLaunch> Prepared = prepare(Made);
+    if (!Prepared)
+      return Prepared.takeError();
+    const Outcome Result = Cpu.compare(Subject, *Prepared, How);
+    if (Result.What != Outcome::Kind::TooSmall) {
+      weighCpu(Result.What == Outcome::Kind::Same ? checkRegisters(Made.Line.Block).value_or(Result) : Result, Made);
+      break;
+    }
+    // The rewrite is held to the bytes that the source reads, so the buffer need not end with them.
+    const BufferOrigin &Origin = Prepared->Origins[Result.Needed.first];
+    const int64_t Elements = alignTo(4 * (Result.Needed.second / Origin.Element->Size + 1), 1024);
+    if (Origin.Tag < 0 || Result.Needed.second > MaxBufferBytes || !grow(Made.Line.Arguments, Origin.Tag, Elements))
+      break;
+    Made.Text = printLaunchLine(Made.Line);
+  }
+  return Error::success();
+}
+
+std::optional<Outcome> KernelCheck::checkRegisters(const Dim3 &Block) const {
+  for (const RegisterUse &Use : registersOf(Versions, Subject))
+    if (const unsigned Most = mostThreads(Use.Arch, Use.After);
+        Block.volume() > Most && Block.volume() <= mostThreads(Use.Arch, Use.Before))
+      return Outcome{
+          Outcome::Kind::Wrong,
+          formatv("the launch would fail: on {0} the rewrite takes {1} registers, which allow a block of {2} "
+                  "threads and not of {3}, where the original takes {4}",
+                  Use.Arch.name(), Use.After, Most, Block.volume(), Use.Before)};
+  return std::nullopt;
+}
+
+void KernelCheck::weighCpu(const Outcome &Result, const Attempt &Made) {
+  using enum Outcome::Kind;
+  Report.OrderMatters |= Result.OrderMatters && !Report.LinesSuffice;
+  if (Result.What == TooLong && Made.Given && isLarge(*Made.Given)) {
+    ForGpu.emplace_back(Made).GpuOnly = true;
+    return;
+  }
+  if (Result.What == Outcome::Kind::Wrong && excuse(Result, Made))
+    return;
+  if (Result.What == OriginalFails || Result.What == Inconclusive) {
+    if (!Rejected)
+      Rejected = noted(Result, Made);
+    if (Made.Given && Made.Text == Made.Given->Comment->Text)
+      Report.Notes.push_back(Made.note("this launch does not count: " + Result.Reason));
+    return;
+  }
+  // A GPU times each launch, so it gets inferred ones only where they have to stand in for launch lines.
+  if (Result.What != TooLong && !Result.OrderMatters && !Report.LinesSuffice)
+    ForGpu.push_back(Made);
+  if (Result.What == Same || Result.What == Outcome::Kind::Wrong)
+    count(Result, Made);
+  else if (!Doubt)
+    Doubt = noted(Result, Made);
+}
+
+/// A rewrite by hand may share out the work differently, or be made for the one block that its program uses.
+/// memlift's own do neither.
+bool KernelCheck::excuse(const Outcome &Difference, const Attempt &Made) {
+  if (!Versions.Sites.empty())
+    return false;
+  const auto SetDoubt = [&](const std::string &Why) {
+    if (!Doubt)
+      Doubt = noted({Outcome::Kind::Inconclusive, Why + ": " + Difference.Reason, Difference.Notes}, Made);
+    return true;
+  };
+  if (Made.Line.FirstBlocks)
+    return SetDoubt(
+        "the versions differ on the first blocks, which is no error if they share out the work differently; "
+        "add a '// memlift-launch:' line for a whole grid, and check on a GPU");
+  if (Made.Why != Role::OtherBlock)
+    return false;
+  const std::string Block = printShape(Made.Line.Block);
+  const bool HostChooses = any_of(Source.Sites, [](const LaunchSite &Site) { return !Site.Block; });
+  if (Given.empty() && !Subject.Original->Bounds && (HostChooses || Source.Sites.empty()))
+    return !HostChooses &&
+           SetDoubt("nothing states the block, so add a '// memlift-launch:' line; the versions differ in blocks of " +
+                    Block);
+  if (!std::exchange(NotedOtherBlock, true))
+    Report.Notes.push_back(Made.note("the versions would differ in blocks of " + Block + ", which nothing asks for (" +
+                                     Difference.Reason + ")"));
+  return true;
+}
+
+void KernelCheck::count(const Outcome &Result, const Attempt &Made) {
+  Report.Launches.push_back(Made.Text);
+  RanWholeGrid |= !Made.Line.FirstBlocks;
+  Report.Inferred |= !Made.Given;
+  if (!Report.BlockThreads)
+    Report.BlockThreads = Made.Line.Block.volume();
+  if (const std::optional<Dim3> &Cluster = Made.Line.Cluster)
+    ClusterUnknown &= Cluster->volume() == 1 && !is_contained(knownClusters(Source, linesOf(Given)), *Cluster);
+  if (Result.What == Outcome::Kind::Wrong) {
+    Wrong = noted(Result, Made);
+    if (Report.LinesSuffice && Versions.Sites.empty())
+      Wrong->Notes.push_back({{},
+                              "that launch was inferred; if your program cannot make it, say so with __builtin_assume, "
+                              "or pass --no-infer"});
+    return;
+  }
+  Sites.add(Result);
+  if (Made.Given && Result.DynamicSharedUsed && Versions.Sites.empty())
+    SharedFactor =
+        std::max(SharedFactor, std::min(double(Made.Line.SharedBytes) / Result.DynamicSharedUsed, MaxSharedFactor));
+  for (const Note &Remark : Result.Notes)
+    if (!is_contained(Report.Notes, Remark) && Made.Given)
+      Report.Notes.push_back(Remark);
+  if (Result.Steps > MostSteps && !Report.LinesSuffice && Made.Why != Role::OtherBlock) {
+    MostSteps = Result.Steps;
+    OlderUnseen.reset();
+    if (Result.OlderUnseen)
+      OlderUnseen = noted(
+          {Outcome::Kind::Inconclusive, *Result.OlderUnseen + "; add a '// memlift-launch:' line that suits it"}, Made);
+    LongestSame = Made;
+  }
+}
+
+Error KernelCheck::countConflicts(const CpuDevice &Cpu) {
+  Expected<PreparedLaunch> Prepared = prepare(*LongestSame);
+  if (!Prepared)
+    return Prepared.takeError();
+  Report.Conflicts = Cpu.countConflicts(Subject, Prepared->Plain);
+  // A launch that stays away from the tile says nothing about its padding.
+  if (Report.Conflicts && !Report.Conflicts->Before.Actual)
+    Report.Conflicts.reset();
+  return Error::success();
+}
+
+InferenceOptions KernelCheck::inferenceOptions(CpuDevice &Cpu) const {
+  InferenceOptions Options{.Given = linesOf(Given),
+                           .GivenSuffice = Report.LinesSuffice,
+                           .Compared = Cpu.comparands(Subject),
+                           .Overlap = !Versions.AssumeDisjoint,
+                           .AnyLaunch = !Versions.Sites.empty(),
+                           .EveryBlock = Sites.awaits(SiteKind::WideCopy),
+                           .VaryCluster = ClusterIsOpen,
+                           .SharedFactor = SharedFactor};
+  std::set<unsigned> Sizes;
+  for (const RegisterUse &Use : registersOf(Versions, Subject))
+    if (const unsigned Before = mostThreads(Use.Arch, Use.Before), After = mostThreads(Use.Arch, Use.After);
+        After < Before)
+      Sizes.insert(std::min<unsigned>(Before, NextPowerOf2(After)));
+  append_range(Options.BlockSizes, Sizes);
+  return Options;
+}
+
+Error KernelCheck::runInferred(CpuDevice &Cpu, const Inference &Found) {
+  for (const auto &[Line, Why] : Found.Launches) {
+    const std::string Text = printLaunchLine(Line);
+    if (any_of(Given, [&](const GivenLaunch &Each) { return printLaunchLine(Each.Line) == Text; }) ||
+        is_contained(Report.Launches, Text))
+      continue;
+    if (Error Failure = run(Cpu, {Line, Text, nullptr, Why}))
+      return Failure;
+  }
+  return Error::success();
+}
+
+Error KernelCheck::infer(CpuDevice &Cpu) {
+  const InferenceOptions Options = inferenceOptions(Cpu);
+  const bool HadLaunch = !Report.Launches.empty();
+  Inference Found = inferLaunches(Subject, Cpu.original(), Options);
+  if (Error Failure = runInferred(Cpu, Found))
+    return Failure;
+  // Without its tile, the compiled original runs clean in blocks that its source is not made for.
+  if (!Wrong && !Doubt && (Report.Launches.empty() || Sites.shortfall()) &&
+      Cpu.lostTile(Subject, Subject.Builds.front()))
+    if (const std::optional<Unoptimised> Plain = Cpu.unoptimised(Subject))
+      if (Error Failure = runInferred(Cpu, inferLaunches(Plain->Subject, Plain->Code, Options)))
+        return Failure;
+
+  const bool Unmodelled = Found.Obstacle && Found.Obstacle->What == cpu::Fault::Kind::Unmodelled;
+  const Attempt Blocked{{}, Found.ObstacleLaunch};
+  if (Report.LinesSuffice) {
+    if (Unmodelled)
+      Report.Notes.push_back(
+          Blocked.note("the CPU cannot run the original on an inferred launch, since " + Found.Obstacle->Message));
+    return Error::success();
+  }
+  for (const std::string &Limit : Found.Limits)
+    Report.Notes.push_back({Source.Where, Limit});
+  if (Doubt || (!Unmodelled && (Found.Works || HadLaunch)))
+    return Error::success();
+  Doubt = {Outcome::Kind::Inconclusive, "none makes it fill its tiles and write a result of its own"};
+  if (Found.Obstacle)
+    Doubt = noted(originalFault(*Found.Obstacle, *Versions.Kernels), Blocked);
+  if (!Unmodelled)
+    Doubt->Reason = "no launch could be inferred, so add a '// memlift-launch:' line; of those tried, " +
+                    (Found.Obstacle ? "on the likeliest " + Doubt->Reason : Doubt->Reason);
+  for (const std::string &Limit : Found.Limits)
+    Doubt->Notes.push_back({Source.Where, Limit});
+  return Error::success();
+}
+
+Expected<Job> KernelCheck::gpuJob() {
+  // The GPU cannot tell a result that depends on the order of threads from a wrong one. It also runs all of a
+  // grid's blocks, which would overrun buffers that were sized for the first few.
+  erase_if(ForGpu, [&](const Attempt &Each) { return (Report.OrderMatters && Each.GpuOnly) || Each.Line.FirstBlocks; });
+  Job Work{&Subject};
+  for (const Attempt &Each : ForGpu)
+    if (Error Failure = prepare(Each).moveInto(Work.Launches.emplace_back()))
+      return Failure;
+  return Work;
+}
+
+void KernelCheck::weighGpu(ArrayRef<Outcome> Outcomes) {
+  double Longest = 0;
+  for (const auto &[Result, Made] : zip(Outcomes, ForGpu)) {
+    if (Wrong)
+      return;
+    if (Result.What == Outcome::Kind::Inconclusive) {
+      Report.Notes.push_back(Made.note("skipped " + Result.Reason));
+      continue;
+    }
+    Report.Device = "gpu";
+    if (Result.What == Outcome::Kind::Wrong)
+      Wrong = noted(Result, Made);
+    else if (Made.GpuOnly)
+      Report.Launches.push_back(Made.Text);
+    if (Result.OriginalMicroseconds > Longest && Result.RewrittenMicroseconds > 0) {
+      Longest = *Result.OriginalMicroseconds;
+      Report.Speedup = Longest / *Result.RewrittenMicroseconds;
+      Report.Speed = Result.Speed;
+      Report.TimedOn = Result.TimedOn;
+    }
+  }
+}
+
+KernelVerdict KernelCheck::skipped() const {
+  KernelVerdict Result = Report;
+  Result.Reason = "not run, because of --no-verify";
+  return Result;
+}
+
+KernelVerdict KernelCheck::verdict() const {
+  KernelVerdict Result = Report;
+  const std::optional<Outcome> Cause = Wrong ? Wrong : Doubt ? Doubt : shortfall();
+  Result.Result = Wrong ? Verdict::Wrong : Cause ? Verdict::Unchecked : Verdict::Same;
+  if (Cause) {
+    Result.Reason = Cause->Reason;
+    Result.Notes = Cause->Notes;
+    return Result;
+  }
+  const size_t Count = Result.Launches.size();
+  Result.Reason = formatv("every byte is the same on {0} {1}", Count, Count == 1 ? "launch" : "launches");
+  if (!RanWholeGrid)
+    Result.Notes.push_back({Source.Where, "only the first blocks of the grid ran"});
+  if (Result.Device == "cpu")
+    for (const Attempt &Each : ForGpu)
+      if (Each.GpuOnly)
+        Result.Notes.push_back({Each.Given->Comment->Where, "this launch is too large for the CPU, and was not run"});
+  return Result;
+}
+
+std::optional<Outcome> KernelCheck::shortfall() const {
+  const auto Because = [](StringRef Reason) { return Outcome{Outcome::Kind::Inconclusive, Reason.str()}; };
+  if (Report.Launches.empty())
+    return Rejected.value_or(
+        Because("no launch ran; add a '// memlift-launch:' line that is small enough for the CPU"));
+  std::optional<Outcome> Result = Sites.shortfall();
+  if (!Result && ClusterUnknown)
+    Result = Because("the host sets its cluster's shape, and only clusters of one block ran; add a '// "
+                     "memlift-launch:' line with 'cluster N'");
+  if (!Result && DynamicSharedUnknown)
+    Result = Because("the rewrite takes more static shared memory, which leaves less for a dynamic size that nothing "
+                     "states; add a '// memlift-launch:' line with the largest");
+  if (!Result)
+    return OlderUnseen;
+  append_range(Result->Notes, Report.Notes);
+  return Result;
+}
+
+} // namespace memlift::checking

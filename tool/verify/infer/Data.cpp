@@ -1,0 +1,129 @@
+#include "tool/verify/infer/Data.h"
+
+using namespace llvm;
+
+namespace memlift::checking {
+namespace {
+
+using Builder = Term::Kind;
+
+constexpr size_t MaxListed = 6, MaxFillings = 3, MaxEnumerators = 8;
+/// Random trials in a row that may find nothing: while only branches are left, and while an access is.
+constexpr unsigned PatienceForBranches = 6, PatienceForAccesses = 40;
+
+/// Changes each buffer that the launch uses, and that holds seeded values.
+Trial withBuffers(const Sample &From, function_ref<void(size_t, Term &)> Change) {
+  Trial Values = From.Values;
+  for (const auto &[Index, Value] : enumerate(Values.Values))
+    if (From.Result.Uses[Index].Elements &&
+        is_contained({Builder::Data, Builder::Positive, Builder::Negative, Builder::Indices}, Value.What))
+      Change(Index, Value);
+  return Values;
+}
+
+/// Unrolling repeats an access, and any one repetition will do.
+unsigned patience(const Search &Finder, ArrayRef<uint8_t> Reached) {
+  std::map<cpu::SourceChain, bool> Accesses;
+  bool BranchLeft = false;
+  for (const cpu::Point &Each : Finder.Points)
+    if (Each.IsBranch)
+      BranchLeft |= Reached[Each.Instruction] != (cpu::Point::Jumps | cpu::Point::FallsThrough);
+    else
+      Accesses[Each.Use.Where] |= Reached[Each.Instruction] != 0;
+  return is_contained(make_second_range(Accesses), false) ? PatienceForAccesses : BranchLeft ? PatienceForBranches : 0;
+}
+
+} // namespace
+
+void varyData(Keeper &Out, const Sample &From) {
+  const Search &Finder = Out.Finder;
+  const auto Listed = [&](size_t Index, Term &Value) {
+    Value.Items = {Term()};
+    for (const Comparand &Each : Finder.comparands(Index))
+      if (Each.Value != Number() && Value.Items.size() < MaxListed)
+        Value.Items.push_back({.Value = Each.Value});
+  };
+  // An index is often compared with a bound that it has to stay under, so the buffers get their turns alone as well.
+  const bool AllRan = Out.keep(withBuffers(From, Listed)).Clean;
+  for (const Builder Sign : {Builder::Negative, Builder::Positive}) {
+    Out.nextKind();
+    Out.keep(withBuffers(
+        From, [&](size_t, Term &Value) { Value.What = Value.What == Builder::Indices ? Value.What : Sign; }));
+  }
+  for (const auto &[Index, Value] : enumerate(From.Values.Values)) {
+    if (!Value.makesBuffer() || !From.Result.Uses[Index].Elements)
+      continue;
+    const std::vector<Comparand> Tested = Finder.comparands(Index);
+    if (Tested.empty())
+      continue;
+    Out.nextKind();
+    Term Mixed = Value;
+    if (Listed(Index, Mixed); !AllRan)
+      Out.keep(From.Values.with(Index, Mixed));
+    for (const auto &[Rank, Each] : enumerate(ArrayRef(Tested).take_front(MaxListed))) {
+      Term Uniform{.What = Each.Value == Number() ? Builder::Zeros : Builder::Filled,
+                   .Value = Each.Value,
+                   .Offset = Value.Offset,
+                   .Advance = Value.Advance};
+      if (Rank < MaxFillings)
+        Out.keep(From.Values.with(Index, std::move(Uniform)));
+      else
+        Out.keepIfNew(From.Values.with(Index, std::move(Uniform)));
+    }
+  }
+}
+
+void varyChoices(Keeper &Out, const Sample &From) {
+  const ArrayRef<Slot> Slots = Out.Finder.Runner.slots();
+  for (const auto &[Index, Each] : enumerate(Slots)) {
+    if (Each.Type->What == DataType::Kind::Bool)
+      Out.keep(From.Values.with(Index, !From.Values.number(Index)));
+    for (const int64_t Enumerator : ArrayRef(Each.Type->Enumerators).take_front(MaxEnumerators))
+      Out.keep(From.Values.with(Index, Enumerator));
+  }
+  for (const auto &[Index, Each] : enumerate(Slots)) {
+    if (Each.Type->isFloat())
+      Out.keep(From.Values.with(Index, Term{.Value = {0, 0.0}}));
+    if (From.Result.Uses[Index].Elements)
+      Out.keep(From.Values.with(Index, Term{Builder::Null}));
+  }
+}
+
+void varyComparands(Keeper &Out, const Sample &From) {
+  Trial Together = From.Values;
+  for (const auto &[Index, Each] : enumerate(Out.Finder.Runner.slots())) {
+    if (Each.isPointer())
+      continue;
+    Out.nextKind();
+    for (const Comparand &Tested : Out.Finder.comparands(Index)) {
+      const Trial Values = From.Values.with(Index, Term{.Value = Tested.Value});
+      // nvcc's own tests, for the remainders of unrolled loops, give sizes of a few elements and below zero.
+      const bool IsSize = Each.isCount() && (Out.unit(Index) || !Tested.Equal);
+      if (IsSize && Tested.Value.Integer < 0 && Out.unit(Index))
+        continue;
+      if (IsSize && Tested.Value.Integer <= 4 ? Out.keepIfNew(Values) : Out.keep(Values).Clean)
+        if (Tested.Equal && !IsSize && Tested.Value.real() != 0)
+          Together.Values[Index].Value = Tested.Value;
+    }
+  }
+  Out.nextKind();
+  Out.keep(Together);
+}
+
+void reachTheRest(Keeper &Out, std::vector<Trial> Starts) {
+  Search &Finder = Out.Finder;
+  const uint64_t Budget = Finder.Runner.Spent + 2 * KeptBudget;
+  unsigned Left = patience(Finder, Out.Kept.Reached);
+  for (size_t Count = 0; Left && Finder.Runner.Spent < Budget; ++Count) {
+    const Trial Values = Finder.shake(Starts[Count % Starts.size()], /*All=*/false);
+    if (!Out.keepIfNew(Values)) {
+      --Left;
+      continue;
+    }
+    // A branch within the new one needs the same values, and one more.
+    Starts.push_back(Values);
+    Left = patience(Finder, Out.Kept.Reached);
+  }
+}
+
+} // namespace memlift::checking
