@@ -25,6 +25,7 @@ Expected<Driver> Driver::open() {
 #define MEMLIFT_BIND(Member, ...) Cuda.HasMulticastCalls &= !errorToBool(bind(Library, Cuda.Member));
   MEMLIFT_MULTICAST_CALLS(MEMLIFT_BIND)
 #undef MEMLIFT_BIND
+  consumeError(bind(Library, Cuda.LaunchInClusters));
   MEMLIFT_TRY(Cuda.Init(0));
   MEMLIFT_TRY(Cuda.GetDevice(&Cuda.Device, 0));
   return Cuda;

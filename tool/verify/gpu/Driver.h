@@ -22,6 +22,7 @@ enum DriverConstant {
   FunctionStaticSharedBytes = 1,
   FunctionMaxDynamicSharedBytes = 8,
   FunctionAllowsLargeClusters = 14,
+  LaunchClusterShape = 4,
   ErrorNotFound = 500,
 };
 
@@ -37,6 +38,18 @@ struct MemoryProperties {
 };
 struct MemoryAccess {
   int Location = 1, Device = 0, Flags = 3;
+};
+
+// CUlaunchAttribute for a cluster's shape, and CUlaunchConfig.
+struct ClusterAttribute {
+  int Kind = LaunchClusterShape;
+  alignas(8) unsigned Shape[16] = {};
+};
+struct LaunchConfiguration {
+  unsigned Grid[3] = {}, Block[3] = {}, SharedBytes = 0;
+  Handle Stream = nullptr;
+  const ClusterAttribute *Attributes = nullptr;
+  unsigned AttributeCount = 0;
 };
 
 // Member, exported symbol, parameters. cuEventElapsedTime has a _v2 too, which drivers before CUDA 12.8 lack.
@@ -67,6 +80,10 @@ struct MemoryAccess {
   CALL(CreateEvent, cuEventCreate, Handle *, unsigned)                                                                 \
   CALL(RecordEvent, cuEventRecord, Handle, Handle)                                                                     \
   CALL(GetElapsedTime, cuEventElapsedTime, float *, Handle, Handle)
+
+// Drivers before CUDA 11.8 lack it.
+#define MEMLIFT_CLUSTER_CALLS(CALL)                                                                                    \
+  CALL(LaunchInClusters, cuLaunchKernelEx, const LaunchConfiguration *, Handle, void **, void **)
 
 // Drivers before CUDA 12.1 lack some of these.
 #define MEMLIFT_MULTICAST_CALLS(CALL)                                                                                  \
@@ -113,6 +130,7 @@ struct Driver {
 
 #define MEMLIFT_DECLARE(Member, Symbol, ...) DriverCall<__VA_ARGS__> Member{#Symbol};
   MEMLIFT_DRIVER_CALLS(MEMLIFT_DECLARE)
+  MEMLIFT_CLUSTER_CALLS(MEMLIFT_DECLARE)
   MEMLIFT_MULTICAST_CALLS(MEMLIFT_DECLARE)
 #undef MEMLIFT_DECLARE
 

@@ -67,7 +67,7 @@ public:
 
   /// Named by their contents, so that what several launches share is stored once.
   StringMap<StringRef> DataFiles;
-  bool UsesMulticast = false;
+  bool UsesMulticast = false, SetsCluster = false;
 
 private:
   json::Value store(StringRef Contents, StringRef Extension) {
@@ -122,13 +122,18 @@ private:
     auto VariableJson = [&](const Variable &Global) -> json::Value {
       return json::Object{{"name", jsonText(Global.Name)}, {"data", store(toStringRef(Global.Data), ".bin")}};
     };
-    return json::Object{{"text", jsonText(Given.Text)},
+    json::Object Fields{{"text", jsonText(Given.Text)},
                         {"grid", json::Array{Given.Grid.X, Given.Grid.Y, Given.Grid.Z}},
                         {"block", json::Array{Given.Block.X, Given.Block.Y, Given.Block.Z}},
                         {"shared", Given.SharedBytes},
                         {"arguments", arrayOf(Given.Arguments, ArgumentJson)},
                         {"buffers", arrayOf(Given.Buffers, BufferJson)},
                         {"variables", arrayOf(Given.Variables, VariableJson)}};
+    if (const std::optional<Dim3> &Shape = Given.Cluster) {
+      Fields["cluster"] = json::Array{Shape->X, Shape->Y, Shape->Z};
+      SetsCluster = true;
+    }
+    return Fields;
   }
 };
 
@@ -235,9 +240,11 @@ bool readLaunch(const Node &Item, StoredLaunch &Out) {
            Entry.require(Next.FirstArgument <= Out.Arguments.size(), "no such argument");
   };
   return Item["text"].read(Out.Text) && Item["grid"].read(Out.Grid) && Item["block"].read(Out.Block) &&
-         Item["shared"].read(Out.SharedBytes) && Item["buffers"].each(CountBuffer) &&
-         Item["buffers"].each(ReadBuffer) && Item["arguments"].each(ReadArgument) &&
-         Item["variables"].each(ReadVariable) && (!Item["then"].exists() || Item["then"].each(ReadFollower));
+         Item["shared"].read(Out.SharedBytes) &&
+         (!Item["cluster"].exists() || Item["cluster"].read(Out.Cluster.emplace())) &&
+         Item["buffers"].each(CountBuffer) && Item["buffers"].each(ReadBuffer) &&
+         Item["arguments"].each(ReadArgument) && Item["variables"].each(ReadVariable) &&
+         (!Item["then"].exists() || Item["then"].each(ReadFollower));
 }
 
 bool readBuild(const Node &Item, Build &Out) {
@@ -304,6 +311,9 @@ Error writeManifest(StringRef Directory, ArrayRef<BundledFile> Files, const json
   // A runner of version 1 would take a multicast address for an empty buffer.
   if (Bundle.UsesMulticast)
     Body["version"] = 2;
+  // One of version 2 would launch clusters of one block.
+  if (Bundle.SetsCluster)
+    Body["version"] = 3;
   // The manifest comes first: it marks the folder as a bundle, which a later run may replace if this one is cut short.
   if (Error Failure = writeDocument(pathIn(Directory, ManifestName), std::move(Body), Tuning))
     return Failure;

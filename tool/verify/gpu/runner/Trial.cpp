@@ -223,7 +223,22 @@ private:
     return Memory.resetBuffers();
   }
 
+  Error launchInClusters(const LoadedKernel &Version, const Dim3 &Shape) {
+    if (!Cuda.LaunchInClusters.Function)
+      return createStringError("the NVIDIA driver cannot launch clusters; update it");
+    const ClusterAttribute Cluster{.Shape = {Shape.X, Shape.Y, Shape.Z}};
+    const LaunchConfiguration Whole{{Given.Grid.X, Given.Grid.Y, Given.Grid.Z},
+                                    {Given.Block.X, Given.Block.Y, Given.Block.Z},
+                                    Given.SharedBytes,
+                                    nullptr,
+                                    &Cluster,
+                                    1};
+    return Cuda.LaunchInClusters(&Whole, Version.Function, Memory.arguments(), nullptr);
+  }
+
   Error launch(const LoadedKernel &Version) {
+    if (Given.Cluster)
+      return launchInClusters(Version, *Given.Cluster);
     return Cuda.LaunchKernel(Version.Function, Given.Grid.X, Given.Grid.Y, Given.Grid.Z, Given.Block.X, Given.Block.Y,
                              Given.Block.Z, Given.SharedBytes, nullptr, Memory.arguments(), nullptr);
   }

@@ -30,7 +30,14 @@ constexpr bool agrees(DriverCall<Ours...> Driver::*, CUresult (*)(Theirs...)) {
   static_assert(agrees(&Driver::Member, &(Symbol)), #Symbol);                                                          \
   static_assert(std::string_view(#Symbol) == SPELLING(Symbol) || std::string_view(#Symbol) == "cuEventElapsedTime");
 MEMLIFT_DRIVER_CALLS(CHECK)
+MEMLIFT_CLUSTER_CALLS(CHECK)
 MEMLIFT_MULTICAST_CALLS(CHECK)
+
+static_assert(sizeof(ClusterAttribute) == sizeof(CUlaunchAttribute));
+static_assert(offsetof(ClusterAttribute, Shape) == offsetof(CUlaunchAttribute, value.clusterDim));
+static_assert(offsetof(LaunchConfiguration, SharedBytes) == offsetof(CUlaunchConfig, sharedMemBytes));
+static_assert(offsetof(LaunchConfiguration, Attributes) == offsetof(CUlaunchConfig, attrs));
+static_assert(+LaunchClusterShape == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION);
 
 static_assert(offsetof(MulticastProperties, Size) == offsetof(CUmulticastObjectProp, size));
 static_assert(offsetof(MemoryProperties, Device) == offsetof(CUmemAllocationProp, location.id));

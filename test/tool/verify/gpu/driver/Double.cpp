@@ -446,13 +446,12 @@ CUresult cuMemsetD8(CUdeviceptr To, unsigned char Value, size_t Size) {
   return withMemory(To, Size, [&](uint8_t *Data) { std::memset(Data, Value, Size); });
 }
 
-CUresult cuLaunchKernel(CUfunction Function, unsigned GridX, unsigned GridY, unsigned GridZ, unsigned BlockX,
-                        unsigned BlockY, unsigned BlockZ, unsigned Shared, CUstream, void **Arguments, void **Extra) {
+static CUresult launch(CUfunction Function, const Launch &Given, void **Arguments, void **Extra) {
   if (Gpu.Status)
     return Gpu.Status;
-  if (Extra || Shared > unsigned(Function->MaxDynamicShared))
+  if (Extra || Given.SharedBytes > unsigned(Function->MaxDynamicShared))
     return CUDA_ERROR_INVALID_VALUE;
-  if (Function->Owner->Code.Kernels.at(Function->Name).Cluster.volume() > PortableCluster &&
+  if (Given.Cluster.value_or(Function->Owner->Code.Kernels.at(Function->Name).Cluster).volume() > PortableCluster &&
       !Function->AllowsLargeClusters)
     return CUDA_ERROR_INVALID_CLUSTER_SIZE;
   if (StringRef Victim = setting("DOUBLE_CRASH"); !Victim.empty() && StringRef(Function->Name).contains(Victim))
@@ -463,7 +462,7 @@ CUresult cuLaunchKernel(CUfunction Function, unsigned GridX, unsigned GridY, uns
     return CUDA_SUCCESS;
   }
   if (!Gpu.BetweenEvents)
-    return execute(*Function, {"", {GridX, GridY, GridZ}, {BlockX, BlockY, BlockZ}, Shared}, Arguments);
+    return execute(*Function, Given, Arguments);
   // There are hundreds of timed runs and nothing reads their output, so they only move the clock.
   SmallVector<StringRef> Times(split(Function->Behaviour, ','));
   double Drift = 1 + number(setting("DOUBLE_DRIFT", "0")) * Gpu.TimedRuns++;
@@ -471,6 +470,21 @@ CUresult cuLaunchKernel(CUfunction Function, unsigned GridX, unsigned GridY, uns
   Gpu.Clock += number(Times[Function->TimedRuns++ % Times.size()]) * Drift * (Cache == Gpu.Warm ? 0.5 : 1) +
                (Cache == Gpu.Dirty ? WriteBackMicroseconds : 0);
   return CUDA_SUCCESS;
+}
+
+CUresult cuLaunchKernel(CUfunction Function, unsigned GridX, unsigned GridY, unsigned GridZ, unsigned BlockX,
+                        unsigned BlockY, unsigned BlockZ, unsigned Shared, CUstream, void **Arguments, void **Extra) {
+  return launch(Function, {"", {GridX, GridY, GridZ}, {BlockX, BlockY, BlockZ}, Shared}, Arguments, Extra);
+}
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig *Whole, CUfunction Function, void **Arguments, void **Extra) {
+  Launch Given{"", {Whole->gridDimX, Whole->gridDimY, Whole->gridDimZ}, {Whole->blockDimX, Whole->blockDimY, Whole->blockDimZ}, Whole->sharedMemBytes};
+  for (const CUlaunchAttribute &Each : ArrayRef(Whole->attrs, Whole->numAttrs)) {
+    if (Each.id != CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
+      return CUDA_ERROR_INVALID_VALUE;
+    Given.Cluster = {Each.value.clusterDim.x, Each.value.clusterDim.y, Each.value.clusterDim.z};
+  }
+  return launch(Function, Given, Arguments, Extra);
 }
 
 CUresult cuEventCreate(CUevent *Event, unsigned Flags) {
