@@ -15,6 +15,7 @@ memlift_clang_library(memliftRules
   analysis/Effects.cpp
   analysis/Handover.cpp
   analysis/Intrinsics.cpp
+  analysis/Launches.cpp
   analysis/Lookahead.cpp
   analysis/LowerCalls.cpp
   analysis/LowerExpressions.cpp

@@ -19,6 +19,9 @@ struct BlockDemand {
   uint64_t SharedBytes = 0;
 };
 
+/// The most threads that a block can have if each takes that many registers. It is the same on every architecture.
+unsigned largestBlock(unsigned Registers);
+
 /// Arch is 80 for sm_80. An architecture that is not in the table counts as the nearest older one.
 unsigned residentBlocks(unsigned Arch, const BlockDemand &Block);
 

@@ -5,7 +5,6 @@
 #include "tool/project/Write.h"
 #include "tool/verify/gpu/Document.h"
 
-#include "clang/Basic/CharInfo.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"
@@ -45,14 +44,7 @@ SiteKey inAnyFile(SiteKey Key) {
   return Key;
 }
 
-bool mentions(StringRef Text, StringRef Kernel) {
-  StringRef Name = plainName(Kernel);
-  auto InWord = [&](size_t At) { return At < Text.size() && clang::isAsciiIdentifierContinue(Text[At]); };
-  for (size_t At = Text.find(Name); At != StringRef::npos; At = Text.find(Name, At + 1))
-    if (!InWord(At - 1) && !InWord(At + Name.size()))
-      return true;
-  return false;
-}
+bool mentions(StringRef Text, StringRef Kernel) { return containsWord(Text, plainName(Kernel)); }
 
 std::string textOf(StringRef File) { return expectedToOptional(readFile(File)).value_or(""); }
 

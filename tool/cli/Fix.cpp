@@ -17,6 +17,16 @@ constexpr StringLiteral WayOutOfUnchecked =
     "only `same` is written, and that takes a '// memlift-launch:' line on which the CPU can run both versions; "
     "--allow-unchecked writes the rewrite as it is, for your own tests or `memlift bundle` to try on a GPU";
 
+void warnOfLostLaunch(const Assessment &Row, Problems &Trouble) {
+  Problem Warning{Row.Where, formatv("the rewrite of '{0}' is dropped, because a launch that works now could fail",
+                                     Row.Check.Kernel)};
+  for (const Loss &Each : make_filter_range(Row.Losses, std::mem_fn(&Loss::breaksLaunch)))
+    Warning.Notes.push_back({{}, Each.describe()});
+  Warning.Notes.push_back(
+      {{}, "if the program makes no such launch, say so with __launch_bounds__; fewer --stages may fit too"});
+  Trouble.Warnings.push_back(std::move(Warning));
+}
+
 /// What only ptxas knows: a rewrite can be right, and still cost more than it gains.
 void warnOfLosses(const Assessment &Row, Problems &Trouble) {
   if (Row.Losses.empty())
@@ -28,6 +38,9 @@ void warnOfLosses(const Assessment &Row, Problems &Trouble) {
                           Row.Check.Kernel)};
   for (const Loss &Each : Row.Losses)
     Warning.Notes.push_back({{}, Each.describe()});
+  if (Row.Withheld && Row.After && Row.Before && Row.After->Used.MaxThreads != Row.Before->Used.MaxThreads)
+    Warning.Notes.push_back(
+        {{}, "that is with __launch_bounds__ for the largest block that the original allows; give it your own"});
   if (Row.Withheld)
     Warning.Notes.push_back({{}, "--eager keeps it, and a NOLINT comment stops memlift from offering it"});
   Trouble.Warnings.push_back(std::move(Warning));
@@ -81,14 +94,18 @@ Error write(const FileTexts &Before, const FileTexts &After, Report &Done) {
 void fix(const Options &Given, const Selection &Files, Report &Done) {
   HeaderPlan Header = planHeader(Files, Done.Found, Done.Trouble);
   bool Eager = Given.Parsing.Planning.Eager;
-  Vetted Result = vet(Done.Found, Header, {Given.Checking, Given.KeepUnchecked, Eager, !Given.Diff}, Done.Trouble);
+  Vetted Result =
+      vet(Files, Done.Found, Header, {Given.Checking, Given.KeepUnchecked, Eager, !Given.Diff}, Done.Trouble);
   Done.Kernels = std::move(Result.Kernels);
   // What a rewrite loses on the architecture that was timed, its time has paid for.
   if (Given.Command == Options::Action::Tune)
     for (Assessment &Row : Done.Kernels)
-      erase_if(Row.Losses, [&](const Loss &Each) { return Each.Arch.Number == Row.Arch.Number; });
+      erase_if(Row.Losses,
+               [&](const Loss &Each) { return !Each.breaksLaunch() && Each.Arch.Number == Row.Arch.Number; });
   for (Assessment &Row : Done.Kernels) {
-    if (!Row.Withheld || Row.WithheldFor) {
+    if (Row.WithheldFor && Row.WithheldFor->breaksLaunch()) {
+      warnOfLostLaunch(Row, Done.Trouble);
+    } else if (!Row.Withheld || Row.WithheldFor) {
       warnOfLosses(Row, Done.Trouble);
     } else if (Row.Check.Result == Verdict::Wrong) {
       Done.raise(Ending::Found);

@@ -1,6 +1,7 @@
 // The two versions that `verify` and `bundle` start from.
 #include "tool/cli/Commands.h"
 
+#include "tool/project/Launchable.h"
 #include "tool/project/Paths.h"
 #include "tool/project/Progress.h"
 #include "tool/project/Vetting.h"
@@ -34,17 +35,14 @@ Expected<Versions> buildAgainst(Unit Parsed, const std::string &File, const std:
   return Built;
 }
 
-Expected<Versions> buildRewrite(const BuiltUnit &Pair, const Survey &Found, const HeaderPlan &Header) {
-  Expected<Draft> Rewritten = draft(Pair.Applied, Found.Sources, Header);
-  if (!Rewritten)
-    return Rewritten.takeError();
-  Expected<Workbench> Bench = Workbench::open(*Pair.Parsed, Found.Sources, {});
+Expected<Versions> buildOwn(const BuiltUnit &Pair, const RewriteContext &Project) {
+  Expected<Workbench> Bench = Workbench::open(*Pair.Parsed, Project.Sources, {});
   if (!Bench)
     return Bench.takeError();
-  Expected<Versions> Built = Bench->build(*Rewritten);
-  if (!Built)
-    return createStringError("memlift's rewrite of it does not compile:\n" + toString(Built.takeError()));
-  return Built;
+  Expected<Rewrite> Made = buildRewrite(*Pair.Parsed, *Bench, Pair.Applied, Project);
+  if (!Made)
+    return createStringError("memlift's rewrite of it does not compile:\n" + toString(Made.takeError()));
+  return std::move(Made->Built);
 }
 
 bool checkComparable(const std::string &Path, Problems &Trouble) {
@@ -81,7 +79,7 @@ std::vector<BuiltUnit> buildPairs(const Options &Given, const Selection &Files, 
     BuiltUnit &Pair = Pairs[Index];
     Expected<Versions> Built =
         Against ? buildAgainst(*Pair.Parsed, Files.Paths.front(), absolutePath(canonicalPath("."), Given.Against))
-                : buildRewrite(Pair, Done.Found, Header);
+                : buildOwn(Pair, {Files, Done.Found.Sources, Header});
     Failures[Index] = toString(std::move(Built).moveInto(Pair.Built));
   });
 

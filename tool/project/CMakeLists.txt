@@ -16,6 +16,7 @@ memlift_clang_library(
   Draft.cpp
   Format.cpp
   IncludeScan.cpp
+  Launchable.cpp
   Losses.cpp
   Mirror.cpp
   NvccFlags.cpp
@@ -25,6 +26,7 @@ memlift_clang_library(
   Process.cpp
   Progress.cpp
   PtxLines.cpp
+  PtxTraits.cpp
   Resources.cpp
   Selection.cpp
   Survey.cpp

@@ -3,6 +3,7 @@
 #include "tool/project/Paths.h"
 #include "tool/project/Process.h"
 #include "tool/project/PtxLines.h"
+#include "tool/project/PtxTraits.h"
 #include "tool/verify/cpu/Executor.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -143,6 +144,8 @@ Expected<Compiled> compileKeeping(const Unit &Parsed, const Mirror &View, const 
     return Failure;
   if (Error Failure =
           withUsersPaths(isNvcc(Parsed) ? Ptx : withCallersLines(Ptx), Parsed, View).moveInto(Result.Code.Ptx))
+    return Failure;
+  if (Error Failure = addPtxTraits(std::move(Ptx), Result.Kernels))
     return Failure;
   if (Error Failure = readKept(*Folder, ".cubin").moveInto(Result.Code.Cubin))
     return Failure;

@@ -154,7 +154,8 @@ Error apply(const std::string &File, StringRef Original, ArrayRef<PendingEdit> E
 
 } // namespace
 
-Expected<Draft> draft(ArrayRef<const Finding *> Findings, const FileTexts &Sources, const HeaderPlan &Header) {
+Expected<Draft> draft(ArrayRef<const Finding *> Findings, const FileTexts &Sources, const HeaderPlan &Header,
+                      ArrayRef<Edit> Extra) {
   if (Error Failure = checkPaddings(Findings))
     return Failure;
   std::map<std::string, Location> Includes;
@@ -176,6 +177,8 @@ Expected<Draft> draft(ArrayRef<const Finding *> Findings, const FileTexts &Sourc
           Edits, [&](const PendingEdit &Known) { return Known.Change == Change && !is_contained(Known.From, Found); });
       (Same == Edits.end() ? Edits.emplace_back(PendingEdit{Change}) : *Same).From.push_back(Found);
     }
+  for (const Edit &Change : Extra)
+    ByFile[Change.File].push_back({Change});
 
   Draft Result;
   for (auto &[File, Edits] : ByFile) {

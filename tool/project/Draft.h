@@ -17,8 +17,9 @@ struct Draft {
   std::map<std::string, std::vector<unsigned>> OriginalLines; ///< As Comparison::OriginalLines.
 };
 
+/// Extra are further edits, each in a file that a finding edits.
 /// Fails if edits overlap, lie outside their file, or lack a padding that they rest on.
 llvm::Expected<Draft> draft(llvm::ArrayRef<const Finding *> Findings, const FileTexts &Sources,
-                            const HeaderPlan &Header);
+                            const HeaderPlan &Header, llvm::ArrayRef<Edit> Extra = {});
 
 } // namespace memlift

@@ -33,6 +33,14 @@ std::vector<std::string> searchPath(const Command &Build, bool Quoted) {
 
 } // namespace
 
+bool containsWord(StringRef Text, StringRef Word) {
+  auto InWord = [&](size_t At) { return At < Text.size() && (isAlnum(Text[At]) || Text[At] == '_'); };
+  for (size_t At = Text.find(Word); At != StringRef::npos; At = Text.find(Word, At + 1))
+    if (!InWord(At - 1) && !InWord(At + Word.size()))
+      return true;
+  return false;
+}
+
 /// Each with its opening quote or bracket.
 const std::vector<std::string> &IncludeScan::namesIn(const std::string &File) {
   auto [Entry, New] = Names.try_emplace(File);

@@ -10,6 +10,9 @@
 
 namespace memlift {
 
+/// Whether Text has Word, and not only as a part of a longer name.
+bool containsWord(llvm::StringRef Text, llvm::StringRef Word);
+
 class IncludeScan {
 public:
   IncludeScan() = default;

@@ -21,7 +21,8 @@ bool losesTooManyBlocks(unsigned Before, unsigned After, unsigned BlockThreads) 
 } // namespace
 
 StringRef Loss::causeName() const {
-  static constexpr StringRef Names[] = {"local-memory", "shared-reads", "resident-blocks", "wavefronts", "time"};
+  static constexpr StringRef Names[] = {"local-memory", "shared-reads",  "resident-blocks", "wavefronts",
+                                        "time",         "largest-block", "grid-residency"};
   return Names[int(Cause)];
 }
 

@@ -16,10 +16,12 @@ struct Footprint {
 };
 
 struct Loss {
-  enum class Kind { LocalMemory, SharedReads, ResidentBlocks, Wavefronts, Time } Cause;
+  enum class Kind { LocalMemory, SharedReads, ResidentBlocks, Wavefronts, Time, LargestBlock, GridResidency } Cause;
   Target Arch;
   std::string Change; ///< Such as "raises its local memory from 0 to 16 bytes".
 
+  /// A launch that worked may now fail, which no gain makes up for.
+  bool breaksLaunch() const { return Cause == Kind::LargestBlock || Cause == Kind::GridResidency; }
   /// The spelling in reports, such as "local-memory".
   llvm::StringRef causeName() const;
   /// Such as "on sm_80 it raises its local memory from 0 to 16 bytes".

@@ -5,6 +5,7 @@
 #include "tool/project/Paths.h"
 #include "tool/verify/Check.h"
 
+#include "clang/AST/Mangle.h"
 #include "clang/Basic/DiagnosticLex.h"
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Frontend/FrontendAction.h"
@@ -201,6 +202,24 @@ public:
     return Ranges;
   }
 
+  std::map<std::string, KernelUses> kernelUses() const {
+    ASTContext &Context = Compiler->getASTContext();
+    const auto Launched = readHostUses(Context);
+    ASTNameGenerator Symbols(Context);
+    std::map<std::string, KernelUses> All;
+    for (const auto &[Function, Defined] : Definitions) {
+      const FunctionDecl *Pattern = Function->getTemplateInstantiationPattern();
+      const FunctionDecl &Written = Pattern ? *Pattern : *Function;
+      KernelUses &Own = All[Symbols.getName(Function)];
+      Own = {Defined, nameOffset(Written), Launched.lookup(Function->getCanonicalDecl()),
+             Function->isExternallyVisible()};
+      // An error can hide a launch too.
+      if (Own.Host.Launches.empty() || !Log.Errors.empty() || mayBeUsedUnseen(Written, Defined))
+        Own.Host.Launches.emplace_back();
+    }
+    return All;
+  }
+
   Unit Result;
   FileTexts Edited;
   ErrorLog Log{Result.Build};
@@ -209,6 +228,26 @@ public:
   std::map<std::string, Location> Templates;
 
 private:
+  std::optional<unsigned> nameOffset(const FunctionDecl &Kernel) const {
+    const SourceLocation Name =
+        Kernel.getQualifierLoc() ? Kernel.getQualifierLoc().getBeginLoc() : Kernel.getLocation();
+    return Name.isFileID() ? std::optional(Compiler->getSourceManager().getFileOffset(Name)) : std::nullopt;
+  }
+
+  /// Whether a header offers it to other sources, or text that an `#if` leaves out names it.
+  bool mayBeUsedUnseen(const FunctionDecl &Kernel, const KernelDefinition &Defined) const {
+    const SourceManager &Sources = Compiler->getSourceManager();
+    const auto IsElsewhere = [&](const FunctionDecl *Other) {
+      return Log.locate(Sources, Other->getLocation()).File != Defined.File;
+    };
+    const auto NamesIt = [&](SourceRange Text) {
+      return !Sources.isInSystemHeader(Text.getBegin()) &&
+             containsWord(Lexer::getSourceText(CharSourceRange::getCharRange(Text), Sources, Compiler->getLangOpts()),
+                          Defined.Name);
+    };
+    return (Kernel.isExternallyVisible() && any_of(Kernel.redecls(), IsElsewhere)) || any_of(Action.Skipped, NamesIt);
+  }
+
   bool runInvocation(std::shared_ptr<CompilerInvocation> Invocation, FileManager *Files,
                      std::shared_ptr<PCHContainerOperations> Containers, DiagnosticConsumer *Consumer) override {
     // Unlike an overlay on the file system, this holds however an include spells the file's path.
@@ -230,7 +269,8 @@ private:
       if (!Function->hasAttr<CUDAGlobalAttr>() || !Function->doesThisDeclarationHaveABody())
         return;
       Location Where = Log.locate(Sources, Function->getBody()->getBeginLoc());
-      Result.Kernels.insert({Function->getNameAsString(), Where.File, Where.Offset});
+      Definitions.emplace_back(Function, KernelDefinition{Function->getNameAsString(), Where.File, Where.Offset});
+      Result.Kernels.insert(Definitions.back().second);
       Instantiations.insert(Function->getNameAsString());
     };
     for (const Decl *Member : Scope.decls()) {
@@ -250,6 +290,7 @@ private:
     }
   }
 
+  std::vector<std::pair<const FunctionDecl *, KernelDefinition>> Definitions;
   LastingAction Action{Result}; ///< After Compiler, which it needs to end.
   bool HasCompiled = false;
   std::optional<std::multiset<std::string>> Emitted;
@@ -296,6 +337,10 @@ std::vector<BrokenKernel> Parse::plan(const PlanOptions &Options, Unit &Into) {
 
 std::shared_ptr<const KernelCatalogue> Parse::catalogue() {
   return isFatal() ? nullptr : catalogueKernels(Clang->Compiler->getASTContext(), Clang->Compiler->getPreprocessor());
+}
+
+std::map<std::string, KernelUses> Parse::kernelUses() {
+  return isFatal() ? std::map<std::string, KernelUses>() : Clang->kernelUses();
 }
 
 std::vector<BrokenKernel> Parse::hiddenKernels() {

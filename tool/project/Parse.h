@@ -31,6 +31,7 @@ public:
   /// Adds the findings, and the files that they edit, to Into. Returns the kernels that an error has touched.
   std::vector<BrokenKernel> plan(const PlanOptions &Options, Unit &Into);
   std::shared_ptr<const KernelCatalogue> catalogue();
+  std::map<std::string, KernelUses> kernelUses();
 
   /// Whether the build's own compiler accepts the file. It is asked once.
   bool compiles();

@@ -16,6 +16,13 @@ struct Resources {
   unsigned SpillBytes = 0;  ///< What its spill stores write.
   /// The mean bytes a thread of its instructions that read shared memory, or 0. Nothing if it was not disassembled.
   std::optional<double> SharedReadWidth;
+
+  // From its PTX, with all that it calls.
+  std::string Symbol;                 ///< Empty for a function that is no kernel.
+  std::optional<unsigned> MaxThreads; ///< As `__launch_bounds__` says.
+  bool UsesDynamicShared = false;
+  bool CallsUnseen = false;  ///< A function of another file, or one through a pointer.
+  bool WaitsForGrid = false; ///< It may wait for another block, which then has to be resident too.
 };
 
 /// Reads the output of `ptxas -v`. The keys are demangled, since a symbol can differ between two builds.

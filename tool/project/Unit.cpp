@@ -170,8 +170,10 @@ Error parseInto(Unit &Result, ParseOptions Options) {
       Found.Broken = First.plan(Options.Planning, Result);
       Found.Hidden = First.hiddenKernels();
     }
-    if (Options.Catalogue)
+    if (Options.Catalogue) {
       Result.Catalogue = First.catalogue();
+      Result.Uses = First.kernelUses();
+    }
     Found.Errors = First.errors();
     Result.Compiles = First.compiles();
     TestsArch = First.testsArch();

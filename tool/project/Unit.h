@@ -3,6 +3,7 @@
 #pragma once
 
 #include "rules/Planner.h"
+#include "rules/analysis/Launches.h"
 #include "tool/project/Problem.h"
 #include "tool/project/Toolkit.h"
 
@@ -26,6 +27,15 @@ struct KernelDefinition {
   auto operator<=>(const KernelDefinition &) const = default;
 };
 
+/// How the unit launches one instantiation.
+struct KernelUses {
+  KernelDefinition Defined;
+  std::optional<unsigned> NameAt; ///< Where the definition has its name, unless a macro writes that.
+  /// If the unit never launches it, or shows that other code may, it has a launch of which nothing is known.
+  HostUses Host;
+  bool External = false; ///< Another source could declare it.
+};
+
 inline llvm::StringRef plainName(llvm::StringRef Kernel) { return Kernel.drop_front(Kernel.rfind(':') + 1); }
 
 struct Unit {
@@ -38,6 +48,7 @@ struct Unit {
   std::set<std::string> AbsoluteIncluders; ///< The files that include one of those by an absolute path.
   FileTexts Sources;                       ///< The files that findings edit, as they were parsed.
   std::set<KernelDefinition> Kernels;
+  std::map<std::string, KernelUses> Uses; ///< By Clang's symbol. It is there if Catalogue is.
 
   std::vector<Finding> Findings; ///< For a padded kernel, those of both its plans.
   std::shared_ptr<const KernelCatalogue> Catalogue;

@@ -1,9 +1,11 @@
 #include "tool/project/Vetting.h"
 
+#include "tool/project/Launchable.h"
 #include "tool/project/Padding.h"
 #include "tool/project/Paths.h"
 #include "tool/project/Progress.h"
 #include "tool/project/Write.h"
+#include "tool/verify/Pairing.h"
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Support/FileSystem.h"
@@ -51,20 +53,22 @@ sys::TimePoint<> lastSaved(const std::string &File) {
 /// One unit's part. Trials run side by side, so each keeps what it learns until the round ends.
 class Trial {
 public:
-  Trial(const Unit &Parsed, const Survey &Found, const HeaderPlan &Header, const VettingOptions &Options)
-      : Parsed(Parsed), Found(Found), Header(Header), Options(Options) {
+  Trial(const Unit &Parsed, const Survey &Found, const RewriteContext &Project, const VettingOptions &Options)
+      : Parsed(Parsed), Found(Found), Project(Project), Options(Options) {
     // The mirror holds its own copy of a file that is to be edited.
     for (const std::string &File : make_first_range(Parsed.Reads))
       if (!Found.Sources.contains(File))
         Times[File] = lastSaved(File);
   }
 
-  /// Does nothing if the unit has already passed with the findings that stand now.
-  void run() {
-    Findings Standing = findingsSeenBy(Parsed, Found);
-    if (Standing == Tried)
+  /// Whether the unit has been through the findings and bounds that stand now.
+  bool isCurrent(const Bounds &All) const { return findingsSeenBy(Parsed, Found) == Tried && ownOf(All) == Held; }
+
+  void run(const Bounds &All) {
+    if (isCurrent(All))
       return;
-    Tried = Standing;
+    const Findings Standing = Tried = findingsSeenBy(Parsed, Found);
+    Held = ownOf(All);
     Rows.clear();
     if (Standing.empty())
       return;
@@ -87,8 +91,14 @@ public:
   std::vector<Assessment> Rows, Withheld;
   std::vector<Problem> Errors;
   std::vector<Rejection> Rejected;
+  Bounds Held;
 
 private:
+  Bounds ownOf(Bounds All) const {
+    std::erase_if(All, [&](const auto &Each) { return !Parsed.reads(Each.first.File); });
+    return All;
+  }
+
   std::string savedMeanwhile() const {
     for (const auto &[File, Time] : Times)
       if (lastSaved(File) != Time)
@@ -99,16 +109,18 @@ private:
   Error attempt() {
     if (!Bench) {
       FileTexts Original = Found.Sources;
-      Original.insert(Header.Replaced.begin(), Header.Replaced.end());
+      Original.insert(Project.Header.Replaced.begin(), Project.Header.Replaced.end());
       Workbench::Scope Work{.AsGiven = true, .Disassemble = !Options.KeepCostly};
       if (Error Failure = Workbench::open(Parsed, Original, Work).moveInto(Bench))
         return Failure;
     }
-    Expected<Versions> Built = build(Tried);
-    if (!Built)
-      return blame(toString(Built.takeError()));
-    if (Error Failure = assess(Parsed, std::move(*Built), Tried, Options.Checking).moveInto(Rows))
+    Expected<Rewrite> Made = build(Tried);
+    if (!Made)
+      return blame(toString(Made.takeError()));
+    Held = Made->Held;
+    if (Error Failure = assess(Parsed, std::move(Made->Built), Tried, Options.Checking).moveInto(Rows))
       return Failure;
+    Made->describeIn(Rows, Parsed);
     for (Assessment &Row : Rows) {
       if (Row.Check.Speed == "slower")
         Row.Losses.insert(Row.Losses.begin(), slowdown(*Row.Check.Speedup, Row.Check.TimedOn));
@@ -117,24 +129,29 @@ private:
     return Error::success();
   }
 
-  void judge(const Assessment &Row) {
-    bool Wrong = Row.Check.Result == Verdict::Wrong;
-    std::optional<Loss> Unpaid = Wrong || Options.KeepCostly ? std::nullopt : unpaidLoss(Row);
-    if (Unpaid)
-      reject(culprits(Row, *Unpaid), Unpaid->describe() + "; --eager takes it all the same", Status::NoGain);
-    else if (Wrong)
+  void judge(Assessment Row) {
+    // An instantiation that only nvcc made has the sites of its template.
+    if (Row.Sites.empty())
+      for (const Assessment &Other : Rows)
+        if (checking::qualifiedName(Other.Check.Symbol) == checking::qualifiedName(Row.Check.Symbol))
+          append_range(Row.Sites, Other.Sites);
+    if (const auto Broken = find_if(Row.Losses, std::mem_fn(&Loss::breaksLaunch)); Broken != Row.Losses.end()) {
+      Row.WithheldFor = *Broken;
+      reject(culprits(Row, *Broken), "a launch could fail, as " + Broken->describe());
+    } else if (Row.Check.Result == Verdict::Wrong) {
       reject(Row.Sites, "the check found it wrong: " + Row.Check.Reason);
-    else if (!Options.KeepUnchecked && Row.Check.Result != Verdict::Same)
+    } else if ((Row.WithheldFor = Options.KeepCostly ? std::nullopt : unpaidLoss(Row))) {
+      reject(culprits(Row, *Row.WithheldFor), Row.WithheldFor->describe() + "; --eager takes it all the same",
+             Status::NoGain);
+    } else if (!Options.KeepUnchecked && Row.Check.Result != Verdict::Same) {
       reject(Row.Sites, "it is unchecked: " + Row.Check.Reason + "; --allow-unchecked takes it all the same");
-    else
+    } else {
       return;
-    Withheld.emplace_back(Row).WithheldFor = Unpaid;
+    }
+    Withheld.push_back(std::move(Row));
   }
 
-  Expected<Versions> build(const Findings &Applied) {
-    Expected<Draft> Rewritten = draft(Applied, Found.Sources, Header);
-    return Rewritten ? Bench->build(*Rewritten) : Rewritten.takeError();
-  }
+  Expected<Rewrite> build(const Findings &Applied) { return buildRewrite(Parsed, *Bench, Applied, Project, Held); }
 
   /// Finds the kernels whose rewrites do not build.
   Error blame(const std::string &Message) {
@@ -176,7 +193,7 @@ private:
 
   const Unit &Parsed;
   const Survey &Found;
-  const HeaderPlan &Header;
+  const RewriteContext &Project;
   const VettingOptions &Options;
   std::optional<Workbench> Bench;
   Findings Tried;
@@ -191,8 +208,7 @@ Findings fixable(const Survey &Found) {
   return Sites;
 }
 
-/// Returns whether it withdrew any.
-bool withdrawUnwritable(Survey &Found, const HeaderPlan &Header, Problems &Trouble) {
+void withdrawUnwritable(Survey &Found, const HeaderPlan &Header, Problems &Trouble) {
   std::map<std::string, bool> Refused;
   // Another run, on a file that shares a header with these, may have written just what this one would.
   if (std::optional<Draft> Wanted = expectedToOptional(draft(fixable(Found), Found.Sources, Header)))
@@ -207,7 +223,6 @@ bool withdrawUnwritable(Survey &Found, const HeaderPlan &Header, Problems &Troub
     }
     return Known->second;
   };
-  bool Any = false;
   for (Finding &Site : concat<Finding>(Found.Findings, Found.Reserve)) {
     std::string Obstacle;
     for (const Edit &Change : Site.Edits) {
@@ -219,10 +234,8 @@ bool withdrawUnwritable(Survey &Found, const HeaderPlan &Header, Problems &Troub
     }
     if (!Obstacle.empty())
       withdraw(Site, shownPath(Obstacle) + " cannot be written");
-    Any |= !Obstacle.empty();
   }
   settlePaddings(Found);
-  return Any;
 }
 
 } // namespace
@@ -233,18 +246,20 @@ std::vector<const Finding *> findingsSeenBy(const Unit &Parsed, const Survey &Fo
   return Sites;
 }
 
-Vetted vet(Survey &Found, const HeaderPlan &Header, const VettingOptions &Options, Problems &Trouble) {
+Vetted vet(const Selection &Files, Survey &Found, const HeaderPlan &Header, const VettingOptions &Options,
+           Problems &Trouble) {
+  const RewriteContext Project{Files, Found.Sources, Header};
   std::vector<Trial> Trials;
   Trials.reserve(Found.Units.size());
   for (const Unit &Parsed : Found.Units)
-    Trials.emplace_back(Parsed, Found, Header, Options);
+    Trials.emplace_back(Parsed, Found, Project, Options);
 
   if (Options.WillWrite)
     withdrawUnwritable(Found, Header, Trouble);
-  for (bool Withdrew = true; Withdrew;) {
+  Bounds Held;
+  while (!all_of(Trials, [&](const Trial &Each) { return Each.isCurrent(Held); })) {
     forEachWithProgress("compiling and checking the rewrites", Trials.size(),
-                        [&](size_t Index) { Trials[Index].run(); });
-    Withdrew = false;
+                        [&](size_t Index) { Trials[Index].run(Held); });
     std::map<const Finding *, Rejection> Rejected;
     for (Trial &Done : Trials)
       for (const Rejection &Each : std::exchange(Done.Rejected, {}))
@@ -253,11 +268,14 @@ Vetted vet(Survey &Found, const HeaderPlan &Header, const VettingOptions &Option
       if (auto First = Rejected.find(&Site); First != Rejected.end()) {
         withdraw(Site, First->second.Why);
         Site.State = First->second.State;
-        Withdrew = true;
       }
     settlePaddings(Found);
     // The user may have saved a file in the meantime.
-    Withdrew |= Options.WillWrite && withdrawUnwritable(Found, Header, Trouble);
+    if (Options.WillWrite)
+      withdrawUnwritable(Found, Header, Trouble);
+    for (const Trial &Done : Trials)
+      mergeBounds(Done.Held, Held);
+    dropLapsedBounds(fixable(Found), Held);
   }
 
   Vetted Result;
@@ -269,7 +287,7 @@ Vetted vet(Survey &Found, const HeaderPlan &Header, const VettingOptions &Option
     for (Assessment &Row : Done.Withheld)
       Result.Kernels.emplace_back(std::move(Row)).Withheld = true;
   }
-  if (Expected<Draft> Final = draft(fixable(Found), Found.Sources, Header))
+  if (Expected<Draft> Final = draft(fixable(Found), Found.Sources, Header, editsOf(Held)))
     Result.Files = std::move(Final->Files);
   else
     Trouble.error("", toString(Final.takeError()));

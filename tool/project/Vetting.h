@@ -1,6 +1,6 @@
 // In: the fixable findings of a project. Out: new files that every unit has compiled and checked, exactly as they are.
-// A kernel's rewrite that is not `same`, does not build or costs too much is withdrawn, and the units that had it
-// start again without it.
+// A kernel's rewrite that is not `same`, does not build, loses a launch or costs too much is withdrawn, and the units
+// that had it start again without it.
 #pragma once
 
 #include "tool/project/Assessment.h"
@@ -19,7 +19,8 @@ struct Vetted {
   std::vector<Assessment> Kernels; ///< With those that were withheld.
 };
 
-Vetted vet(Survey &Found, const HeaderPlan &Header, const VettingOptions &Options, Problems &Trouble);
+Vetted vet(const Selection &Files, Survey &Found, const HeaderPlan &Header, const VettingOptions &Options,
+           Problems &Trouble);
 
 /// The fixable findings that change what the unit compiles.
 std::vector<const Finding *> findingsSeenBy(const Unit &Parsed, const Survey &Found);

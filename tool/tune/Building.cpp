@@ -16,6 +16,13 @@ void weigh(Variant &Chosen, const Assessment &Row, bool KeepUnchecked) {
   if (!Chosen.Cost)
     Chosen.Cost = Row.After;
   Chosen.Losses += Row.Losses.size();
+  if (auto Broken = find_if(Row.Losses, std::mem_fn(&Loss::breaksLaunch));
+      Broken != Row.Losses.end() && Chosen.Check != Verdict::Wrong) {
+    Chosen.Failed = true;
+    Chosen.Withheld = false;
+    Chosen.Reason = "a launch could fail, as " + Broken->describe();
+    return;
+  }
   if (Row.Check.Result == Verdict::Same || Chosen.Check == Verdict::Wrong)
     return;
   Chosen.Check = Row.Check.Result;
@@ -24,6 +31,17 @@ void weigh(Variant &Chosen, const Assessment &Row, bool KeepUnchecked) {
   Chosen.Withheld &= Chosen.Check != Verdict::Wrong;
   if (!KeepUnchecked)
     Chosen.withholdIfUnchecked();
+}
+
+void warnOfOrder(const Subject &Kernel, Problems &Trouble) {
+  Problem Warning{
+      Kernel.Where,
+      "'" + Kernel.Name +
+          "' is unlikely to be tuned: its result depends on the order of its threads, "
+          "as with floating-point atomics, and a GPU times only what it can compare; a launch line with `zeros` for "
+          "its inputs may give the same bytes in any order"};
+  if (!is_contained(Trouble.Warnings, Warning))
+    Trouble.Warnings.push_back(std::move(Warning));
 }
 
 } // namespace
@@ -76,19 +94,11 @@ void Builder::buildBatch(size_t UnitIndex, ArrayRef<Member> Batch, Lane &Place) 
     return fail(Batch, shownPath(Repeated.Errors.front().Where.File) + ": " + Repeated.Errors.front().Message);
 
   auto Applied = to_vector_of<const Finding *>(make_pointer_range(Mixed.Findings));
-  Draft Rewritten;
-  Versions Built;
-  std::string Failure = toString(draft(Applied, Work.Base.Sources, Header).moveInto(Rewritten));
+  Rewrite Made;
+  std::string Failure = toString(
+      buildRewrite(Place.Parsed, *Place.Bench, Applied, {Work.Files, Work.Base.Sources, Header}).moveInto(Made));
   if (Failure.empty()) {
-    // The mirror may still show an earlier variant's edit of a file that this one leaves alone.
-    Draft Shown = Rewritten;
-    for (const auto &File : Work.Base.Sources)
-      if (Place.Parsed.reads(File.first))
-        Shown.Files.insert(File);
-    Failure = toString(Place.Bench->build(Shown).moveInto(Built));
-  }
-  if (Failure.empty()) {
-    if (Error Unchecked = check(UnitIndex, Place.Parsed, Batch, Built, Applied, Rewritten.Files))
+    if (Error Unchecked = check(UnitIndex, Place.Parsed, Batch, Made, Applied))
       fail(Batch, toString(std::move(Unchecked)));
   } else if (Batch.size() == 1) {
     fail(Batch, "it does not compile: " + Failure);
@@ -98,27 +108,31 @@ void Builder::buildBatch(size_t UnitIndex, ArrayRef<Member> Batch, Lane &Place) 
   }
 }
 
-Error Builder::check(size_t UnitIndex, const Unit &Parsed, ArrayRef<Member> Batch, const Versions &Built,
-                     ArrayRef<const Finding *> Applied, const FileTexts &Texts) {
+Error Builder::check(size_t UnitIndex, const Unit &Parsed, ArrayRef<Member> Batch, const Rewrite &Made,
+                     ArrayRef<const Finding *> Applied) {
   CheckOptions OnCpu = Work.Checking;
   OnCpu.Device = DeviceChoice::Cpu;
   OnCpu.Infer = std::max(OnCpu.Infer, Inferring::IfLinesFallShort); // The winner gets the rest before it is written.
-  Expected<std::vector<Assessment>> Rows = assess(Parsed, Built, Applied, OnCpu);
+  Expected<std::vector<Assessment>> Rows = assess(Parsed, Made.Built, Applied, OnCpu);
   if (!Rows)
     return Rows.takeError();
-  const BuildPair &Main = Built.Both.Builds.front();
+  Made.describeIn(*Rows, Parsed);
+  const BuildPair &Main = Made.Built.Both.Builds.front();
   checking::Pairing Pairs(*Parsed.Catalogue, Main);
   auto Code = std::make_shared<Build>(Main.Rewritten);
   auto Sources = std::make_shared<FileTexts>();
-  for (const auto &[File, Text] : Texts)
+  for (const auto &[File, Text] : Made.Text.Files)
     Sources->emplace(shownPath(File), Text);
 
   std::lock_guard Held(Lock);
   Work.Originals.try_emplace(UnitIndex, Main.Original);
   for (const auto &[Kernel, Chosen] : Batch) {
     for (const Assessment &Row : *Rows)
-      if (Kernel->Instances.contains({UnitIndex, Row.Check.Symbol}))
+      if (Kernel->Instances.contains({UnitIndex, Row.Check.Symbol})) {
         weigh(*Chosen, Row, Work.KeepUnchecked);
+        if (Row.Check.OrderMatters)
+          warnOfOrder(*Kernel, Work.Trouble);
+      }
     for (const checking::PairedKernel &Each : Pairs.Kernels)
       if (Instance Key{UnitIndex, Each.Source->Symbol}; Kernel->Instances.contains(Key) && Each.Problem.empty())
         Chosen->Code[Key] = {Chosen->Name, Each.Builds.front().Rewritten->Symbol, Code, Sources};
@@ -145,7 +159,7 @@ void Builder::addReference(const std::string &Name, size_t UnitIndex, const Vers
                                                              : &Kernel.Variants.emplace_back(Variant{
                                                                    .Name = Name, .IsReference = true, .Built = true})});
   }
-  if (Error Failure = check(UnitIndex, Work.Base.Units[UnitIndex], Batch, Built, {}, {}))
+  if (Error Failure = check(UnitIndex, Work.Base.Units[UnitIndex], Batch, {.Built = Built}, {}))
     fail(Batch, toString(std::move(Failure)));
 }
 

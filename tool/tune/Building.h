@@ -2,6 +2,7 @@
 // The compiler's time dominates, so each call builds one variant of every kernel in the file.
 #pragma once
 
+#include "tool/project/Launchable.h"
 #include "tool/tune/Tuning.h"
 
 #include <mutex>
@@ -29,8 +30,8 @@ private:
   };
 
   void buildBatch(size_t UnitIndex, llvm::ArrayRef<Member> Batch, Lane &Place);
-  llvm::Error check(size_t UnitIndex, const Unit &Parsed, llvm::ArrayRef<Member> Batch, const Versions &Built,
-                    llvm::ArrayRef<const Finding *> Applied, const FileTexts &Texts);
+  llvm::Error check(size_t UnitIndex, const Unit &Parsed, llvm::ArrayRef<Member> Batch, const Rewrite &Made,
+                    llvm::ArrayRef<const Finding *> Applied);
   void fail(llvm::ArrayRef<Member> Batch, const std::string &Why);
 
   Campaign &Work;
