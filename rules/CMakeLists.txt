@@ -3,6 +3,7 @@ file(READ device/memlift.cuh MEMLIFT_DEVICE_HEADER)
 file(CONFIGURE OUTPUT DeviceHeader.inc CONTENT "R\"memlift(@MEMLIFT_DEVICE_HEADER@)memlift\"" @ONLY)
 
 memlift_clang_library(memliftRules
+  HeaderVersion.cpp
   Knobs.cpp
   Occupancy.cpp
   Planner.cpp

@@ -1,5 +1,6 @@
 #include "rules/tidy/Advice.h"
 
+#include "rules/HeaderVersion.h"
 #include "rules/analysis/Program.h"
 #include "rules/edit/LineEnding.h"
 #include "rules/edit/SourceText.h"
@@ -25,16 +26,6 @@ std::string shellWord(StringRef Text) {
   if (llvm::all_of(Text, [](char Letter) { return llvm::isAlnum(Letter) || StringRef("/._-+").contains(Letter); }))
     return Text.str();
   return "'" + llvm::join(llvm::to_vector(llvm::split(Text, '\'')), "'\\''") + "'";
-}
-
-/// A formatter, or git on Windows, may have been over the project's copy.
-bool isCurrentHeader(StringRef Text) {
-  const auto Squeezed = [](StringRef Whole) {
-    std::string Letters = Whole.str();
-    llvm::erase_if(Letters, [](char Letter) { return llvm::isSpace(Letter) || Letter == '\\' || Letter == '/'; });
-    return Letters;
-  };
-  return Squeezed(Text).starts_with(Squeezed(deviceHeader()));
 }
 
 bool touch(const Edit &One, const Edit &Other) {
@@ -229,7 +220,7 @@ private:
     if (Header.empty() || !Copy)
       HeaderTrouble = "the project has no memlift.cuh yet (`memlift init` writes it)";
     else if (!isCurrentHeader((*Copy)->getBuffer()))
-      HeaderTrouble = Header + " is not the one that this version of memlift writes";
+      HeaderTrouble = Header + " is older than the one that this memlift writes";
     else if (Files.getCanonicalName(Sources.getFileEntryRefForID(Sources.getMainFileID())->getDir()) != Folder)
       HeaderTrouble = "this file is a link, and has to find memlift.cuh from two folders";
     WayToHeader = std::filesystem::path(Header).lexically_relative(Folder.str()).string();

@@ -48,8 +48,19 @@ std::string verdictMessage(const Assessment &Row, const Options &Given) {
                        Check.Reason.empty() ? "" : ": ", Check.Reason);
 }
 
+/// CMake and nvcc choose an old architecture unless told otherwise, which is easily missed.
+static std::string oldTargetMessage(const Report &Done, const Options &Given) {
+  for (const Unit &Parsed : Done.Found.Units)
+    if (Done.leftAlone() && Parsed.Arch.Number < FirstAsyncArch && !Given.Parsing.Arch && !Parsed.Findings.empty())
+      return "Most rules need sm_80 or later, and " + shownPath(Parsed.Build.File) + " is built for " +
+             Parsed.Arch.name() + ".";
+  return "";
+}
+
 Problems problemsAndVerdicts(const Report &Done, const Options &Given) {
   Problems All = Done.Trouble;
+  if (std::string Old = oldTargetMessage(Done, Given); !Old.empty()) // Nobody reads the log of a job that passes.
+    All.warn("", Old);
   for (const Assessment &Row : Done.Kernels)
     if (!Row.WithheldFor && Row.Check.Result != Verdict::Same)
       (Row.Check.Result == Verdict::Wrong ? All.Errors : All.Warnings)
@@ -61,13 +72,9 @@ std::string leftAloneMessage(const Report &Done, const Options &Given) {
   size_t Sites = Done.leftAlone();
   if (!Sites)
     return "";
-  std::string Message = counted(Sites, "site") + " left alone" + (Given.Missed ? "." : "; --missed tells why.");
-  // CMake and nvcc choose an old architecture unless told otherwise, which is easily missed.
-  for (const Unit &Parsed : Done.Found.Units)
-    if (Parsed.Arch.Number < FirstAsyncArch && !Given.Parsing.Arch && !Parsed.Findings.empty())
-      return Message + " Most rules need sm_80 or later, and " + shownPath(Parsed.Build.File) + " is built for " +
-             Parsed.Arch.name() + ".";
-  return Message;
+  std::string Old = oldTargetMessage(Done, Given);
+  return counted(Sites, "site") + " left alone" + (Given.Missed ? "." : "; --missed tells why.") +
+         (Old.empty() ? "" : " " + Old);
 }
 
 } // namespace memlift

@@ -42,7 +42,7 @@ Object message(StringRef Text) { return Object{{"text", messageString(Text)}}; }
 Object ruleDescriptor(StringRef Rule) {
   std::string Summary = ruleSummary(Rule);
   Object Help = message(Summary + " `memlift explain " + Rule.str() + "` prints the manual.");
-  Help["markdown"] = messageString(rulePage(Rule), /*Markdown=*/true);
+  Help["markdown"] = messageString(withoutRelativeLinks(rulePage(Rule).str()), /*Markdown=*/true);
   return Object{{"id", Rule},
                 {"shortDescription", message(Summary)},
                 {"fullDescription", message(Summary)},
@@ -101,13 +101,14 @@ private:
   Object result(const Finding &Site) {
     Object Place = location(Site.Where);
     Place["logicalLocations"] = Array{Object{{"fullyQualifiedName", asUtf8(Site.Kernel)}, {"kind", "function"}}};
+    const std::string Print = fingerprint(Site); // GitHub's code scanning reads it only under its own name.
     Object Result{
         {"ruleId", Site.Rule},
         {"ruleIndex", find(ruleNames(), Site.Rule) - ruleNames().begin()},
         {"level", Site.State == Status::Fixable && Given.Command == Options::Action::Lint ? "warning" : "note"},
         {"message", message(Site.Reason)},
         {"locations", Array{std::move(Place)}},
-        {"partialFingerprints", Object{{"memliftSite/v1", fingerprint(Site)}}},
+        {"partialFingerprints", Object{{"memliftSite/v1", Print}, {"primaryLocationLineHash", Print}}},
         {"properties", Object{{"status", statusName(Site.State)}}}};
     Array Related;
     for (const auto &[Index, Cause] : enumerate(Site.Notes)) {

@@ -8,9 +8,11 @@ find_library(MEMLIFT_TIDY_LIBRARY libclangTidy.a HINTS ${LLVM_LIBRARY_DIRS} REQU
 memlift_clang_library(
   memliftProject
   Assessment.cpp
+  Chevrons.cpp
   ClangFlags.cpp
   Command.cpp
   Compile.cpp
+  ComputedIncludes.cpp
   DeviceHeader.cpp
   Dialect.cpp
   Draft.cpp

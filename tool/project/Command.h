@@ -45,6 +45,9 @@ struct Command {
   bool has(Flag::Role Use) const;
 };
 
+/// Whether a database has File only as a header of the source that Line compiles, as those from Bazel do.
+bool listsHeader(llvm::StringRef File, llvm::ArrayRef<std::string> Line);
+
 /// Nothing, if the line does not compile Source as CUDA.
 llvm::Expected<std::optional<Command>> readCommand(llvm::StringRef Directory, llvm::StringRef Source,
                                                    llvm::ArrayRef<std::string> Line);

@@ -1,12 +1,12 @@
 #include "tool/project/DeviceHeader.h"
 
+#include "rules/HeaderVersion.h"
 #include "tool/project/IncludeScan.h"
 #include "tool/project/Paths.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
-#include "llvm/Support/VersionTuple.h"
 #include "llvm/Support/xxhash.h"
 
 using namespace llvm;
@@ -96,7 +96,9 @@ bool prepareCopy(const std::string &Path, HeaderPlan &Plan, Problems &Trouble) {
     Plan.Replaced[Path] = std::move(*Text);
     return true;
   case HeaderCopy::Edited:
-    Trouble.warn(Path, "this copy has been edited, so it is used as it is; delete it to get memlift's current one");
+    Trouble.warn(Path, std::string("this copy has been edited, so it is used as it is") +
+                           (isCurrentHeader(*Text) ? "" : ", though it is out of date") +
+                           "; delete it to get memlift's current one");
     return true;
   case HeaderCopy::Foreign:
     Trouble.error(Path, "this is not memlift's header, and rewritten code needs the name; rename the file");
@@ -107,18 +109,17 @@ bool prepareCopy(const std::string &Path, HeaderPlan &Plan, Problems &Trouble) {
 
 } // namespace
 
-std::string stampedHeader() { return stamped(deviceHeader(), MEMLIFT_VERSION); }
+std::string stampedHeader() {
+  // Release 0.1.0 replaces any copy whose stamp is not above its own, so the header's version ends the stamp's.
+  return stamped(deviceHeader(), MEMLIFT_VERSION "." + utostr(headerVersion(deviceHeader())));
+}
 
 HeaderCopy classifyHeader(std::string Text) {
   erase(Text, '\r'); // As git checks it out on Windows.
   auto [Body, Stamp] = StringRef(Text).rsplit(StampStart);
-  StringRef VersionText = Stamp.split(',').first;
-  VersionTuple Version, Own;
-  if (Body == deviceHeader())
-    return HeaderCopy::Usable;
-  if (Version.tryParse(VersionText) || Own.tryParse(MEMLIFT_VERSION) || Text != stamped(Body, VersionText))
+  if (Body != deviceHeader() && Text != stamped(Body, Stamp.split(',').first))
     return Body.contains("namespace memlift") ? HeaderCopy::Edited : HeaderCopy::Foreign;
-  return Version > Own ? HeaderCopy::Usable : HeaderCopy::Outdated;
+  return isCurrentHeader(Body) ? HeaderCopy::Usable : HeaderCopy::Outdated;
 }
 
 HeaderPlan planHeader(const Selection &Files, Survey &Found, Problems &Trouble) {

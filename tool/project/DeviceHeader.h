@@ -1,7 +1,7 @@
 // Where a project's one copy of memlift.cuh is or goes, and how each edited file includes it.
 //
-// A copy that memlift writes ends in a line with memlift's version and a checksum. The header only ever gains
-// functions, so an older copy that still matches its checksum is replaced, and any other is left as it is.
+// A copy that memlift writes ends in a line with memlift's version and a checksum. A copy with a lower
+// MEMLIFT_HEADER_VERSION that still matches its checksum is replaced, and any other is left as it is.
 #pragma once
 
 #include "tool/project/Format.h"

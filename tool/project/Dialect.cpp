@@ -3,6 +3,8 @@
 #include "clang/AST/ASTContext.h"
 #include "clang/AST/Attr.h"
 #include "clang/Basic/DiagnosticAST.h"
+#include "clang/Basic/DiagnosticSema.h"
+#include "clang/Basic/ParsedAttrInfo.h"
 #include "clang/Lex/HeaderSearch.h"
 #include "clang/Lex/HeaderSearchOptions.h"
 #include "clang/Lex/Preprocessor.h"
@@ -42,6 +44,35 @@ private:
 
   Preprocessor &Macros;
 };
+
+/// nvcc neither constructs nor destroys a `__shared__` variable, whereas Clang rejects one for which there would be
+/// something to do. NvccDeclarations.cuh adds this attribute to each, and it keeps Clang from giving it an initialiser.
+class Unconstructed : public ParsedAttrInfo {
+public:
+  Unconstructed() {
+    static constexpr Spelling Names[] = {{AttributeCommonInfo::AS_GNU, "__memlift_unconstructed"}};
+    Spellings = Names;
+  }
+
+  AttrHandling handleDeclAttribute(Sema &, Decl *Declared, const ParsedAttr &) const override {
+    auto *Variable = dyn_cast<VarDecl>(Declared);
+    if (!Variable || isa<ParmVarDecl>(Variable) || Variable->hasExternalStorage())
+      return AttributeApplied;
+    const QualType Element = Variable->getASTContext().getBaseElementType(Variable->getType());
+    const CXXRecordDecl *Class = Element->getAsCXXRecordDecl();
+    const bool HasWork =
+        Class && Class->hasDefinition() && !(Class->hasTrivialDefaultConstructor() && Class->hasTrivialDestructor());
+    // An instantiation copies the first mark, and is then not initialised. The second has to be set on each variable.
+    if (Variable->isTemplated() && (HasWork || Element->isDependentType()))
+      Variable->setObjCForDecl(true);
+    if (HasWork)
+      Variable->demoteThisDefinitionToDeclaration();
+    return AttributeApplied;
+  }
+};
+
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization)
+const ParsedAttrInfoRegistry::Add<Unconstructed> Registered("memlift-unconstructed", "");
 
 /// A macro, since a preamble keeps those.
 constexpr StringRef ArchMark = "__MEMLIFT_TESTS_ARCH";
@@ -125,24 +156,22 @@ void watchForArchTests(Preprocessor &Macros) { Macros.addPPCallbacks(std::make_u
 
 bool hasTestedArch(Preprocessor &Macros) { return Macros.isMacroDefined(ArchMark); }
 
-// nvcc takes `%laneid` in an asm statement for `%%laneid`.
-bool isHarmlessUnderNvcc(unsigned DiagnosticID) { return DiagnosticID == diag::err_asm_invalid_escape; }
+bool isHarmlessUnderNvcc(const Diagnostic &Info) {
+  // nvcc takes `%laneid` in an asm statement for `%%laneid`.
+  if (Info.getID() == diag::err_asm_invalid_escape)
+    return true;
+  // Clang misses the definition of a variable that Unconstructed has been at.
+  return is_contained<unsigned>(
+             {diag::warn_undefined_internal, diag::err_undefined_internal_type, diag::ext_undefined_internal_type},
+             Info.getID()) &&
+         Info.getArgKind(1) == DiagnosticsEngine::ak_nameddecl &&
+         reinterpret_cast<const NamedDecl *>(Info.getRawArg(1))
+             ->hasAttr<CUDASharedAttr>(); // NOLINT(performance-no-int-to-ptr)
+}
 
 bool CudaConsumer::shouldSkipFunctionBody(Decl *Function) {
   return !Function->isTemplated() && !Function->hasAttr<CUDADeviceAttr>() && !Function->hasAttr<CUDAGlobalAttr>() &&
          Function->getASTContext().getSourceManager().isInSystemHeader(Function->getLocation());
-}
-
-void CudaConsumer::HandleTagDeclDefinition(TagDecl *Tag) {
-  const auto *Class = dyn_cast<CXXRecordDecl>(Tag);
-  if (!Class || !Class->getIdentifier() || !is_contained({"barrier", "pipeline_shared_state"}, Class->getName()) ||
-      !StringRef(Class->getQualifiedNameAsString()).starts_with("cuda::"))
-    return;
-  for (CXXConstructorDecl *Constructor : Class->ctors())
-    if (Constructor->isDefaultConstructor())
-      Constructor->setTrivial(true);
-  if (CXXDestructorDecl *Destructor = Class->getDestructor())
-    Destructor->setTrivial(true);
 }
 
 } // namespace memlift

@@ -5,6 +5,7 @@
 #include "clang/AST/ASTConsumer.h"
 
 namespace clang {
+class Diagnostic;
 class Preprocessor;
 } // namespace clang
 
@@ -18,17 +19,13 @@ void defineNvccInUserCode(clang::Preprocessor &Macros);
 void watchForArchTests(clang::Preprocessor &Macros);
 bool hasTestedArch(clang::Preprocessor &Macros);
 
-/// Whether this error of Clang's is about code that nvcc accepts, and leaves the AST whole.
-bool isHarmlessUnderNvcc(unsigned DiagnosticID);
+/// Whether this diagnostic of Clang's is about code that nvcc accepts, and leaves the AST whole.
+bool isHarmlessUnderNvcc(const clang::Diagnostic &Info);
 
 class CudaConsumer : public clang::ASTConsumer {
 public:
   /// No kernel can call a library's host function, and only a template could launch one of the user's.
   bool shouldSkipFunctionBody(clang::Decl *Function) override;
-
-  /// libcu++'s barriers are made to be `__shared__`. nvcc then neither constructs nor destroys them, whereas Clang
-  /// rejects a shared variable unless there is nothing to do for either.
-  void HandleTagDeclDefinition(clang::TagDecl *Tag) override;
 };
 
 } // namespace memlift

@@ -31,6 +31,38 @@ std::vector<std::string> searchPath(const Command &Build, bool Quoted) {
   return Folders;
 }
 
+/// Those of `-D`, as they would follow `#define`.
+std::vector<std::string> definitionsOf(const Command &Build) {
+  std::vector<std::string> Definitions;
+  for (const Flag &Given : Build.Flags)
+    if (auto [Name, Value] = StringRef(Given.Value).split('='); Given.Name == "-D") {
+      std::string Text = (Name + " " + Value).str();
+      erase(Text, '\\'); // nvcc hands it to a shell.
+      Definitions.push_back(std::move(Text));
+    }
+  return Definitions;
+}
+
+/// Takes the next line off Text, with the lines that continue it, and without its comments.
+std::string takeDirective(StringRef &Text) {
+  std::string Line;
+  for (bool Quoted = false; !Text.empty() && Text.front() != '\n';) {
+    if (Text.consume_front("\\\n") || Text.consume_front("\\\r\n"))
+      continue;
+    if (!Quoted && Text.starts_with("//")) {
+      Text = Text.substr(Text.find('\n'));
+    } else if (!Quoted && Text.consume_front("/*")) {
+      Text = Text.split("*/").second;
+      Line += ' ';
+    } else {
+      Quoted ^= Text.front() == '"';
+      Line += Text.front();
+      Text = Text.drop_front();
+    }
+  }
+  return Line;
+}
+
 } // namespace
 
 bool containsWord(StringRef Text, StringRef Word) {
@@ -41,21 +73,29 @@ bool containsWord(StringRef Text, StringRef Word) {
   return false;
 }
 
-/// Each with its opening quote or bracket.
-const std::vector<std::string> &IncludeScan::namesIn(const std::string &File) {
-  auto [Entry, New] = Names.try_emplace(File);
+const IncludeScan::Directives &IncludeScan::directivesIn(const std::string &File) {
+  auto [Entry, New] = ByFile.try_emplace(File);
+  Directives &Found = Entry->second;
   if (!New)
-    return Entry->second;
-  std::string Text = errorToBool(checkSourceSize(File)) ? "" : expectedToOptional(readFile(File)).value_or("");
-  for (StringRef Line : split(Text, '\n')) {
-    Line.consume_front("\xEF\xBB\xBF");
-    auto Take = [&](StringRef Token) { return (Line = Line.ltrim()).consume_front(Token); };
-    if (!Take("#") || !Take("include"))
+    return Found;
+  const std::string Whole = errorToBool(checkSourceSize(File)) ? "" : expectedToOptional(readFile(File)).value_or("");
+  StringRef Text = Whole;
+  for (Text.consume_front("\xEF\xBB\xBF"); !(Text = Text.ltrim()).empty(); Text = Text.split('\n').second) {
+    StringRef Rest = Text; // The scan goes on at the next line, in case this one is in a comment or a string.
+    if (!Rest.consume_front("#"))
       continue;
-    if (StringRef Name = Line.ltrim(); Name.find_first_of("\"<") == 0)
-      Entry->second.push_back(Name.take_front(Name.find_first_of("\">", 1)).str());
+    const std::string Directive = takeDirective(Rest);
+    StringRef Line = StringRef(Directive).trim();
+    if (Line.consume_front("define")) {
+      Found.Definitions.push_back(Line.ltrim().str());
+    } else if (Line.consume_front("include") && !Line.starts_with("_next") && !(Line = Line.ltrim()).empty()) {
+      if (Line.find_first_of("\"<") == 0)
+        Found.Names.push_back(Line.take_front(Line.find_first_of("\">", 1)).str());
+      else
+        Found.Operands.push_back(Line.str());
+    }
   }
-  return Entry->second;
+  return Found;
 }
 
 const std::string &IncludeScan::resolve(const std::string &Path) {
@@ -69,8 +109,11 @@ std::set<std::string> IncludeScan::filesOf(const Command &Build) {
   std::set<std::string> Files;
   const std::vector<std::string> Quoted = searchPath(Build, true), Angled = searchPath(Build, false);
   std::vector<std::string> Pending;
+  bool InFiles = false;
   auto Visit = [&](const std::string &Path) {
     const std::string &Real = resolve(Path);
+    if (InFiles)
+      Included.insert(Real);
     if (!Real.empty() && Files.insert(Real).second)
       Pending.push_back(Path);
     return !Real.empty();
@@ -86,11 +129,25 @@ std::set<std::string> IncludeScan::filesOf(const Command &Build) {
     if (Given.Use == Flag::Role::Include)
       Search(Build.Directory, '"' + Given.Value);
   Visit(absolutePath(Build.Directory, Build.Source));
+  InFiles = true;
+  const std::vector<std::string> Given = definitionsOf(Build);
+  std::vector<StringRef> Definitions(Given.begin(), Given.end());
+  std::set<StringRef> Operands;
+  std::set<std::string> OperandFolders;
   while (!Pending.empty()) {
     std::string File = std::move(Pending.back());
     Pending.pop_back();
-    for (const std::string &Name : namesIn(resolve(File)))
+    const Directives &Found = directivesIn(resolve(File));
+    for (const std::string &Name : Found.Names)
       Search(folderOf(File), Name);
+    append_range(Definitions, Found.Definitions);
+    Operands.insert(Found.Operands.begin(), Found.Operands.end());
+    if (!Found.Operands.empty())
+      OperandFolders.insert(folderOf(File));
+    if (Pending.empty() && !Operands.empty())
+      for (const std::string &Name : Computed.expand(Definitions, Operands))
+        for (const std::string &Folder : OperandFolders)
+          Search(Folder, Name);
   }
   return Files;
 }

@@ -1,10 +1,11 @@
 // Which files a command might read, from the text of its `#include` lines. That is far quicker than a
-// parse. It follows every branch of an `#if`, and no include that a macro names.
+// parse. It follows every branch of an `#if`, and each name that a macro may give an include.
 #pragma once
 
 #include "tool/project/Command.h"
+#include "tool/project/ComputedIncludes.h"
 
-#include "llvm/ADT/StringMap.h"
+#include "llvm/ADT/StringSet.h"
 
 #include <set>
 
@@ -21,14 +22,24 @@ public:
 
   /// Real paths, with the source's own.
   std::set<std::string> filesOf(const Command &Build);
+  /// Whether a file of some command so far has an `#include` of this real path.
+  bool hasIncluded(const std::string &File) const { return Included.contains(File); }
 
 private:
-  const std::vector<std::string> &namesIn(const std::string &File);
+  struct Directives {
+    std::vector<std::string> Names;    ///< Of its includes, each with its opening quote or bracket.
+    std::vector<std::string> Operands; ///< Of the includes that a macro names.
+    std::vector<std::string> Definitions;
+  };
+
+  const Directives &directivesIn(const std::string &File);
   /// The real path, or nothing if no file is there.
   const std::string &resolve(const std::string &Path);
 
   std::set<std::string> Deleted;
-  llvm::StringMap<std::vector<std::string>> Names;
+  llvm::StringSet<> Included;
+  llvm::StringMap<Directives> ByFile;
+  ComputedIncludes Computed;
   llvm::StringMap<std::string> RealPaths;
 };
 

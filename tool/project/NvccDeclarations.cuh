@@ -6,6 +6,11 @@
 #include <assert.h>
 #include <time.h>
 
+#if defined(__CUDACC_VER_MAJOR__) && __has_attribute(__memlift_unconstructed)
+#undef __shared__
+#define __shared__ __attribute__((shared, __memlift_unconstructed))
+#endif
+
 // The type comes from the pointer alone, because nvcc accepts __stcg(float_pointer, 1).
 template <class T> struct __memlift_value {
   typedef T type;

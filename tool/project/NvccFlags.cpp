@@ -215,9 +215,12 @@ Error addFlags(ArrayRef<std::string> Words, StringRef Directory, unsigned Depth,
     } else if (Given.Name == "-dc") {
       Flags.push_back({Role::Other, "-rdc", "true", {"-rdc=true"}});
     } else if (Given.Use == Role::Include) {
-      for (const std::string &Path : splitPaths(Given.Value))
+      for (const std::string &Path : splitPaths(Given.Value)) {
+        const std::string Item = StringRef(Path).contains(',') ? '"' + Path + '"' : Path;
+        // A wrapper would part a lone -I from its folder.
         Flags.push_back(
-            {Role::Include, Given.Name, Path, {Given.Name, StringRef(Path).contains(',') ? '"' + Path + '"' : Path}});
+            {Role::Include, Given.Name, Path, Word == "-I" + Path ? std::vector{Word} : std::vector{Given.Name, Item}});
+      }
     } else {
       Flags.push_back(std::move(Given));
     }

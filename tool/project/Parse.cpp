@@ -1,5 +1,6 @@
 #include "tool/project/Parse.h"
 
+#include "tool/project/Chevrons.h"
 #include "tool/project/Compile.h"
 #include "tool/project/Dialect.h"
 #include "tool/project/Paths.h"
@@ -76,7 +77,7 @@ public:
 
 private:
   bool isHarmless(const Diagnostic &Info) const {
-    return Build.Kind == Command::Driver::Nvcc && isHarmlessUnderNvcc(Info.getID());
+    return Build.Kind == Command::Driver::Nvcc && isHarmlessUnderNvcc(Info);
   }
 
   static constexpr size_t MaxNotes = 3;
@@ -129,8 +130,10 @@ public:
 
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &Compiler, StringRef) override {
     Compiler.getPreprocessor().addPPCallbacks(std::make_unique<IncludeLog>(Compiler.getPreprocessor(), Result));
-    if (Result.Build.Kind == Command::Driver::Nvcc)
+    if (Result.Build.Kind == Command::Driver::Nvcc) {
       defineNvccInUserCode(Compiler.getPreprocessor());
+      joinChevrons(Compiler.getPreprocessor(), &Originals);
+    }
     watchForArchTests(Compiler.getPreprocessor());
     Compiler.getPreprocessor().addPPCallbacks(std::make_unique<SkipLog>(Skipped));
     Compiler.getDiagnosticOpts().ShowCarets = false; // Or Clang prints its own count of errors.
@@ -141,6 +144,7 @@ public:
 
   bool HasRun = false;
   std::vector<SourceRange> Skipped;
+  OriginalTexts Originals;
 
 private:
   Unit &Result;
@@ -191,6 +195,14 @@ public:
     if (!std::exchange(HasCompiled, true))
       Emitted = expectedToOptional(emittedKernels(Result));
     return Emitted;
+  }
+
+  /// As the user wrote it.
+  std::string textOf(FileEntryRef File) const {
+    const auto Changed = Action.Originals.find(File);
+    return Changed != Action.Originals.end()
+               ? Changed->second
+               : Compiler->getSourceManager().getMemoryBufferForFileOrFake(File).getBuffer().str();
   }
 
   std::vector<std::pair<Location, Location>> skippedText() const {
@@ -328,7 +340,7 @@ std::vector<BrokenKernel> Parse::plan(const PlanOptions &Options, Unit &Into) {
     for (const Edit &Change : Found.Edits) {
       OptionalFileEntryRef File = Sources.getFileManager().getOptionalFileRef(Change.File);
       if (File && unit().reads(Change.File) && !Into.Sources.contains(Change.File))
-        Into.Sources[Change.File] = Sources.getMemoryBufferForFileOrFake(*File).getBuffer();
+        Into.Sources[Change.File] = Clang->textOf(*File);
     }
     Into.Findings.push_back(std::move(Found));
   }
@@ -336,7 +348,9 @@ std::vector<BrokenKernel> Parse::plan(const PlanOptions &Options, Unit &Into) {
 }
 
 std::shared_ptr<const KernelCatalogue> Parse::catalogue() {
-  return isFatal() ? nullptr : catalogueKernels(Clang->Compiler->getASTContext(), Clang->Compiler->getPreprocessor());
+  return isFatal() ? nullptr
+                   : catalogueKernels(Clang->Compiler->getASTContext(), Clang->Compiler->getPreprocessor(),
+                                      unit().Tools.RestrictsParameters);
 }
 
 std::map<std::string, KernelUses> Parse::kernelUses() {

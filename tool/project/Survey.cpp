@@ -6,6 +6,7 @@
 #include "tool/project/Progress.h"
 
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/SetOperations.h"
 
 using namespace llvm;
 
@@ -111,12 +112,35 @@ void replaceFragments(const Selection &Files, const ParseOptions &Options, std::
   erase_if(Units, [&](const Unit &Parsed) { return failsAlone(Parsed) && Included.contains(Parsed.Build.File); });
 }
 
+/// A unit may include an edited file for only some of its targets. It gets a unit of its own for the newest of those.
+void addOtherTargets(ParseOptions Options, const std::set<std::string> &Edited, std::vector<Unit> &Units) {
+  for (size_t Index = 0, Known = Units.size(); Index < Known; ++Index) {
+    if (!Units[Index].TestsArch)
+      continue;
+    std::set<std::string> Unread = set_intersection(Options.Cache->filesOf(Units[Index].Build), Edited);
+    auto TakesAny = [&](const Unit &Parsed) {
+      return std::erase_if(Unread, [&](const std::string &File) { return Parsed.reads(File); });
+    };
+    TakesAny(Units[Index]);
+    for (const std::vector<Target> All = Units[Index].Tools.targets(); const Target &Arch : reverse(All)) {
+      if (Unread.empty() || Arch == Units[Index].Arch)
+        continue;
+      Options.Arch = Arch;
+      const Command Build = Units[Index].Build;
+      parseAll(&Build, Options, Units);
+      if (!TakesAny(Units.back()))
+        Units.pop_back();
+    }
+  }
+}
+
 /// Adds the units that have a say in the edits.
 void addWitnesses(const Selection &Files, const ParseOptions &Options, const std::set<std::string> &Edited,
                   std::vector<Unit> &Units) {
   if (Edited.empty())
     return;
   addIncluders(Files, Options, Edited, Units);
+  addOtherTargets(Options, Edited, Units);
   // Clang stops at a missing header, so what such a unit reads is only known from its text.
   for (Unit &Parsed : Units)
     if (!Parsed.Compiles)

@@ -163,7 +163,6 @@ Error parseInto(Unit &Result, ParseOptions Options) {
   Options.Planning.RestrictParameters = Result.Tools.RestrictsParameters;
 
   Damage Found;
-  bool TestsArch = false;
   auto PlanAsItIs = [&](Parse &First) {
     Result = First.unit();
     if (Options.Plan) {
@@ -176,7 +175,7 @@ Error parseInto(Unit &Result, ParseOptions Options) {
     }
     Found.Errors = First.errors();
     Result.Compiles = First.compiles();
-    TestsArch = First.testsArch();
+    Result.TestsArch = First.testsArch();
     return Error::success();
   };
   if (Error Failure = Options.Cache->with(Result, {}, PlanAsItIs))
@@ -185,7 +184,7 @@ Error parseInto(Unit &Result, ParseOptions Options) {
     return Failure;
   auto IsFixable = [](const Finding &Site) { return Site.State == Status::Fixable; };
   for (const Target &Arch : Result.Tools.targets())
-    if (TestsArch && Arch != Result.Arch && any_of(Result.Findings, IsFixable))
+    if (Result.TestsArch && Arch != Result.Arch && any_of(Result.Findings, IsFixable))
       if (Error Failure = consultArch(Arch, Options, Result))
         return Failure;
   judgeErrors(std::move(Found), Result);

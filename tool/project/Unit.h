@@ -53,7 +53,8 @@ struct Unit {
   std::vector<Finding> Findings; ///< For a padded kernel, those of both its plans.
   std::shared_ptr<const KernelCatalogue> Catalogue;
   std::vector<Problem> Errors;
-  bool Compiles = true; ///< If not, its own compiler rejects it, or memlift could not parse it at all.
+  bool TestsArch = false; ///< Its code may read differently for another target.
+  bool Compiles = true;   ///< If not, its own compiler rejects it, or memlift could not parse it at all.
 
   Gencode mainCode() const { return Tools.codeFor(Arch); }
   bool reads(const std::string &File) const { return Reads.contains(File); }

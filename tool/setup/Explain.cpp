@@ -18,13 +18,18 @@ StringRef rulePage(StringRef Rule) {
   return Pages.lookup((Rule + ".md").str());
 }
 
+std::string withoutRelativeLinks(std::string Markdown) {
+  // Code such as `table[i](0)` names no page and no heading.
+  static const Regex Link(R"(\[([^][]*)\]\(([^():#]*\.md|\.\./[^():#]*|#[^()]*)(#[^()]*)?\))");
+  while (Link.match(Markdown))
+    Markdown = Link.sub("\\1", Markdown);
+  return Markdown;
+}
+
 std::string ruleSummary(StringRef Rule) {
   SmallVector<StringRef> Words;
   SplitString(rulePage(Rule).split("\n\n").second.split("\n\n").first, Words);
-  std::string Paragraph = join(Words, " ");
-  Regex Link(R"(\[([^]]*)\]\([^)]*\))");
-  while (Link.match(Paragraph))
-    Paragraph = Link.sub("\\1", Paragraph);
+  std::string Paragraph = withoutRelativeLinks(join(Words, " "));
   return StringRef(Paragraph).split(". ").first.rtrim('.').str() + ".";
 }
 

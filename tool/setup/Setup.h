@@ -11,6 +11,9 @@ namespace memlift {
 /// The Markdown page of a rule, given by its full name.
 llvm::StringRef rulePage(llvm::StringRef Rule);
 
+/// For text that is read outside the manual: each link to another of its pages becomes plain words.
+std::string withoutRelativeLinks(std::string Markdown);
+
 /// The page's first sentence, on one line and without its links.
 std::string ruleSummary(llvm::StringRef Rule);
 

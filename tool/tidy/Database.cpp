@@ -118,7 +118,7 @@ public:
 
   std::vector<CompileCommand> getCompileCommands(StringRef File) const override {
     std::vector<CompileCommand> Lines = Listed->getCompileCommands(File);
-    if (Lines.empty() || !Lines.front().Heuristic.empty())
+    if (Lines.empty() || !Lines.front().Heuristic.empty() || listsHeader(File, Lines.front().CommandLine))
       return unlisted(File, std::move(Lines));
 
     std::set<std::vector<std::string>> Builds;

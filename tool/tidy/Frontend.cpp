@@ -1,6 +1,7 @@
 #include "tool/tidy/Frontend.h"
 
 #include "rules/tidy/Module.h"
+#include "tool/project/Chevrons.h"
 #include "tool/project/Dialect.h"
 #include "tool/project/Format.h"
 #include "tool/project/Paths.h"
@@ -102,7 +103,7 @@ private:
   Route routeOf(DiagnosticsEngine::Level Level, const Diagnostic &Info) const {
     if (Level == DiagnosticsEngine::Fatal)
       return Route::Show;
-    if (ForNvcc && isHarmlessUnderNvcc(Info.getID()))
+    if (ForNvcc && isHarmlessUnderNvcc(Info))
       return Route::Ignore;
     // clangd would not have looked into this body.
     if (InPreamble && Compiler.hasSema() && Compiler.getSema().getCurFunctionDecl(/*AllowLambda=*/true))
@@ -204,8 +205,10 @@ public:
 
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &Compiler, StringRef) override {
     Preprocessor &Macros = Compiler.getPreprocessor();
-    if (standsInForNvcc(Compiler))
+    if (standsInForNvcc(Compiler)) {
       defineNvccInUserCode(Macros);
+      joinChevrons(Macros);
+    }
     if (valueOf(TranslatedMacro, Compiler).empty())
       completeToolkit(Compiler, Declarations);
     watchForArchTests(Macros);

@@ -2,7 +2,6 @@
 
 #include "tool/project/Paths.h"
 
-#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
@@ -39,8 +38,8 @@ const Command *Includers::of(const std::string &File) {
   const auto [Answer, New] = Answers.try_emplace(File);
   // Following each build's includes takes long in a large project, and hardly any source is named by one.
   if (New && Saved.contains(File) &&
-      (Named.contains(sys::path::filename(File)) ||
-       !is_contained(map_range(Builds, std::mem_fn(&Command::File)), File))) {
+      (Scan.hasIncluded(File) || !is_contained(map_range(Builds, std::mem_fn(&Command::File)), File) ||
+       Forced.contains(sys::path::filename(File)))) {
     const auto Found =
         find_if(Builds, [&](const Command &Each) { return Each.File != File && Scan.filesOf(Each).contains(File); });
     Answer->second = Found == Builds.end() ? nullptr : &*Found;
@@ -51,7 +50,7 @@ const Command *Includers::of(const std::string &File) {
 void Includers::read() {
   Scan = {};
   Saved.clear();
-  Named.clear();
+  Forced.clear();
   Answers.clear();
   // Builds that search the same folders are scanned as one, which forces all their sources in.
   std::map<std::vector<std::string>, Command> Groups;
@@ -61,20 +60,15 @@ void Includers::read() {
       if (Given.Use != Flag::Role::Include)
         continue;
       Key.push_back(Given.Value);
-      Named.insert(sys::path::filename(Given.Value));
+      Forced.insert(sys::path::filename(Given.Value));
     }
-    Groups.try_emplace(Key, Each).first->second.Flags.push_back(
-        {Flag::Role::Include, "-include", absolutePath(Each.Directory, Each.Source)});
+    std::vector<Flag> &Flags = Groups.try_emplace(Key, Each).first->second.Flags;
+    Flags.push_back({Flag::Role::Include, "-include", absolutePath(Each.Directory, Each.Source)});
+    copy_if(Each.Flags, std::back_inserter(Flags), [](const Flag &Given) { return Given.Name == "-D"; });
   }
   for (const Command &Group : make_second_range(Groups))
-    for (const std::string &File : Scan.filesOf(Group)) {
-      if (!Saved.try_emplace(File, timeOf(File)).second || errorToBool(checkSourceSize(File)))
-        continue;
-      const std::string Text = expectedToOptional(readFile(File)).value_or("");
-      for (const StringRef Line : split(Text, '\n'))
-        if (StringRef Name = Line.split("include").second.ltrim(); Name.consume_front("\"") || Name.consume_front("<"))
-          Named.insert(sys::path::filename(Name.take_front(Name.find_first_of("\">"))));
-    }
+    for (const std::string &File : Scan.filesOf(Group))
+      Saved.try_emplace(File, timeOf(File));
 }
 
 } // namespace memlift

@@ -30,7 +30,7 @@ private:
   const std::vector<Command> Builds;
   IncludeScan Scan;
   std::map<std::string, llvm::sys::TimePoint<>> Saved; ///< Every file that a build reads.
-  llvm::StringSet<> Named;                             ///< Every file name that one of them includes.
+  llvm::StringSet<> Forced;                            ///< Every file name that a flag may include.
   std::map<std::string, const Command *> Answers;
 };
 

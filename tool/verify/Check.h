@@ -23,7 +23,9 @@ namespace memlift {
 
 /// The kernels of one translation unit: parameter layouts, launch lines and launch sites. It outlives the AST.
 struct KernelCatalogue;
-std::shared_ptr<const KernelCatalogue> catalogueKernels(clang::ASTContext &Context, clang::Preprocessor &Macros);
+/// Restrict is nvcc's `--restrict`, under which each pointer parameter is `__restrict__`.
+std::shared_ptr<const KernelCatalogue> catalogueKernels(clang::ASTContext &Context, clang::Preprocessor &Macros,
+                                                        bool Restrict);
 
 /// The lines of one rewritten copy in the rewritten file.
 struct RewrittenSite {

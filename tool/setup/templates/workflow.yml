@@ -62,6 +62,9 @@ jobs:
 
       # Put your own build's steps here. Without a compile_commands.json in . or build, each .cu file is read alone.
       - name: Configure
+        env:
+          # CMake's own default is too old for most rules. A project that names its architectures keeps them.
+          CUDAARCHS: ${{ vars.MEMLIFT_ARCHITECTURES || '80' }}
         run: |
           if [ -f CMakeLists.txt ]; then cmake -S . -B build -DCMAKE_EXPORT_COMPILE_COMMANDS=ON; fi
 

@@ -88,7 +88,7 @@ private:
   KernelCatalogue &Into;
 };
 
-Kernel readKernel(const FunctionDecl &Definition, MangleContext &Mangler, Layouts &Types) {
+Kernel readKernel(const FunctionDecl &Definition, MangleContext &Mangler, Layouts &Types, bool Restrict) {
   const ASTContext &Context = Definition.getASTContext();
   Kernel Result{plainName(Definition)};
   Result.Where = locate(Context.getSourceManager(), Definition.getLocation());
@@ -103,8 +103,10 @@ Kernel readKernel(const FunctionDecl &Definition, MangleContext &Mangler, Layout
       addTemplateArgument(Context, Argument, Result);
   for (const ParmVarDecl *Each : Definition.parameters()) {
     const std::string Name = Each->getNameAsString();
+    const QualType Type =
+        Restrict && Each->getType()->isPointerType() ? Each->getType().withRestrict() : Each->getType();
     Result.Parameters.push_back(
-        {Name.empty() ? "argument " + std::to_string(Result.Parameters.size()) : Name, Types.of(Each->getType())});
+        {Name.empty() ? "argument " + std::to_string(Result.Parameters.size()) : Name, Types.of(Type)});
   }
   const auto PartOf = [](const multimem::Path &Named) {
     return ArgumentPart{Named.Root->getFunctionScopeIndex(), Named.Offset};
@@ -225,7 +227,7 @@ void Layouts::describeRecord(const RecordDecl &Record, DataType &Into) {
 
 } // namespace checking
 
-std::shared_ptr<const KernelCatalogue> catalogueKernels(ASTContext &Context, Preprocessor &Macros) {
+std::shared_ptr<const KernelCatalogue> catalogueKernels(ASTContext &Context, Preprocessor &Macros, bool Restrict) {
   auto Result = std::make_shared<KernelCatalogue>();
   checking::Layouts Types(Context, Result->Types);
   checking::KernelFinder Finder(*Result);
@@ -233,7 +235,8 @@ std::shared_ptr<const KernelCatalogue> catalogueKernels(ASTContext &Context, Pre
   const std::unique_ptr<MangleContext> Mangler(Context.createMangleContext());
   const auto Sites = checking::readLaunchSites(Context, Finder.AllCalls);
   for (const auto &[Canonical, Definition] : Finder.Definitions)
-    Result->Kernels.emplace_back(checking::readKernel(*Definition, *Mangler, Types)).Sites = Sites.lookup(Canonical);
+    Result->Kernels.emplace_back(checking::readKernel(*Definition, *Mangler, Types, Restrict)).Sites =
+        Sites.lookup(Canonical);
   checking::readComments(Context, Macros, Types, *Result);
   return Result;
 }

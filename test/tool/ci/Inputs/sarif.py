@@ -72,6 +72,9 @@ def show():
         )
     prints = [result["partialFingerprints"]["memliftSite/v1"] for result in run["results"]]
     assert len(set(prints)) == len(prints)
+    assert prints == [result["partialFingerprints"]["primaryLocationLineHash"] for result in run["results"]]
+    for rule in run["tool"]["driver"]["rules"]:
+        assert not re.search(r"\]\((#|\.\./|[^):]*\.md)", rule["help"]["markdown"]), rule["id"]
     for result, fingerprint in zip(run["results"], prints, strict=True):
         assert rules[result["ruleIndex"]]["id"] == result["ruleId"]
         print(result["level"], place(*result["locations"]), result["ruleId"], fingerprint, text_of(result["message"]))
