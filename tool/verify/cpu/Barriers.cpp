@@ -12,6 +12,18 @@ void Machine::countBarrier(Mask Members) {
     W->Barriers[Lane] += Members >> Lane & 1;
 }
 
+/// Earlier holds the lanes of the warp that have reached the same barrier already, by the instruction at TheirPc.
+bool Machine::checkAligned(const Instruction &I, Mask Earlier, uint32_t &TheirPc) {
+  const uint32_t Other = std::exchange(TheirPc, P->Pc);
+  if (!Earlier || Other == P->Pc || !(I.Aligned || K.Code[Other].Aligned) || overlooks(Hazard::DivergentBarrier))
+    return true;
+  return fail(Kind::Protocol,
+              formatv("{0} and {1} reach a barrier by different instructions, though it is one that a warp has to "
+                      "reach together",
+                      threadName(thread(*Lanes{P->Members})), threadName(thread(*Lanes{Earlier}))),
+              Other, Hazard::DivergentBarrier);
+}
+
 void Machine::barrier(const Instruction &I) {
   const unsigned First = *Lanes{P->Members};
   const uint32_t Number = in(I.In[0])[First], Count = in(I.In[1])[First];
@@ -42,9 +54,11 @@ void Machine::barrier(const Instruction &I) {
   ++Progress;
   countBarrier(P->Members);
   const unsigned Index = W - B->Warps.data();
+  if (!checkAligned(I, Barrier.Partial[Index], W->BarrierPc))
+    return;
   Barrier.Partial[Index] |= P->Members;
   if (I.as<BarrierKind>() == BarrierKind::Arrive) {
-    C->Order.release(W->Index, P->Members, Barrier.Gathered);
+    Barrier.Gathered |= C->Order.release(W->Index, P->Members);
     ++P->Pc;
   } else {
     for (const unsigned Lane : Lanes{I.Out.empty() ? 0 : P->Members}) {
@@ -84,12 +98,13 @@ void Machine::releaseWaiters(unsigned Number) {
   };
   if (all_of(enumerate(B->Warps), [&](const auto &One) { return Released(One.index()) == One.value().Live; })) {
     C->Order.syncBlock(B->Rank);
+    if (none_of(B->Warps, [](const Warp &Member) { return Member.UnfencedReaders; }))
+      B->FencedFloor = C->Order.now();
   } else {
-    const auto All = makeIntrusiveRefCnt<CountedClock>(Barrier.Gathered);
     for (const auto &[Index, Member] : enumerate(B->Warps))
-      C->Order.release(Member.Index, Member.Live ? Released(Index) : AllLanes, *All);
+      Barrier.Gathered |= C->Order.release(Member.Index, Member.Live ? Released(Index) : AllLanes);
     for (const auto &[Index, Member] : enumerate(B->Warps))
-      C->Order.acquire(Member.Index, Released(Index), All);
+      C->Order.acquire(Member.Index, Released(Index), Barrier.Gathered);
   }
   for (auto [Index, Member] : enumerate(B->Warps)) {
     const Mask Members = Released(Index);
@@ -111,7 +126,7 @@ void Machine::releaseWaiters(unsigned Number) {
     }
   }
   Barrier.Warps = Barrier.Votes = Barrier.Voters = Barrier.Counted = 0;
-  Barrier.Gathered.Times.clear();
+  Barrier.Gathered = {};
   Barrier.InUse = any_of(Barrier.Partial, [](Mask Arrived) { return Arrived != 0; });
 }
 
@@ -121,10 +136,10 @@ bool Machine::clusterArrive(const Instruction &I) {
                 threadName(thread(*Lanes{Twice})) + " arrives at the cluster barrier twice without waiting");
   ++Progress;
   countBarrier(P->Members);
-  if (I.Releases)
-    C->Order.release(W->Index, P->Members, C->Gathered);
-  else
-    C->Order.releaseFenced(W->Index, P->Members, C->Gathered);
+  if (!checkAligned(I, W->InClusterBarrier, W->ArrivePc))
+    return false;
+  C->Gathered |= I.Releases ? C->Order.release(W->Index, P->Members)
+                            : C->Order.releaseFenced(W->Index, P->Members, Scope::Cluster);
   W->InClusterBarrier |= P->Members;
   W->OwesClusterWait |= P->Members;
   tryToReleaseCluster();
@@ -142,15 +157,18 @@ void Machine::tryToReleaseCluster() {
     return;
   for (Warp &Member : C->Warps)
     Member.InClusterBarrier = 0;
-  C->Completed = makeIntrusiveRefCnt<CountedClock>(C->Gathered);
+  C->Completed = C->Gathered;
+  C->HasMet = true;
 }
 
-bool Machine::clusterWait() {
+bool Machine::clusterWait(const Instruction &I) {
   if (const Mask Early = P->Members & ~W->OwesClusterWait)
     return fail(Kind::Protocol,
                 threadName(thread(*Lanes{Early})) + " waits at the cluster barrier without having arrived");
   if (W->InClusterBarrier & P->Members)
     return defer(P->Members);
+  if (!checkAligned(I, W->Live & ~W->OwesClusterWait, W->WaitPc))
+    return false;
   W->OwesClusterWait &= ~P->Members;
   C->Order.acquire(W->Index, P->Members, C->Completed);
   return true;

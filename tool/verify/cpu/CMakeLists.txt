@@ -1,6 +1,7 @@
 add_library(memliftCpu STATIC
   Banks.cpp
   Barriers.cpp
+  Clock.cpp
   Collectives.cpp
   Conversion.cpp
   Copies.cpp
@@ -10,6 +11,10 @@ add_library(memliftCpu STATIC
   Decoder.cpp
   Executor.cpp
   Faults.cpp
+  Flags.cpp
+  GlobalRaces.cpp
+  History.cpp
+  Idioms.cpp
   Integer.cpp
   Interpreter.cpp
   Layout.cpp
@@ -35,5 +40,7 @@ add_library(memliftCpu STATIC
 target_link_libraries(memliftCpu PUBLIC memliftLLVM)
 # A product that the host fused into a sum would not be the one that PTX asks for.
 target_compile_options(memliftCpu PRIVATE -ffp-contract=off -fno-math-errno)
+# The decoder may not drop a modifier that it takes.
+target_compile_options(memliftCpu PRIVATE -Werror=unused-result)
 target_precompile_headers(memliftCpu PRIVATE <deque> <map> <llvm/ADT/DenseMap.h> <llvm/ADT/StringMap.h>
                           <llvm/Support/Error.h> <llvm/Support/FormatVariadic.h>)

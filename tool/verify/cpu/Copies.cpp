@@ -34,6 +34,22 @@ bool Machine::countInFlight() {
          fail(Kind::Unmodelled, "the kernel has more than " + Twine(MaxInFlight) + " copies in flight");
 }
 
+/// Reads the source of a copy piece by piece, and passes what is doubtful on to the destination.
+bool Machine::readSource(const Copy &One, function_ref<Taint(const Place &, uint64_t)> Read) {
+  for (uint64_t At = 0; At < One.SourceSize && !Result.Failure; At += sizeof(Taint::Bits)) {
+    const unsigned Size = std::min(sizeof(Taint::Bits), One.SourceSize - At);
+    Taint Doubts = Read(One.From.plus(At), Size);
+    if (!Doubts)
+      continue;
+    excusePadding(One.From.plus(At - At % 16), 0, 16, One.Pc, Doubts);
+    if (One.To.Owner)
+      taintCells(One.To.plus(At), Size, Doubts);
+    else
+      reachGlobal(One.To.plus(At), Size, Doubts);
+  }
+  return !Result.Failure;
+}
+
 bool Machine::issue(Copy &Next, const uint8_t *Data, Taint Doubts) {
   if (!countInFlight())
     return false;
@@ -47,15 +63,21 @@ bool Machine::issue(Copy &Next, const uint8_t *Data, Taint Doubts) {
     std::memmove(&Owner->Incoming[Next.To.Offset], Data, Next.Size);
     std::memset(Next.To.Data, Poison, Next.Size);
   } else {
-    if (Doubts && !use(Doubts, "reaches '" + Next.To.Within->Name + "'"))
+    if (!writeGlobal(Next.To, Data, Next.Size, Next.Thread))
       return false;
     ++Next.To.Within->Writing;
   }
-  if (Next.From.Within)
+  if (Next.From.Within) {
     ++Next.From.Within->Reading;
-  else if (Next.From.Owner)
+    if (isWatched(*Next.From.Within) && (Next.From.Within->Past->Written || WatchesEarlyAccesses) &&
+        !readSource(Next, [&](const Place &At, uint64_t Size) { return checkGlobalRead(At, Size, Next.Thread); }))
+      return false;
+  } else if (Next.From.Owner) {
+    if (!readSource(Next, [&](const Place &At, uint64_t Size) { return readShared(At, Size, Next.Thread, Next.Pc); }))
+      return false;
     for (Cell &Source : cells(Next.From, Next.Size))
       ++Source.Lent;
+  }
   if (Plan.Copies == Schedule::Landing::Early)
     moveBytes(Next);
   return true;
@@ -87,32 +109,29 @@ bool Machine::copy(const Instruction &I) {
   return true;
 }
 
-/// Bulk copies work through the async proxy, which sees an ordinary store only after the storing thread's fence.
+bool Machine::failToFence(const Place &At, const Visit &Write, unsigned Thread, Hazard Excuse) {
+  return fail(
+      Kind::Protocol,
+      formatv("{0} starts a bulk copy that uses {1}, where {2} stored with no fence.proxy.async and barrier since",
+              threadName(Thread), placeName(At), threadName(Write.When)),
+      Write.Pc, Excuse);
+}
+
+/// Bulk copies work through the async proxy, which sees an ordinary store to shared memory only after the storing
+/// thread's fence.
 bool Machine::checkProxy(const Place &At, uint64_t Size, unsigned Thread) {
-  auto Missing = [&](unsigned Writer, uint32_t Pc) {
-    return fail(
-        Kind::Protocol,
-        formatv("{0} starts a bulk copy that uses {1}, where {2} stored with no fence.proxy.async and barrier since",
-                threadName(Thread), placeName(At), threadName(Writer)),
-        Pc);
-  };
-  if (K.Code[P->Pc].FromLibrary)
+  if (!At.Owner)
     return true;
-  if (At.Owner) {
-    for (const Cell &One : cells(At, Size)) {
-      const Stamp Write{One.Writer, One.WriteTime};
-      // A write that does not even precede the copy is reported as the race that it is.
-      if (One.Writes && !(One.Flags & Cell::InFlight) && K.Code[One.WritePc].Code != Op::BulkCopy &&
-          One.Writer == One.Issuer && C->Order.precedes(Write, Thread) &&
-          !C->Order.fencedSince(Write, SharedProxyFence, Thread))
-        return Missing(One.Writer, One.WritePc);
-    }
-    return true;
-  }
-  for (uint64_t Offset = 0; Offset < Size && !C->GlobalStores.empty(); Offset += 16) {
-    const auto Last = C->GlobalStores.find((At.Within->Start + At.Offset + Offset) / 16);
-    if (Last != C->GlobalStores.end() && !C->Order.fencedSince(Last->second.When, GlobalProxyFence, Thread))
-      return Missing(Last->second.When.Agent, Last->second.Pc);
+  for (const Cell &One : cells(At, Size)) {
+    if (!One.Writes || One.Flags & Cell::InFlight || One.Writer != One.Issuer)
+      continue;
+    const Stamp Write{One.Writer, One.WriteTime};
+    const bool Remote = One.Writer / WarpSize / WarpsPerBlock != At.Owner->Rank;
+    const Plane Needed =
+        proxyBetween(K.Code[One.WritePc], K.Code[P->Pc], Remote ? Plane::OwnClusterProxy : Plane::OwnSharedProxy);
+    // A write that does not even precede the copy is reported as the race that it is.
+    if (Needed != Plane::Happened && C->Order.precedes(Write, Thread) && !C->Order.fenced(Write, Needed, Thread))
+      return failToFence(At, {Write, One.WritePc}, Thread, Hazard::None);
   }
   return true;
 }
@@ -128,10 +147,9 @@ bool Machine::bulkCopy(const Instruction &I, unsigned Lane, std::optional<unsign
   Overhead += Size / 4;
   if (!locate(I.as<Space>(), in(I.In[1])[Lane], Size, 16, Access::Read, Lane, Next.From) ||
       !locate(I.Where, To, Size, 16, Access::Write, Lane, Next.To) || !checkProxy(Next.From, Size, Next.Thread) ||
-      (Next.To.Owner && !checkProxy(Next.To, Size, Next.Thread)))
+      !checkProxy(Next.To, Size, Next.Thread))
     return false;
-  const Taint Doubts = Next.From.Owner ? readShared(Next.From, Size, Next.Thread).spread() : Taint();
-  if (!issue(Next, Next.From.Data, Doubts))
+  if (!issue(Next, Next.From.Data, {}))
     return false;
   if (Next.To.Owner)
     return signalOnLanding(I.Where, inBlock(in(I.In[3])[Lane], ToRank), Lane, Next);
@@ -198,12 +216,15 @@ bool Machine::storeAsync(const Instruction &I) {
   return true;
 }
 
-bool Machine::freeSource(Copy &Done) {
+bool Machine::freeSource(Copy &Done, unsigned Agent) {
   moveBytes(Done);
   if (std::exchange(Done.SourceFree, true))
     return true;
-  if (Done.From.Within)
+  if (Done.From.Within) {
     --Done.From.Within->Reading;
+    return !isWatched(*Done.From.Within) ||
+           readSource(Done, [&](const Place &At, uint64_t Size) { return noteGlobalRead(At, Size, Agent, Done.Pc); });
+  }
   if (!Done.From.Owner)
     return true;
   for (Cell &Source : cells(Done.From, Done.Size))
@@ -211,22 +232,23 @@ bool Machine::freeSource(Copy &Done) {
   if (!Done.To.Within)
     return true;
   // A bulk store reads until its wait, so other threads need a barrier after that wait before they write.
-  const Taint Doubts = readShared(Done.From, Done.Size, Done.Thread);
-  return !Doubts || use(Doubts, "reaches '" + Done.To.Within->Name + "'");
+  return readSource(Done, [&](const Place &At, uint64_t Size) { return readShared(At, Size, Done.Thread, Done.Pc); });
 }
 
 bool Machine::land(Copy &Done, unsigned Agent) {
   --InFlight;
-  if (Done.To.Within)
+  if (Done.To.Within) {
     --Done.To.Within->Writing;
-  else
+    landGlobal(Done);
+  } else {
     for (Cell &Target : cells(Done.To, Done.Size))
       if (Target.Flags & Cell::InFlight && Target.Issuer == Done.Thread) {
         Target.Flags &= ~Cell::InFlight;
         Target.Writer = Agent;
         Target.WriteTime = C->Order.now();
       }
-  return freeSource(Done);
+  }
+  return freeSource(Done, Agent);
 }
 
 bool Machine::wait(const Instruction &I) {
@@ -235,7 +257,7 @@ bool Machine::wait(const Instruction &I) {
     CopyQueue &Queue = queue(I.as<Groups>(), thread(Lane));
     auto Next = Queue.Copies.begin();
     for (; Next != Queue.Copies.end() && Next->Group + I.Index < Queue.Committed; ++Next)
-      if (!(OnlyReads ? freeSource(*Next) : land(*Next, Next->Thread)))
+      if (!(OnlyReads ? freeSource(*Next, Next->Thread) : land(*Next, Next->Thread)))
         return false;
     Overhead += Queue.Copies.size() / 16;
     if (!OnlyReads)
@@ -274,12 +296,14 @@ bool Machine::checkCopiesInFlight(const Place &At, uint64_t Size, Access How, un
   const Copy *Hit = findCopy([&](const Copy &One) {
     return Overlaps(One.To, One.Size) || (How == Access::Write && Overlaps(One.From, One.SourceSize));
   });
-  return !Hit ||
-         fail(Kind::InFlight,
-              formatv("{0} {1} {2} while an async copy {3} it, which has not been waited for, is still in flight",
-                      threadName(Thread), How == Access::Read ? "reads" : "writes", placeName(At),
-                      Hit->To.Within ? "to" : "from"),
-              Hit->Pc);
+  // Where the original's threads race, so may their copies.
+  if (!Hit || (Hit->Thread != Thread && At.Within->Before && At.Within->Before->Races))
+    return true;
+  return conflict(Kind::InFlight,
+                  formatv("{0} {1} {2} while an async copy {3} it, which has not been waited for, is still in flight",
+                          threadName(Thread), How == Access::Read ? "reads" : "writes", placeName(At),
+                          Hit->To.Within ? "to" : "from"),
+                  Hit->Pc, false, How == Access::Write && Hit->To.Within);
 }
 
 /// A block's shared memory goes to the next block, so no bulk copy may still use it. A cp.async ends with its thread.
@@ -290,10 +314,11 @@ void Machine::retireBlock() {
   })
                               : nullptr;
   if (Left) {
-    fail(Kind::InFlight,
-         formatv("the block exits while an async copy by {0} {1} {2} has not been waited for", threadName(Left->Thread),
-                 Left->To.Owner == B ? "to" : "from", placeName(Left->To.Owner == B ? Left->To : Left->From)),
-         Left->Pc);
+    conflict(Kind::InFlight,
+             formatv("the block exits while an async copy by {0} {1} {2} has not been waited for",
+                     threadName(Left->Thread), Left->To.Owner == B ? "to" : "from",
+                     placeName(Left->To.Owner == B ? Left->To : Left->From)),
+             Left->Pc, true, false);
     return;
   }
   const size_t Threads = size_t(WarpsPerBlock) * WarpSize;

@@ -64,8 +64,6 @@ static void multiply(Decoder &D) {
   I.Out = Out;
   I.In = In;
   I.Saturate = Types[0].isInteger() && D.take("satfinite");
-  if (Types[0].Bits == 64)
-    D.take("rn");
 }
 
 /// The inputs are the address, the stride in elements, and what is stored.
@@ -117,8 +115,7 @@ bool decodeMatrix(Decoder &D) {
   const StringRef Name = D.opcode();
   if (!is_contained({"mma", "wmma", "ldmatrix", "stmatrix", "movmatrix"}, Name))
     return false;
-  D.require(D.take("sync"));
-  D.take("aligned");
+  D.require(D.take("sync") && D.take("aligned"));
   if (Name == "mma" || (Name == "wmma" && D.take("mma"))) {
     multiply(D);
   } else if (Name == "wmma") {

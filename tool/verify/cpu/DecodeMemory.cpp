@@ -10,17 +10,9 @@ namespace memlift::cpu {
 using Word = uint64_t;
 using Inst = const Instruction &;
 
-/// Takes what only tells the caches what to do, and returns whether there is an operand with a cache policy.
-static bool takeCacheHints(Decoder &D) {
-  D.takeOne({"ca", "cg", "cs", "lu", "cv", "wb", "wt"});
-  D.takeOne({"L1::evict_normal", "L1::evict_unchanged", "L1::evict_first", "L1::evict_last", "L1::no_allocate"});
-  D.takeOne({"L2::evict_normal", "L2::evict_first", "L2::evict_last"});
-  D.takeOne({"L2::64B", "L2::128B", "L2::256B"});
-  return D.take("L2::cache_hint");
-}
-
+/// A cache policy is an operand that only tells the caches what to do.
 static void skipCachePolicy(Decoder &D) {
-  if (takeCacheHints(D))
+  if (D.take("L2::cache_hint"))
     D.source(U64);
 }
 
@@ -30,11 +22,14 @@ static unsigned takeVector(Decoder &D) {
 }
 
 static void takeSemantics(Decoder &D, Instruction &I) {
-  D.take("mmio");
-  const auto Order = D.takeOne({"weak", "volatile", "relaxed", "acquire", "release", "acq_rel"}).value_or(0);
-  D.takeOne({"cta", "cluster", "gpu", "sys"});
-  I.Strong = Order > 0;
-  I.Releases = Order > 3;
+  enum Order : uint8_t { Weak, Volatile, Relaxed, Acquire, Release, Both };
+  const auto Stated = D.takeOne({"weak", "volatile", "relaxed", "acquire", "release", "acq_rel"});
+  const auto Given = Order(Stated.value_or(I.Code == Op::Atomic ? Relaxed : Weak));
+  I.Reach = D.takeScope().value_or(I.Code == Op::Atomic ? Scope::Device : Scope::System);
+  I.Strong = Given != Weak;
+  I.Acquires = Given == Acquire || Given == Both;
+  I.Releases = Given >= Release;
+  I.Customary = Given == Volatile || (I.Strong && !Stated);
 }
 
 static Instruction &access(Decoder &D, Op Code, Type Ty, Space Where, std::pair<Slot, uint64_t> Address) {
@@ -52,8 +47,9 @@ static void load(Decoder &D) {
   const Type Ty = D.takeType();
   const Space Where = D.takeSpace();
   const auto Out = D.targets(takeVector(D));
-  access(D, Op::Load, Ty, Where, D.address(Where)).Out = Out;
-  D.take("nc");
+  Instruction &I = access(D, Op::Load, Ty, Where, D.address(Where));
+  I.Out = Out;
+  I.NonCoherent = D.take("nc") || D.opcode() == "ldu";
   skipCachePolicy(D);
 }
 
@@ -71,6 +67,7 @@ static void store(Decoder &D) {
   const Slot Barrier = D.addressValue(Where);
   D.require(D.take("mbarrier::complete_tx::bytes") && Ty.bytes() >= 4 && Ty.bytes() * Values.size() <= 16);
   Instruction &I = access(D, Op::StoreAsync, Ty, Where, Address);
+  D.require(!I.Strong);
   I.In.push_back(Barrier);
   I.In.append(Values);
 }
@@ -95,11 +92,9 @@ static void atomic(Decoder &D) {
   const bool Compares = D.take("cas");
   const Slot Replacement = Compares ? D.source(Ty) : Zero;
   Instruction &First = access(D, Op::Atomic, Ty, Where, Address);
-  // An exchange does not depend on what it replaces, so it may be the first write to its bytes.
-  First.Variant = D.has("exch");
+  First.Variant = D.has("exch") ? Exchanges : Compares || D.has("min") || D.has("max") ? Retests : Combines;
   First.Each = Compares ? [](Inst I, Word Old, Word B, Word C, Word) { return (Old ^ B) & I.Ty.mask() ? Old : C; }
                         : takeReduction(D, Ty);
-  First.Strong = true;
   First.Flush = !D.take("noftz") && Ty == Type{Type::Float, 32} && Where != Space::Shared;
   First.In.append({Values[0], Replacement});
   First.Out = {Out[0]};
@@ -155,8 +150,8 @@ static void copy(Decoder &D) {
   const auto [To, Offset] = D.address(Space::Shared);
   const Slot From = D.addressValue(Space::Global);
   const uint64_t Size = D.immediate();
-  D.require(Size == 16 || ((Size == 4 || Size == 8) && D.take("ca")));
-  const bool HasPolicy = takeCacheHints(D);
+  D.require(Size == 16 || ((Size == 4 || Size == 8) && D.has("ca")));
+  const bool HasPolicy = D.take("L2::cache_hint");
   Slot Read = D.constant(Size);
   if (D.operandsLeft() > HasPolicy) {
     const Term &Operand = D.operand();
@@ -264,8 +259,6 @@ bool decodeMemory(Decoder &D) {
     D.require(D.takeOne({"L1", "L2", "L2::evict_last", "L2::evict_normal"}).has_value());
   } else if (Name == "createpolicy") {
     D.require(D.take("fractional") && D.take("b64"));
-    while (D.takeOne({"L2::evict_last", "L2::evict_normal", "L2::evict_first", "L2::evict_unchanged"}))
-      continue;
     D.move(D.target(), Zero);
     if (D.hasOperand())
       D.operand();

@@ -53,33 +53,30 @@ static bool warpOperation(Decoder &D) {
   return true;
 }
 
-static void clusterBarrier(Decoder &D) {
-  if (D.take("arrive")) {
-    D.emit(Op::ClusterArrive).Releases = D.takeOne({"relaxed", "release"}) != 0U;
-    return;
-  }
-  D.require(D.take("wait"));
-  D.take("acquire");
-  D.emit(Op::ClusterWait);
+static void clusterBarrier(Decoder &D, bool Aligned) {
+  const bool Arrives = D.take("arrive");
+  D.require(Arrives || D.take("wait"));
+  Instruction &I = D.emit(Arrives ? Op::ClusterArrive : Op::ClusterWait);
+  I.Releases = Arrives && D.takeOne({"relaxed", "release"}) != 0U;
+  I.Aligned = Aligned;
 }
 
 /// The inputs are the barrier's number, the count of threads (0 for all) and the predicate to reduce.
 static void barrier(Decoder &D) {
-  D.take("aligned");
+  const bool Aligned = D.take("aligned") || D.opcode() == "bar";
   if (D.take("cluster"))
-    return clusterBarrier(D);
+    return clusterBarrier(D, Aligned);
   if (D.take("warp")) {
     D.require(D.take("sync"));
     collective(D, Collective::Sync, U32, nullptr, 0);
     return;
   }
-  D.take("cta");
   const bool Reduces = D.take("red");
   const auto Kind = Reduces ? D.takeOne({"popc", "and", "or"}) : D.takeOne({"sync", "arrive"});
   D.require(Kind.has_value());
   SmallVector<Slot, 4> Out;
   if (Reduces) {
-    D.takeType();
+    D.require(D.takeType() == (Kind == 0U ? U32 : Pred));
     Out = {D.target()};
   }
   const Slot Number = D.source(U32), Count = D.operandsLeft() > Reduces ? D.source(U32) : Zero;
@@ -87,28 +84,44 @@ static void barrier(Decoder &D) {
   Instruction &I = D.emit(Op::Barrier, Kind.value_or(0) + (Reduces ? unsigned(BarrierKind::Count) : 0));
   I.Out = Out;
   I.In = {Number, Count, Vote};
+  I.Aligned = Aligned;
+}
+
+static unsigned proxyFence(Decoder &D) {
+  if (D.take("alias"))
+    return AliasFence;
+  D.require(D.take("async"));
+  constexpr unsigned AllShared = SharedProxyFence | ClusterProxyFence;
+  constexpr unsigned Kinds[] = {SharedProxyFence, AllShared, GlobalProxyFence, AllShared | GlobalProxyFence};
+  return Kinds[D.takeOne({"shared::cta", "shared::cluster", "global"}).value_or(3)];
 }
 
 static void fence(Decoder &D) {
-  unsigned Kinds = MemoryFence;
-  if (D.take("mbarrier_init")) {
-    Kinds |= InitFence;
-  } else if (D.take("proxy")) {
-    if (D.take("alias")) {
-      D.emit(Op::Fence, AliasFence);
-      return;
-    }
-    D.require(D.take("async"));
-    if (D.takeOne({"shared::cta", "shared::cluster"}))
-      Kinds = SharedProxyFence | InitFence;
-    else
-      Kinds = D.take("global") ? GlobalProxyFence : SharedProxyFence | GlobalProxyFence | InitFence;
-    D.emit(Op::Fence, Kinds);
+  Instruction &I = D.emit(Op::Fence);
+  if (D.take("proxy")) {
+    I.Variant = proxyFence(D);
     return;
   }
-  D.takeOne({"sc", "acq_rel", "acquire", "release"});
-  D.require(D.takeOne({"cta", "cluster", "gpu", "gl", "sys"}).has_value());
-  D.emit(Op::Fence, Kinds);
+  enum Order : uint8_t { Sequential, Both, Acquire, Release };
+  const auto Given =
+      Order(D.takeOne({"sc", "acq_rel", "acquire", "release"}).value_or(D.opcode() == "membar" ? Sequential : Both));
+  const auto Reach = D.takeScope();
+  if (D.take("mbarrier_init")) {
+    D.require(Given == Release && Reach == Scope::Cluster);
+    I.Variant = InitFence;
+    return;
+  }
+  D.require(Reach.has_value());
+  I.Reach = Reach.value_or(Scope::Block);
+  I.Acquires = Given != Release;
+  I.Releases = Given != Acquire;
+  I.Sequential = Given == Sequential;
+}
+
+/// A dependent grid waits for the end of this one before it may read its results, wherever it is launched from.
+static void gridDependency(Decoder &D) {
+  if (!D.take("launch_dependents") && D.require(D.take("wait")))
+    D.emit(Op::AwaitGrid);
 }
 
 /// The inputs are the address, then a count of arrivals or the phase to wait for, then a count of bytes.
@@ -116,7 +129,7 @@ static void mbarrier(Decoder &D) {
   const Space Where = D.takeSpace();
   D.require(D.take("b64"));
   const bool Relaxed = D.takeOne({"relaxed", "release", "acquire"}) == 0U;
-  D.takeOne({"cta", "cluster"});
+  const auto Reach = D.takeScope();
   const auto Found = D.takeOne({"init", "inval", "arrive", "arrive_drop", "expect_tx", "complete_tx", "test_wait"});
   const bool Tries = !Found && D.require(D.take("try_wait"));
   auto Which = Found ? MbarrierOp(*Found) : MbarrierOp::Test;
@@ -126,7 +139,6 @@ static void mbarrier(Decoder &D) {
     Out = {D.target()};
   SmallVector<Slot, 4> In = {D.addressValue(Where), Zero, Zero};
   if (Arrives) {
-    D.take("noComplete");
     const bool Expects = D.take("expect_tx");
     In[1] = !Expects && D.hasOperand() ? D.source(U32) : D.constant(1);
     In[2] = Expects ? D.source(U32) : Zero;
@@ -140,7 +152,11 @@ static void mbarrier(Decoder &D) {
     D.source(U32);
   Instruction &I = D.emit(Op::Mbarrier, Which);
   I.Where = Where;
-  I.Releases = !Relaxed;
+  I.Releases = Arrives && !Relaxed;
+  I.Acquires = !Arrives && !Relaxed;
+  I.Reach = Reach.value_or(Scope::Block);
+  I.Customary = !Reach;
+  I.Incomplete = Arrives && D.take("noComplete");
   I.Out = Out;
   I.In = In;
 }
@@ -153,8 +169,8 @@ bool decodeSynchronisation(Decoder &D) {
     fence(D);
   else if (Name == "mbarrier")
     mbarrier(D);
-  else if (Name == "griddepcontrol") // Launches run one after another, so there is nothing to wait for.
-    D.require(D.takeOne({"wait", "launch_dependents"}).has_value());
+  else if (Name == "griddepcontrol")
+    gridDependency(D);
   else
     return warpOperation(D);
   return true;

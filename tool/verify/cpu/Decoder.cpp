@@ -14,6 +14,23 @@ namespace memlift::cpu {
 constexpr uint64_t MaxFrameBytes = 512 << 10;
 constexpr size_t MaxInstructions = 1 << 21;
 
+/// Whether a modifier has no bearing on results.
+static bool isInert(StringRef Opcode, StringRef Modifier) {
+  static constexpr std::pair<StringLiteral, StringLiteral> Inert[] = {
+      // Advice to the caches.
+      {"ld ldu st atom red cp prefetch prefetchu createpolicy",
+       "ca cg cs lu cv wb wt L1::evict_normal L1::evict_unchanged L1::evict_first L1::evict_last L1::no_allocate "
+       "L2::evict_normal L2::evict_unchanged L2::evict_first L2::evict_last L2::64B L2::128B L2::256B"},
+      // Advice to ptxas that the lanes go one way.
+      {"bra brx call ret", "uni"},
+      // What the instruction means without it.
+      {"bar barrier", "cta acquire"},
+      {"mma wmma", "rn"}};
+  return any_of(Inert, [&](const auto &Row) {
+    return is_contained(split(Row.first, ' '), Opcode) && is_contained(split(Row.second, ' '), Modifier);
+  });
+}
+
 Decoder::Decoder(Linker &Link, const Routine &Source) : Link(Link), Parsed(parseBody(Source, Link.Result.Locations)) {
   Result.Source = &Source;
   if (!Source.UnknownDirective.empty())
@@ -68,6 +85,12 @@ Space Decoder::takeSpace() {
   const auto Index = takeOne(
       {"global", "const", "shared", "shared::cta", "shared::cluster", "local", "param", "param::entry", "param::func"});
   return Index ? Spaces[*Index] : Space::Generic;
+}
+
+std::optional<Scope> Decoder::takeScope() {
+  constexpr Scope Scopes[] = {Scope::Block, Scope::Cluster, Scope::Device, Scope::Device, Scope::System};
+  const auto Index = takeOne({"cta", "cluster", "gpu", "gl", "sys"});
+  return Index ? std::optional(Scopes[*Index]) : std::nullopt;
 }
 
 const Term &Decoder::operand() {
@@ -280,6 +303,7 @@ void Decoder::move(Slot To, Slot From) {
   Instruction &I = compute(allLanes([](auto &, uint64_t A, uint64_t, uint64_t) { return A; }), U64, To, {From});
   I.Spread = Flow::Moved;
   I.Moves = 1;
+  I.IsMove = true;
 }
 
 Slot Decoder::add(Slot Base, uint64_t Offset) {
@@ -313,7 +337,6 @@ void Decoder::branch(const Term &Label, std::optional<Slot> Condition, bool Nega
 }
 
 void Decoder::branchTable() {
-  take("uni");
   const Slot Index = source(U32);
   const auto *Table = findInScope(Parsed.BranchTables, operand().Symbol);
   if (!require(take("idx") && Table && Code.size() + Table->size() < MaxInstructions))
@@ -337,7 +360,6 @@ std::vector<Extent> Decoder::frameExtents(const Term &List) {
 }
 
 void Decoder::call() {
-  take("uni");
   Signature Site;
   const Term *Callee = &operand();
   if (Callee->Form == Term::List) {
@@ -368,7 +390,6 @@ void Decoder::call() {
 bool Decoder::control() {
   const StringRef Name = opcode();
   if (Name == "bra") {
-    take("uni");
     std::optional<Slot> Condition;
     if (Current->Guard)
       Condition = source({Term::Name, false, Current->Guard->Symbol}, Pred);
@@ -378,7 +399,6 @@ bool Decoder::control() {
   } else if (Name == "call") {
     call();
   } else if (Name == "ret" || Name == "exit") {
-    take("uni");
     emit(Name == "ret" ? Op::Return : Op::Exit);
   } else if (Name == "trap" || Name == "brkpt") {
     emit(Op::Trap);
@@ -413,7 +433,7 @@ void Decoder::statement(const Statement &Next) {
     const Type Ty = takeType();
     require(Ty.isReal() ? decodeReal(*this, Ty) : decodeInteger(*this, Ty));
   }
-  if (!Modelled || !Modifiers.empty() || hasOperand()) {
+  if (!Modelled || hasOperand() || !all_of(Modifiers, [&](StringRef Left) { return isInert(opcode(), Left); })) {
     Code.resize(Start);
     LabelBranches.resize(Branches);
     emit(Op::Unmodelled).Index = Link.Result.Missing.size();
@@ -439,7 +459,9 @@ Function Decoder::decode() {
   for (const size_t At : LabelBranches)
     Code[At].Index = Starts[Code[At].Index];
   layOutBlocks(Code);
+  markIdioms(Code, Registers);
   Result.Rows = packRegisters(Code, Registers);
+  Result.Undefined = findUndefinedRows(Code, Result.Rows);
   Result.Entry = Link.Result.Code.size();
   for (Instruction &I : Code) {
     if (I.Code == Op::Branch)

@@ -1,5 +1,6 @@
 // Turns the statements of one routine into instructions.
-// A statement is modelled only if every one of its modifiers and operands was taken by the code that decodes it.
+// A statement is modelled only if every one of its modifiers and operands was taken by the code that decodes it, which
+// cannot discard what it takes. The only modifiers that may be left over are those that isInert lists.
 #pragma once
 
 #include "tool/verify/cpu/Linker.h"
@@ -22,14 +23,15 @@ public:
   bool require(bool Condition);
 
   bool has(llvm::StringRef Modifier) const { return llvm::is_contained(Modifiers, Modifier); }
-  bool take(llvm::StringRef Modifier);
+  [[nodiscard]] bool take(llvm::StringRef Modifier);
   /// Takes the first of these modifiers that is there, and returns its place in the list.
-  std::optional<unsigned> takeOne(std::initializer_list<llvm::StringRef> Choices);
+  [[nodiscard]] std::optional<unsigned> takeOne(std::initializer_list<llvm::StringRef> Choices);
   /// Takes the first modifier that Accept returns true for.
-  bool takeIf(llvm::function_ref<bool(llvm::StringRef)> Accept);
+  [[nodiscard]] bool takeIf(llvm::function_ref<bool(llvm::StringRef)> Accept);
   /// Takes the next type, which must be there.
-  Type takeType();
-  Space takeSpace();
+  [[nodiscard]] Type takeType();
+  [[nodiscard]] Space takeSpace();
+  [[nodiscard]] std::optional<Scope> takeScope();
 
   size_t operandsLeft() const { return Current->Operands.size() - Used; }
   bool hasOperand() const { return operandsLeft() > 0; }
@@ -111,10 +113,14 @@ bool decodeMatrix(Decoder &D);
 LaneFunction takeReduction(Decoder &D, Type Ty);
 uint64_t addReals(const Instruction &I, uint64_t A, uint64_t B, uint64_t, uint64_t);
 
+bool fallsThrough(const Instruction &I);
 /// Puts the code in the order in which a warp should run it, and drops what cannot be reached.
 void layOutBlocks(std::deque<Instruction> &Code);
+/// Recognises what several instructions mean together: a guess before an atomic, or the copy of a structure.
+void markIdioms(std::deque<Instruction> &Code, Slot Registers);
 /// Lets registers that live within one run of straight code share rows, and returns how many rows are needed.
 uint32_t packRegisters(std::deque<Instruction> &Code, Slot Registers);
+std::vector<Slot> findUndefinedRows(const std::deque<Instruction> &Code, uint32_t Rows);
 
 /// For cheap and common operations: all lanes at once, in a loop that the compiler can vectorise.
 template <class Operation> RowFunction allLanes(Operation) {

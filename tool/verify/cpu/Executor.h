@@ -38,6 +38,8 @@ struct Schedule {
   /// Shaped like Run::Touched. If set, an access to a buffer's byte whose flag is false is out of bounds.
   const std::vector<std::vector<bool>> *Allowed = nullptr;
   bool CountWavefronts = false; ///< Fills in Run::SharedTraffic.
+  /// A floating-point atomic sum gives a digest of its addends, which does not depend on their order.
+  bool OrderFreeSums = false;
   /// Looks for lapses, which takes a history of global memory. Fills in Run::Lapses and Run::Shown.
   bool Audit = false;
   /// With Audit, for a rewrite: what its original showed on this launch. Any other lapse is a failure.
@@ -65,7 +67,7 @@ struct Fault {
   Hazard Excuse = Hazard::None;   ///< Which hazard it is, if any.
   std::optional<unsigned> Buffer; ///< For a bad address in or near one of Launch::Buffers: which.
   int64_t Offset = 0;             ///< And how many bytes past its start, which may be outside it on either side.
-  /// For Race and InFlight: whether the bytes are shared memory, and whether both accesses write them.
+  /// Whether the bytes are shared memory, and for Race and InFlight, whether both accesses write them.
   bool InShared = false, BothWrite = false;
 };
 

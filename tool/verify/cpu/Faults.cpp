@@ -8,6 +8,17 @@ using namespace llvm;
 namespace memlift::cpu {
 
 bool Machine::report(Fault Problem) {
+  if (isLapse(Problem.Excuse) && overlooks(Problem.Excuse))
+    return true;
+  if (isLapse(Problem.Excuse) && !Plan.Original) {
+    // Races are allowed buffer by buffer.
+    if (Problem.Excuse != Hazard::GlobalRace) {
+      Overlooked |= 1U << unsigned(Problem.Excuse);
+      Result.Shown.Lapses.insert(Problem.Excuse);
+    }
+    Result.Lapses.push_back(std::move(Problem));
+    return true;
+  }
   if (Problem.Excuse == Hazard::None || !is_contained(Plan.Tolerate, Problem.Excuse)) {
     if (!Result.Failure)
       Result.Failure = std::move(Problem);
@@ -18,14 +29,38 @@ bool Machine::report(Fault Problem) {
   return true;
 }
 
-bool Machine::fail(Kind What, const Twine &Message, std::optional<uint32_t> OtherPc, Hazard Excuse) {
+Fault Machine::faultHere(Kind What, const Twine &Message, std::optional<uint32_t> OtherPc, Hazard Excuse) const {
   Fault Problem{What, Message.str(), {}, OtherPc ? K.chain(*OtherPc) : SourceChain(), Excuse};
   if (P) {
     Problem.Where = K.chain(P->Pc);
     for (const Activation &Caller : reverse(ArrayRef(P->Callers).take_back(8)))
       append_range(Problem.Where, K.chain(Caller.Pc));
   }
+  return Problem;
+}
+
+bool Machine::fail(Kind What, const Twine &Message, std::optional<uint32_t> OtherPc, Hazard Excuse) {
+  return report(faultHere(What, Message, OtherPc, Excuse));
+}
+
+bool Machine::failInShared(Kind What, const Twine &Message) {
+  Fault Problem = faultHere(What, Message, {}, Hazard::None);
+  Problem.InShared = true;
   return report(std::move(Problem));
+}
+
+bool Machine::conflict(Kind What, const Twine &Message, uint32_t OtherPc, bool InShared, bool BothWrite,
+                       Hazard Excuse) {
+  Fault Problem = faultHere(What, Message, OtherPc, Excuse);
+  Problem.InShared = InShared;
+  Problem.BothWrite = BothWrite;
+  return report(std::move(Problem));
+}
+
+std::string Machine::unfencedBefore(const Instruction &Write, const std::string &Writer) {
+  return Write.Code == Op::BulkCopy
+             ? "with no fence.proxy.async before a bulk copy by " + Writer + " overwrites it"
+             : "with no fence.proxy.alias before " + Writer + " overwrites it through a multicast address";
 }
 
 /// As many coordinates as the shape has dimensions.
@@ -35,13 +70,14 @@ static std::string coordinates(Dim3 At, Dim3 Shape) {
   return Shape.Y > 1 ? formatv("({0}, {1})", At.X, At.Y).str() : std::to_string(At.X);
 }
 
-std::string Machine::threadName(unsigned Thread) const {
-  const unsigned Threads = WarpsPerBlock * WarpSize, Index = Thread % Threads;
+std::string Machine::threadName(Stamp Who) const {
+  const unsigned Threads = WarpsPerBlock * WarpSize, Index = Who.Agent % Threads;
   const Dim3 Shape = Given.Block;
   std::string Name =
       "thread " + coordinates({Index % Shape.X, Index / Shape.X % Shape.Y, Index / Shape.X / Shape.Y}, Shape);
+  const uint64_t Number = Who.Cluster == Stamp::Here ? C->Number : clusterNumber(Who.Cluster);
   if (Given.Grid.volume() > 1)
-    Name += " of block " + coordinates(C->Blocks[Thread / Threads].Position, Given.Grid);
+    Name += " of block " + coordinates(blockPosition(Number, Who.Agent / Threads), Given.Grid);
   return Name;
 }
 

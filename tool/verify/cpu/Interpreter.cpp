@@ -197,9 +197,17 @@ bool Machine::enter(uint32_t Index) {
     Registers[FrameSlot][Lane] = P->Frame;
     Bytes &Stack = W->Locals[Lane];
     if (End > Stack.size()) {
-      if (!reserve(End - Stack.size()))
+      if (!reserve((End - Stack.size()) * (1 + Plan.Audit)))
         return false;
       Stack.resize(End);
+      W->Unwritten[Lane].resize(Plan.Audit ? End : 0);
+    }
+    if (Plan.Audit)
+      std::fill_n(W->Unwritten[Lane].begin() + P->Frame, Callee.FrameBytes, true);
+    if (!Callee.Undefined.empty() && !overlooks(Hazard::UninitialisedLocal)) {
+      const Taint Doubts = doubtOwn(Cause::UnwrittenRegister, Lane);
+      for (const Slot Register : Callee.Undefined)
+        put(Register, Lane, 0, Doubts);
     }
     std::fill_n(Stack.begin() + P->Frame, Callee.FrameBytes, 0);
     for (uint64_t At = P->Frame; !W->LocalOrigins.empty() && At < End; ++At)
@@ -214,6 +222,8 @@ void Machine::copyFrames(ArrayRef<Extent> From, uint32_t FromFrame, ArrayRef<Ext
     const uint32_t Size = std::min(Source.Size, Target.Size);
     for (const unsigned Lane : Lanes{P->Members}) {
       std::copy_n(W->Locals[Lane].begin() + Read, Size, W->Locals[Lane].begin() + Written);
+      if (Plan.Audit)
+        std::copy_n(W->Unwritten[Lane].begin() + Read, Size, W->Unwritten[Lane].begin() + Written);
       for (uint32_t At = 0; !W->LocalOrigins.empty() && At < Size; ++At)
         setLocalTaint(Written + At, 1, Lane, localTaint(Read + At, 1, Lane));
     }
@@ -267,7 +277,7 @@ void Machine::leave() {
 void Machine::exit() {
   ++Progress;
   if (C->Blocks.size() > 1)
-    C->Order.release(W->Index, P->Members, C->Gathered);
+    C->Gathered |= C->Order.release(W->Index, P->Members);
   W->Live &= ~std::exchange(P->Members, 0);
   if (!W->Live) {
     Result.Barriers = std::max<uint64_t>(Result.Barriers, *max_element(W->Barriers));
@@ -338,9 +348,10 @@ void Machine::execute() {
     case Op::Sleep:
       break;
     case Op::Fence:
-      C->Order.fence(W->Index, P->Members, I.Variant);
-      if (I.Variant == AliasFence)
-        noteAliasFence();
+      fence(I);
+      break;
+    case Op::AwaitGrid:
+      C->Order.acquire(W->Index, P->Members, {Clock::key(Stamp::EarlierGrid, 0), 1});
       break;
     case Op::Barrier:
       return barrier(I);
@@ -348,7 +359,7 @@ void Machine::execute() {
       GoesOn = clusterArrive(I);
       break;
     case Op::ClusterWait:
-      GoesOn = clusterWait();
+      GoesOn = clusterWait(I);
       break;
     case Op::Collective:
       return collective(I);

@@ -72,6 +72,7 @@ enum class Op : uint8_t {
   Trap,
   Sleep,
   Fence,
+  AwaitGrid,
   Barrier,
   ClusterArrive,
   ClusterWait,
@@ -144,13 +145,22 @@ enum class MbarrierOp : uint8_t {
   TrackOnly
 };
 enum class MatrixOp : uint8_t { LoadRows, StoreRows, Transpose, LoadFragment, StoreFragment, Multiply };
+/// Of the fences that do not order all memory.
 enum FenceKind : uint8_t {
-  MemoryFence = 1,
-  SharedProxyFence = 2,
+  SharedProxyFence = 1,
+  ClusterProxyFence = 2,
   GlobalProxyFence = 4,
   InitFence = 8,
   AliasFence = 16
 };
+
+enum AtomicKind : uint8_t {
+  Combines,
+  Exchanges, ///< It does not depend on what it replaces, so it may be the first write to its bytes.
+  Retests,   ///< It compares anew what a load before it may have guessed: `cas`, `min` and `max`.
+};
+
+enum class Scope : uint8_t { Block, Cluster, Device, System };
 
 enum class Rounding : uint8_t { Nearest, TowardZero, Down, Up, Away };
 
@@ -178,10 +188,20 @@ struct Instruction {
   Flow Spread = Flow::Mixed;
   uint8_t Moves = 0;
   bool Flush : 1 = false, Saturate : 1 = false, Rectify : 1 = false, Negated : 1 = false, Transposed : 1 = false;
-  /// Strong accesses (volatile, relaxed, atomic) do not race with each other.
-  bool Strong : 1 = false, Releases : 1 = false;
+  bool IsMove : 1 = false;
+  /// Strong accesses (volatile, relaxed, atomic) do not race with each other within their scopes.
+  bool Strong : 1 = false, Releases : 1 = false, Acquires : 1 = false, Sequential : 1 = false;
+  /// A volatile access or atomic that states no order, or an mbarrier operation that states no scope.
+  bool Customary : 1 = false;
+  bool NonCoherent : 1 = false;
+  bool Discards : 1 = false;   ///< An atomic whose result is not used.
+  bool Aligned : 1 = false;    ///< A barrier that a warp has to reach as one.
+  bool Incomplete : 1 = false; ///< An arrival that must not end its mbarrier's phase.
   /// It comes from libcu++'s barrier or memcpy_async, which are documented to need no fence from their user.
   bool FromLibrary : 1 = false;
+  Scope Reach = Scope::Block;
+  /// For a load: how many bytes before and after its own are loaded with it, as the members of a structure are.
+  uint8_t Before = 0, After = 0;
   /// A branch's target, an index into one of the kernel's tables, or a small operand.
   uint32_t Index = 0;
   uint32_t Location = 0;
@@ -208,6 +228,7 @@ struct Function : Signature {
   const Routine *Source = nullptr;
   uint32_t Entry = 0, Rows = 1;
   uint64_t FrameBytes = 0, FrameAlign = 16;
+  std::vector<Slot> Undefined; ///< The registers that some path reads before it writes them.
 };
 
 /// How a warp's registers hold a matrix.
@@ -229,6 +250,7 @@ struct SharedVariable {
 struct GlobalVariable {
   std::string Name;
   Bytes Data;
+  uint64_t Address = 0;
   bool Constant = false, Initialised = false;
   bool Internal = false; ///< The compiler's own, such as a string literal.
   bool HoldsAddresses = false;
@@ -252,7 +274,7 @@ struct Kernel {
   unsigned CellShift = 2;
   /// Cooperative groups' own shared memory. The library races on it by design, so it is not checked.
   Extent Scratch;
-  bool HasBulkLoads = false;
+  bool AwaitsGrid = false;
 
   SourceChain chain(uint32_t Pc) const;
   /// As MemoryUse::Where.
@@ -262,6 +284,11 @@ struct Kernel {
 bool canWriteShared(const Instruction &I);
 std::pair<MemoryUse::Kind, unsigned> kindAndBytes(const Instruction &I);
 std::vector<Point> pointsOf(const Kernel &Code);
-Kernel link(const PtxFile &File, const Routine &Entry, bool LeastAlignment);
+/// Which variables get only the alignment that they declare.
+struct LeastAligned {
+  bool Shared = false, Global = false;
+  auto operator<=>(const LeastAligned &) const = default;
+};
+Kernel link(const PtxFile &File, const Routine &Entry, LeastAligned Which);
 
 } // namespace memlift::cpu

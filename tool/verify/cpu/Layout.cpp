@@ -21,7 +21,7 @@ struct CodeBlock {
 
 } // namespace
 
-static bool fallsThrough(const Instruction &I) {
+bool fallsThrough(const Instruction &I) {
   return I.Code == Op::Branch ? !I.In.empty() : I.Code != Op::Return && I.Code != Op::Exit && I.Code != Op::Trap;
 }
 

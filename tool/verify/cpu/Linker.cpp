@@ -102,7 +102,8 @@ std::optional<uint64_t> Linker::global(const Declaration &Variable) {
   if (Variable.External || !Variable.Element || (Variable.Where != Space::Global && Variable.Where != Space::Constant))
     return std::nullopt;
   const uint64_t First = Variable.Where == Space::Constant ? address::FirstConstant : address::FirstVariable;
-  const auto [Known, IsNew] = GlobalAddresses.try_emplace(Variable.Name.data(), address::of(First + Globals.size()));
+  const uint64_t Address = address::of(First + Globals.size()) + (Least.Global ? Variable.Align : 0);
+  const auto [Known, IsNew] = GlobalAddresses.try_emplace(Variable.Name.data(), Address);
   if (IsNew)
     Globals.push_back(Variable);
   return Known->second;
@@ -147,6 +148,7 @@ void Linker::initialise(size_t Index) {
   const Declaration Variable = Globals[Index];
   GlobalVariable &Out = Result.Globals.emplace_back();
   Out.Name = sourceName(Variable.Name);
+  Out.Address = GlobalAddresses.lookup(Variable.Name.data());
   Out.Constant = Variable.Where == Space::Constant;
   Out.Initialised = !Variable.Initialiser.empty();
   Out.Internal = Variable.Name.contains('$') || (Out.Initialised && Variable.Name.starts_with("__"));
@@ -181,7 +183,7 @@ void Linker::layOutParameters(const Routine &Entry) {
 }
 
 /// Variables lie far apart, so that leaving one is seen, but each is as aligned as it would be if they were packed.
-void Linker::layOutShared(bool LeastAlignment) {
+void Linker::layOutShared() {
   if (Shared.size() + Reserved.has_value() > address::MaxSharedVariables)
     return refuse("the kernel has more than " + Twine(address::MaxSharedVariables) + " shared variables");
   auto Place = [&](const Declaration &Variable, uint64_t Offset, uint64_t Skew) {
@@ -202,7 +204,7 @@ void Linker::layOutShared(bool LeastAlignment) {
     Packed = alignTo(Packed, Variable.Align);
     if (SaturatingAdd(Packed, Variable.Size) > MaxStaticShared)
       return refuse("the kernel's shared variables take more than " + Twine(MaxStaticShared >> 10) + " KB");
-    const uint64_t Skew = (LeastAlignment ? Variable.Align : Packed) % Period;
+    const uint64_t Skew = (Least.Shared ? Variable.Align : Packed) % Period;
     // Bytes are stored as aligned as their addresses, and apart, so that no cell of race detection is shared.
     Stored = alignTo(Stored, 16) + Skew % 16;
     Result.Constants[Constant & ~ConstantBit].fill(Place(Variable, Stored, Skew));
@@ -237,7 +239,7 @@ void Linker::survey() {
   for (auto [Pc, I] : enumerate(Result.Code)) {
     if (canWriteShared(I) && I.Ty.bytes())
       Result.CellShift = std::min(Result.CellShift, Log2_32(I.Ty.bytes()));
-    Result.HasBulkLoads |= I.Code == Op::BulkCopy && I.Where != Space::Global;
+    Result.AwaitsGrid |= I.Code == Op::AwaitGrid;
     if (I.Code == Op::BulkCopy || (I.Code == Op::Mbarrier && I.as<MbarrierOp>() == MbarrierOp::Init))
       I.FromLibrary = any_of(Result.chain(Pc), [](const SourceLine &At) { return isLibraryHeader(At.File); });
     if (const bool OneLine = I.Code == Op::BulkPrefetch && I.In.size() == 1; OneLine && !Result.chain(Pc).empty())
@@ -245,7 +247,7 @@ void Linker::survey() {
   }
 }
 
-Kernel Linker::link(const Routine &Entry, bool LeastAlignment) {
+Kernel Linker::link(const Routine &Entry) {
   Result.File = &File;
   Result.Locations.emplace_back();
   constant(0);
@@ -264,13 +266,11 @@ Kernel Linker::link(const Routine &Entry, bool LeastAlignment) {
     while (Result.Globals.size() < Globals.size() && !Result.Refusal)
       initialise(Result.Globals.size());
   }
-  layOutShared(LeastAlignment);
+  layOutShared();
   survey();
   return std::move(Result);
 }
 
-Kernel link(const PtxFile &File, const Routine &Entry, bool LeastAlignment) {
-  return Linker(File).link(Entry, LeastAlignment);
-}
+Kernel link(const PtxFile &File, const Routine &Entry, LeastAligned Which) { return Linker(File, Which).link(Entry); }
 
 } // namespace memlift::cpu

@@ -9,8 +9,8 @@ namespace memlift::cpu {
 
 class Linker {
 public:
-  explicit Linker(const PtxFile &File) : File(File) {}
-  Kernel link(const Routine &Entry, bool LeastAlignment);
+  Linker(const PtxFile &File, LeastAligned Least) : File(File), Least(Least) {}
+  Kernel link(const Routine &Entry);
 
   Slot constant(uint64_t Value);
   /// The address of a global, constant or shared variable in its own space, if it is defined in this file.
@@ -30,9 +30,10 @@ private:
   std::optional<uint64_t> initialValue(const Term &Element, Type Ty);
   void initialise(size_t Index);
   void layOutParameters(const Routine &Entry);
-  void layOutShared(bool LeastAlignment);
+  void layOutShared();
   void survey();
 
+  LeastAligned Least;
   std::unordered_map<uint64_t, Slot> Constants;
   llvm::StringMap<uint64_t> Functions;
   // A declaration is known by where its name stands in the text, which also gives the order of declaration.

@@ -11,19 +11,35 @@ using namespace llvm;
 namespace memlift::cpu {
 
 constexpr uint64_t MaxFootprint = uint64_t(1) << 30;
-// Neither the sum of steps nor the 32 bits of time may wrap.
-constexpr uint64_t MaxSteps = uint64_t(1) << 40;
+// Neither the 32 bits that number the clusters nor those of time may wrap.
+constexpr uint64_t MaxSteps = uint64_t(1) << 37;
 constexpr uint32_t MaxTime = 0xF0000000;
 /// Rounds in which nothing changes before another cluster is started, and before waiting is called a deadlock.
 constexpr unsigned RoundsToMakeRoom = 4, RoundsToDeadlock = 512;
+/// A kernel that works in place mostly writes before this many reads. One that does not costs a second run.
+constexpr uint64_t ReadsKeptUnwritten = 4096;
 
-Machine::Machine(const Kernel &Code, const Launch &Given, const Schedule &Plan, const Suspects &Watched)
-    : K(Code), Given(Given), Plan(Plan), Watched(Watched), SharedVariables(Code.Shared), Effects(Code.Code.size()) {
+Machine::Machine(const Kernel &Code, const Launch &Given, const Schedule &Plan, Customs Allowed,
+                 const Suspects &Watched)
+    : K(Code), Given(Given), Plan(Plan), Allowed(Allowed), Watched(Watched), SharedVariables(Code.Shared),
+      Effects(Code.Code.size()) {
   for (SharedVariable &Variable : SharedVariables)
     if (Variable.Dynamic)
       Variable.Size = Given.SharedBytes;
   if (Plan.CountWavefronts)
     Served.resize(Code.Code.size());
+  Found.End = Watched.End;
+  Overlooked = Plan.Audit ? 0 : ~uint32_t(0);
+  if (!Plan.Audit)
+    return;
+  Visits.resize(1);
+  LastVisit.resize(Code.Code.size());
+  WatchesEarlyAccesses = Result.Shown.AwaitsGrid = K.AwaitsGrid;
+  if (!Plan.Original)
+    return;
+  WatchesEarlyAccesses |= Plan.Original->AwaitsGrid;
+  for (const Hazard Lapse : Plan.Original->Lapses)
+    Overlooked |= 1U << unsigned(Lapse);
 }
 
 /// What a block may have if the host opts in to more than 48 KB.
@@ -93,6 +109,24 @@ static uint64_t addressOf(const Launch &Given, const Pointer &Slot) {
   return address::of(address::FirstBuffer + Slot.Buffer) + Given.Buffers[Slot.Buffer].Skew % 256 + Slot.Offset;
 }
 
+void Machine::startHistory(Region &Mapped) {
+  if (!Plan.Audit)
+    return;
+  History &Past = *(Mapped.Past = std::make_unique<History>(Mapped.Start, Mapped.Data.size()));
+  if (Mapped.Buffer)
+    Past.ReadsLeft = ReadsKeptUnwritten;
+  if (const auto Batch = Watched.Global.find(Mapped.Start); Batch != Watched.Global.end())
+    Past.Watched = &Batch->second;
+  const std::pair Name(Mapped.Buffer.value_or(~0U), Mapped.Name.str());
+  Mapped.Shown = &Result.Shown.Memories[Name];
+  if (!Plan.Original)
+    return;
+  if (const auto Before = Plan.Original->Memories.find(Name); Before != Plan.Original->Memories.end()) {
+    Mapped.Before = &Before->second;
+    Past.Racy = Before->second.Races;
+  }
+}
+
 void Machine::mapMemory() {
   auto Fill = [&](uint8_t *Data, ArrayRef<Pointer> Slots) {
     for (const Pointer &Slot : Slots) {
@@ -117,29 +151,31 @@ void Machine::mapMemory() {
     Mapped.Touched.resize(Data.size() / 64 + 2);
     if (Plan.Allowed && Index < Plan.Allowed->size())
       Mapped.Allowed = &(*Plan.Allowed)[Index];
+    startHistory(Mapped);
   }
   for (const auto &[Index, Source] : enumerate(Given.Buffers)) {
     if (!Source.Replicas)
       continue;
     std::vector<uint64_t> &Mapped = Regions[address::FirstBuffer + Index].Replicas.emplace();
-    for (const Pointer &Replica : *Source.Replicas) {
+    for (const Pointer &Replica : *Source.Replicas)
       Mapped.push_back(addressOf(Given, Replica));
-      Regions[address::FirstBuffer + Replica.Buffer].IsReplica = true;
-    }
   }
   VariableBytes.reserve(K.Globals.size());
-  for (const auto &[Index, Defined] : enumerate(K.Globals)) {
+  for (const GlobalVariable &Defined : K.Globals) {
     Bytes &Data = VariableBytes.emplace_back(Defined.Data);
     for (const Variable &Value : Given.Variables)
       if (Value.Name == Defined.Name)
         llvm::copy(Value.Data, Data.begin());
-    Variables.push_back({Defined.Name, Data,
-                         address::of((Defined.Constant ? address::FirstConstant : address::FirstVariable) + Index),
-                         Defined.Constant ? Space::Constant : Space::Global});
+    Variables.push_back({Defined.Name, Data, Defined.Address, Defined.Constant ? Space::Constant : Space::Global});
+    if (!Defined.Constant && !Defined.Internal)
+      startHistory(Variables.back());
   }
 }
 
 void Machine::collect() {
+  for (const Region &Mapped : concat<Region>(Regions, Variables))
+    if (Mapped.Past && !Mapped.Past->Racy && !Mapped.Past->Found.empty())
+      Found.Global[Mapped.Start] = std::move(Mapped.Past->Found);
   for (const Region &Mapped : Regions) {
     if (!Mapped.Buffer)
       continue;
@@ -182,8 +218,13 @@ void Machine::collectUses() {
 
 bool Machine::reserve(uint64_t Size) {
   Footprint += Size;
-  return Footprint <= MaxFootprint || fail(Kind::Unmodelled, "the launch needs more than " + Twine(MaxFootprint >> 20) +
-                                                                 " MB for its threads' state");
+  return fits(0);
+}
+
+bool Machine::fits(uint64_t Extra) {
+  return Footprint + Clock::bytesInUse() + Extra <= MaxFootprint ||
+         fail(Kind::Unmodelled, "the launch needs more than " + Twine(MaxFootprint >> 20) +
+                                    " MB for its threads' state and the history of its memory");
 }
 
 bool Machine::withinStepLimit() {
@@ -192,17 +233,24 @@ bool Machine::withinStepLimit() {
   return fail(Kind::StepLimit, "the kernel had not ended at the limit of " + Twine(Plan.StepLimit) + " instructions");
 }
 
-void Machine::startBlock(Cluster &Group, unsigned Rank) {
-  auto Split = [](uint64_t Number, Dim3 Shape) {
-    return Dim3{unsigned(Number % Shape.X), unsigned(Number / Shape.X % Shape.Y), unsigned(Number / Shape.X / Shape.Y)};
-  };
-  const Dim3 Outer = Split(Group.Number, Clusters), Inner = Split(Rank, ClusterShape);
-  B = &Group.Blocks[Rank];
+uint64_t Machine::clusterNumber(uint32_t Serial) const {
+  return (static_cast<unsigned __int128>(Serial - 1) * ClusterStride + FirstCluster) % ClustersToRun;
+}
 
-  B->Position = {Outer.X * ClusterShape.X + Inner.X, Outer.Y * ClusterShape.Y + Inner.Y,
-                 Outer.Z * ClusterShape.Z + Inner.Z};
+Dim3 Machine::blockPosition(uint64_t Number, unsigned Rank) const {
+  auto Split = [](uint64_t Flat, Dim3 Shape) {
+    return Dim3{unsigned(Flat % Shape.X), unsigned(Flat / Shape.X % Shape.Y), unsigned(Flat / Shape.X / Shape.Y)};
+  };
+  const Dim3 Outer = Split(Number, Clusters), Inner = Split(Rank, ClusterShape);
+  return {Outer.X * ClusterShape.X + Inner.X, Outer.Y * ClusterShape.Y + Inner.Y, Outer.Z * ClusterShape.Z + Inner.Z};
+}
+
+void Machine::startBlock(Cluster &Group, unsigned Rank) {
+  B = &Group.Blocks[Rank];
+  B->Position = blockPosition(Group.Number, Rank);
   B->Rank = Rank;
   B->LiveWarps = WarpsPerBlock;
+  B->FencedFloor = 0;
   B->Warps = MutableArrayRef(Group.Warps).slice(size_t(Rank) * WarpsPerBlock, WarpsPerBlock);
   const bool HasDynamic = any_of(SharedVariables, [](const SharedVariable &Variable) { return Variable.Dynamic; });
   const size_t Size = alignTo(K.DynamicSharedOffset + (HasDynamic ? Given.SharedBytes : 0), 4);
@@ -225,7 +273,7 @@ void Machine::startBlock(Cluster &Group, unsigned Rank) {
     W->Taints.clear();
     W->LocalOrigins.clear();
     W->Barriers = {};
-    W->InClusterBarrier = W->OwesClusterWait = 0;
+    W->InClusterBarrier = W->OwesClusterWait = W->UnfencedReaders = 0;
     W->Time = 0;
     // Paths are referred to while others are added. There is one for each lane at most, and one that is being split.
     W->Paths.reserve(WarpSize + 1);
@@ -239,18 +287,17 @@ void Machine::startBlock(Cluster &Group, unsigned Rank) {
 
 bool Machine::startCluster() {
   C = Resident.emplace_back(Spare ? std::move(Spare) : std::make_unique<Cluster>()).get();
-  C->Number = (static_cast<unsigned __int128>(Started++) * ClusterStride + FirstCluster) % ClustersToRun;
+  C->Number = clusterNumber(++Started);
   C->LiveBlocks = ClusterShape.volume();
   C->Agents = C->LiveBlocks * WarpsPerBlock * WarpSize;
   if (C->Blocks.empty() && !reserve(C->LiveBlocks * sizeof(Block) + C->Agents * (sizeof(Warp) / WarpSize + 256)))
     return false;
   C->Blocks.resize(C->LiveBlocks);
   C->Warps.resize(size_t(C->LiveBlocks) * WarpsPerBlock);
-  C->Order.reset(C->LiveBlocks, WarpsPerBlock);
-  C->Gathered.Times.clear();
-  C->Completed = nullptr;
-  C->GlobalStores.clear();
-  C->AliasFences.clear();
+  C->Order.reset(Started, C->LiveBlocks, WarpsPerBlock);
+  C->Gathered = C->Completed = {};
+  C->HasMet = false;
+  C->LocalFlags.clear();
   for (unsigned Rank = 0; Rank < C->LiveBlocks && !Result.Failure; ++Rank)
     startBlock(*C, Rank);
   return !Result.Failure;

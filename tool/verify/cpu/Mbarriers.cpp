@@ -23,11 +23,28 @@ Mbarrier *Machine::findMbarrier(Space Where, uint64_t Address, unsigned Lane, Pl
   else if (const Cell &First = cells(At, 1)[0]; First.Writes != Barrier->InitWrites)
     fail(Kind::Protocol, Who() + ", which has been overwritten", First.WritePc);
   else if (C->Order.precedes(Barrier->Initialised, thread(Lane)) ||
-           fail(Kind::Race,
-                Who() + " with no barrier after its initialisation by " + threadName(Barrier->Initialised.Agent),
-                Barrier->InitPc))
+           C->Order.fenced(Barrier->Initialised, Plane::Initialised, thread(Lane)) ||
+           conflict(Kind::Race,
+                    Who() + " with no barrier after its initialisation by " + threadName(Barrier->Initialised.Agent),
+                    Barrier->InitPc, true, false))
     return Barrier;
   return nullptr;
+}
+
+/// Both mbarrier.init and mbarrier.inval write the bytes, and neither leaves a value that a load could use.
+bool Machine::setMbarrierBytes(const Place &At, unsigned Lane, bool Live) {
+  const uint8_t Before = Effects[P->Pc];
+  if (!write(At, Live, 8, Lane, {}))
+    return false;
+  Effects[P->Pc] = Before;
+  for (Cell &One : cells(At, 8))
+    One.Flags = (One.Flags & ~Cell::Written) | (Live ? Cell::HoldsMbarrier : 0);
+  return true;
+}
+
+bool Machine::reachesCluster(const Instruction &I) {
+  CustomMatters |= I.Customary;
+  return I.Reach >= Scope::Cluster || (I.Customary && Allowed.UnscopedMbarriers);
 }
 
 bool Machine::initialiseMbarrier(const Instruction &I, unsigned Lane) {
@@ -40,25 +57,23 @@ bool Machine::initialiseMbarrier(const Instruction &I, unsigned Lane) {
                 formatv("{0} initialises an mbarrier at {1} with the count {2}; it must be in the block's "
                         "shared memory, with a count from 1 to {3}",
                         threadName(thread(Lane)), placeName(At), Count, MaxCount));
-  const uint8_t Before = Effects[P->Pc];
-  if (!write(At, Count, 8, Lane, {}))
+  if (!setMbarrierBytes(At, Lane, true))
     return false;
-  Effects[P->Pc] = Before;
   Mbarrier &Barrier = B->Mbarriers[At.Offset];
   if (!Barrier.Arriving.empty())
-    return fail(Kind::InFlight,
-                threadName(thread(Lane)) + " initialises the mbarrier at " + placeName(At) +
-                    " while a copy that signals it is still in flight",
-                Barrier.Arriving.front().Pc);
-  if (!Barrier.Agent && C->Agents == MaxAgents)
+    return conflict(Kind::InFlight,
+                    threadName(thread(Lane)) + " initialises the mbarrier at " + placeName(At) +
+                        " while a copy that signals it is still in flight",
+                    Barrier.Arriving.front().Pc, true, false);
+  if (!Barrier.Agent && C->Agents + 2 > MaxAgents)
     return fail(Kind::Unmodelled, "the cluster has too many mbarriers");
-  // Each has two clocks. They are freed with the cluster, so only a new maximum takes more memory.
+  // They are freed with the cluster, so only a new maximum takes more memory.
   if (!Barrier.Agent && C->Agents >= MostAgents) {
     MostAgents = C->Agents + 1;
-    if (!reserve(2 * sizeof(uint32_t) * C->Agents + sizeof(Mbarrier)))
+    if (!reserve(4 * sizeof(Mbarrier)))
       return false;
   }
-  const unsigned Agent = Barrier.Agent ? Barrier.Agent : C->Agents++;
+  const unsigned Agent = Barrier.Agent ? Barrier.Agent : std::exchange(C->Agents, C->Agents + 2);
   Barrier = {.Valid = true,
              .Expected = Count,
              .Pending = Count,
@@ -86,8 +101,10 @@ bool Machine::update(Mbarrier &Barrier, int64_t Arrivals, int64_t Transferred) {
     return true;
   ++Barrier.Phase;
   Barrier.Pending = Barrier.Expected;
-  C->Order.releaseAgent(Barrier.Agent, Barrier.Gathered);
-  Barrier.Completed = makeIntrusiveRefCnt<CountedClock>(Barrier.Gathered);
+  Barrier.Gathered[Scope::Block] |= C->Order.releaseAgent(Barrier.Agent);
+  if (Barrier.Gathered[Scope::Cluster])
+    Barrier.Gathered[Scope::Cluster] |= C->Order.releaseAgent(Barrier.Agent + 1);
+  Barrier.Completed = Barrier.Gathered;
   return true;
 }
 
@@ -99,15 +116,16 @@ bool Machine::signalOnLanding(Space Where, uint64_t Address, unsigned Lane, cons
   if (At.Owner != Next.To.Owner)
     return fail(Kind::Protocol, formatv("{0} copies to {1}, but signals an mbarrier in another block",
                                         threadName(Next.Thread), placeName(Next.To)));
-  if (!K.Code[Barrier->InitPc].FromLibrary && !C->Order.fencedSince(Barrier->Initialised, InitFence, Next.Thread))
+  if (!K.Code[Barrier->InitPc].FromLibrary && !C->Order.fenced(Barrier->Initialised, Plane::OwnInit, Next.Thread))
     return fail(Kind::Protocol,
                 formatv("{0} starts a copy that signals the mbarrier at {1}, with no fence.mbarrier_init or "
                         "fence.proxy.async after its initialisation",
                         threadName(Next.Thread), placeName(At)),
                 Barrier->InitPc);
   // An st.async completes as a release by its thread.
-  if (K.Code[Next.Pc].Code == Op::StoreAsync && Lane == *Lanes{P->Members})
-    C->Order.release(W->Index, P->Members, Barrier->Gathered);
+  if (Clock &Into = Barrier->Gathered[At.Owner == B ? Scope::Block : Scope::Cluster];
+      K.Code[Next.Pc].Code == Op::StoreAsync && (Lane == *Lanes{P->Members} || !Into))
+    Into |= C->Order.release(W->Index, P->Members);
   Barrier->Arriving.push_back(Next);
   while (Plan.Copies == Schedule::Landing::Early && !Barrier->Arriving.empty())
     if (!landNext(*Barrier))
@@ -118,22 +136,23 @@ bool Machine::signalOnLanding(Space Where, uint64_t Address, unsigned Lane, cons
 bool Machine::landNext(Mbarrier &Barrier) {
   Copy Done = Barrier.Arriving.front();
   Barrier.Arriving.pop_front();
-  if (Done.Size)
-    return land(Done, Barrier.Agent) && update(Barrier, 0, Done.Size);
+  if (Done.Size) {
+    const bool Sent =
+        K.Code[Done.Pc].Code == Op::StoreAsync && &C->Blocks[Done.Thread / WarpSize / WarpsPerBlock] != Done.To.Owner;
+    return land(Done, Barrier.Agent + Sent) && update(Barrier, 0, Done.Size);
+  }
   --InFlight;
   landCopiesOf(Done.Thread, Done.Serial);
-  C->Order.releaseAgent(Done.Thread, Barrier.Gathered);
+  Barrier.Gathered[Scope::Block] |= C->Order.releaseAgent(Done.Thread);
   return update(Barrier, 1, 0);
 }
 
-bool Machine::arrive(const Instruction &I, Mbarrier &Barrier, Mask Members) {
+bool Machine::arrive(const Instruction &I, Mbarrier &Barrier, Scope Distance, Mask Members) {
   const auto Which = I.as<MbarrierOp>();
-  if (Which == MbarrierOp::Arrive || Which == MbarrierOp::Drop) {
-    if (I.Releases)
-      C->Order.release(W->Index, Members, Barrier.Gathered);
-    else
-      C->Order.releaseFenced(W->Index, Members, Barrier.Gathered);
-  }
+  if ((Which == MbarrierOp::Arrive || Which == MbarrierOp::Drop) && (Distance == Scope::Block || reachesCluster(I)))
+    Barrier.Gathered[Distance] |=
+        I.Releases ? C->Order.release(W->Index, Members) : C->Order.releaseFenced(W->Index, Members, Distance);
+  const uint64_t Phase = Barrier.Phase;
   for (const unsigned Lane : Lanes{Members}) {
     if (Which == MbarrierOp::Track || Which == MbarrierOp::TrackOnly) {
       if (!countInFlight())
@@ -153,7 +172,11 @@ bool Machine::arrive(const Instruction &I, Mbarrier &Barrier, Mask Members) {
     if (!update(Barrier, Count, Which == MbarrierOp::Complete ? Size : -Size))
       return false;
   }
-  return true;
+  return !I.Incomplete || Barrier.Phase == Phase ||
+         fail(Kind::Protocol,
+              threadName(thread(*Lanes{Members})) +
+                  " completes an mbarrier's phase with an arrival that is marked noComplete",
+              Barrier.InitPc);
 }
 
 /// Returns the lanes whose phase has not completed. Late copies land here, and no more of them than the phase needs.
@@ -169,7 +192,13 @@ Mask Machine::test(const Instruction &I, Mbarrier &Barrier, Mask Members) {
         return Members;
     Waiting |= Mask(!Done()) << Lane;
   }
-  C->Order.acquire(W->Index, Members & ~Waiting, Barrier.Completed);
+  const bool Far = Barrier.Completed[Scope::Cluster] && reachesCluster(I);
+  for (const Scope From : ScopedClocks::upTo(Far ? Scope::Cluster : Scope::Block)) {
+    if (I.Acquires)
+      C->Order.acquire(W->Index, Members & ~Waiting, Barrier.Completed[From]);
+    else
+      C->Order.acquireAtFence(W->Index, Members & ~Waiting, From, Barrier.Completed[From]);
+  }
   countBarrier(Members & ~Waiting);
   for (const unsigned Lane : Lanes{TimedOut ? Members : Members & ~Waiting})
     put(I.Out[0], Lane, !(Waiting >> Lane & 1));
@@ -198,9 +227,9 @@ bool Machine::mbarrier(const Instruction &I) {
     if (!Barrier)
       return false;
     if (Which == MbarrierOp::Invalidate)
-      Barrier->Valid = false;
+      Barrier->Valid = !setMbarrierBytes(At, First, false);
     else if (Which != MbarrierOp::Test && Which != MbarrierOp::TestParity)
-      arrive(I, *Barrier, Members);
+      arrive(I, *Barrier, At.Owner == B ? Scope::Block : Scope::Cluster, Members);
     else if (At.Owner != B)
       fail(Kind::Protocol,
            threadName(thread(First)) + " waits on the mbarrier at " + placeName(At) + ", which is not its own block's");

@@ -3,6 +3,7 @@
 #include "tool/verify/cpu/Numbers.h"
 
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/xxhash.h"
 
 #include <cstring>
 
@@ -60,43 +61,49 @@ bool Machine::locateGlobal(Space Where, uint64_t Address, uint64_t Size, Access 
   for (uint64_t Byte = Offset; Within->Allowed && Byte < Offset + Size; ++Byte)
     if (Byte >= Within->Allowed->size() || !(*Within->Allowed)[Byte])
       return badAddress(Kind::OutOfBounds, *Within, Address, Size, How, Lane, "which the original does not touch");
+  if (History *Past = Within->Past.get(); Past && How == Access::Write && !Past->Written) {
+    if (!Past->keepsReads())
+      Past->Unkept = Within->Touched;
+    Past->Written = true;
+  }
   if (Within->Buffer)
     markTouched(*Within, Offset, Size);
   if (Within->Where != Space::Parameter)
     Effects[P->Pc] |= How == Access::Read ? MemoryUse::ReadsGlobal : MemoryUse::WritesGlobal;
   At = {Within->Data.data() + Offset, nullptr, Within, Offset};
-  if (Within->IsReplica && !checkAliases(At, Size, How, thread(Lane)))
-    return false;
   return !(Within->Writing || (How == Access::Write && Within->Reading)) ||
          checkCopiesInFlight(At, Size, How, thread(Lane));
 }
 
 bool Machine::locateShared(uint32_t Address, bool MayBeRemote, uint64_t Size, Access How, unsigned Lane, Place &At) {
-  auto Who = [&] { return threadName(thread(Lane)) + (How == Access::Read ? " reads " : " writes "); };
+  auto Refuse = [&](Kind What, const Twine &Why) {
+    return failInShared(What, threadName(thread(Lane)) + (How == Access::Read ? " reads " : " writes ") + Why);
+  };
   const unsigned RankField = Address >> address::RankShift;
   const unsigned Index = ((Address & address::WithinBlock) >> address::VariableShift) - 1;
   if (Index >= SharedVariables.size() || RankField > C->Blocks.size())
-    return fail(Kind::OutOfBounds, Who() + "a shared address that belongs to no variable");
+    return Refuse(Kind::OutOfBounds, "a shared address that belongs to no variable");
   const SharedVariable &Variable = SharedVariables[Index];
   const uint32_t Offset = (Address & address::WithinBlock) - Variable.Address;
   if (Offset + Size > Variable.Size)
-    return fail(Kind::OutOfBounds,
-                Who() + formatv("{0} bytes at byte {1} of {2}shared '{3}', which has {4} bytes", Size, int32_t(Offset),
-                                Variable.Dynamic ? "dynamic " : "", Variable.Name, Variable.Size));
+    return Refuse(Kind::OutOfBounds,
+                  formatv("{0} bytes at byte {1} of {2}shared '{3}', which has {4} bytes", Size, int32_t(Offset),
+                          Variable.Dynamic ? "dynamic " : "", Variable.Name, Variable.Size));
   if (Variable.Dynamic)
     Result.DynamicSharedUsed = std::max<uint64_t>(Result.DynamicSharedUsed, Offset + Size);
   if (How == Access::Read)
     Effects[P->Pc] |= MemoryUse::ReadsShared;
+  W->UnfencedReaders |= Mask(How == Access::Read) << Lane;
   Block *Owner = RankField ? &C->Blocks[RankField - 1] : B;
   At = {Owner->Shared.data() + Variable.Offset + Offset, Owner, nullptr, Variable.Offset + Offset};
   if (Owner == B)
     return true;
   if (!MayBeRemote)
-    return fail(Kind::OutOfBounds, Who() + placeName(At) + " with an instruction that reaches only its own block");
+    return Refuse(Kind::OutOfBounds, placeName(At) + " with an instruction that reaches only its own block");
   if (!Owner->LiveWarps)
-    return fail(Kind::Protocol, Who() + placeName(At) + " after that block has exited");
-  return C->Completed || fail(Kind::Protocol, Who() + placeName(At) +
-                                                  " before any cluster barrier has shown that the block has started");
+    return Refuse(Kind::Protocol, placeName(At) + " after that block has exited");
+  return C->HasMet ||
+         Refuse(Kind::Protocol, placeName(At) + " before any cluster barrier has shown that the block has started");
 }
 
 bool Machine::locate(Space Where, uint64_t Address, uint64_t Size, unsigned Align, Access How, unsigned Lane,
@@ -121,13 +128,23 @@ bool Machine::locate(Space Where, uint64_t Address, uint64_t Size, unsigned Alig
   } else if (!locateGlobal(Where, Address, Size, How, Lane, At)) {
     return false;
   }
-  if (!(Address & (Align - 1)))
-    return true;
+  return !(Address & (Align - 1)) || misaligned(At, Address, Size, Align, How, Lane);
+}
+
+bool Machine::misaligned(const Place &At, uint64_t Address, uint64_t Size, unsigned Align, Access How, unsigned Lane) {
+  if (const Region *Within = At.Within; Within && !Within->Buffer && At.Offset % Align == 0)
+    return overlooks(Hazard::UndeclaredAlignment) ||
+           fail(Kind::Misaligned,
+                formatv("{0} {1} {2} bytes at {3}, which needs an alignment of {4} where the variable declares {5}",
+                        threadName(thread(Lane)), How == Access::Read ? "reads" : "writes", Size, placeName(At), Align,
+                        Within->Start % Align),
+                {}, Hazard::UndeclaredAlignment);
   const std::string Why = formatv("whose address is not a multiple of {0}", Align);
   if (At.Within)
     return badAddress(Kind::Misaligned, *At.Within, Address, Size, How, Lane, Why);
-  return fail(Kind::Misaligned, formatv("{0} {1} {2} bytes at {3}, {4}", threadName(thread(Lane)),
-                                        How == Access::Read ? "reads" : "writes", Size, placeName(At), Why));
+  const std::string Message = formatv("{0} {1} {2} bytes at {3}, {4}", threadName(thread(Lane)),
+                                      How == Access::Read ? "reads" : "writes", Size, placeName(At), Why);
+  return At.Owner ? failInShared(Kind::Misaligned, Message) : fail(Kind::Misaligned, Message);
 }
 
 static void copyElement(void *To, const void *From, unsigned Size) {
@@ -138,10 +155,20 @@ static void copyElement(void *To, const void *From, unsigned Size) {
 }
 
 uint64_t Machine::read(const Place &At, unsigned Size, unsigned Lane, Taint &Doubts) {
-  Doubts = At.Owner ? readShared(At, Size, thread(Lane)) : At.Within ? Taint() : localTaint(At.Offset, Size, Lane);
+  if (At.Owner)
+    Doubts = readShared(At, Size, thread(Lane), P->Pc);
+  else if (At.Within) // An atomic is held against the history as the write that it is.
+    Doubts = K.Code[P->Pc].Code == Op::Atomic ? Taint() : readGlobal(At, Size, thread(Lane));
+  else
+    Doubts = readLocal(At.Offset, Size, Lane);
   uint64_t Value = 0;
   copyElement(&Value, At.Data, Size);
   return Value;
+}
+
+bool Machine::reachGlobal(const Place &At, unsigned Size, Taint Doubts) {
+  return (!(Doubts.Origin & Taint::Matters) && mayLeaveUndefined(At, Size, Doubts.Bits)) ||
+         use(Doubts, "reaches '" + At.Within->Name + "'");
 }
 
 bool Machine::write(const Place &At, uint64_t Value, unsigned Size, unsigned Lane, Taint Doubts) {
@@ -151,18 +178,14 @@ bool Machine::write(const Place &At, uint64_t Value, unsigned Size, unsigned Lan
       return false;
   } else if (!At.Within) {
     setLocalTaint(At.Offset, Size, Lane, Doubts);
-  } else if (Doubts && !use(Doubts, "reaches '" + At.Within->Name + "'")) {
+    if (Plan.Audit)
+      std::fill_n(W->Unwritten[Lane].begin() + At.Offset, Size, false);
+  } else if ((Doubts && !reachGlobal(At, Size, Doubts)) ||
+             (At.Within->Past && !writeGlobal(At, reinterpret_cast<const uint8_t *>(&Value), Size, thread(Lane)))) {
     return false;
-  } else if (K.HasBulkLoads) {
-    C->GlobalStores[(At.Within->Start + At.Offset) / 16] = {{thread(Lane), C->Order.now()}, P->Pc};
   }
   copyElement(At.Data, &Value, Size);
   return true;
-}
-
-/// The same bytes have the same key, whichever block names them and in whichever space.
-static uint64_t flagKey(const Place &At) {
-  return At.Offset + (At.Owner ? uint64_t(At.Owner->Rank) << address::RankShift : At.Within ? At.Within->Start : 0);
 }
 
 /// Most of a kernel's time goes to loads. This and the next function deal with the lanes whose loads raise no
@@ -172,8 +195,7 @@ const uint8_t *Machine::admitGlobalLoads(const Instruction &I, unsigned Size, Ro
   if (Number >= Regions.size())
     return nullptr;
   Region &Within = Regions[Number];
-  if ((I.Where != Within.Where && I.Where != Space::Generic) || Within.Data.size() < Size || Within.Writing ||
-      Within.IsReplica)
+  if ((I.Where != Within.Where && I.Where != Space::Generic) || Within.Data.size() < Size || Within.Writing)
     return nullptr;
   const uint64_t Start = Within.Start, Last = Within.Data.size() - Size, Bits = maskTrailingOnes<uint64_t>(Size);
   uint64_t *const Touched = Within.Buffer ? Within.Touched.data() : nullptr;
@@ -186,6 +208,9 @@ const uint8_t *Machine::admitGlobalLoads(const Instruction &I, unsigned Size, Ro
     else if (Touched)
       Touched[Bit / 64] |= Bits << Bit % 64;
   }
+  for (const unsigned Lane : Lanes{isWatched(Within) ? Plain : 0})
+    if (readGlobal({&Within.Data[Offsets[Lane]], nullptr, &Within, Offsets[Lane]}, Size, thread(Lane)))
+      Plain &= ~(Mask(1) << Lane);
   if (Plain && Within.Where != Space::Parameter)
     Effects[P->Pc] |= MemoryUse::ReadsGlobal;
   return Within.Data.data();
@@ -223,6 +248,7 @@ const uint8_t *Machine::admitSharedLoads(unsigned Size, Row &Offsets, Mask &Plai
       At.noteRead(Self, Readers, Floor, Now);
     }
   }
+  W->UnfencedReaders |= Plain;
   Plain &= ~Refused;
   Effects[P->Pc] |= MemoryUse::ReadsShared;
   for (uint64_t &Offset : Offsets)
@@ -255,6 +281,8 @@ Mask Machine::loadQuickly(const Instruction &I) {
                                                    {gather<uint64_t>, gather<uint64_t>}};
   for (const auto &[Index, Out] : enumerate(I.Out))
     Gathers[Log2_32(Size)][I.Ty.Class == Type::Signed](Registers[Out], Data + Index * Size, Offsets, Plain);
+  for (const Slot Out : W->Taints.empty() ? ArrayRef<Slot>() : I.Out)
+    W->Taints[P->FirstRow + Out].Tainted &= ~Plain;
   return P->Members & ~Plain;
 }
 
@@ -263,29 +291,34 @@ bool Machine::load(const Instruction &I) {
   if (Plan.CountWavefronts)
     countAccess(I, I.Where, P->Members, Total);
   const bool Signed = I.Ty.Class == Type::Signed;
-  const bool Quick = !I.Strong && W->Taints.empty() && I.Where != Space::Local && I.Where != Space::Cluster;
+  const bool Quick = !I.Strong && I.Where != Space::Local && I.Where != Space::Cluster;
   const Mask Left = Quick ? loadQuickly(I) : P->Members;
   W->Polled |= I.Strong;
+  noteSystemScope(I);
   for (const unsigned Lane : Lanes{Left}) {
     Place At;
     if (!locate(I.Where, in(I.In[0])[Lane] + I.Offset, Total, Total, Access::Read, Lane, At))
       return false;
-    if (I.Strong)
-      C->Order.observe(flagKey(At), thread(Lane));
-    for (const Slot Out : I.Out) {
+    for (const auto &[Index, Out] : enumerate(I.Out)) {
+      const Place Element = At.plus(Index * Size);
+      if (I.Strong)
+        observe(I, Element, Lane);
       Taint Doubts;
-      const uint64_t Value = read(At, Size, Lane, Doubts);
-      put(Out, Lane, Signed ? extend(Value, I.Ty) : Value, Signed ? Doubts.spread() : Doubts);
-      At = At.plus(Size);
+      const uint64_t Value = read(Element, Size, Lane, Doubts);
+      if (Doubts) {
+        excusePadding(At, I.Before, Total + I.After, P->Pc, Doubts);
+        Doubts.Bits = Signed ? extend(Doubts.Bits, I.Ty) : Doubts.Bits & maskTrailingOnes<uint64_t>(Size * 8);
+      }
+      put(Out, Lane, Signed ? extend(Value, I.Ty) : Value, Doubts);
     }
   }
-  return true;
+  return !Result.Failure;
 }
 
-bool Machine::storeValues(const Instruction &I, ArrayRef<Slot> Values, Place At, unsigned Lane) {
-  if (I.Strong)
-    C->Order.publish(flagKey(At), thread(Lane));
+bool Machine::storeValues(const Instruction &I, ArrayRef<Slot> Values, Place At, unsigned Lane, const Clock &Released) {
   for (const Slot Value : Values) {
+    if ((I.Strong || !GlobalFlags.empty() || !C->LocalFlags.empty()) && !publish(I, At, Lane, Released))
+      return false;
     if (!write(At, in(Value)[Lane], I.Ty.bytes(), Lane, W->Taints.empty() ? Taint() : taintOf(Value, Lane)))
       return false;
     At = At.plus(I.Ty.bytes());
@@ -298,8 +331,7 @@ bool Machine::store(const Instruction &I) {
   const unsigned Size = I.Ty.bytes(), Total = Size * Values.size();
   if (Plan.CountWavefronts)
     countAccess(I, I.Where, P->Members, Total);
-  if (I.Releases)
-    C->Order.fence(W->Index, P->Members, MemoryFence);
+  const Clock Released = releaseOf(I);
   for (const unsigned Lane : LaneOrder) {
     if (!(P->Members >> Lane & 1))
       continue;
@@ -307,18 +339,30 @@ bool Machine::store(const Instruction &I) {
     if (!locate(I.Where, in(I.In[0])[Lane] + I.Offset, Total, Total, Access::Write, Lane, At))
       return false;
     Progress += At.Owner || At.Within;
-    if (!storeValues(I, Values, At, Lane))
+    if (!storeValues(I, Values, At, Lane, Released))
       return false;
   }
   return true;
+}
+
+/// A number from 1 to 2 in each element, whose fraction sums the hashes of the addends.
+static uint64_t digest(const Instruction &I, uint64_t Old, uint64_t Addend, uint64_t, uint64_t) {
+  const uint64_t One = fromReal(1, I.Ty), Fraction = (One & -One) - 1;
+  uint64_t Sum = 0;
+  for (unsigned Shift = 0; Shift < I.Ty.Bits * I.Ty.Lanes; Shift += I.Ty.Bits) {
+    const uint64_t Bits = Addend >> Shift & I.Ty.mask();
+    const uint64_t Hash = xxh3_64bits(ArrayRef(reinterpret_cast<const uint8_t *>(&Bits), sizeof Bits));
+    Sum |= (One | (((Old >> Shift) + Hash) & Fraction)) << Shift;
+  }
+  return Sum;
 }
 
 bool Machine::atomic(const Instruction &I) {
   const unsigned Size = I.Ty.bytes();
   if (Plan.CountWavefronts)
     countAccess(I, I.Where, P->Members, Size);
-  if (I.Releases)
-    C->Order.fence(W->Index, P->Members, MemoryFence);
+  const Clock Released = releaseOf(I);
+  const LaneFunction Combine = Plan.OrderFreeSums && I.Ty.isReal() ? digest : I.Each;
   W->Polled = true;
   for (const unsigned Lane : LaneOrder) {
     if (!(P->Members >> Lane & 1))
@@ -326,12 +370,14 @@ bool Machine::atomic(const Instruction &I) {
     Place At;
     if (!locate(I.Where, in(I.In[0])[Lane] + I.Offset, Size, Size, Access::Write, Lane, At))
       return false;
-    C->Order.observe(flagKey(At), thread(Lane));
-    C->Order.publish(flagKey(At), thread(Lane));
+    observe(I, At, Lane);
+    if (!publish(I, At, Lane, Released))
+      return false;
     Taint OldDoubts;
     const uint64_t Old = read(At, Size, Lane, OldDoubts);
-    const uint64_t New = I.Each(I, Old, in(I.In[1])[Lane], in(I.In[2])[Lane], 0) & maskTrailingOnes<uint64_t>(Size * 8);
-    Taint Doubts = I.Variant ? Taint() : OldDoubts;
+    const uint64_t New =
+        Combine(I, Old, in(I.In[1])[Lane], in(I.In[2])[Lane], 0) & maskTrailingOnes<uint64_t>(Size * 8);
+    Taint Doubts = I.Variant == Exchanges ? Taint() : OldDoubts;
     Doubts |= taintOf(I.In[1], Lane);
     Doubts |= taintOf(I.In[2], Lane);
     if (!write(At, New, Size, Lane, Doubts.spread()))

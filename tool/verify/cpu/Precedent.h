@@ -21,9 +21,10 @@ enum class Hazard : uint8_t {
   GlobalRace,          ///< A race in global memory, or `ld.global.nc` of what the kernel writes.
   UnfencedProxy,       ///< No proxy fence lies between an access and a bulk copy or `multimem.st`.
   LiveMbarrier,        ///< An mbarrier is overwritten or initialised again with no `mbarrier.inval`.
+  DivergentBarrier,    ///< The lanes of a warp reach an aligned barrier, such as `__syncthreads`, in different places.
   UninitialisedLocal,  ///< A thread computes with a variable of its own that nothing wrote. It reads as zero.
   UndeclaredAlignment, ///< An access needs more alignment than its `__device__` or `__constant__` variable declares.
-  CustomaryOrder,      ///< The order rests on custom, not on the PTX manual: see Leniency in Machine.h.
+  CustomaryOrder,      ///< The order rests on custom, not on the PTX manual: see Customs in State.h.
 };
 
 constexpr bool isLapse(Hazard Which) { return Which >= Hazard::GlobalRace; }

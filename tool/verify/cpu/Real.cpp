@@ -108,6 +108,20 @@ static double evaluate(Inst I, RealOp Which, double A, double B, double C) {
   llvm_unreachable("every operation is handled");
 }
 
+/// What Instruction::Index holds for a quotient, reciprocal or root, each of which has an exact form too.
+enum Accuracy : uint8_t { Exact, Approximate, FullRange };
+
+/// Stays within the one unit in the last place that PTX allows, but does not pass for the exact instruction.
+static Word approximate(Inst I, Word Nearest, double Value) {
+  if (I.Ty.Bits == 64)
+    return Nearest >> 32 << 32;
+  const float Rounded = asFloat(Nearest), Other = std::nextafter(Rounded, Value > Rounded ? INFINITY : -INFINITY);
+  const bool Moves = Rounded != Value && std::isnormal(Rounded) && std::isnormal(Other);
+  return Moves && (I.Index == Approximate || Nearest % 2) ? bitsOf(Other) : Nearest;
+}
+
+static bool hasExactForm(RealOp Which) { return Which >= RealOp::Div && Which <= RealOp::Sqrt; }
+
 static Word apply(Inst I, RealOp Which, Word A, Word B, Word C) {
   Word Result = 0;
   for (unsigned Shift = 0; Shift < I.Ty.Bits * I.Ty.Lanes; Shift += I.Ty.Bits) {
@@ -117,7 +131,9 @@ static Word apply(Inst I, RealOp Which, Word A, Word B, Word C) {
       Value = Value > 0 ? std::min(Value, 1.0) : 0;
     if (I.Rectify && Value <= 0)
       Value = 0;
-    const Word Bits = fromReal(Value, I.Ty, I.Round);
+    Word Bits = fromReal(Value, I.Ty, I.Round);
+    if (hasExactForm(Which) && I.Index != Exact)
+      Bits = approximate(I, Bits, Value);
     Result |= (I.Flush ? flushSubnormal(Bits, I.Ty) : Bits) << Shift;
   }
   return Result;
@@ -159,14 +175,17 @@ static void arithmetic(Decoder &D, Type Ty, RealOp Which) {
   const unsigned Arity = Which == RealOp::Fma ? 3 : Which <= RealOp::Div || Chooses ? 2 : 1;
   const auto Round = Rounding(D.takeOne({"rn", "rz", "rm", "rp"}).value_or(0));
   D.require(Round == Rounding::Nearest || Ty.Class == Type::Float);
-  if (Which >= RealOp::Div && !Chooses)
-    D.takeOne({"approx", "full"});
+  Accuracy Precision = Exact;
+  if (hasExactForm(Which))
+    Precision = D.take("approx") ? Approximate : D.take("full") ? FullRange : Exact;
+  else if (Which > RealOp::Sqrt && !Chooses)
+    D.require(D.take("approx"));
   const bool Flush = D.take("ftz"), Saturate = D.take("sat"), Rectify = D.take("relu");
   const Slot Out = D.target();
   SmallVector<Slot, 3> In;
   while (In.size() < Arity)
     In.push_back(D.source(Ty));
-  if (Ty.Class == Type::Float && Round == Rounding::Nearest && !Flush && !Saturate && !Rectify) {
+  if (Ty.Class == Type::Float && Round == Rounding::Nearest && !Flush && !Saturate && !Rectify && Precision == Exact) {
     if (const RowFunction Plain = Ty.Bits == 32 ? plainOperation<asFloat>(Which) : plainOperation<asDouble>(Which)) {
       D.compute(Plain, Ty, Out, In);
       return;
@@ -179,7 +198,7 @@ static void arithmetic(Decoder &D, Type Ty, RealOp Which) {
   I.Flush = Flush;
   I.Saturate = Saturate;
   I.Rectify = Rectify;
-  I.Index = Chooses && D.take("NaN");
+  I.Index = Chooses ? D.take("NaN") : unsigned(Precision);
 }
 
 bool decodeReal(Decoder &D, Type Ty) {

@@ -1,9 +1,12 @@
-// nvcc gives every value of an unrolled loop its own register. Reusing rows keeps a block's registers in the cache.
+// Where registers hold values. nvcc gives every value of an unrolled loop its own, and reusing rows keeps a block's
+// registers in the cache.
 #include "tool/verify/cpu/Decoder.h"
 
 using namespace llvm;
 
 namespace memlift::cpu {
+
+constexpr uint64_t MaxFlowBits = 1 << 30;
 
 namespace {
 
@@ -72,6 +75,42 @@ uint32_t packRegisters(std::deque<Instruction> &Code, Slot Registers) {
     ++Pc;
   }
   return Rows;
+}
+
+std::vector<Slot> findUndefinedRows(const std::deque<Instruction> &Code, uint32_t Rows) {
+  // By branch target: the rows that may be unwritten on the way there.
+  DenseMap<uint32_t, BitVector> Arriving;
+  BitVector Undefined(Rows);
+  for (bool Again = true; std::exchange(Again, false);) {
+    BitVector Unwritten(Rows, true);
+    Unwritten.reset(FrameSlot);
+    for (const auto &[Pc, I] : enumerate(Code)) {
+      if (const auto Joins = Arriving.find(Pc); Joins != Arriving.end())
+        Joins->second = Unwritten |= Joins->second;
+      for (const Slot Source : I.In)
+        if (!(Source & ConstantBit) && Unwritten[Source])
+          Undefined.set(Source);
+      for (const Slot Target : I.Out)
+        Unwritten.reset(Target);
+      if (I.Code == Op::Branch) {
+        // Following every row is slower, but as exact.
+        if (uint64_t(Arriving.size()) * Rows > MaxFlowBits) {
+          Undefined.set(FrameSlot + 1, Rows);
+          Again = false;
+          break;
+        }
+        BitVector &There = Arriving[I.Index];
+        Again |= I.Index <= Pc && Unwritten.test(There);
+        There |= Unwritten;
+      }
+      if (!fallsThrough(I) || I.Code == Op::Unmodelled)
+        Unwritten.reset();
+    }
+  }
+  std::vector<Slot> Found;
+  for (const unsigned Register : Undefined.set_bits())
+    Found.push_back(Register);
+  return Found;
 }
 
 } // namespace memlift::cpu

@@ -1,7 +1,7 @@
 // The state of a running launch: memory, and the clusters, blocks and warps that are resident.
 #pragma once
 
-#include "tool/verify/cpu/Ordering.h"
+#include "tool/verify/cpu/History.h"
 
 #include <deque>
 
@@ -13,6 +13,8 @@ struct Cluster;
 /// Compilers load shared memory that the source never reads, so a doubtful load is no fault. Its bits are tainted,
 /// and the fault comes if they reach global memory, an address or a branch.
 struct Taint {
+  /// In the origin: it is more than a copy of bytes that may stay uninitialised, such as a structure's padding.
+  static constexpr uint64_t Matters = 1 << 18;
   uint64_t Bits = 0;
   uint64_t Origin = 0; ///< Encodes the load. Of two, the larger is the one to keep.
   explicit operator bool() const { return Bits != 0; }
@@ -20,7 +22,7 @@ struct Taint {
     Bits |= Other.Bits;
     Origin = std::max(Origin, Other.Bits ? Other.Origin : 0);
   }
-  Taint spread() const { return {Bits ? ~uint64_t(0) : 0, Origin}; }
+  Taint spread() const { return {Bits ? ~uint64_t(0) : 0, Origin | Matters}; }
 };
 
 struct TaintRow {
@@ -39,7 +41,10 @@ struct Region {
   const std::vector<bool> *Allowed = nullptr;
   unsigned Reading = 0, Writing = 0;             ///< Copies in flight.
   std::optional<std::vector<uint64_t>> Replicas; ///< For a multicast address, those that it maps.
-  bool IsReplica = false;
+  /// These are for an audit, and for memory that can be written.
+  std::unique_ptr<History> Past;
+  Precedent::Memory *Shown = nullptr;
+  const Precedent::Memory *Before = nullptr; ///< In the original.
 };
 
 /// Bytes that an address was found to stand for: in a block's shared memory, in a region, or else local.
@@ -53,16 +58,18 @@ struct Place {
 
 /// The history of up to four bytes of shared memory.
 struct Cell {
-  enum : uint8_t {
+  enum : uint16_t {
     Written = 1,
     InFlight = 2,
     Tainted = 4,
     Watched = 8,
     ReadRemotely = 16,
     Strong = 32,
-    HidesPlainWrite = 64
+    HidesPlainWrite = 64,
+    Observed = 128, ///< A flag whose store a strong read has seen.
+    HoldsMbarrier = 256
   };
-  static constexpr uint8_t NeedsCare = Written | InFlight | Tainted | Watched | ReadRemotely;
+  static constexpr uint16_t NeedsCare = Written | InFlight | Tainted | Watched | ReadRemotely;
   static constexpr uint16_t ManyWarps = 0xFFFF;
   uint32_t WriteTime, WritePc, Writes;
   /// The readers since the last write or block barrier, in outline. A write that this cannot clear is a suspect.
@@ -70,7 +77,7 @@ struct Cell {
   Mask ReadLanes;
   uint16_t ReadWarp;
   uint16_t Writer, Issuer; ///< The agent of the write, and its thread.
-  uint8_t Flags;
+  uint16_t Flags;
   uint32_t Lent; ///< Bulk copies in flight that read it.
 
   void noteRead(unsigned Warp, Mask Readers, uint32_t Floor, uint32_t Now) {
@@ -102,11 +109,10 @@ struct Mbarrier {
   bool Valid = false;
   int64_t Expected = 0, Pending = 0, Bytes = 0;
   uint64_t Phase = 0;
-  unsigned Agent = 0;
+  unsigned Agent = 0; ///< Of the copies that it completes. The next one stands for st.async from other blocks.
   Stamp Initialised;
   uint32_t InitPc = 0, InitWrites = 0, LastExpectPc = 0;
-  Clock Gathered;
-  SharedClock Completed = nullptr;
+  ScopedClocks Gathered, Completed; ///< By the scope that a wait needs to learn it.
   /// Copies that signal it, and, with no size, the arrivals of `cp.async.mbarrier.arrive`.
   std::deque<Copy> Arriving;
 };
@@ -134,6 +140,10 @@ struct Warp {
   std::array<Bytes, WarpSize> Locals;
   std::vector<TaintRow> Taints; ///< Empty until a lane first holds a tainted value.
   llvm::DenseMap<uint32_t, uint64_t> LocalOrigins;
+  std::array<Bytes, WarpSize> Unwritten; ///< In an audit, a flag for each byte of Locals.
+  Mask UnfencedReaders = 0;              ///< Lanes that have read shared memory since their last proxy fence.
+  /// Where some of its lanes last were at a block barrier, a cluster arrival and a cluster wait.
+  uint32_t BarrierPc = 0, ArrivePc = 0, WaitPc = 0;
   std::array<uint32_t, WarpSize> Barriers{};
   Mask InClusterBarrier = 0, OwesClusterWait = 0;
   bool Polled = false;
@@ -157,16 +167,18 @@ struct PlainStore {
   uint32_t Pc = 0;
 };
 
-/// The last store to a word of a replica.
-struct ReplicaStore {
-  uint64_t Cluster = 0, FencesBefore = 0;
-  Stamp When;
-  uint32_t Pc = 0;
+/// What the strong writes to one address have released.
+struct Flag {
+  llvm::SmallVector<std::pair<uint64_t, Clock>, 3>
+      Released;        ///< Sorted by the block, cluster or launch that may learn it.
+  uint64_t Writer = 0; ///< Of the last release.
 };
+using Flags = llvm::DenseMap<uint64_t, Flag>;
 
 struct Block {
   Dim3 Position;
   unsigned Rank = 0, LiveWarps = 0;
+  uint32_t FencedFloor = 0; ///< The last barrier at which no warp had unfenced readers.
   llvm::MutableArrayRef<Warp> Warps;
   Bytes Shared, Incoming; ///< Incoming holds what the copies in flight will write.
   std::vector<Cell> Cells;
@@ -184,26 +196,28 @@ struct Cluster {
   std::vector<Warp> Warps;
   Ordering Order;
   std::vector<CopyQueue> Copies, BulkStores; ///< By thread, once there is any.
-  Clock Gathered;
-  SharedClock Completed; ///< By the last cluster barrier.
-  /// For kernels with bulk loads, the last ordinary store to each 16 bytes of global memory.
-  llvm::DenseMap<uint64_t, PlainStore> GlobalStores;
-  /// The time of each recent alias fence, and what its thread knew then.
-  std::deque<std::pair<uint32_t, Knowledge>> AliasFences;
+  Clock Gathered, Completed;                 ///< For the next cluster barrier, and by the last.
+  bool HasMet = false;
+  Flags LocalFlags;
 };
 
-/// A write that may have overtaken an earlier read. Whether that read's value mattered is no longer known by then,
-/// so the launch is run again with the cell watched, and each read that the writer will not know of is tainted.
-struct Suspect {
-  Knowledge Writer;
-  uint32_t Pc = 0;
-  bool Strong = false;
-};
-
+/// A batch of the writes that may have overtaken a read.
 struct Suspects {
   /// By cluster, then by block, cell and the number of writes before it.
-  llvm::DenseMap<std::pair<uint64_t, uint64_t>, Suspect> Writes;
-  uint64_t End = 0; ///< How many of the launch's suspects this batch and those before it hold.
+  llvm::DenseMap<std::pair<uint64_t, uint64_t>, Suspect> Shared;
+  std::map<uint64_t, History::Suspects> Global; ///< By the region's address.
+  uint64_t End = 0;                             ///< The serial number of the last.
+  uint64_t Words = 0;                           ///< Roughly, the memory that they take.
+  static constexpr uint64_t MaxWords = 16 << 20;
+  bool needsRun() const { return !Shared.empty() || !Global.empty() || Words > MaxWords; }
+};
+
+/// What working code, NVIDIA's own included, leans on although the PTX manual does not promise it.
+struct Customs {
+  /// A volatile load or an atomic that states no order acquires with no fence, as in the threadfence reduction.
+  bool UnfencedPolls = true;
+  /// An mbarrier operation that states no scope reaches the whole cluster.
+  bool UnscopedMbarriers = true;
 };
 
 } // namespace memlift::cpu

@@ -2,9 +2,10 @@
 //   LAUNCH: KERNEL GRID BLOCK WORD...
 // under several schedules, and prints each different outcome. A shape is `X`, `XxY` or `XxYxZ`. A word is
 //   an argument:  an integer, `hex:BYTES`, or a buffer: `zeros(WORDS)`, `iota(WORDS)`, `ones(FLOATS)`, `bytes(HEX)`,
-//                 which `+N` after it moves N bytes off its boundary
+//                 which `+N` after it moves N bytes off its boundary, or `multicast(N)`, which maps buffer N
 //   an option:    `shared=N`, `cluster=SHAPE`, `steps=N`, `set=VARIABLE=HEX`, `tolerate`, `least-alignment`,
-//   `allow=BYTES` a question:   `show=N` or `hex=N` (buffer N), `touched=N`, `variables`, `writes` (of shared memory),
+//                 `allow=BYTES`, `order-free-sums`, `audit`, `original=KERNEL` (audits it as that kernel's rewrite)
+//   a question:   `show=N` or `hex=N` (buffer N), `touched=N`, `variables`, `writes` (of shared memory),
 //                 `reads` (of global memory), `facts`, `counts`, `speed`, `wavefronts` (actual/ideal, by line)
 #include "tool/verify/cpu/Executor.h"
 
@@ -27,6 +28,7 @@ struct Request {
   KernelFacts Facts;
   Launch Given;
   Schedule Plan;
+  StringRef Original;
   std::vector<std::vector<bool>> Allowed;
   std::vector<std::pair<StringRef, StringRef>> Questions;
 };
@@ -60,6 +62,8 @@ void addBuffer(StringRef Word, Launch &Given) {
               Skew.empty() ? 0 : unsigned(number(Skew.drop_front()))};
   for (size_t Index = 0; (Builder == "iota" || Builder == "ones") && Index < Made.Data.size() / 4; ++Index)
     support::endian::write32le(&Made.Data[4 * Index], Builder == "iota" ? Index : bit_cast<uint32_t>(1.0F));
+  if (Builder == "multicast")
+    Made = {.Name = Made.Name, .Replicas = {{{0, unsigned(number(Inside))}}}};
   Given.Arguments.push_back({Bytes(8), {{0, unsigned(Given.Buffers.size())}}});
   Given.Buffers.push_back(std::move(Made));
 }
@@ -87,6 +91,11 @@ void addWord(StringRef Word, Request &Asked) {
     Given.Variables.push_back({Value.split('=').first.str(), bytes(Value.split('=').second)});
   } else if (Key == "tolerate") {
     Asked.Plan.Tolerate = {Hazard::SameValueWrites, Hazard::WithinWarp, Hazard::UninitialisedValue};
+  } else if (Key == "audit" || Key == "original") {
+    Asked.Plan.Audit = true;
+    Asked.Original = Value;
+  } else if (Key == "order-free-sums") {
+    Asked.Plan.OrderFreeSums = true;
   } else if (Key == "least-alignment") {
     Asked.Plan.LeastAlignment = true;
   } else if (Key == "allow") {
@@ -163,6 +172,8 @@ std::string outcome(const Module &Code, const Request &Asked) {
   raw_string_ostream Out(Text);
   for (const Fault &Problem : Done.Tolerated)
     Out << ", tolerating " << describe(Problem);
+  for (const Fault &Problem : Done.Lapses)
+    Out << (Problem.Excuse == Hazard::CustomaryOrder ? ", by custom despite " : ", despite ") << describe(Problem);
   for (const std::string &Printed : Done.Printed)
     Out << " <" << Printed << '>';
   for (const auto &[Key, Value] : Asked.Questions) {
@@ -184,6 +195,17 @@ void runLine(const Module &Code, StringRef Line) {
     addWord(Word, Asked);
   using enum Schedule::Landing;
   using enum Schedule::Order;
+  Precedent Shown;
+  if (!Asked.Original.empty()) {
+    for (const Schedule::Order Threads : {Forward, Backward}) {
+      Asked.Plan.Threads = Threads;
+      const Run Done = Code.run(Asked.Original, Asked.Given, Asked.Plan);
+      if (Done.Failure)
+        check(createStringError("the original fails: " + describe(*Done.Failure)));
+      Shown.add(Done.Shown);
+    }
+    Asked.Plan.Original = &Shown;
+  }
   std::vector<std::string> Seen;
   for (const auto &[Copies, Threads] :
        {std::pair(Late, Forward), {Early, Backward}, {Late, Shuffled}, {Early, Forward}}) {

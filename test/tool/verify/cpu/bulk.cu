@@ -117,10 +117,10 @@ KERNEL throughGlobal(int *data, Without without) {
   await(shared(&full), 0);
   assert(tile[1] == 9);
 }
-// LAUNCH: throughGlobal 1 1 zeros(4) 0
-// CHECK: throughGlobal: ok
-// LAUNCH: throughGlobal 1 1 zeros(4) 6
-// CHECK: throughGlobal: protocol {{.*}} uses byte 0 of 'arg0', where thread 0 stored with no fence.proxy.async
+// LAUNCH: throughGlobal 1 1 zeros(4) 0 audit
+// CHECK: throughGlobal: ok{{$}}
+// LAUNCH: throughGlobal 1 1 zeros(4) 6 audit
+// CHECK: throughGlobal: ok, despite protocol {{.*}} uses byte 4 of 'arg0', where thread 0 stored with no fence.proxy.async
 
 __device__ unsigned remote(const void *p, int rank) {
   unsigned mapped;
