@@ -19,8 +19,8 @@ struct BuiltUnit {
   std::vector<const Finding *> Applied; ///< Empty under `--against`.
 };
 
-/// Builds each unit beside memlift's rewrite of it, or beside the `--against` file. It leaves out the units that have
-/// nothing to rewrite, and those that fail, which get an error.
+/// Builds each unit beside memlift's rewrite of it, or beside the `--against` file. One that has nothing to rewrite
+/// stands beside itself for `verify`, and is otherwise left out, as are those that fail, which get an error.
 std::vector<BuiltUnit> buildPairs(const Options &Given, const Selection &Files, Report &Done);
 
 } // namespace memlift

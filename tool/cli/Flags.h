@@ -13,7 +13,8 @@ struct Flags {
   cl::OptionCategory Category{"memlift"};
   cl::SubCommand Lint{"lint", "Report what can be rewritten. Exits with 1 if anything can"};
   cl::SubCommand Fix{"fix", "Rewrite, compile, check and write. Exits with 1 if a rewrite was dropped as wrong"};
-  cl::SubCommand Verify{"verify", "Check a file against its rewrite. Exits with 0 same, 1 wrong, 3 unchecked"};
+  cl::SubCommand Verify{"verify",
+                        "Check a file's kernels and their rewrites. Exits with 1 if any is wrong, 3 if unchecked"};
   cl::SubCommand Bundle{"bundle", "Write the GPU check as a folder, to run on another machine"};
   cl::SubCommand Tune{"tune", "Time the variants of each rewrite on a GPU, and write the fastest, or nothing"};
   cl::SubCommand Explain{"explain", "Print a rule's manual, or list the rules"};

@@ -23,6 +23,8 @@ public:
       auto Reported = [&](const Finding &Site) { return Missed || Site.State == Status::Fixable; };
       objects("findings", make_filter_range(Done.Found.Findings, Reported));
       objects("kernels", Done.Kernels);
+      if (!Done.Alone.empty())
+        objects("alone", Done.Alone);
       if (!Done.Tuned.empty())
         attribute("tuning", tuningJson(Done));
       objects("errors", Done.Trouble.Errors);
@@ -109,6 +111,18 @@ private:
     attribute("launch", asUtf8(Count.Launch));
     counts(Count.Before, Count.After);
     objects("lines", Count.Lines);
+  }
+
+  void fields(const LoneAssessment &Row) {
+    attribute("kernel", asUtf8(Row.Check.Kernel));
+    attribute("verdict", Row.Check.resultName());
+    attribute("launches", Row.Check.Launches.size());
+    attribute("reason", asUtf8(Row.Check.Reason));
+    attribute("file", asUtf8(shownPath(Row.Unit)));
+    attribute("arch", Row.Arch.name());
+    strings("launchLines", Row.Check.Launches);
+    attribute("inferred", Row.Check.Inferred);
+    objects("notes", Row.Check.Notes);
   }
 
   void fields(const Assessment &Row) {

@@ -27,7 +27,7 @@ Expected<Versions> buildAgainst(Unit Parsed, const std::string &File, const std:
   if (!Bench)
     return Bench.takeError();
   if (File == canonicalPath(Other))
-    return Bench->build(Original);
+    return Bench->unchanged();
   Expected<Versions> Built = Bench->build(FileTexts{{File, "#include \"" + Other + "\"\n"}});
   if (!Built)
     return createStringError(shownPath(Other) + " does not compile with this file's command:\n" +
@@ -39,6 +39,8 @@ Expected<Versions> buildOwn(const BuiltUnit &Pair, const RewriteContext &Project
   Expected<Workbench> Bench = Workbench::open(*Pair.Parsed, Project.Sources, {});
   if (!Bench)
     return Bench.takeError();
+  if (Pair.Applied.empty())
+    return Bench->unchanged();
   Expected<Rewrite> Made = buildRewrite(*Pair.Parsed, *Bench, Pair.Applied, Project);
   if (!Made)
     return createStringError("memlift's rewrite of it does not compile:\n" + toString(Made.takeError()));
@@ -70,7 +72,10 @@ std::vector<BuiltUnit> buildPairs(const Options &Given, const Selection &Files, 
   std::vector<BuiltUnit> Pairs;
   for (const Unit &Parsed : ArrayRef(Done.Found.Units).take_front(Done.Found.Selected)) {
     std::vector<const Finding *> Applied = findingsSeenBy(Parsed, Done.Found);
-    if (Parsed.Compiles && (Against || any_of(Applied, [&](const Finding *Site) { return findingIn(Parsed, *Site); })))
+    if (none_of(Applied, [&](const Finding *Site) { return findingIn(Parsed, *Site); }))
+      Applied.clear();
+    const bool RunsAlone = Given.Command == Options::Action::Verify && !Parsed.Kernels.empty();
+    if (Parsed.Compiles && (Against || !Applied.empty() || RunsAlone))
       Pairs.push_back({&Parsed, {}, std::move(Applied)});
   }
 

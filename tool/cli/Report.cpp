@@ -57,6 +57,10 @@ static std::string oldTargetMessage(const Report &Done, const Options &Given) {
   return "";
 }
 
+std::string verdictMessage(const LoneVerdict &Check) {
+  return llvm::formatv("'{0}' is {1}: {2}", Check.Kernel, Check.resultName(), Check.Reason);
+}
+
 Problems problemsAndVerdicts(const Report &Done, const Options &Given) {
   Problems All = Done.Trouble;
   if (std::string Old = oldTargetMessage(Done, Given); !Old.empty()) // Nobody reads the log of a job that passes.
@@ -65,6 +69,10 @@ Problems problemsAndVerdicts(const Report &Done, const Options &Given) {
     if (!Row.WithheldFor && Row.Check.Result != Verdict::Same)
       (Row.Check.Result == Verdict::Wrong ? All.Errors : All.Warnings)
           .push_back({Row.Where, verdictMessage(Row, Given), Row.Check.Notes});
+  for (const LoneAssessment &Row : Done.Alone)
+    if (Row.Check.Result != LoneVerdict::Kind::Clean)
+      (Row.Check.Result == LoneVerdict::Kind::Faulty ? All.Errors : All.Warnings)
+          .push_back({Row.Check.Where, verdictMessage(Row.Check), Row.Check.Notes});
   return All;
 }
 

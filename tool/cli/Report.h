@@ -19,6 +19,7 @@ struct Report {
   std::list<Finding> Baselined; ///< Taken out of Found.
   std::map<const Finding *, ci::Suggestion> Fixes;
   std::vector<Assessment> Kernels;
+  std::vector<LoneAssessment> Alone; ///< From `verify`: kernels with no rewrite, and any with a fault of its own.
   std::deque<tuning::Subject> Tuned;
   std::string TimedOn;
   Problems Trouble;
@@ -42,6 +43,8 @@ std::string counted(size_t Count, llvm::StringRef Noun);
 bool isListed(const Finding &Site, const Options &Given);
 /// Such as "the rewrite of 'k' is wrong: ...".
 std::string verdictMessage(const Assessment &Row, const Options &Given);
+/// Such as "'k' is faulty: ...".
+std::string verdictMessage(const LoneVerdict &Check);
 /// The run's errors and warnings, with the verdicts other than `same`, for a format that has no table of kernels.
 Problems problemsAndVerdicts(const Report &Done, const Options &Given);
 /// Such as "3 sites left alone.", or nothing.

@@ -39,6 +39,17 @@ std::string printable(StringRef Bytes) {
   return Text;
 }
 
+/// With its source, if another has a kernel of that name.
+template <class Row> std::string nameAmong(const Row &One, ArrayRef<Row> All) {
+  bool Ambiguous =
+      any_of(All, [&](const Row &Other) { return Other.Check.Kernel == One.Check.Kernel && Other.Unit != One.Unit; });
+  return One.Check.Kernel + (Ambiguous ? " (" + shownPath(One.Unit) + ")" : "");
+}
+
+std::string launchCount(StringRef Device, size_t Count) {
+  return formatv(" ({0}, {1} launch{2})", Device, Count, Count == 1 ? "" : "es");
+}
+
 class Printer {
 public:
   /// Sources stand in for the files that `fix` has replaced.
@@ -77,6 +88,32 @@ public:
     heading(AsNote, {}, "launches were inferred; to keep or change them, paste these lines into the file:");
     for (const std::string &Launch : Check.Launches)
       Out << "// memlift-launch: " << Launch << '\n';
+  }
+
+  void verdict(const LoneVerdict &Check) {
+    using enum LoneVerdict::Kind;
+    if (Check.Result == Clean && Check.Notes.empty())
+      return;
+    heading(Check.Result == Faulty  ? AsError
+            : Check.Result == Clean ? AsRemark
+                                    : AsWarning,
+            Check.Where, verdictMessage(Check));
+    for (const Note &Cause : Check.Notes)
+      diagnostic(AsNote, Cause.Where, Cause.Message);
+  }
+
+  void table(ArrayRef<LoneAssessment> Kernels) {
+    using enum LoneVerdict::Kind;
+    std::vector<std::vector<std::string>> Lines{{"kernel, run alone", "arch", "verdict"}};
+    for (const LoneAssessment &Row : Kernels) {
+      Lines.push_back({nameAmong(Row, Kernels), Row.Arch.name(), Row.Check.resultName().str()});
+      if (Row.Check.Result == Clean)
+        Lines.back().back() += launchCount("cpu", Row.Check.Launches.size());
+    }
+    columns(Lines, [&](size_t Index) {
+      const LoneVerdict::Kind Result = Kernels[Index].Check.Result;
+      return colourOf(Result == Clean ? Verdict::Same : Result == Faulty ? Verdict::Wrong : Verdict::Unchecked);
+    });
   }
 
   void conflicts(const Assessment &Row) {
@@ -152,9 +189,7 @@ private:
       };
       return Spell(Row.Before) + " -> " + Spell(Row.After);
     };
-    bool Ambiguous = any_of(
-        All, [&](const Assessment &Other) { return Other.Check.Kernel == Row.Check.Kernel && Other.Unit != Row.Unit; });
-    std::vector<std::string> Cells{Row.Check.Kernel + (Ambiguous ? " (" + shownPath(Row.Unit) + ")" : ""),
+    std::vector<std::string> Cells{nameAmong(Row, All),
                                    Row.Rules.empty() ? "-" : join(Row.Rules, ","),
                                    Row.Arch.name(),
                                    Change([](const Footprint &Cost) { return Cost.Used.Registers; }),
@@ -164,8 +199,7 @@ private:
       Cells.push_back(Row.Check.Speedup ? formatv("{0:F2}x", *Row.Check.Speedup).str() : "-");
     Cells.push_back(verdictName(Row.Check.Result).str());
     if (Row.Check.Result == Verdict::Same)
-      Cells.back() += formatv(" ({0}, {1} launch{2})", Row.Check.Device, Row.Check.Launches.size(),
-                              Row.Check.Launches.size() == 1 ? "" : "es");
+      Cells.back() += launchCount(Row.Check.Device, Row.Check.Launches.size());
     if (Row.Withheld)
       Cells.back() += ", withheld";
     if (Row.WithheldFor)
@@ -249,11 +283,15 @@ void printText(const Report &Done, const Options &Given) {
     Main.verdict(Row, Given);
     Main.conflicts(Row);
   }
+  for (const LoneAssessment &Row : Done.Alone)
+    Main.verdict(Row.Check);
 
   printProblems(Done);
 
   if (!Done.Kernels.empty())
     Main.table(Done.Kernels);
+  if (!Done.Alone.empty())
+    Main.table(Done.Alone);
   if (!Done.Tuned.empty())
     Main.tuned(Done);
   for (const std::string &Line : {Done.Summary, leftAloneMessage(Done, Given)})

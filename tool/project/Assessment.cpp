@@ -108,4 +108,16 @@ Expected<std::vector<Assessment>> assess(const Unit &Parsed, Versions Built, Arr
   return Rows;
 }
 
+Expected<std::vector<LoneAssessment>> assessAlone(const Unit &Parsed, Versions Built, const CheckOptions &Options) {
+  Options.applyTo(Built, Parsed);
+  std::vector<LoneVerdict> Verdicts;
+  if (Error Failure = survivingCrashes([&] { return checkAlone(Built.Both).moveInto(Verdicts); }))
+    return Failure;
+  std::vector<LoneAssessment> Rows;
+  Rows.reserve(Verdicts.size());
+  for (LoneVerdict &Check : Verdicts)
+    Rows.push_back({std::move(Check), Parsed.Build.File, Parsed.mainCode().Machine});
+  return Rows;
+}
+
 } // namespace memlift

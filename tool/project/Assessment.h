@@ -3,6 +3,7 @@
 
 #include "tool/project/Losses.h"
 #include "tool/project/Workbench.h"
+#include "tool/verify/Alone.h"
 
 namespace memlift {
 
@@ -32,5 +33,15 @@ struct Assessment {
 /// Applied are the findings that the second version holds. Each of those that the unit has is in some row.
 llvm::Expected<std::vector<Assessment>> assess(const Unit &Parsed, Versions Built,
                                                llvm::ArrayRef<const Finding *> Applied, const CheckOptions &Options);
+
+struct LoneAssessment {
+  LoneVerdict Check;
+  std::string Unit;
+  Target Arch;
+};
+
+/// Runs each kernel of the first version on its own.
+llvm::Expected<std::vector<LoneAssessment>> assessAlone(const Unit &Parsed, Versions Built,
+                                                        const CheckOptions &Options);
 
 } // namespace memlift

@@ -60,10 +60,14 @@ Expected<Versions> Workbench::build(const FileTexts &Changed) {
   Expected<std::vector<Compiled>> Builds = compile(Changed, Work.AsGiven);
   if (!Builds)
     return Builds.takeError();
+  return pairWith(std::move(*Builds));
+}
+
+Versions Workbench::pairWith(std::vector<Compiled> Builds) const {
   Versions Result;
   Result.Both.File = shownPath(Parsed->Build.File);
   Result.Both.Kernels = Parsed->Catalogue;
-  for (auto [Code, Before, After] : zip_equal(Targets, OriginalBuilds, *Builds)) {
+  for (auto [Code, Before, After] : zip_equal(Targets, OriginalBuilds, Builds)) {
     BuildPair Pair{Code.Source.Number, Before.Code, std::move(After.Code), Code.Machine};
     bool Repeats = any_of(Result.Both.Builds, [&](const BuildPair &Known) { return sameCode(Known, Pair); });
     (Repeats ? Result.Both.Twins : Result.Both.Builds).push_back(std::move(Pair));

@@ -32,12 +32,16 @@ public:
   /// With the sites that this unit has.
   llvm::Expected<Versions> build(const Draft &Rewritten);
 
+  /// The original as both versions.
+  Versions unchanged() const { return pairWith(OriginalBuilds); }
+
   /// Whether the user's command as it is accepts the original.
   llvm::Error buildOriginalAsGiven();
 
 private:
   Workbench(const Unit &Parsed, Mirror View) : Parsed(&Parsed), View(std::move(View)) {}
   llvm::Expected<std::vector<Compiled>> compile(FileTexts Changed, bool AsGiven);
+  Versions pairWith(std::vector<Compiled> Builds) const;
 
   const Unit *Parsed;
   Mirror View;

@@ -1,7 +1,5 @@
 #include "tool/verify/Attempt.h"
 
-#include "rules/Occupancy.h"
-
 #include "llvm/Demangle/Demangle.h"
 
 using namespace llvm;
@@ -42,13 +40,6 @@ bool isSelected(const Comparison &Versions, StringRef Symbol) {
 ArrayRef<RegisterUse> registersOf(const Comparison &Versions, const PairedKernel &Subject) {
   const auto Found = Versions.Registers.find(demangle(Subject.Original->Symbol));
   return Found == Versions.Registers.end() ? ArrayRef<RegisterUse>() : ArrayRef(Found->second);
-}
-
-unsigned mostThreads(const Target &Arch, unsigned Registers) {
-  unsigned Threads = 1024;
-  while (Threads && !residentBlocks(Arch.Number, {Threads, Registers}))
-    Threads -= 32;
-  return Threads;
 }
 
 } // namespace memlift::checking

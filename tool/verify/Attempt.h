@@ -29,7 +29,5 @@ std::vector<Attempt> inClusters(const GivenLaunch &Given, llvm::ArrayRef<Dim3> S
 bool isSelected(const Comparison &Versions, llvm::StringRef Symbol);
 /// On each of the build's targets.
 llvm::ArrayRef<RegisterUse> registersOf(const Comparison &Versions, const PairedKernel &Subject);
-/// The most threads that a block can have, when each takes so many registers.
-unsigned mostThreads(const Target &Arch, unsigned Registers);
 
 } // namespace memlift::checking

@@ -1,5 +1,6 @@
 memlift_clang_library(
   memliftVerify
+  Alone.cpp
   Attempt.cpp
   Check.cpp
   Conflicts.cpp
@@ -19,6 +20,7 @@ memlift_clang_library(
   infer/Comparands.cpp
   infer/Data.cpp
   infer/Infer.cpp
+  infer/Inquiry.cpp
   infer/Keeper.cpp
   infer/Prober.cpp
   infer/Search.cpp

@@ -58,14 +58,13 @@ public:
       const std::string Name = qualifiedName(Each->Symbol);
       const auto IsSibling = [&](const KernelVerdict &Other) { return qualifiedName(Other.Symbol) == Name; };
       if (isSelected(Versions, Each->Symbol) && (Versions.Sites.empty() || any_of(Result, IsSibling)))
-        Result.push_back(
-            {displayName(Each->Symbol),
-             Each->Symbol,
-             Each->Symbol,
-             Verdict::Unchecked,
-             "cpu",
-             "nvcc compiles this kernel but Clang does not, so its parameters are unknown; instantiate it explicitly",
-             {{Versions.Kernels->Declared.lookup(Name), "the kernel is declared here"}}});
+        Result.push_back({displayName(Each->Symbol),
+                          Each->Symbol,
+                          Each->Symbol,
+                          Verdict::Unchecked,
+                          "cpu",
+                          UncataloguedReason.str(),
+                          {{Versions.Kernels->Declared.lookup(Name), "the kernel is declared here"}}});
     }
     return Result;
   }

@@ -30,6 +30,7 @@ struct Outcome {
   /// Why a launch that is the same in the main build says nothing about an older one.
   std::optional<std::string> OlderUnseen;
   bool Refuses = false;             ///< The original traps, or the driver would not launch it.
+  bool Strays = false;              ///< It is wrong in that the rewrite touches memory that the original does not.
   bool OrderMatters = false;        ///< The original's result depends on the order of its threads.
   std::vector<cpu::MemoryUse> Uses; ///< By the rewrite, in the main build.
   std::vector<uint8_t> OriginalReached, RewrittenReached; ///< As cpu::Run::Reached, in the main build.
@@ -49,6 +50,7 @@ struct Terms {
   bool Inferred = false; ///< If so, each buffer ends where the original's accesses do.
   /// A launch that only varies another gets one schedule for as long as it finds no difference.
   std::optional<cpu::Schedule::Order> Only;
+  bool OrderFreeSums = false; ///< As in cpu::Schedule.
 };
 
 /// An original as its source has it, with every load and store that an optimiser would move or delete.

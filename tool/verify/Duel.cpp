@@ -97,15 +97,17 @@ private:
 
   cpu::Schedule schedule(size_t Index) const {
     Index += How.Only == Order::Backward;
-    return {.Copies = Index % 2 ? Landing::Early : Landing::Late,
-            .Threads = Index == 0   ? Order::Forward
-                       : Index == 1 ? Order::Backward
-                                    : Order::Shuffled,
-            .Seed = Index,
-            .StepLimit = CpuStepLimit,
-            .Tolerate = {cpu::Hazard::SameValueWrites},
-            .LeastAlignment = LeastAlignment,
-            .Audit = true};
+    cpu::Schedule Plan{.Copies = Index % 2 ? Landing::Early : Landing::Late,
+                       .Threads = Index == 0   ? Order::Forward
+                                  : Index == 1 ? Order::Backward
+                                               : Order::Shuffled,
+                       .Seed = Index,
+                       .StepLimit = CpuStepLimit,
+                       .Tolerate = {cpu::Hazard::SameValueWrites},
+                       .LeastAlignment = LeastAlignment,
+                       .Audit = true};
+    Plan.OrderFreeSums = How.OrderFreeSums;
+    return Plan;
   }
 
   std::optional<Outcome> checkSharedBytes() const {
@@ -152,8 +154,7 @@ private:
     if (auto Failure = runOriginal(AllSchedules))
       return *Failure;
     Outcome Result = runRewrite();
-    const bool Strays = Stop && Stop->What == cpu::Fault::Kind::OutOfBounds && Stop->Buffer;
-    if (Result.What != Outcome::Kind::Wrong || !Stop || (!Strays && !Cpu.lostTile(Subject, Entries)))
+    if (Result.What != Outcome::Kind::Wrong || !Stop || (!Result.Strays && !Cpu.lostTile(Subject, Entries)))
       return Result;
     // nvcc moves and deletes loads, but not those of an async copy. So the rewrite may do what the source does.
     const std::optional<Unoptimised> Plain = Cpu.unoptimised(Subject, Entries.Build);
@@ -227,8 +228,10 @@ private:
           Outcome::Kind::Inconclusive,
           "the order of its threads decides what the original touches of '" + Near.Name +
               "', and the rewrite touches more; add a '// memlift-launch:' line on which all of it is used");
-    return Describe(Outcome::Kind::Wrong, "the rewrite touches memory that the original does not: " +
-                                              (Inside ? accessOf(Failure).str() : Failure.Message));
+    Outcome Result = Describe(Outcome::Kind::Wrong, "the rewrite touches memory that the original does not: " +
+                                                        (Inside ? accessOf(Failure).str() : Failure.Message));
+    Result.Strays = true;
+    return Result;
   }
 
   /// Lanes run in step, so a race may give the same bytes under every schedule of one version and not of the other.
@@ -335,7 +338,19 @@ Outcome duel(CpuDevice &Cpu, const PairedKernel &Subject, const PairedKernel::Ve
     if (Outcome Quick = Duel(Cpu, Subject, Entries, Given, How).decide(); Quick.What == Outcome::Kind::Same)
       return Quick;
   How.Only.reset();
-  return Duel(Cpu, Subject, Entries, Given, How).decide();
+  Outcome Result = Duel(Cpu, Subject, Entries, Given, How).decide();
+  if (Result.What != Outcome::Kind::Inconclusive || !Result.OrderMatters || !Entries.Original->UsesAtomics)
+    return Result;
+  // Floating-point atomics round differently in each order, so what they add is compared in place of their sums.
+  How.OrderFreeSums = true;
+  Outcome Addends = Duel(Cpu, Subject, Entries, Given, How).decide();
+  Addends.OrderMatters = true;
+  if (Addends.What == Outcome::Kind::Same)
+    return Addends;
+  // A rewrite by hand may group the additions differently. memlift's own do not.
+  if (Addends.What == Outcome::Kind::Wrong && !Cpu.Versions.Sites.empty())
+    return {Outcome::Kind::Wrong, "its floating-point atomics add other numbers than the original's", Addends.Notes};
+  return Result;
 }
 
 } // namespace memlift::checking

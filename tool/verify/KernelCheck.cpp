@@ -1,5 +1,7 @@
 #include "tool/verify/KernelCheck.h"
 
+#include "rules/Occupancy.h"
+
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace llvm;
@@ -108,34 +110,59 @@ Expected<PreparedLaunch> KernelCheck::prepare(const Attempt &Made) const {
   return Prepared;
 }
 
-Error KernelCheck::run(CpuDevice &Cpu, Attempt Made) {
+/// The rewrite is held to the bytes that the original's source reads, so an inferred buffer may grow past them.
+Expected<Outcome> KernelCheck::compare(CpuDevice &Cpu, Attempt &Made) const {
   Terms How{.Inferred = !Made.Given};
   // With atomics, only several schedules tell which results depend on the order.
   if (Made.Why != Role::Core && !Subject.Original->UsesAtomics)
     How.Only = Report.Launches.size() % 2 ? cpu::Schedule::Order::Backward : cpu::Schedule::Order::Forward;
-  for (unsigned Growths = 0; Growths < MaxGrowths && !Wrong; ++Growths) {
+  for (unsigned Growths = 0; Growths < MaxGrowths; ++Growths) {
     Expected<PreparedLaunch> Prepared = prepare(Made);
     if (!Prepared)
       return Prepared.takeError();
-    const Outcome Result = Cpu.compare(Subject, *Prepared, How);
-    if (Result.What != Outcome::Kind::TooSmall) {
-      weighCpu(Result.What == Outcome::Kind::Same ? checkRegisters(Made.Line.Block).value_or(Result) : Result, Made);
-      break;
-    }
-    // The rewrite is held to the bytes that the source reads, so the buffer need not end with them.
+    Outcome Result = Cpu.compare(Subject, *Prepared, How);
+    if (Result.What != Outcome::Kind::TooSmall)
+      return Result.What == Outcome::Kind::Same ? checkRegisters(Made.Line.Block).value_or(Result) : Result;
     const BufferOrigin &Origin = Prepared->Origins[Result.Needed.first];
     const int64_t Elements = alignTo(4 * (Result.Needed.second / Origin.Element->Size + 1), 1024);
     if (Origin.Tag < 0 || Result.Needed.second > MaxBufferBytes || !grow(Made.Line.Arguments, Origin.Tag, Elements))
       break;
     Made.Text = printLaunchLine(Made.Line);
   }
+  return Outcome{Outcome::Kind::Inconclusive,
+                 "the original's source reads beyond any inferred buffer; add a '// memlift-launch:' line"};
+}
+
+Error KernelCheck::run(CpuDevice &Cpu, Attempt Made) {
+  if (Wrong)
+    return Error::success();
+  Expected<Outcome> Result = compare(Cpu, Made);
+  if (!Result)
+    return Result.takeError();
+  // An inferred grid may cover only part of the sizes, and a rewrite by hand may read what the next block reads too.
+  for (const unsigned Factor : {2, 4}) {
+    const bool Suspect = Result->Strays && !Made.Given && Versions.Sites.empty();
+    const std::optional<LaunchLine> Larger =
+        Suspect ? onLargerGrid(Subject, Cpu.original(), Made.Line, Factor) : std::nullopt;
+    if (!Larger)
+      break;
+    Attempt Covering{*Larger, printLaunchLine(*Larger), nullptr, Made.Why};
+    Expected<Outcome> Again = compare(Cpu, Covering);
+    if (!Again)
+      return Again.takeError();
+    if (Again->What == Outcome::Kind::Same) {
+      *Result = std::move(*Again);
+      Made = std::move(Covering);
+    }
+  }
+  weighCpu(*Result, Made);
   return Error::success();
 }
 
 std::optional<Outcome> KernelCheck::checkRegisters(const Dim3 &Block) const {
   for (const RegisterUse &Use : registersOf(Versions, Subject))
-    if (const unsigned Most = mostThreads(Use.Arch, Use.After);
-        Block.volume() > Most && Block.volume() <= mostThreads(Use.Arch, Use.Before))
+    if (const unsigned Most = largestBlock(Use.After);
+        Block.volume() > Most && Block.volume() <= largestBlock(Use.Before))
       return Outcome{
           Outcome::Kind::Wrong,
           formatv("the launch would fail: on {0} the rewrite takes {1} registers, which allow a block of {2} "
@@ -153,6 +180,10 @@ void KernelCheck::weighCpu(const Outcome &Result, const Attempt &Made) {
   }
   if (Result.What == Outcome::Kind::Wrong && excuse(Result, Made))
     return;
+  // Launches with less work, or with zeros for data, may agree where these do not, and that says little.
+  if (Result.What == Inconclusive && Result.OrderMatters && !Made.Given && Made.Why == Role::Core &&
+      !Report.LinesSuffice)
+    Incomparable = noted(Result, Made);
   if (Result.What == OriginalFails || Result.What == Inconclusive) {
     if (!Rejected)
       Rejected = noted(Result, Made);
@@ -186,10 +217,14 @@ bool KernelCheck::excuse(const Outcome &Difference, const Attempt &Made) {
   if (Made.Why != Role::OtherBlock)
     return false;
   const std::string Block = printShape(Made.Line.Block);
-  const bool HostChooses = any_of(Source.Sites, [](const LaunchSite &Site) { return !Site.Block; });
-  if (Given.empty() && !Subject.Original->Bounds && (HostChooses || Source.Sites.empty()))
-    return !HostChooses &&
-           SetDoubt("nothing states the block, so add a '// memlift-launch:' line; the versions differ in blocks of " +
+  // The host chooses the block as it runs, or nothing is seen of the host and both versions are written for any.
+  const Entry &Before = *Subject.Original, &After = *Subject.Builds.front().Rewritten;
+  const bool AnyBlock = Source.Sites.empty() ? Before.UsesBlockSize && After.UsesBlockSize && !After.Bounds
+                                             : any_of(Source.Sites, [](const LaunchSite &Site) { return !Site.Block; });
+  if (!Before.Bounds && AnyBlock)
+    return false;
+  if (!Before.Bounds && Given.empty() && Source.Sites.empty())
+    return SetDoubt("nothing states the block, so add a '// memlift-launch:' line; the versions differ in blocks of " +
                     Block);
   if (!std::exchange(NotedOtherBlock, true))
     Report.Notes.push_back(Made.note("the versions would differ in blocks of " + Block + ", which nothing asks for (" +
@@ -213,7 +248,8 @@ void KernelCheck::count(const Outcome &Result, const Attempt &Made) {
                               "or pass --no-infer"});
     return;
   }
-  Sites.add(Result);
+  if (!Incomparable || Made.Why == Role::Core)
+    Sites.add(Result);
   if (Made.Given && Result.DynamicSharedUsed && Versions.Sites.empty())
     SharedFactor =
         std::max(SharedFactor, std::min(double(Made.Line.SharedBytes) / Result.DynamicSharedUsed, MaxSharedFactor));
@@ -252,8 +288,7 @@ InferenceOptions KernelCheck::inferenceOptions(CpuDevice &Cpu) const {
                            .SharedFactor = SharedFactor};
   std::set<unsigned> Sizes;
   for (const RegisterUse &Use : registersOf(Versions, Subject))
-    if (const unsigned Before = mostThreads(Use.Arch, Use.Before), After = mostThreads(Use.Arch, Use.After);
-        After < Before)
+    if (const unsigned Before = largestBlock(Use.Before), After = largestBlock(Use.After); After < Before)
       Sizes.insert(std::min<unsigned>(Before, NextPowerOf2(After)));
   append_range(Options.BlockSizes, Sizes);
   return Options;
@@ -373,6 +408,8 @@ std::optional<Outcome> KernelCheck::shortfall() const {
     return Rejected.value_or(
         Because("no launch ran; add a '// memlift-launch:' line that is small enough for the CPU"));
   std::optional<Outcome> Result = Sites.shortfall();
+  if (Incomparable && (Result || Versions.Sites.empty()))
+    return Incomparable;
   if (!Result && ClusterUnknown)
     Result = Because("the host sets its cluster's shape, and only clusters of one block ran; add a '// "
                      "memlift-launch:' line with 'cluster N'");

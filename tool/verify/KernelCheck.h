@@ -23,6 +23,7 @@ private:
   void readAttributes(const CpuDevice &Cpu);
   llvm::Expected<PreparedLaunch> prepare(const Attempt &Made) const;
   llvm::Error runGiven(CpuDevice &Cpu);
+  llvm::Expected<Outcome> compare(CpuDevice &Cpu, Attempt &Made) const;
   llvm::Error run(CpuDevice &Cpu, Attempt Made);
   std::optional<Outcome> checkRegisters(const Dim3 &Block) const;
   void weighCpu(const Outcome &Result, const Attempt &Made);
@@ -54,6 +55,7 @@ private:
   std::optional<Outcome> Doubt;       ///< What rules out `same`, whatever the other launches show.
   std::optional<Outcome> OlderUnseen; ///< If LongestSame did not count in an older build. A shorter one may do nothing.
   std::optional<Outcome> Rejected;    ///< The first launch that did not count.
+  std::optional<Outcome> Incomparable; ///< An inferred launch of the first rank whose bytes could not be compared.
 };
 
 } // namespace memlift::checking

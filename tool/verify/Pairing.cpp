@@ -42,6 +42,7 @@ void readCode(StringRef Code, Entry &Into) {
     Into.UsesBlockIndex[Axis] |= Code.contains(std::string("%ctaid.") + Letter);
     Into.UsesGridSize[Axis] |= Code.contains(std::string("%nctaid.") + Letter);
   }
+  Into.UsesBlockSize |= Code.contains("%ntid.");
   static const Regex Atomic("[[:space:]{;](atom|red)\\.");
   Into.UsesAtomics |= (Code.contains("atom.") || Code.contains("red.")) && Atomic.match(Code);
 }
@@ -128,6 +129,7 @@ ModuleSymbols::ModuleSymbols(StringRef Ptx) {
     if (!Text.contains("call"))
       continue;
     Made.UsesAtomics |= Callees.UsesAtomics;
+    Made.UsesBlockSize |= Callees.UsesBlockSize;
     for (size_t Axis = 0; Axis < 3; ++Axis) {
       Made.UsesThreadIndex[Axis] |= Callees.UsesThreadIndex[Axis];
       Made.UsesBlockIndex[Axis] |= Callees.UsesBlockIndex[Axis];

@@ -15,7 +15,7 @@ struct Entry {
   std::string Signature; ///< The types of its `.param` list.
   std::optional<Dim3> Bounds;
   std::array<bool, 3> UsesThreadIndex{}, UsesBlockIndex{}, UsesGridSize{};
-  bool UsesAtomics = false;
+  bool UsesAtomics = false, UsesBlockSize = false;
 };
 
 struct ModuleSymbols {
@@ -41,6 +41,9 @@ struct PairedKernel {
   /// As prepareLaunch, with variables under the names that the devices know.
   llvm::Expected<PreparedLaunch> prepare(const LaunchLine &Line, Contents Fill) const;
 };
+
+constexpr llvm::StringLiteral UncataloguedReason =
+    "nvcc compiles this kernel but Clang does not, so its parameters are unknown; instantiate it explicitly";
 
 class Pairing {
 public:

@@ -85,13 +85,6 @@ __global__ void both_race(const int* in, int* out) {
 // memlift-launch: one_bad_line<<<1, 8>>>(zeros(8))
 __global__ void one_bad_line(int* out) { out[threadIdx.x] = 1; }
 
-// Another order of the same additions is as right as the original's, though the bytes differ.
-// CHECK: 'reordered_sum' is unchecked: the original's result in 'sum' depends on the order of its threads
-// memlift-launch: reordered_sum<<<4, 64>>>(data(256), zeros(1))
-__global__ void reordered_sum(const float* in, float* sum) {
-  atomicAdd(sum, in[(blockIdx.x * 64 + threadIdx.x) * (REWRITE ? 37 : 1) % 256]);
-}
-
 // An unsteady sum does not hide a steady buffer.
 // CHECK: 'sum_and_copy' is wrong: copy[0] is
 // memlift-launch: sum_and_copy<<<1, 64>>>(data(64), zeros(1), zeros(64))

@@ -1,4 +1,5 @@
 // Finds the kernels and their launch sites, and lays out their types.
+#include "rules/analysis/Launches.h"
 #include "rules/multimem/Annotation.h"
 #include "tool/verify/Check.h"
 #include "tool/verify/catalogue/Reader.h"
@@ -234,9 +235,14 @@ std::shared_ptr<const KernelCatalogue> catalogueKernels(ASTContext &Context, Pre
   Finder.TraverseDecl(Context.getTranslationUnitDecl());
   const std::unique_ptr<MangleContext> Mangler(Context.createMangleContext());
   const auto Sites = checking::readLaunchSites(Context, Finder.AllCalls);
-  for (const auto &[Canonical, Definition] : Finder.Definitions)
-    Result->Kernels.emplace_back(checking::readKernel(*Definition, *Mangler, Types, Restrict)).Sites =
-        Sites.lookup(Canonical);
+  const auto Uses = readHostUses(Context);
+  for (const auto &[Canonical, Definition] : Finder.Definitions) {
+    checking::Kernel &Made = Result->Kernels.emplace_back(checking::readKernel(*Definition, *Mangler, Types, Restrict));
+    Made.Sites = Sites.lookup(Canonical);
+    const std::vector<HostLaunch> Launches = Uses.lookup(Canonical).Launches;
+    Made.BlocksAreFixed =
+        !Launches.empty() && llvm::all_of(Launches, [](const HostLaunch &Each) { return Each.Threads; });
+  }
   checking::readComments(Context, Macros, Types, *Result);
   return Result;
 }

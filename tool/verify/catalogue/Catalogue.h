@@ -68,8 +68,7 @@ struct DeviceVariable {
 /// The parts of a launch in host code that are constant, for one chain of its callers.
 struct LaunchSite {
   std::optional<Dim3> Grid, Block, Cluster;
-  /// Whether the block can be no other. One that came from a caller or an assignment is only likely.
-  bool BlockIsFixed = false;
+  bool IsDirect = false; ///< Nothing came from a caller or an assignment, where it may depend on a condition.
   std::optional<int64_t> SharedBytes;
   std::vector<std::optional<int64_t>> Arguments;
   bool operator==(const LaunchSite &) const = default;
@@ -102,6 +101,7 @@ struct Kernel {
   Location Where;
   std::vector<Parameter> Parameters;
   std::vector<LaunchSite> Sites;
+  bool BlocksAreFixed = false; ///< The unit launches it, and with no blocks but constant ones.
   std::vector<MulticastMapping> Multicasts;
 
   // About its body and all that the body calls.

@@ -67,11 +67,13 @@ public:
   }
 
   std::optional<int64_t> integer(const Expr *Value, Path Members = {}) {
+    const bool WasGuessed = Guessed;
     const Spelling Text =
         spellInteger(Context, Members.empty() ? Value : trace(Value, Members), [&](const Expr &Operand, auto Spell) {
           const Expr *Source = trace(&Operand);
           return Spell(Source == &Operand ? nullptr : Source);
         });
+    Guessed = Text ? Guessed : WasGuessed;
     return Text ? evaluateInteger(*Text, {}) : std::nullopt;
   }
 
@@ -212,7 +214,6 @@ private:
     Tracer Values(Context, Passed);
     LaunchSite Site;
     Site.Block = Values.shape(Launch.Block.Value, Launch.Block.Members, MaxThreads);
-    Site.BlockIsFixed = Site.Block && !Values.Guessed;
     const auto *Named = dyn_cast_or_null<DeclRefExpr>(Values.trace(Launch.Kernel));
     const auto *Target = Named ? dyn_cast<FunctionDecl>(Named->getDecl()) : nullptr;
     if (!Target)
@@ -222,6 +223,7 @@ private:
     Site.SharedBytes = Values.integer(Launch.SharedBytes.Value, Launch.SharedBytes.Members);
     for (const Expr *Argument : Launch.Arguments)
       Site.Arguments.push_back(Values.integer(Argument));
+    Site.IsDirect = !Values.Guessed;
     if (std::vector<LaunchSite> &Known = Sites[Target->getCanonicalDecl()]; !llvm::is_contained(Known, Site))
       Known.push_back(std::move(Site));
   }

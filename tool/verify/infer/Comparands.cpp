@@ -162,6 +162,11 @@ private:
         if (Name.second == Each.Operands[1].Symbol)
           for (const int64_t Case : seq(std::min(Targets.size(), MaxCases)))
             solve(Each.Operands[0], {{Case}, true}, 0);
+    // nvcc computes with a flag's bit, and never compares it.
+    if ((Opcode == "and" || Opcode == "bfe") && Each.Operands.size() >= 3 && Each.Operands[2].Form == Operand::Integer)
+      if (const uint64_t Given = Each.Operands[2].Value, Bit = Opcode == "and" ? Given : uint64_t(1) << Given % 64;
+          isPowerOf2_64(Bit))
+        solve(Each.Operands[1], {{int64_t(Bit)}}, 0);
     if (!is_contained({"setp", "min", "max"}, Opcode) || Each.Operands.size() < 3)
       return;
     const cpu::Type Type = cpu::Type::named(Each.Words.back());

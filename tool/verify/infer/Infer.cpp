@@ -1,5 +1,6 @@
 #include "tool/verify/infer/Infer.h"
 
+#include "tool/verify/Device.h"
 #include "tool/verify/infer/Variations.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -9,8 +10,6 @@ using namespace llvm;
 namespace memlift::checking {
 namespace {
 
-/// For a kernel whose launch lines do all that is needed.
-constexpr uint64_t ShortSearchBudget = 30'000'000;
 constexpr size_t MaxVariedLines = 8, MaxFullyVariedLines = 2;
 
 /// Returns whether there was any.
@@ -88,6 +87,22 @@ std::vector<Dim3> knownClusters(const Kernel &Source, ArrayRef<LaunchLine> Given
   for_each(Given, Add);
   for_each(Source.Sites, Add);
   return Shapes;
+}
+
+std::optional<LaunchLine> onLargerGrid(const PairedKernel &Subject, const cpu::Module &Original, LaunchLine Line,
+                                       unsigned Factor) {
+  const Dim3 Before = Line.Grid;
+  for (const auto &[Used, Side] :
+       zip(Subject.Original->UsesBlockIndex, std::array{&Line.Grid.X, &Line.Grid.Y, &Line.Grid.Z}))
+    *Side *= Used ? Factor : 1;
+  if (Line.Grid == Before || Line.FirstBlocks)
+    return std::nullopt;
+  const InferenceOptions Options{.Given = {Line}};
+  Prober Runner(Subject, Original, Options, &Line);
+  Runner.StepLimit = CpuStepLimit;
+  Runner.AllowSameValueWrites = true;
+  Probe Result = Runner.run(Runner.pattern(), Prober::Reject::Racy);
+  return Result.Clean ? std::optional(std::move(Result.Line)) : std::nullopt;
 }
 
 Inference inferLaunches(const PairedKernel &Subject, const cpu::Module &Original, const InferenceOptions &Options) {

@@ -10,6 +10,8 @@ namespace memlift::checking {
 
 /// The work, in instructions over all threads, after which a search starts no further run.
 constexpr uint64_t InferenceBudget = 500'000'000;
+/// For finding a first launch, where one is known already.
+constexpr uint64_t ShortSearchBudget = 30'000'000;
 constexpr int64_t MaxBufferBytes = 4 << 20;
 
 struct InferenceOptions {
@@ -47,6 +49,10 @@ struct Inference {
 };
 
 Inference inferLaunches(const PairedKernel &Subject, const cpu::Module &Original, const InferenceOptions &Options);
+
+/// The same launch on a grid that is so many times as long on each axis that the kernel uses, if that runs clean.
+std::optional<LaunchLine> onLargerGrid(const PairedKernel &Subject, const cpu::Module &Original, LaunchLine Line,
+                                       unsigned Factor);
 
 /// Adds what one more run reached.
 void addReached(std::vector<uint8_t> &Into, llvm::ArrayRef<uint8_t> More);

@@ -45,6 +45,7 @@ struct Probe {
   std::optional<cpu::Fault> Failure; ///< If it is not clean and has none, the trial broke a rule of the kernel.
   LaunchLine Line;
   uint64_t Steps = 0, Barriers = 0, TotalBytes = 0;
+  unsigned DynamicSharedUsed = 0;
   std::set<cpu::SourceChain> Fills; ///< The writes to shared memory that ran.
   std::vector<uint8_t> Reached;     ///< As cpu::Run::Reached.
   std::vector<Use> Uses;            ///< By slot.

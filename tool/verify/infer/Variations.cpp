@@ -442,7 +442,7 @@ private:
     for (const Dim3 &Block : ArrayRef(Finder.KnownBlocks).take_front(MaxBlocks))
       if (Block != First)
         keepBlock(Block);
-    if (!Source.Sites.empty() && all_of(Source.Sites, [](const LaunchSite &Each) { return Each.BlockIsFixed; }))
+    if (Source.BlocksAreFixed)
       return;
     Role = InferredLaunch::Role::OtherBlock;
     // One smaller block and one larger.
@@ -451,7 +451,17 @@ private:
       const bool Larger = Block.volume() > First.volume();
       if (Options.EveryBlock)
         nextKind();
-      if (Block != First && (Options.EveryBlock || !Seen.contains(Larger)) && Finder.works(keep(inBlock(Block))))
+      if (Block == First || (!Options.EveryBlock && Seen.contains(Larger)))
+        continue;
+      Trial Values = inBlock(Block);
+      Probe Result = keep(Values);
+      // More threads fill a tile in fewer rounds.
+      if (Larger && Result.failed(cpu::Fault::Kind::OutOfBounds) && !Counts.empty()) {
+        for (const size_t Index : Counts)
+          Values = Values.with(Index, std::max<int64_t>(Values.number(Index) * First.volume() / Block.volume(), 1));
+        Result = keep(Values);
+      }
+      if (Finder.works(Result))
         Seen.insert(Larger);
     }
     for (const unsigned Threads : Options.BlockSizes)
