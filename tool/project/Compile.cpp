@@ -84,10 +84,17 @@ Expected<std::string> readKept(StringRef Folder, StringRef Extension) {
 /// One call gives the PTX, the cubin and ptxas's report, with exactly the options that nvcc gives ptxas.
 Expected<std::string> runNvcc(const Unit &Parsed, const Mirror &View, const Gencode &Code, const std::string &Folder,
                               bool WithHost) {
-  WithHost |= Parsed.Build.Wrapped; // A wrapper knows no other phase, and takes an option's value only after `=`.
-  return runCompiler(Parsed, View, {Role::Target, Role::Checking},
-                     {archFlag(Parsed, Code), "-lineinfo", "-Xptxas=-v", "--keep", "--keep-dir=" + Folder,
-                      WithHost ? "-c" : "-cubin", "-o", Folder + (WithHost ? "/out.o" : "/out.cubin")});
+  std::vector<std::string> Added{archFlag(Parsed, Code), "-lineinfo", "-Xptxas=-v", "--keep", "--keep-dir", Folder};
+  // A wrapper knows no other phase than `-c`, and would part this option from its value.
+  if (Parsed.Build.Wrapped) {
+    Added.pop_back();
+    Added.back() += "=" + Folder;
+  }
+  if (WithHost || Parsed.Build.Wrapped)
+    append_values(Added, "-c", "-o", Folder + "/out.o");
+  else
+    append_values(Added, "-cubin", "-o", Folder + "/out.cubin");
+  return runCompiler(Parsed, View, {Role::Target, Role::Checking}, Added);
 }
 
 Expected<std::string> runClangAndPtxas(const Unit &Parsed, const Mirror &View, const Gencode &Code,
