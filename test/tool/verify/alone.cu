@@ -179,6 +179,24 @@ __global__ void partitioned(const float* in, float* out, int threads) {
   out[threadIdx.x] = second[threads - 1 - threadIdx.x];
 }
 
+// CLEAN-DAG: fixed_rows {{.*}} clean
+__global__ void fixed_rows(float* out) { out[blockIdx.x * 120 + threadIdx.x] = threadIdx.x + 128; }
+
+// The caller's block is meant for one instantiation.
+// CLEAN-DAG: dispatched<16> {{.*}} clean
+// CLEAN-DAG: dispatched<32> {{.*}} clean
+template <int Side> __global__ void dispatched(const float* in, float* out) {
+  __shared__ float tile[Side][Side];
+  tile[threadIdx.y][threadIdx.x] = in[threadIdx.y * Side + threadIdx.x];
+  __syncthreads();
+  out[threadIdx.y * Side + threadIdx.x] = tile[threadIdx.x][threadIdx.y];
+}
+static void dispatch(int side, const float* in, float* out) {
+  if (side == 16) dispatched<16><<<1, dim3(side, side)>>>(in, out);
+  else dispatched<32><<<1, dim3(side, side)>>>(in, out);
+}
+void launch_wide(const float* in, float* out) { dispatch(32, in, out); }
+
 // The line does not say that its two blocks are one cluster.
 // CLEAN-DAG: pair_of_blocks {{.*}} clean
 // memlift-launch: pair_of_blocks<<<2, 1>>>(zeros(2))
@@ -198,5 +216,5 @@ __global__ void textured(cudaTextureObject_t image, float* out) { out[threadIdx.
 __device__ int* target;
 __global__ void through_variable() { target[threadIdx.x] = 1; }
 
-// CHECK: 22 kernels: 8 clean, 12 faulty, 2 unchecked.
+// CHECK: 25 kernels: 11 clean, 12 faulty, 2 unchecked.
 // CHECK: exit 1

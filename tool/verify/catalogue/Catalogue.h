@@ -68,7 +68,9 @@ struct DeviceVariable {
 /// The parts of a launch in host code that are constant, for one chain of its callers.
 struct LaunchSite {
   std::optional<Dim3> Grid, Block, Cluster;
-  bool IsDirect = false; ///< Nothing came from a caller or an assignment, where it may depend on a condition.
+  /// Whether the block, and whether all of it, stands at the launch itself. What comes from a caller or an assignment
+  /// may be meant for another branch.
+  bool BlockIsDirect = false, IsDirect = false;
   std::optional<int64_t> SharedBytes;
   std::vector<std::optional<int64_t>> Arguments;
   bool operator==(const LaunchSite &) const = default;

@@ -214,6 +214,7 @@ private:
     Tracer Values(Context, Passed);
     LaunchSite Site;
     Site.Block = Values.shape(Launch.Block.Value, Launch.Block.Members, MaxThreads);
+    Site.BlockIsDirect = Site.Block && !Values.Guessed;
     const auto *Named = dyn_cast_or_null<DeclRefExpr>(Values.trace(Launch.Kernel));
     const auto *Target = Named ? dyn_cast<FunctionDecl>(Named->getDecl()) : nullptr;
     if (!Target)

@@ -301,6 +301,9 @@ private:
     for (const size_t Index : Finder.Counts)
       Tries.push_back(Base.Values.with(Index, uint64_t(Base.Values.number(Index)) *
                                                   std::max<int64_t>(Base.Values.Block.volume(), 2)));
+    // A guessed block may be wider than the stretch that the kernel gives each.
+    if (!is_contained(Finder.KnownBlocks, Base.Values.Block) && !Finder.Subject.Original->Bounds)
+      Tries.emplace_back(Base.Values).Block.X = std::max(Base.Values.Block.X / 2, 1U);
     std::optional<Probe> Race;
     for (Trial &Values : Tries) {
       const Probe Narrow = Finder.probe(Values, Prober::Reject::Faulty);

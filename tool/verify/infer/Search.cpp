@@ -289,19 +289,28 @@ std::optional<Sample> Search::findBase() {
   return std::nullopt;
 }
 
-std::optional<Sample> Search::findBaseInCluster() {
-  // The host code's own blocks are facts. If the kernel fails on them, a guess that runs clean would only mislead.
-  const ArrayRef<Dim3> Blocks = KnownBlocks.empty() ? GuessedBlocks : KnownBlocks;
-  Runner.AllowSameValueWrites = !KnownBlocks.empty();
-  // A few threads are too few to collide, so such a guess runs clean whether or not it is right.
-  std::vector<Dim3> Likely = Blocks;
-  if (KnownBlocks.empty() && is_contained(Subject.Original->UsesThreadIndex, true))
-    erase_if(Likely, [](const Dim3 &Block) { return Block.volume() < 16; });
-  if (auto Base = searchBlocks(Likely))
+/// If the likely blocks fail, tries all, and allows what mostly means that a guess is wrong.
+std::optional<Sample> Search::searchLeniently(ArrayRef<Dim3> Likely, ArrayRef<Dim3> All) {
+  if (auto Base = searchBlocks(Likely); Base || (!Runner.SawUnderrun && Runner.AllowSameValueWrites))
     return Base;
-  if (Runner.SawUnderrun || !Runner.AllowSameValueWrites) {
-    Runner.AllowUnderrun = Runner.AllowSameValueWrites = true;
-    if (auto Base = searchBlocks(Blocks))
+  Runner.AllowUnderrun = Runner.AllowSameValueWrites = true;
+  return searchBlocks(All);
+}
+
+std::optional<Sample> Search::findBaseInCluster() {
+  Runner.AllowSameValueWrites = !KnownBlocks.empty();
+  if (auto Base = KnownBlocks.empty() ? std::nullopt : searchLeniently(KnownBlocks, KnownBlocks))
+    return Base;
+  // The host code's own blocks are facts. If the kernel fails on them, a guess that runs clean would only mislead.
+  const bool Stated = !Options.Given.empty() || Runner.facts().RequiredBlock ||
+                      any_of(Subject.Source->Sites, [](const LaunchSite &Site) { return Site.BlockIsDirect; });
+  if (!Stated && !TooLong && !TooLarge) {
+    // A few threads are too few to collide, so such a guess runs clean whether or not it is right.
+    std::vector<Dim3> Likely = GuessedBlocks;
+    if (is_contained(Subject.Original->UsesThreadIndex, true))
+      erase_if(Likely, [](const Dim3 &Block) { return Block.volume() < 16; });
+    Runner.AllowUnderrun = Runner.AllowSameValueWrites = false;
+    if (auto Base = searchLeniently(Likely, GuessedBlocks))
       return Base;
   }
   if (auto Base = TooLong ? attemptLong(Trial(*TooLong)) : std::nullopt)

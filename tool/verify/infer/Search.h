@@ -60,6 +60,7 @@ private:
   std::optional<Sample> attempt(const Trial &Values);
   std::optional<Sample> shorten(const Trial &Values);
   std::optional<Sample> searchBlocks(llvm::ArrayRef<Dim3> Blocks);
+  std::optional<Sample> searchLeniently(llvm::ArrayRef<Dim3> Likely, llvm::ArrayRef<Dim3> All);
   std::optional<Sample> attemptLong(const Trial &Values);
   std::optional<Sample> sampleGrid(Trial Values);
   bool exhausted() const;
