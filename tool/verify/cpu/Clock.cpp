@@ -18,7 +18,11 @@ Clock::Clock(ArrayRef<Step> Sorted) {
 
 uint32_t Clock::least(uint64_t Key, unsigned Count) const {
   const ArrayRef<Step> All = steps();
-  const Step *Next = partition_point(All, [&](const Step &One) { return One.From <= Key; });
+  const Step *Next = All.begin() + Held->LastFound;
+  if ((Next != All.begin() && Next[-1].From > Key) || (Next != All.end() && Next->From <= Key)) {
+    Next = partition_point(All, [&](const Step &One) { return One.From <= Key; });
+    Held->LastFound = Next - All.begin();
+  }
   uint32_t Time = Next == All.begin() ? 0 : Next[-1].Time;
   for (; Next != All.end() && Next->From < Key + Count; ++Next)
     Time = std::min(Time, Next->Time);

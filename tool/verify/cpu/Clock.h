@@ -77,6 +77,7 @@ private:
     explicit Storage(llvm::ArrayRef<Step> Sorted);
     ~Storage();
     const llvm::SmallVector<Step, 6> All;
+    mutable uint32_t LastFound = 0; ///< The end of a step. Neighbouring bytes mostly ask about the same agent.
   };
   llvm::ArrayRef<Step> steps() const { return Held ? llvm::ArrayRef(Held->All) : llvm::ArrayRef<Step>(); }
   uint32_t least(uint64_t Key, unsigned Count) const;

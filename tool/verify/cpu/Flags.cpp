@@ -44,7 +44,7 @@ Clock Machine::releaseOf(const Instruction &I) {
 }
 
 bool Machine::publish(const Instruction &I, const Place &At, unsigned Lane, const Clock &Released) {
-  if (!At.Owner && !At.Within)
+  if (!K.ReadsFlags || (!At.Owner && !At.Within))
     return true;
   Flags &All = flagsOf(At);
   const uint64_t Writer = Clock::key(C->Order.cluster(), thread(Lane));
@@ -60,6 +60,8 @@ bool Machine::publish(const Instruction &I, const Place &At, unsigned Lane, cons
       break;
     Flag &One = All[flagKey(At)];
     One.Writer = Writer;
+    if (To == Scope::Device && std::exchange(One.LastWide, Passed) == Passed)
+      break;
     auto *Entry = findDomain(One, domain(To));
     if (Entry == One.Released.end() || Entry->first != domain(To))
       Entry = One.Released.insert(Entry, {domain(To), {}});

@@ -10,8 +10,8 @@ using namespace llvm;
 
 namespace memlift::cpu {
 
-/// How many of the suspects that follow a read in its chunk are looked at, for the next write to each of its bytes.
-constexpr size_t SuspectsPerRead = 16;
+/// How many of the suspects that follow an access in its chunk it is held against.
+constexpr size_t SuspectsPerAccess = 16;
 
 Mark Machine::mark(unsigned Agent, uint32_t Pc) {
   const Visit Now{C->Order.stamp(Agent - Agent % WarpSize), Pc};
@@ -114,6 +114,8 @@ Taint Machine::checkGlobalRead(const Place &At, uint64_t Size, unsigned Thread) 
     const Mark Last = One.lastWrite();
     if (!Last)
       return true;
+    if (hidesReductions(One, Thread))
+      suspectGlobal(Past, Offset, Bytes, Access::Read, Thread);
     const Visit Write = visitOf(Last);
     const Place Here = At.plus(Offset - At.Offset);
     if (!I.NonCoherent && C->Order.precedes(Write.When, Thread))
@@ -132,36 +134,89 @@ Taint Machine::checkGlobalRead(const Place &At, uint64_t Size, unsigned Thread) 
   return Doubts;
 }
 
-/// Holds a read against the suspects that an earlier run found to follow it.
-Taint Machine::watchGlobalRead(const Place &At, uint64_t Size, unsigned Agent, uint32_t Pc) {
+/// Visits the suspects that an earlier run found to come next, each with the bytes that it has in common with these.
+void Machine::forEachSuspect(const Place &At, uint64_t Size,
+                             function_ref<void(const Suspect &, const Place &, unsigned)> Visit) const {
   const History &Past = *At.Within->Past;
-  Taint Doubts;
   Past.forEachChunk(At.Offset, Size, [&](uint64_t Chunk, uint16_t Left, uint64_t First) {
     const auto All = Past.Watched->find(Chunk);
     if (All == Past.Watched->end())
       return;
     const uint64_t ChunkStart = First - countr_zero(Left);
     const Suspect *Next = partition_point(All->second, [&](const Suspect &One) { return One.Serial <= Writes; });
-    for (const Suspect &One : ArrayRef(Next, All->second.end()).take_front(SuspectsPerRead)) {
-      const uint16_t Shared = One.Bytes & std::exchange(Left, Left & ~One.Bytes);
-      const std::optional<Cause> Why = Shared ? overtakes(One, Agent, Pc, Plane::GlobalProxy) : std::nullopt;
-      if (!Why)
-        continue;
-      const Place Here = At.plus(ChunkStart + countr_zero(Shared) - At.Offset);
-      const Hazard Excuse = Why == Cause::Unfenced ? Hazard::UnfencedProxy : Hazard::GlobalRace;
-      const Taint Part = doubtGlobal({*Why, Excuse, Pc, One.Pc, Here}, [&] {
-        const Stamp Writer{One.Writer.Thread, 0, One.Writer.Cluster};
-        return formatv("{0} reads {1} {2}", Agent < C->Warps.size() * WarpSize ? threadName(Agent) : "a bulk copy",
-                       placeName(Here),
-                       Why == Cause::Unfenced ? unfencedBefore(K.Code[One.Pc], threadName(Writer))
-                       : K.Code[Pc].NonCoherent
-                           ? "through the read-only cache (ld.global.nc), though " + threadName(Writer) + " writes it"
-                           : unorderedWith({Writer, One.Pc}, K.Code[Pc], "with nothing to order it before"));
-      });
-      Doubts |= {Part.Bits & bitsOf(At.Offset, Here.Offset, popcount(Shared)), Part.Origin};
-    }
+    for (const Suspect &One : ArrayRef(Next, All->second.end()).take_front(SuspectsPerAccess))
+      if (const uint16_t Common = One.Bytes & Left)
+        Visit(One, At.plus(ChunkStart + countr_zero(Common) - At.Offset), popcount(Common));
+  });
+}
+
+Taint Machine::watchGlobalRead(const Place &At, uint64_t Size, unsigned Agent, uint32_t Pc) {
+  Taint Doubts;
+  forEachSuspect(At, Size, [&](const Suspect &One, const Place &Here, unsigned Bytes) {
+    const std::optional<Cause> Why = One.Reads ? std::nullopt : overtakes(One, Agent, Pc, Plane::GlobalProxy);
+    if (!Why)
+      return;
+    const Hazard Excuse = Why == Cause::Unfenced ? Hazard::UnfencedProxy : Hazard::GlobalRace;
+    const Taint Part = doubtGlobal({*Why, Excuse, Pc, One.Pc, Here}, [&] {
+      const Stamp Writer{One.Writer.Thread, 0, One.Writer.Cluster};
+      return formatv("{0} reads {1} {2}", Agent < C->Warps.size() * WarpSize ? threadName(Agent) : "a bulk copy",
+                     placeName(Here),
+                     Why == Cause::Unfenced ? unfencedBefore(K.Code[One.Pc], threadName(Writer))
+                     : K.Code[Pc].NonCoherent
+                         ? "through the read-only cache (ld.global.nc), though " + threadName(Writer) + " writes it"
+                         : unorderedWith({Writer, One.Pc}, K.Code[Pc], "with nothing to order it before"));
+    });
+    Doubts |= {Part.Bits & bitsOf(At.Offset, Here.Offset, Bytes), Part.Origin};
   });
   return Doubts;
+}
+
+bool Machine::watchReduction(const Place &At, uint64_t Size, unsigned Thread) {
+  forEachSuspect(At, Size, [&](const Suspect &One, const Place &Here, unsigned) {
+    if (At.Within->Past->Racy || K.Code[One.Pc].Strong || One.Writer.covers(C->Order.stamp(Thread)))
+      return;
+    Fault Problem = faultHere(Kind::Race,
+                              formatv("{0} updates {1} with nothing to order it before the plain {2} by {3}",
+                                      threadName(Thread), placeName(Here), One.Reads ? "read" : "write",
+                                      threadName({One.Writer.Thread, 0, One.Writer.Cluster})),
+                              One.Pc, Hazard::GlobalRace);
+    Problem.BothWrite = !One.Reads;
+    reportGlobalRace(std::move(Problem), Here);
+  });
+  return !Result.Failure;
+}
+
+void Machine::suspectGlobal(History &Past, uint64_t Offset, unsigned Size, Access How, unsigned Thread) {
+  Past.forEachChunk(Offset, Size, [&](uint64_t Chunk, uint16_t Covered, uint64_t) {
+    if (std::optional<Suspect> Next = suspect(Thread)) {
+      Next->Reads = How == Access::Read;
+      Next->Serial += Next->Reads;
+      Next->Bytes = Covered;
+      Past.Found[Chunk].push_back(std::move(*Next));
+    }
+  });
+}
+
+/// Whether a plain access may race with reductions other than the last. Only the first such access is asked about.
+bool Machine::hidesReductions(GlobalCell &One, unsigned Thread) const {
+  if (One.Strong.Who == Mark::OneThread || One.Strong.Excused || K.Code[P->Pc].Strong ||
+      outlinePrecedes(One.Strong, Plane::Happened, Thread))
+    return false;
+  One.Strong.Who = Mark::OneThread;
+  return true;
+}
+
+/// Whose accesses a new mark stands for, if it has to stand for those of an old one too.
+Mark::Outline Machine::widen(Mark Old, Mark Made, unsigned Agent) const {
+  const Stamp Last = visitOf(Old).When;
+  if (Last.Agent == Agent && Last.Cluster == C->Order.cluster() && Old.Who <= Mark::NonCoherent)
+    return Mark::Outline(Old.Who | Made.Who);
+  if (Agent >= C->Warps.size() * WarpSize || Made.Who == Mark::NonCoherent || Old.Who == Mark::NonCoherent ||
+      Old.Who == Mark::Anyone)
+    return Mark::Anyone;
+  if (outlinePrecedes(Old, Plane::Happened, Agent))
+    return Mark::OneThread;
+  return C->Order.distance(Last, Agent) == Scope::Block ? Mark::WholeBlock : Mark::Anyone;
 }
 
 /// Keeps a read for the writes after it. A copy reads until it lands, perhaps on behalf of an mbarrier.
@@ -172,22 +227,14 @@ Taint Machine::noteGlobalRead(const Place &At, uint64_t Size, unsigned Agent, ui
   if (Past.keepsReads()) {
     Past.ReadsLeft -= !Past.Written;
     const Instruction &I = K.Code[Pc];
-    const bool IsThread = Agent < C->Warps.size() * WarpSize;
     Mark Made = mark(Agent, Pc);
     Made.Who = I.NonCoherent ? Mark::NonCoherent : Mark::OneThread;
     Made.Excused = I.Strong && I.Reach >= Scope::Device;
     Past.forEachCell(At.Offset, Size, History::Need::Present, [&](GlobalCell &One, uint64_t, unsigned) {
-      const Mark Old = std::exchange(One.Read, Made);
-      if (!Old)
-        return true;
-      One.Read.Excused &= Old.Excused;
-      const Stamp Last = visitOf(Old).When;
-      if (Last.Agent == Agent && Last.Cluster == C->Order.cluster() && Old.Who <= Mark::NonCoherent)
-        One.Read.Who |= Old.Who;
-      else if (!IsThread || I.NonCoherent || Old.Who == Mark::NonCoherent || Old.Who == Mark::Anyone)
-        One.Read.Who = Mark::Anyone;
-      else if (!outlinePrecedes(Old, Plane::Happened, Agent))
-        One.Read.Who = C->Order.distance(Last, Agent) == Scope::Block ? Mark::WholeBlock : Mark::Anyone;
+      if (const Mark Old = std::exchange(One.Read, Made)) {
+        One.Read.Excused &= Old.Excused;
+        One.Read.Who = widen(Old, Made, Agent);
+      }
       return true;
     });
     chargeHistory(Past);
@@ -201,6 +248,24 @@ Taint Machine::readGlobal(const Place &At, uint64_t Size, unsigned Thread) {
   Taint Doubts = checkGlobalRead(At, Size, Thread);
   Doubts |= noteGlobalRead(At, Size, Thread, P->Pc);
   return Doubts;
+}
+
+Mask Machine::doubtfulGlobalLoads(Region &Within, const Row &Offsets, unsigned Size, Mask Members) {
+  auto IsUnwritten = [](GlobalCell &One, uint64_t, unsigned) { return !One.lastWrite(); };
+  Mask Doubtful = 0;
+  uint64_t Last = 0, Repeats = 0;
+  bool Settled = false;
+  for (const unsigned Lane : Lanes{Members}) {
+    const uint64_t Offset = Offsets[Lane];
+    Repeats = std::exchange(Last, Offset) == Offset ? Repeats + 1 : 1;
+    // Two lanes that read the same bytes leave a mark that stands for their whole block.
+    if (Repeats == 3)
+      Settled = !WatchesEarlyAccesses && !Within.Past->watches(Offset, Size) &&
+                Within.Past->forEachCell(Offset, Size, History::Need::Existing, IsUnwritten);
+    if ((Repeats < 3 || !Settled) && readGlobal({&Within.Data[Offset], nullptr, &Within, Offset}, Size, thread(Lane)))
+      Doubtful |= Mask(1) << Lane;
+  }
+  return Doubtful;
 }
 
 /// Whether the mark alone shows that all the reads it stands for come before the thread's present.
@@ -263,6 +328,9 @@ bool Machine::writeGlobal(const Place &At, const uint8_t *Data, uint64_t Size, u
     return true;
   History &Past = *At.Within->Past;
   const Instruction &I = K.Code[P->Pc];
+  // An atomic whose result is used has seen all those before it.
+  if (I.Discards && Past.Watched && !watchReduction(At, Size, Thread))
+    return false;
   ++Writes;
   if (WatchesEarlyAccesses && isTooEarly(At, Size, Access::Write, Thread))
     return fail(Kind::Race, formatv("{0} writes {1} before griddepcontrol.wait, which the original waits for first, as "
@@ -285,14 +353,12 @@ bool Machine::writeGlobal(const Place &At, const uint8_t *Data, uint64_t Size, u
     }
     if (One.Read && !(One.Read.Excused && I.Strong && I.Reach >= Scope::Device))
       Cleared &= outlinePrecedes(One.Read, Needed, Thread);
-    if (!Cleared && !Agrees)
-      Past.forEachChunk(Offset, Bytes, [&](uint64_t Chunk, uint16_t Covered, uint64_t) {
-        if (std::optional<Suspect> Next = suspect(Thread)) {
-          Next->Bytes = Covered;
-          Past.Found[Chunk].push_back(std::move(*Next));
-        }
-      });
-    One = I.Strong ? GlobalCell{One.Plain, Made} : GlobalCell{Made};
+    if (!Agrees && (!Cleared || hidesReductions(One, Thread)))
+      suspectGlobal(Past, Offset, Bytes, Access::Write, Thread);
+    if (!I.Strong)
+      One = {Made};
+    else if (const Mark Old = std::exchange(One.Strong, Made); Old && I.Discards)
+      One.Strong.Who = widen(Old, Made, Thread);
     One.Plain.Excused |= Agrees && !I.Strong;
     return true;
   });

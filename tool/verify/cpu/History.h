@@ -15,8 +15,8 @@ struct Visit {
 
 struct Mark {
   static constexpr unsigned IndexBits = 24;
-  /// What a read's mark stands for.
-  enum Readers : uint8_t { OneThread, NonCoherent, WholeBlock, Anyone };
+  /// Whose accesses it stands for. Only reads and reductions leave one mark for several.
+  enum Outline : uint8_t { OneThread, NonCoherent, WholeBlock, Anyone };
 
   uint32_t Index : IndexBits = 0; ///< Of its visit, or 0 for no access.
   uint32_t Lane : 5 = 0;
@@ -29,15 +29,17 @@ struct Mark {
 
 struct GlobalCell {
   Mark Plain, Strong; ///< The last write that was not strong, and the last strong one since.
-  Mark Read;          ///< Since either.
+  Mark Read;          ///< Since the last write that was not strong.
   Mark &lastWrite() { return Strong ? Strong : Plain; }
 };
 
 /// A write that may have overtaken an earlier read. Whether that read's value mattered is no longer known by then,
 /// so the launch is run again with the bytes watched, and each read that the writer will not know of is tainted.
+/// In global memory, it may also be a plain access that follows the reductions of several threads.
 struct Suspect {
   Knowledge Writer;
   uint32_t Pc = 0;
+  bool Reads = false;
   uint16_t Bytes = 0;  ///< In global memory: a bit for each that it writes of a chunk.
   uint64_t Serial = 0; ///< Its place among the launch's writes.
 };
@@ -78,6 +80,13 @@ public:
       Visit(At / ChunkBytes, uint16_t(((1U << Length) - 1) << At % ChunkBytes), At - Skew);
       At += Length;
     }
+  }
+
+  bool watches(uint64_t Offset, uint64_t Count) const {
+    bool Any = false;
+    if (Watched)
+      forEachChunk(Offset, Count, [&](uint64_t Chunk, uint16_t, uint64_t) { Any |= Watched->contains(Chunk); });
+    return Any;
   }
 
   /// Most buffers are only read, so after its first reads a buffer keeps none until it is written.

@@ -275,6 +275,7 @@ struct Kernel {
   /// Cooperative groups' own shared memory. The library races on it by design, so it is not checked.
   Extent Scratch;
   bool AwaitsGrid = false;
+  bool ReadsFlags = false; ///< It has a strong load, or an atomic whose result is used.
 
   SourceChain chain(uint32_t Pc) const;
   /// As MemoryUse::Where.

@@ -239,6 +239,7 @@ void Linker::survey() {
   for (auto [Pc, I] : enumerate(Result.Code)) {
     if (canWriteShared(I) && I.Ty.bytes())
       Result.CellShift = std::min(Result.CellShift, Log2_32(I.Ty.bytes()));
+    Result.ReadsFlags |= I.Strong && (I.Code == Op::Load || (I.Code == Op::Atomic && !I.Discards));
     Result.AwaitsGrid |= I.Code == Op::AwaitGrid;
     if (I.Code == Op::BulkCopy || (I.Code == Op::Mbarrier && I.as<MbarrierOp>() == MbarrierOp::Init))
       I.FromLibrary = any_of(Result.chain(Pc), [](const SourceLine &At) { return isLibraryHeader(At.File); });

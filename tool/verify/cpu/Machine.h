@@ -117,9 +117,16 @@ private:
   std::string unorderedWith(const Visit &Earlier, const Instruction &Later, llvm::StringRef Relation) const;
   bool checkGlobalProxy(const Place &At, const Visit &Write, Access How, unsigned Thread);
   Taint checkGlobalRead(const Place &At, uint64_t Size, unsigned Thread);
+  void forEachSuspect(const Place &At, uint64_t Size,
+                      llvm::function_ref<void(const Suspect &, const Place &, unsigned)> Visit) const;
   Taint watchGlobalRead(const Place &At, uint64_t Size, unsigned Agent, uint32_t Pc);
   Taint noteGlobalRead(const Place &At, uint64_t Size, unsigned Agent, uint32_t Pc);
   Taint readGlobal(const Place &At, uint64_t Size, unsigned Thread);
+  Mask doubtfulGlobalLoads(Region &Within, const Row &Offsets, unsigned Size, Mask Members);
+  Mark::Outline widen(Mark Old, Mark Made, unsigned Agent) const;
+  void suspectGlobal(History &Past, uint64_t Offset, unsigned Size, Access How, unsigned Thread);
+  bool hidesReductions(GlobalCell &One, unsigned Thread) const;
+  bool watchReduction(const Place &At, uint64_t Size, unsigned Thread);
   bool outlinePrecedes(Mark Read, Plane In, unsigned Thread) const;
   bool reportGlobalRace(Fault Problem, const Place &At);
   bool checkGlobalOverwrite(const Place &At, const GlobalCell &One, bool Changes, unsigned Thread, bool &Agrees);

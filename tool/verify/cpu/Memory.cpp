@@ -208,9 +208,8 @@ const uint8_t *Machine::admitGlobalLoads(const Instruction &I, unsigned Size, Ro
     else if (Touched)
       Touched[Bit / 64] |= Bits << Bit % 64;
   }
-  for (const unsigned Lane : Lanes{isWatched(Within) ? Plain : 0})
-    if (readGlobal({&Within.Data[Offsets[Lane]], nullptr, &Within, Offsets[Lane]}, Size, thread(Lane)))
-      Plain &= ~(Mask(1) << Lane);
+  if (isWatched(Within))
+    Plain &= ~doubtfulGlobalLoads(Within, Offsets, Size, Plain);
   if (Plain && Within.Where != Space::Parameter)
     Effects[P->Pc] |= MemoryUse::ReadsGlobal;
   return Within.Data.data();

@@ -111,7 +111,7 @@ std::optional<Suspect> Machine::suspect(unsigned Thread) {
   if (std::exchange(LastSuspectClock, Newest) != Newest)
     Found.Words += (Known.Own.size() + Known.OfBlock.size()) * sizeof(Clock::Step) / sizeof(uint32_t);
   Found.End = Writes;
-  return Suspect{Known, P->Pc, 0, Writes};
+  return Suspect{.Writer = Known, .Pc = P->Pc, .Serial = Writes};
 }
 
 bool Machine::checkMbarrierIsDead(const Block &Owner, const Cell &At, unsigned Thread) {

@@ -172,6 +172,7 @@ struct Flag {
   llvm::SmallVector<std::pair<uint64_t, Clock>, 3>
       Released;        ///< Sorted by the block, cluster or launch that may learn it.
   uint64_t Writer = 0; ///< Of the last release.
+  Clock LastWide;      ///< What was last released to the launch, which need not be joined again.
 };
 using Flags = llvm::DenseMap<uint64_t, Flag>;
 
