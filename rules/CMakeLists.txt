@@ -8,13 +8,18 @@ memlift_clang_library(memliftRules
   Occupancy.cpp
   Planner.cpp
   analysis/Alignment.cpp
+  analysis/AnyBuild.cpp
   analysis/Arithmetic.cpp
+  analysis/Constants.cpp
   analysis/CopySite.cpp
   analysis/CountedLoop.cpp
   analysis/Definitions.cpp
   analysis/Dependence.cpp
   analysis/Effects.cpp
+  analysis/Guards.cpp
   analysis/Handover.cpp
+  analysis/Instructions.cpp
+  analysis/Integers.cpp
   analysis/Intrinsics.cpp
   analysis/Launches.cpp
   analysis/Lookahead.cpp
@@ -27,16 +32,24 @@ memlift_clang_library(memliftRules
   analysis/Packing.cpp
   analysis/Pieces.cpp
   analysis/Polynomial.cpp
+  analysis/Premises.cpp
   analysis/Program.cpp
   analysis/Ragged.cpp
-  analysis/Sampling.cpp
   analysis/Rows.cpp
+  analysis/Sampling.cpp
   analysis/Slice.cpp
   analysis/TileLoop.cpp
   analysis/Widening.cpp
   analysis/Window.cpp
+  analysis/WrittenType.cpp
   async-copy/AsyncCopy.cpp
   async-copy/WaitPoint.cpp
+  builds/Assertions.cpp
+  builds/Effects.cpp
+  builds/Hazards.cpp
+  builds/Layout.cpp
+  builds/Macros.cpp
+  builds/OtherText.cpp
   bulk-load/BulkCopies.cpp
   bulk-load/BulkLoad.cpp
   bulk-store/Addresses.cpp
@@ -58,7 +71,6 @@ memlift_clang_library(memliftRules
   multimem/Multimem.cpp
   multimem/Rewrite.cpp
   pad-tile/Banks.cpp
-  pad-tile/Instructions.cpp
   pad-tile/Layout.cpp
   pad-tile/PadTile.cpp
   pad-tile/Rewrite.cpp

@@ -75,7 +75,7 @@ struct Finding {
   std::vector<Note> Notes;
 
   /// Only a fixable finding has edits. The edits of different findings never overlap, though insertions may share
-  /// an offset, and any subset of the findings may be applied. The exception is a padding, which adds no lines, and
+  /// an offset, and any subset of the findings may be applied. The exception is a padding,
   /// of which `plan` takes no account in the other findings: see RestsOn.
   std::vector<Edit> Edits;
   /// The start of a line where `#include "memlift.cuh"` goes, for each edited file that lacks it.

@@ -60,8 +60,9 @@ StringRef deviceHeader() {
       ;
 }
 
-void Proposal::judge(const std::optional<Reason> &Assumption, const std::optional<Reason> &Futile,
+void Proposal::judge(Grounds Proofs, const std::optional<Reason> &Assumption, const std::optional<Reason> &Futile,
                      const PlanOptions &Options) {
+  RestsOn = std::move(Proofs);
   // Of two objections, report the one that the options do not waive.
   const bool Assumes = Assumption && (!Options.Unsafe || !Futile || Options.Eager);
   State = Assumes ? Status::Unsafe : Futile ? Status::NoGain : Status::Fixable;
@@ -113,10 +114,32 @@ std::optional<Reason> Planning::disagreement(ArrayRef<Proposal> Answers) {
     return Reason{
         llvm::formatv("the instantiations and callers of '{0}' do not all allow the same edit", Host.getNameAsString()),
         Host.getLocation(), "defined here"};
-  for (const Edit &Mine : First.Edits->finish())
+  for (const Proposal &Each : Answers)
+    if (std::optional<Reason> Why =
+            Others.check(Each.In->Model, *Each.Host, Each.RestsOn, *Each.Edits, Each.AddedShared))
+      return Why;
+  return std::nullopt;
+}
+
+OrReason<std::vector<Edit>> Planning::forEveryBuild(ArrayRef<Proposal> Answers) {
+  EditList Edits = *Answers.front().Edits;
+  if (std::optional<Reason> Why = checkMacros(Unit, Edits))
+    return *Why;
+  SmallVector<std::pair<Kernel *, const Grounds *>> All;
+  for (const Proposal &Each : Answers) {
+    All.push_back({Each.In, &Each.RestsOn});
+    if (std::optional<Reason> Why = keepAlignments(Source, Each.In->Model, Each.AddedShared, Each.RestsOn, Edits))
+      return *Why;
+  }
+  OrReason<std::vector<Edit>> Finished = assertConstants(Source, All, Edits);
+  if (!Finished)
+    return Finished;
+  llvm::append_range(*Finished, Edits.finish());
+  std::ranges::sort(*Finished, {}, [](const Edit &Each) { return std::tie(Each.File, Each.Offset, Each.Length); });
+  for (const Edit &Mine : *Finished)
     if (Accepted[Mine.File].overlap(Mine))
       return Reason{"the edit overlaps that of another finding"};
-  return std::nullopt;
+  return Finished;
 }
 
 void Planning::settle(StringRef Rule, StringRef LeftAlone, ArrayRef<Proposal> Answers) {
@@ -136,7 +159,14 @@ void Planning::settle(StringRef Rule, StringRef LeftAlone, ArrayRef<Proposal> An
   Result.State = Decisive->State;
   Reason Why = Decisive->Why;
   if (Result.State != Status::Refused) {
-    if (const std::optional<Reason> Obstacle = disagreement(Answers)) {
+    std::optional<Reason> Obstacle = disagreement(Answers);
+    if (!Obstacle && accepts(Result.State)) {
+      if (OrReason<std::vector<Edit>> Edits = forEveryBuild(Answers))
+        Result.Edits = std::move(*Edits);
+      else
+        Obstacle = Edits.reason();
+    }
+    if (Obstacle) {
       Result.State = Status::Refused;
       Why = *Obstacle;
     }
@@ -157,7 +187,6 @@ void Planning::settle(StringRef Rule, StringRef LeftAlone, ArrayRef<Proposal> An
   if (Result.State != Status::Fixable)
     Result.Reason += (Result.State == Status::NoGain ? ", though " : ", assuming this never happens: ") + Why.Text;
   Result.State = Status::Fixable;
-  Result.Edits = Decisive->Edits->finish();
   Result.Knobs = Decisive->Knobs;
   for (const Edit &Each : Result.Edits) {
     AcceptedEdits &InFile = Accepted[Each.File];
@@ -177,7 +206,7 @@ void Planning::settle(StringRef Rule, StringRef LeftAlone, ArrayRef<Proposal> An
 }
 
 Plan plan(ASTContext &Context, const PlanOptions &Options, ArrayRef<SourceLocation> Errors) {
-  Program Unit(Context, Errors);
+  Program Unit(Context, Errors, Options.RestrictParameters);
   Planning Work(Unit, Options);
   for (const bool First : {true, false})
     for (const RuleEntry &Rule : AllRules)

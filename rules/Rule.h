@@ -2,8 +2,7 @@
 #pragma once
 
 #include "rules/Knobs.h"
-#include "rules/analysis/Program.h"
-#include "rules/edit/EditList.h"
+#include "rules/builds/OtherText.h"
 
 namespace memlift {
 
@@ -19,9 +18,11 @@ struct Proposal {
   SmallVector<const Node *> Takes;
   uint64_t AddedShared = 0;
   std::vector<Knob> Knobs;
+  Grounds RestsOn;
 
-  /// Sets the status of a site that is legal, perhaps only under an assumption, and perhaps with no gain.
-  void judge(const std::optional<Reason> &Assumption, const std::optional<Reason> &Futile, const PlanOptions &Options);
+  /// Sets the status of a site that is legal in this build, perhaps only under an assumption, and perhaps with no gain.
+  void judge(Grounds Proofs, const std::optional<Reason> &Assumption, const std::optional<Reason> &Futile,
+             const PlanOptions &Options);
 };
 
 /// What a rule assumes when it adds static shared memory to a kernel that has dynamic memory too.
@@ -32,7 +33,8 @@ bool agree(ArrayRef<Proposal> Answers);
 
 class Planning {
 public:
-  Planning(Program &Unit, const PlanOptions &Options) : Unit(Unit), Options(Options), Source(Unit.context()) {}
+  Planning(Program &Unit, const PlanOptions &Options)
+      : Unit(Unit), Options(Options), Source(Unit.context()), Others(Unit, Source) {}
 
   /// Reports one finding for the proposals of one site. If it is fixable, their nodes become taken.
   /// LeftAlone starts the message of any other: "copy left as it is".
@@ -54,6 +56,8 @@ public:
 
 private:
   std::optional<Reason> disagreement(ArrayRef<Proposal> Answers);
+  /// The edits, with what makes them hold in other builds.
+  OrReason<std::vector<Edit>> forEveryBuild(ArrayRef<Proposal> Answers);
 
   struct AcceptedEdits {
     bool overlap(const Edit &Other) const;
@@ -61,6 +65,7 @@ private:
     std::multimap<unsigned, Edit> ByOffset;
     unsigned Longest = 0;
   };
+  OtherTexts Others;
   llvm::StringMap<AcceptedEdits> Accepted; ///< By file.
 };
 

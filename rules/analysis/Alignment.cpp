@@ -9,9 +9,34 @@ bool Divisibility::require(const Polynomial &Value, int64_t Modulus) {
          llvm::all_of(Value.terms(), [&](const auto &Term) { return requireTerm(Term.first, Term.second, Modulus); });
 }
 
+/// Named constants cost no test at run time, so they are tried first.
+bool Divisibility::requireConstant(const Polynomial::Monomial &Term, int64_t Missing) {
+  const auto IsKnown = [&](unsigned Number) {
+    const std::optional<unsigned> Named = Values->symbol(Number).Named;
+    return Named && Constants.lookup(*Named) >= std::max(Elements, Missing);
+  };
+  if (llvm::any_of(Term, IsKnown))
+    return true;
+  for (const int64_t Multiple : {std::max(Elements, Missing), Missing}) {
+    for (const unsigned Number : Term) {
+      const Arithmetic::Symbol &Factor = Values->symbol(Number);
+      if (!Factor.Named || *Factor.Today % Multiple || !Values->canName(*Factor.Named))
+        continue;
+      Constants[*Factor.Named] = std::max(Constants.lookup(*Factor.Named), Multiple);
+      Headroom = Multiple == Elements ? Headroom : 1;
+      return true;
+    }
+  }
+  return false;
+}
+
 bool Divisibility::requireTerm(const Polynomial::Monomial &Term, int64_t Coefficient, int64_t Modulus) {
   const int64_t Missing = Modulus / std::gcd(Coefficient, Modulus);
-  if (Missing == 1)
+  if (Missing == 1) {
+    Headroom = std::gcd(Headroom, Coefficient / Modulus);
+    return true;
+  }
+  if (requireConstant(Term, Missing))
     return true;
 
   // An induction variable is a multiple if its start and its step are. That may need no test, so it is tried first.

@@ -1,7 +1,10 @@
 // What has to be true of a kernel's arguments for addresses and bounds to be multiples of a power of two.
 #pragma once
 
+#include "rules/Occupancy.h"
 #include "rules/analysis/Arithmetic.h"
+
+#include "llvm/ADT/MapVector.h"
 
 namespace memlift {
 
@@ -17,10 +20,15 @@ public:
   /// Pointers that must be 16-byte aligned, and integers that must count whole 16-byte pieces.
   llvm::SetVector<const VarDecl *> Arguments;
   llvm::SetVector<const VarDecl *> Tiles; ///< Shared variables that must be 16-byte aligned.
-  llvm::SetVector<char> BlockSides;       ///< As the integers, but 'x' for blockDim.x.
+  /// Named constants, each with what it must be a multiple of.
+  llvm::MapVector<unsigned, int64_t> Constants;
+  /// How many times as many elements a piece could have, for the numbers that the code spells out.
+  int64_t Headroom = WideBytes;
+  llvm::SetVector<char> BlockSides; ///< As the integers, but 'x' for blockDim.x.
 
 private:
   bool requireTerm(const Polynomial::Monomial &Term, int64_t Coefficient, int64_t Modulus);
+  bool requireConstant(const Polynomial::Monomial &Term, int64_t Missing);
 
   const Arithmetic *Values;
   int64_t Elements;

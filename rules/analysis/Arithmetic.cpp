@@ -1,36 +1,20 @@
 #include "rules/analysis/Arithmetic.h"
 
 #include "clang/AST/ASTLambda.h"
-#include "llvm/ADT/BitVector.h"
 
 namespace memlift {
 namespace {
 
-enum SymbolKind {
-  OfExpression,
-  OfObject,
-  OfCounter,
-  OfQuotient,
-  OfFloor,
-  OfPart,
-  OfVersion,
-  OfOperator = OfVersion + 3
-};
-
-bool isWordSized(QualType Type, const ASTContext &Context) {
-  return Type->isPointerType() || Type->isReferenceType() || (Type->isIntegerType() && Context.getTypeSize(Type) >= 32);
-}
-
-const Expr *conditionOf(const Node &Guard) { return dyn_cast_or_null<Expr>(Guard.condition().Source); }
-
-/// Whether control never leaves the statement by its end.
-bool alwaysJumps(const Node &Statement) {
-  if (Statement.What == Node::Sequence && !Statement.Children.empty())
-    return alwaysJumps(*Statement.Children.back());
-  return Statement.What == Node::Jump;
-}
+/// What a count of trips or of blocks is taken to stay below, where the question is whether an index overflows.
+constexpr double MaxCount = 1 << 20;
 
 } // namespace
+
+bool Arithmetic::isWordSized(QualType Type) const {
+  if (Type->isPointerType() || Type->isReferenceType())
+    return true;
+  return Type->isIntegerType() && llvm::is_contained({32U, 64U}, Model.context().getIntWidth(Type));
+}
 
 Arithmetic &Arithmetic::inside(const Frame &Called) {
   if (!Called.Caller)
@@ -50,12 +34,6 @@ bool Arithmetic::isNameless(const Polynomial &Value) const {
   });
 }
 
-std::optional<int64_t> Arithmetic::sizeOf(QualType Type) const {
-  if (Type.isNull() || Type->isIncompleteType() || !Type->isConstantSizeType())
-    return std::nullopt;
-  return Model.context().getTypeSizeInChars(Type).getQuantity();
-}
-
 std::pair<unsigned, bool> Arithmetic::intern(const Key &Name, const Node *Loop) {
   const auto [Entry, Added] = Numbers.try_emplace(Name, Symbols.size());
   if (Added) {
@@ -70,6 +48,8 @@ std::pair<unsigned, bool> Arithmetic::intern(const Key &Name, const Node *Loop) 
 
 Polynomial Arithmetic::opaque(const Key &Name, const Node *Loop, QualType Type) {
   const auto [Number, Added] = intern(Name, Loop);
+  if (Added)
+    Symbols[Number].Bounds = boundsOf(Type);
   if (Added && Type->isUnsignedIntegerType())
     Symbols[Number].Min = 0;
   return Polynomial::symbol(Number);
@@ -78,65 +58,23 @@ Polynomial Arithmetic::opaque(const Key &Name, const Node *Loop, QualType Type) 
 Polynomial Arithmetic::counter(const Node &Loop) {
   const unsigned Number = intern({&Loop, nullptr, OfCounter, 0, 0}, &Loop).first;
   Symbols[Number].Min = 0;
+  Symbols[Number].Bounds = {0, MaxCount};
   Symbols[Number].Step = 1;
   return Polynomial::symbol(Number);
 }
 
-Polynomial Arithmetic::quotient(const Polynomial &Dividend, const Polynomial &Divisor, bool RoundsDown) {
-  const bool NonNegative = isNonNegative(Dividend);
-  RoundsDown |= NonNegative;
-  const auto [Number, Added] =
-      intern({nullptr, nullptr, RoundsDown ? OfFloor : OfQuotient, Dividend, Divisor}, nullptr);
-  const Polynomial Result = Polynomial::symbol(Number);
-  Symbols[Number].Operator = {BO_Div, Dividend, Divisor};
-  if (RoundsDown)
-    Symbols[Number].Floor = {Dividend, Divisor};
-  if (Added && isNonNegative(Divisor)) {
-    const Polynomial Remainder = Dividend - Result * Divisor;
-    Symbols[Number].Definition = {Divisor - 1 - Remainder, RoundsDown ? Remainder : Remainder + Divisor - 1};
-    if (NonNegative)
-      Symbols[Number].Min = 0;
-  }
-  return Result;
-}
-
-std::optional<Polynomial> Arithmetic::binary(BinaryOperatorKind Opcode, Polynomial Left, Polynomial Right,
-                                             QualType LeftType, QualType RightType) {
-  if (RightType->isPointerType() && Opcode == BO_Add)
-    return binary(Opcode, Right, Left, RightType, LeftType);
-  if (RightType->isPointerType() || Left.overflowed() || Right.overflowed())
+/// Type is the left operand's, after any promotion.
+std::optional<Polynomial> Arithmetic::binary(BinaryOperatorKind Opcode, const Expr &LeftSource, const Polynomial &Left,
+                                             const Polynomial &Right, QualType Type, const Frame &In) {
+  if (!Type->isPointerType())
+    return isWordSized(Type) ? operate(Opcode, Left, Right, Type) : std::nullopt;
+  const QualType Pointee = Type->getPointeeType();
+  if (Left.overflowed() || Right.overflowed() || Pointee->isIncompleteType() || !Pointee->isConstantSizeType())
     return std::nullopt;
-  if (LeftType->isPointerType()) {
-    const auto Size = sizeOf(LeftType->getPointeeType());
-    if (!Size)
-      return std::nullopt;
-    Right = Right * *Size;
-  }
-
-  const auto Constant = Right.constant();
-  const bool Shiftable = Constant && *Constant >= 0 && *Constant < 31;
-  // An unsigned operand that wrapped is not the polynomial's value, so its quotient is not either.
-  const auto IsExact = [&] { return !LeftType->isUnsignedIntegerType() || isNonNegative(Left); };
-  if (Opcode == BO_Add)
-    return Left + Right;
-  if (Opcode == BO_Sub)
-    return Left - Right;
-  if (Opcode == BO_Mul)
-    return Left * Right;
-  if (Opcode == BO_Shl && Shiftable)
-    return Left * (int64_t(1) << *Constant);
-  if (Opcode == BO_Shr && Shiftable && IsExact())
-    return quotient(Left, int64_t(1) << *Constant, true);
-  if (Opcode == BO_And && Constant && *Constant > 0 && llvm::isPowerOf2_64(*Constant + 1))
-    return Left - quotient(Left, *Constant + 1, true) * (*Constant + 1);
-  if (Opcode == BO_Div && IsExact())
-    return quotient(Left, Right, false);
-  if (Opcode == BO_Rem && IsExact())
-    return Left - quotient(Left, Right, false) * Right;
-  Polynomial Result = opaque({LeftType.getCanonicalType().getTypePtr(), nullptr, OfOperator + int(Opcode), Left, Right},
-                             nullptr, LeftType);
-  Symbols[Result.symbols().front()].Operator = {Opcode, Left, Right};
-  return Result;
+  const bool HasBounds = ThisBuild && Pointee->isArrayType();
+  const Polynomial Bytes =
+      Right * sizeOf(Pointee, HasBounds ? writtenPointeeOf(LeftSource, In, scope()) : WrittenType());
+  return Opcode == BO_Add ? Left + Bytes : Left - Bytes;
 }
 
 Polynomial Arithmetic::specialRegister(StringRef Name) {
@@ -144,6 +82,7 @@ Polynomial Arithmetic::specialRegister(StringRef Name) {
   Symbol &Register = Symbols[Number];
   Register.Register = Name;
   Register.Min = Name.starts_with("n");
+  Register.Bounds = {double(*Register.Min), Name.contains("tid") ? 1024 : MaxCount};
   if (Name.contains("tid"))
     Register.Definition = {Polynomial(1023 + *Register.Min) - Polynomial::symbol(Number)};
   return Polynomial::symbol(Number);
@@ -173,11 +112,25 @@ std::optional<Polynomial> Arithmetic::written(const Node &Write) {
     const Expr &Operand = *Update->getRHS();
     if (!Operand.getType()->isIntegerType())
       return std::nullopt;
-    return binary(BinaryOperator::getOpForCompoundAssignment(Update->getOpcode()), Old,
-                  evaluate(Operand, *Write.In, Write), Update->getComputationLHSType(), Operand.getType());
+    const QualType Common = Update->getComputationLHSType();
+    const std::optional<Polynomial> New =
+        binary(BinaryOperator::getOpForCompoundAssignment(Update->getOpcode()), *Write.Place, fit(Old, Common),
+               evaluate(Operand, *Write.In, Write), Common, *Write.In);
+    return New ? std::optional(fit(*New, Type)) : std::nullopt;
   }
-  return binary(llvm::cast<UnaryOperator>(Write.Source)->isIncrementOp() ? BO_Add : BO_Sub, Old, 1, Type,
-                Model.context().IntTy);
+  return binary(llvm::cast<UnaryOperator>(Write.Source)->isIncrementOp() ? BO_Add : BO_Sub, *Write.Place, Old, 1, Type,
+                *Write.In);
+}
+
+/// The `bound` of a loop that goes on only while `local < bound`, or `<=`.
+const Expr *Arithmetic::upperBoundOf(const Object &Local, const Node &Loop) const {
+  const auto *Test = dyn_cast_or_null<BinaryOperator>(Loop.condition().Source);
+  while (Test && Test->getOpcode() == BO_LAnd)
+    Test = dyn_cast<BinaryOperator>(Test->getLHS()->IgnoreParens());
+  const auto *Name = Test && (Test->getOpcode() == BO_LT || Test->getOpcode() == BO_LE)
+                         ? dyn_cast<DeclRefExpr>(Test->getLHS()->IgnoreParenImpCasts())
+                         : nullptr;
+  return Name && Name->getDecl() == Local.Decl && Loop.In == Local.Owner ? Test->getRHS() : nullptr;
 }
 
 void Arithmetic::describeInduction(unsigned Number, const Object &Local, const Node &Loop, QualType Type) {
@@ -191,30 +144,52 @@ void Arithmetic::describeInduction(unsigned Number, const Object &Local, const N
   const std::optional<Polynomial> Next = written(Update);
   if (!Next)
     return;
-  const Polynomial Head = Polynomial::symbol(Number), Step = *Next - Head;
+  const Polynomial Head = Polynomial::symbol(Number);
+  Polynomial Step = *Next - Head;
   if (Step.overflowed() || llvm::any_of(Step.symbols(), [&](unsigned Each) {
         return Symbols[Each].Loop && Loop.contains(*Symbols[Each].Loop);
       }))
     return;
 
-  const Polynomial Start = valueOf(Local, versionOnEntry(Model, Loop, Local), Type);
-  const Polynomial Slack = Head - Start - Step * counter(Loop);
+  const Polynomial Start = valueOf(Local, versionOnEntry(Model, Loop, Local), Type), First = exact(Start, Type);
+  const Expr *Bound = upperBoundOf(Local, Loop);
+  const Interval Each = boundsOf(Step), Reach = boundsOf(First) + Each * Interval{0, MaxCount};
+  if (Type->isIntegerType() && Step.knownBits() >= Model.context().getIntWidth(Type) && !Step.isExact()) {
+    // It cannot wrap in steps that leave it far from its type's ends, that its loop's test stops, or that a guard
+    // allows.
+    const bool Counts = Each.Low >= 0 && (isSize(Step, Type) || isOfRegisters(Step)) && Bound;
+    if (Reach.isWithin(boundsOf(Type)) || Counts ||
+        (Each.High <= 0 && Type->isUnsignedIntegerType() && isNonNegative(Next->unwrapped(), guardsOf(Update))))
+      Step = Step.unwrapped();
+  }
+  const Polynomial Slack = Head - First - Step * counter(Loop);
   const bool Grows = isNonNegative(Step);
+  const double Limit = Grows && Bound && Bound->getType()->isIntegerType()
+                           ? boundsOf(exact(evaluate(*Bound, *Loop.In, Loop.condition()), Bound->getType())).High
+                           : HUGE_VAL;
   Symbol &Described = Symbols[Number];
   Described.Step = Step;
   Described.Start = Start;
+  if (!Step.isExact())
+    return;
   Described.Definition = {Slack, Slack * -1};
+  Described.Bounds = Described.Bounds & Reach & Interval{.High = std::max(boundsOf(First).High, Limit + Each.High)};
   if (Grows)
-    Described.Definition.push_back(Head - Start);
-  if (Grows && isNonNegative(Start))
+    Described.Definition.push_back(Head - First);
+  if (Grows && isNonNegative(First))
     Described.Min = 0;
 }
 
 Polynomial Arithmetic::valueOf(const Object &Local, Version Which, QualType Type) {
   const Key Name = {&Local, Which.At, OfVersion + int(Which.How), 0, 0};
-  const bool Follows = isWordSized(Type, Model.context());
+  const bool KeepsKind = keepsKind(Local), Follows = isWordSized(Type) && KeepsKind;
   if (Which.How == Version::Carried) {
     const auto [Number, Added] = intern(Name, Which.At);
+    if (Added && KeepsKind) {
+      Symbols[Number].Bounds = boundsOf(Type);
+      if (Type->isUnsignedIntegerType())
+        Symbols[Number].Min = 0;
+    }
     if (Added && Follows)
       describeInduction(Number, Local, *Which.At, Type);
     return Polynomial::symbol(Number);
@@ -222,11 +197,15 @@ Polynomial Arithmetic::valueOf(const Object &Local, Version Which, QualType Type
   const bool Passed = Scope ? Local.Owner == Scope && isa_and_nonnull<ParmVarDecl>(Local.Decl) &&
                                   Local.Decl->getType()->isScalarType() && Which.At == Model.writesOf(Local).front()
                             : Which.At->Parent == &Model.root() && Type->isScalarType();
-  if (Which.How == Version::Written && Follows)
-    if (const std::optional<Polynomial> Value = written(*Which.At);
-        Value && !Value->overflowed() && !(Scope && Passed && isNameless(*Value)))
+  if (Which.How == Version::Written && Follows) {
+    const std::optional<Polynomial> Value = written(*Which.At);
+    if (Value && !Value->overflowed() && !(Scope && Passed && isNameless(*Value)))
       return *Value;
-  const Polynomial Value = opaque(Name, Which.At->enclosingLoop(), Type);
+    // The function has a name of its own for a constant that it is given.
+    if (const auto Given = Value && Passed && Model.writesOf(Local).size() == 1 ? today(*Value) : std::nullopt)
+      return constant({.Text = Local.Decl->getNameAsString(), .Value = *Given, .CanName = true});
+  }
+  const Polynomial Value = opaque(Name, Which.At->enclosingLoop(), KeepsKind ? Type : Model.context().VoidPtrTy);
   if (Passed && Which.How == Version::Written)
     Symbols[Value.symbols().front()].Argument = llvm::cast<VarDecl>(Local.Decl);
   return Value;
@@ -263,14 +242,22 @@ std::optional<Polynomial> Arithmetic::cast(const CastExpr &Cast, const Frame &In
       return read(*Read, Cast.getType());
     return std::nullopt;
   case CK_IntegralCast:
+    if (!isWordSized(Cast.getType()))
+      return std::nullopt;
+    return fit(evaluate(Operand, In, At), Cast.getType());
   case CK_PointerToIntegral:
-    if (!isWordSized(Cast.getType(), Model.context()))
+    if (!isWordSized(Cast.getType()))
       return std::nullopt;
     [[fallthrough]];
-  case CK_ArrayToPointerDecay:
   case CK_BitCast:
   case CK_LValueBitCast:
-  case CK_IntegralToPointer:
+  case CK_IntegralToPointer: {
+    const Polynomial Address = reinterpreted(evaluate(Operand, In, At), Cast, In);
+    return Cast.isPRValue() && Cast.getType()->isIntegerType() && Model.context().getIntWidth(Cast.getType()) < 64
+               ? Address.wrapped(32)
+               : Address;
+  }
+  case CK_ArrayToPointerDecay:
   case CK_NoOp:
     return evaluate(Operand, In, At);
   default:
@@ -282,12 +269,8 @@ Polynomial Arithmetic::compute(const Expr &Source, const Frame &In, const Node &
   const ASTContext &Context = Model.context();
   const auto Of = [&](const Expr *Operand) { return evaluate(*Operand, In, At); };
   if (Expr::EvalResult Result; Source.isPRValue() && Source.getType()->isIntegralOrEnumerationType() &&
-                               Source.EvaluateAsInt(Result, Context) && Result.Val.getInt().isRepresentableByInt64()) {
-    // Adding a huge unsigned constant is how a small one gets subtracted.
-    const llvm::APSInt &Value = Result.Val.getInt();
-    if (Value.isSigned() || Value.getBitWidth() < 32 || !Value.isSignBitSet())
-      return Value.getExtValue();
-  }
+                               Source.EvaluateAsInt(Result, Context) && Result.Val.getInt().getBitWidth() <= 64)
+    return ThisBuild ? constant(Source, &In) : literal(Result.Val.getInt());
 
   std::optional<Polynomial> Value;
   const auto *Name = dyn_cast<DeclRefExpr>(&Source);
@@ -313,8 +296,8 @@ Polynomial Arithmetic::compute(const Expr &Source, const Frame &In, const Node &
     Value = Of(Full->getSubExpr());
   } else if (const auto *Element = dyn_cast<ArraySubscriptExpr>(&Source)) {
     if (Element->getBase()->getType()->isPointerType())
-      Value =
-          binary(BO_Add, Of(Element->getBase()), Of(Element->getIdx()), Element->getBase()->getType(), Context.IntTy);
+      Value = binary(BO_Add, *Element->getBase(), Of(Element->getBase()), Of(Element->getIdx()),
+                     Element->getBase()->getType(), In);
   } else if (const auto *Member = dyn_cast<MemberExpr>(&Source)) {
     const auto *Field = dyn_cast<FieldDecl>(Member->getMemberDecl());
     if (Field && Source.isGLValue() && !Field->isBitField() && !Field->getType()->isReferenceType() &&
@@ -324,14 +307,16 @@ Polynomial Arithmetic::compute(const Expr &Source, const Frame &In, const Node &
     if (llvm::is_contained({UO_AddrOf, UO_Deref, UO_Plus}, Unary->getOpcode()))
       Value = Of(Unary->getSubExpr());
     else if (Unary->getOpcode() == UO_Minus)
-      Value = Of(Unary->getSubExpr()) * -1;
+      Value = binary(BO_Sub, Source, 0, Of(Unary->getSubExpr()), Source.getType(), In);
     else if (const Node *Old = Unary->isPostfix() ? Model.readOf(*Unary->getSubExpr(), In) : nullptr)
       Value = read(*Old, Source.getType());
   } else if (const auto *Binary = dyn_cast<BinaryOperator>(&Source)) {
-    if (Source.isPRValue() && isWordSized(Source.getType(), Context) && !Binary->isCommaOp() && !Binary->isPtrMemOp() &&
-        !Binary->isAssignmentOp())
-      Value = binary(Binary->getOpcode(), Of(Binary->getLHS()), Of(Binary->getRHS()), Binary->getLHS()->getType(),
-                     Binary->getRHS()->getType());
+    const Expr *Left = Binary->getLHS(), *Right = Binary->getRHS();
+    if (Right->getType()->isPointerType())
+      std::swap(Left, Right);
+    if (Source.isPRValue() && isWordSized(Source.getType()) && !Binary->isCommaOp() && !Binary->isPtrMemOp() &&
+        !Binary->isAssignmentOp() && !Right->getType()->isPointerType())
+      Value = binary(Binary->getOpcode(), *Left, Of(Left), Of(Right), Left->getType(), In);
   } else if (const auto *Call = dyn_cast<CallExpr>(&Source)) {
     // An address in the cluster is one in the block, in a window that the rank selects.
     const FunctionDecl *Callee = Call->getDirectCallee();
@@ -354,125 +339,6 @@ const Polynomial &Arithmetic::evaluate(const Expr &Source, const Frame &In, cons
   const Polynomial &Value = Computed.emplace_back(compute(Source, In, At));
   Values.try_emplace({&Source, &In}, &Value);
   return Value;
-}
-
-void Arithmetic::assume(const Expr &Condition, bool Holds, const Frame &In, const Node &At, Facts &Known) {
-  const Expr *Bare = Condition.IgnoreParens();
-  if (const auto *Cast = dyn_cast<ImplicitCastExpr>(Bare); Cast && Cast->getCastKind() == CK_LValueToRValue) {
-    const Node *Read = Model.readOf(*Cast->getSubExpr(), In);
-    if (!Read || Read->isMemoryAccess() || Read->Targets.size() != 1)
-      return;
-    const Version Which = versionAt(Model, *Read, *Read->Targets.front());
-    if (Which.How == Version::Written && Which.At->Value && Which.At->Value->getType()->isBooleanType())
-      assume(*Which.At->Value, Holds, *Which.At->ValueIn, *Which.At, Known);
-    return;
-  }
-  if (const auto *Not = dyn_cast<UnaryOperator>(Bare); Not && Not->getOpcode() == UO_LNot)
-    return assume(*Not->getSubExpr(), !Holds, In, At, Known);
-  const auto *Operator = dyn_cast<BinaryOperator>(Bare);
-  if (!Operator)
-    return;
-  if (Operator->getOpcode() == (Holds ? BO_LAnd : BO_LOr)) {
-    assume(*Operator->getLHS(), Holds, In, At, Known);
-    assume(*Operator->getRHS(), Holds, In, At, Known);
-    return;
-  }
-  const QualType Type = Operator->getLHS()->getType();
-  if (!(Operator->isRelationalOp() || Operator->isEqualityOp()) || !isWordSized(Type, Model.context()))
-    return;
-
-  const Polynomial Left = evaluate(*Operator->getLHS(), In, At), Right = evaluate(*Operator->getRHS(), In, At);
-  // A value that wrapped is greater than its polynomial, so only the greater side has to be exact.
-  const auto Exceeds = [&](const Polynomial &Greater, const Polynomial &Lesser, int By) {
-    const std::vector<unsigned> Parts = Greater.symbols();
-    const bool IsSize = Parts.size() == 1 && Greater == Polynomial::symbol(Parts[0]) && Symbols[Parts[0]].Argument &&
-                        Lesser.symbols().size() > 0;
-    if (!Type->isUnsignedIntegerType() || isNonNegative(Greater, Known) || (IsSize && Holds))
-      Known.push_back(Greater - Lesser - By);
-  };
-  const BinaryOperatorKind Opcode =
-      Holds ? Operator->getOpcode() : BinaryOperator::negateComparisonOp(Operator->getOpcode());
-  if (Opcode == BO_LT || Opcode == BO_LE || Opcode == BO_EQ)
-    Exceeds(Right, Left, Opcode == BO_LT);
-  if (Opcode == BO_GT || Opcode == BO_GE || Opcode == BO_EQ)
-    Exceeds(Left, Right, Opcode == BO_GT);
-}
-
-Facts Arithmetic::guardsOf(const Node &Inner) {
-  if (!Inner.Parent)
-    return {};
-  const Node &Parent = *Inner.Parent;
-  Facts Known = guardsOf(Parent);
-  const auto Decided = [&](const Node &Guard, bool Holds) {
-    if (const Expr *Condition = conditionOf(Guard))
-      assume(*Condition, Holds, *Guard.In, Guard.condition(), Known);
-  };
-  if ((Parent.What == Node::Branch || Parent.What == Node::Loop) && Inner.Index >= Parent.condition().End)
-    Decided(Parent, Parent.What == Node::Loop || &Inner == Parent.Children[1]);
-  if (Parent.What == Node::Sequence && !isInSwitchBody(Parent))
-    for (const Node *Earlier : Parent.Children)
-      if (Earlier->End <= Inner.Index && Earlier->What == Node::Branch && alwaysJumps(*Earlier->Children[1]))
-        Decided(*Earlier, false);
-  return Known;
-}
-
-void Arithmetic::addDefinitions(SmallVectorImpl<const Polynomial *> &Known, std::deque<Polynomial> &Bounds) const {
-  SmallVector<const Polynomial::Monomial *, 8> Products;
-  llvm::BitVector Defined(Symbols.size()), Alone(Symbols.size());
-  const auto IsNew = [&](const Polynomial::Monomial &Term) {
-    if (Term.empty() ||
-        (Term.size() == 1 ? Alone.test(Term[0]) : llvm::is_contained(llvm::make_pointee_range(Products), Term)))
-      return false;
-    if (Term.size() == 1)
-      Alone.set(Term[0]);
-    else
-      Products.push_back(&Term);
-    return true;
-  };
-  for (size_t Next = 0; Next < Known.size(); ++Next) {
-    for (const Polynomial::Monomial &Term : llvm::make_first_range(Known[Next]->terms())) {
-      if (!IsNew(Term))
-        continue;
-      std::optional<int64_t> Least = 1;
-      for (const unsigned Number : Term) {
-        const Symbol &Factor = Symbols[Number];
-        Least = Least && Factor.Min ? std::optional(*Least * *Factor.Min) : std::nullopt;
-        if (!Defined[Number])
-          llvm::append_range(Known, llvm::make_pointer_range(Factor.Definition));
-        Defined.set(Number);
-      }
-      if (Least)
-        Known.push_back(&Bounds.emplace_back(Polynomial::product(Term) - *Least));
-    }
-  }
-}
-
-Facts Arithmetic::withDefinitions(Facts Known) const {
-  auto All = llvm::to_vector_of<const Polynomial *, 64>(llvm::make_pointer_range(Known));
-  std::deque<Polynomial> Bounds;
-  addDefinitions(All, Bounds);
-  const size_t Given = Known.size();
-  Known.reserve(All.size());
-  llvm::append_range(Known, llvm::make_pointee_range(llvm::drop_begin(All, Given)));
-  return Known;
-}
-
-/// A sum of products of what is never negative needs no solver.
-bool Arithmetic::isPlainlyNonNegative(const Polynomial &Value) const {
-  return llvm::all_of(Value.terms(), [&](const auto &Term) {
-    return Term.second > 0 && llvm::all_of(Term.first, [&](unsigned Number) { return Symbols[Number].Min >= 0; });
-  });
-}
-
-bool Arithmetic::isNonNegative(const Polynomial &Value, ArrayRef<Polynomial> Known) const {
-  if (Value.overflowed() || isPlainlyNonNegative(Value))
-    return !Value.overflowed();
-  const Polynomial Negative = Polynomial(-1) - Value;
-  auto All = llvm::to_vector_of<const Polynomial *, 64>(llvm::make_pointer_range(Known));
-  All.push_back(&Negative);
-  std::deque<Polynomial> Bounds;
-  addDefinitions(All, Bounds);
-  return isContradictory(All);
 }
 
 } // namespace memlift

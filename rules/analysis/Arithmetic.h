@@ -1,7 +1,9 @@
 // A thread's integers and addresses as polynomials, with what its guards say about them.
-// Index arithmetic is taken not to overflow, except that an unsigned value may wrap below zero.
+// An integer has a width and a sign, and a value that may have wrapped is known only in its low bits. The one thing
+// taken for granted is that the original's sizes fit their types: no index overflows just by counting up.
 #pragma once
 
+#include "rules/analysis/Constants.h"
 #include "rules/analysis/Definitions.h"
 #include "rules/analysis/Polynomial.h"
 
@@ -12,9 +14,18 @@ namespace memlift {
 /// Polynomials that are all non-negative.
 using Facts = std::vector<Polynomial>;
 
+/// What is known of a named constant: that it has today's sign, is a positive multiple, or has today's value.
+struct Premise {
+  enum Kind { Sign, Multiple, Value } What = Value;
+  int64_t Modulus = 1;
+};
+/// By the constant's number. One that is not listed may be anything.
+using Premises = std::map<unsigned, Premise>;
+
 class Arithmetic {
 public:
   struct Operation {
+    /// BO_Assign converts Left to an integer type that it may not fit. Right is 1 if that type is signed.
     BinaryOperatorKind Opcode;
     Polynomial Left, Right;
   };
@@ -22,6 +33,9 @@ public:
   struct Symbol {
     const Node *Loop = nullptr; ///< The innermost loop in which its value changes.
     std::optional<int64_t> Min;
+    Interval Bounds;               ///< They say whether a value can wrap, and take no part in other proofs.
+    std::optional<unsigned> Named; ///< It is this named constant.
+    std::optional<int64_t> Today;  ///< Its value in this build, if it is made of named constants.
     Facts Definition;
     std::optional<Polynomial> Step;                         ///< What each iteration of Loop adds to it.
     std::optional<Polynomial> Start;                        ///< A variable's value when Loop is entered.
@@ -37,7 +51,15 @@ public:
     const Node *Origin = nullptr; ///< The first read that gave it, if nothing else describes it.
   };
 
+  /// Named constants have the values of this build, so what this proves holds only there. Premises.h mends that.
   explicit Arithmetic(const KernelModel &Model, const Frame *Scope = nullptr) : Model(Model), Scope(Scope) {}
+  /// The same values, in which named constants are symbols, and named types have no known size.
+  Arithmetic forBuildsWith(const Premises &Known);
+  Arithmetic &forAnyBuild();
+  bool isForOtherBuilds() const { return ThisBuild; }
+  Constants &constants();
+  bool canName(unsigned Constant) const { return (*ThisBuild->Names)[Constant].CanName; }
+  const llvm::SetVector<unsigned> &constantsMet() const { return Met; }
   /// The values as a called function can name them: its parameters take the place of the kernel's as arguments.
   Arithmetic &inside(const Frame &Called);
   const KernelModel &model() const { return Model; }
@@ -49,11 +71,30 @@ public:
   Polynomial address(const Node &Access) { return evaluate(*Access.Place, *Access.In, Access); }
   /// The value that a read of this type yields.
   Polynomial read(const Node &Read, QualType Type);
-  /// What a read of a local, which has a Place, yields.
-  Polynomial valueRead(const Node &Read) { return read(Read, Read.Place->getType()); }
   /// The number of iterations that the loop has finished.
   Polynomial counter(const Node &Loop);
   Polynomial quotient(const Polynomial &Dividend, const Polynomial &Divisor, bool RoundsDown);
+  /// The value of this type that a polynomial stands for. If that may have wrapped, it is a symbol of its own.
+  Polynomial exact(const Polynomial &Value, QualType Type, ArrayRef<Polynomial> Known = {});
+  Interval boundsOf(const Polynomial &Value) const;
+
+  /// The value of a constant expression. In may be null outside functions.
+  Polynomial constant(const Expr &Source, const Frame *In);
+  /// The value of a constant that the code does not name, but a comment does.
+  Polynomial constant(const NamedConstant &Named);
+  /// What a value that is made of constants is in this build.
+  std::optional<int64_t> today(const Polynomial &Value) const;
+  /// Adds text for such a value, and the scope's own names in that, or says that there is none.
+  bool spell(const Polynomial &Value, std::string &Text, SmallVectorImpl<const NamedDecl *> &Needs);
+  /// In bytes. An array's bounds follow named constants, and its elements count with this build's size.
+  Polynomial sizeOf(QualType Type, WrittenType Written);
+  /// The elements of an lvalue that is an array.
+  Polynomial lengthOf(const Expr &Array, const Frame &In);
+  /// Whether the type, or its elements' type, has this build's size.
+  bool keepsSize(QualType Type, WrittenType Written);
+  /// Whether assigning it still only copies its bytes.
+  bool keepsBytes(const Expr &Place, const Frame &In);
+  const Frame &scope() const { return Scope ? *Scope : Model.frames().front(); }
 
   /// The symbol for what an integer variable holds when an iteration of a loop that changes it begins.
   unsigned headOf(const Object &Local, const Node &Loop);
@@ -69,26 +110,64 @@ public:
 private:
   using Key = std::tuple<const void *, const void *, int, Polynomial, Polynomial>;
 
+  enum SymbolKind {
+    OfExpression,
+    OfObject,
+    OfCounter,
+    OfQuotient,
+    OfFloor,
+    OfPart,
+    OfConstant,
+    OfView,
+    OfVersion,
+    OfOperator = OfVersion + 3
+  };
+
+  // Arithmetic.cpp: expressions and variables.
   std::pair<unsigned, bool> intern(const Key &Name, const Node *Loop);
   Polynomial opaque(const Key &Name, const Node *Loop, QualType Type);
   Polynomial compute(const Expr &Source, const Frame &In, const Node &At);
   std::optional<Polynomial> cast(const CastExpr &Cast, const Frame &In, const Node &At);
-  std::optional<Polynomial> binary(BinaryOperatorKind Opcode, Polynomial Left, Polynomial Right, QualType LeftType,
-                                   QualType RightType);
+  std::optional<Polynomial> binary(BinaryOperatorKind Opcode, const Expr &LeftSource, const Polynomial &Left,
+                                   const Polynomial &Right, QualType Type, const Frame &In);
   std::optional<Polynomial> call(const CallExpr &Call);
   Polynomial contentsAt(const Node &Read, QualType Type);
   bool isNameless(const Polynomial &Value) const;
   Polynomial valueOf(const Object &Local, Version Which, QualType Type);
   std::optional<Polynomial> written(const Node &Write);
   void describeInduction(unsigned Number, const Object &Local, const Node &Loop, QualType Type);
+  const Expr *upperBoundOf(const Object &Local, const Node &Loop) const;
+  bool isWordSized(QualType Type) const;
+
+  // Integers.cpp: operations on integers of a width and sign.
+  Interval boundsOf(QualType Type) const;
+  bool isSize(const Polynomial &Value, QualType Type) const;
+  bool isOfRegisters(const Polynomial &Value) const;
+  Polynomial literal(const llvm::APSInt &Value) const;
+  Polynomial fit(const Polynomial &Value, QualType Type, bool IsSize = false) const;
+  std::optional<Polynomial> operate(BinaryOperatorKind Opcode, const Polynomial &Left, const Polynomial &Right,
+                                    QualType Type);
+
+  // Guards.cpp: facts and proofs.
   void assume(const Expr &Condition, bool Holds, const Frame &In, const Node &At, Facts &Known);
   /// Bounds holds the facts that no symbol does.
   void addDefinitions(SmallVectorImpl<const Polynomial *> &Known, std::deque<Polynomial> &Bounds) const;
   bool isPlainlyNonNegative(const Polynomial &Value) const;
-  std::optional<int64_t> sizeOf(QualType Type) const;
+
+  // AnyBuild.cpp: named constants and types.
+  Polynomial constant(unsigned Number);
+  Polynomial lengthOf(const ConstantArrayType &Array, WrittenType Written);
+  bool isKept(unsigned Number);
+  bool keepsKind(const Object &Local);
+  Polynomial reinterpreted(const Polynomial &Address, const CastExpr &Cast, const Frame &In);
 
   const KernelModel &Model;
   const Frame *Scope;
+  Arithmetic *ThisBuild = nullptr; ///< Set if named constants are symbols.
+  Premises Given;
+  llvm::SetVector<unsigned> Met;
+  std::shared_ptr<Constants> Names;
+  std::shared_ptr<Arithmetic> AnyBuild;
   std::map<const Frame *, std::shared_ptr<Arithmetic>> ByScope;
   std::deque<Symbol> Symbols;
   std::map<Key, unsigned> Numbers;

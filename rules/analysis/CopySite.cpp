@@ -6,6 +6,7 @@
 #include "rules/analysis/Intrinsics.h"
 #include "rules/analysis/Names.h"
 #include "rules/analysis/Packing.h"
+#include "rules/analysis/WrittenType.h"
 
 #include "clang/ASTMatchers/ASTMatchFinder.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -147,6 +148,20 @@ bool isZeroBits(const Expr &Fill, const ASTContext &Context) {
          !Result.HasSideEffects && isAllZero(Result.Val);
 }
 
+bool isNamed(const Stmt &Value, const ASTContext &Context) {
+  const auto *Name = dyn_cast<DeclRefExpr>(&Value);
+  return isa<SubstNonTypeTemplateParmExpr, CXXDefaultInitExpr, CXXDefaultArgExpr>(Value) ||
+         (Name && !Context.getSourceManager().isInSystemHeader(Name->getDecl()->getLocation())) ||
+         (isa<Expr>(Value) && !macroThatIs(Value.getSourceRange(), Context).empty()) ||
+         llvm::any_of(Value.children(), [&](const Stmt *Part) { return Part && isNamed(*Part, Context); });
+}
+
+/// Whether a class is taken for one of its bases on the way to the expression's value.
+bool slices(const Expr &Value) {
+  const auto *Cast = dyn_cast<ImplicitCastExpr>(peel(&Value));
+  return Cast && Cast->path_size();
+}
+
 class CopyMatch {
 public:
   CopyMatch(const KernelModel &Model, const Node &Store) : Model(Model), Context(Model.context()), In(Store.In) {
@@ -240,7 +255,7 @@ private:
     if (Context.hasSameUnqualifiedType(From, Site.Type))
       return {"the value is converted on its way, and cp.async only moves bytes"};
     return {llvm::formatv("the value is converted from '{0}' to '{1}', and cp.async only moves bytes",
-                          spellType(From, *In->Function), spellType(Site.Type, *In->Function))};
+                          printType(From, *In->Function), printType(Site.Type, *In->Function))};
   }
 
   std::optional<Reason> choice(const ConditionalOperator &Choice) {
@@ -253,9 +268,8 @@ private:
       return computed();
     Site.Fill = First ? Choice.getFalseExpr() : Choice.getTrueExpr();
     Site.Choice = &Choice;
-    // A named zero stays in the text, or nvcc would call it unused.
-    Site.ZeroFill = isZeroBits(*Site.Fill, Context) &&
-                    llvm::none_of(mentionsIn(Site.Fill), [](const Mention &Use) { return isa<VarDecl>(Use.Decl); });
+    // A named zero may be something else in another build.
+    Site.ZeroFill = isZeroBits(*Site.Fill, Context) && !isNamed(*Site.Fill, Context);
     const Node &Branch = *findNode(Model, Site.Statement->span(), [&](const Node &Each) {
       return Each.What == Node::Branch && Each.Source == &Choice;
     });
@@ -328,6 +342,12 @@ private:
     const QualType From = Site.Source.Written->getType();
     if (!Context.hasSameUnqualifiedType(From, Site.Type))
       return converted(From);
+    if (slices(*Site.Source.Written))
+      return converted(peel(Site.Source.Written)->IgnoreImpCasts()->getType());
+    // A derived class may keep its own members in the padding at the end of its base.
+    if (!isa<ArraySubscriptExpr>(Store.Place->IgnoreParens()) &&
+        Context.getTypeInfoDataSizeInChars(Site.Type).Width != Context.getTypeSizeInChars(Site.Type))
+      return Reason{"the type ends in padding that an assignment leaves alone, and cp.async would overwrite"};
     for (const Node *Load : Site.Loads) {
       if (Load->Volatile || Store.Volatile)
         return Reason{"the access is volatile, so it has to stay a plain load and store"};
@@ -368,9 +388,7 @@ bool isGlobal(const KernelModel &Model, const Node &Access) {
   if (Access.touches(Space::Local) || Access.touches(Space::Shared) || Access.touches(Space::Constant))
     return false;
   // A pointer that was read from memory is a global one, unless the kernel has let another kind get there.
-  return !Access.touches(Space::Unknown) || llvm::none_of(Model.objects(), [](const Object &Memory) {
-    return Memory.Escaped && Memory.Where != Space::Global && Memory.Where != Space::Unknown;
-  });
+  return !Access.touches(Space::Unknown) || !Model.hasStrayPointers();
 }
 
 std::optional<LoadExpression> expressionOf(const KernelModel &Model, const Node &Load) {
@@ -414,7 +432,7 @@ Reason describeNarrowCopy(const CopySite &Site) {
   return {
       llvm::formatv("'{0}' is {1}-byte aligned, and cp.async moves aligned pieces of 4, 8 or 16 bytes; copy several "
                     "elements at once through a wider type, or in a loop over contiguous ones",
-                    spellType(Site.Type, *Site.Statement->In->Function), Site.Store->Align)};
+                    printType(Site.Type, *Site.Statement->In->Function), Site.Store->Align)};
 }
 
 OrReason<CopySite> matchCopy(const KernelModel &Model, const Node &Store) { return CopyMatch(Model, Store).run(); }

@@ -13,8 +13,9 @@ public:
   /// The region within which a write's control matters; null to stop at that write.
   using RegionOf = llvm::function_ref<const Node *(const Node &Write)>;
 
-  Ancestry(const KernelModel &Model, Span Value, RegionOf Region) : Model(Model) {
-    add(Value);
+  Ancestry(const KernelModel &Model, ArrayRef<Span> Values, RegionOf Region) : Model(Model) {
+    for (const Span Value : Values)
+      add(Value);
     for (unsigned Next = 0; Next < Nodes.size(); ++Next) {
       const Node &Read = *Nodes[Next];
       if (Read.What != Node::Read || Read.isMemoryAccess())
@@ -67,12 +68,6 @@ bool isUntraceable(const Node &Step) {
     return Step.Volatile || Step.Atomic || readsSpecialRegister(Step.Source) ||
            llvm::any_of(Step.Targets, [](const Object *Memory) { return Memory->Escaped; });
   return Step.What > Node::Write;
-}
-
-bool readsThreadIndex(const Node &Step, unsigned Axes) {
-  const auto *Method = dyn_cast_or_null<CXXMethodDecl>(Step.Callee ? Step.Callee->Function : nullptr);
-  return Method && Method->getParent()->getName() == "__cuda_builtin_threadIdx_t" &&
-         !(Method->getIdentifier() && unsigned(Method->getName().back() - 'x') >= Axes);
 }
 
 } // namespace
@@ -135,6 +130,10 @@ bool isInvariant(const KernelModel &Model, Span Value, const Node &Loop) {
          llvm::none_of(Found.Nodes, [](const Node *Step) { return isUntraceable(*Step) || Step->isMemoryAccess(); });
 }
 
+llvm::SetVector<const Node *> ancestorsOf(const KernelModel &Model, ArrayRef<Span> Values) {
+  return Ancestry(Model, Values, [&](const Node &) { return &Model.root(); }).Nodes;
+}
+
 bool dependsOn(const KernelModel &Model, Span Value, llvm::function_ref<bool(const Node &)> Test, const Object *Given) {
   // Every thread that reaches Value took the same way through the statements round it.
   const Node &Use = *Model.nodes({Value.Begin, Value.Begin + 1}).begin();
@@ -150,7 +149,7 @@ bool dependsOn(const KernelModel &Model, Span Value, llvm::function_ref<bool(con
 }
 
 bool isUniform(const KernelModel &Model, Span Value, unsigned Axes, const Object *Given) {
-  return !dependsOn(Model, Value, [&](const Node &Step) { return readsThreadIndex(Step, Axes); }, Given);
+  return !dependsOn(Model, Value, [&](const Node &Step) { return Step.ThreadAxis && *Step.ThreadAxis < Axes; }, Given);
 }
 
 bool isReachedTogether(const KernelModel &Model, const Node &Statement, unsigned Axes) {

@@ -22,6 +22,9 @@ Span decisionOf(const Node &Guard);
 /// Whether a thread computes the same value in every iteration of Loop and of the loops round it.
 bool isInvariant(const KernelModel &Model, Span Value, const Node &Loop);
 
+/// The nodes that have a part in the values: the locals that they read, those locals' writes, and what decides them.
+llvm::SetVector<const Node *> ancestorsOf(const KernelModel &Model, ArrayRef<Span> Values);
+
 /// Whether a node that satisfies Test, or one that cannot be seen into, has a part in the value, other than by Given.
 bool dependsOn(const KernelModel &Model, Span Value, llvm::function_ref<bool(const Node &)> Test,
                const Object *Given = nullptr);

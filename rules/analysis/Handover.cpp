@@ -87,7 +87,10 @@ private:
           return false;
         Found.Axes = std::max(Found.Axes, unsigned(Method->getName().back() - 'x' + 1));
       }
-      // Assembly may read a register such as %laneid.
+      // Only `threadIdx` can be given another meaning. Assembly may read a register such as %laneid.
+      const auto *Reader = dyn_cast<CXXMethodDecl>(Step.In->Function);
+      if (Step.ThreadAxis && !(Reader && isThreadIndex(*Reader->getParent())))
+        return false;
       if (isa_and_nonnull<AsmStmt>(Step.Source) && !isUniform(Model, Step.span(), Copy.Axes))
         return false;
       if (Step.What != Node::Read || Step.isMemoryAccess() || llvm::all_of(Step.Targets, [&](const Object *Local) {

@@ -1,12 +1,14 @@
 #include "rules/analysis/Intrinsics.h"
 
+#include "rules/analysis/WrittenType.h"
+
 #include "clang/Basic/Builtins.h"
 #include "llvm/ADT/StringExtras.h"
 
 namespace memlift {
 namespace {
 
-const Intrinsic Anything = {.Effect = Node::Opaque};
+const Intrinsic Anything = {.Effect = Node::Opaque, .MakesPointers = true};
 
 bool startsWithAny(StringRef Name, std::initializer_list<StringRef> Prefixes) {
   return llvm::any_of(Prefixes, [&](StringRef Prefix) { return Name.starts_with(Prefix); });
@@ -17,7 +19,9 @@ bool hasFirstArgumentZero(const Expr &Call, const ASTContext &Context) {
   if (!Plain || Plain->getNumArgs() != 1)
     return false;
   const auto Value = Plain->getArg(0)->getIntegerConstantExpr(Context);
-  return Value && *Value == 0;
+  // A named barrier may be another one in another build.
+  return Value && *Value == 0 && isa<IntegerLiteral>(Plain->getArg(0)->IgnoreParenImpCasts()) &&
+         macroThatIs(Plain->getArg(0)->getSourceRange(), Context).empty();
 }
 
 Intrinsic describeNvvm(StringRef Name, bool FirstArgumentZero) {
@@ -37,6 +41,10 @@ Intrinsic describeNvvm(StringRef Name, bool FirstArgumentZero) {
     return {.Pointers = Intrinsic::Reads, .Align = 16};
   if (startsWithAny(Name, {"read_ptx_sreg_clock", "read_ptx_sreg_globaltimer", "nanosleep"}))
     return {.Effect = Node::Output};
+  if (Name.consume_front("read_ptx_sreg_tid_"))
+    return {.ThreadAxis = Name.front() - 'x'};
+  if (startsWithAny(Name, {"read_ptx_sreg_lane", "read_ptx_sreg_warpid", "read_ptx_sreg_smid", "read_ptx_sreg_pm"}))
+    return {.ThreadAxis = 0};
   if (startsWithAny(Name, {"read_ptx_sreg", "isspacep", "reflect", "prmt",     "mul",     "add",  "sad",
                            "div",           "fma",      "fm",      "fabs",     "neg",     "abs",  "rcp",
                            "sqrt",          "rsqrt",    "ex2",     "lg2",      "sin",     "cos",  "floor",
@@ -108,6 +116,8 @@ Intrinsic describeIntrinsic(const FunctionDecl &Function, const Expr &Call) {
     return {.Pointers = Intrinsic::Reads, .Align = 16};
   if (llvm::is_contained({"__stwb", "__stcg", "__stcs", "__stwt"}, Name))
     return {.Pointers = Intrinsic::Writes, .Align = 16};
+  if (Name.starts_with("__nv_cvta_") && Name.contains("_to_generic"))
+    return {.MakesPointers = !Name.contains("global")};
   if (startsWithAny(Name, {"__nv_cvta_", "__nv_is", "__builtin_assume", "__builtin_expect", "__builtin_unreachable"}))
     return {};
   if (llvm::is_contained({"memcpy", "memset", "__builtin_memcpy", "__builtin_memset"}, Name))
@@ -142,7 +152,13 @@ Intrinsic describeAssembly(const GCCAsmStmt &Assembly) {
       return Anything;
     Only = One;
   }
-  return Only.value_or(Intrinsic());
+  // The clobber is all that such a statement may be there for: it keeps the compiler from moving an access across it.
+  const bool Clobbers = llvm::any_of(llvm::seq(Assembly.getNumClobbers()),
+                                     [&](unsigned Index) { return Assembly.getClobber(Index) == "memory"; });
+  Intrinsic Whole = Only.value_or(Clobbers ? Intrinsic{.Effect = Node::Fence} : Intrinsic());
+  Whole.MakesPointers |= llvm::any_of(ArrayRef<StringRef>{"cvta.shared", "cvta.local", "cvta.const", "cvta.param"},
+                                      [&](StringRef Opcode) { return StringRef(Text).contains(Opcode); });
+  return Whole;
 }
 
 bool hasTransparentBody(const FunctionDecl &Function) {

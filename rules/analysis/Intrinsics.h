@@ -10,6 +10,8 @@ struct Intrinsic {
   enum Access { None, Reads, Writes, ByConstness, Updates, Maps } Pointers = None;
   bool Volatile = false;
   unsigned Align = 1; ///< What it demands of addresses in memory.
+  std::optional<uint8_t> ThreadAxis;
+  bool MakesPointers = false; ///< It may return or store a pointer to any memory, and not just those that it is given.
 };
 
 Intrinsic describeIntrinsic(const FunctionDecl &Function, const Expr &Call);

@@ -15,17 +15,18 @@ class FunctionDecl;
 namespace memlift {
 
 struct HostLaunch {
-  std::optional<unsigned> Threads;
+  std::optional<unsigned> Threads, Width; ///< Width is blockDim.x.
   std::optional<uint64_t> DynamicShared;
 };
 
 struct HostUses {
   std::vector<HostLaunch> Launches; ///< With one of which nothing is known, if the kernel's address goes elsewhere.
   bool Cooperative = false;         ///< Some launch may need all its blocks to be resident.
+  bool MayPassShared = false;       ///< Some launch, in this build or another, may pass dynamic shared memory.
 };
 
-/// By the canonical declaration of each instantiation that the unit uses. It sees neither other units, nor text that
-/// an `#if` leaves out.
+/// By the canonical declaration of each instantiation that the unit uses, or launches in text that an `#if` leaves out.
+/// It does not see other units.
 llvm::DenseMap<const clang::FunctionDecl *, HostUses> readHostUses(clang::ASTContext &Context);
 
 } // namespace memlift

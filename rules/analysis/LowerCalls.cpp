@@ -84,12 +84,12 @@ Objects Lowering::construct(const CXXConstructExpr &Construction) {
 
 Objects Lowering::invoke(const Expr &Call, const FunctionDecl *Callee, const Evaluated *This,
                          ArrayRef<Evaluated> Arguments) {
-  Intrinsic Effect = {.Effect = Node::Opaque};
+  Intrinsic Effect = {.Effect = Node::Opaque, .MakesPointers = true};
   const FunctionDecl *Definition = nullptr;
   if (Model.Nodes.size() > MaxNodes)
     refuse("the kernel is too large to analyse once its calls are inlined", Model.kernel().getLocation());
   else if (Callee && isInDeviceHeader(*Callee))
-    Effect.Effect = Node::Async;
+    Effect = {.Effect = Node::Async};
   else if (Callee && !(hasTransparentBody(*Callee) && Callee->hasBody(Definition)))
     Effect = describeIntrinsic(*Callee, Call);
   else if (Callee && !Definition->isVariadic() && !isa<CUDAKernelCallExpr>(Call) && !isOnStack(*Definition, Current))
@@ -142,6 +142,9 @@ Objects Lowering::intrinsic(const Stmt &Source, const Intrinsic &Effect, ArrayRe
     Inputs = {Arguments.front().Nodes.Begin, unsigned(Model.Nodes.size())};
   if (Effect.Effect)
     leaf(*Effect.Effect, &Source);
+  if (Effect.ThreadAxis)
+    leaf(Node::Sequence, &Source).ThreadAxis = Effect.ThreadAxis;
+  Model.StrayPointers |= Effect.MakesPointers && (Effect.Effect || Result.empty());
   if (Effect.Effect == Node::Opaque || Effect.Effect == Node::Async) {
     escape(Result);
     Result.insert(unknown());

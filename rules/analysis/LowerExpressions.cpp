@@ -232,6 +232,7 @@ Objects Lowering::expression(const Expr &Source) {
     refuse("the kernel has a temporary with a destructor, which memlift does not follow", Source.getBeginLoc());
   escape(operands(Source));
   leaf(Node::Opaque, &Source);
+  Model.StrayPointers = true;
   return only(unknown());
 }
 

@@ -18,6 +18,9 @@ void Lowering::run() {
   for (Node &Access : Model.Nodes)
     if (Access.isAccess() && Access.Targets.empty())
       Access.Targets.insert(unknown());
+  Model.StrayPointers |= llvm::any_of(Model.Storage, [](const Object &Memory) {
+    return Memory.Escaped && Memory.Where != Space::Global && Memory.Where != Space::Unknown;
+  });
 }
 
 void Lowering::lowerKernel() {
@@ -27,8 +30,11 @@ void Lowering::lowerKernel() {
     const QualType Type = Parameter->getType();
     Evaluated Argument;
     if (Type->isPointerType() || Type->isReferenceType() || Type->isRecordType())
-      Argument.Points.insert(object(
-          Parameter, nullptr, {.Where = Space::Global, .Decl = Parameter, .Restrict = Type.isRestrictQualified()}));
+      Argument.Points.insert(
+          object(Parameter, nullptr,
+                 {.Where = Space::Global,
+                  .Decl = Parameter,
+                  .Restrict = Type.isRestrictQualified() || (RestrictParameters && Type->isPointerType())}));
     else if (Type->isIntegerType() && Context.getTypeSize(Type) >= 64)
       Argument.Points.insert(unknown());
     initialise(variable(*Parameter, *Current), nullptr, Argument);

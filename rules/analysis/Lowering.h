@@ -9,7 +9,9 @@ struct Intrinsic;
 
 class Lowering {
 public:
-  explicit Lowering(KernelModel &Model) : Model(Model), Context(Model.context()), Current(&Model.Frames.front()) {}
+  Lowering(KernelModel &Model, bool RestrictParameters)
+      : Model(Model), Context(Model.context()), RestrictParameters(RestrictParameters), Current(&Model.Frames.front()) {
+  }
   void run();
 
 private:
@@ -88,6 +90,7 @@ private:
 
   KernelModel &Model;
   ASTContext &Context;
+  const bool RestrictParameters;
   const Frame *Current;
   Node *Open = nullptr;
   /// The objects whose contents this pass has used, and whether one of them has gained something since.

@@ -44,9 +44,9 @@ SourceLocation Node::location() const {
   return In->Function->getLocation();
 }
 
-KernelModel::KernelModel(const FunctionDecl &Kernel) {
+KernelModel::KernelModel(const FunctionDecl &Kernel, bool RestrictParameters) {
   Frames.push_back({&Kernel});
-  Lowering(*this).run();
+  Lowering(*this, RestrictParameters).run();
   for (const Node &Access : Nodes)
     if (Access.What == Node::Write)
       for (const Object *Memory : Access.Targets)

@@ -109,6 +109,9 @@ struct Node {
   bool Volatile = false, Atomic = false;
   bool Whole = false; ///< Overwrites all of its one target.
 
+  /// Set on the read of a special register that differs between threads: 0 for x, or for a lane's or a warp's number.
+  std::optional<uint8_t> ThreadAxis;
+
   const Node *Target = nullptr; ///< What a jump leaves or continues: a loop, switch or call, or the root.
   const Frame *Callee = nullptr;
 
@@ -138,8 +141,8 @@ struct Node {
 
 class KernelModel {
 public:
-  /// Inlines every call whose body is visible.
-  explicit KernelModel(const FunctionDecl &Kernel);
+  /// Inlines every call whose body is visible. RestrictParameters takes every pointer parameter for `__restrict__`.
+  KernelModel(const FunctionDecl &Kernel, bool RestrictParameters);
   KernelModel(const KernelModel &) = delete;
 
   const FunctionDecl &kernel() const { return *Frames.front().Function; }
@@ -160,6 +163,9 @@ public:
   /// The writes that may touch a local, in program order.
   ArrayRef<const Node *> writesOf(const Object &Local) const;
 
+  /// Whether a pointer that cannot be traced may be to other than global memory.
+  bool hasStrayPointers() const { return StrayPointers; }
+
   /// Set if the tree does not show all that the kernel does, so that nothing in it may be rewritten.
   const std::optional<Reason> &unsupported() const { return Unsupported; }
 
@@ -174,6 +180,7 @@ private:
   llvm::DenseMap<std::pair<const Expr *, const Frame *>, const Node *> ByPlace, ByAssignment, ByName;
   llvm::DenseMap<const Object *, SmallVector<const Node *, 2>> Writes;
   std::optional<Reason> Unsupported;
+  bool StrayPointers = false;
 };
 
 } // namespace memlift

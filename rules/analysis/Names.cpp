@@ -21,6 +21,16 @@ struct NameCollector : ConstDynamicRecursiveASTVisitor, FunctionNames {
   bool VisitDeclRefExpr(const DeclRefExpr *Name) override { return add(Name->getDecl(), Name->getLocation()); }
   bool VisitTypedefTypeLoc(TypedefTypeLoc Name) override { return add(Name.getDecl(), Name.getNameLoc()); }
   bool VisitTagTypeLoc(TagTypeLoc Name) override { return add(Name.getDecl(), Name.getNameLoc()); }
+  bool VisitDecltypeTypeLoc(DecltypeTypeLoc Type) override { return addForItsType(Type.getUnderlyingExpr()); }
+  bool VisitVarDecl(const VarDecl *Variable) override {
+    const AutoType *Deduced = Variable->getType()->getContainedAutoType();
+    return !Deduced || !Deduced->isDecltypeAuto() || addForItsType(Variable->getInit());
+  }
+  bool addForItsType(const Expr *Operand) {
+    if (const auto *Name = dyn_cast_or_null<DeclRefExpr>(Operand))
+      Mentions.push_back({Name->getDecl(), Name->getLocation(), true});
+    return true;
+  }
   bool VisitLambdaExpr(const LambdaExpr *Lambda) override {
     Lambdas.push_back(Lambda);
     return true;
@@ -54,6 +64,12 @@ SmallVector<Mention> mentionsIn(const Stmt *Source, ArrayRef<const Stmt *> Excep
   NameCollector Collector;
   Collector.Except = Except;
   Collector.TraverseStmt(Source);
+  return std::move(Collector.Mentions);
+}
+
+SmallVector<Mention> mentionsIn(TypeLoc Type) {
+  NameCollector Collector;
+  Collector.TraverseTypeLoc(Type);
   return std::move(Collector.Mentions);
 }
 
@@ -129,7 +145,7 @@ bool isDeclaredIn(const Decl &Declared, const Stmt &Source) {
          Sources.isPointWithin(Sources.getExpansionLoc(Declared.getLocation()), Whole.getBegin(), Whole.getEnd());
 }
 
-std::string spellType(QualType Type, const FunctionDecl &Function) {
+std::string printType(QualType Type, const FunctionDecl &Function) {
   Type = Type.getUnqualifiedType();
   if (const auto *Substituted = dyn_cast<SubstTemplateTypeParmType>(Type.getTypePtr());
       Substituted && Substituted->getAssociatedDecl()->getLocation() == Function.getLocation())
@@ -137,24 +153,13 @@ std::string spellType(QualType Type, const FunctionDecl &Function) {
   return Type.getAsString(Function.getASTContext().getPrintingPolicy());
 }
 
-std::optional<std::string> spellLoadedType(const Expr &Load, const FunctionDecl &Function) {
-  const FunctionDecl *Pattern = Function.getTemplateInstantiationPattern();
-  if (Pattern && Pattern->getNumParams() == Function.getNumParams()) {
-    for (const Mention &Use : mentionsIn(&Load)) {
-      const auto *Parameter = dyn_cast<ParmVarDecl>(Use.Decl);
-      if (!Parameter || Parameter->getDeclContext() != &Function)
-        continue;
-      const QualType Written = Pattern->getParamDecl(Parameter->getFunctionScopeIndex())->getType();
-      if (Written->isPointerType() &&
-          Function.getASTContext().hasSameUnqualifiedType(Parameter->getType()->getPointeeType(), Load.getType()))
-        return spellType(Written->getPointeeType(), Function);
-    }
-  }
-  const auto *Substituted = Load.getType()->getAs<SubstTemplateTypeParmType>();
-  if (Pattern && Substituted && !isa<TypedefType>(Load.getType().getTypePtr()) &&
-      Substituted->getAssociatedDecl()->getLocation() != Function.getLocation())
-    return std::nullopt;
-  return spellType(Load.getType(), Function);
+std::string qualifiedNameOf(const NamedDecl &Declared) {
+  PrintingPolicy Policy = Declared.getASTContext().getPrintingPolicy();
+  Policy.SuppressUnwrittenScope = true;
+  std::string Name;
+  llvm::raw_string_ostream Stream(Name);
+  Declared.printQualifiedName(Stream, Policy);
+  return Name;
 }
 
 } // namespace memlift

@@ -10,10 +10,12 @@ namespace memlift {
 struct Mention {
   const NamedDecl *Decl;
   SourceLocation Where;
+  bool ForItsType = false; ///< It is all of a `decltype`'s operand, where a reference to it would not do.
 };
 
 /// The variables, functions, enumerators and types that the code names, outside the subtrees in Except.
 SmallVector<Mention> mentionsIn(const Stmt *Source, ArrayRef<const Stmt *> Except = {});
+SmallVector<Mention> mentionsIn(TypeLoc Type);
 /// Those of the function's body. Whatever is asked of a frame is worked out once.
 ArrayRef<Mention> mentionsIn(const Frame &In);
 
@@ -40,11 +42,10 @@ bool hasUniqueName(const NamedDecl &Declared, const Frame &In);
 /// Whether the declaration's text lies within the statement's.
 bool isDeclaredIn(const Decl &Declared, const Stmt &Source);
 
-/// The type without its qualifiers, spelled so that it holds in every instantiation of Function.
-std::string spellType(QualType Type, const FunctionDecl &Function);
+/// The type without its qualifiers, as this build has it. WrittenType.h spells one for every build.
+std::string printType(QualType Type, const FunctionDecl &Function);
 
-/// The same for a load's type. The template's own words for it are used if a parameter points to that type.
-/// There is no spelling for a type that only this instantiation is known to have.
-std::optional<std::string> spellLoadedType(const Expr &Load, const FunctionDecl &Function);
+/// With its namespaces, but for those that have no name.
+std::string qualifiedNameOf(const NamedDecl &Declared);
 
 } // namespace memlift

@@ -42,16 +42,24 @@ bool areInOppositeArms(const Node &First, const Node &Second) {
   return Common->What == Node::Branch && !Common->condition().contains(First) && !Common->condition().contains(Second);
 }
 
+/// For `tile[row][column]`, the `tile[row]` that the column stays within. `tile[0][index]` is how people index all of a
+/// tile.
+const ArraySubscriptExpr *rowOf(Arithmetic &Values, const Expr *Place, const Node &Access) {
+  const auto *Element = dyn_cast_or_null<ArraySubscriptExpr>(Place ? Place->IgnoreParens() : nullptr);
+  const auto *Row = dyn_cast_or_null<ArraySubscriptExpr>(Element ? Element->getBase()->IgnoreParenImpCasts() : nullptr);
+  return Row && Row->getType()->isConstantArrayType() &&
+                 !Values.today(Values.evaluate(*Row->getIdx(), *Access.In, Access))
+             ? Row
+             : nullptr;
+}
+
 /// What holds at the access, in a system that mentions every symbol of its address.
 Facts factsAbout(Arithmetic &Values, const Node &Access, const Node *Carrier) {
   Facts Known = Values.guardsOf(Access);
-  // In `tile[row][column]` the column is within its row. `tile[0][index]` is how people index all of a tile.
-  const auto *Element = dyn_cast_or_null<ArraySubscriptExpr>(Access.Place ? Access.Place->IgnoreParens() : nullptr);
-  const auto *Row = dyn_cast_or_null<ArraySubscriptExpr>(Element ? Element->getBase()->IgnoreParenImpCasts() : nullptr);
-  if (const auto *Type = Row ? Values.model().context().getAsConstantArrayType(Row->getType()) : nullptr;
-      Type && !Values.evaluate(*Row->getIdx(), *Access.In, Access).constant()) {
-    const Polynomial Column = Values.evaluate(*Element->getIdx(), *Access.In, Access);
-    Known.insert(Known.end(), {Column, Polynomial(Type->getSExtSize() - 1) - Column});
+  if (const ArraySubscriptExpr *Row = rowOf(Values, Access.Place, Access)) {
+    const Polynomial Column =
+        Values.evaluate(*cast<ArraySubscriptExpr>(Access.Place->IgnoreParens())->getIdx(), *Access.In, Access);
+    Known.insert(Known.end(), {Column, Values.lengthOf(*Row, *Access.In) - 1 - Column});
   }
   const size_t Guards = Known.size();
   Known.push_back(Values.address(Access));
@@ -94,6 +102,48 @@ Facts orderOfIterations(Arithmetic &Values, const Facts &Known, const Node &Carr
   return {Order.begin(), Order.end()};
 }
 
+/// Bounds on a distance between two iterations.
+Interval reachOf(const Arithmetic &Values, const Polynomial &Distance) {
+  Interval Sum = {0, 0};
+  for (const auto &[Term, Coefficient] : Distance.terms()) {
+    const Polynomial Plain = Polynomial::product(Term).renamed([](unsigned Number) { return Number & ~Later; });
+    Sum = Sum + Values.boundsOf(Plain * Coefficient);
+  }
+  return Sum & Distance.bounds();
+}
+
+/// Whether the two count in elements that have one size in every build, or whose sizes are both known.
+bool countAlike(Arithmetic &Values, const Node &First, const Node &Second) {
+  if (&First == &Second || !First.Place || !Second.Place || !Values.isForOtherBuilds())
+    return true;
+  const WrittenType One = writtenTypeOf(*First.Place, *First.In, Values.scope()),
+                    Other = writtenTypeOf(*Second.Place, *Second.In, Values.scope());
+  // The members of a struct stay apart whatever their types are.
+  if (isa<MemberExpr>(First.Place->IgnoreParens()) && isa<MemberExpr>(Second.Place->IgnoreParens()))
+    return true;
+  const auto Name = spellType(First.Place->getType(), One, Values.scope());
+  if (Name && Name == spellType(Second.Place->getType(), Other, Values.scope()))
+    return true;
+  const bool Keeps = Values.keepsSize(First.Place->getType(), One);
+  return Values.keepsSize(Second.Place->getType(), Other) && Keeps;
+}
+
+/// Elements of one array meet only in one row. With rows of a named length, that is more than their addresses can show.
+void addSameRow(Arithmetic &Values, const Extent &First, const Extent &Second,
+                llvm::function_ref<unsigned(unsigned)> InLaterIteration, Facts &Known) {
+  const Node &One = First.Access, &Other = Second.Access;
+  const ArraySubscriptExpr *Row = rowOf(Values, One.Place, One), *OtherRow = rowOf(Values, Other.Place, Other);
+  if (!Row || !OtherRow || First.Begin != Values.address(One) || Second.Begin != Values.address(Other) ||
+      Values.lengthOf(*Row, *One.In) != Values.lengthOf(*OtherRow, *Other.In) || One.Size != Other.Size ||
+      Values.evaluate(*Row->getBase(), *One.In, One) !=
+          Values.evaluate(*OtherRow->getBase(), *Other.In, Other).renamed(InLaterIteration))
+    return;
+  const Polynomial Apart = Values.evaluate(*OtherRow->getIdx(), *Other.In, Other).renamed(InLaterIteration) -
+                           Values.evaluate(*Row->getIdx(), *One.In, One);
+  const Polynomial Length = Values.lengthOf(*Row, *One.In);
+  Known.insert(Known.end(), {Apart, Apart * -1, Apart * Length, Apart * Length * -1});
+}
+
 bool canMeet(Arithmetic &Values, const Extent &First, const Extent &Second, const Node *Carrier, Polynomial &Distance) {
   const auto InLaterIteration = [&](unsigned Number) {
     const Node *Loop = Values.symbol(Number).Loop;
@@ -107,19 +157,42 @@ bool canMeet(Arithmetic &Values, const Extent &First, const Extent &Second, cons
 
   // A row that moves on by one moves its address on by the row length, which may be a run-time value.
   Distance = Second.Begin.renamed(InLaterIteration) - First.Begin;
+  // Addresses that may have wrapped also meet where their polynomials are a whole period apart.
+  if (!Distance.isExact()) {
+    const double Period = std::ldexp(1, Distance.knownBits()) - std::max(First.Size, Second.Size);
+    if (!reachOf(Values, Distance).isWithin({-Period, Period}))
+      return true;
+    Distance = Distance.unwrapped();
+  }
   std::set<unsigned> Strides;
   for (const Polynomial::Monomial &Term : llvm::make_first_range(Distance.terms()))
     for (const unsigned Number : Term)
       if (Term.size() > 1 && !(Number & Later) && InLaterIteration(Number) == Number)
         Strides.insert(Number);
+  std::set<Polynomial> Scales;
   for (const unsigned Number : Strides)
     if (Values.isNonNegative(Polynomial::symbol(Number), Values.guardsOf(First.Access)))
-      for (const Polynomial &Fact : Order)
-        Known.push_back(Fact * Polynomial::symbol(Number));
+      Scales.insert(Polynomial::symbol(Number));
+  // Or by a product of named constants.
+  for (const Polynomial::Monomial &Term : llvm::make_first_range(Distance.terms())) {
+    Polynomial Product = 1;
+    for (const unsigned Number : Term)
+      Product =
+          Strides.contains(Number) && Values.symbol(Number).Today ? Product * Polynomial::symbol(Number) : Product;
+    if (!Product.constant() && Values.isNonNegative(Product - 1)) {
+      Scales.insert(Product);
+      Known.push_back(Product - 1);
+    }
+  }
+  for (const Polynomial &Scale : Scales)
+    for (const Polynomial &Fact : Order)
+      Known.push_back(Fact * Scale);
 
+  if (Values.isForOtherBuilds())
+    addSameRow(Values, First, Second, InLaterIteration, Known);
   Known.push_back(Polynomial(First.Size) - 1 - Distance);
   Known.push_back(Distance + Second.Size - 1);
-  return !isContradictory(Known);
+  return !isContradictory(Known) || !countAlike(Values, First.Access, Second.Access);
 }
 
 /// Whether a block barrier runs whenever the subtree runs to its end.

@@ -13,4 +13,10 @@ bool isPacked(const Expr &Place) {
           Field->getParent()->hasAttr<MaxFieldAlignmentAttr>() || (!Member->isArrow() && isPacked(*Member->getBase())));
 }
 
+bool isOwnMember(const Expr &Place) {
+  const auto *Member = dyn_cast<MemberExpr>(Place.IgnoreParenImpCasts());
+  const ValueDecl *Field = Member ? Member->getMemberDecl() : nullptr;
+  return Field && !Field->getASTContext().getSourceManager().isInSystemHeader(Field->getLocation());
+}
+
 } // namespace memlift

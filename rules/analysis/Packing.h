@@ -1,4 +1,4 @@
-// Lvalues that may be less aligned than their types.
+// Lvalues whose place in memory a struct decides.
 #pragma once
 
 #include "rules/analysis/Model.h"
@@ -7,5 +7,8 @@ namespace memlift {
 
 /// Whether the lvalue is a bit-field or lies in a packed struct, so that its type says nothing of its alignment.
 bool isPacked(const Expr &Place);
+
+/// Whether it is a member of one of the user's structs, which another build may give other members.
+bool isOwnMember(const Expr &Place);
 
 } // namespace memlift

@@ -33,6 +33,8 @@ bool PieceProof::isSameAcrossPiece(unsigned Number) {
   const bool Varies = Each.Loop && Copy.contains(*Each.Loop);
   if (Number == Head)
     return false;
+  if (Each.Today)
+    return true;
   if (Copy.Form != WideCopy::Block ? !Varies
                                    : Uniform.contains(Number) || Each.Address || !Each.Register.empty() ||
                                          (Varies && Values.counter(*Each.Loop) == Polynomial::symbol(Number)))

@@ -164,14 +164,41 @@ private:
 
 } // namespace
 
+Interval Interval::operator*(Interval Other) const {
+  const auto Times = [](double Left, double Right) { return Left == 0 || Right == 0 ? 0 : Left * Right; };
+  const auto [Least, Most] =
+      std::minmax({Times(Low, Other.Low), Times(Low, Other.High), Times(High, Other.Low), Times(High, Other.High)});
+  return {Least, Most};
+}
+
+Polynomial Polynomial::wrapped(unsigned Width) const {
+  Polynomial Result = *this;
+  Result.Bits = std::min<unsigned>(Bits, Width);
+  return Result;
+}
+
+Polynomial Polynomial::unwrapped() const {
+  Polynomial Result = *this;
+  Result.Bits = AllBits;
+  return Result;
+}
+
+Polynomial Polynomial::within(Interval Known) const {
+  Polynomial Result = *this;
+  Result.Bounds = Bounds & Known;
+  return Result;
+}
+
 Polynomial Polynomial::symbol(unsigned Symbol) {
   Polynomial Result;
+  Result.Bounds = {};
   Result.Terms.emplace_back(Monomial(), 1).first.push_back(Symbol);
   return Result;
 }
 
 Polynomial Polynomial::product(const Monomial &Symbols) {
   Polynomial Result;
+  Result.Bounds = {};
   Result.Terms.emplace_back(Symbols, 1);
   return Result;
 }
@@ -199,6 +226,8 @@ std::strong_ordering Polynomial::operator<=>(const Polynomial &Other) const {
 Polynomial Polynomial::operator+(const Polynomial &Other) const {
   Polynomial Sum = *this;
   Sum.Overflowed |= Other.Overflowed;
+  Sum.Bits = std::min(Bits, Other.Bits);
+  Sum.Bounds = Bounds + Other.Bounds;
   for (const auto &[Term, Coefficient] : Other.Terms)
     Sum.add(Term, Coefficient);
   return Sum;
@@ -207,6 +236,8 @@ Polynomial Polynomial::operator+(const Polynomial &Other) const {
 Polynomial Polynomial::operator-(const Polynomial &Other) const {
   Polynomial Difference = *this;
   Difference.Overflowed |= Other.Overflowed;
+  Difference.Bits = std::min(Bits, Other.Bits);
+  Difference.Bounds = Bounds - Other.Bounds;
   if (Difference.Overflowed)
     return Difference;
   for (const auto &[Term, Coefficient] : Other.Terms)
@@ -217,6 +248,15 @@ Polynomial Polynomial::operator-(const Polynomial &Other) const {
 Polynomial Polynomial::operator*(const Polynomial &Other) const {
   Polynomial Product;
   Product.Overflowed = Overflowed || Other.Overflowed;
+  Product.Bounds = Bounds * Other.Bounds;
+  // A factor of two moves the bits that are known up by one.
+  const auto Shifted = [](const Polynomial &Value, const Polynomial &Factor) {
+    unsigned Zeros = Factor.Bits;
+    for (const int64_t Coefficient : llvm::make_second_range(Factor.Terms))
+      Zeros = std::min<unsigned>(Zeros, llvm::countr_zero(uint64_t(Coefficient)));
+    return Value.isExact() ? AllBits : std::min(Value.Bits + Zeros, 64U);
+  };
+  Product.Bits = std::min(Shifted(*this, Other), Shifted(Other, *this));
   for (const auto &[Left, LeftCoefficient] : Terms) {
     for (const auto &[Right, RightCoefficient] : Other.Terms) {
       int64_t Coefficient = 0;
@@ -250,6 +290,7 @@ std::vector<unsigned> Polynomial::symbols() const {
 Polynomial Polynomial::coefficientOf(unsigned Symbol) const {
   Polynomial Result;
   Result.Overflowed = Overflowed;
+  Result.Bounds = {};
   for (const auto &[Term, Coefficient] : Terms) {
     const unsigned *Found = llvm::find(Term, Symbol);
     if (Found == Term.end())
@@ -265,7 +306,7 @@ Polynomial Polynomial::coefficientOf(unsigned Symbol) const {
 
 Polynomial Polynomial::renamed(llvm::function_ref<unsigned(unsigned)> Rename) const {
   Polynomial Result;
-  Result.Overflowed = Overflowed;
+  std::tie(Result.Overflowed, Result.Bits, Result.Bounds) = std::tie(Overflowed, Bits, Bounds);
   for (const auto &[Old, Coefficient] : Terms) {
     Monomial Term;
     for (const unsigned Symbol : Old)
@@ -288,7 +329,7 @@ bool isContradictory(llvm::ArrayRef<const Polynomial *> NonNegative) {
 
   Inequalities System(Columns.size());
   for (const Polynomial *Each : NonNegative) {
-    if (Each->overflowed())
+    if (Each->overflowed() || !Each->isExact())
       continue;
     Inequalities::Row New(Columns.size() + 1);
     for (const auto &[Term, Coefficient] : Each->terms())

@@ -7,11 +7,24 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <optional>
 #include <vector>
 
 namespace memlift {
 
+/// Bounds on an integer. Doubles are exact where the comparisons are close, at 32 bits, and cannot overflow.
+struct Interval {
+  double Low = -HUGE_VAL, High = HUGE_VAL;
+
+  Interval operator+(Interval Other) const { return {Low + Other.Low, High + Other.High}; }
+  Interval operator-(Interval Other) const { return {Low - Other.High, High - Other.Low}; }
+  Interval operator*(Interval Other) const;
+  Interval operator&(Interval Other) const { return {std::max(Low, Other.Low), std::min(High, Other.High)}; }
+  bool isWithin(Interval Other) const { return Other.Low <= Low && High <= Other.High; }
+};
+
+/// It stands for a value of the program. That value may have wrapped, and then the two agree only in their low bits.
 class Polynomial {
 public:
   static constexpr unsigned MaxDegree = 6;
@@ -41,7 +54,7 @@ public:
     std::array<unsigned, MaxDegree> Symbols = {};
   };
 
-  Polynomial(int64_t Constant = 0) {
+  Polynomial(int64_t Constant = 0) : Bounds{double(Constant), double(Constant)} {
     if (Constant)
       add({}, Constant);
   }
@@ -51,7 +64,8 @@ public:
   Polynomial operator+(const Polynomial &Other) const;
   Polynomial operator-(const Polynomial &Other) const;
   Polynomial operator*(const Polynomial &Other) const;
-  bool operator==(const Polynomial &) const = default;
+  /// These look at the terms alone.
+  bool operator==(const Polynomial &Other) const { return Terms == Other.Terms && Overflowed == Other.Overflowed; }
   std::strong_ordering operator<=>(const Polynomial &Other) const;
 
   /// In the order of their monomials, and none with a coefficient of 0.
@@ -64,15 +78,30 @@ public:
   /// Whether it grew past what can be represented. Such a polynomial says nothing.
   bool overflowed() const { return Overflowed; }
 
+  /// Whether the value is the polynomial's, and not just equal to it in its low bits.
+  bool isExact() const { return Bits == AllBits; }
+  unsigned knownBits() const { return Bits; }
+  /// The same terms, for a value that agrees with them in at most this many bits.
+  Polynomial wrapped(unsigned Width) const;
+  /// The same terms, for a value that is known to be theirs.
+  Polynomial unwrapped() const;
+  /// Bounds on the terms' sum, from how it was worked out.
+  Interval bounds() const { return Bounds; }
+  Polynomial within(Interval Known) const;
+
 private:
+  static constexpr unsigned AllBits = 255;
+
   void add(const Monomial &Term, int64_t Coefficient);
 
   llvm::SmallVector<std::pair<Monomial, int64_t>, 2> Terms;
+  Interval Bounds;
+  uint8_t Bits = AllBits;
   bool Overflowed = false;
 };
 
 /// Whether no integers make every polynomial non-negative. False also stands for unknown. Each monomial counts as
-/// a variable of its own.
+/// a variable of its own, and a polynomial that is not exact says nothing.
 bool isContradictory(llvm::ArrayRef<const Polynomial *> NonNegative);
 bool isContradictory(llvm::ArrayRef<Polynomial> NonNegative);
 

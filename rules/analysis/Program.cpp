@@ -35,10 +35,15 @@ struct Survey : ConstDynamicRecursiveASTVisitor {
     if (!match(IsKernel, *Function, Context).empty() &&
         (Function->doesThisDeclarationHaveABody() || Function->isInvalidDecl()))
       Kernels.insert(Function);
+    if (Function->getIdentifier() && !Function->isTemplateInstantiation())
+      Functions[Function->getName()].push_back(Function);
     return true;
   }
   bool VisitNamedDecl(const NamedDecl *Declared) override {
     Names.push_back(Declared->getLocation());
+    if (const auto *Variable = dyn_cast<VarDecl>(Declared);
+        Variable && Variable->isFileVarDecl() && Variable->getIdentifier())
+      GlobalVariables.insert(Variable->getName());
     const bool HoldsError = isa<VarDecl, TypedefNameDecl, FieldDecl, EnumConstantDecl>(Declared) && errorIn(*Declared);
     if (Declared->getIdentifier() && !Declared->getParentFunctionOrMethod() &&
         (Declared->isInvalidDecl() || HoldsError))
@@ -51,11 +56,6 @@ struct Survey : ConstDynamicRecursiveASTVisitor {
     for (const NamedDecl *Candidate : Name->decls())
       use(*Candidate->getUnderlyingDecl(), Name->getNameLoc());
     Names.push_back(Name->getNameLoc());
-    return true;
-  }
-  bool VisitCUDAKernelCallExpr(const CUDAKernelCallExpr *Launch) override {
-    if (const FunctionDecl *Callee = Launch->getDirectCallee())
-      Launches[Callee->getCanonicalDecl()].push_back(Launch);
     return true;
   }
 
@@ -109,39 +109,11 @@ struct Survey : ConstDynamicRecursiveASTVisitor {
   ASTContext &Context;
   ArrayRef<SourceLocation> Errors;
   llvm::SetVector<const FunctionDecl *> Kernels;
-  llvm::DenseMap<const FunctionDecl *, SmallVector<const CUDAKernelCallExpr *, 1>> Launches;
+  llvm::StringMap<SmallVector<const FunctionDecl *, 1>> Functions;
   std::map<const FunctionDecl *, std::set<SourceLocation>> Uses;
   std::vector<SourceLocation> Names;
-  llvm::StringSet<> Unsound;
+  llvm::StringSet<> Unsound, GlobalVariables;
 };
-
-std::optional<int64_t> constantValue(const Expr &Source, const ASTContext &Context) {
-  Expr::EvalResult Result;
-  if (Source.isValueDependent() || !Source.EvaluateAsInt(Result, Context))
-    return std::nullopt;
-  return Result.Val.getInt().tryExtValue();
-}
-
-/// The threads in a dim3's first sides, read through a variable's initialiser, which is good enough for an estimate.
-std::optional<int64_t> volumeOf(const Expr &Shape, const ASTContext &Context, unsigned Sides = 3) {
-  const Expr *Bare = Shape.IgnoreUnlessSpelledInSource()->IgnoreParenCasts();
-  if (const auto *Name = dyn_cast<DeclRefExpr>(Bare))
-    if (const auto *Variable = dyn_cast<VarDecl>(Name->getDecl()); Variable && Variable->hasInit())
-      return Variable->getInit()->IgnoreUnlessSpelledInSource() == Bare
-                 ? std::nullopt
-                 : volumeOf(*Variable->getInit(), Context, Sides);
-  const auto *Construction = dyn_cast<CXXConstructExpr>(Bare);
-  if (!Construction)
-    return Bare->getType()->isIntegerType() ? constantValue(*Bare, Context) : std::nullopt;
-  int64_t Volume = 1;
-  for (const Expr *Side : ArrayRef(Construction->getArgs(), Construction->getNumArgs()).take_front(Sides)) {
-    const std::optional<int64_t> Length = isa<CXXDefaultArgExpr>(Side) ? 1 : volumeOf(*Side, Context, Sides);
-    if (!Length || *Length < 1 || *Length > 1024)
-      return std::nullopt;
-    Volume *= *Length;
-  }
-  return Volume;
-}
 
 /// What the function, or the template that it came from, declares or mentions.
 llvm::StringSet<> namesIn(const Frame &In) {
@@ -166,6 +138,16 @@ llvm::StringSet<> namesIn(const Frame &In) {
   return Used;
 }
 
+/// Whether the node may call a function that only the linker sees.
+bool callsOtherFile(const Node &Step) {
+  const auto *Call = Step.What == Node::Opaque ? dyn_cast_or_null<CallExpr>(Step.Source) : nullptr;
+  const FunctionDecl *Callee = Call ? Call->getDirectCallee() : nullptr;
+  if (!Call)
+    return Step.What == Node::Opaque && isa_and_nonnull<CXXConstructExpr>(Step.Source);
+  return !Callee || !(Callee->getBuiltinID() ||
+                      Callee->getASTContext().getSourceManager().isInSystemHeader(Callee->getLocation()));
+}
+
 /// Null if the unit has never spelled Name. A precompiled preamble gives up an identifier only when asked for it.
 const IdentifierInfo *knownIdentifier(StringRef Name, const IdentifierTable &Names) {
   if (const auto Known = Names.find(Name); Known != Names.end())
@@ -176,17 +158,18 @@ const IdentifierInfo *knownIdentifier(StringRef Name, const IdentifierTable &Nam
 
 } // namespace
 
-Program::Program(ASTContext &Context, ArrayRef<SourceLocation> Errors) : Context(Context) {
+Program::Program(ASTContext &Context, ArrayRef<SourceLocation> Errors, bool RestrictParameters) : Context(Context) {
   Survey Found(Context, Errors);
   Found.TraverseAST(Context);
+  const llvm::DenseMap<const FunctionDecl *, HostUses> Launched = readHostUses(Context);
   for (const FunctionDecl *Function : Found.Kernels) {
     std::optional<SourceLocation> Damage = Errors.empty() ? std::nullopt : Found.damageIn(*Function);
     if (!Damage && !Function->isTemplated()) {
-      Damage = Found.damageIn(Kernels.emplace_back(*Function).Model);
+      Damage = Found.damageIn(Kernels.emplace_back(*Function, RestrictParameters).Model);
       if (Damage)
         Kernels.pop_back();
       else
-        estimateDemand(Kernels.back(), Found.Launches.lookup(Function->getCanonicalDecl()));
+        estimateDemand(Kernels.back(), Launched.lookup(Function->getCanonicalDecl()));
     }
     if (Damage)
       Broken.emplace_back(Function, *Damage);
@@ -201,6 +184,8 @@ Program::Program(ASTContext &Context, ArrayRef<SourceLocation> Errors) : Context
       Uninstantiated.push_back(Function);
   }
   Uses = std::move(Found.Uses);
+  Functions = std::move(Found.Functions);
+  GlobalVariables = std::move(Found.GlobalVariables);
   Named = std::move(Found.Names);
 }
 
@@ -221,25 +206,24 @@ const llvm::StringSet<> &Program::hiddenNames() {
   return Hidden;
 }
 
-void Program::estimateDemand(Kernel &Each, ArrayRef<const CUDAKernelCallExpr *> Launches) const {
+void Program::estimateDemand(Kernel &Each, const HostUses &Launched) const {
+  const FunctionDecl &Function = Each.Model.kernel();
   std::optional<int64_t> Threads;
-  for (const CUDAKernelCallExpr *Launch : Launches) {
-    const CallExpr *Configuration = Launch->getConfig();
-    if (!Configuration || Configuration->getNumArgs() < 3)
-      continue;
-    Threads = std::max(Threads, volumeOf(*Configuration->getArg(1), Context));
-    if (const auto Width = volumeOf(*Configuration->getArg(1), Context, 1); Width > 0 && Width <= 1024)
-      Each.BlockWidth = std::max(Each.BlockWidth, Width);
-    Each.HasDynamicShared |= constantValue(*Configuration->getArg(2), Context) != 0;
+  for (const HostLaunch &Launch : Launched.Launches) {
+    Threads = std::max<std::optional<int64_t>>(Threads, Launch.Threads);
+    Each.BlockWidth = std::max<std::optional<int64_t>>(Each.BlockWidth, Launch.Width);
   }
-  if (const auto *Bounds = Each.Model.kernel().getAttr<CUDALaunchBoundsAttr>(); Bounds && !Threads)
-    Threads = constantValue(*Bounds->getMaxThreads(), Context);
+  Each.HasUnseenShared = Launched.MayPassShared || (Context.getLangOpts().GPURelocatableDeviceCode &&
+                                                    llvm::any_of(Each.Model.nodes(), callsOtherFile));
+  if (const auto *Bounds = Function.getAttr<CUDALaunchBoundsAttr>(); Bounds && !Threads)
+    if (const auto Most = Bounds->getMaxThreads()->getIntegerConstantExpr(Context))
+      Threads = Most->tryExtValue();
   if (Threads && *Threads > 0 && *Threads <= 1024)
     Each.Demand.Threads = *Threads;
 
   uint64_t ArrayBytes = 0;
   for (const Object &Memory : Each.Model.objects()) {
-    Each.HasDynamicShared |= Memory.Dynamic;
+    Each.HasUnseenShared |= Memory.Dynamic;
     if (!Memory.Decl || Memory.Dynamic || !isa<VarDecl>(Memory.Decl))
       continue;
     const QualType Type = Memory.Decl->getType();
@@ -318,10 +302,13 @@ std::string Program::freshName(const llvm::Twine &Stem, const FunctionDecl &Func
     const auto *Own = llvm::find_if(Calls, [&](const Frame *Call) { return Call->Function == &Function; });
     Used = Own == Calls.end() ? namesIn({&Function}) : namesIn(**Own);
   }
-  return reserve(Stem, Function.getLocation(), Owner, [&](StringRef Name) {
-    const IdentifierInfo *Known = knownIdentifier(Name, Context.Idents);
-    return Used.contains(Name) || (Known && Known->hadMacroDefinition());
-  });
+  return reserve(Stem, Function.getLocation(), Owner,
+                 [&](StringRef Name) { return Used.contains(Name) || isMacro(Name); });
+}
+
+bool Program::isMacro(StringRef Name) const {
+  const IdentifierInfo *Known = knownIdentifier(Name, Context.Idents);
+  return Known && Known->hadMacroDefinition();
 }
 
 std::string Program::freshGlobalName(const llvm::Twine &Stem, const llvm::Twine &Owner) {

@@ -3,6 +3,7 @@
 
 #include "rules/Occupancy.h"
 #include "rules/analysis/Arithmetic.h"
+#include "rules/analysis/Launches.h"
 
 #include "llvm/ADT/StringSet.h"
 
@@ -12,19 +13,20 @@ namespace memlift {
 
 /// One instantiation of a kernel.
 struct Kernel {
-  explicit Kernel(const FunctionDecl &Function) : Model(Function), Values(Model) {}
+  Kernel(const FunctionDecl &Function, bool RestrictParameters) : Model(Function, RestrictParameters), Values(Model) {}
 
   KernelModel Model;
   Arithmetic Values;
   BlockDemand Demand; ///< An estimate. Its shared bytes are the static ones, with the stages added so far.
   std::optional<int64_t> BlockWidth; ///< An estimate of blockDim.x, from a launch.
-  bool HasDynamicShared = false;
+  /// More counts against its limit on shared memory than it declares: a launch's bytes, or another file's variables.
+  bool HasUnseenShared = false;
   llvm::DenseSet<const Node *> Taken; ///< The stores and loops that a rule has rewritten.
 };
 
 class Program {
 public:
-  Program(ASTContext &Context, ArrayRef<SourceLocation> Errors);
+  Program(ASTContext &Context, ArrayRef<SourceLocation> Errors, bool RestrictParameters);
 
   ASTContext &context() const { return Context; }
   std::deque<Kernel> &kernels() { return Kernels; }
@@ -41,6 +43,11 @@ public:
   bool isFullySeen(const FunctionDecl &Function);
   /// Every place that names the function, or may do so in a template.
   const std::set<SourceLocation> &usesOf(const FunctionDecl &Function);
+  /// The user's functions of this name, as they are written.
+  SmallVector<const FunctionDecl *, 1> functionsNamed(StringRef Name) const { return Functions.lookup(Name); }
+  bool isGlobalVariable(StringRef Name) const { return GlobalVariables.contains(Name); }
+  /// Whether the unit defines it as a macro anywhere.
+  bool isMacro(StringRef Name) const;
   /// The place in a call that usesOf reports.
   static SourceLocation useIn(const Frame &Callee);
 
@@ -50,7 +57,7 @@ public:
   std::string freshGlobalName(const llvm::Twine &Stem, const llvm::Twine &Owner);
 
 private:
-  void estimateDemand(Kernel &Each, ArrayRef<const CUDAKernelCallExpr *> Launches) const;
+  void estimateDemand(Kernel &Each, const HostUses &Launched) const;
   /// The words of the main file that the AST does not account for.
   const llvm::StringSet<> &hiddenNames();
   std::string reserve(const llvm::Twine &Stem, SourceLocation Scope, const llvm::Twine &Owner,
@@ -62,6 +69,8 @@ private:
   std::vector<const FunctionDecl *> Uninstantiated;
   llvm::DenseMap<SourceLocation, SmallVector<const Frame *, 2>> Instances;
   std::map<const FunctionDecl *, std::set<SourceLocation>> Uses;
+  llvm::StringMap<SmallVector<const FunctionDecl *, 1>> Functions;
+  llvm::StringSet<> GlobalVariables;
   std::map<std::pair<SourceLocation, std::string>, std::string> NameOwners;
   std::map<const FunctionDecl *, llvm::StringSet<>> NamesInUse;
   std::vector<SourceLocation> Named; ///< Where the AST has a name.

@@ -30,7 +30,7 @@ std::set<unsigned> uniformSymbols(Arithmetic &Values, const Node &Guard) {
         Read.What == Node::Read && Read.In == Guard.In ? dyn_cast_or_null<DeclRefExpr>(Read.Place) : nullptr;
     if (!Name || Read.isMemoryAccess() || !Name->getType()->isIntegerType() || !isUniform(Values.model(), Read.span()))
       continue;
-    for (const unsigned Number : Values.valueRead(Read).symbols())
+    for (const unsigned Number : Values.read(Read, Name->getType()).symbols())
       Uniform.insert(Number);
   }
   return Uniform;
@@ -43,22 +43,30 @@ std::optional<Polynomial> firstSkipped(Arithmetic &Values, const Node &Store, co
   if (!Test || Test->getOpcode() != BO_LT || !Test->getLHS()->getType()->isIntegerType() ||
       Guard.What == Node::Switch || !Guard.body().contains(Store))
     return std::nullopt;
-  const Polynomial Position = Values.evaluate(*Test->getLHS(), *Guard.In, Guard.condition());
-  const Polynomial Room = Values.evaluate(*Test->getRHS(), *Guard.In, Guard.condition()) - Position;
-  Facts Known = Values.guardsOf(Guard);
-  if (Test->getLHS()->getType()->isUnsignedIntegerType() && !Values.isNonNegative(Position, Known))
-    return std::nullopt;
+  const Facts Known = Values.guardsOf(Guard);
+  const auto ValueOf = [&](const Expr &Side) { return Values.evaluate(Side, *Guard.In, Guard.condition()); };
+  // A position that has wrapped past the top is less than its polynomial, so it skips no more.
+  const Polynomial Plain = ValueOf(*Test->getLHS());
+  const QualType Type = Test->getLHS()->getType();
+  const bool OnlyGrew =
+      Plain.knownBits() >= Values.model().context().getIntWidth(Type) && Values.isNonNegative(Plain.unwrapped(), Known);
+  const Polynomial Position = OnlyGrew ? Plain.unwrapped() : Values.exact(Plain, Type, Known);
+  const Polynomial Room = Values.exact(ValueOf(*Test->getRHS()), Type, Known) - Position;
 
   const std::set<unsigned> Uniform = uniformSymbols(Values, Guard);
-  const auto IsUniform = [&](unsigned Number) { return Uniform.contains(Number) || Values.symbol(Number).Address; };
+  const auto IsUniform = [&](unsigned Number) {
+    return Uniform.contains(Number) || Values.symbol(Number).Address || Values.symbol(Number).Today;
+  };
   const std::vector<unsigned> Symbols = Position.symbols();
   const auto Own = llvm::find_if_not(Symbols, IsUniform);
   if (Own == Symbols.end())
     return std::nullopt;
   const Polynomial Address = Values.address(Store);
-  const int64_t Bytes = Address.coefficientOf(*Own).constant().value_or(0);
-  const int64_t Units = Position.coefficientOf(*Own).constant().value_or(0);
-  if (Bytes < 1 || Units < 1 || Bytes % Units)
+  const Polynomial Bytes = Address.coefficientOf(*Own), Units = Position.coefficientOf(*Own);
+  if (Values.today(Bytes) < 1 || Values.today(Units) < 1 || !Values.isNonNegative(Units - 1))
+    return std::nullopt;
+  const Polynomial Scale = Units == 1 ? Bytes : *Values.today(Bytes) / *Values.today(Units);
+  if (Scale * Units != Bytes || !Values.isNonNegative(Scale - 1))
     return std::nullopt;
   // A loop that ends also skips the iterations after that one, which have to lie further on.
   if (Guard.What == Node::Loop)
@@ -68,7 +76,7 @@ std::optional<Polynomial> firstSkipped(Arithmetic &Values, const Node &Store, co
         return std::nullopt;
 
   // A skipped store has no Room, and so is at or past this sum.
-  const Polynomial Sum = Address + Room * (Bytes / Units);
+  const Polynomial Sum = Address + Room * Scale;
   Polynomial Common;
   for (const auto &[Term, Coefficient] : Sum.terms()) {
     Polynomial Product = Coefficient;
@@ -76,7 +84,7 @@ std::optional<Polynomial> firstSkipped(Arithmetic &Values, const Node &Store, co
       Product = Product * Polynomial::symbol(Number);
     Common = llvm::all_of(Term, IsUniform) ? Common + Product : Common;
   }
-  return !Sum.overflowed() && Values.isNonNegative(Sum - Common, Known) ? std::optional(Common) : std::nullopt;
+  return Values.isNonNegative(Sum - Common, Known) ? std::optional(Common) : std::nullopt;
 }
 
 } // namespace

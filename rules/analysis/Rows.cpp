@@ -51,7 +51,7 @@ public:
         Position(Values.evaluate(Index, *Store.In, Store)) {}
 
   bool steps(ArrayRef<RowSide> Sides) {
-    return !Position.constant() && canRepeat(Index, Store) && classify() &&
+    return !Values.today(Position) && canRepeat(Index, Store) && classify() &&
            llvm::all_of(Sides, [&](const RowSide &Side) { return isFixed(Side.Address - Position * Side.Size); });
   }
 
@@ -75,11 +75,9 @@ public:
       return Reason{"every thread copies the whole row; spread the loop over the block"};
     if (Length.empty() && Bounds.empty())
       return Reason{"its loop has no upper bound of the form `index < length`", Walk->location(), "the loop is here"};
-    Result.Text =
-        formatv("memlift::row({0}{1})", Source.text(*Source.range(Index)), Length.empty() ? "" : ", " + Length);
-    Result.Text += llvm::join(Bounds, "");
-    if (!Threads.Test.empty())
-      Result.Text += ".when(" + Threads.Test + ")";
+    Result.Index = &Index;
+    Result.Length = Length;
+    Result.Limits = llvm::join(Bounds, "") + (Threads.Test.empty() ? "" : ".when(" + Threads.Test + ")");
     Result.MovesWork = Threads.Axes;
     findStatement();
     return Result;
@@ -108,7 +106,8 @@ private:
   std::optional<unsigned> quotientIn(const Polynomial &Value) const {
     for (const unsigned Number : Value.symbols())
       if (const auto &Floor = Values.symbol(Number).Floor;
-          Floor && Floor->second.constant() > 1 && Value == Floor->first - Polynomial::symbol(Number) * Floor->second)
+          Floor && Values.today(Floor->second) > 1 &&
+          Value == Floor->first - Polynomial::symbol(Number) * Floor->second)
         return Number;
     return std::nullopt;
   }
@@ -121,7 +120,7 @@ private:
       if (!Whole)
         return std::nullopt;
       Shared.insert(*Number);
-      const std::string Size = spellDivisor(*Divisor.constant());
+      const std::string Size = spellDivisor(Divisor);
       return Team{Divisor, Size, both(Whole->Test, Whole->Text + " % " + Size + " == 0"), Whole->Axes};
     }
     Team Found = {1};
@@ -140,15 +139,16 @@ private:
   }
 
   /// In the user's words where they hold at the store, so that the row follows a constant that is changed later.
-  std::string spell(int64_t Value, const Expr *Written) const {
-    const auto Constant = Written ? Written->getIntegerConstantExpr(Model.context()) : std::nullopt;
+  /// Otherwise it is this build's number, and empty if other builds have another.
+  std::string spell(const Polynomial &Value, const Expr *Written) const {
     const bool Holds =
-        Constant && Constant->tryExtValue() == Value && Source.range(*Written) &&
+        Written && Written->isIntegerConstantExpr(Model.context()) && Values.constant(*Written, Store.In) == Value &&
+        Source.range(*Written) &&
         llvm::all_of(mentionsIn(Written), [&](const Mention &Use) { return hasUniqueName(*Use.Decl, *Store.In); });
-    return Holds ? spellOperand(Source, *Written) : std::to_string(Value);
+    return Holds ? spellOperand(Source, *Written) : Value.constant() ? std::to_string(*Value.constant()) : "";
   }
 
-  std::string spellDivisor(int64_t Value) const {
+  std::string spellDivisor(const Polynomial &Value) const {
     const Expr *Written = Index.IgnoreParenImpCasts();
     if (const auto *Name = dyn_cast<DeclRefExpr>(Written); Name && isa<VarDecl>(Name->getDecl()))
       if (const Expr *Initial = cast<VarDecl>(Name->getDecl())->getInit();
@@ -164,9 +164,9 @@ private:
 
   /// Adds the test that the team has this many threads.
   bool expect(Team &Found, const Polynomial &Count, const Expr *Written = nullptr) const {
-    if (!Count.constant() || Found.Count.constant())
+    if (!Values.today(Count) || Values.today(Found.Count))
       return false;
-    Found.Test = both(Found.Test, Found.Text + " == " + spell(*Count.constant(), Written));
+    Found.Test = both(Found.Test, Found.Text + " == " + spell(Count, Written));
     return true;
   }
 
@@ -186,7 +186,7 @@ private:
     Polynomial Sides = 1;
     for (const char Axis : StringRef("xyz").take_front(Threads.Axes))
       Sides = Sides * Values.specialRegister(std::string("ntid_") + Axis);
-    return Found && (*Counter->Step == Threads.Count || (!Threads.Count.constant() && *Counter->Step == Sides) ||
+    return Found && (*Counter->Step == Threads.Count || (!Values.today(Threads.Count) && *Counter->Step == Sides) ||
                      expect(Threads, *Counter->Step, matchCountedLoop(Model, *Walk)->Step));
   }
 
@@ -204,7 +204,7 @@ private:
       return walks(Position);
     const auto &[Dividend, Divisor] = *Values.symbol(*Quotient).Floor;
     Result.MaxElements = Divisor.constant();
-    Length = spellDivisor(*Result.MaxElements);
+    Length = spellDivisor(Divisor);
     // The elements of such a row belong to whichever threads come by, so nothing may depend on a team's place either.
     const bool Walks = walks(Dividend) && Shared.empty();
     Shared = {*Quotient};
@@ -220,7 +220,7 @@ private:
     const Arithmetic::Symbol &Each = Values.symbol(Number);
     if (Moving.contains(Number))
       return false;
-    if (Shared.contains(Number) || Each.Address || Each.Argument || !Each.Register.empty())
+    if (Shared.contains(Number) || Each.Today || Each.Address || Each.Argument || !Each.Register.empty())
       return true;
     if (Each.Operator)
       return isFixed(Each.Operator->Left) && isFixed(Each.Operator->Right);
@@ -309,13 +309,13 @@ private:
     if (!isFixed(First) || !isFixed(Bound, *At.In, At) ||
         (Lesser.getType()->isUnsignedIntegerType() &&
          !llvm::all_of(First.terms(), [](const auto &Term) { return Term.second > 0; }) &&
-         !Values.isNonNegative(First + Position)))
+         !Values.isNonNegative((First + Position).unwrapped())))
       return false;
     const auto TextOf = [&](const Expr &Operand) { return Source.text(*Source.range(Operand)); };
     if (const auto Most = Values.evaluate(Bound, *At.In, At).constant(); Most && First == Polynomial(0))
       Result.MaxElements = std::min(*Most, Result.MaxElements.value_or(*Most));
     if (Length.empty() && First == Polynomial(0))
-      Length = TextOf(Bound);
+      std::tie(Length, Result.Bound, Result.BoundAt) = std::tuple(TextOf(Bound).str(), &Bound, &At);
     else
       Bounds.push_back(formatv(".below({0}, {1})", TextOf(Lesser), TextOf(Bound)));
     return true;
@@ -358,6 +358,11 @@ private:
 };
 
 } // namespace
+
+std::string Row::spell(const SourceText &Source) const {
+  return formatv("memlift::row({0}{1}){2}", Source.text(*Source.range(*Index)), Length.empty() ? "" : ", " + Length,
+                 Limits);
+}
 
 OrReason<Row> findRow(Arithmetic &Values, const SourceText &Source, const Node &Store, const Expr *Other,
                       ArrayRef<RowSide> Sides, const Node *Load) {

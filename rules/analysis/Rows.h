@@ -14,14 +14,24 @@ struct RowSide {
 };
 
 struct Row {
-  /// A `memlift::row`, valid at the store: the element's index, and how many elements the row has this time.
-  std::string Text;
+  const Expr *Index = nullptr; ///< The element's place in the row.
+  /// How many elements the row has at most, and the guard's bound that says so, if one does. All is valid at the store.
+  std::string Length;
+  const Expr *Bound = nullptr;
+  const Node *BoundAt = nullptr;
+  std::string Limits; ///< The calls that shorten it, or withdraw it, at run time.
   std::optional<int64_t> MaxElements;
   /// The outermost statement that does nothing but copy rows, for threads that all reach it.
   const Node *Statement = nullptr;
   /// A loop over just this row, which a thread can leave once it knows that the row goes in bulk.
   const Node *Loop = nullptr;
   bool MovesWork = true; ///< Other threads have elements of the row.
+
+  /// As a `memlift::row`.
+  std::string spell(const SourceText &Source) const;
+  bool isSameAs(const Row &Other) const {
+    return std::tie(Index, Length, Limits, Loop) == std::tie(Other.Index, Other.Length, Other.Limits, Other.Loop);
+  }
 };
 
 /// Indices are looked for in the store's destination, and then in Other. If a conditional in the statement guards

@@ -10,6 +10,8 @@ constexpr int64_t MaxTrips = 1024;
 std::optional<int64_t> apply(BinaryOperatorKind Opcode, int64_t Left, int64_t Right, bool Unsigned) {
   const bool Less = Unsigned ? uint64_t(Left) < uint64_t(Right) : Left < Right;
   switch (Opcode) {
+  case BO_Assign:
+    return Left >= 0 || Right ? std::optional(Left) : std::nullopt;
   case BO_Div:
     return Right && Right != -1 ? std::optional(Left / Right) : std::nullopt;
   case BO_Shl:
@@ -49,6 +51,24 @@ std::optional<bool> neededOfParent(const Node &Child) {
   if ((Parent.What != Node::Branch && Parent.What != Node::Loop) || Child.Index < Parent.condition().End)
     return std::nullopt;
   return Parent.What == Node::Loop || &Child == Parent.Children[1];
+}
+
+/// An offset `index * length + ...` that is less than `rows * length` has an index below rows. Only named constants
+/// need this spelled out, since their products are unknowns of their own to the solver.
+Facts rowBounds(const Arithmetic &Values, const Polynomial &Bytes, const Polynomial &Offset) {
+  Facts Found;
+  if (Bytes.terms().size() != 1)
+    return Found;
+  for (const auto &[Term, Coefficient] : Offset.terms()) {
+    Polynomial Rows = Bytes, Index = 1;
+    for (const unsigned Number : Term)
+      Values.symbol(Number).Today ? Rows = Rows.coefficientOf(Number) : Index = Index * Polynomial::symbol(Number);
+    if (!Index.constant() && Rows != Bytes && Rows != 0 && Coefficient > 0 &&
+        Rows.terms()[0].second % Coefficient == 0 &&
+        Values.isNonNegative(Offset - Polynomial::product(Term) * Coefficient))
+      Found.push_back(Polynomial::product(Rows.terms()[0].first) * (Rows.terms()[0].second / Coefficient) - 1 - Index);
+  }
+  return Found;
 }
 
 } // namespace
@@ -101,7 +121,7 @@ unsigned Sampler::inputsOf(unsigned Number) {
   unsigned Found = 0;
   if (!Register.empty())
     Found = Register.starts_with("tid") ? ThreadIndex : Register.starts_with("ntid") ? BlockShape : GridPlace;
-  else if (Symbol.Argument)
+  else if (Symbol.Argument || Symbol.Today)
     Found = Argument;
   else if (Symbol.Step)
     Found = inputsOf(*Symbol.Step) | inputsOf(Symbol.Start.value_or(0));
@@ -203,11 +223,12 @@ Facts Sampler::boundsIn(const Facts &Mentioned) {
       Known.push_back(Polynomial::symbol(Number) - std::min(One, Other));
       Known.push_back(Polynomial(std::max(One, Other)) - Polynomial::symbol(Number));
     };
-    // An unsigned operand that wrapped is greater than its polynomial.
+    // A negative operand is the greater one in an unsigned comparison.
     for (const Polynomial &Operand : ArrayRef(Made.Operands).take_back(Made.IsMinimum ? 2 : 0))
       if (!Made.Unsigned || Values.isNonNegative(Operand))
         Known.push_back(Operand - Polynomial::symbol(Number));
-    if (Made.Operands.size() == 3 && Made.Operands[1].constant() && Made.Operands[2].constant())
+    const auto IsNumber = [](const Polynomial &Operand) { return Operand.constant() && Operand.isExact(); };
+    if (Made.Operands.size() == 3 && IsNumber(Made.Operands[1]) && IsNumber(Made.Operands[2]))
       Between(*Made.Operands[1].constant(), *Made.Operands[2].constant());
     else if (BinaryOperator::isComparisonOp(Made.Opcode) || BinaryOperator::isLogicalOp(Made.Opcode))
       Between(0, 1);
@@ -217,27 +238,30 @@ Facts Sampler::boundsIn(const Facts &Mentioned) {
   return Known;
 }
 
-bool Sampler::holdsForAll(const Polynomial &Condition, bool Wanted, const Sample &At, bool InAnyMode) {
+Sampler::Passing Sampler::whoPasses(const Polynomial &Condition, bool Wanted, const Sample &At) {
   const unsigned From = inputsOf(Condition);
   if (!From)
-    return valueOf(Condition, At) == int64_t(Wanted);
+    return valueOf(Condition, At) == int64_t(Wanted) ? All : Some;
   const std::vector<unsigned> Parts = Condition.symbols();
   if (Parts.size() != 1)
-    return false;
+    return Some;
   const Operation &Made = operationOf(Parts.front());
-  const auto Holds = [&](const Polynomial &Operand) { return holdsForAll(Operand, Wanted, At, InAnyMode); };
-  if (BinaryOperator::isLogicalOp(Made.Opcode))
-    return Wanted == (Made.Opcode == BO_LAnd) ? llvm::all_of(Made.Operands, Holds) : llvm::any_of(Made.Operands, Holds);
+  if (BinaryOperator::isLogicalOp(Made.Opcode)) {
+    const Passing Left = whoPasses(Made.Operands[0], Wanted, At), Right = whoPasses(Made.Operands[1], Wanted, At);
+    if (Wanted == (Made.Opcode == BO_LAnd))
+      return std::min(Left, Right);
+    return Left == All || Right == All ? All : std::min(Left, Right);
+  }
   const auto Counts = [&](const Polynomial &Operand) {
-    return llvm::any_of(Operand.symbols(), [&](unsigned Number) { return Values.symbol(Number).Step.has_value(); });
+    return llvm::any_of(Operand.symbols(), [&](unsigned Number) { return Values.symbol(Number).Loop != nullptr; });
   };
   if (From == Argument)
-    return !InAnyMode || llvm::any_of(Made.Operands, Counts);
+    return llvm::any_of(Made.Operands, Counts) ? WholeBlocks : AllOrNone;
   // At the edge of the grid, the side that whole blocks take is the one where the argument is the greater.
   if ((From & Data) || !(From & GridPlace) || !BinaryOperator::isRelationalOp(Made.Opcode))
-    return false;
+    return Some;
   const bool RightIsGreater = Wanted == (Made.Opcode == BO_LT || Made.Opcode == BO_LE);
-  return inputsOf(Made.Operands[RightIsGreater]) == Argument;
+  return inputsOf(Made.Operands[RightIsGreater]) == Argument ? WholeBlocks : Some;
 }
 
 bool Sampler::allReach(const Node &Inner, const Sample &At, ThreadBound &Bound) {
@@ -246,12 +270,15 @@ bool Sampler::allReach(const Node &Inner, const Sample &At, ThreadBound &Bound) 
   const auto Decides = [&](const Node &Child, bool Runs, Span Governed) {
     const std::optional<bool> Needed = neededOfParent(Child);
     const Polynomial *Condition = Needed ? conditionOf(*Child.Parent) : nullptr;
-    if (!Condition || !holdsForAll(*Condition, *Needed == Runs, At, false))
-      return false;
-    if (!holdsForAll(*Condition, *Needed == Runs, At, true))
+    Passing Who = Condition ? whoPasses(*Condition, *Needed == Runs, At) : Some;
+    // Whatever runs in a loop that the block enters together comes in or after its first iteration.
+    const bool IsFirst = Child.Parent->What == Node::Loop && !At.Finished.lookup(Child.Parent);
+    if (Who == WholeBlocks && IsFirst && inputsOf(*Condition) == Argument && !Child.Parent->enclosingLoop())
+      Who = AllOrNone;
+    if (Who == AllOrNone)
       Scope = {std::max(Scope.Begin, Governed.Begin), std::min(Scope.End, Governed.End)};
-    Bound.AtEdge |= (inputsOf(*Condition) & ThreadIndex) && (inputsOf(*Condition) & Argument);
-    return true;
+    Bound.IsGuess |= Who == WholeBlocks;
+    return Who != Some;
   };
   for (const Node *Child = &Inner; Child->Parent; Child = Child->Parent)
     if (Child->Parent->What == Node::Switch || (neededOfParent(*Child) && !Decides(*Child, true, Child->span())))
@@ -261,12 +288,14 @@ bool Sampler::allReach(const Node &Inner, const Sample &At, ThreadBound &Bound) 
   while (Outermost->enclosingLoop())
     Outermost = Outermost->enclosingLoop();
   return llvm::all_of(Values.model().nodes({0, Outermost->End}), [&](const Node &Jump) {
+    // Unseen code may end a thread.
+    Bound.IsGuess |= Jump.What == Node::Opaque;
     if (!Jump.Target || !Jump.Target->contains(Inner))
       return true;
     for (const Node *Child = &Jump; !Child->contains(Inner); Child = Child->Parent)
       if (Child->Parent->What == Node::Branch && Decides(*Child, false, {Jump.End, Jump.Target->End})) {
-        const Polynomial &Condition = *conditionOf(*Child->Parent);
-        if (inputsOf(Condition) || !Jump.enclosingLoop())
+        Bound.IsGuess |= Jump.enclosingLoop() != nullptr;
+        if (inputsOf(*conditionOf(*Child->Parent)) || !Jump.enclosingLoop())
           return true;
       }
     return false;
@@ -287,7 +316,7 @@ std::optional<Polynomial> Sampler::inThreadIndices(const Polynomial &Value, cons
         Factor = 0; // The array's own address, which leaves the offset.
       else if (Symbol.Start)
         Factor = inThreadIndices(*Symbol.Start + *Symbol.Step * At.Finished.lookup(Symbol.Loop), At);
-      else if (!Symbol.Loop && !(From & ~(ThreadIndex | BlockShape)))
+      else if (Symbol.Today || (!Symbol.Loop && !(From & ~(ThreadIndex | BlockShape))))
         Factor = Polynomial::symbol(Number);
       if (!Factor)
         return std::nullopt;
@@ -295,7 +324,7 @@ std::optional<Polynomial> Sampler::inThreadIndices(const Polynomial &Value, cons
     }
     Sum = Sum + Product;
   }
-  return Value.overflowed() ? std::nullopt : std::optional(Sum);
+  return Value.overflowed() || !Value.isExact() ? std::nullopt : std::optional(Sum);
 }
 
 ArrayRef<Sampler::ThreadBound> Sampler::threadBounds() {
@@ -307,10 +336,11 @@ ArrayRef<Sampler::ThreadBound> Sampler::threadBounds() {
   for (const Node &Access : Model.nodes()) {
     if (!Access.onlyTouches(Space::Shared) || !Access.Place || Access.Targets.size() != 1 || Access.Targets[0]->Dynamic)
       continue;
-    const QualType Array = Access.Targets[0]->Decl->getType();
-    const int64_t Room = Model.context().getTypeSizeInChars(Array).getQuantity() - Access.Size;
+    const auto &Array = *cast<VarDecl>(Access.Targets[0]->Decl);
+    const int64_t Room = Model.context().getTypeSizeInChars(Array.getType()).getQuantity() - Access.Size;
+    const Polynomial Bytes = Values.sizeOf(Array.getType(), writtenTypeOf(Array, *Access.In, Values.scope()));
     const Polynomial Address = Values.address(Access);
-    // The second iteration is the one that reaches the far half of a double buffer.
+    // The second iteration is the one that reaches the far half of a double buffer, if there is one.
     SmallVector<Sample, 0> &Runs = RunsByLoop[Access.enclosingLoop()];
     if (Runs.empty()) {
       Runs.push_back(lastRunOf(Access, {}));
@@ -320,15 +350,21 @@ ArrayRef<Sampler::ThreadBound> Sampler::threadBounds() {
     for (const Sample &At : Runs) {
       const std::optional<Polynomial> Reach = inThreadIndices(Address, At);
       // An access that even the first thread would make out of bounds is one that its guards never let happen.
-      if (!Reach || Reach->constant() || valueOf(*Reach, {.Block = {1, 1, 1}}).value_or(Room + 1) > Room)
+      if (!Reach || Reach->constant() || valueOf(*Reach, {.Block = {1, 1, 1}, .Guesses = true}) > Room)
         continue;
-      ThreadBound Bound = {Polynomial(Room) - *Reach, Model.root().span()};
+      ThreadBound Bound = {Bytes - Access.Size - *Reach, Model.root().span()};
       const auto HoldsEverywhere = [&](const ThreadBound &Known) {
-        return Known.Fact == Bound.Fact && !Known.AtEdge && Known.Scope.Begin == 0 &&
+        return Known.Fact == Bound.Fact && !Known.IsGuess && Known.Scope.Begin == 0 &&
                Known.Scope.End == Model.root().End;
       };
-      if (llvm::none_of(Found, HoldsEverywhere) && allReach(Access, At, Bound))
-        Found.push_back(std::move(Bound));
+      // Only a trip that its loop is known to get to says anything.
+      for (const auto &[Loop, Finished] : At.Finished)
+        Bound.IsGuess |= Finished && !(tripCount(*Loop, At) > Finished);
+      if (llvm::any_of(Found, HoldsEverywhere) || !allReach(Access, At, Bound))
+        continue;
+      for (const Polynomial &Fact : rowBounds(Values, Bytes, *Reach))
+        Found.emplace_back(Bound).Fact = Fact;
+      Found.push_back(std::move(Bound));
     }
   }
   return Found;

@@ -23,7 +23,8 @@ public:
   struct ThreadBound {
     Polynomial Fact;
     Span Scope;
-    bool AtEdge = false; ///< It holds only if a guard such as `x < n` lets a whole block through for some input.
+    /// It holds only for an input with which a loop runs on, or a guard such as `x < n` lets a whole block through.
+    bool IsGuess = false;
   };
 
   explicit Sampler(Arithmetic &Values) : Values(Values) {}
@@ -37,8 +38,7 @@ public:
 
   /// Bounds on the parts that are no polynomials: minima, choices between constants, masks and comparisons.
   Facts boundsIn(const Facts &Mentioned);
-  /// What holds for every thread, because a larger index would take it past the end of a shared array. Guards on
-  /// a loop's length and on the edge of the grid are taken to let whole blocks through, as they do for a large input.
+  /// What holds for every thread, because a larger index would take it past the end of a shared array.
   /// An argument that selects a mode may come with a block of its own, so what holds in a mode holds only there.
   ArrayRef<ThreadBound> threadBounds();
 
@@ -56,7 +56,9 @@ private:
   unsigned inputsOf(unsigned Number);
   std::optional<int64_t> valueOf(unsigned Number, const Sample &At);
   const Polynomial *conditionOf(const Node &Guard);
-  bool holdsForAll(const Polynomial &Condition, bool Wanted, const Sample &At, bool InAnyMode);
+  /// Which threads of a block a condition lets through. WholeBlocks is all of them, if the input is large.
+  enum Passing { Some, WholeBlocks, AllOrNone, All };
+  Passing whoPasses(const Polynomial &Condition, bool Wanted, const Sample &At);
   /// Whether all threads reach Inner. Bound's scope becomes the nodes that run only in modes in which they do.
   bool allReach(const Node &Inner, const Sample &At, ThreadBound &Bound);
   std::optional<Polynomial> inThreadIndices(const Polynomial &Value, const Sample &At);

@@ -62,6 +62,13 @@ public:
     addEnclosing(*Statement);
     for (const OwnPart &Part : ownParts(Loop, *Statement))
       need(Part);
+    // A header may hold more than its parts' last expressions: a range, an init or a variable.
+    if (Statement->What == Node::Loop || Statement->What == Node::Branch) {
+      SmallVector<const Stmt *> Arms = {Statement->body().Statement};
+      if (Statement->What == Node::Branch)
+        Arms.push_back(Statement->Children[2]->Statement);
+      needNames(mentionsIn(Statement->Source, skippedIn(*Statement->In, Arms)), *Statement->In);
+    }
     if (const Node *Left = Statement->What == Node::Loop ? Statement : splitCallIn(Loop, *Statement))
       for (const Node &Jump : Model.nodes(*Left))
         if (Jump.Target == Left)
@@ -81,11 +88,18 @@ public:
       if (Step.What == Node::Read)
         needValue(Step, Part);
     }
-    SmallVector<const Stmt *> Skipped;
+    needNames(mentionsIn(Source, skippedIn(In, {})), In);
+  }
+
+  SmallVector<const Stmt *> skippedIn(const Frame &In, SmallVector<const Stmt *> Skipped) const {
     for (const Fetch &Each : Replaced)
       if (Each.Expression.In == &In)
         Skipped.push_back(Each.Expression.Written);
-    for (const Mention &Use : mentionsIn(Source, Skipped)) {
+    return Skipped;
+  }
+
+  void needNames(ArrayRef<Mention> Uses, const Frame &In) {
+    for (const Mention &Use : Uses) {
       Names.insert(Use.Decl);
       const Decl *Declared = isa<EnumConstantDecl>(Use.Decl) ? cast<Decl>(Use.Decl->getDeclContext()) : Use.Decl;
       if (const Node *Declaration = Declares.lookup({Declared, &In}))

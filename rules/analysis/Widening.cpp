@@ -4,10 +4,12 @@
 #include "rules/analysis/Effects.h"
 #include "rules/analysis/Handover.h"
 #include "rules/analysis/Names.h"
+#include "rules/analysis/Packing.h"
 #include "rules/analysis/Pieces.h"
 #include "rules/analysis/Window.h"
 
 #include "clang/AST/ASTLambda.h"
+#include "llvm/Support/FormatVariadic.h"
 
 namespace memlift {
 namespace {
@@ -18,7 +20,10 @@ unsigned elementsOf(const CopySite &Site) {
   const bool Plain = !isLambdaCallOperator(Site.Statement->In->Function) && !Site.Lane && !Site.Destination.Pointer &&
                      Site.Loads.size() == 1 &&
                      (Site.Loads[0]->Place ? Site.Loads[0]->Size == Size : !!Site.Source.Pointer);
-  return Plain && Size < WideBytes && llvm::isPowerOf2_32(Size) ? WideBytes / Size : 0;
+  return Plain && !isOwnMember(*Site.Store->Place) && !(Site.Loads[0]->Place && isOwnMember(*Site.Loads[0]->Place)) &&
+                 Size < WideBytes && llvm::isPowerOf2_32(Size)
+             ? WideBytes / Size
+             : 0;
 }
 
 bool haveOneWidth(ArrayRef<CopySite> Sites) {
@@ -26,42 +31,48 @@ bool haveOneWidth(ArrayRef<CopySite> Sites) {
   return Elements && llvm::all_of(Sites, [&](const CopySite &Site) { return elementsOf(Site) == Elements; });
 }
 
-bool isNamed(const Stmt &Constant) {
-  return Constant.getBeginLoc().isMacroID() || isa<DeclRefExpr, SubstNonTypeTemplateParmExpr>(Constant) ||
-         llvm::any_of(Constant.children(), [](const Stmt *Part) { return Part && isNamed(*Part); });
-}
-
-/// The largest integer constants in the code that depend on a name: a macro, a constant or a template parameter.
-void collectNamedConstants(const Stmt *Source, const ASTContext &Context, SmallVectorImpl<const Expr *> &Found) {
-  const auto *Value = dyn_cast_or_null<Expr>(Source);
-  if (Value && Value->getType()->isIntegerType() && Value->isPRValue() && Value->isIntegerConstantExpr(Context)) {
-    if (isNamed(*Value))
-      Found.push_back(Value);
-    return;
+/// Runs a proof for this build, and then for all that keep some conditions, which become a part of the copy's test.
+bool proveForEveryBuild(Arithmetic &Today, bool InStages, WideCopy &Copy, Proof Holds) {
+  const CopySite &First = Copy.Sites.front();
+  const int64_t Elements = elementsOf(First);
+  const auto Afresh = [&](Arithmetic &Values) {
+    Copy.Needs = {Values, unsigned(Elements)};
+    Copy.Fills.clear();
+    Copy.Shape.clear();
+    return Holds(Values) && (!InStages || llvm::all_of(Copy.Sites, [&](const CopySite &Site) {
+             const auto &Tile = *cast<VarDecl>(Site.Store->Targets.front()->Decl);
+             return !Copy.testsStagesOf(Tile) ||
+                    Copy.Needs.require(Values.sizeOf(Tile.getType(), writtenTypeOf(Tile, Copy.frame(), Copy.frame())),
+                                       WideBytes);
+           }));
+  };
+  if (!Afresh(Today))
+    return false;
+  const OrReason<SmallVector<Condition, 2>> Conditions = findConditions(Today, Afresh);
+  if (!Conditions)
+    return false;
+  Copy.Constants = *Conditions;
+  const Frame &In = Copy.frame();
+  const WrittenType Written = writtenTypeOf(*First.Store->Place, In, In);
+  const std::optional<std::string> Type = spellType(First.Type, Written, In);
+  Copy.HasNamedType = Type && isChangeable(Written, Today.model().context());
+  SmallVector<const NamedDecl *, 1> Own;
+  for (const Mention &Use : Copy.HasNamedType ? mentionsIn(Written.Text) : SmallVector<Mention>())
+    if (Use.Decl->getParentFunctionOrMethod())
+      Own.push_back(Use.Decl);
+  // A run is so many elements long, whatever their size.
+  const int64_t Least = Copy.Form == WideCopy::Run ? 1 : First.Store->Size / Copy.Needs.Headroom;
+  if (Copy.HasNamedType && Least > 1)
+    Copy.Constants.push_back({llvm::formatv("sizeof({0}) >= {1}", *Type, Least), Own});
+  for (const auto [Number, Multiple] : Copy.Needs.Constants) {
+    const NamedConstant &Named = Today.constants()[Number];
+    const std::string Divisor =
+        Copy.HasNamedType && Multiple == Elements ? "(16 / sizeof(" + *Type + "))" : std::to_string(Multiple);
+    Copy.Constants.push_back({llvm::formatv("{0} % {1} == 0", Named.Text, Divisor), Named.Needs});
   }
-  if (Source)
-    for (const Stmt *Child : Source->children())
-      collectNamedConstants(Child, Context, Found);
-}
-
-/// The constants in the copy's text, in the variables that it repeats, and in the lengths of its tiles' rows.
-void collectNamedConstants(const ASTContext &Context, WideCopy &Copy) {
-  if (Copy.Form == WideCopy::Block) {
-    for (const VarDecl *Variable : Copy.Repeated)
-      collectNamedConstants(Variable->getInit(), Context, Copy.Constants);
-    for (const Node *Statement : Copy.Statements)
-      collectNamedConstants(Statement->Source, Context, Copy.Constants);
-  } else if (Copy.Form != WideCopy::Run) {
-    collectNamedConstants(Copy.Statements[0]->condition().Source, Context, Copy.Constants);
-    collectNamedConstants(Copy.Statements[0]->body().Source, Context, Copy.Constants);
-  }
-  for (const VarDecl *Tile : Copy.Needs.Tiles) {
-    auto Rows = Tile->getTypeSourceInfo()->getTypeLoc().getAsAdjusted<ArrayTypeLoc>();
-    const Expr *Length = nullptr;
-    while (Rows && (Rows = Rows.getElementLoc().getAsAdjusted<ArrayTypeLoc>()))
-      Length = Rows.getSizeExpr();
-    collectNamedConstants(Length, Context, Copy.Constants);
-  }
+  if (!Own.empty())
+    Copy.Constants.push_back({"", Own});
+  return true;
 }
 
 /// Finds the place for the run-time test, and checks that all it names is there.
@@ -87,18 +98,16 @@ bool placeTest(const KernelModel &Model, WideCopy &Copy) {
     return Sources.isBeforeInTranslationUnit(Sources.getExpansionLoc(Declared->getLocation()),
                                              Sources.getExpansionLoc(Copy.TestBefore->Source->getBeginLoc()));
   };
-  for (ShapeTest &Test : Copy.Shape)
-    if (Test.Written &&
-        !(Test.Written->isEvaluatable(Model.context()) &&
-          llvm::all_of(mentionsIn(Test.Written), [&](const Mention &Use) { return IsVisible(Use.Decl); })))
-      Test.Written = nullptr;
-  collectNamedConstants(Model.context(), Copy);
-  llvm::erase_if(Copy.Constants, [&](const Expr *Constant) {
-    return !llvm::all_of(mentionsIn(Constant), [&](const Mention &Use) {
-      const DeclContext *Owner = Use.Decl->getParentFunctionOrMethod();
-      return IsVisible(Use.Decl) && (!Owner || Owner == &Function);
-    });
-  });
+  const auto IsInScope = [&](const NamedDecl *Declared) {
+    return IsVisible(Declared) &&
+           (isa<ParmVarDecl>(Declared) || llvm::any_of(Body->Children, [&](const Node *Statement) {
+              return isa<DeclStmt>(Statement->Source) && isDeclaredIn(*Declared, *Statement->Source);
+            }));
+  };
+  const auto CanName = [&](const Condition &Each) { return llvm::all_of(Each.Needs, IsInScope); };
+  if (!llvm::all_of(Copy.Constants, CanName) ||
+      !llvm::all_of(Copy.Shape, [&](const ShapeTest &Test) { return CanName(Test.Threads); }))
+    return false;
   // A dynamic tile's alignment is tested by name. A static one is given what it needs.
   return llvm::all_of(Copy.Needs.Tiles, [&](const VarDecl *Tile) {
     const DeclContext *Owner = Tile->getLexicalDeclContext();
@@ -107,23 +116,19 @@ bool placeTest(const KernelModel &Model, WideCopy &Copy) {
   });
 }
 
-class LoopWidener {
+/// One run of the proof for a loop.
+class LoopProof {
 public:
-  LoopWidener(Arithmetic &InKernel, const Node &Loop, const CountedLoop &Header, ArrayRef<CopySite> Sites)
-      : InKernel(InKernel), Values(InKernel.inside(*Loop.In)), Model(Values.model()), Loop(Loop),
-        Elements(elementsOf(Sites.front())), Head(Values.headOf(*Header.Storage, Loop)),
-        Result{.Form = WideCopy::OwnLoop,
-               .Statements = {&Loop},
-               .Header = Header,
-               .Sites = SmallVector<CopySite, 4>(Sites),
-               .Needs = {Values, Elements}},
+  LoopProof(Arithmetic &Values, WideCopy &Result)
+      : Values(Values), Model(Values.model()), Loop(*Result.Statements.front()),
+        Elements(elementsOf(Result.Sites.front())), Head(Values.headOf(*Result.Header.Storage, Loop)), Result(Result),
         Proof(Values, Result, Elements, Head) {}
 
-  std::optional<WideCopy> run() {
-    if (haveOneWidth(Result.Sites) && Loop.init().contains(*Model.writesOf(*Result.Header.Storage).front()) &&
-        header() && body() && (Result.Form == WideCopy::OwnLoop || maySpread()) && placeTest(Model, Result))
-      return Result;
-    return std::nullopt;
+  bool run() {
+    Result.Form = WideCopy::OwnLoop;
+    Result.Axes = 0;
+    return header() && body() &&
+           (Result.Form == WideCopy::OwnLoop || isUpperBound(*cast<Expr>(Loop.condition().Source)));
   }
 
 private:
@@ -143,7 +148,7 @@ private:
       const Polynomial Scale = Rest.coefficientOf(Index.symbols().front());
       if (Scale == Polynomial(0))
         break;
-      if (Scale != Threads && !(Axes && expectThreads(Scale, nullptr)))
+      if (Scale != Threads && !(Axes && expectThreads(Scale)))
         return false;
       const Polynomial Side = Values.specialRegister(std::string("ntid_") + Axis);
       Rest = Rest - Scale * Index;
@@ -152,13 +157,15 @@ private:
       ++Axes;
     }
     return Axes && Rest == Polynomial(0) &&
-           (*Counter.Step == Threads || *Counter.Step == Written || expectThreads(*Counter.Step, Result.Header.Step));
+           (*Counter.Step == Threads || *Counter.Step == Written || expectThreads(*Counter.Step));
   }
 
-  bool expectThreads(const Polynomial &Count, const Expr *Written) {
-    const std::optional<int64_t> Threads = Count.constant();
-    Result.Shape.push_back({Result.Axes, Threads.value_or(0), Written});
-    return Threads > 0;
+  bool expectThreads(const Polynomial &Count) {
+    Condition Spelled;
+    if (!(Values.today(Count) > 0) || !Values.spell(Count, Spelled.Text, Spelled.Needs))
+      return false;
+    Result.Shape.push_back({Result.Axes, Spelled});
+    return true;
   }
 
   bool body() {
@@ -186,18 +193,27 @@ private:
             llvm::all_of(Value.terms(), [](const auto &Term) { return Term.second > 0; }));
   }
 
-  bool maySpread() {
-    return isUpperBound(*cast<Expr>(Loop.condition().Source)) &&
-           isUniform(Model, repeated(Loop), Result.Axes, Result.Header.Storage) && mayMoveWork(InKernel, Result);
-  }
-
-  Arithmetic &InKernel, &Values;
+  Arithmetic &Values;
   const KernelModel &Model;
   const Node &Loop;
   const unsigned Elements, Head;
-  WideCopy Result;
+  WideCopy &Result;
   PieceProof Proof;
 };
+
+std::optional<WideCopy> widenLoop(Arithmetic &InKernel, bool InStages, const Node &Loop, const CountedLoop &Header,
+                                  ArrayRef<CopySite> Sites) {
+  const KernelModel &Model = InKernel.model();
+  Arithmetic &Today = InKernel.inside(*Loop.In);
+  WideCopy Copy = {
+      .Statements = {&Loop}, .Header = Header, .Sites = SmallVector<CopySite, 4>(Sites), .Needs = {Today, 1}};
+  if (!haveOneWidth(Sites) || !Loop.init().contains(*Model.writesOf(*Header.Storage).front()) ||
+      !proveForEveryBuild(Today, InStages, Copy, [&](Arithmetic &Values) { return LoopProof(Values, Copy).run(); }))
+    return std::nullopt;
+  if (Copy.Form == WideCopy::SpreadLoop && !isUniform(Model, repeated(Loop), Copy.Axes, Header.Storage))
+    return std::nullopt;
+  return holdsUntested(InKernel, Copy) && placeTest(Model, Copy) ? std::optional(Copy) : std::nullopt;
+}
 
 /// Whether something that the statements declare is named after them.
 bool declaresForLater(const WideCopy &Copy) {
@@ -219,7 +235,7 @@ bool isSmall(const CopySite &Site) {
          Tile.Decl->getASTContext().getTypeSizeInChars(Tile.Decl->getType()).getQuantity() < WarpOfPieces;
 }
 
-std::optional<WideCopy> widenStatements(Arithmetic &InKernel, ArrayRef<const Node *> Statements,
+std::optional<WideCopy> widenStatements(Arithmetic &InKernel, bool InStages, ArrayRef<const Node *> Statements,
                                         ArrayRef<CopySite> Sites, unsigned Axes) {
   const KernelModel &Model = InKernel.model();
   Arithmetic &Values = InKernel.inside(*Statements.front()->In);
@@ -236,19 +252,23 @@ std::optional<WideCopy> widenStatements(Arithmetic &InKernel, ArrayRef<const Nod
     return std::nullopt;
   Copy.Repeated = Inputs->Repeated;
   Copy.Axes = std::min(Axes, Inputs->Axes);
-  Copy.Needs.BlockSides.insert('x');
-  PieceProof Proof(Values, Copy, Elements, Values.specialRegister("tid_x").symbols().front());
-  for (const Node *Read : Inputs->Uniform)
-    for (const unsigned Number :
-         Values.read(*Read, Read->Place ? Read->Place->getType() : Model.context().VoidPtrTy).symbols())
-      Proof.addUniform(Number);
-  if (Proof.holdsFor(Copy.span()) && !declaresForLater(Copy) && mayMoveWork(InKernel, Copy) && placeTest(Model, Copy))
+  const auto Holds = [&](Arithmetic &Any) {
+    Copy.Needs.BlockSides.insert('x');
+    PieceProof Proof(Any, Copy, Elements, Any.specialRegister("tid_x").symbols().front());
+    for (const Node *Read : Inputs->Uniform)
+      for (const unsigned Number :
+           Any.read(*Read, Read->Place ? Read->Place->getType() : Model.context().VoidPtrTy).symbols())
+        Proof.addUniform(Number);
+    return Proof.holdsFor(Copy.span());
+  };
+  if (!declaresForLater(Copy) && proveForEveryBuild(Values, InStages, Copy, Holds) && holdsUntested(InKernel, Copy) &&
+      placeTest(Model, Copy))
     return Copy;
   return std::nullopt;
 }
 
 /// The largest statements round the first of Sites, and the copies right after them, that a part of the block can run.
-std::optional<WideCopy> widenBlock(Arithmetic &Values, ArrayRef<CopySite> Sites) {
+std::optional<WideCopy> widenBlock(Arithmetic &Values, bool InStages, ArrayRef<CopySite> Sites) {
   const CopySite &First = Sites.front();
   if (!elementsOf(First))
     return std::nullopt;
@@ -279,39 +299,48 @@ std::optional<WideCopy> widenBlock(Arithmetic &Values, ArrayRef<CopySite> Sites)
         Together = {Together.begin(), Holding(*Site.Store) + 1};
       }
     }
-    std::optional<WideCopy> Copy = widenStatements(Values, Together, Sites, 3);
+    std::optional<WideCopy> Copy = widenStatements(Values, InStages, Together, Sites, 3);
     if (!Copy && Alone != Together)
-      Copy = widenStatements(Values, Alone, Sites, 3);
+      Copy = widenStatements(Values, InStages, Alone, Sites, 3);
     // Within rows of threads no instruction is saved, but a narrow type has no other way.
     if (!Copy && !First.Chunk)
-      Copy = widenStatements(Values, Alone, Sites, 1);
+      Copy = widenStatements(Values, InStages, Alone, Sites, 1);
     if (Copy)
       return Copy;
   }
   return std::nullopt;
 }
 
+bool isOneRun(Arithmetic &Values, const WideCopy &Run) {
+  const CopySite &First = Run.Sites.front();
+  return llvm::all_of(llvm::enumerate(Run.Sites), [&](const auto &Each) {
+    const Polynomial Offset = int64_t(Each.index() * First.Store->Size);
+    return Values.address(*Each.value().Store) == Values.address(*First.Store) + Offset &&
+           sourceAddress(Values, Each.value()) == sourceAddress(Values, First) + Offset;
+  });
+}
+
 /// Adjacent statements from the front of Sites that copy 16 adjacent bytes.
-std::optional<WideCopy> widenRun(Arithmetic &InKernel, ArrayRef<CopySite> Sites) {
+std::optional<WideCopy> widenRun(Arithmetic &InKernel, bool InStages, ArrayRef<CopySite> Sites) {
   const CopySite &First = Sites.front();
   Arithmetic &Values = InKernel.inside(*First.Statement->In);
-  const unsigned Elements = elementsOf(First), Size = First.Store->Size;
+  const unsigned Elements = elementsOf(First);
   if (!Elements || Sites.size() < Elements || !isa<CompoundStmt>(First.Statement->Parent->Source))
     return std::nullopt;
-  const Polynomial To = Values.address(*First.Store), From = sourceAddress(Values, First);
-  for (const auto [Index, Site] : llvm::enumerate(Sites.take_front(Elements))) {
-    const Polynomial Offset = int64_t(Index * Size);
+  WideCopy Run = {.Sites = SmallVector<CopySite, 4>(Sites.take_front(Elements)), .Needs = {Values, Elements}};
+  for (const CopySite &Site : Run.Sites) {
     if (elementsOf(Site) != Elements || Site.Fill || Site.Temporary ||
         Site.Statement->Parent != First.Statement->Parent ||
-        (Index && Site.Statement->Index != Sites[Index - 1].Statement->End) ||
-        !isPure(Values.model(), {Site.Statement->Index, Site.Store->Index}) ||
-        Values.address(*Site.Store) != To + Offset || sourceAddress(Values, Site) != From + Offset)
+        (!Run.Statements.empty() && Site.Statement->Index != Run.Statements.back()->End) ||
+        !isPure(Values.model(), {Site.Statement->Index, Site.Store->Index}))
       return std::nullopt;
-  }
-  WideCopy Run = {.Sites = SmallVector<CopySite, 4>(Sites.take_front(Elements)), .Needs = {Values, Elements}};
-  for (const CopySite &Site : Run.Sites)
     Run.Statements.push_back(Site.Statement);
-  if (Run.Needs.require(To, WideBytes) && Run.Needs.require(From, WideBytes) && placeTest(Values.model(), Run))
+  }
+  const auto IsAligned = [&](Arithmetic &Any) {
+    return Run.Needs.require(Any.address(*First.Store), WideBytes) &&
+           Run.Needs.require(sourceAddress(Any, First), WideBytes);
+  };
+  if (isOneRun(Values, Run) && proveForEveryBuild(Values, InStages, Run, IsAligned) && placeTest(Values.model(), Run))
     return Run;
   return std::nullopt;
 }
@@ -322,23 +351,29 @@ bool WideCopy::covers(const Node &Store) const {
   return llvm::any_of(Sites, [&](const CopySite &Site) { return Site.Store == &Store; });
 }
 
+bool holdsUntested(Arithmetic &Values, const WideCopy &Copy) {
+  // Both sides of a run's test take its elements to be adjacent.
+  if (Copy.Form == WideCopy::Run)
+    return isOneRun(Values, Copy);
+  return Copy.Form == WideCopy::OwnLoop || mayMoveWork(Values, Copy);
+}
+
 bool staysTooNarrow(const CopySite &Site, ArrayRef<WideCopy> Wide) {
   return !Site.Chunk && llvm::none_of(Wide, [&](const WideCopy &Copy) { return Copy.covers(*Site.Store); });
 }
 
-std::vector<WideCopy> findWideCopies(Arithmetic &Values, ArrayRef<CopySite> Unordered) {
+std::vector<WideCopy> findWideCopies(Arithmetic &Values, ArrayRef<CopySite> Unordered, bool InStages) {
   SmallVector<CopySite> Ordered(Unordered);
   std::ranges::sort(Ordered, {}, [](const CopySite &Site) { return Site.Store->Index; });
   std::vector<WideCopy> Found;
   for (ArrayRef<CopySite> Sites = Ordered; !Sites.empty();) {
-    std::optional<WideCopy> Copy = widenRun(Values, Sites);
+    std::optional<WideCopy> Copy = widenRun(Values, InStages, Sites);
     const Node *Loop = Sites.front().Store->enclosingLoop();
     if (const auto Header = Loop && !Copy ? matchCountedLoop(Values.model(), *Loop) : std::nullopt)
-      Copy = LoopWidener(Values, *Loop, *Header, Sites.take_while([&](const CopySite &Site) {
-               return Loop->contains(*Site.Store);
-             })).run();
+      Copy = widenLoop(Values, InStages, *Loop, *Header,
+                       Sites.take_while([&](const CopySite &Site) { return Loop->contains(*Site.Store); }));
     if (!Copy)
-      Copy = widenBlock(Values, Sites);
+      Copy = widenBlock(Values, InStages, Sites);
     Sites = Sites.drop_front(Copy ? Copy->Sites.size() : 1);
     if (Copy)
       Found.push_back(std::move(*Copy));

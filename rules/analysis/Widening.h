@@ -6,14 +6,14 @@
 #include "rules/analysis/Alignment.h"
 #include "rules/analysis/CopySite.h"
 #include "rules/analysis/CountedLoop.h"
+#include "rules/analysis/Premises.h"
 
 namespace memlift {
 
 /// The product of the block's first sides must equal a constant.
 struct ShapeTest {
   unsigned Sides = 1;
-  int64_t Threads = 0;
-  const Expr *Written = nullptr; ///< The constant in the user's words.
+  Condition Threads;
 };
 
 struct WideCopy {
@@ -33,18 +33,24 @@ struct WideCopy {
   SmallVector<const Node *, 1> Fills; ///< Plain stores, such as an else that writes zero.
   Divisibility Needs;
   SmallVector<ShapeTest, 2> Shape;
-  /// Its named constants. The test repeats what the proof took from them, since they may be changed later.
-  SmallVector<const Expr *, 2> Constants;
+  /// What the proof needs of named constants, which another build may change. The test has these too.
+  SmallVector<Condition, 2> Constants;
+  bool HasNamedType = false;        ///< Another build may have elements of another size.
   const Node *TestBefore = nullptr; ///< A statement of the function's body, where its arguments are still unchanged.
 
   bool covers(const Node &Store) const;
+  /// Whether its test can cover the alignment of a tile's stages. A function cannot name its caller's constants.
+  bool testsStagesOf(const VarDecl &Tile) const { return Tile.getParentFunctionOrMethod() == frame().Function; }
   const Frame &frame() const { return *Statements.front()->In; }
   Span span() const { return {Statements.front()->Index, Statements.back()->End}; }
   bool contains(const Node &Inner) const { return span().Begin <= Inner.Index && Inner.Index < span().End; }
 };
 
-/// Sites are the copies that become asynchronous.
-std::vector<WideCopy> findWideCopies(Arithmetic &Values, ArrayRef<CopySite> Sites);
+/// Sites are the copies that become asynchronous. With InStages, each of their tiles is one of an array of such tiles.
+std::vector<WideCopy> findWideCopies(Arithmetic &Values, ArrayRef<CopySite> Sites, bool InStages);
+
+/// The part of a copy's proof that its test does not cover: its work may pass between threads, or its run is one.
+bool holdsUntested(Arithmetic &Values, const WideCopy &Copy);
 
 /// Whether the site's type is too narrow for cp.async, and none of Wide widens it.
 bool staysTooNarrow(const CopySite &Site, ArrayRef<WideCopy> Wide);

@@ -52,18 +52,6 @@ OrReason<AsyncSite> legal(const Planning &Plan, Kernel &In, const CopySite &Site
       findWaitPoint(In.Values, Plan.Source, Site, Assumption ? DynamicArrays::AreApart : DynamicArrays::MayOverlap);
   if (!Wait)
     return Wait.reason();
-  const Node *First = Site.Store;
-  while (First->Parent != Wait->Block)
-    First = First->Parent;
-  // An inactive branch might touch the tile, before the copy too.
-  const Node *Barrier = nullptr;
-  for (const Node *Earlier : Wait->Block->Children)
-    if (Earlier->End <= First->Index && isBarrierStatement(In.Model, *Earlier))
-      Barrier = Earlier;
-  const SourceLocation Begin = (Barrier ? Barrier : Wait->Block->Children.front())->Source->getBeginLoc();
-  const SourceLocation End = Wait->next() ? Wait->next()->Source->getBeginLoc() : Wait->Block->Source->getEndLoc();
-  if (const auto Directive = Plan.Source.findDirective(Plan.Source.extent({Begin, End})))
-    return dependsOnDirective(*Directive);
   return AsyncSite{Site, *Wait, Assumption};
 }
 
@@ -122,7 +110,11 @@ Proposal propose(Planning &Plan, Kernel &In, const Group &Copies) {
     return Answer;
   }
   const std::optional<Reason> Futile = worth(In.Model, Copies);
-  Answer.judge(Copies.Assumption, Futile, Plan.Options);
+  Grounds Proofs = groundsOf(Plan.Source, Copies.Sites, Copies.Wait, Copies.Assumption.has_value());
+  Proofs.Holds = [Waits = Proofs.Holds, Wide = Copies.Wide](Arithmetic &Values) {
+    return Waits(Values) && llvm::all_of(Wide, [&](const WideCopy &Copy) { return holdsUntested(Values, Copy); });
+  };
+  Answer.judge(Proofs, Copies.Assumption, Futile, Plan.Options);
   Answer.Summary =
       Copies.Sites.size() == 1
           ? "copy from global to shared memory can be asynchronous"
@@ -157,7 +149,7 @@ void proposeFor(Planning &Plan, Kernel &In, bool MayWiden, ByPlace &ByWait, ByPl
 
   for (auto &[Place, Copies] : Groups) {
     if (MayWiden && mayWiden(Plan.knobsAt(AsyncCopyRule, Copies.location())))
-      Copies.Wide = planWideCopies(In, Plan.Source, Copies.Sites);
+      Copies.Wide = planWideCopies(In, Plan.Source, Copies.Sites, /*InStages=*/false);
     llvm::erase_if(Copies.Sites, [&](const CopySite &Site) {
       const bool Narrow = staysTooNarrow(Site, Copies.Wide);
       if (Narrow)
@@ -174,6 +166,27 @@ void proposeFor(Planning &Plan, Kernel &In, bool MayWiden, ByPlace &ByWait, ByPl
 OrReason<AsyncSite> matchAsyncSite(const Planning &Plan, Kernel &In, const Node &Store) {
   const OrReason<CopySite> Site = match(Plan, In, Store);
   return Site ? legal(Plan, In, *Site) : Site.reason();
+}
+
+Grounds groundsOf(const SourceText &Source, ArrayRef<CopySite> Sites, WaitPoint Wait, bool AssumesApart) {
+  const Node *First = Sites.front().Store;
+  while (First->Parent != Wait.Block)
+    First = First->Parent;
+  Grounds Proofs = {.Window = {First->Index, Wait.index()}};
+  for (const CopySite &Site : Sites) {
+    Proofs.Changed.push_back(Site.Store);
+    Proofs.Window.Begin = std::min(Proofs.Window.Begin, Site.Loads.front()->statementIn(*Wait.Block->In)->Index);
+  }
+  const DynamicArrays Layout = AssumesApart ? DynamicArrays::AreApart : DynamicArrays::MayOverlap;
+  Proofs.Holds = [&Source, Sites = SmallVector<CopySite, 2>(Sites), Wait, Layout](Arithmetic &Values) {
+    return llvm::all_of(Sites, [&](const CopySite &Site) {
+      if (earlierWriteToSlot(Values, *Site.Store, Layout))
+        return false;
+      const OrReason<WaitPoint> Found = findWaitPoint(Values, Source, Site, Layout);
+      return Found && Found->Block == Wait.Block && Found->Position == Wait.Position;
+    });
+  };
+  return Proofs;
 }
 
 bool isOtherLoad(ArrayRef<CopySite> Sites, const Node &Step) {

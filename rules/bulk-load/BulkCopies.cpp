@@ -3,6 +3,7 @@
 #include "rules/analysis/Effects.h"
 #include "rules/analysis/Handover.h"
 #include "rules/analysis/Overlap.h"
+#include "rules/analysis/Packing.h"
 #include "rules/analysis/Pieces.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -38,35 +39,41 @@ std::optional<Reason> checkProxies(const KernelModel &Model, BulkCopy &Copy, Spa
 
 } // namespace
 
-OrReason<BulkCopy> matchBulkCopy(Kernel &In, const SourceText &Source, const CopySite &Site, Span Window) {
+OrReason<BulkCopy> matchBulkCopy(Arithmetic &Values, const SourceText &Source, const CopySite &Site, Span Window) {
   const Node &Store = *Site.Store;
   if (Site.Statement->In->Caller || Site.Destination.Pointer)
     return Reason{"the copy is in a function, and only the kernel's own text can name an mbarrier"};
   if (Site.Lane || Site.Loads.size() != 1 || (!Site.Loads[0]->Place && !Site.Source.Pointer) ||
       (Site.Temporary && !Site.Statement->Parent->contains(*Site.Loads[0])) || Store.Targets.size() != 1)
     return Reason{"the copy does not move one whole element from one place"};
-  const RowSide Sides[] = {{In.Values.address(Store), Store.Size}, {sourceAddress(In.Values, Site), Store.Size}};
-  OrReason<Row> Moved =
-      findRow(In.Values, Source, Store, Site.Source.Written, Sides, Site.Fill ? Site.Loads[0] : nullptr);
+  if (isOwnMember(*Store.Place) || isOwnMember(*Site.Source.Written))
+    return Reason{"it copies a member of a struct, whose neighbours are other members"};
+  const RowSide Sides[] = {{Values.address(Store), Store.Size}, {sourceAddress(Values, Site), Store.Size}};
+  OrReason<Row> Moved = findRow(Values, Source, Store, Site.Source.Written, Sides, Site.Fill ? Site.Loads[0] : nullptr);
   if (!Moved)
     return Moved.reason();
   if (Site.Fill)
     Moved->Loop = nullptr;
 
-  BulkCopy Copy = {Site, *Moved};
+  BulkCopy Copy = {Site, *Moved, Window};
   const WideCopy Shared = {
-      .Form = WideCopy::SpreadLoop, .Statements = {Moved->Statement}, .Sites = {Site}, .Needs = {In.Values, 1}};
-  if (!mayMoveWork(In.Values, Shared))
+      .Form = WideCopy::SpreadLoop, .Statements = {Moved->Statement}, .Sites = {Site}, .Needs = {Values, 1}};
+  if (!mayMoveWork(Values, Shared))
     return Reason{"a thread relies on having copied its own slots, with no barrier in between"};
-  if (std::optional<Reason> Why = checkProxies(In.Model, Copy, Window))
+  if (std::optional<Reason> Why = checkProxies(Values.model(), Copy, Window))
     return *Why;
   return Copy;
+}
+
+bool holdsFor(Arithmetic &Values, const SourceText &Source, const BulkCopy &Copy) {
+  const OrReason<BulkCopy> Again = matchBulkCopy(Values, Source, Copy.Site, Copy.Window);
+  return Again && Again->Moved.isSameAs(Copy.Moved);
 }
 
 void writeBulkCopies(const SourceText &Source, ArrayRef<BulkCopy> Copies, StringRef Rows, CallTreeEdits &Calls) {
   for (const BulkCopy &Each : Copies) {
     const bool Leaves = Each.Moved.Loop && Source.text(*Source.statement(*Each.Site.Statement)).ends_with(";");
-    Calls.makeAsync(Each.Site, {.FirstArgument = Each.Moved.Text,
+    Calls.makeAsync(Each.Site, {.FirstArgument = Each.Moved.spell(Source),
                                 .Object = (Leaves ? "if (" : "") + Rows.str(),
                                 .Tail = Leaves ? ") break" : ""});
   }

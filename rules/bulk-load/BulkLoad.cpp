@@ -6,6 +6,7 @@
 #include "rules/bulk-load/BulkCopies.h"
 #include "rules/edit/WideText.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
 namespace memlift {
@@ -39,7 +40,7 @@ OrReason<BulkCopy> legal(const Planning &Plan, Kernel &In, const AsyncSite &Foun
   for (const Node *Earlier : ArrayRef(Found.Wait.Block->Children).take_front(Found.Wait.Position))
     if (findNode(Model, Earlier->span(), [](const Node &Step) { return Step.What == Node::Barrier; }))
       Begin = Earlier->End;
-  OrReason<BulkCopy> Copy = matchBulkCopy(In, Plan.Source, Found.Site, {Begin, Barrier->Index});
+  OrReason<BulkCopy> Copy = matchBulkCopy(In.Values, Plan.Source, Found.Site, {Begin, Barrier->Index});
   if (!Copy)
     return Copy;
   if (!isReachedTogether(Model, *Barrier, 3))
@@ -48,7 +49,7 @@ OrReason<BulkCopy> legal(const Planning &Plan, Kernel &In, const AsyncSite &Foun
   if (In.Demand.SharedBytes + 2 * WideBytes > SharedMemoryLimit)
     return Reason{"an mbarrier would pass the 48 KB limit on static shared memory"};
   if (!Copy->Assumption)
-    Copy->Assumption = In.HasDynamicShared ? noRoomForMbarrier() : Found.Assumption;
+    Copy->Assumption = In.HasUnseenShared ? noRoomForMbarrier() : Found.Assumption;
   return Copy;
 }
 
@@ -71,9 +72,6 @@ OrReason<EditList> rewrite(Planning &Plan, const Kernel &In, const Group &Rows) 
   const Node &Top = *In.Model.root().Children.back()->Children.front(), &Barrier = *Rows.Wait.next();
   if (!Source.start(Top))
     return writtenByMacro(Top.location());
-  if (const auto Directive =
-          Source.findDirective(Source.extent({Top.Source->getBeginLoc(), Barrier.Source->getEndLoc()})))
-    return dependsOnDirective(*Directive);
   const std::string Owner = std::to_string(Source.start(Barrier)->Begin);
   const std::string Name = Plan.Unit.freshName("bulk", In.Model.kernel(), Owner);
 
@@ -103,7 +101,14 @@ Proposal propose(Planning &Plan, Kernel &In, const Group &Rows) {
     Answer.Why = Edits.reason();
     return Answer;
   }
-  Answer.judge(Rows.Assumption, worth(In.Model, Rows), Plan.Options);
+  const auto Sites = llvm::map_to_vector(Rows.Copies, [](const BulkCopy &Each) { return Each.Site; });
+  Grounds Proofs = groundsOf(Plan.Source, Sites, Rows.Wait, Rows.Assumption.has_value());
+  // Any store before a bulk copy needs a proxy fence, however many barriers lie between.
+  Proofs.ReachesBack = true;
+  Proofs.Holds = [&Source = Plan.Source, Waits = Proofs.Holds, Copies = Rows.Copies](Arithmetic &Values) {
+    return Waits(Values) && llvm::all_of(Copies, [&](const BulkCopy &Each) { return holdsFor(Values, Source, Each); });
+  };
+  Answer.judge(Proofs, Rows.Assumption, worth(In.Model, Rows), Plan.Options);
   Answer.Summary = "rows can be loaded by bulk copies";
   Answer.Edits = std::move(*Edits);
   Answer.AddedShared = WideBytes;

@@ -121,22 +121,14 @@ std::optional<std::string> spellPitch(Arithmetic &Values, const SourceText &Sour
 }
 
 /// Numbers that a row's length may stay within, each with its text.
-SmallVector<std::pair<Polynomial, std::string>> widthsOf(Arithmetic &Values, const SourceText &Source,
-                                                         const Site &Found, const Node &Unit) {
+SmallVector<std::pair<Polynomial, std::string>> widthsOf(Arithmetic &Values, const Site &Found, const Node &Unit) {
   SmallVector<std::pair<Polynomial, std::string>> Widths = {{1, "1"}};
 
-  for (const Node *Guard : controlOf(Values.model(), *Found.Store, Unit).Guards) {
-    const auto *Test = dyn_cast_or_null<BinaryOperator>(Guard->condition().Source);
-    const auto Range = Test && Test->getOpcode() == BO_LT ? Source.range(*Test->getRHS()) : std::nullopt;
-    // Only the row's own length is wanted, and is known to be valid at the store.
-    if (!Range || !StringRef(Found.Moved.Text)
-                       .split(").")
-                       .first.rtrim(')')
-                       .ends_with((", " + Source.text(*Range).rtrim(')')).str()))
-      continue;
-    const Polynomial Bound = Values.evaluate(*Test->getRHS(), *Guard->In, Guard->condition());
+  if (const Row &Moved = Found.Moved; Moved.Bound && Unit.contains(*Moved.BoundAt)) {
+    const Polynomial Bound = Values.exact(Values.evaluate(*Moved.Bound, *Moved.BoundAt->In, *Moved.BoundAt),
+                                          Moved.Bound->getType(), Values.guardsOf(*Moved.BoundAt));
     if (llvm::none_of(Bound.symbols(), [&](unsigned Number) { return changesIn(Values, Number, Unit); }))
-      Widths.push_back({Bound, Source.text(*Range).str()});
+      Widths.push_back({Bound, Moved.Length});
   }
   // Last, since it may hold for this instantiation only.
   if (const std::optional<int64_t> Most = Found.Moved.MaxElements)
@@ -153,9 +145,8 @@ public:
     for (const auto *Part = dyn_cast<ArraySubscriptExpr>(Load.Place->IgnoreParenImpCasts()); Part;
          Part = dyn_cast<ArraySubscriptExpr>(Part->getBase()->IgnoreParenImpCasts())) {
       const Polynomial Index = Values.evaluate(*Part->getIdx(), *Load.In, Load);
-      if (const auto *Array =
-              Values.model().context().getAsConstantArrayType(Part->getBase()->IgnoreParenImpCasts()->getType()))
-        llvm::append_range(Known, Facts{Index, Polynomial(Array->getSExtSize() - 1) - Index});
+      if (const Expr &Array = *Part->getBase()->IgnoreParenImpCasts(); Array.getType()->isConstantArrayType())
+        llvm::append_range(Known, Facts{Index, Values.lengthOf(Array, *Load.In) - 1 - Index});
     }
     Known = Values.withDefinitions(std::move(Known));
     for (bool Grew = true; Grew;) {
@@ -173,7 +164,7 @@ public:
 private:
   bool holds(unsigned Number) {
     const Arithmetic::Symbol &Each = Values.symbol(Number);
-    if (Pinned.contains(Number) || Each.Argument || Each.Address)
+    if (Pinned.contains(Number) || Each.Argument || Each.Address || Each.Today)
       return true;
     if (!Each.Register.empty())
       return !Each.Register.starts_with("tid");
@@ -227,7 +218,7 @@ std::optional<std::string> testRowsApart(Arithmetic &Values, const SourceText &S
     PitchUnit = std::gcd(PitchUnit, Coefficient);
   const bool InElements = PitchUnit == Store.Size;
   const Facts Guards = Values.guardsOf(Store);
-  for (const auto &[Width, Text] : widthsOf(Values, Source, Found, Unit)) {
+  for (const auto &[Width, Text] : widthsOf(Values, Found, Unit)) {
     const auto Separates = [&](const Node *Loop) {
       return differs(Values, Store, Parts->Line, 1, *Loop) || differs(Values, Store, Parts->Column, 1, *Loop) ||
              (Width.constant() && differs(Values, Store, Parts->Line * Width + Parts->Column, 1, *Loop));

@@ -7,6 +7,7 @@
 #include "rules/analysis/Names.h"
 #include "rules/analysis/Window.h"
 #include "rules/bulk-store/Site.h"
+#include "rules/edit/Expressions.h"
 #include "rules/edit/WideText.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -23,7 +24,8 @@ constexpr int64_t ShortRowBytes = 256;
 struct Rewritable {
   Site Found;
   Schedule Planned;
-  std::string Test; ///< Without which a row goes element by element.
+  std::string Test;     ///< Without which a row goes element by element.
+  bool IsApart = false; ///< Under that test, and with no assumption.
   uint64_t StagingBytes = 0;
   uint64_t PaddedColumns = 0; ///< The length of the staging tile's rows, if they have to be padded to 16 bytes.
 };
@@ -42,19 +44,19 @@ SmallVector<const Node *> tileReadsOf(const KernelModel &Model, const Node &Stor
 StringRef textOf(const SourceText &Source, const Expr &Value) { return Source.text(*Source.range(Value)); }
 
 /// The length of the tile's innermost arrays, if it has several and each row lies in one. Otherwise 0.
-uint64_t columnsOf(const SourceText &Source, const Site &Found) {
+Polynomial columnsOf(Arithmetic &Values, const Site &Found) {
   const auto *Element = dyn_cast<ArraySubscriptExpr>(Found.Load->Place->IgnoreParenImpCasts());
   const auto *Line = Element ? dyn_cast<ArraySubscriptExpr>(Element->getBase()->IgnoreParenImpCasts()) : nullptr;
-  const auto *Array = Line ? Found.host().Function->getASTContext().getAsConstantArrayType(Line->getType()) : nullptr;
   const Expr *Base = Line;
   while (const auto *Outer = dyn_cast_or_null<ArraySubscriptExpr>(Base))
     Base = Outer->getBase()->IgnoreParenImpCasts();
   // Through a pointer, the arrays need not be the tile's own.
-  if (!Array || !isa<DeclRefExpr>(Base) || cast<DeclRefExpr>(Base)->getDecl() != Found.tile().Decl ||
-      !Source.range(*Element->getIdx()))
+  if (!Line || !Line->getType()->isConstantArrayType() || !isa<DeclRefExpr>(Base) ||
+      cast<DeclRefExpr>(Base)->getDecl() != Found.tile().Decl || Found.Moved.Length.empty() ||
+      Values.evaluate(*Element->getIdx(), Found.host(), *Found.Load) !=
+          Values.evaluate(*Found.Moved.Index, Found.host(), *Found.Store))
     return 0;
-  const std::string Start = ("memlift::row(" + textOf(Source, *Element->getIdx()) + ",").str();
-  return Found.Moved.Text.starts_with(Start) ? Array->getZExtSize() : 0;
+  return Values.lengthOf(*Line, Found.host());
 }
 
 /// Whether the store can name the element that was read, and the tile that it is in.
@@ -113,11 +115,19 @@ std::optional<Reason> checkStatement(const Planning &Plan, const Kernel &In, con
   return std::nullopt;
 }
 
-/// Whether the element lies a multiple of so many bytes into its tile.
-bool startsGroup(const Arithmetic &Values, const Polynomial &Element, int64_t Bytes) {
+/// Whether the element is the first of a group that is packed into one.
+bool startsGroup(Arithmetic &Values, const Site &Found) {
+  const Polynomial Element = Values.address(*Found.Load);
   return llvm::all_of(Element.terms(), [&](const auto &Term) {
-    return Term.second % Bytes == 0 || (Term.first.size() == 1 && Values.symbol(Term.first[0]).Address);
+    return Term.second % (Found.Load->Size * Found.Packed) == 0 ||
+           (Term.first.size() == 1 && Values.symbol(Term.first[0]).Address);
   });
+}
+
+OrReason<Row> rowOf(Arithmetic &Values, const SourceText &Source, const Site &Found) {
+  const Node &Store = *Found.Store, &Load = *Found.Load;
+  const RowSide Sides[] = {{Values.address(Store), Store.Size}, {Values.address(Load), Load.Size * Found.Packed}};
+  return findRow(Values, Source, Store, Found.Statement->contains(Load) ? Load.Place : nullptr, Sides);
 }
 
 OrReason<Site> match(const Planning &Plan, Kernel &In, const Node &Store, ArrayRef<const Node *> Reads) {
@@ -135,13 +145,9 @@ OrReason<Site> match(const Planning &Plan, Kernel &In, const Node &Store, ArrayR
     if (!Found.Staged && Load->Place->IgnoreParenImpCasts() != Store.Value->IgnoreUnlessSpelledInSource())
       continue;
     for (Found.Packed = 1; Store.Size % Found.Packed == 0; Found.Packed *= 2) {
-      const Polynomial Element = In.Values.address(*Load);
-      const unsigned Stride = Load->Size * Found.Packed;
-      if (Found.Packed > 1 && !(Found.Staged && startsGroup(In.Values, Element, Stride)))
+      if (Found.Packed > 1 && !(Found.Staged && startsGroup(In.Values, Found)))
         break;
-      const RowSide Sides[] = {{In.Values.address(Store), Store.Size}, {Element, Stride}};
-      OrReason<Row> Moved =
-          findRow(In.Values, Plan.Source, Store, Found.Statement->contains(*Load) ? Load->Place : nullptr, Sides);
+      OrReason<Row> Moved = rowOf(In.Values, Plan.Source, Found);
       if (Moved) {
         Found.Moved = *Moved;
         return Found;
@@ -165,14 +171,14 @@ std::optional<Reason> planStaging(const Planning &Plan, Kernel &In, Rewritable &
     return Reason{"an element of the tile may go to several places, so a staging tile of its shape would not do"};
   const uint64_t Elements = In.Model.context().getConstantArrayElementCount(Array);
   const uint64_t Size = Found.Store->Size / Found.Packed;
-  const uint64_t Columns = Found.Packed == 1 ? columnsOf(Plan.Source, Found) : 0;
+  const uint64_t Columns = Found.Packed == 1 ? *columnsOf(In.Values, Found).constant() : 0;
   Result.PaddedColumns = Columns * Size % WideBytes ? Columns : 0;
   const uint64_t Line = Result.PaddedColumns ? Columns : Elements;
   Result.StagingBytes = Elements / Line * llvm::alignTo(Line * Size, WideBytes);
   if (In.Demand.SharedBytes + Result.StagingBytes + WideBytes > SharedMemoryLimit)
     return Reason{
         formatv("a staging tile of {0} bytes would pass the 48 KB limit on static shared memory", Result.StagingBytes)};
-  if (In.HasDynamicShared && !Result.Planned.Assumption)
+  if (In.HasUnseenShared && !Result.Planned.Assumption)
     Result.Planned.Assumption = Reason{formatv(
         "the launch's dynamic shared memory may leave no room for a staging tile of {0} bytes", Result.StagingBytes)};
   return std::nullopt;
@@ -182,7 +188,7 @@ OrReason<Rewritable> legal(const Planning &Plan, Kernel &In, const Site &Found) 
   const unsigned Size = Found.Store->Size;
   if (Found.Moved.MaxElements && *Found.Moved.MaxElements * Size < WideBytes)
     return Reason{"its rows are shorter than the 16 bytes that a bulk copy moves at least"};
-  if (!Found.Staged && columnsOf(Plan.Source, Found) * Size % WideBytes)
+  if (!Found.Staged && *columnsOf(In.Values, Found).constant() * Size % WideBytes)
     return Reason{"the tile's rows do not start at multiples of 16 bytes; pad them to that"};
   const auto Mirrors = [&](const Object &Remote) { return Remote.Mirrors == &Found.tile(); };
   if (!Found.Staged && (Found.tile().Escaped || llvm::any_of(In.Model.objects(), Mirrors)))
@@ -196,6 +202,7 @@ OrReason<Rewritable> legal(const Planning &Plan, Kernel &In, const Site &Found) 
     return *Why;
   if (const std::optional<std::string> Test = testRowsApart(In.Values, Plan.Source, Found, *Planned->Unit)) {
     Result.Test = *Test;
+    Result.IsApart = true;
   } else {
     std::optional<Reason> &Assumption = Result.Planned.Assumption;
     Assumption = Reason{(Assumption ? Assumption->Text + ", or " : "") +
@@ -203,6 +210,19 @@ OrReason<Rewritable> legal(const Planning &Plan, Kernel &In, const Site &Found) 
                         Planned->Unit->location(), "the rows of this loop have to be apart"};
   }
   return Result;
+}
+
+bool holdsFor(Arithmetic &Values, const SourceText &Source, const Rewritable &Planned) {
+  Site Found = Planned.Found;
+  const OrReason<Row> Moved = rowOf(Values, Source, Found);
+  if (!Moved || !Moved->isSameAs(Found.Moved) || (Found.Packed > 1 && !startsGroup(Values, Found)))
+    return false;
+  Found.Moved = *Moved;
+  const Node &Unit = *Planned.Planned.Unit;
+  if (Planned.IsApart && testRowsApart(Values, Source, Found, Unit) != Planned.Test)
+    return false;
+  return !Found.Staged || (hasOneDestination(Values, Found, Unit) &&
+                           (!Planned.PaddedColumns || columnsOf(Values, Found) == int64_t(Planned.PaddedColumns)));
 }
 
 /// A bulk store that overlaps nothing gains nothing.
@@ -237,8 +257,6 @@ public:
     const Node &Top = *Body->Children.front();
     if (!Source.start(Top) || !Body->Source->getEndLoc().isFileID() || !Source.statement(*Site.Planned.Unit))
       return writtenByMacro(Top.location());
-    if (const auto Directive = Source.findDirective(Source.extent(Body->Source->getSourceRange())))
-      return dependsOnDirective(*Directive);
     Edits.insertStatementBefore(*Source.start(Top), Source.indentation(*Top.Source),
                                 "memlift::bulk_stores " + Bulk + ";");
     for (const auto &[Statement, Steps] : Site.Planned.Before)
@@ -295,7 +313,7 @@ private:
     const TextRange Operator = Source.extent(cast<Expr>(Found.Store->Source)->getExprLoc());
     const bool Leaves = Found.Moved.Loop;
     std::string Head = (Leaves ? "if (" : "") + Bulk + (Found.Staged ? ".stage(" + name("pass") + ", " : ".store(") +
-                       Found.Moved.Text + (Site.Test.empty() ? "" : ".when(" + Site.Test + ")") + ", ";
+                       Found.Moved.spell(Source) + (Site.Test.empty() ? "" : ".when(" + Site.Test + ")") + ", ";
     Head += (Source.text(Place) + "," + Source.text(Place.upTo(Operator)).rtrim(" \t")).str();
     if (Found.Staged)
       Head += formatv(" {0}.slot({1}, {2}),", name("staged"), Found.tile().Decl->getName(),
@@ -315,7 +333,7 @@ private:
     const TextRange Range = *Source.statement(Unit);
     const std::string Outer = Source.indentation(*Unit.Source).str(), Level = Source.levelOf(Host);
     const std::string Inner = Outer + Level;
-    const std::string Bytes = "sizeof(" + spellType(Found.Store->Place->getType(), Host) + ")" +
+    const std::string Bytes = "sizeof(" + spellTypeOf(*Found.Store->Place, Found.host()) + ")" +
                               (Found.Packed > 1 ? " / " + std::to_string(Found.Packed) : "");
     const std::string Lines =
         formatv("{0}__shared__ memlift::staging<decltype({2}), {3}{4}> {5};\n"
@@ -349,7 +367,16 @@ Proposal propose(Planning &Plan, Kernel &In, const Node &Store, ArrayRef<const N
     Answer.Why = Edits.reason();
     return Answer;
   }
-  Answer.judge(Legal->Planned.Assumption, worth(In.Model, *Legal), Plan.Options);
+  // The copies are in flight until the waits, which may be anywhere in the function.
+  const Node *Call = &Store;
+  while (Call->Callee != Store.In)
+    Call = Call->Parent;
+  Answer.judge({.Window = Call->span(),
+                .Changed = {Found->Load, &Store},
+                .Holds = [&Source = Plan.Source,
+                          Planned = *Legal](Arithmetic &Values) { return holdsFor(Values, Source, Planned); },
+                .ReachesBack = true},
+               Legal->Planned.Assumption, worth(In.Model, *Legal), Plan.Options);
   Answer.Summary = Found->Staged ? "rows can be converted into a staging tile and stored by bulk copies"
                                  : "rows can be stored by bulk copies";
   Answer.Edits = std::move(*Edits);

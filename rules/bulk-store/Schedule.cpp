@@ -41,7 +41,7 @@ public:
     Result.FencesGlobal = findNode(Model, upTo(Store), [&](const Node &Step) {
       if (&Step == &Store)
         return Call->enclosingLoop() != nullptr;
-      return usesRows(Step) && (Step.What != Node::Read || synchronises(Step));
+      return usesRows(Step);
     });
     return Result;
   }

@@ -31,7 +31,7 @@ struct Schedule {
   const Node *Unit = nullptr;
   /// By statement. The host's body stands for its closing brace.
   llvm::MapVector<const Node *, Prelude> Before;
-  bool FencesGlobal = false; ///< A plain store may have written the rows before.
+  bool FencesGlobal = false; ///< A plain access may have used the rows before.
   std::optional<Reason> Assumption;
 };
 

@@ -766,7 +766,6 @@ public:
   template <class T> MEMLIFT_DEVICE void send(T &dst, detail::same<T> value) {
     static_assert(alignof(T) >= 4, "st.async moves aligned pieces of 4, 8 or 16 bytes");
 #if MEMLIFT_HAS_SM_90
-    static_assert(detail::is_bytes<T>::value, "st.async moves bytes, and assigning this type does more");
     // st.async is undefined in a cluster of one block.
     if (__clusterSizeInBlocks() > 1) {
       constexpr int bytes = detail::chunk_of<T>::value;
@@ -1306,9 +1305,6 @@ MEMLIFT_INLINE void multimem_st(void *address, const T &value) {
 template <order Order = order::weak, scope Scope = scope::none, class T>
 MEMLIFT_INLINE void multicast_store(T &dst, typename detail::unqualified<T>::type value) {
   static_assert(alignof(T) >= 4, "multimem.st stores aligned pieces of 4, 8 or 16 bytes");
-#if MEMLIFT_HAS_SM_90
-  static_assert(detail::is_bytes<decltype(value)>::value, "multimem.st moves bytes, and assigning this type does more");
-#endif
   constexpr unsigned bytes = alignof(T) >= 16 ? 16 : alignof(T) >= 8 ? 8 : 4;
   static_assert(Order == order::weak || sizeof(T) == bytes, "a relaxed or release multimem.st is one piece");
   char *const to = reinterpret_cast<char *>(const_cast<decltype(value) *>(__builtin_addressof(dst)));

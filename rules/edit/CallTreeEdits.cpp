@@ -1,6 +1,7 @@
 #include "rules/edit/CallTreeEdits.h"
 
 #include "rules/analysis/Names.h"
+#include "rules/edit/Expressions.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
@@ -17,12 +18,24 @@ std::string spell(const SourceText &Source, const Operand &Side, const CopySite 
     const bool Tight = !isa<AbstractConditionalOperator, BinaryOperator>(Written);
     return !Address ? Text : Tight ? "&" + Text : "&(" + Text + ")";
   }
-  const FunctionDecl &Function = *Site.Statement->In->Function;
+  const Frame &In = *Site.Statement->In;
+  const ASTContext &Context = In.Function->getASTContext();
   const Expr *Bare = Written.IgnoreImpCasts();
-  const QualType Pointee = Bare->getType()->getPointeeType();
-  if (Pointee.isNull() || !Function.getASTContext().hasSameUnqualifiedType(Pointee, Site.Type))
-    Text = llvm::formatv("reinterpret_cast<{0}{1} *>({2})", IsSource ? "const " : "", spellType(Site.Type, Function),
-                         Text);
+  // The call converted its argument, and a conversion to a base class may change the address.
+  const QualType Given = Bare->getType()->getPointeeType(), Taken = Written.getType()->getPointeeType();
+  const bool Converts =
+      !Bare->getType()->isArrayType() && !Taken->isVoidType() &&
+      (Given.isNull() || isa<CXXMemberCallExpr>(Bare) || !Context.hasSameUnqualifiedType(Given, Taken));
+  const auto Cast = [&](StringRef Kind, const std::string &Type) {
+    Text = llvm::formatv("{0}<{1}{2} *>({3})", Kind, IsSource ? "const " : "", Type, Text);
+  };
+  if (Converts)
+    Cast("static_cast", printType(Taken, *In.Function));
+  const QualType Pointee = Converts ? Taken : Given;
+  if (Pointee.isNull() || !Context.hasSameUnqualifiedType(Pointee, Site.Type))
+    Cast("reinterpret_cast", spellTypeOf(Site.Destination.Pointer ? *Site.Value : *Site.Destination.Written, In));
+  else if (Converts)
+    return Address ? Text : "*" + Text;
   else if (const auto *Of = dyn_cast<UnaryOperator>(Bare); Of && Of->getOpcode() == UO_AddrOf && Text.starts_with('&'))
     return Address ? Text : Text.substr(1);
   else if (!isa<DeclRefExpr, ParenExpr>(Bare))

@@ -2,6 +2,8 @@
 
 #include "rules/edit/LineEnding.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
+
 namespace memlift {
 namespace {
 
@@ -124,6 +126,10 @@ std::vector<TextRange> EditList::firstPlaces() const {
     if (Places.empty() || Places.back().File != Each.Range.File)
       Places.push_back(Each.Range);
   return Places;
+}
+
+SmallVector<TextRange> EditList::places() const {
+  return llvm::map_to_vector(Changes, [](const Change &Each) { return Each.Range; });
 }
 
 std::vector<Edit> EditList::finish() const {

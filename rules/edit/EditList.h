@@ -50,7 +50,9 @@ public:
   std::vector<Edit> finish() const;
   /// The first edited place in each file.
   std::vector<TextRange> firstPlaces() const;
+  SmallVector<TextRange> places() const;
   bool touches(TextRange Range) const;
+  bool insertsAt(TextRange Place) const { return llvm::is_contained(places(), Place); }
   bool operator==(const EditList &Other) const { return Changes == Other.Changes; }
 
 private:

@@ -1,24 +1,35 @@
 #include "rules/edit/Expressions.h"
 
 #include "rules/analysis/Names.h"
+#include "rules/analysis/WrittenType.h"
 
 namespace memlift {
 namespace {
 
 std::string textOf(const SourceText &Source, const Expr &Written) { return Source.text(*Source.range(Written)).str(); }
 
-/// Whether the variable's type, or that of a variable in Value, may differ between instantiations.
+/// Whether the variable's type, or that of a name in Value, may be another in another build.
 bool mayVaryInType(const Expr &Value, const VarDecl &Variable) {
-  const auto IsSpelledOut = [](QualType Type) { return isa<BuiltinType>(Type.getTypePtr()); };
-  const auto *Function = dyn_cast<FunctionDecl>(Variable.getDeclContext());
-  return Function && Function->isTemplateInstantiation() &&
-         (!IsSpelledOut(Variable.getType()) || llvm::any_of(mentionsIn(&Value), [&](const Mention &Use) {
-           const auto *Other = dyn_cast<VarDecl>(Use.Decl);
-           return Other && isa<SubstTemplateTypeParmType>(Other->getType().getTypePtr());
-         }));
+  const Frame In = {cast<FunctionDecl>(Variable.getDeclContext())};
+  const ASTContext &Context = Variable.getASTContext();
+  const auto Varies = [&](const VarDecl &Each) { return isChangeable(writtenTypeOf(Each, In, In), Context); };
+  return Varies(Variable) || !macroThatIs(Value.getSourceRange(), Context).empty() ||
+         llvm::any_of(mentionsIn(&Value),
+                      [&](const Mention &Use) { return isa<VarDecl>(Use.Decl) && Varies(*cast<VarDecl>(Use.Decl)); });
 }
 
 } // namespace
+
+std::string spellTypeOf(const VarDecl &Variable) {
+  const Frame In = {cast<FunctionDecl>(Variable.getDeclContext())};
+  return spellType(Variable.getType(), writtenTypeOf(Variable, In, In), In)
+      .value_or(printType(Variable.getType(), *In.Function));
+}
+
+std::string spellTypeOf(const Expr &Value, const Frame &In) {
+  return spellType(Value.getType(), writtenTypeOf(Value, In, In), In)
+      .value_or(printType(Value.getType(), *In.Function));
+}
 
 std::string spellOperand(const SourceText &Source, const Expr &Operand) {
   const std::string Text = textOf(Source, Operand);
@@ -48,7 +59,7 @@ std::string spellAs(const SourceText &Source, const Expr &Value, const VarDecl &
   const Expr *Written = &Value;
   if (const auto *Braces = dyn_cast<InitListExpr>(Written)) {
     if (!Braces->getNumInits() || !Source.range(*Braces->getInit(0)))
-      return spellType(Variable.getType(), *cast<FunctionDecl>(Variable.getDeclContext())) + textOf(Source, Value);
+      return spellTypeOf(Variable) + textOf(Source, Value);
     Written = Braces->getInit(0);
   }
   std::string Text = textOf(Source, *Written);
@@ -56,7 +67,7 @@ std::string spellAs(const SourceText &Source, const Expr &Value, const VarDecl &
       Variable.getASTContext().hasSameUnqualifiedType(Written->IgnoreImpCasts()->getType(), Variable.getType());
   if (Variable.getType()->getContainedAutoType() || (SameType && !mayVaryInType(Value, Variable)))
     return Text;
-  const std::string Type = spellType(Variable.getType(), *cast<FunctionDecl>(Variable.getDeclContext()));
+  const std::string Type = spellTypeOf(Variable);
   const bool IsOneWord = llvm::all_of(Type, [](char Letter) { return isAsciiIdentifierContinue(Letter); });
   return (IsOneWord ? Type : "static_cast<" + Type + ">") + "(" + Text + ")";
 }

@@ -8,6 +8,10 @@ namespace memlift {
 /// Text that is true when the condition has the value Holds.
 std::string spellCondition(const SourceText &Source, const Expr &Condition, bool Holds);
 
+/// In the user's words for it, where those can be found, so that it follows a change of an alias or a macro.
+std::string spellTypeOf(const VarDecl &Variable);
+std::string spellTypeOf(const Expr &Value, const Frame &In);
+
 /// A variable's initial value, as an expression of the variable's own type.
 std::string spellAs(const SourceText &Source, const Expr &Value, const VarDecl &Variable);
 

@@ -192,6 +192,70 @@ std::optional<SourceLocation> SourceText::findDirective(TextRange Range) const {
   return First;
 }
 
+std::optional<SourceLocation> SourceText::findDefinition(TextRange Range) const {
+  std::optional<SourceLocation> First;
+  directives(Range, [&](StringRef Name, TextRange Line) {
+    if (!First && llvm::is_contained({"define", "undef", "include"}, Name))
+      First = location(Line);
+  });
+  return First;
+}
+
+SmallVector<Conditional> SourceText::conditionalsIn(TextRange Range) const {
+  SmallVector<Conditional> All;
+  SmallVector<std::pair<size_t, std::optional<TextRange>>> Open; // Each with the directive of its arm, if that counts.
+  directives({Range.File, Range.Begin, unsigned(buffer(Range.File).size())}, [&](StringRef Name, TextRange Line) {
+    const bool Begins = Name.starts_with("if"), Ends = Name == "endif";
+    if ((Open.empty() && !(Begins && Line.Begin < Range.End)) || !(Begins || Ends || Name.starts_with("el")))
+      return;
+    if (Begins) {
+      Open.push_back({All.size(), std::nullopt});
+      All.emplace_back();
+    }
+    auto &[Group, Head] = Open.back();
+    if (Head)
+      All[Group].push_back(Head->upTo(Line));
+    const StringRef Condition = text(Line).split(Name).second.split('/').first.trim();
+    Head = Condition == "0" ? std::nullopt : std::optional(Line);
+    if (Ends)
+      Open.pop_back();
+  });
+  return All;
+}
+
+SmallVector<std::pair<StringRef, TextRange>> SourceText::definitionsIn(FileID File) const {
+  SmallVector<std::pair<StringRef, TextRange>> All;
+  for (const auto &[Directive, Line] : outline(File).Directives) {
+    if (Directive != "define")
+      continue;
+    StringRef Rest = text(Line).split(Directive).second.ltrim();
+    const StringRef Name = Rest.take_while([](char Letter) { return isAsciiIdentifierContinue(Letter); });
+    Rest = Rest.drop_front(Name.size());
+    Rest = Rest.starts_with('(') && Rest.contains(')') ? Rest.split(')').second : Rest;
+    All.push_back({Name, {File, unsigned(Line.End - Rest.size()), Line.End}});
+  }
+  return All;
+}
+
+std::vector<Word> SourceText::wordsOf(TextRange Range) const {
+  const StringRef Text = buffer(Range.File);
+  Lexer Raw(Sources.getLocForStartOfFile(Range.File), Language, Text.begin(), Text.begin() + Range.Begin, Text.end());
+  std::vector<Word> Words;
+  bool InDirective = false;
+  for (Token Next; Raw.LexFromRawLexer(Next), Next.isNot(tok::eof);) {
+    const unsigned Offset = Sources.getFileOffset(Next.getLocation());
+    if (Offset >= Range.End)
+      break;
+    const TextRange Where = {Range.File, Offset, Offset + Next.getLength()};
+    if (Next.isAtStartOfLine())
+      InDirective = Next.is(tok::hash) && startsLine(Where);
+    const bool IsMember = !Words.empty() && (Words.back().Kind == tok::period || Words.back().Kind == tok::arrow);
+    if (!InDirective)
+      Words.push_back({Next.getKind(), text(Where), Where, IsMember});
+  }
+  return Words;
+}
+
 TextRange SourceText::includePoint(TextRange Use) const {
   // The header goes behind the last #include of the file's opening directives, in a branch that Use is in too.
   const StringRef Text = buffer(Use.File);

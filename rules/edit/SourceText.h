@@ -18,6 +18,21 @@ struct TextRange {
   bool operator==(const TextRange &) const = default;
 };
 
+/// A token as it is written, before any macro is expanded.
+struct Word {
+  tok::TokenKind Kind;
+  StringRef Text;
+  TextRange Range;
+  bool IsMember = false; ///< It follows `.` or `->`.
+
+  bool isName() const { return Kind == tok::raw_identifier; }
+  bool opens() const { return Kind == tok::l_paren || Kind == tok::l_square || Kind == tok::l_brace; }
+  bool closes() const { return Kind == tok::r_paren || Kind == tok::r_square || Kind == tok::r_brace; }
+};
+
+/// The arms of an `#if`, without their directives.
+using Conditional = SmallVector<TextRange, 2>;
+
 class SourceText {
 public:
   explicit SourceText(const ASTContext &Context)
@@ -47,6 +62,14 @@ public:
 
   /// The first directive in the range that can make its text mean something else in another build or place.
   std::optional<SourceLocation> findDirective(TextRange Range) const;
+  /// The first that defines, undefines or includes something.
+  std::optional<SourceLocation> findDefinition(TextRange Range) const;
+  /// The conditionals that begin in the range, but for arms that no build has: those under `#if 0`.
+  SmallVector<Conditional> conditionalsIn(TextRange Range) const;
+  /// The name and the body of each `#define`, in whichever arm.
+  SmallVector<std::pair<StringRef, TextRange>> definitionsIn(FileID File) const;
+  /// Without comments, and without the directives in the range.
+  std::vector<Word> wordsOf(TextRange Range) const;
   /// Where an #include can go that serves the code at Use.
   TextRange includePoint(TextRange Use) const;
   bool includesDeviceHeader(TextRange Use) const;

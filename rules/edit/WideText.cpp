@@ -26,9 +26,7 @@ bool isEditable(const Kernel &In, const SourceText &Source, const WideCopy &Copy
   // Padding before a tile could push a launch that passes dynamic memory over the limit.
   for (const VarDecl *Tile : Copy.Needs.Tiles)
     Editable &=
-        Tile->hasExternalStorage() || !isUnaligned(*Tile) || (!In.HasDynamicShared && Tile->getLocation().isFileID());
-  for (const ShapeTest &Test : Copy.Shape)
-    Editable &= !Test.Written || Source.range(*Test.Written);
+        Tile->hasExternalStorage() || !isUnaligned(*Tile) || (!In.HasUnseenShared && Tile->getLocation().isFileID());
   if (Copy.Form == WideCopy::Run) {
     const TextRange Last = *Source.statement(*Copy.Sites.back().Statement);
     const StringRef Text =
@@ -64,11 +62,11 @@ bool isEditable(const Kernel &In, const SourceText &Source, const WideCopy &Copy
          });
 }
 
-std::string spellTest(const SourceText &Source, const WideCopy &Copy, const FunctionDecl &Function) {
-  const QualType Type = Copy.Sites.front().Type;
-  const std::string Elements = isa<SubstTemplateTypeParmType>(Type.getTypePtr())
-                                   ? formatv("(16 / sizeof({0}))", spellType(Type, Function)).str()
-                                   : std::to_string(WideBytes / Copy.Sites.front().Store->Size);
+std::string spellTest(const WideCopy &Copy, const FunctionDecl &Function) {
+  const CopySite &First = Copy.Sites.front();
+  const std::string Elements = Copy.HasNamedType
+                                   ? formatv("(16 / sizeof({0}))", spellTypeOf(*First.Store->Place, Copy.frame())).str()
+                                   : std::to_string(WideBytes / First.Store->Size);
   SmallVector<std::string> Pointers, Tests;
   for (const VarDecl *Tile : Copy.Needs.Tiles)
     if (Tile->hasExternalStorage() && isUnaligned(*Tile))
@@ -83,20 +81,14 @@ std::string spellTest(const SourceText &Source, const WideCopy &Copy, const Func
   }
   if (!Pointers.empty())
     Tests.insert(Tests.begin(), "memlift::is_aligned(" + llvm::join(Pointers, ", ") + ")");
-  for (const Expr *Constant : Copy.Constants) {
-    const int64_t Value = Constant->getIntegerConstantExpr(Function.getASTContext())->tryExtValue().value_or(-1);
-    if (!Source.range(*Constant) || (Value != 1 && Value % (WideBytes / Copy.Sites.front().Store->Size)))
-      continue;
-    const std::string Test = spellOperand(Source, *Constant) + (Value == 1 ? " == 1" : " % " + Elements + " == 0");
-    if (!llvm::is_contained(Tests, Test))
-      Tests.push_back(Test);
-  }
+  for (const Condition &Each : Copy.Constants)
+    if (!Each.Text.empty())
+      Tests.push_back(Each.Text);
   for (const char Side : Copy.Needs.BlockSides)
     Tests.push_back(formatv("blockDim.{0} % {1} == 0", Side, Elements));
   for (const ShapeTest &Test : Copy.Shape) {
     static constexpr StringRef Sides[] = {"blockDim.x", "blockDim.y", "blockDim.z"};
-    Tests.push_back(llvm::join(ArrayRef(Sides).take_front(Test.Sides), " * ") +
-                    " == " + (Test.Written ? spellOperand(Source, *Test.Written) : std::to_string(Test.Threads)));
+    Tests.push_back(llvm::join(ArrayRef(Sides).take_front(Test.Sides), " * ") + " == " + Test.Threads.Text);
   }
   return Tests.empty() ? "true" : llvm::join(Tests, " && ");
 }
@@ -112,7 +104,7 @@ public:
     dropDeclarations();
     for (const WideCopy &Copy : Wide) {
       const FunctionDecl &Function = *Copy.frame().Function;
-      const std::string Condition = spellTest(Source, Copy, Function);
+      const std::string Condition = spellTest(Copy, Function);
       const TextRange Place = *Source.start(*Copy.TestBefore);
       const std::string Test =
           Unit.freshName("wide", Function, formatv("{0}/{1}/{2}", Finding, Place.Begin, Condition));
@@ -200,7 +192,7 @@ private:
       const auto Declared = cast<DeclStmt>(Declaration.Source)->decls();
       if (!llvm::all_of(Declared, [&](const Decl *Each) { return llvm::is_contained(Copy.Repeated, Each); })) {
         const bool Plain = isa<BuiltinType>(Variable->getType().getTypePtr());
-        const std::string Type = (Plain ? "const " : "") + spellType(Variable->getType(), *Copy.frame().Function);
+        const std::string Type = (Plain ? "const " : "") + spellTypeOf(*Variable);
         Lines += formatv("{0}{1} {2};\n", Indentation, Type,
                          Source.text(*Source.range({Variable->getLocation(), Variable->getEndLoc()})))
                      .str();
@@ -247,7 +239,7 @@ private:
     const std::string Indentation = Source.indentation(*First.Source).str();
     const bool Pragma = Source.text(Whole).starts_with("#");
     const StringRef Own = Source.indentation(Whole);
-    const std::string Type = spellType(Copy.Sites.front().Type, *First.In->Function);
+    const std::string Type = spellTypeOf(*Copy.Sites.front().Store->Place, Copy.frame());
     const std::string Call =
         Copy.Form == WideCopy::Block
             ? formatv("widen_block<{0}, {1}>({2}, [&](auto {3}, uint3 threadIdx)", Type, Copy.Axes, Test, Width).str()
@@ -280,8 +272,8 @@ void alignTile(const SourceText &Source, const VarDecl &Tile, unsigned Bytes, Ed
                     formatv(" __align__({0})", Bytes).str());
 }
 
-std::vector<WideCopy> planWideCopies(Kernel &In, const SourceText &Source, ArrayRef<CopySite> Sites) {
-  std::vector<WideCopy> Found = findWideCopies(In.Values, Sites);
+std::vector<WideCopy> planWideCopies(Kernel &In, const SourceText &Source, ArrayRef<CopySite> Sites, bool InStages) {
+  std::vector<WideCopy> Found = findWideCopies(In.Values, Sites, InStages);
   llvm::erase_if(Found, [&](const WideCopy &Copy) { return !isEditable(In, Source, Copy); });
   return Found;
 }

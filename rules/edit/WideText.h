@@ -7,7 +7,7 @@
 namespace memlift {
 
 /// The widenings among Sites whose text can be edited.
-std::vector<WideCopy> planWideCopies(Kernel &In, const SourceText &Source, ArrayRef<CopySite> Sites);
+std::vector<WideCopy> planWideCopies(Kernel &In, const SourceText &Source, ArrayRef<CopySite> Sites, bool InStages);
 
 /// A loop of the host, some of whose statements are copied into a loader. The host's edits in Calls are for that copy.
 struct LoaderText {

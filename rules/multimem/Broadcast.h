@@ -59,13 +59,13 @@ OrReason<std::string> spellSemantics(const PeerStore &Store, const ASTContext &C
 // Coverage.cpp
 
 /// What the kernel's parameter or member holds; for an array, its address. Nothing if the kernel never reads it.
-std::optional<Polynomial> valueOf(Kernel &In, const Path &Named);
+std::optional<Polynomial> valueOf(Arithmetic &Values, const Path &Named);
 /// The annotation of the table that the pointer is read from, or null.
 const Annotation *tableOf(Kernel &In, ArrayRef<Annotation> Lines, const Node &Read);
 /// The K of a loop that runs while `p < K`, and so K times, if it is a constant that can be named before the loop.
 const Expr *fixedLengthOf(Arithmetic &Values, const Node &Loop);
 /// Why the site may not store to just the replicas that are mapped.
-std::optional<Reason> checkCoverage(Kernel &In, const Broadcast &Site);
+std::optional<Reason> checkCoverage(Arithmetic &Values, const Broadcast &Site);
 
 // Fences.cpp
 

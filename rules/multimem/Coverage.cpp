@@ -3,6 +3,7 @@
 #include "rules/analysis/Names.h"
 #include "rules/multimem/Broadcast.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
 namespace memlift::multimem {
@@ -83,16 +84,16 @@ std::vector<unsigned> originsOf(const Arithmetic &Values, const Polynomial &Addr
 }
 
 /// The annotation speaks of the values that the kernel was given.
-std::optional<Reason> checkUnchanged(const Kernel &In, const Annotation &Line, const Node &Entry) {
-  for (const Object &Local : In.Model.objects()) {
+std::optional<Reason> checkUnchanged(const KernelModel &Model, const Annotation &Line, const Node &Entry) {
+  for (const Object &Local : Model.objects()) {
     if (Local.Where != Space::Local || !Local.Decl ||
         !llvm::is_contained({Line.Address.Root, Line.Table.Root, Line.Bound.Root}, Local.Decl))
       continue;
-    if (const ArrayRef<const Node *> Writes = In.Model.writesOf(Local); Local.Escaped || Writes.size() > 1)
+    if (const ArrayRef<const Node *> Writes = Model.writesOf(Local); Local.Escaped || Writes.size() > 1)
       return Reason{formatv("the kernel may change {0}, which the annotation names; change a copy", Local.name()),
                     Writes.back()->location(), Writes.size() > 1 ? "it is changed here" : ""};
   }
-  for (const Node &Step : In.Model.nodes()) {
+  for (const Node &Step : Model.nodes()) {
     if (!Step.isMemoryAccess())
       continue;
     if (Step.What == Node::Write && Step.Place && Step.Place->getType()->isPointerType() &&
@@ -109,22 +110,29 @@ std::optional<Reason> checkUnchanged(const Kernel &In, const Annotation &Line, c
   return std::nullopt;
 }
 
+/// The annotation's number of peers, which follows the constant that it names.
+Polynomial namedCount(Arithmetic &Values, const Annotation &Line) {
+  if (llvm::isDigit(Line.Bound.Text.front()))
+    return Line.Count;
+  return Values.constant({.Text = Line.Bound.Text, .Value = Line.Count, .CanName = true});
+}
+
 } // namespace
 
-std::optional<Polynomial> valueOf(Kernel &In, const Path &Named) {
-  for (const Node &Read : In.Model.nodes()) {
+std::optional<Polynomial> valueOf(Arithmetic &Values, const Path &Named) {
+  for (const Node &Read : Values.model().nodes()) {
     if (Read.What != Node::Read || !Read.Place || Read.Targets.size() != 1 || Read.Targets[0]->Decl != Named.Root ||
         Read.isMemoryAccess())
       continue;
-    const Polynomial Address = In.Values.address(Read);
-    for (const unsigned Number : originsOf(In.Values, Address)) {
+    const Polynomial Address = Values.address(Read);
+    for (const unsigned Number : originsOf(Values, Address)) {
       Polynomial Wanted = Polynomial::symbol(Number) + int64_t(Named.Offset);
-      if (In.Values.symbol(Number).Address != Named.Root)
+      if (Values.symbol(Number).Address != Named.Root)
         continue;
       if (Named.Type->isArrayType())
         return Wanted;
-      if (Address == Wanted && In.Model.context().hasSameUnqualifiedType(Read.Place->getType(), Named.Type))
-        return In.Values.valueRead(Read);
+      if (Address == Wanted && Values.model().context().hasSameUnqualifiedType(Read.Place->getType(), Named.Type))
+        return Values.read(Read, Read.Place->getType());
     }
   }
   return std::nullopt;
@@ -137,7 +145,7 @@ const Annotation *tableOf(Kernel &In, ArrayRef<Annotation> Lines, const Node &Re
   const std::vector<unsigned> Origins = originsOf(In.Values, In.Values.address(Read));
   SmallVector<const Annotation *> Near;
   for (const Annotation &Line : Lines) {
-    const std::optional<Polynomial> Table = valueOf(In, Line.Table);
+    const std::optional<Polynomial> Table = valueOf(In.Values, Line.Table);
     if (Element && Table == In.Values.evaluate(*Element->getBase(), *Read.In, Read))
       return &Line;
     if (Table && !Table->symbols().empty() && llvm::is_contained(Origins, Table->symbols().front()))
@@ -151,38 +159,41 @@ const Expr *fixedLengthOf(Arithmetic &Values, const Node &Loop) {
   if (!Test || Test->getOpcode() != BO_LT)
     return nullptr;
   const Expr &Length = *Test->getRHS();
-  const std::optional<int64_t> Trips = Values.evaluate(Length, *Loop.In, Loop.condition()).constant();
+  const Polynomial Trips = Values.evaluate(Length, *Loop.In, Loop.condition());
   const auto IsOwn = [&](const Mention &Use) { return isDeclaredIn(*Use.Decl, *Loop.Source); };
-  return Trips > 0 && Length.isEvaluatable(Values.model().context()) && llvm::none_of(mentionsIn(&Length), IsOwn) &&
-                 holdsFor(Values, Loop, Loop, *Trips)
+  return Values.today(Trips) > 0 && Length.isEvaluatable(Values.model().context()) &&
+                 llvm::none_of(mentionsIn(&Length), IsOwn) && holdsFor(Values, Loop, Loop, Trips)
              ? &Length
              : nullptr;
 }
 
-std::optional<Reason> checkCoverage(Kernel &In, const Broadcast &Site) {
+std::optional<Reason> checkCoverage(Arithmetic &Values, const Broadcast &Site) {
   std::set<std::optional<int64_t>> Offsets;
   for (const PeerStore &Store : Site.Stores) {
     const Annotation &Line = *Store.Mapped;
     const Node &Entry = *Store.From.Read;
-    if (std::optional<Reason> Why = checkUnchanged(In, Line, Entry))
+    if (std::optional<Reason> Why = checkUnchanged(Values.model(), Line, Entry))
       return Why;
-    if (!Store.Replica || In.Values.evaluate(*Store.Replica, *Entry.In, *Store.Effect) != In.Values.valueRead(Entry))
+    if (!Store.Replica ||
+        Values.evaluate(*Store.Replica, *Entry.In, *Store.Effect) != Values.read(Entry, Entry.Place->getType()))
       return Reason{"an offset is added to the peer's pointer before this statement; add it in the store",
                     Store.Statement->location(), "the store is here"};
-    const Polynomial Offset = In.Values.address(Entry) - *valueOf(In, Line.Table);
-    const std::optional<Polynomial> Count = Line.Bound.Root ? valueOf(In, Line.Bound) : Polynomial(Line.Count);
+    const Polynomial Offset = Values.address(Entry) - *valueOf(Values, Line.Table);
+    const std::optional<Polynomial> Count = Line.Bound.Root ? valueOf(Values, Line.Bound) : namedCount(Values, Line);
     const std::optional<int64_t> Fixed = Offset.constant();
     // A number of peers that is only known at run time is compared with the loop's length then.
+    const Expr *Length = Site.Guard ? fixedLengthOf(Values, *Site.Loop) : nullptr;
     const bool Fits =
-        !Site.Guard || Line.Bound.Root ||
-        In.Values.evaluate(*fixedLengthOf(In.Values, *Site.Loop), *Entry.In, Site.Loop->condition()).constant() >=
-            Line.Count;
-    const bool Covers =
-        Site.Loop
-            ? Count && Fits && holdsFor(In.Values, Site.Guard ? *Site.Guard : *Site.Loop, *Site.Loop, *Count) &&
-                  visitsAll(In.Values, *Site.Loop, Offset, *Count)
-            : &Line == Site.Stores.front().Mapped && Count == Polynomial(Site.Stores.size()) && Fixed >= 0 &&
-                  *Fixed % PointerBytes == 0 && *Fixed / PointerBytes < Line.Count && Offsets.insert(Fixed).second;
+        !Site.Guard ||
+        (Length &&
+         (Line.Bound.Root ||
+          Values.isNonNegative(Values.evaluate(*Length, *Entry.In, Site.Loop->condition()).unwrapped() - *Count)));
+    const bool Covers = Site.Loop ? Count && Fits &&
+                                        holdsFor(Values, Site.Guard ? *Site.Guard : *Site.Loop, *Site.Loop, *Count) &&
+                                        visitsAll(Values, *Site.Loop, Offset, *Count)
+                                  : &Line == Site.Stores.front().Mapped && Count == Polynomial(Site.Stores.size()) &&
+                                        Fixed >= 0 && *Fixed % PointerBytes == 0 &&
+                                        *Fixed / PointerBytes < Line.Count && Offsets.insert(Fixed).second;
     if (!Covers)
       return Reason{formatv("a multicast store reaches all of {0}[0..{1}) and no other, which memlift cannot show of "
                             "this {2}",

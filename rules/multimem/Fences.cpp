@@ -52,12 +52,6 @@ bool handsOver(const Node &Step, Node::Kind Direction) {
          (Step.What == Node::Fence && Direction == Node::Write);
 }
 
-/// A shuffle or a vote orders no memory, and is told from a warp's barrier by its result.
-bool ordersThreads(const Node &Step) {
-  const auto *Call = dyn_cast_or_null<Expr>(Step.Source);
-  return Step.What == Node::Barrier || (Step.What == Node::WarpSync && (!Call || Call->getType()->isVoidType()));
-}
-
 } // namespace
 
 Reach reachOf(Kernel &In, ArrayRef<Annotation> Lines, const Broadcast &Site, const Node &Access) {
@@ -100,20 +94,11 @@ Fences placeFences(Kernel &In, ArrayRef<Annotation> Lines, const Broadcast &Site
   for (const Node &Step : Model.nodes())
     if (!Site.stores(Step) && (Repeats || !Own.contains(Step.Index)) && reachOf(In, Lines, Site, Step) != Reach::None)
       Accesses.insert(&Step);
-  // A load that the first stored value is made from has ended before its own thread's stores start. After a barrier,
-  // other threads' stores follow it too.
-  const Node &First = *Site.Stores.front().Effect;
-  SmallVector<const Node *> Feeding = First.isAccess() ? loadsFeeding(Model, First) : SmallVector<const Node *>();
-  llvm::erase_if(Feeding, [&](const Node *Load) {
-    const Span Between = {std::min(Load->Index, Repeated.Begin), Repeated.End};
-    return findNode(Model, Between, ordersThreads);
-  });
-
   Fences Result;
   Result.Before = findNode(Model, {0, Repeats ? Repeated.End : Own.Begin}, [&](const Node &Step) {
     // Threads that meet at a barrier of their own may come from anywhere in the kernel.
-    return !Site.stores(Step) && (handsOver(Step, Node::Read) || (Step.What == Node::Fence && !Accesses.empty()) ||
-                                  (Accesses.contains(&Step) && !llvm::is_contained(Feeding, &Step)));
+    return !Site.stores(Step) &&
+           (handsOver(Step, Node::Read) || (Step.What == Node::Fence && !Accesses.empty()) || Accesses.contains(&Step));
   });
   Result.After = findNode(Model, {Repeats ? Repeated.Begin : Own.End, Model.root().End}, [&](const Node &Step) {
     return !Site.stores(Step) && (handsOver(Step, Node::Write) || Accesses.contains(&Step));

@@ -132,39 +132,6 @@ std::optional<Reason> checkTurns(const KernelModel &Model, const Broadcast &Site
   return std::nullopt;
 }
 
-/// The body is copied to where there is no loop, and with it the text that this build or instantiation leaves out.
-std::optional<Reason> checkHiddenText(const KernelModel &Model, const Broadcast &Site) {
-  if (!Site.Loop)
-    return std::nullopt;
-  const Frame &Host = *Site.Loop->In;
-  const auto Discards = [&](const Node &Step) {
-    const auto *If = dyn_cast_or_null<IfStmt>(Step.Source);
-    return Step.In == &Host && If && If->isConstexpr() && Host.Function->isTemplateInstantiation();
-  };
-  if (const Node *Choice = findNode(Model, Site.span(), Discards))
-    return Reason{"another instantiation may do something else for each peer; put the 'if constexpr' round the loop",
-                  Choice->location(), "it is here"};
-  const SourceManager &Sources = Model.context().getSourceManager();
-  llvm::DenseSet<SourceLocation> Seen;
-  llvm::StringSet<> Own;
-  for (const Mention &Use : mentionsIn(Host))
-    Seen.insert(Sources.getSpellingLoc(Use.Where));
-  for (const NamedDecl *Declared : declarationsIn(Host))
-    Seen.insert(Sources.getSpellingLoc(Declared->getLocation()));
-  for (const Node &Write : Model.nodes(Site.span()))
-    if (Write.What == Node::Write && Write.In == &Host && !Write.isMemoryAccess())
-      for (const Object *Local : Write.Targets)
-        if (Local->Decl && Local->Decl->getIdentifier())
-          Own.insert(Local->Decl->getName());
-  std::optional<Reason> Why;
-  forEachIdentifier(Model.context(), Site.body().Source->getSourceRange(), [&](StringRef Name, SourceLocation Where) {
-    if (!Why && Own.contains(Name) && !Seen.contains(Where))
-      Why = Reason{formatv("code that this build leaves out uses '{0}'; move it to a loop of its own", Name), Where,
-                   "it is here"};
-  });
-  return Why;
-}
-
 std::optional<Reason> checkStore(const ASTContext &Context, const Broadcast &Site, const PeerStore &Store) {
   const auto Refuse = [&](const llvm::Twine &Text) {
     return Reason{Text.str(), Store.Statement->location(), "the store is here"};
@@ -219,8 +186,6 @@ std::optional<Reason> legal(const Planning &Plan, Kernel &In, ArrayRef<Annotatio
       return Why;
   if (std::optional<Reason> Why = checkTurns(In.Model, Site))
     return Why;
-  if (std::optional<Reason> Why = checkHiddenText(In.Model, Site))
-    return Why;
   if (llvm::any_of(Site.Stores, [](const PeerStore &Each) { return !Each.Mapped; })) {
     Broadcast Unmapped = Site;
     llvm::erase_if(Unmapped.Stores, [](const PeerStore &Each) { return Each.Mapped; });
@@ -228,7 +193,7 @@ std::optional<Reason> legal(const Planning &Plan, Kernel &In, ArrayRef<Annotatio
   }
   if (const Annotation &Line = *Site.Stores.front().Mapped; !Line.Bound.Root && !Line.Count)
     return Reason{"the annotation names no peer", Line.Where, "it is here"};
-  if (std::optional<Reason> Why = checkCoverage(In, Site))
+  if (std::optional<Reason> Why = checkCoverage(In.Values, Site))
     return Why;
   return checkReads(In, Lines, Site, Assumption);
 }
@@ -245,6 +210,21 @@ std::optional<Reason> worth(const Broadcast &Site, const Fences &Needed) {
   return std::nullopt;
 }
 
+std::function<bool(Arithmetic &)> proofOf(Broadcast Site) {
+  // The stores point to annotations that do not outlive the kernel's turn.
+  const auto Lines = std::make_shared<std::map<const Annotation *, Annotation>>();
+  for (PeerStore &Each : Site.Stores)
+    Each.Mapped = &Lines->try_emplace(Each.Mapped, *Each.Mapped).first->second;
+  return [Site, Lines](Arithmetic &Values) {
+    // The new store spells out the atomic one's order.
+    return !checkCoverage(Values, Site) && llvm::all_of(Site.Stores, [&](const PeerStore &Each) {
+      if (!Each.Atomic)
+        return Values.keepsBytes(*Each.Place, *Each.Statement->In);
+      return Values.constant(*cast<CallExpr>(Each.Effect->Source)->getArg(1), Each.Effect->In).constant().has_value();
+    });
+  };
+}
+
 Proposal propose(const Planning &Plan, Kernel &In, ArrayRef<Annotation> Lines, const Broadcast &Site) {
   Proposal Answer = {.In = &In, .Host = Site.first().In, .Where = Site.first().location()};
   std::optional<Reason> Assumption;
@@ -255,12 +235,18 @@ Proposal propose(const Planning &Plan, Kernel &In, ArrayRef<Annotation> Lines, c
     Answer.Why = Edits.reason();
     return Answer;
   }
-  Answer.judge(Assumption, worth(Site, Needed), Plan.Options);
   Answer.Summary = "one multimem.st can store to every peer";
   Answer.Edits = std::move(*Edits);
   Answer.Takes = Site.Written;
   for (const PeerStore &Each : Site.Stores)
     Answer.Takes.push_back(Each.Effect);
+  Answer.judge({.Window = Site.span(),
+                .Changed = Answer.Takes,
+                .Holds = proofOf(Site),
+                .ReachesBack = true,
+                .OrdersAll = true,
+                .RepeatsText = true},
+               Assumption, worth(Site, Needed), Plan.Options);
   return Answer;
 }
 

@@ -21,7 +21,7 @@ OrReason<std::string> nameIn(Kernel &In, const Frame &Host, const Path &Named) {
       return Reason{formatv("something else in the kernel is also called '{0}'; rename it", Named.Root->getName())};
     return Named.Text;
   }
-  const std::optional<Polynomial> Wanted = valueOf(In, Named);
+  const std::optional<Polynomial> Wanted = valueOf(In.Values, Named);
   for (const Object &Local : In.Model.objects()) {
     if (!Wanted || Local.Owner != &Host || !isa_and_nonnull<ParmVarDecl>(Local.Decl) || Local.Decl->getName().empty())
       continue;
@@ -42,7 +42,7 @@ std::string spellPointerType(const PeerStore &Store) {
   if (!Host.Caller && Host.Function->isTemplateInstantiation() && hasUniqueName(*Table.Root, Host) &&
       Host.Function->getASTContext().hasSameUnqualifiedType(Type, Store.From.Load->getType()))
     return "decltype(+" + Table.Text + "[0])";
-  return spellType(Type, *Host.Function);
+  return printType(Type, *Host.Function);
 }
 
 /// The multicast address, with the type of the peer's pointer.
@@ -152,8 +152,6 @@ OrReason<EditList> rewrite(Kernel &In, const SourceText &Source, const Broadcast
   if (!First || !Last)
     return writtenByMacro(Site.first().location());
   const TextRange Range = First->through(*Last);
-  if (const std::optional<SourceLocation> Directive = Source.findDirective(Range))
-    return dependsOnDirective(*Directive);
 
   EditList Copy(Source);
   SmallVector<std::string> Tests;

@@ -1,22 +1,33 @@
 // Proves that each access stays in its row, and falls back on division for the flat indices that do not.
 #include "rules/pad-tile/Layout.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
+
 namespace memlift::padding {
 namespace {
 
-/// A guard may keep some threads out for every input, which only a launch can show. A flat index is free to cross rows,
-/// so it needs a launch in the file that keeps the bound. A subscript that leaves its row is undefined in C++.
-bool canRestOn(const Kernel &In, Sampler &Samples, const Tile &Of, const Sampler::ThreadBound &Bound) {
+/// A guess at the block is only for a subscript, to see that the code does not lean on what C++ leaves undefined.
+bool isPlausible(const Kernel &In, Sampler &Samples, const Sampler::ThreadBound &Bound) {
   if (!In.BlockWidth)
-    return !Bound.AtEdge || !Of.Flat;
-  const int64_t Width = *In.BlockWidth, Height = Bound.AtEdge ? std::max<int64_t>(In.Demand.Threads / Width, 1) : 1;
+    return true;
+  const int64_t Width = *In.BlockWidth, Height = std::max<int64_t>(In.Demand.Threads / Width, 1);
   return Samples.valueOf(Bound.Fact, {.Thread = {Width - 1, Height - 1, 0}, .Block = {Width, Height, 1}}).value_or(0) >=
          0;
 }
 
-bool staysInRow(Kernel &In, Sampler &Samples, const Tile &Of, const TileAccess &Access) {
-  Arithmetic &Values = In.Values;
-  const Polynomial Column = Access.Offset - Access.Row * Of.RowBytes;
+/// Whether all of an access is in the row that it starts in, because both are aligned to its size.
+bool isSubscript(Arithmetic &Values, const Tile &Of, const TileAccess &Access) {
+  return Access.IsSubscript && !Values.today(Access.Row) &&
+         (Access.Bytes <= Of.ElementBytes ||
+          (Access.Bytes == Access.Align && llvm::all_of(Of.rowBytes(Values).terms(), [&](const auto &Term) {
+             return Term.second % Access.Bytes == 0;
+           })));
+}
+
+bool staysInRow(Arithmetic &Values, Sampler &Samples, const Tile &Of, const TileAccess &Access,
+                llvm::function_ref<bool(const Sampler::ThreadBound &)> MayGuess) {
+  // An offset into a tile is small, so it is the one polynomial in these bounds that has its low bits.
+  const Polynomial RowBytes = Of.rowBytes(Values), Column = (Access.Offset - Access.Row * RowBytes).unwrapped();
   Facts Known = Values.guardsOf(*Access.At);
   Facts Mentioned = Known;
   Mentioned.push_back(Column);
@@ -26,11 +37,11 @@ bool staysInRow(Kernel &In, Sampler &Samples, const Tile &Of, const TileAccess &
       return true;
     Facts More = Known;
     for (const Sampler::ThreadBound &Bound : Samples.threadBounds())
-      if (Bound.Scope.contains(Access.At->Index) && canRestOn(In, Samples, Of, Bound))
+      if ((Bound.Scope.contains(Access.At->Index) && !Bound.IsGuess) || MayGuess(Bound))
         More.push_back(Bound.Fact);
     return Values.isNonNegative(Claim, More);
   };
-  return Proves(Column) && Proves(Polynomial(Of.RowBytes - Access.Bytes) - Column);
+  return Proves(Column) && Proves(RowBytes - Access.Bytes - Column);
 }
 
 } // namespace
@@ -56,11 +67,15 @@ OrReason<Layout> findLayout(Kernel &In, Sampler &Samples, const Tile &Of) {
       continue;
     if (!Found)
       return Found;
+    Found->Limits = Limits;
 
     std::vector<TileAccess> Unproved;
     llvm::DenseSet<const Expr *> Failed;
     for (const TileAccess &Access : Found->Accesses) {
-      if (staysInRow(In, Samples, Of, Access))
+      const auto MayGuess = [&](const Sampler::ThreadBound &Bound) {
+        return isSubscript(In.Values, Of, Access) && isPlausible(In, Samples, Bound);
+      };
+      if (staysInRow(In.Values, Samples, Of, Access, MayGuess))
         continue;
       Unproved.push_back(Access);
       if (const Expr *Index = FlatIndices.lookup(Access.At))
@@ -81,10 +96,32 @@ OrReason<Layout> findLayout(Kernel &In, Sampler &Samples, const Tile &Of) {
     if (const Node *Stray = Rowless != Unproved.end() ? Rowless->At : BankModel(In, Samples, Of, Unproved).stray())
       return Reason{"an access can run over the end of a row, where the padding would go; index it by row and column",
                     Stray->location(), "the access is here"};
+    Found->Unproved = llvm::map_to_vector(Unproved, [](const TileAccess &Access) { return Access.At; });
     Found->Assumption = Reason{"a column that has no known bound may run over the end of its row",
                                Unproved.front().At->location(), "the access is here"};
     return Found;
   }
+}
+
+bool holdsFor(Arithmetic &Values, const Layout &Rows) {
+  const Tile &Of = Rows.Of;
+  // The padding counts elements, and has to stay a multiple of every wider access.
+  const auto &Array = *cast<VarDecl>(Of.Memory->Decl);
+  const bool MixesSizes = llvm::any_of(Rows.Uses, [&](const RowUse &Use) { return Use.Unit != Of.ElementBytes; }) ||
+                          llvm::any_of(Rows.Accesses, [&](const TileAccess &Access) {
+                            return !Access.At->Place || Access.Bytes > Of.ElementBytes || Access.IsCast;
+                          });
+  if (MixesSizes && !Values.keepsSize(Array.getType(), writtenTypeOf(Array, *Of.Host, Values.scope())))
+    return false;
+
+  TraceLimits Limits = Rows.Limits;
+  llvm::DenseMap<const Node *, const Expr *> FlatIndices;
+  const OrReason<Layout> Again = traceAccesses(Values, Of, Limits, FlatIndices);
+  Sampler Samples(Values);
+  return Again && Again->Uses == Rows.Uses && llvm::all_of(Again->Accesses, [&](const TileAccess &Access) {
+           return isSubscript(Values, Of, Access) || llvm::is_contained(Rows.Unproved, Access.At) ||
+                  staysInRow(Values, Samples, Of, Access, [](const Sampler::ThreadBound &) { return false; });
+         });
 }
 
 } // namespace memlift::padding

@@ -15,6 +15,8 @@ struct Tile {
   bool Flat = false;
   int64_t ElementBytes = 0, RowBytes = 0, Bytes = 0;
 
+  /// RowBytes, for the builds that Values stands for.
+  Polynomial rowBytes(Arithmetic &Values) const { return Values.constant(*Length, Host).unwrapped() * ElementBytes; }
   int64_t rows() const { return Bytes / RowBytes; }
 };
 
@@ -25,6 +27,8 @@ struct TileAccess {
   int64_t Align = 1; ///< What a padding has to be a multiple of.
   unsigned Lanes = 32;
   unsigned FragmentRows = 0; ///< Of a wmma load or store, whose warp has one address.
+  bool IsSubscript = false;  ///< It starts at `tile[row][column]`, where C++ does not let the column leave its row.
+  bool IsCast = false;       ///< Its address has had another type on the way.
 };
 
 /// An expression that changes with the padding.
@@ -39,13 +43,7 @@ struct RowUse {
   int64_t Unit = 0;       ///< The bytes that it counts in.
   bool IsOperand = false; ///< Of an operator, so that a sum needs parentheses.
   const Node *Access = nullptr;
-};
-
-struct Layout {
-  Tile Of;
-  std::vector<TileAccess> Accesses;
-  std::vector<RowUse> Uses;
-  std::optional<Reason> Assumption; ///< That a column which has no proven bound stays in its row.
+  bool operator==(const RowUse &) const = default;
 };
 
 /// What an earlier attempt has shown not to work.
@@ -54,8 +52,20 @@ struct TraceLimits {
   llvm::DenseSet<const Expr *> Recounted; ///< Indices whose row has to be found by division.
 };
 
+struct Layout {
+  Tile Of;
+  std::vector<TileAccess> Accesses;
+  std::vector<RowUse> Uses;
+  TraceLimits Limits;
+  SmallVector<const Node *> Unproved;
+  std::optional<Reason> Assumption; ///< That a column which has no proven bound stays in its row.
+};
+
 /// Layout.cpp. Every access keeps its row and column if the uses are edited, and nothing else changes.
 OrReason<Layout> findLayout(Kernel &In, Sampler &Samples, const Tile &Of);
+
+/// Whether the same edits keep every row and column with these values, and the elements are as wide as they have to be.
+bool holdsFor(Arithmetic &Values, const Layout &Rows);
 
 /// Trace.cpp. Follows each address back to the tile, and proves nothing about columns. FlatIndices gets the index
 /// that each access could have recounted. Limits may grow, and then the result is void.

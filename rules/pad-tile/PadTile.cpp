@@ -3,10 +3,11 @@
 #include "rules/Rule.h"
 #include "rules/analysis/CopySite.h"
 #include "rules/analysis/Effects.h"
-#include "rules/pad-tile/Instructions.h"
+#include "rules/analysis/Instructions.h"
 #include "rules/pad-tile/Rewrite.h"
 
 #include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
 #include <numeric>
@@ -116,31 +117,10 @@ bool isEven(const Arithmetic &Values, const Polynomial &Value) {
   });
 }
 
-/// The alignment that accesses need of a shared array whose declaration does not promise it. Such an array is aligned
-/// only by the sizes of those before it. What memlift cannot see is taken to be a wide access.
-int64_t undeclaredAlignment(const KernelModel &Model) {
-  int64_t Needed = 1;
-  const auto Need = [&](const Object &Memory, int64_t Align) {
-    if (Align > Model.context().getDeclAlign(Memory.Decl).getQuantity())
-      Needed = std::max(Needed, Align);
-  };
-  for (const Object &Memory : Model.objects())
-    if (Memory.Where == Space::Shared && Memory.Escaped && Memory.Decl->getType()->isArrayType())
-      Need(Memory, WideBytes);
-  for (const Node &Access : Model.nodes())
-    for (const Object *Memory : Access.Targets)
-      if (Memory->Where == Space::Shared) {
-        const std::optional<Instruction> Form = describeAccess(Access);
-        Need(*Memory, std::max<int64_t>(Access.Align, Form ? Form->Align : WideBytes));
-      }
-  return Needed;
-}
-
 /// What padding would do to a tile in one kernel.
 struct Prospect {
   Prospect(const Instance &Array, const Layout &Rows)
-      : In(*Array.In), Of(Rows.Of), Banks(In, *Array.Samples, Of, Rows.Accesses),
-        Growth(undeclaredAlignment(In.Model)) {
+      : In(*Array.In), Of(Rows.Of), Banks(In, *Array.Samples, Of, Rows.Accesses) {
     for (const TileAccess &Access : Rows.Accesses)
       Multiple =
           std::lcm(Multiple, Access.FragmentRows && !isEven(In.Values, Access.Row) ? FragmentAlign : Access.Align);
@@ -152,7 +132,7 @@ struct Prospect {
 
   int64_t bytes(int64_t Elements) const { return Elements * Of.ElementBytes; }
   int64_t added(int64_t Elements) const { return bytes(Elements) * Of.rows(); }
-  bool aligns(int64_t Elements) const { return bytes(Elements) % Multiple == 0 && added(Elements) % Growth == 0; }
+  bool aligns(int64_t Elements) const { return bytes(Elements) % Multiple == 0; }
   bool fits(int64_t Elements) const { return In.Demand.SharedBytes + added(Elements) <= SharedMemoryLimit; }
   bool costsBlock(int64_t Elements, unsigned Arch) const {
     BlockDemand Padded = In.Demand;
@@ -163,7 +143,7 @@ struct Prospect {
   Kernel &In;
   Tile Of;
   BankModel Banks;
-  int64_t Multiple = 1, Growth;
+  int64_t Multiple = 1;
   bool Filled = false; ///< From global memory, by copies that another rule could make 16 bytes wide.
 };
 
@@ -179,8 +159,9 @@ OrReason<Choice> worth(ArrayRef<Prospect> All, std::optional<unsigned> Asked, co
     return Choice{0, Reason{"its accesses have no bank conflicts"}};
   if (Asked == 0U)
     return Choice{0, Reason{"a padding of 0 was asked for"}};
-  if (Any([](const Prospect &Each) { return Each.In.HasDynamicShared; }))
-    return Reason{"the kernel has dynamic shared memory too, and more static memory could make its launch fail"};
+  if (Any([](const Prospect &Each) { return Each.In.HasUnseenShared; }))
+    return Reason{"the kernel may have dynamic shared memory, or another file's, too, and more static memory could "
+                  "make its launch fail"};
 
   struct Candidate {
     int64_t Elements;
@@ -214,7 +195,8 @@ OrReason<Choice> worth(ArrayRef<Prospect> All, std::optional<unsigned> Asked, co
       llvm::erase_if(Useful, std::not_fn(Test));
   };
   const auto KeepsBlocks = [&](Candidate Try) {
-    return !Any([&](const Prospect &Each) { return Each.costsBlock(Try.Elements, Options.Arch); });
+    return !Any(
+        [&](const Prospect &Each) { return Each.costsBlock(Try.Elements, Options.Machine.value_or(Options.Arch)); });
   };
   if (!Options.Eager)
     Prefer(KeepsBlocks);
@@ -274,7 +256,12 @@ void planTile(Planning &Plan, ArrayRef<Instance> Arrays) {
   Options.offer("padding", llvm::Twine(Chosen->Elements));
   for (auto [Answer, Rows, Each] : llvm::zip(Answers, Layouts, Prospects)) {
     Answer.Host = Rows.Of.Host;
-    Answer.judge(Rows.Assumption, Chosen->Futile, Plan.Options);
+    Answer.judge({.Window = Answer.In->Model.root().span(),
+                  .Changed = llvm::map_to_vector(Rows.Accesses, [](const TileAccess &Access) { return Access.At; }),
+                  .Holds = [Own = Rows](Arithmetic &Values) { return holdsFor(Values, Own); },
+                  .Reshaped = {Rows.Of.Memory},
+                  .OnlyAddresses = true},
+                 Rows.Assumption, Chosen->Futile, Plan.Options);
     Answer.Summary = llvm::formatv("rows of '{0}' can be padded by {1} element{2} against bank conflicts",
                                    Declared.getName(), Chosen->Elements, Chosen->Elements == 1 ? "" : "s");
     Answer.Edits = *Edits;

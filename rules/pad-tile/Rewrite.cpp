@@ -153,8 +153,6 @@ OrReason<EditList> padRows(Program &Unit, const SourceText &Source, ArrayRef<Lay
                                   "as it is; make it a parameter that serves only as the stride",
                                   Function.getNameAsString()),
                     Mine.Edited.back().Written->getBeginLoc(), "spelled here"};
-    if (const auto Directive = Source.findDirective(Source.extent(Function.getBody()->getSourceRange())))
-      return dependsOnDirective(*Directive);
     OtherExpansions Others(Context.getSourceManager(), Mine.Edited);
     Others.TraverseDecl(&Function);
     if (Others.Found)

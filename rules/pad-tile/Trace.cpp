@@ -1,8 +1,8 @@
 // Follows each address back to the tile. A pointer or integer on the way changes with the padding, so every mention
 // of it has to lie on such a way too.
 #include "rules/analysis/Effects.h"
+#include "rules/analysis/Instructions.h"
 #include "rules/analysis/Names.h"
-#include "rules/pad-tile/Instructions.h"
 #include "rules/pad-tile/Layout.h"
 
 #include "clang/Lex/Lexer.h"
@@ -17,6 +17,7 @@ struct Part {
   Polynomial Offset, Row;
   bool Typed = false;          ///< Its type is made from the tile's, and has whole rows in it.
   const Expr *Index = nullptr; ///< A flat index that could be recounted.
+  bool IsSubscript = false, IsCast = false;
 };
 using Traced = std::optional<Part>;
 using Follower = llvm::function_ref<Traced(const Expr &, const Frame &, const Node &)>;
@@ -61,7 +62,7 @@ bool isDeduced(const Expr &Bound, const Frame &Callee) {
 class Tracer {
 public:
   Tracer(Arithmetic &Values, const Tile &Of, TraceLimits &Limits)
-      : Values(Values), Model(Values.model()), Of(Of), Limits(Limits), Found{Of} {}
+      : Values(Values), Model(Values.model()), Of(Of), Limits(Limits), RowBytes(Of.rowBytes(Values)), Found{Of} {}
 
   OrReason<Layout> run(llvm::DenseMap<const Node *, const Expr *> &FlatIndices);
 
@@ -79,6 +80,11 @@ private:
   std::optional<Reason> checkMentions();
 
   int64_t unitOf(QualType Type) const;
+  bool isLength(const Polynomial &Count, int64_t Unit) const { return Count * Unit == RowBytes; }
+  /// The bytes that a pointer moves by, in steps of Unit. A pointer to rows has whole rows in each.
+  Polynomial bytesOf(const Polynomial &Count, int64_t Unit, bool Typed) const {
+    return Typed ? Count * (Unit / Of.RowBytes) * RowBytes : Count * Unit;
+  }
   bool spellsLength(const Expr &Product) const;
   const Node *readBehind(const Expr &Source, const Frame &In) const;
   void account(const Expr &Name, const Frame &In) { Accounted.insert({Name.IgnoreParenImpCasts()->getExprLoc(), &In}); }
@@ -87,6 +93,7 @@ private:
   const KernelModel &Model;
   const Tile &Of;
   TraceLimits &Limits;
+  const Polynomial RowBytes;
   Layout Found;
   const Node *Current = nullptr;
   std::optional<Reason> Obstacle;
@@ -143,9 +150,10 @@ Traced Tracer::update(const Node &Write, int64_t Unit, Traced Old, const Node *R
 
   const Traced Step = Old->Typed || Unary ? std::nullopt : index(*Compound->getRHS(), Scale, *Write.In, Write);
   const Polynomial Times = (Repeating ? Values.counter(*Repeating) : 1) * Sign;
-  Old->Offset = Old->Offset + Count * Scale * Times;
+  Old->Offset = Old->Offset + bytesOf(Count, Scale, Old->Typed) * Times;
   Old->Row = Old->Row + (Old->Typed ? Count * (Scale / Of.RowBytes) : Step ? Step->Row : 0) * Times;
   Old->Index = nullptr;
+  Old->IsSubscript = false;
   account(*Write.Place, *Write.In);
   return Old;
 }
@@ -229,7 +237,7 @@ bool Tracer::retype(const Object &Local) {
 
 /// An expression whose value is the row length. A variable that is used for nothing else is changed where it is set.
 Traced Tracer::length(const Expr &Source, int64_t Unit, bool IsOperand, const Frame &In, const Node &At) {
-  if (Of.RowBytes % Unit || Values.evaluate(Source, In, At) != Polynomial(Of.RowBytes / Unit))
+  if (Of.RowBytes % Unit || !isLength(Values.evaluate(Source, In, At), Unit))
     return std::nullopt;
   const Expr *Bare = Source.IgnoreParens();
   while (isa<ImplicitCastExpr>(Bare) && cast<CastExpr>(Bare)->getCastKind() == CK_IntegralCast)
@@ -253,7 +261,7 @@ Traced Tracer::index(const Expr &Source, int64_t Unit, const Frame &In, const No
   const Expr &Bare = *Source.IgnoreParens();
   const auto ValueOf = [&](const Expr *Operand) { return Values.evaluate(*Operand, In, At); };
   const auto *Binary = dyn_cast<BinaryOperator>(&Bare);
-  if (Binary && Binary->isAdditiveOp() && !ValueOf(Binary).constant()) {
+  if (Binary && Binary->isAdditiveOp() && !Values.today(ValueOf(Binary))) {
     const Traced Left = index(*Binary->getLHS(), Unit, In, At), Right = index(*Binary->getRHS(), Unit, In, At);
     const int Sign = Binary->getOpcode() == BO_Add ? 1 : -1;
     return Left || Right ? Traced({.Row = Left.value_or(Part()).Row + Right.value_or(Part()).Row * Sign}) : Traced();
@@ -261,7 +269,7 @@ Traced Tracer::index(const Expr &Source, int64_t Unit, const Frame &In, const No
   if (Binary && Binary->getOpcode() == BO_Mul) {
     const Expr *Left = Binary->getLHS(), *Right = Binary->getRHS();
     // In a square tile either side would do today, but only the declared one still does when a size is changed.
-    if (ValueOf(Right) == Polynomial(Of.RowBytes / Unit) && !spellsLength(*Right) && spellsLength(*Left))
+    if (Values.today(ValueOf(Right)) == Of.RowBytes / Unit && !spellsLength(*Right) && spellsLength(*Left))
       if (const Traced Inner = index(*Left, Unit, In, At))
         return Part{.Row = Inner->Row * ValueOf(Right)};
     for (const auto &[Factor, Other] : {std::pair(Right, Left), std::pair(Left, Right)})
@@ -295,18 +303,23 @@ Traced Tracer::advance(Traced Base, const Expr &Pointer, const Expr &Index, int 
   if (!Base || !Unit || !Index.getType()->isIntegerType())
     return std::nullopt;
   const Polynomial Count = Values.evaluate(Index, In, At);
-  // From the start of the tile, a valid index is not negative, so C++'s division finds its row.
-  const bool Recountable = !Base->Typed && Base->Offset == 0 && Base->Row == 0 && Sign > 0 && Of.RowBytes % Unit == 0 &&
+  // C++'s division finds the row of an index that is not negative, as no valid one is from the start of the tile.
+  const bool StartsRow = Base->Offset == Base->Row * RowBytes && (Base->Offset == 0 || Values.isNonNegative(Count));
+  const bool Recountable = !Base->Typed && StartsRow && Sign > 0 && Of.RowBytes % Unit == 0 &&
                            Unit % Of.ElementBytes == 0 && &In == Of.Host && isRepeatable(&Index) && !Count.overflowed();
   if (Base->Typed) {
     Base->Row = Base->Row + Count * (Sign * Unit / Of.RowBytes);
   } else if (Recountable && Limits.Recounted.contains(&Index)) {
-    Base->Row = Values.quotient(Count, Of.RowBytes / Unit, true);
+    Base->Row = Base->Row + Values.quotient(Count,
+                                            Unit == Of.ElementBytes ? Values.constant(*Of.Length, Of.Host)
+                                                                    : Values.quotient(RowBytes, Unit, true),
+                                            true);
     Found.Uses.push_back({RowUse::FlatIndex, &Index, &In, Unit, IsOperand, Current});
   } else if (const Traced Rows = index(Index, Unit, In, At)) {
     Base->Row = Base->Row + Rows->Row * Sign;
   }
-  Base->Offset = Base->Offset + Count * (Sign * Unit);
+  Base->Offset = Base->Offset + bytesOf(Count, Unit, Base->Typed) * Sign;
+  Base->IsSubscript &= Count == 0;
   if (Recountable)
     Base->Index = &Index;
   return Base;
@@ -331,6 +344,8 @@ Traced Tracer::address(const Expr &Written, const Frame &In, const Node &At) {
                            Cast->getCastKind()) &&
         (Source.isGLValue() || Source.getType()->isPointerType() || unitOf(Source.getType())))
       Result = Operand(Cast->getSubExpr());
+    if (Result && !llvm::is_contained({CK_ArrayToPointerDecay, CK_NoOp}, Cast->getCastKind()))
+      Result->IsCast = true;
     // A type that is written out does not follow the tile's.
     if (Result && Result->Typed && isa<ExplicitCastExpr>(Cast) && holdsArray(Source.getType()))
       return std::nullopt;
@@ -340,7 +355,12 @@ Traced Tracer::address(const Expr &Written, const Frame &In, const Node &At) {
     const Expr &Base = *Element->getBase();
     if (!Base.getType()->isPointerType())
       return std::nullopt;
-    Result = advance(Operand(&Base), Base, *Element->getIdx(), 1, false, In, At);
+    const Traced Start = Operand(&Base);
+    Result = advance(Start, Base, *Element->getIdx(), 1, false, In, At);
+    if (const Expr &Array = *Base.IgnoreParenImpCasts();
+        Result && !Of.Flat && !Start->IsCast && Array.getType()->isArrayType() && !Source.getType()->isArrayType() &&
+        isa<ArraySubscriptExpr>(Array))
+      Result->IsSubscript = true;
   } else if (const auto *Unary = dyn_cast<UnaryOperator>(&Source)) {
     if (Unary->getOpcode() == UO_AddrOf || Unary->getOpcode() == UO_Deref)
       Result = Operand(Unary->getSubExpr());
@@ -425,8 +445,8 @@ OrReason<Layout> Tracer::run(llvm::DenseMap<const Node *, const Expr *> &FlatInd
       return Lost("an address cannot be followed back to a row and a column; index the tile directly");
     if (Form->Stride && !length(*Form->Stride, Form->StrideUnit, false, *Access.In, Access))
       return Lost("a wmma stride is not the length of a row");
-    Found.Accesses.push_back(
-        {&Access, Place->Offset, Place->Row, Form->Bytes, Form->Align, Form->Lanes, Form->FragmentRows});
+    Found.Accesses.push_back({&Access, Place->Offset, Place->Row, Form->Bytes, Form->Align, Form->Lanes,
+                              Form->FragmentRows, Place->IsSubscript, Place->IsCast});
     FlatIndices[&Access] = Place->Index;
   }
   if (const std::optional<Reason> Why = checkMentions())

@@ -13,7 +13,7 @@ OrReason<SmallVector<BulkCopy, 2>> matchBulkLoader(Kernel &In, const SourceText 
     return Reason{"bulk copies need a loop of the kernel's own text that all threads enter, and enter once"};
   SmallVector<BulkCopy, 2> Copies;
   for (const CopySite &Site : Planned.copies()) {
-    const OrReason<BulkCopy> Copy = matchBulkCopy(In, Source, Site, Planned.Loop.Phase);
+    const OrReason<BulkCopy> Copy = matchBulkCopy(In.Values, Source, Site, Planned.Loop.Phase);
     if (const std::optional<Reason> Why = Copy ? Copy->Assumption : Copy.reason())
       return Reason{"a copy cannot go in bulk: " + Why->Text, Site.Store->location(), "it is here"};
     Copies.push_back(*Copy);

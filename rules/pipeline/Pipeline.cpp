@@ -50,7 +50,7 @@ std::vector<WideCopy> widen(const Planning &Plan, Instance &One, ArrayRef<Staged
       Copies.append(Each->Copies);
   auto Stores = llvm::map_to_vector(Copies, [](const CopySite &Site) { return Site.Store; });
   if (Stores != One.Tried)
-    One.Wide = planWideCopies(*One.In, Plan.Source, Copies);
+    One.Wide = planWideCopies(*One.In, Plan.Source, Copies, /*InStages=*/true);
   One.Tried = std::move(Stores);
   One.Widened |= !One.Wide.empty();
   return One.Wide;
@@ -154,9 +154,10 @@ std::optional<Reason> chooseSchedule(const PlanOptions &Options, const Knobs &Si
     return Reason{llvm::formatv("{0} stages{1} would pass the 48 KB limit on static shared memory", Stages.value_or(2),
                                 Tiles > 1 ? " of " + std::to_string(Tiles) + " tiles" : "")};
   }
+  const unsigned Machine = Options.Machine.value_or(Options.Arch);
   const auto WantsThree = [&](const Instance &One) {
-    const unsigned Warps = residentBlocks(Options.Arch, One.In->Demand) * llvm::divideCeil(One.In->Demand.Threads, 32);
-    return Warps <= FewWarps && !costsBlocks(One, Options.Arch);
+    const unsigned Warps = residentBlocks(Machine, One.In->Demand) * llvm::divideCeil(One.In->Demand.Threads, 32);
+    return Warps <= FewWarps && !costsBlocks(One, Machine);
   };
   if (!Stages && AllStaged && SetStages(3) && llvm::all_of(All, WantsThree))
     return std::nullopt;
@@ -255,6 +256,35 @@ std::vector<Knob> turnKnobs(Knobs Site, Instance &One) {
   return Site.Offered;
 }
 
+Grounds groundsOf(const SourceText &Source, const Instance &One) {
+  const Schedule &Planned = One.Planned;
+  Grounds Proofs = {.Window = One.Loop->span(), .Changed = {One.Loop}, .ReachesBack = !Planned.Bulk.empty()};
+  for (const StagedTile &Each : Planned.Staged) {
+    Proofs.Changed.append(Each.Filled->Stores);
+    Proofs.Reshaped.push_back(Each.Filled->Memory);
+  }
+  for (const Fetch &Each : Planned.Parts.Fetches)
+    Proofs.Changed.push_back(Each.Load);
+  Proofs.Holds = [&Source, In = One.In, Own = std::make_shared<Schedule>(Planned)](Arithmetic &Values) {
+    for (StagedTile Each : Own->Staged) {
+      const auto Needs = [&](const WideCopy &Copy) {
+        return Copy.Needs.Tiles.contains(Each.Variable) && !Copy.testsStagesOf(*Each.Variable);
+      };
+      Each.Align = std::max(Each.Align, llvm::any_of(Own->Wide, Needs) ? WideBytes : 1);
+      if (!holdsFor(Values, *In, Source, Own->Loop, Each))
+        return false;
+    }
+    for (const RegisterTile &Each : Own->InRegisters)
+      for (const Fetch &Load : Each.Fetches)
+        if (!llvm::all_of(Each.Dimensions.at(Load.Load),
+                          [&](const FetchDimension &Loop) { return fitsRegisters(Values, Loop); }))
+          return false;
+    return llvm::all_of(Own->Wide, [&](const WideCopy &Copy) { return holdsUntested(Values, Copy); }) &&
+           llvm::all_of(Own->Bulk, [&](const BulkCopy &Copy) { return holdsFor(Values, Source, Copy); });
+  };
+  return Proofs;
+}
+
 Proposal propose(Planning &Plan, const Knobs &Site, Instance &One) {
   Proposal Answer = {.In = One.In, .Host = One.Loop->In, .Where = One.Loop->location()};
   const std::optional<Reason> Illegal = legal(Plan, One);
@@ -264,8 +294,8 @@ Proposal propose(Planning &Plan, const Knobs &Site, Instance &One) {
     Answer.Why = Edits.reason();
     return Answer;
   }
-  const std::optional<Reason> Futile = worth(One, Plan.Options.Arch);
-  Answer.judge(One.Assumption, Futile, Plan.Options);
+  const std::optional<Reason> Futile = worth(One, Plan.Options.Machine.value_or(Plan.Options.Arch));
+  Answer.judge(groundsOf(Plan.Source, One), One.Assumption, Futile, Plan.Options);
   Answer.Summary = summarise(One.Planned);
   Answer.Edits = std::move(*Edits);
   Answer.AddedShared = One.demand().SharedBytes - One.In->Demand.SharedBytes;

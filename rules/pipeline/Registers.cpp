@@ -2,6 +2,7 @@
 #include "rules/analysis/CountedLoop.h"
 #include "rules/analysis/Effects.h"
 #include "rules/analysis/Names.h"
+#include "rules/analysis/WrittenType.h"
 #include "rules/edit/Expressions.h"
 #include "rules/edit/Fetches.h"
 #include "rules/pipeline/Schedule.h"
@@ -66,11 +67,14 @@ std::optional<FetchDimension> dimensionOf(Kernel &In, const SourceText &Source, 
   const bool WholeSteps = Reaches && Step && Sum && Sum->getOpcode() == BO_Add && Source.range(*Sum->getRHS()) &&
                           Source.text(*Source.range(*Sum->getRHS())) == Source.text(*Source.range(*Step));
   const int64_t Size = WholeSteps ? Bound / Stride : llvm::divideCeil(Bound + Reaches, Stride);
-  if (Size < 1 || Size > MaxRegisters + 1 ||
-      !In.Values.isNonNegative(Polynomial(Size - 1) - In.Values.counter(Loop), In.Values.guardsOf(Load)))
+  FetchDimension Found = {Variable.getNameAsString(),
+                          Source.text(*Source.range(*Limit->getRHS())).str(),
+                          unsigned(Size),
+                          &Loop,
+                          &Load,
+                          WholeSteps};
+  if (Size < 1 || Size > MaxRegisters + 1 || !fitsRegisters(In.Values, Found))
     return std::nullopt;
-  FetchDimension Found = {Variable.getNameAsString(), Source.text(*Source.range(*Limit->getRHS())).str(),
-                          unsigned(Size), &Loop};
   if (Reaches)
     Found.Length = spellOperand(Source, *Limit->getRHS()) + " + 1";
   if (Step)
@@ -94,6 +98,14 @@ std::optional<FetchDimension> dimensionOf(Kernel &In, const SourceText &Source, 
   return Found;
 }
 
+bool isConvertedTo(QualType Type, const Expr &Load, const Stmt *Within) {
+  const auto *Cast = dyn_cast_or_null<ImplicitCastExpr>(Within);
+  if (Cast && Cast->getCastKind() == CK_IntegralCast && Cast->getType() == Type &&
+      Cast->getSubExpr()->IgnoreParenLValueCasts() == Load.IgnoreParens())
+    return true;
+  return Within && llvm::any_of(Within->children(), [&](const Stmt *Part) { return isConvertedTo(Type, Load, Part); });
+}
+
 OrReason<Fetch> matchRegisterLoad(const KernelModel &Model, const SourceText &Source, const TileLoop &Loop,
                                   const Node &Load) {
   OrReason<Fetch> Found = matchFetch(Model, Source, Loop, Load);
@@ -104,14 +116,37 @@ OrReason<Fetch> matchRegisterLoad(const KernelModel &Model, const SourceText &So
   const QualType Type = Found->Expression.Written->getType();
   const auto *Alias = Type->getAs<TypedefType>();
   const CXXRecordDecl *Class = Type->getAsCXXRecordDecl();
-  if (!spellLoadedType(*Found->Expression.Written, *Own.Function) ||
-      (Alias && isDeclaredIn(*Alias->getDecl(), Scope)) || (Class && !Class->hasDefaultConstructor()))
+  if (!spellRegisterType(*Found) || (Alias && isDeclaredIn(*Alias->getDecl(), Scope)) ||
+      (Class && !Class->hasDefaultConstructor()))
     return Reason{"a variable of its load's type cannot be declared before the loop", Load.location(),
                   "the load is here"};
   return Found;
 }
 
 } // namespace
+
+bool fitsRegisters(Arithmetic &Values, const FetchDimension &Dimension) {
+  const Node &Loop = *Dimension.Loop;
+  const auto &Limit = *cast<BinaryOperator>(Loop.condition().Source);
+  const Expr *Written = matchCountedLoop(Values.model(), Loop)->Step;
+  const Polynomial Step = Written ? Values.constant(*Written, Loop.In) : 1;
+  const Polynomial Bound = Values.constant(*Limit.getRHS(), Loop.In) + (Limit.getOpcode() == BO_LE);
+  const Facts Known = Values.guardsOf(*Dimension.Load);
+  if (Step.constant() && Bound.constant())
+    return Values.isNonNegative(Polynomial(Dimension.Size - 1) - Values.counter(Loop), Known);
+  return Values.isNonNegative(Step - 1) &&
+         Values.isNonNegative(Bound - 1 - Step * (Values.counter(Loop) + Dimension.WholeSteps), Known);
+}
+
+std::optional<std::string> spellRegisterType(const Fetch &Load) {
+  const Expr &Written = *Load.Expression.Written;
+  const Frame &In = *Load.Expression.In;
+  // Arithmetic takes a narrow bit-field for an int, whatever it is declared as.
+  const QualType Promoted = In.Function->getASTContext().isPromotableBitField(const_cast<Expr *>(&Written));
+  if (!Promoted.isNull() && isConvertedTo(Promoted, Written, Load.Statement->Source))
+    return printType(Promoted, *In.Function);
+  return spellType(Written.getType(), writtenTypeOf(Written, In, In), In);
+}
 
 OrReason<RegisterTile> fetchTile(Kernel &In, const SourceText &Source, const TileLoop &Loop, const Tile &Filled) {
   RegisterTile Result;

@@ -22,7 +22,7 @@ public:
         KeptCalls(Unit, Source, *Loop.In), Loader(Calls.in(*Loop.In)) {}
 
   OrReason<EditList> run() {
-    if (const std::optional<Reason> Why = checkText())
+    if (const std::optional<Reason> Why = checkLoopText(Source, Planned.Loop, Parts))
       return *Why;
     const LoopMargins Margins = marginsOf(Source, Planned.Loop);
     Outer = Margins.Outer;
@@ -64,17 +64,6 @@ private:
   std::string name(const llvm::Twine &Stem) const {
     const unsigned Owner = Stem.str() == "stage" ? 0 : Loop.Source->getBeginLoc().getRawEncoding();
     return Unit.freshName(Stem, Host, "loop " + llvm::Twine(Owner));
-  }
-
-  std::optional<Reason> checkText() const {
-    if (std::optional<Reason> Why = checkLoopText(Source, Planned.Loop, Parts))
-      return Why;
-    TextRange Affected = *Source.statement(Loop);
-    for (const StagedTile &Each : Planned.Staged)
-      Affected.Begin = std::min(Affected.Begin, Source.start(*Each.Declaration)->Begin);
-    if (const auto Directive = Source.findDirective(Affected))
-      return dependsOnDirective(*Directive);
-    return std::nullopt;
   }
 
   std::string stagesOf(const StagedTile &Each) const { return name(Each.Variable->getName() + "_stages"); }
@@ -159,7 +148,7 @@ private:
           Planned.InRegisters, [&](const RegisterTile &Tile) { return Tile.Dimensions.contains(Each.Load); });
       const Expr &Written = *Each.Expression.Written;
       const TextRange Range = *Source.range(Written);
-      const std::string Type = *spellLoadedType(Written, *Each.Expression.In->Function);
+      const std::string Type = *spellRegisterType(Each);
       std::array<std::string, 2> Lengths, Indices; // In the loop's own text, and in a split function's.
       for (const FetchDimension &Dimension : Owner.Dimensions.at(Each.Load)) {
         const bool InCallee = Dimension.Loop->In != Loop.In;
@@ -239,6 +228,20 @@ private:
            (Outer + "});\n");
   }
 
+  /// Whether the comments above and behind a barrier are its own. One that heads a paragraph may be about all of that.
+  bool isAboutBarrier(TextRange Barrier) const {
+    const Node &Body = Loop.body();
+    const std::optional<TextRange> Lines = Source.ownLines(Barrier);
+    if (!Lines || Planned.Barriers.Removed == Body.Children.back())
+      return true;
+    const std::string Comments =
+        Source.text(Lines->front().upTo(Barrier)).lower() + Source.text(Barrier.upTo(Lines->back())).lower();
+    return Source.buffer(Barrier.File).drop_front(Lines->End).split('\n').first.trim().empty() ||
+           Lines->Begin + Source.indentation(Barrier).size() == Barrier.Begin ||
+           llvm::any_of(ArrayRef<StringRef>{"sync", "barrier", "wait", "done", "finish"},
+                        [&](StringRef Word) { return StringRef(Comments).contains(Word); });
+  }
+
   void editBody() {
     const TextRange Top = *Source.start(*Loop.body().Children.front());
     const Snippet Lines = aliasLines(Parts.KeptNames, Tiles + ".stage()", true, Inner);
@@ -269,7 +272,7 @@ private:
     Macro = Macro ? Macro : Rest.obstacle();
     if (const Node *Removed = Planned.Barriers.Removed) {
       if (const std::optional<TextRange> Range = Source.statement(*Removed))
-        Edits.removeStatement(*Range, false);
+        Edits.removeStatement(*Range, isAboutBarrier(*Range));
     }
   }
 

@@ -10,13 +10,14 @@
 namespace memlift {
 
 struct StagedTile {
-  const Tile *Filled = nullptr;
+  std::optional<Tile> Filled;
   const VarDecl *Variable = nullptr;
   const Node *Declaration = nullptr;
   SmallVector<CopySite, 2> Copies;
   /// Declarations before the loop that are made from the tile, such as a flat pointer. They move into the loop.
   SmallVector<const Node *> Aliases;
   uint64_t Bytes = 0;
+  unsigned Align = 1;        ///< What its accesses need.
   unsigned MissingAlign = 0; ///< What its accesses need, if its declaration promises less.
 };
 
@@ -24,7 +25,8 @@ struct StagedTile {
 struct FetchDimension {
   std::string Index, Length; ///< With no Index, the loop gets a second counter.
   unsigned Size = 0;         ///< The value of Length.
-  const Node *Loop = nullptr;
+  const Node *Loop = nullptr, *Load = nullptr;
+  bool WholeSteps = false; ///< The loop's test is `i + step <= bound`.
 };
 
 struct RegisterTile {
@@ -57,6 +59,12 @@ struct Schedule {
 };
 
 OrReason<StagedTile> stageTile(Kernel &In, const SourceText &Source, const TileLoop &Loop, const Tile &Filled);
+/// Whether it can be staged with these values too, and each stage is aligned as its accesses and these copies need.
+bool holdsFor(Arithmetic &Values, Kernel &In, const SourceText &Source, const TileLoop &Loop, const StagedTile &Staged);
+/// Whether the loop has no more iterations than there are registers.
+bool fitsRegisters(Arithmetic &Values, const FetchDimension &Dimension);
+/// The type of a register for a load, which keeps the conversions that the load had.
+std::optional<std::string> spellRegisterType(const Fetch &Load);
 OrReason<RegisterTile> fetchTile(Kernel &In, const SourceText &Source, const TileLoop &Loop, const Tile &Filled);
 /// The copies into staged tiles as bulk copies, which complete on an mbarrier for each stage.
 OrReason<SmallVector<BulkCopy, 2>> matchBulkLoader(Kernel &In, const SourceText &Source, const Schedule &Planned);

@@ -14,15 +14,24 @@ namespace {
 
 class Staging {
 public:
-  Staging(Kernel &In, const SourceText &Source, const TileLoop &Loop, const Tile &Filled)
-      : In(In), Model(In.Model), Source(Source), Loop(Loop), Memory(*Filled.Memory), Result{.Filled = &Filled} {}
+  Staging(Kernel &In, Arithmetic &Values, const SourceText &Source, const TileLoop &Loop, const Tile &Filled)
+      : In(In), Values(Values), Model(In.Model), Source(Source), Loop(Loop), Memory(*Filled.Memory),
+        Result{.Filled = Filled} {}
 
   OrReason<StagedTile> run() {
     for (const auto Step :
-         {&Staging::declaration, &Staging::accesses, &Staging::copies, &Staging::sameSlots, &Staging::aliases})
+         {&Staging::declaration, &Staging::accesses, &Staging::copies, &Staging::checkSlots, &Staging::aliases})
       if (std::optional<Reason> Why = (this->*Step)())
         return *Why;
     return Result;
+  }
+
+  /// The part that takes values from the arithmetic.
+  std::optional<Reason> checkSlots() {
+    for (const Node *Store : Result.Filled->Stores)
+      if (const std::optional<EarlierWrite> Earlier = earlierWriteToSlot(Values, *Store))
+        return describeEarlierWrite(*Earlier, *Store);
+    return sameSlots();
   }
 
 private:
@@ -42,8 +51,9 @@ private:
   std::optional<Reason> declaration() {
     if (Memory.Dynamic)
       return because("is dynamic shared memory, whose size the launch fixes");
-    if (In.HasDynamicShared)
-      return because("cannot grow, since the launch's dynamic shared memory counts against the same limit");
+    if (In.HasUnseenShared)
+      return because(
+          "cannot grow, since a launch's dynamic shared memory, or another file's, may count against the same limit");
     Result.Variable = cast<VarDecl>(Memory.Decl);
     Result.Declaration = declarationOf(*Result.Variable);
     if (!Result.Declaration)
@@ -52,6 +62,9 @@ private:
       return writtenByMacro(Result.Variable->getLocation());
     Result.Bytes = Model.context().getTypeSizeInChars(Result.Variable->getType()).getQuantity();
     // In the loop the tile's name will be a local reference.
+    for (const Mention &Use : mentionsIn(Loop.host()))
+      if (Use.Decl == Result.Variable && Use.ForItsType)
+        return because("is named in a decltype, where a reference to a stage would have another type", Use.Where);
     for (const Node *Statement : Loop.Loop->body().Children)
       if (const auto *Declarations = dyn_cast<DeclStmt>(Statement->Source);
           Declarations && Statement != Result.Declaration)
@@ -91,6 +104,7 @@ private:
       return because(
           llvm::formatv("is {0} bytes long, so a second stage would not be {1}-byte aligned", Result.Bytes, Align)
               .str());
+    Result.Align = Align;
     Result.MissingAlign = Align > Declared ? Align : 0;
     return std::nullopt;
   }
@@ -110,8 +124,6 @@ private:
           return because("is filled from a variable that was loaded before the loop", Store->location());
         Result.Copies.push_back(*Site);
       }
-      if (const std::optional<EarlierWrite> Earlier = earlierWriteToSlot(In.Values, *Store))
-        return describeEarlierWrite(*Earlier, *Store);
     }
     return std::nullopt;
   }
@@ -119,8 +131,8 @@ private:
   /// Whether the subtree writes the slot of Store on every path through it.
   bool alwaysWrites(const Node &Tree, const Node &Store) {
     if (Tree.What == Node::Write)
-      return Tree.touches(Memory) && Tree.Size == Store.Size && In.Values.address(Tree) == In.Values.address(Store) &&
-             !In.Values.address(Store).overflowed();
+      return Tree.touches(Memory) && Tree.Size == Store.Size && Values.address(Tree) == Values.address(Store) &&
+             !Values.address(Store).overflowed();
     if (Tree.What == Node::Branch)
       return alwaysWrites(*Tree.Children[1], Store) && alwaysWrites(*Tree.Children[2], Store);
     return (Tree.What == Node::Sequence || Tree.What == Node::Call) &&
@@ -150,7 +162,7 @@ private:
       llvm::SmallPtrSet<const Node *, 4> Seen;
       const Node *Guard = varyingGuardOf(*Store, Seen);
       Seen.clear();
-      if (Guard && skipsOnlyUnreadSlots(In.Values, *Loop.Loop, *Store, *Guard) && !varyingGuardOf(*Store, Seen, Guard))
+      if (Guard && skipsOnlyUnreadSlots(Values, *Loop.Loop, *Store, *Guard) && !varyingGuardOf(*Store, Seen, Guard))
         continue;
       if (Guard)
         return because(Stale, Guard->location(),
@@ -226,6 +238,7 @@ private:
   }
 
   Kernel &In;
+  Arithmetic &Values;
   const KernelModel &Model;
   const SourceText &Source;
   const TileLoop &Loop;
@@ -236,7 +249,25 @@ private:
 } // namespace
 
 OrReason<StagedTile> stageTile(Kernel &In, const SourceText &Source, const TileLoop &Loop, const Tile &Filled) {
-  return Staging(In, Source, Loop, Filled).run();
+  return Staging(In, In.Values, Source, Loop, Filled).run();
+}
+
+bool holdsFor(Arithmetic &Values, Kernel &In, const SourceText &Source, const TileLoop &Loop,
+              const StagedTile &Staged) {
+  const QualType Type = Staged.Variable->getType();
+  const WrittenType Written = writtenTypeOf(*Staged.Variable, Loop.host(), Values.scope());
+  const ASTContext &Context = In.Model.context();
+  // An array of stages keeps its elements aligned by itself.
+  if (Staged.Align > Context.getTypeAlignInChars(Context.getBaseElementType(Type)).getQuantity()) {
+    const Polynomial Bytes = Values.sizeOf(Type, Written);
+    const int64_t Element = Context.getTypeSizeInChars(Context.getBaseElementType(Type)).getQuantity();
+    const auto IsMultipleOf = [&](int64_t Factor) {
+      return llvm::all_of(llvm::make_second_range(Bytes.terms()), [&](int64_t Each) { return Each % Factor == 0; });
+    };
+    if (!IsMultipleOf(Staged.Align) || !(IsMultipleOf(Staged.Align * Element) || Values.keepsSize(Type, Written)))
+      return false;
+  }
+  return !Staging(In, Values, Source, Loop, *Staged.Filled).checkSlots();
 }
 
 } // namespace memlift

@@ -158,7 +158,10 @@ Proposal propose(Planning &Plan, Kernel &In, const Node &Loop, const Node &Fill)
     Answer.Why = Edits.reason();
     return Answer;
   }
-  Answer.judge(Assumption, worth(In, Planned->Loop), Plan.Options);
+  Grounds Proofs = {.Window = Loop.span(), .Changed = {&Loop}};
+  for (const Fetch &Each : Planned->Parts.Fetches)
+    Proofs.Changed.push_back(Each.Load);
+  Answer.judge(Proofs, Assumption, worth(In, Planned->Loop), Plan.Options);
   Answer.Summary = "tile loop can prefetch the next tile into L2 while it computes";
   Answer.Edits = std::move(*Edits);
   Answer.Knobs = Site.Offered;

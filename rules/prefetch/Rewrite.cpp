@@ -34,8 +34,6 @@ OrReason<EditList> rewrite(Program &Unit, const SourceText &Source, const Kernel
   if (const std::optional<Reason> Why = checkLoopText(Source, Planned.Loop, Parts))
     return *Why;
   const TextRange Whole = *Source.statement(Loop);
-  if (const auto Directive = Source.findDirective(Whole))
-    return dependsOnDirective(*Directive);
 
   const auto LinesIn = [&](const Frame &In) { return Unit.freshName("lines", *In.Function, "prefetch"); };
   const std::string Type = formatv("memlift::l2_lines<{0}> &", Planned.LineBytes);

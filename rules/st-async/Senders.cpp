@@ -5,6 +5,7 @@
 #include "rules/analysis/Effects.h"
 #include "rules/analysis/Names.h"
 #include "rules/edit/CallTreeEdits.h"
+#include "rules/edit/Expressions.h"
 #include "rules/edit/Pruning.h"
 #include "rules/st-async/Exchange.h"
 
@@ -131,7 +132,7 @@ private:
     need({}, Each.Mapped, *Each.Statement);
     Snippet Call = Snippet(Mailbox + ".count(") + Edits.render(*Pointer);
     if (!Each.Whole)
-      Call += formatv(", sizeof({0})", spellType(Each.Store->Place->getType(), *Host.Function)).str();
+      Call += formatv(", sizeof({0})", spellTypeOf(*Each.Store->Place, Host)).str();
     Edits.erase(*Pointer);
     Replacements[Each.Statement] = {Call + ");"};
   }

@@ -82,8 +82,7 @@ std::optional<Reason> checkProtected(const Exchange &Found, std::optional<Reason
 }
 
 /// Until the wait, a store is not ordered with its own block's accesses to the same slot.
-std::optional<Reason> checkSlots(Kernel &In, const Exchange &Found) {
-  Arithmetic &Values = In.Values;
+std::optional<Reason> checkSlots(Arithmetic &Values, const Exchange &Found) {
   const Polynomial Stride = Values.specialRegister("cluster_stride");
   const auto RankOf = [&](const Node &Access) {
     return isRemote(Access) ? Values.address(Access).coefficientOf(Stride.symbols().front())
@@ -97,7 +96,7 @@ std::optional<Reason> checkSlots(Kernel &In, const Exchange &Found) {
   const auto OffsetOf = [&](const Node &Access) {
     return Values.address(Access) - (isRemote(Access) ? RankOf(Access) * Stride : 0);
   };
-  const bool Ordered = findNode(In.Model, Found.Window, [](const Node &Step) {
+  const bool Ordered = findNode(Values.model(), Found.Window, [](const Node &Step) {
     return Step.What == Node::Barrier || Step.What == Node::WarpSync;
   });
   const auto Collide = [&](const Node &First, const Node &Second, const Node *Carrier) {
@@ -139,13 +138,13 @@ std::optional<Reason> checkSlots(Kernel &In, const Exchange &Found) {
 std::optional<Reason> legal(Kernel &In, const Exchange &Found, std::optional<Reason> &Assumption) {
   if (In.Demand.SharedBytes + 2 * MbarrierBytes > SharedMemoryLimit)
     return Reason{"an mbarrier would pass the 48 KB limit on static shared memory"};
-  if (In.HasDynamicShared)
+  if (In.HasUnseenShared)
     Assumption = noRoomForMbarrier();
   if (std::optional<Reason> Why = checkArrivals(In, Found))
     return Why;
   if (std::optional<Reason> Why = checkProtected(Found, Assumption))
     return Why;
-  return checkSlots(In, Found);
+  return checkSlots(In.Values, Found);
 }
 
 /// The gain is that a block goes on without the rest of the cluster.
@@ -166,10 +165,6 @@ OrReason<EditList> rewrite(Planning &Plan, const KernelModel &Model, const Excha
   const std::optional<TextRange> Start = Source.start(*Top), Barrier = Source.statement(*Found.Barrier);
   if (!Start || !Barrier)
     return writtenByMacro(Found.Barrier->location());
-  const auto &Statements = Top->Parent->Children;
-  if (const auto Directive = Source.findDirective(
-          Source.extent({Statements.front()->Source->getBeginLoc(), Statements.back()->Source->getEndLoc()})))
-    return dependsOnDirective(*Directive);
 
   const std::string Owner = std::to_string(Barrier->Begin), Mailbox = Plan.Unit.freshName("mailbox", Function, Owner);
   const OrReason<Snippet> Senders = spellSenders(Plan.Unit, Source, Model, Found, Mailbox);
@@ -204,7 +199,6 @@ Proposal propose(Planning &Plan, Kernel &In, const Exchange &Found) {
     Answer.Why = Edits.reason();
     return Answer;
   }
-  Answer.judge(Assumption, worth(Found), Plan.Options);
   Answer.Summary = "with st.async, a block can wait for its own data and not for the whole cluster";
   Answer.Edits = std::move(*Edits);
   Answer.AddedShared = MbarrierBytes;
@@ -212,6 +206,17 @@ Proposal propose(Planning &Plan, Kernel &In, const Exchange &Found) {
   Answer.Takes.append(Found.Openers);
   for (const RemoteStore &Each : Found.Stores)
     Answer.Takes.push_back(Each.Store);
+  // Every thread has to arrive, and the barrier may have ordered any access between blocks.
+  Answer.judge({.Window = In.Model.root().span(),
+                .Changed = Answer.Takes,
+                .Holds =
+                    [Found](Arithmetic &Values) {
+                      return !checkSlots(Values, Found) && llvm::all_of(Found.Stores, [&](const RemoteStore &Each) {
+                        return Values.keepsBytes(*Each.Store->Place, *Each.Store->In);
+                      });
+                    },
+                .OrdersAll = true},
+               Assumption, worth(Found), Plan.Options);
   return Answer;
 }
 

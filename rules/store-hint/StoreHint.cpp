@@ -35,47 +35,6 @@ struct Instance {
 
 using Instances = SmallVector<const Instance *, 2>;
 
-/// A statement under an `if constexpr` of a template that assigns to the local or, if it has no name, returns.
-const Stmt *findChoiceOf(const Object &Local, const Stmt *Code, bool IsConditional = false) {
-  if (!Code)
-    return nullptr;
-  const auto *Assignment = dyn_cast<BinaryOperator>(Code);
-  const auto *Name = Assignment && Assignment->getOpcode() == BO_Assign
-                         ? dyn_cast<DeclRefExpr>(Assignment->getLHS()->IgnoreParens())
-                         : nullptr;
-  if (IsConditional &&
-      (Local.Decl ? Name && Name->getDecl()->getLocation() == Local.Decl->getLocation()
-                  : isa<ReturnStmt>(Code) && Local.Owner->Function->getReturnType()->isPointerOrReferenceType()))
-    return Code;
-  const auto *If = dyn_cast<IfStmt>(Code);
-  IsConditional |= If && If->isConstexpr() && If->getCond()->isValueDependent();
-  for (const Stmt *Child : Code->children())
-    if (const Stmt *Found = findChoiceOf(Local, Child, IsConditional))
-      return Found;
-  return nullptr;
-}
-
-/// A branch that this build or this instantiation leaves out may give a variable on the way to the store another
-/// pointer.
-std::optional<Reason> checkOtherBuilds(const SourceText &Source, const KernelModel &Model, const Store &Site) {
-  const Node &Write = *Site.Write;
-  for (const Object &Local : Model.objects()) {
-    const auto Holds = [&](Object *Memory) { return Local.Contents.contains(Memory); };
-    if (!Local.Owner || llvm::none_of(Write.Targets, Holds) || !Source.isUserCode(Local.Owner->Function->getLocation()))
-      continue;
-    const FunctionDecl &Function = *Local.Owner->Function;
-    const auto Directive = Source.findDirective(Source.extent(Function.getBody()->getSourceRange()));
-    if (Directive &&
-        (!Local.Decl || (Local.Decl->getIdentifier() && hiddenNamesIn(*Local.Owner).contains(Local.Decl->getName()))))
-      return dependsOnDirective(*Directive);
-    const FunctionDecl *Pattern = Function.getTemplateInstantiationPattern();
-    if (const Stmt *Choice = Pattern ? findChoiceOf(Local, Pattern->getBody()) : nullptr)
-      return Reason{"another instantiation may point it to shared or local memory; give each memory its own store",
-                    Choice->getBeginLoc(), "'if constexpr' chooses the pointer here"};
-  }
-  return std::nullopt;
-}
-
 TextRange operatorOf(const SourceText &Source, const Store &Site) {
   return Source.extent(Site.Assignment->getExprLoc());
 }
@@ -90,10 +49,6 @@ std::optional<Reason> legal(const Planning &Plan, Kernel &In, const Store &Site,
   const std::optional<TextRange> Place = Plan.Source.range(*Site.Place);
   if (!Place || !Site.Assignment->getExprLoc().isFileID())
     return writtenByMacro({});
-  if (const auto Directive = Plan.Source.findDirective(Place->through(operatorOf(Plan.Source, Site))))
-    return dependsOnDirective(*Directive);
-  if (std::optional<Reason> Why = checkOtherBuilds(Plan.Source, In.Model, Site))
-    return Why;
   return (Compiler ? *Compiler : Compiler.emplace(In)).check(*Site.Write);
 }
 
@@ -267,7 +222,10 @@ private:
         Futile = Futile && Each != Own.front() && !worth(*In, *Each->Assigned) ? std::nullopt : Futile;
         Answer.Takes.push_back(Each->Step);
       }
-      Answer.judge(std::nullopt, Futile, Plan.Options);
+      // A hint orders nothing, so all that it rests on is where the stores go.
+      Answer.judge(
+          {.Window = {Own.front()->Step->Index, Own.back()->Step->End}, .Changed = Answer.Takes, .OnlyAddresses = true},
+          std::nullopt, Futile, Plan.Options);
       if (Futile && Plan.Options.Eager && Site.setting(SitesKnob) == "predicted") {
         Answer.Why.Text += "; --set sites=all takes it all the same";
         Answer.State = Status::Refused;

@@ -77,6 +77,9 @@ void PaddedText::mapBack(Location &Where) {
     return;
   auto InLine = [&](StringRef Text) { return Where.Offset - (Text.rfind('\n', Where.Offset) + 1); };
   Where.Column -= InLine(Files.at(Where.File));
+  // A padding's static_assert adds lines.
+  for (const Span &Each : spansTouching(Where.File, 0, Where.Offset))
+    Where.Line -= StringRef(Files.at(Where.File)).slice(Each.Begin, std::min(Each.End, Where.Offset)).count('\n');
   Where.Offset = originalOffset(Where.File, Where.Offset);
   Where.Column += InLine(Sources.at(Where.File));
 }

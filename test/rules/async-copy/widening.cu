@@ -111,7 +111,7 @@ __global__ void named_size(const int *in, int *out) {
 #define PAD 4
 #endif
 // CHECK-LABEL: void named_padding(
-// CHECK: const bool wide = memlift::is_aligned(in) && (32 + PAD) % 4 == 0;
+// CHECK: const bool wide = memlift::is_aligned(in) && PAD % 4 == 0;
 // memlift-launch: named_padding<<<1, 32>>>(data(128), zeros(32))
 __global__ void named_padding(const int *in, int *out) {
   __shared__ int s[4][32 + PAD];

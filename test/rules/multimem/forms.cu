@@ -145,7 +145,7 @@ __global__ void rounds(float **peers, float *mc, int world) {
 }
 
 struct alignas(16) Halves {
-  __half2 pairs[4];
+  __half2_raw pairs[4];
 };
 // CHECK-LABEL: packed(
 // CHECK: memlift::multicast_store(reinterpret_cast<Halves *>(mc)[threadIdx.x], v);

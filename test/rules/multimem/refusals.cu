@@ -148,9 +148,9 @@ __global__ void one_of_each(Tables t) {
 typedef double __attribute__((aligned(4))) loose;
 // memlift-multicast: mc maps peers[0..world)
 template <bool Skips> KERNEL(unseen) {
-  // CHECK: :[[@LINE+1]]:{{.*}} another instantiation may do something else
+  // CHECK: :[[@LINE+1]]:{{.*}} a discarded branch of 'if constexpr' would be copied too
   for (int p = 0; p < world; ++p) { if constexpr (Skips) { if (p == rank) continue; } peers[p][0] = 1; }
-  // CHECK: :[[@LINE+1]]:{{.*}} code that this build leaves out uses 'p'
+  // CHECK: :[[@LINE+1]]:{{.*}} what this build leaves out of 'DEBUG_CHECK' would be copied too
   for (int p = 0; p < world; ++p) { DEBUG_CHECK(peers[p]); peers[p][0] = 1; }
   // CHECK: :[[@LINE+1]]:{{.*}} a typedef changes the value's alignment
   for (int p = 0; p < world; ++p) *reinterpret_cast<loose *>(peers[p] + 1) = 1;

@@ -58,7 +58,7 @@ KERNEL(memberwise) {
 
 KERNEL(besideUnseenAccess) {
   // CHECK: :[[@LINE+2]]:{{.*}} can be padded by 4 elements
-  // ASKED: :[[@LINE+1]]:{{.*}} a padding of 2 would misalign a wide access
+  // ASKED: :[[@LINE+1]]:{{.*}} can be padded by 2 elements
   __shared__ float s[3][64], after[128];
   s[X % 3][X / 3 % 4] = in[X];
   asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(unsigned(__cvta_generic_to_shared(after))), "l"(in));

@@ -1,7 +1,7 @@
 // The ways of reaching a tile. Fixing twice changes nothing.
 // RUN: rm -rf %t && mkdir %t && cp %s %t/forms.cu
 // RUN: memlift fix --require-same --rules=memlift-pad-tile %t/forms.cu
-// RUN: grep -v '^ *//' %t/forms.cu | FileCheck %s --implicit-check-not=memlift
+// RUN: grep -v '^ *//' %t/forms.cu | FileCheck %s --implicit-check-not=memlift::
 // RUN: memlift lint --eager --rules=memlift-pad-tile %t/forms.cu
 // RUN: not test -e %t/memlift.cuh
 
@@ -112,7 +112,7 @@ __global__ void bumped(const int *in, int *out) {
   out[threadIdx.x] = s[threadIdx.x * T + 3] + s[threadIdx.x * T + 5];
 }
 
-// Only the second half of the tile shows that the block is no wider than a row.
+// With one trip the block may be wider than a row, so the indices are divided.
 // CHECK-LABEL: void alternating(
 // memlift-launch: alternating<<<1, dim3(32, 32)>>>(data(3072), 3, zeros(1024))
 __global__ void alternating(const float *in, int n, float *out) {

@@ -195,7 +195,7 @@ KERNEL(dynamic) {
 }
 
 KERNEL(besideDynamic) {
-  // CHECK: :[[@LINE+1]]:{{.*}} the kernel has dynamic shared memory too
+  // CHECK: :[[@LINE+1]]:{{.*}} the kernel may have dynamic shared memory
   __shared__ float s[T][T];
   extern __shared__ float more[];
   TURN(s);

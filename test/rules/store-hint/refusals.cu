@@ -101,9 +101,9 @@ template <bool Near> __global__ void chosen(float *out, float *other) {
   __shared__ float s[32];
   float *to = out;
   if constexpr (Near) to = s;
-  // CHECK: [[@LINE+1]]:3: {{.*}} another instantiation may point it to shared or local memory{{.*}}]
+  // CHECK: [[@LINE+1]]:3: {{.*}} a discarded branch of 'if constexpr' may change{{.*}}]
   to[T] = 1;
-  // CHECK: [[@LINE+1]]:3: {{.*}} another instantiation may point it to shared or local memory{{.*}}]
+  // CHECK: [[@LINE+1]]:3: {{.*}} a discarded branch of 'if constexpr' may change{{.*}}]
   choose<Near>(s, other)[T] = 2;
 }
 template __global__ void chosen<false>(float *, float *);

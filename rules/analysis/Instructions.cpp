@@ -1,8 +1,8 @@
-#include "rules/pad-tile/Instructions.h"
+#include "rules/analysis/Instructions.h"
 
 #include "llvm/Support/Regex.h"
 
-namespace memlift::padding {
+namespace memlift {
 namespace {
 
 int64_t numberIn(StringRef Digits) {
@@ -87,4 +87,4 @@ std::optional<Instruction> describeAccess(const Node &Access) {
   return Bytes ? std::optional(Instruction{Call->getArg(0), Bytes, Bytes}) : std::nullopt;
 }
 
-} // namespace memlift::padding
+} // namespace memlift

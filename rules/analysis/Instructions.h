@@ -3,7 +3,7 @@
 
 #include "rules/analysis/Model.h"
 
-namespace memlift::padding {
+namespace memlift {
 
 struct Instruction {
   const Expr *Address = nullptr; ///< An lvalue, a pointer, or a shared address as an integer.
@@ -18,4 +18,4 @@ struct Instruction {
 
 std::optional<Instruction> describeAccess(const Node &Access);
 
-} // namespace memlift::padding
+} // namespace memlift

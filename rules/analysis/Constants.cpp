@@ -1,0 +1,243 @@
+#include "rules/analysis/Constants.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+namespace memlift {
+namespace {
+
+bool holdsTemplateParameter(const Stmt *Source) {
+  return Source && (isa<SubstNonTypeTemplateParmExpr, UnaryExprOrTypeTraitExpr>(Source) ||
+                    llvm::any_of(Source->children(), holdsTemplateParameter));
+}
+
+bool isInTemplate(const Decl &Declared) {
+  for (const DeclContext *Outer = Declared.getDeclContext(); Outer; Outer = Outer->getParent())
+    if (isa<ClassTemplateSpecializationDecl>(Outer))
+      return true;
+  return isa<VarTemplateSpecializationDecl>(Declared);
+}
+
+StringRef textOf(SourceRange Tokens, const ASTContext &Context) {
+  const SourceManager &Sources = Context.getSourceManager();
+  if (Tokens.getBegin() == Tokens.getEnd())
+    Tokens = Sources.getSpellingLoc(Tokens.getBegin());
+  return Lexer::getSourceText(CharSourceRange::getTokenRange(Tokens), Sources, Context.getLangOpts());
+}
+
+/// The macro without arguments that a literal is only a part of, if it holds nothing but numbers: `#define N 32 * 4`.
+StringRef macroOfNumbersRound(const Expr &Literal, const ASTContext &Context) {
+  const SourceManager &Sources = Context.getSourceManager();
+  SourceLocation Where = Literal.getBeginLoc();
+  while (Where.isMacroID() && Sources.isMacroArgExpansion(Where))
+    Where = Sources.getImmediateSpellingLoc(Where);
+  if (!Where.isMacroID() || Sources.isInSystemMacro(Where))
+    return "";
+  const CharSourceRange Use = Sources.getImmediateExpansionRange(Where);
+  const auto [Expansion, Offset] = Sources.getDecomposedLoc(Where);
+  const StringRef Body(Sources.getCharacterData(Sources.getSpellingLoc(Where)) - Offset,
+                       Sources.getFileIDSize(Expansion));
+  const bool IsNumbers = Body.find_first_not_of("0123456789uUlL+-*/%<>() \t") == StringRef::npos;
+  return Use.getBegin() == Use.getEnd() && IsNumbers ? textOf(Use.getBegin(), Context) : "";
+}
+
+} // namespace
+
+Constants::Constants(const KernelModel &Model, const Frame &Scope) : Context(Model.context()), Scope(Scope) {
+  for (const Object &Memory : Model.objects()) {
+    if (Memory.Where != Space::Shared)
+      continue;
+    const auto Owner = llvm::find_if(
+        Model.frames(), [&](const Frame &Each) { return Each.Function == Memory.Decl->getParentFunctionOrMethod(); });
+    WrittenType Array =
+        writtenTypeOf(*cast<VarDecl>(Memory.Decl), Owner == Model.frames().end() ? Scope : *Owner, Scope);
+    while ((Array = asArray(Array, Scope)).Text) {
+      markSizes(Array.Text.castAs<ArrayTypeLoc>().getSizeExpr(), Array.In);
+      Array = innerOf(Array, Scope);
+    }
+  }
+  // With a step that is not positive, a loop `i < n; i += step` would never end.
+  for (const Node &Loop : Model.nodes()) {
+    const auto *For = Loop.What == Node::Loop ? dyn_cast<ForStmt>(Loop.Source) : nullptr;
+    const auto *Step = dyn_cast_or_null<CompoundAssignOperator>(For ? For->getInc() : nullptr);
+    const auto *Test = dyn_cast_or_null<BinaryOperator>(Step ? For->getCond() : nullptr);
+    if (Test && Test->getOpcode() == BO_LT && Step->getOpcode() == BO_AddAssign)
+      markSizes(Step->getRHS(), Loop.In);
+  }
+}
+
+void Constants::markSizes(const Expr *Product, const Frame *In) {
+  if (!Product)
+    return;
+  const Meaning Is = Product->isEvaluatable(Context) ? meaningOf(*Product, In) : Meaning();
+  const auto *Binary = dyn_cast<BinaryOperator>(Product);
+  if (Is.Named)
+    All[*Is.Named].IsSize = All[*Is.Named].Value > 0;
+  else if (Is.StandsFor)
+    markSizes(Is.StandsFor, Is.In);
+  else if (isa<ParenExpr, CastExpr, ConstantExpr>(Product) ||
+           (Binary && (Binary->getOpcode() == BO_Mul || Binary->getOpcode() == BO_Div)))
+    for (const Stmt *Operand : Product->children())
+      markSizes(dyn_cast<Expr>(Operand), In);
+}
+
+unsigned Constants::add(const NamedConstant &Constant) {
+  const auto Known = llvm::find_if(All, [&](const NamedConstant &Each) {
+    return std::tie(Each.Text, Each.Value, Each.CanName, Each.Needs) ==
+               std::tie(Constant.Text, Constant.Value, Constant.CanName, Constant.Needs) &&
+           (Each.CanName || Each.Where == Constant.Where);
+  });
+  if (Known != All.end())
+    return Known - All.begin();
+  All.push_back(Constant);
+  return All.size() - 1;
+}
+
+bool Constants::canName(ArrayRef<Mention> Names, bool InScope, NamedConstant &Into) const {
+  const SourceManager &Sources = Context.getSourceManager();
+  const SourceLocation Start = Sources.getExpansionLoc(Scope.Function->getBody()->getBeginLoc());
+  return llvm::all_of(Names, [&](const Mention &Use) {
+    const DeclContext *Owner = Use.Decl->getParentFunctionOrMethod();
+    if (!Owner)
+      return InScope || (!isInTemplate(*Use.Decl) &&
+                         Sources.isBeforeInTranslationUnit(Sources.getExpansionLoc(Use.Decl->getLocation()), Start));
+    Into.Needs.push_back(Use.Decl);
+    // A rule may rename a tile.
+    return Owner == Scope.Function && !Use.Decl->hasAttr<CUDASharedAttr>();
+  });
+}
+
+bool Constants::canName(const Stmt &Constant, const Frame *In, NamedConstant &Into) const {
+  const SmallVector<Mention> Names = mentionsIn(&Constant);
+  const bool InScope = In && Scope.Function->Encloses(In->Function);
+  const auto IsAtTop = [](const Mention &Use) {
+    return Use.Decl->getDeclContext()->getRedeclContext()->isTranslationUnit();
+  };
+  return canName(Names, InScope, Into) &&
+         (InScope || (!holdsTemplateParameter(&Constant) && llvm::all_of(Names, IsAtTop)));
+}
+
+NamedConstant Constants::describe(const Expr &Constant, StringRef Text) const {
+  NamedConstant Found = {.Text = Text.str(), .Where = Constant.getBeginLoc()};
+  if (Expr::EvalResult Result; Constant.EvaluateAsInt(Result, Context))
+    Found.Value = Result.Val.getInt().tryExtValue().value_or(-1);
+  if (Constant.getType()->isEnumeralType() || Constant.getType()->isBooleanType())
+    Found.Text = "int(" + Found.Text + ")";
+  else if (isa<BinaryOperator, AbstractConditionalOperator>(Constant.IgnoreImpCasts()))
+    Found.Text = "(" + Found.Text + ")";
+  return Found;
+}
+
+unsigned Constants::whole(const Expr &Constant, const Frame *In) {
+  const StringRef Text = textOf(Constant.getSourceRange(), Context);
+  NamedConstant Found = describe(Constant, Text.empty() ? "a macro's constant" : Text);
+  Found.CanName =
+      !Text.empty() && !Text.contains('\n') && Constant.isIntegerConstantExpr(Context) && canName(Constant, In, Found);
+  return add(Found);
+}
+
+Constants::Meaning Constants::meaningOf(const DeclRefExpr &Name, const Frame *In) {
+  const ValueDecl &Declared = *Name.getDecl();
+  const SourceManager &Sources = Context.getSourceManager();
+  if (Sources.isInSystemHeader(Declared.getLocation()) &&
+      (!isInTemplate(Declared) || Sources.isInSystemHeader(Name.getLocation())))
+    return {};
+  const auto *Variable = dyn_cast<VarDecl>(&Declared);
+  if (const DeclContext *Owner = Declared.getParentFunctionOrMethod(); Owner && Variable && Variable->hasInit()) {
+    while (In && In->Function != Owner)
+      In = In->Caller;
+    // One that is worked out from others is a part of the kernel's code.
+    if (hasNames(*Variable->getInit(), In))
+      return {.StandsFor = Variable->getInit(), .In = In};
+  }
+  if (isInTemplate(Declared) || Declared.getParentFunctionOrMethod())
+    return {whole(Name, In)};
+  NamedConstant Found = describe(Name, qualifiedNameOf(Declared));
+  Found.CanName = canName(Mention{&Declared}, false, Found);
+  Found.Where = Declared.getLocation();
+  return {add(Found)};
+}
+
+Constants::Meaning Constants::meaningOf(const Expr &Constant, const Frame *In) {
+  if (isa<ImplicitCastExpr, ConstantExpr>(Constant) || !Constant.getType()->isIntegralOrEnumerationType())
+    return {};
+  if (const StringRef Macro = macroThatIs(Constant.getSourceRange(), Context); !Macro.empty()) {
+    NamedConstant Found = describe(Constant, Macro);
+    if ((Found.CanName = canName(Constant, In, Found)))
+      return {add(Found)};
+  }
+  if (const auto *Name = dyn_cast<DeclRefExpr>(&Constant))
+    return meaningOf(*Name, In);
+  if (const auto *Default = dyn_cast<CXXDefaultArgExpr>(&Constant))
+    return {.StandsFor = Default->getExpr()};
+  if (const auto *Braces = dyn_cast<InitListExpr>(&Constant); Braces && Braces->getNumInits() == 1)
+    return {.StandsFor = Braces->getInit(0), .In = In};
+  if (const auto *Parameter = dyn_cast<SubstNonTypeTemplateParmExpr>(&Constant)) {
+    const Frame *Owner = frameOfTemplate(*Parameter->getAssociatedDecl(), In);
+    const TemplateArgumentLoc *Argument =
+        Owner && Owner != &Scope ? writtenArgument(*Owner, Parameter->getIndex()) : nullptr;
+    if (Argument && Argument->getArgument().getKind() == TemplateArgument::Expression)
+      return {.StandsFor = Argument->getSourceExpression(), .In = Owner->Caller};
+    NamedConstant Found = describe(Constant, textOf(Parameter->getNameLoc(), Context));
+    Found.CanName = Owner ? Owner == &Scope : In == &Scope && isa<CXXMethodDecl>(Scope.Function);
+    Found.Where = Parameter->getParameter()->getLocation();
+    return {add(Found)};
+  }
+  if (const StringRef Macro = isa<IntegerLiteral>(Constant) ? macroOfNumbersRound(Constant, Context) : "";
+      !Macro.empty()) {
+    NamedConstant Found = describe(Constant, Macro);
+    Found.Where = Context.getSourceManager().getSpellingLoc(Found.Where);
+    return {add(Found)};
+  }
+  return {};
+}
+
+bool Constants::hasNames(const Stmt &Constant, const Frame *In) {
+  if (const auto *Value = dyn_cast<Expr>(&Constant)) {
+    const Meaning Is = meaningOf(*Value, In);
+    if (Is.Named || Is.StandsFor)
+      return Is.Named || hasNames(*Is.StandsFor, Is.In);
+  }
+  if (const auto *Name = dyn_cast<DeclRefExpr>(&Constant))
+    return !Context.getSourceManager().isInSystemHeader(Name->getDecl()->getLocation());
+  if (const auto *Size = dyn_cast<UnaryExprOrTypeTraitExpr>(&Constant))
+    return !Size->isArgumentType() ||
+           isChangeable(resolved({Size->getArgumentTypeInfo()->getTypeLoc(), In}, Scope), Context);
+  return isa<TypeTraitExpr, SizeOfPackExpr, OffsetOfExpr>(Constant) ||
+         llvm::any_of(Constant.children(), [&](const Stmt *Part) { return Part && hasNames(*Part, In); });
+}
+
+NamedConstant Constants::describe(QualType Type, WrittenType Written) const {
+  const std::optional<std::string> Name = spellType(Type, Written, Scope);
+  NamedConstant Found = {.Text = Name.value_or(printType(Type, *Scope.Function))};
+  if (Written.Text)
+    Found.Where = Written.Text.getBeginLoc();
+  Found.CanName = Name && canName(mentionsIn(Written.Text), Written.In == &Scope, Found);
+  return Found;
+}
+
+unsigned Constants::sizeOf(QualType Type, WrittenType Written) {
+  NamedConstant Found = describe(Type, Written);
+  Found.Text = "sizeof(" + Found.Text + ")";
+  Found.Value = Context.getTypeSizeInChars(Type).getQuantity();
+  Found.IsSize = true;
+  return add(Found);
+}
+
+unsigned Constants::plainnessOf(QualType Type, WrittenType Written) {
+  NamedConstant Found = describe(Type, Written);
+  Found.Text = "__is_trivially_copyable(" + Found.Text + ")";
+  Found.Value = 1;
+  Found.IsTruth = true;
+  return add(Found);
+}
+
+unsigned Constants::kindOf(QualType Integer, WrittenType Written) {
+  NamedConstant Found = describe(Integer, Written);
+  Found.Text =
+      llvm::formatv("sizeof({0}) >= 4 && ({0})-1 {1} 1", Found.Text, Integer->isSignedIntegerType() ? "<" : ">");
+  Found.Value = 1;
+  Found.IsTruth = true;
+  return add(Found);
+}
+
+} // namespace memlift

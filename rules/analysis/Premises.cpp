@@ -1,0 +1,79 @@
+#include "rules/analysis/Premises.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+namespace memlift {
+namespace {
+
+/// What may be said of a constant, the weakest first. The last is its value.
+SmallVector<Premise> choicesFor(const NamedConstant &Constant) {
+  SmallVector<Premise> Choices;
+  if (!Constant.IsTruth && Constant.Value >= 0) {
+    if (!Constant.IsSize)
+      Choices.push_back({Premise::Sign});
+    for (int64_t Modulus = 2; Modulus <= 16 && Modulus < Constant.Value && Constant.Value % Modulus == 0; Modulus *= 2)
+      Choices.push_back({Premise::Multiple, Modulus});
+  }
+  Choices.push_back({Premise::Value});
+  return Choices;
+}
+
+std::string spell(const NamedConstant &Constant, Premise Known) {
+  const std::string Sign = Constant.Text + (Constant.Value ? " > 0" : " >= 0");
+  if (Constant.IsTruth)
+    return Constant.Text;
+  if (Known.What == Premise::Sign)
+    return Sign;
+  if (Known.What == Premise::Multiple)
+    return llvm::formatv("{0}{1} % {2} == 0", Constant.IsSize ? "" : Sign + " && ", Constant.Text, Known.Modulus);
+  return llvm::formatv("{0} == {1}", Constant.Text, Constant.Value);
+}
+
+} // namespace
+
+OrReason<SmallVector<Condition, 2>> findConditions(Arithmetic &Today, Proof Holds) {
+  if (Holds(Today.forAnyBuild()))
+    return SmallVector<Condition, 2>();
+
+  const Constants &Names = Today.constants();
+  Premises Given;
+  llvm::SetVector<unsigned> Met = Today.forAnyBuild().constantsMet();
+  const auto HoldsWith = [&](const Premises &Known) {
+    Arithmetic Values = Today.forBuildsWith(Known);
+    const bool Result = Holds(Values);
+    Met.set_union(Values.constantsMet());
+    return Result;
+  };
+  // A proof that gets further meets more of them.
+  for (size_t Tried = 0;;) {
+    for (const unsigned Number : Met)
+      if (Names[Number].CanName)
+        Given[Number] = {Premise::Value};
+    if (HoldsWith(Given))
+      break;
+    if (std::exchange(Tried, Met.size()) != Met.size())
+      continue;
+    const auto *Nameless = llvm::find_if(Met, [&](unsigned Number) { return !Names[Number].CanName; });
+    if (Nameless == Met.end())
+      return Reason{"the rewrite is right for this build's constants, but memlift cannot state what it needs of them"};
+    return Reason{
+        llvm::formatv("the rewrite rests on the value of {0}, which the kernel cannot name to assert it; make "
+                      "that a constant outside any function or template, in parentheses if it is a macro",
+                      Names[*Nameless].Text),
+        Names[*Nameless].Where, "it is here"};
+  }
+
+  SmallVector<Condition, 2> Conditions;
+  for (const unsigned Number : Met.takeVector()) {
+    if (!Given.erase(Number) || HoldsWith(Given))
+      continue;
+    for (const Premise Choice : choicesFor(Names[Number]))
+      if (Given[Number] = Choice; Choice.What == Premise::Value || HoldsWith(Given))
+        break;
+    Conditions.push_back({spell(Names[Number], Given[Number]), Names[Number].Needs});
+  }
+  HoldsWith(Given);
+  return Conditions;
+}
+
+} // namespace memlift

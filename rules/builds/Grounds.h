@@ -1,0 +1,38 @@
+// In: a rewrite, and what its rule says that it rests on.
+// Out: what makes it hold in every build of its text: assertions of constants, declared alignments, or a refusal.
+#pragma once
+
+#include "rules/analysis/Program.h"
+#include "rules/edit/EditList.h"
+
+#include <functional>
+
+namespace memlift {
+
+struct Grounds {
+  /// Where the rewrite changes when something happens, and in which the rule has looked for hazards.
+  Span Window;
+  /// The accesses that it changes, and any loop that it runs ahead of.
+  SmallVector<const Node *> Changed;
+  /// Runs again each proof that took a value from the arithmetic. Null says that there is none.
+  std::function<bool(Arithmetic &)> Holds;
+  SmallVector<const Object *, 2> Reshaped; ///< The tiles that get another name or layout, all through the kernel.
+  bool ReachesBack = false;                ///< A barrier does not keep an access before the window out of the way.
+  bool OrdersAll = false;                  ///< It weakens a barrier, so any access in the window may be a hazard.
+  bool OnlyAddresses = false;              ///< It moves nothing in time, and rests only on where the accesses go.
+  bool RepeatsText = false;                ///< The window's text is copied whole, to where it may mean something else.
+};
+
+/// Assertions.cpp. A static_assert, in the kernels, of what the proofs need of named constants. The instantiations of
+/// one kernel share one.
+OrReason<std::vector<Edit>> assertConstants(const SourceText &Source,
+                                            ArrayRef<std::pair<Kernel *, const Grounds *>> All, const EditList &Edits);
+
+/// Layout.cpp. If the edits move shared arrays, declares the alignment that those have only by their place.
+std::optional<Reason> keepAlignments(const SourceText &Source, const KernelModel &Model, bool AddsShared,
+                                     const Grounds &Why, EditList &Edits);
+
+/// Macros.cpp. Why the new text would not mean what it says: one of memlift.cuh's names in it is a macro of the user's.
+std::optional<Reason> checkMacros(const Program &Unit, const EditList &Edits);
+
+} // namespace memlift

@@ -1,0 +1,338 @@
+// Whether text that another build reads in another way could make a rewrite wrong there.
+#include "rules/analysis/Dependence.h"
+#include "rules/analysis/Effects.h"
+#include "rules/analysis/Overlap.h"
+#include "rules/analysis/Window.h"
+#include "rules/builds/OtherText.h"
+#include "rules/edit/CallTreeEdits.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+namespace memlift {
+namespace {
+
+bool overlaps(Span One, Span Other) { return One.Begin < Other.End && Other.Begin < One.End; }
+
+/// Other text, in one frame.
+struct Placed {
+  const Node *Call = nullptr;    ///< The frame's.
+  Span At;                       ///< Where it would run.
+  SmallVector<const Node *> Has; ///< What this build makes of it.
+  Objects Assigned;              ///< Locals.
+  Node Read, Write;              ///< All the memory that it may touch.
+};
+
+class Hazards {
+public:
+  Hazards(const SourceText &Source, const KernelModel &Model, const Grounds &Why)
+      : Source(Source), Model(Model), Why(Why), End(Why.Window.End) {
+    // A later trip of a loop round the window comes after all of that loop.
+    for (const Node *Loop = Model.nodes(Why.Window).begin()->enclosingLoop(); Loop; Loop = Loop->enclosingLoop())
+      End = std::max(End, Loop->End);
+    Tiles.insert_range(Why.Reshaped);
+    for (const Node *Step : Why.Changed)
+      for (const Object *Memory : Step->Targets)
+        if (Memory->Where == Space::Shared || Memory->Mirrors)
+          Tiles.insert(Memory->Mirrors ? Memory->Mirrors : Memory);
+  }
+
+  /// Whether the text holds all that the rewrite changes.
+  bool holdsRewrite(TextRange Text, const Frame &In) const {
+    return llvm::all_of(Why.Changed, [&](const Node *Step) {
+      while (Step && !(Step->In == &In && Step->Source))
+        Step = Step->Parent;
+      return Step && Text.contains(Source.extent(Step->Source->getBeginLoc()));
+    });
+  }
+
+  Placed place(const Node &Call, TextRange Range, const WordEffects &Does) const;
+  Placed placeAlternative(const Node &Call, const WordEffects &Does) const;
+  /// What the text may do that the rewrite does not allow for. Empty if nothing.
+  std::string judge(const Placed &Text, const WordEffects &Does, bool Replaces);
+
+private:
+  void findDeciders();
+  std::string judgeMemory(const Placed &Text) const;
+
+  const SourceText &Source;
+  const KernelModel &Model;
+  const Grounds &Why;
+  unsigned End;
+  llvm::SetVector<const Object *> Tiles;
+  /// What the changed accesses' addresses and guards are made from.
+  llvm::SetVector<const Node *> Deciders;
+  llvm::DenseSet<const Object *> DecidingLocals;
+};
+
+void Hazards::findDeciders() {
+  if (!Deciders.empty())
+    return;
+  llvm::SetVector<const Node *> Steps(llvm::from_range, Why.Changed);
+  for (const Node *Step : Why.Changed)
+    if (Step->What == Node::Write)
+      Steps.insert_range(loadsFeeding(Model, *Step));
+  SmallVector<Span> Values;
+  for (const Node &Access : Model.nodes()) {
+    if (llvm::any_of(Tiles, [&](const Object *Tile) { return Access.touches(*Tile); }))
+      Steps.insert(&Access);
+    // Another pointer may make any access in the window one that the rewrite has to keep clear of.
+    if (Why.Window.contains(Access.Index) && Access.What == Node::Read && !Access.isMemoryAccess() &&
+        llvm::any_of(Access.Targets, [](const Object *Local) { return !Local->Contents.empty(); }))
+      Values.push_back(Access.span());
+  }
+  for (unsigned Next = 0; Next < Steps.size(); ++Next) {
+    const Node &Step = *Steps[Next];
+    Values.push_back(Step.What == Node::Loop ? decisionOf(Step) : Step.Address);
+    const Control Decisions = controlOf(Model, Step, Model.root());
+    for (const Node *Guard : Decisions.Guards)
+      Values.push_back(decisionOf(*Guard));
+    Steps.insert_range(Decisions.Jumps);
+  }
+  Deciders = ancestorsOf(Model, Values);
+  Deciders.insert_range(Why.Changed);
+  for (const Node *Step : Deciders)
+    if (Step->What == Node::Read && !Step->isMemoryAccess())
+      DecidingLocals.insert_range(Step->Targets);
+}
+
+void addMemory(Object &Named, Objects &Into) {
+  if (Named.Where != Space::Local)
+    Into.insert(&Named);
+  // A lambda or a struct holds pointers to what holds pointers.
+  llvm::SetVector<Object *> Reached(llvm::from_range, Named.Contents);
+  for (unsigned Next = 0; Next < Reached.size(); ++Next) {
+    Into.insert(Reached[Next]);
+    Reached.insert_range(Reached[Next]->Contents);
+  }
+}
+
+Placed Hazards::place(const Node &Call, TextRange Range, const WordEffects &Does) const {
+  const Frame &In = *Call.Callee;
+  Placed Text = {&Call, {Call.Index, Call.Index + 1}, {}, {}, {.What = Node::Read}, {.What = Node::Write}};
+  const Node *Round = nullptr;
+  for (const Node &Step : Model.nodes(Call)) {
+    if (!Step.Source || (Step.In != &In && Step.Callee != &In) || Step.Source->getBeginLoc().isInvalid())
+      continue;
+    const TextRange Own = Source.extent(Step.Source->getSourceRange());
+    if (Range.contains(Own) && (Text.Has.empty() || !Text.Has.back()->contains(Step)))
+      Text.Has.push_back(&Step);
+    else if (Step.Statement && Own.contains(Range) && Own != Range)
+      Round = &Step;
+  }
+  if (Round) {
+    const bool IsBlock = isa<CompoundStmt>(Round->Source);
+    const auto *Next = llvm::find_if(Round->Children, [&](const Node *Child) {
+      return Child->Source && Source.extent(Child->Source->getSourceRange()).End > Range.Begin;
+    });
+    Text.At = !IsBlock                        ? Round->span()
+              : Next == Round->Children.end() ? Span{Round->End - 1, Round->End}
+                                              : Span{(*Next)->Index, (*Next)->Index + 1};
+    // It is a part of a statement or of a header, which may mean anything else with it.
+    const bool IsArm = llvm::any_of(
+        Round->Children, [&](const Node *Child) { return llvm::is_contained(Text.Has, Child) && Child->Statement; });
+    const auto *If = dyn_cast<IfStmt>(Round->Source);
+    if (!IsBlock && !IsArm && !(If && If->isConstexpr()) &&
+        Source.findDirective(Source.extent(Round->Source->getSourceRange())))
+      Text.Has = {Round};
+  }
+  if (!Text.Has.empty())
+    Text.At = {std::min(Text.At.Begin, Text.Has.front()->Index), std::max(Text.At.End, Text.Has.back()->End)};
+
+  for (const Object &Each : Model.objects()) {
+    auto &Named = const_cast<Object &>(Each);
+    const bool IsVisible =
+        !Each.Owner || (isCalledFrom(&In, *Each.Owner) && Each.Owner->Function->Encloses(In.Function));
+    const bool IsResult = !Each.Decl && Each.Owner == &In && Does.Jumps;
+    if (IsResult)
+      Text.Assigned.insert(&Named);
+    // A member of the function's own class may be named by itself.
+    if (!Each.Decl && Each.Owner == &In && isa<CXXMethodDecl>(In.Function) &&
+        llvm::any_of(cast<CXXMethodDecl>(In.Function)->getParent()->fields(), [&](const FieldDecl *Field) {
+          return Does.Named.contains(Field->getName()) || Does.Named.contains("this");
+        })) {
+      addMemory(Named, Text.Read.Targets);
+      if (!Does.Stored.empty() || !Does.Assigned.empty())
+        addMemory(Named, Text.Write.Targets);
+    }
+    // The memory behind a parameter is reached through the parameter.
+    if (!Each.Decl || !Each.Decl->getIdentifier() || !IsVisible || (!Each.Owner && isa<ParmVarDecl>(Each.Decl)))
+      continue;
+    const StringRef Name = Each.Decl->getName();
+    const QualType Type = Each.Decl->getType();
+    if (Does.Named.contains(Name))
+      addMemory(Named, Text.Read.Targets);
+    if (Does.Stored.contains(Name) || (Does.Assigned.contains(Name) && (!Each.Owner || Type->isReferenceType())))
+      addMemory(Named, Text.Write.Targets);
+    if (Each.Owner && (Does.Assigned.contains(Name) ||
+                       (Does.Stored.contains(Name) && !Type->isPointerType() && !Type->isScalarType())))
+      Text.Assigned.insert(&Named);
+  }
+  for (Node *Access : {&Text.Read, &Text.Write}) {
+    for (Object *Memory : Access->Targets)
+      if (Access == &Text.Write && Memory->Where == Space::Local)
+        Text.Assigned.insert(Memory);
+    Access->Targets.remove_if([](const Object *Memory) { return Memory->Where == Space::Local; });
+  }
+  return Text;
+}
+
+/// Another function in the place of a call may do what its words do, to all that the call is given.
+Placed Hazards::placeAlternative(const Node &Call, const WordEffects &Does) const {
+  Placed Text = {&Call, Call.span(), {&Call}, {}, {.What = Node::Read}, {.What = Node::Write}};
+  for (const Object &Each : Model.objects()) {
+    if (Each.Owner != Call.Callee || !isa_and_nonnull<ParmVarDecl>(Each.Decl))
+      continue;
+    const QualType Type = Each.Decl->getType();
+    Objects Reached;
+    addMemory(const_cast<Object &>(Each), Reached);
+    const bool Writes = (!Does.Stored.empty() || (Type->isReferenceType() && !Does.Assigned.empty())) &&
+                        !(Type->isPointerOrReferenceType() && Type->getPointeeType().isConstQualified());
+    for (Object *Memory : Reached) {
+      const auto Reads = [&](const Node &Step) { return Step.What == Node::Read && Step.touches(*Memory); };
+      if (Memory->Where == Space::Local && Writes)
+        Text.Assigned.insert(Memory);
+      else if (Memory->Where != Space::Local && Writes)
+        Text.Write.Targets.insert(Memory);
+      // What this one reads, the rule has allowed for, unless it has changed where the elements are.
+      else if (Memory->Where != Space::Local && (!findNode(Model, Call.span(), Reads) || Why.OnlyAddresses))
+        Text.Read.Targets.insert(Memory);
+    }
+  }
+  return Text;
+}
+
+std::string Hazards::judgeMemory(const Placed &Text) const {
+  if (Why.OnlyAddresses)
+    return "";
+  const Node &First = *Model.nodes(Why.Window).begin();
+  const bool Inside = overlaps(Text.At, Why.Window), Before = Text.At.Begin < Why.Window.Begin;
+  const Node &Own = *Model.nodes(Text.At).begin();
+  const Node *Last = &First;
+  for (const Node &Step : Model.nodes(Why.Window))
+    Last = Step.Parent == First.Parent ? &Step : Last;
+  const Steps Beside = Inside ? Steps() : Before ? effectsBefore(Model, First) : effectsAfter(Model, *Last);
+  const Span Between = Before ? Span{Text.At.Begin, Why.Window.Begin} : Span{Why.Window.End, Text.At.End};
+  const bool IsFenced = !Inside && !Why.ReachesBack && !Own.enclosingLoop() && !First.enclosingLoop() &&
+                        findNode(Model, Between, [&](const Node &Step) {
+                          return Step.Parent && Step.Parent->contains(Own) && Step.Parent->contains(First) &&
+                                 Step.Statement && Step.Index != Text.At.Begin && isBarrierStatement(Model, Step);
+                        });
+  for (const Node *Hidden : {&Text.Write, &Text.Read}) {
+    for (Object *Memory : IsFenced ? Objects() : Hidden->Targets) {
+      // Outside the window, rules ask only which memory is used, so a use like one that they see adds nothing.
+      if (llvm::any_of(Beside, [&](const Node *Step) {
+            return Step->touches(*Memory) && (Step->What == Node::Write || Hidden->What == Node::Read);
+          }))
+        continue;
+      Node One = {.What = Hidden->What};
+      One.Targets.insert(Memory);
+      if (findNode(Model, Why.Window, [&](const Node &Step) {
+            return Step.isMemoryAccess() && (Step.What == Node::Write || One.What == Node::Write) &&
+                   mayAlias(One, Step) &&
+                   (Why.OrdersAll || Step.What == Node::Read || Step.touches(Space::Shared) ||
+                    llvm::is_contained(Why.Changed, &Step));
+          }))
+        return llvm::formatv("may {0} {1}", One.What == Node::Write ? "write" : "read", Memory->name());
+    }
+  }
+  return "";
+}
+
+std::string Hazards::judge(const Placed &Text, const WordEffects &Does, bool Replaces) {
+  const bool Inside = overlaps(Text.At, Why.Window), Precedes = Text.At.Begin < End;
+  if (Inside && Why.RepeatsText)
+    return "would be copied too";
+  for (const Object *Tile : Tiles)
+    if ((Precedes || llvm::is_contained(Why.Reshaped, Tile)) && (Text.Read.touches(*Tile) || Text.Write.touches(*Tile)))
+      return "uses " + Tile->name();
+  const auto Has = [&](llvm::function_ref<bool(const Node &)> Test) {
+    return llvm::any_of(Text.Has, [&](const Node *Part) { return findNode(Model, Part->span(), Test); });
+  };
+  const auto IsBarrier = [](const Node &Step) { return Step.What == Node::Barrier; };
+  if (!Tiles.empty() && !Why.OnlyAddresses && Has(IsBarrier))
+    return "decides whether there is a barrier";
+  if (Inside && !Why.OnlyAddresses && Does.Synchronises)
+    return "may order threads or memory";
+  if (!Precedes)
+    return judgeMemory(Text);
+
+  findDeciders();
+  if (Does.Jumps && (!Tiles.empty() || !Why.OnlyAddresses) && findNode(Model, Text.Call->span(), [&](const Node &Step) {
+        return IsBarrier(Step) || llvm::is_contained(Why.Changed, &Step);
+      }))
+    return "may skip a part of the kernel";
+  for (const Object *Local : Text.Assigned)
+    if (DecidingLocals.contains(Local))
+      return "may change " + (Local->Decl ? Local->name() : "what its function returns");
+  // A declaration that is not there, with no other in its place, would not compile.
+  if (Has([&](const Node &Step) {
+        return Deciders.contains(&Step) &&
+               (Replaces || (Step.What == Node::Write && Step.Place) || Step.What == Node::Jump);
+      }))
+    return "has a part in an address or a condition that the rewrite rests on";
+  return judgeMemory(Text);
+}
+
+/// An edit must not depend on one that another build leaves out, and text must not move across a `#define`.
+std::optional<Reason> checkDirectives(const SourceText &Source, const KernelModel &Model, const Frame &Host,
+                                      const Grounds &Why, const EditList &Edits) {
+  const TextRange Body = Source.extent(Host.Function->getBody()->getSourceRange());
+  std::optional<TextRange> Window;
+  for (const Node &Step : Model.nodes(Why.Window))
+    if (Step.In == &Host && Step.Statement && Step.Source && Step.End <= Why.Window.End) {
+      const TextRange Own = Source.extent(Step.Source->getSourceRange());
+      Window = Window ? TextRange{Own.File, Window->Begin, std::max(Window->End, Own.End)} : Own;
+    }
+  if (const auto Directive = Window && !Why.OnlyAddresses ? Source.findDirective(*Window) : std::nullopt)
+    return dependsOnDirective(*Directive);
+  SmallVector<TextRange> Places;
+  llvm::copy_if(Edits.places(), std::back_inserter(Places), [&](TextRange Each) { return Body.contains(Each); });
+  if (Places.empty())
+    return std::nullopt;
+  const TextRange All = Places.front().through(Places.back());
+  if (const auto Directive = Source.findDefinition(All))
+    return dependsOnDirective(*Directive);
+  for (const Conditional &Group : Source.conditionalsIn(Body))
+    for (const TextRange Arm : Group)
+      if (llvm::any_of(Places, [&](TextRange Each) { return Arm.contains(Each); }) && !Arm.contains(All) &&
+          !(Window && Arm.contains(*Window)))
+        return dependsOnDirective(Source.location(Arm));
+  return std::nullopt;
+}
+
+} // namespace
+
+std::optional<Reason> OtherTexts::check(const KernelModel &Model, const Frame &Host, const Grounds &Why,
+                                        const EditList &Edits, bool AddsShared) {
+  if (std::optional<Reason> Directive = checkDirectives(Source, Model, Host, Why, Edits))
+    return Directive;
+  Hazards Rewrite(Source, Model, Why);
+  const auto Refuse = [](const llvm::Twine &What, StringRef Does, SourceLocation Where) {
+    return Reason{("the rewrite has to hold in every build, and " + What + " " + Does).str(), Where, "it is here"};
+  };
+  for (const Node &Call : Model.nodes()) {
+    if (!Call.Callee || !Source.isUserCode(Call.Callee->Function->getLocation()))
+      continue;
+    const Frame &In = *Call.Callee;
+    for (const OtherText &Text : in(In)) {
+      // What excludes the rewritten code never runs with it.
+      if (llvm::any_of(Text.Arms, [&](TextRange Arm) { return Rewrite.holdsRewrite(Arm, In); }))
+        continue;
+      const std::string Hazard = AddsShared && Text.Does.DeclaresShared
+                                     ? "declares shared memory"
+                                     : Rewrite.judge(Rewrite.place(Call, Text.Range, Text.Does), Text.Does,
+                                                     Text.What == OtherText::Alternative);
+      if (!Hazard.empty())
+        return Refuse(Text.Shown, Hazard, Source.location(Text.Range));
+    }
+    std::optional<WordEffects> Others = In.Caller && !isCalledFrom(&Host, In) ? alternativesOf(In) : std::nullopt;
+    if (Others)
+      Others->Jumps = false;
+    if (const std::string Hazard = Others ? Rewrite.judge(Rewrite.placeAlternative(Call, *Others), *Others, true) : "";
+        !Hazard.empty())
+      return Refuse("another function named '" + In.Function->getName() + "'", Hazard, Call.location());
+  }
+  return std::nullopt;
+}
+
+} // namespace memlift

@@ -1,0 +1,56 @@
+// Much code reads a plain shared array in wide pieces, and is aligned only by the sizes of the arrays before it.
+#include "rules/analysis/Instructions.h"
+#include "rules/builds/Grounds.h"
+#include "rules/edit/WideText.h"
+
+#include "llvm/ADT/MapVector.h"
+#include "llvm/Support/FormatVariadic.h"
+
+namespace memlift {
+
+std::optional<Reason> keepAlignments(const SourceText &Source, const KernelModel &Model, bool AddsShared,
+                                     const Grounds &Why, EditList &Edits) {
+  const auto IsShared = [](const Object &Memory) { return Memory.Where == Space::Shared; };
+  const auto Aligns = [&](const Object &Memory) {
+    return IsShared(Memory) &&
+           Edits.insertsAt(Source.extent(Memory.Decl->getAttr<CUDASharedAttr>()->getLocation()).back());
+  };
+  // An array that stays the only one stays at the start.
+  const bool StaysAlone = llvm::count_if(Model.objects(), IsShared) == 1 && (!AddsShared || !Why.Reshaped.empty());
+  if (StaysAlone || (!AddsShared && llvm::none_of(Model.objects(), Aligns)))
+    return std::nullopt;
+  llvm::MapVector<const VarDecl *, int64_t> Needed;
+  const auto Need = [&](const Object &Memory, int64_t Align) {
+    if (Memory.Where == Space::Shared && Align > Model.context().getDeclAlign(Memory.Decl).getQuantity())
+      Needed[cast<VarDecl>(Memory.Decl)] = std::max(Needed.lookup(cast<VarDecl>(Memory.Decl)), Align);
+  };
+  // What memlift cannot see is taken to be a wide access.
+  for (const Object &Memory : Model.objects())
+    if (Memory.Where == Space::Shared && Memory.Escaped && Memory.Decl->getType()->isArrayType() &&
+        llvm::any_of(Model.nodes(),
+                     [](const Node &Step) { return Step.What == Node::Opaque || Step.What == Node::Async; }))
+      Need(Memory, WideBytes);
+  for (const Node &Access : Model.nodes()) {
+    const std::optional<Instruction> Form = Access.touches(Space::Shared) ? describeAccess(Access) : std::nullopt;
+    for (const Object *Memory : Access.Targets)
+      Need(Memory->Mirrors ? *Memory->Mirrors : *Memory, std::max<int64_t>(Access.Align, Form           ? Form->Align
+                                                                                         : Access.Place ? 1
+                                                                                                        : WideBytes));
+  }
+  for (const auto &[Array, Align] : Needed) {
+    const SourceLocation Keyword = Array->getAttr<CUDASharedAttr>()->getLocation();
+    const TextRange Declaration = Source.extent(Array->getSourceRange());
+    if (!Array->getLocation().isFileID() || !Source.isUserCode(Keyword) || Source.extent(Keyword).End > Declaration.End)
+      return Reason{
+          llvm::formatv("'{0}' is read or written {1} bytes at a time, and could lose that alignment; declare "
+                        "it with __align__({1})",
+                        Array->getName(), Align),
+          Array->getLocation(), "it is declared here"};
+    // A pipeline aligns the tiles that it moves.
+    if (!Edits.touches(Source.extent(Keyword)) && !Edits.insertsAt(Source.extent(Keyword).back()))
+      alignTile(Source, *Array, Align, Edits);
+  }
+  return std::nullopt;
+}
+
+} // namespace memlift

@@ -1,0 +1,216 @@
+#include "rules/builds/OtherText.h"
+
+#include "clang/AST/DynamicRecursiveASTVisitor.h"
+
+namespace memlift {
+namespace {
+
+/// The bracket that closes the one at Open, or the last word.
+size_t closing(ArrayRef<Word> Words, size_t Open) {
+  int Depth = 0;
+  for (; Open + 1 < Words.size(); ++Open)
+    if (!(Depth += Words[Open].opens() - Words[Open].closes()))
+      break;
+  return Open;
+}
+
+/// Finds the statement or the name of a template that is written at a place.
+struct Finder : ConstDynamicRecursiveASTVisitor {
+  explicit Finder(SourceLocation Where) : Where(Where) {}
+  bool VisitIfStmt(const IfStmt *Each) override { return !(If = Each->getIfLoc() == Where ? Each : nullptr); }
+  bool VisitCallExpr(const CallExpr *Each) override { return !(Call = Each->getRParenLoc() == Where ? Each : nullptr); }
+
+  SourceLocation Where;
+  const IfStmt *If = nullptr;
+  const CallExpr *Call = nullptr;
+};
+
+const FunctionDecl &writtenFormOf(const FunctionDecl &Function) {
+  const FunctionDecl *Pattern = Function.getTemplateInstantiationPattern();
+  return Pattern ? *Pattern : Function;
+}
+
+/// A lambda's text is instantiated with the function round it.
+const FunctionDecl *templateRound(const FunctionDecl &Function) {
+  for (const DeclContext *Outer = &Function; Outer; Outer = Outer->getParent())
+    if (const auto *Each = dyn_cast<FunctionDecl>(Outer); Each && Each->getTemplateInstantiationPattern())
+      return Each->getTemplateInstantiationPattern();
+  return nullptr;
+}
+
+} // namespace
+
+void OtherTexts::findConditionals(TextRange Body, std::vector<OtherText> &Found) {
+  for (const Conditional &Group : Source.conditionalsIn(Body))
+    for (const TextRange Arm : Group)
+      Found.push_back({OtherText::LeftOut, Arm, Group, effectsOf(Arm, false), "code under a preprocessor directive"});
+}
+
+void OtherTexts::findDiscarded(const Stmt *Code, const Frame &In, std::vector<OtherText> &Found) {
+  if (!Code || isa<LambdaExpr>(Code))
+    return;
+  const auto *If = dyn_cast<IfStmt>(Code);
+  const FunctionDecl *Pattern = If && If->isConstexpr() ? templateRound(*In.Function) : nullptr;
+  if (Finder Written(Code->getBeginLoc()); Pattern && !Written.TraverseStmt(Pattern->getBody())) {
+    const bool Holds = If->getCond()->EvaluateKnownConstInt(Unit.context()).getBoolValue();
+    const Stmt *Kept = Holds ? Written.If->getThen() : Written.If->getElse();
+    if (const Stmt *Discarded = Holds ? Written.If->getElse() : Written.If->getThen()) {
+      const TextRange Arm = Source.extent(Discarded->getSourceRange());
+      Found.push_back({OtherText::LeftOut, Arm, {Arm}, effectsOf(Arm, true), "a discarded branch of 'if constexpr'"});
+      if (Kept && Source.extent(Kept->getSourceRange()) != Arm)
+        Found.back().Arms.push_back(Source.extent(Kept->getSourceRange()));
+    }
+  }
+  for (const Stmt *Child : Code->children())
+    findDiscarded(Child, In, Found);
+}
+
+ArrayRef<TextRange> OtherTexts::definitionsOf(StringRef Macro, FileID Also) {
+  const SourceManager &Sources = Unit.context().getSourceManager();
+  const auto ReadFile = [&](FileID File) {
+    if (Read.insert(File).second)
+      for (const auto &[Name, Body] : Source.definitionsIn(File))
+        Definitions[Name].push_back(Body);
+  };
+  // A file that is included twice has its definitions once.
+  llvm::DenseSet<const SrcMgr::ContentCache *> Files = {&Sources.getSLocEntry(Also).getFile().getContentCache()};
+  for (unsigned Index = 1, End = Read.empty() ? Sources.local_sloc_entry_size() : 0; Index < End; ++Index) {
+    const SrcMgr::SLocEntry &Entry = Sources.getLocalSLocEntry(Index);
+    if (Entry.isFile() && !SrcMgr::isSystem(Entry.getFile().getFileCharacteristic()) &&
+        Entry.getFile().getContentCache().OrigEntry && Files.insert(&Entry.getFile().getContentCache()).second)
+      ReadFile(Sources.getFileID(SourceLocation::getFromRawEncoding(Entry.getOffset())));
+  }
+  ReadFile(Also);
+  const auto Known = Definitions.find(Macro);
+  return Known == Definitions.end() ? ArrayRef<TextRange>() : Known->second;
+}
+
+void OtherTexts::findMacros(const Frame &In, TextRange Body, std::vector<OtherText> &Found) {
+  const SourceManager &Sources = Unit.context().getSourceManager();
+  llvm::DenseSet<SourceLocation> Seen;
+  llvm::StringSet<> Variables;
+  for (const Mention &Use : mentionsIn(In)) {
+    Seen.insert(Sources.getSpellingLoc(Use.Where));
+    if (isa<VarDecl>(Use.Decl) && Use.Decl->getIdentifier() && !cast<VarDecl>(Use.Decl)->isConstexpr())
+      Variables.insert(Use.Decl->getName());
+  }
+  for (const NamedDecl *Declared : declarationsIn(In)) {
+    Seen.insert(Sources.getSpellingLoc(Declared->getLocation()));
+    if (isa<VarDecl>(Declared) && Declared->getIdentifier())
+      Variables.insert(Declared->getName());
+  }
+  const std::vector<Word> Words = Source.wordsOf(Body);
+  for (size_t At = 0; At + 1 < Words.size(); ++At) {
+    if (!Words[At].isName() || !Unit.isMacro(Words[At].Text) || Words[At].Text.starts_with("__"))
+      continue;
+    const size_t End = Words[At + 1].Kind == tok::l_paren ? closing(Words, At + 1) : At;
+    const TextRange Use = Words[At].Range.through(Words[End].Range), Arguments = Words[At].Range.back().through(Use);
+    // The macros that its definitions use count too.
+    llvm::SetVector<StringRef> Macros;
+    Macros.insert(Words[At].Text);
+    WordEffects Bodies;
+    bool Differs = false;
+    for (unsigned Next = 0; Next < Macros.size(); ++Next) {
+      const SmallVector<TextRange, 2> Own(definitionsOf(Macros[Next], Body.File));
+      Differs |=
+          llvm::any_of(Own, [&](TextRange Each) { return Source.text(Each).trim() != Source.text(Own[0]).trim(); }) &&
+          (End != At || llvm::any_of(Own, [&](TextRange Each) {
+             const WordEffects Does = effectsOf(Each, false);
+             return Does.Jumps || Does.Synchronises || llvm::any_of(Does.Named.keys(), [&](StringRef Name) {
+                      return Variables.contains(Name) && Name != "warpSize";
+                    });
+           }));
+      for (const TextRange Definition : Own) {
+        Bodies.add(effectsOf(Definition, false));
+        for (const Word &Each : Source.wordsOf(Definition))
+          if (Each.isName() && Unit.isMacro(Each.Text))
+            Macros.insert(Each.Text);
+      }
+    }
+    const bool Drops = llvm::any_of(ArrayRef(Words).slice(At + 1, End - At), [&](const Word &Each) {
+      return Each.isName() && !Each.IsMember && Variables.contains(Each.Text) &&
+             !Seen.contains(Source.location(Each.Range));
+    });
+    if (!Differs && !Drops && !(Macros.contains("assert") && !Bodies.Named.empty()))
+      continue;
+    WordEffects Does = effectsOf(Arguments, false);
+    // Which argument a definition writes to is not followed.
+    if (!Bodies.Assigned.empty() || !Bodies.Stored.empty())
+      for (const StringRef Name : Does.Named.keys()) {
+        Does.Assigned.insert(Name);
+        Does.Stored.insert(Name);
+      }
+    Does.add(Bodies);
+    Found.push_back(
+        {Differs ? OtherText::Alternative : OtherText::LeftOut,
+         Use,
+         {},
+         std::move(Does),
+         ((Differs ? "another definition of '" : "what this build leaves out of '") + Words[At].Text + "'").str()});
+  }
+}
+
+std::optional<WordEffects> OtherTexts::alternativesOf(const Frame &Called) {
+  const FunctionDecl &Written = writtenFormOf(*Called.Function);
+  const auto *Call = dyn_cast<CallExpr>(Called.Call);
+  if (!Call || !Written.getIdentifier() || !Source.isUserCode(Written.getLocation()))
+    return std::nullopt;
+  SmallVector<TextRange> Bodies;
+  // Another instantiation of the caller may choose another overload or specialisation, as may another constant.
+  const FunctionDecl *Pattern = templateRound(*Called.Caller->Function);
+  Finder InPattern(Call->getRParenLoc());
+  const bool IsDependent =
+      Pattern && !InPattern.TraverseStmt(Pattern->getBody()) && InPattern.Call->isInstantiationDependent();
+  const auto TemplateOf = [](const FunctionDecl &Function) -> const Decl * {
+    if (const auto *Class = dyn_cast<ClassTemplateSpecializationDecl>(Function.getParent()))
+      return Class->getSpecializedTemplate()->getCanonicalDecl();
+    if (const auto *Class = dyn_cast<CXXRecordDecl>(Function.getParent()); Class && Class->getDescribedClassTemplate())
+      return Class->getDescribedClassTemplate()->getCanonicalDecl();
+    const FunctionTemplateDecl *Own = Function.getDescribedFunctionTemplate();
+    Own = Own ? Own : Function.getPrimaryTemplate();
+    return Own ? Own->getCanonicalDecl() : nullptr;
+  };
+  for (const FunctionDecl *Other : Unit.functionsNamed(Written.getName()))
+    if (Other->getLocation() != Written.getLocation() && Other->doesThisDeclarationHaveABody() && Other->getBody() &&
+        (Other->hasAttr<CUDADeviceAttr>() || Other->isConstexpr()) &&
+        (IsDependent || (TemplateOf(Written) && TemplateOf(Written) == TemplateOf(*Other))))
+      Bodies.push_back(Source.extent(Other->getSourceRange()));
+
+  // So may an `#if` round its definition.
+  const TextRange Own = Source.extent(Written.getLocation());
+  for (const Conditional &Group : Source.conditionalsIn({Own.File, 0, unsigned(Source.buffer(Own.File).size())})) {
+    const auto Holds = [&](TextRange Arm) { return Arm.contains(Own); };
+    for (const TextRange Arm : llvm::any_of(Group, Holds) ? Group : Conditional()) {
+      const std::vector<Word> Words = Holds(Arm) ? std::vector<Word>() : Source.wordsOf(Arm);
+      for (size_t At = 0; At + 1 < Words.size(); ++At) {
+        if (Words[At].Text != Written.getName() || Words[At + 1].Kind != tok::l_paren)
+          continue;
+        size_t Open = closing(Words, At + 1) + 1;
+        while (Open < Words.size() && Words[Open].isName())
+          ++Open;
+        if (Open < Words.size() && Words[Open].Kind == tok::l_brace)
+          Bodies.push_back(Words[At + 1].Range.through(Words[closing(Words, Open)].Range));
+      }
+    }
+  }
+  if (Bodies.empty())
+    return std::nullopt;
+  WordEffects All;
+  for (const TextRange Body : Bodies)
+    All.add(effectsOf(Body, false));
+  return All;
+}
+
+ArrayRef<OtherText> OtherTexts::in(const Frame &In) {
+  const auto [Known, Added] = ByFunction.try_emplace(In.Function);
+  const Stmt &Body = *In.Function->getBody();
+  if (Added && Source.isUserCode(Body.getBeginLoc())) {
+    const TextRange Text = Source.extent(In.Function->getSourceRange());
+    findConditionals(Text, Known->second);
+    findDiscarded(&Body, In, Known->second);
+    findMacros(In, Source.extent(Body.getSourceRange()), Known->second);
+  }
+  return Known->second;
+}
+
+} // namespace memlift
