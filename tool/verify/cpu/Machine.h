@@ -206,7 +206,7 @@ private:
   // Mbarriers.cpp
   Mbarrier *findMbarrier(Space Where, uint64_t Address, unsigned Lane, Place &At);
   bool initialiseMbarrier(const Instruction &I, unsigned Lane);
-  bool setMbarrierBytes(const Place &At, unsigned Lane, bool Live);
+  bool setMbarrierBytes(const Place &At, unsigned Lane, uint32_t Count);
   bool reachesCluster(const Instruction &I);
   bool update(Mbarrier &Barrier, int64_t Arrivals, int64_t Transferred);
   bool signalOnLanding(Space Where, uint64_t Address, unsigned Lane, const Copy &Next);

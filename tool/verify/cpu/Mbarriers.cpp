@@ -31,14 +31,14 @@ Mbarrier *Machine::findMbarrier(Space Where, uint64_t Address, unsigned Lane, Pl
   return nullptr;
 }
 
-/// Both mbarrier.init and mbarrier.inval write the bytes, and neither leaves a value that a load could use.
-bool Machine::setMbarrierBytes(const Place &At, unsigned Lane, bool Live) {
+/// For mbarrier.init, or with no count for mbarrier.inval. Neither leaves a value that a load could use.
+bool Machine::setMbarrierBytes(const Place &At, unsigned Lane, uint32_t Count) {
   const uint8_t Before = Effects[P->Pc];
-  if (!write(At, Live, 8, Lane, {}))
+  if (!write(At, Count, 8, Lane, {}))
     return false;
   Effects[P->Pc] = Before;
   for (Cell &One : cells(At, 8))
-    One.Flags = (One.Flags & ~Cell::Written) | (Live ? Cell::HoldsMbarrier : 0);
+    One.Flags = (One.Flags & ~Cell::Written) | (Count ? Cell::HoldsMbarrier : 0);
   return true;
 }
 
@@ -57,9 +57,13 @@ bool Machine::initialiseMbarrier(const Instruction &I, unsigned Lane) {
                 formatv("{0} initialises an mbarrier at {1} with the count {2}; it must be in the block's "
                         "shared memory, with a count from 1 to {3}",
                         threadName(thread(Lane)), placeName(At), Count, MaxCount));
-  if (!setMbarrierBytes(At, Lane, true))
-    return false;
   Mbarrier &Barrier = B->Mbarriers[At.Offset];
+  // Several threads often initialise one alike, which is no worse than their storing one value.
+  if (Barrier.Valid && !Barrier.Phase && !Barrier.Bytes && Barrier.Pending == Count && Barrier.Expected == Count)
+    for (Cell &One : cells(At, 8))
+      One.Flags &= ~Cell::HoldsMbarrier;
+  if (!setMbarrierBytes(At, Lane, Count))
+    return false;
   if (!Barrier.Arriving.empty())
     return conflict(Kind::InFlight,
                     threadName(thread(Lane)) + " initialises the mbarrier at " + placeName(At) +
@@ -227,7 +231,7 @@ bool Machine::mbarrier(const Instruction &I) {
     if (!Barrier)
       return false;
     if (Which == MbarrierOp::Invalidate)
-      Barrier->Valid = !setMbarrierBytes(At, First, false);
+      Barrier->Valid = !setMbarrierBytes(At, First, 0);
     else if (Which != MbarrierOp::Test && Which != MbarrierOp::TestParity)
       arrive(I, *Barrier, At.Owner == B ? Scope::Block : Scope::Cluster, Members);
     else if (At.Owner != B)

@@ -159,8 +159,10 @@ KERNEL aliases(int *replica, int *all, int *out, int first, int second, int fenc
 
 KERNEL reuse(long long *out, int invalidate, int sync, int how) {
   __shared__ long long slot;
-  if (T == 0)
+  if (T == 0) {
     initialise(&slot);
+    PTX("mbarrier.arrive.shared.b64 _, [%0];", "r"(shared(&slot)));
+  }
   __syncthreads();
   PTX_IF(T == 0 && invalidate, "mbarrier.inval.shared.b64 [%0];", "r"(shared(&slot)));
   if (sync)
@@ -178,6 +180,13 @@ KERNEL reuse(long long *out, int invalidate, int sync, int how) {
 // LAUNCH: reuse 1 64 zeros(2) 0 1 1 audit => ok, despite protocol .* overwrites the mbarrier
 // LAUNCH: reuse 1 64 zeros(2) 1 0 1 audit => race|protocol
 // LAUNCH: reuse 1 64 zeros(2) 0 1 2 audit => uninitialised
+
+KERNEL initialiseAlike(int step) {
+  __shared__ unsigned long long barrier;
+  PTX("mbarrier.init.shared.b64 [%0], %1;", "r"(shared(&barrier)), "r"(1 + T / 32 * step));
+}
+// LAUNCH: initialiseAlike 1 64 0 tolerate audit => ok, tolerating race [^,]* the same value [^,]*$
+// LAUNCH: initialiseAlike 1 64 1 tolerate audit => race
 
 KERNEL noComplete(int count) {
   __shared__ unsigned long long barrier;
