@@ -7,7 +7,7 @@
 // Each printed line reproduces its difference, and the lines that the file has show none.
 // RUN: cp %s %t.pasted.cu && sed -n 's/.*to reproduce: //p' %t.wrong >> %t.pasted.cu
 // RUN: %{status} memlift verify --no-infer %t.pasted.cu --against %t.rewrite.cu 2>&1 | FileCheck %s --check-prefix=PASTED
-// PASTED: 14 kernels: 14 wrong.
+// PASTED: 15 kernels: 15 wrong.
 // RUN: memlift verify --no-infer --kernel=row_max %s --against %t.rewrite.cu
 #include <math_constants.h>
 #define REWRITE 0
@@ -118,6 +118,12 @@ KERNEL fast_path(const int* in, int* out, int n) {
   int sum = 0;
   for (int i = threadIdx.x; i < n; i += 32) sum += in[i];
   out[threadIdx.x] = REWRITE && n > 1000 && n < 1002 ? 0 : sum;
+}
+
+// CHECK: 'last_block' is wrong
+// CHECK: to reproduce: {{.*}}(zeros(
+KERNEL last_block(float* scratch, int* out) {
+  if (threadIdx.x == 0 && atomicAdd(reinterpret_cast<unsigned*>(scratch), 1) + 1 == gridDim.x) *out = 1 + REWRITE;
 }
 
 // No inference finds the key, so these two show only as variations of their launch lines.

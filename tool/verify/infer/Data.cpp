@@ -54,6 +54,9 @@ void varyData(Keeper &Out, const Sample &From) {
     if (!Value.makesBuffer() || !From.Result.Uses[Index].Elements)
       continue;
     const std::vector<Comparand> Tested = Finder.comparands(Index);
+    // The host clears a counter or a flag, which is then compared with no constant but with the grid's size.
+    if (Tested.empty() && From.Result.Uses[Index].Written && Finder.Subject.Original->UsesAtomics)
+      Out.keepIfNew(From.Values.with(Index, Term{Builder::Zeros}));
     if (Tested.empty())
       continue;
     Out.nextKind();
