@@ -64,7 +64,7 @@ public:
     });
     if (Planned.Findings.empty())
       return {};
-    Kernels.emplace(Unit.Context, Unit.Errors);
+    Kernels.emplace(Unit.Context, Unit.Errors, Unit.RestrictParameters);
     findHeader();
 
     std::vector<Advice> Result;
