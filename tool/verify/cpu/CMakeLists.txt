@@ -9,6 +9,7 @@ add_library(memliftCpu STATIC
   DecodeMemory.cpp
   DecodeSynchronisation.cpp
   Decoder.cpp
+  Doubts.cpp
   Executor.cpp
   Faults.cpp
   Flags.cpp

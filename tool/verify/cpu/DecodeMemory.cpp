@@ -89,12 +89,12 @@ static void atomic(Decoder &D) {
   const auto Out = D.opcode() == "atom" ? D.targets(Count) : SmallVector<Slot, 4>(Count, D.temporary());
   const auto Address = D.address(Where);
   const auto Values = D.sources(Ty, Count);
-  const bool Compares = D.take("cas");
-  const Slot Replacement = Compares ? D.source(Ty) : Zero;
+  const bool IsCas = D.take("cas");
+  const Slot Replacement = IsCas ? D.source(Ty) : Zero;
   Instruction &First = access(D, Op::Atomic, Ty, Where, Address);
-  First.Variant = D.has("exch") ? Exchanges : Compares || D.has("min") || D.has("max") ? Retests : Combines;
-  First.Each = Compares ? [](Inst I, Word Old, Word B, Word C, Word) { return (Old ^ B) & I.Ty.mask() ? Old : C; }
-                        : takeReduction(D, Ty);
+  First.Variant = D.has("exch") ? Exchanges : IsCas ? Compares : D.has("min") || D.has("max") ? Bounds : Combines;
+  First.Each = IsCas ? [](Inst I, Word Old, Word B, Word C, Word) { return (Old ^ B) & I.Ty.mask() ? Old : C; }
+                     : takeReduction(D, Ty);
   First.Flush = !D.take("noftz") && Ty == Type{Type::Float, 32} && Where != Space::Shared;
   First.In.append({Values[0], Replacement});
   First.Out = {Out[0]};

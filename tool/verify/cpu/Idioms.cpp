@@ -13,17 +13,24 @@ static void markGuesses(std::deque<Instruction> &Code) {
   for (const Instruction &I : Code)
     if (I.IsMove && I.In[0] & ConstantBit)
       Constants[I.Out[0]] = I.In[0];
-  std::map<std::tuple<Slot, uint64_t, unsigned>, Scope> Retested;
+  // The scopes of the later atomics, by their address and by the register that they compare with.
+  std::map<std::tuple<Slot, uint64_t, unsigned>, Scope> ByAddress;
+  std::map<Slot, Scope> ByValue;
   for (Instruction &I : reverse(Code)) {
+    if (I.IsMove && ByValue.contains(I.Out[0]))
+      ByValue[I.In[0]] = ByValue[I.Out[0]];
     if (I.Code != Op::Load && I.Code != Op::Atomic)
       continue;
     const std::tuple Address(Constants.lookup_or(I.In[0], I.In[0]), I.Offset, I.Ty.bytes() * I.Out.size());
-    if (I.Code == Op::Atomic && I.Variant == Retests)
-      Retested[Address] = I.Reach;
-    else if (const auto Later = Retested.find(Address); Later != Retested.end() && !I.Strong && !I.NonCoherent) {
-      I.Strong = true;
-      I.Reach = Later->second;
-    }
+    if (I.Code == Op::Atomic && (I.Variant == Compares || I.Variant == Bounds))
+      ByAddress[Address] = I.Reach;
+    if (I.Code == Op::Atomic && I.Variant == Compares)
+      ByValue[I.In[1]] = I.Reach;
+    if (I.Strong || I.NonCoherent || I.Where == Space::Parameter || I.Where == Space::Local)
+      continue;
+    I.Strong = ByAddress.contains(Address) || ByValue.contains(I.Out[0]);
+    if (I.Strong)
+      I.Reach = ByAddress.contains(Address) ? ByAddress[Address] : ByValue[I.Out[0]];
   }
 }
 

@@ -157,7 +157,8 @@ enum FenceKind : uint8_t {
 enum AtomicKind : uint8_t {
   Combines,
   Exchanges, ///< It does not depend on what it replaces, so it may be the first write to its bytes.
-  Retests,   ///< It compares anew what a load before it may have guessed: `cas`, `min` and `max`.
+  Compares,
+  Bounds, ///< `min` and `max`
 };
 
 enum class Scope : uint8_t { Block, Cluster, Device, System };

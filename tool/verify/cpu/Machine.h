@@ -152,21 +152,23 @@ private:
   bool checkOverwrite(const Block &Owner, const Cell &At, const uint8_t *Data, unsigned Thread);
   bool writeShared(const Place &At, const uint8_t *Data, uint64_t Size, unsigned Thread, Taint Doubts, bool Async);
 
-  // Taint.cpp
+  // Doubts.cpp
   Taint intern(Doubt Load, llvm::function_ref<std::string()> Describe);
   Taint doubt(Cause Why, const Block &Owner, const Cell &At, unsigned Thread, uint32_t Pc, unsigned Other,
               uint32_t OtherPc);
   Taint doubtGlobal(Doubt Load, llvm::function_ref<std::string()> Describe);
   Taint doubtOwn(Cause Why, unsigned Lane);
   void excusePadding(const Place &At, uint64_t Before, uint64_t Size, uint32_t Pc, Taint &Doubts);
-  void taintCells(const Place &At, uint64_t Size, Taint Doubts);
   std::string explain(const Doubt &Load, uint64_t Origin) const;
+  bool use(Taint Doubts, const llvm::Twine &How);
+
+  // Taint.cpp
+  void taintCells(const Place &At, uint64_t Size, Taint Doubts);
   Taint taintOf(Slot Register, unsigned Lane, uint32_t FirstRow) const;
   Taint taintOf(Slot Register, unsigned Lane) const { return taintOf(Register, Lane, P->FirstRow); }
   void setTaint(uint32_t RowIndex, unsigned Lane, Taint Doubts);
   void spreadTaint(const Instruction &I);
   bool followTaint(const Instruction &I);
-  bool use(Taint Doubts, const llvm::Twine &How);
   Taint localTaint(uint64_t Offset, unsigned Size, unsigned Lane) const;
   Taint readLocal(uint64_t Offset, unsigned Size, unsigned Lane);
   void setLocalTaint(uint64_t Offset, unsigned Size, unsigned Lane, Taint Doubts);

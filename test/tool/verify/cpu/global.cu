@@ -127,8 +127,10 @@ KERNEL guesses(float *most, int *least) {
   raise(&highest, I);
   if (-int(I) < *least)
     atomicMin(least, -int(I));
+  for (int guess = __ldcg(least + 1 + I % 2), old; (old = atomicCAS(least + 1 + I % 2, guess, guess + 1)) != guess;)
+    guess = old;
 }
-// LAUNCH: guesses 3 64 zeros(2) zeros(1) audit => ok
+// LAUNCH: guesses 3 64 zeros(2) zeros(3) audit => ok
 
 KERNEL readOnlyCache(int *data, int *out, int read, int written, int first) {
   if (first)
