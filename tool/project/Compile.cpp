@@ -83,8 +83,9 @@ Expected<std::string> readKept(StringRef Folder, StringRef Extension) {
 
 /// One call gives the PTX, the cubin and ptxas's report, with exactly the options that nvcc gives ptxas.
 Expected<std::string> runNvcc(const Unit &Parsed, const Mirror &View, const Gencode &Code, const std::string &Folder,
-                              bool WithHost) {
-  std::vector<std::string> Added{archFlag(Parsed, Code), "-lineinfo", "-Xptxas=-v", "--keep", "--keep-dir", Folder};
+                              bool WithHost, bool AsDebug = false) {
+  std::vector<std::string> Added{
+      archFlag(Parsed, Code), AsDebug ? "-G" : "-lineinfo", "-Xptxas=-v", "--keep", "--keep-dir", Folder};
   // A wrapper knows no other phase than `-c`, and would part this option from its value.
   if (Parsed.Build.Wrapped) {
     Added.pop_back();
@@ -113,6 +114,11 @@ Expected<std::string> runClangAndPtxas(const Unit &Parsed, const Mirror &View, c
   return run(Ptxas, View);
 }
 
+std::string toolkitProgram(const Unit &Parsed, const std::string &Name) {
+  std::string Own = folderOf(Parsed.Tools.Ptxas) + "/" + Name;
+  return sys::fs::can_execute(Own) ? Own : Name;
+}
+
 bool isRelocatable(const Unit &Parsed) {
   auto Says = [](const Flag &Given) { return Given.Value == "__CUDACC_RDC__" || Given.Name == "-fgpu-rdc"; };
   return any_of(Parsed.Tools.Preprocessor, Says) || any_of(Parsed.Build.Flags, Says);
@@ -124,8 +130,7 @@ Error link(Compiled &Built, const Unit &Parsed, const Target &Machine, const std
   if (Error Failure = createFile(Folder + "/part.cubin", Built.Code.Cubin))
     return Failure;
   Expected<Exit> Linked = runProcess(
-      {{folderOf(Parsed.Tools.Ptxas) + "/nvlink", "-v", "-arch=" + Machine.name(), "part.cubin", "-o", "whole"},
-       Folder});
+      {{toolkitProgram(Parsed, "nvlink"), "-v", "-arch=" + Machine.name(), "part.cubin", "-o", "whole"}, Folder});
   if (!Linked)
     return Linked.takeError();
   addLinkedRegisters(Linked->Output, Built.Kernels);
@@ -137,12 +142,13 @@ Error link(Compiled &Built, const Unit &Parsed, const Target &Machine, const std
   return Linked->Code ? Error::success() : readFile(Folder + "/whole").moveInto(Built.Code.Cubin);
 }
 
-Expected<Compiled> compileKeeping(const Unit &Parsed, const Mirror &View, const Gencode &Code, bool WithHost) {
+Expected<Compiled> compileKeeping(const Unit &Parsed, const Mirror &View, const Gencode &Code, bool WithHost,
+                                  bool AsDebug = false) {
   Expected<std::string> Folder = temporaryFolder();
   if (!Folder)
     return Folder.takeError();
-  Expected<std::string> Report =
-      isNvcc(Parsed) ? runNvcc(Parsed, View, Code, *Folder, WithHost) : runClangAndPtxas(Parsed, View, Code, *Folder);
+  Expected<std::string> Report = isNvcc(Parsed) ? runNvcc(Parsed, View, Code, *Folder, WithHost, AsDebug)
+                                                : runClangAndPtxas(Parsed, View, Code, *Folder);
   if (!Report)
     return Report.takeError();
   Compiled Result{{}, readResources(*Report)};
@@ -227,15 +233,29 @@ Expected<Compiled> compileForCheck(const Unit &Parsed, const Mirror &View, const
   return compileKeeping(Parsed, View, Code, /*WithHost=*/false);
 }
 
+Error measureDebugRegisters(Compiled &Built, const Unit &Parsed, const Mirror &View, const Gencode &Code) {
+  auto Has = [&](StringRef Name) {
+    return any_of(Parsed.Build.Flags, [&](const Flag &Given) { return Given.Name == Name; });
+  };
+  if (!isNvcc(Parsed) || !Has("-G") || Has("-dopt"))
+    return Error::success();
+  Expected<Compiled> Debug = compileKeeping(Parsed, View, Code, /*WithHost=*/false, /*AsDebug=*/true);
+  if (!Debug)
+    return Debug.takeError();
+  for (auto &[Name, Used] : Built.Kernels)
+    if (auto Found = Debug->Kernels.find(Name); Found != Debug->Kernels.end())
+      Used.DebugRegisters = Found->second.Registers;
+  return Error::success();
+}
+
 Error measureSharedReads(Compiled &Built, const Unit &Parsed) {
-  std::string Own = folderOf(Parsed.Tools.Ptxas) + "/nvdisasm";
   Expected<std::string> Folder = temporaryFolder();
   if (!Folder)
     return Folder.takeError();
   if (Error Failure = createFile(*Folder + "/out.cubin", Built.Code.Cubin))
     return Failure;
-  std::optional<Exit> Listing = expectedToOptional(runProcess(
-      {{sys::fs::can_execute(Own) ? Own : "nvdisasm", "--print-code", "--no-dataflow", "out.cubin"}, *Folder}));
+  std::optional<Exit> Listing = expectedToOptional(
+      runProcess({{toolkitProgram(Parsed, "nvdisasm"), "--print-code", "--no-dataflow", "out.cubin"}, *Folder}));
   if (Listing && !Listing->Code)
     addSharedReadWidths(Listing->Output, Built.Kernels);
   removeTemporaryFolder(*Folder);

@@ -25,6 +25,9 @@ struct Compiled {
 /// The user's command with `-lineinfo`, for one architecture.
 llvm::Expected<Compiled> compileForCheck(const Unit &Parsed, const Mirror &View, const Gencode &Code);
 
+/// If the user's command has `-G`, adds the registers that the kernels then take.
+llvm::Error measureDebugRegisters(Compiled &Built, const Unit &Parsed, const Mirror &View, const Gencode &Code);
+
 /// Adds the widths of the kernels' shared reads, if the toolkit or PATH has an nvdisasm that reads the cubin.
 llvm::Error measureSharedReads(Compiled &Built, const Unit &Parsed);
 

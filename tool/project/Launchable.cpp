@@ -23,9 +23,18 @@ unsigned largestBlockOf(const Resources &Used) {
 /// One instantiation on one target, with the launches that it has to keep.
 struct Case {
   const Target &Arch;
-  const Resources &Before, &After;
+  Resources Before, After;
   const KernelUses *Uses; ///< Null if Clang does not have it.
   std::vector<HostLaunch> Launches;
+  StringRef Manner; ///< How it is built, if not as for the check.
+
+  Case asDebug() const {
+    Case Debug = *this;
+    Debug.Before.Registers = Before.DebugRegisters;
+    Debug.After.Registers = After.DebugRegisters;
+    Debug.Manner = " under -G";
+    return Debug;
+  }
 
   /// The largest block that the program may use.
   unsigned neededBlock() const {
@@ -43,8 +52,8 @@ struct Case {
     if (largestBlockOf(After) >= neededBlock())
       return std::nullopt;
     return Loss{Loss::Kind::LargestBlock, Arch,
-                formatv("takes {0} registers for {1}, which lowers its largest block from {2} to {3} threads",
-                        After.Registers, Before.Registers, largestBlockOf(Before), largestBlockOf(After))};
+                formatv("takes {0} registers for {1}{4}, which lowers its largest block from {2} to {3} threads",
+                        After.Registers, Before.Registers, largestBlockOf(Before), largestBlockOf(After), Manner)};
   }
 
   /// A grid that was sized for the original would be refused, or would wait for ever.
@@ -53,7 +62,7 @@ struct Case {
       return std::nullopt;
     auto Lost = [&](const Twine &Change) {
       return Loss{Loss::Kind::GridResidency, Arch,
-                  (Change + ", and all blocks of its grid may have to be resident").str()};
+                  (Change + Manner + ", and all blocks of its grid may have to be resident").str()};
     };
     for (const HostLaunch &Each : Launches) {
       if (!Each.DynamicShared && Before.UsesDynamicShared && After.SharedBytes > Before.SharedBytes)
@@ -69,7 +78,16 @@ struct Case {
     return std::nullopt;
   }
 
-  std::optional<Loss> lost() const { return lostBlock() ? lostBlock() : lostResidency(); }
+  /// Under -rdc it is the linker that adds up the shared memory of a kernel and its callees.
+  std::optional<Loss> lostLink() const {
+    if (After.SharedBytes <= SharedMemoryLimit || Before.SharedBytes > SharedMemoryLimit)
+      return std::nullopt;
+    return Loss{
+        Loss::Kind::SharedLimit, Arch,
+        formatv("has {0} bytes of static shared memory with its callees, which the linker refuses", After.SharedBytes)};
+  }
+
+  std::optional<Loss> lost() const { return lostLink() ? lostLink() : lostBlock() ? lostBlock() : lostResidency(); }
 };
 
 /// Whether a source that lacks the definition, and so is not built with the rewrite, has the kernel's name.
@@ -100,13 +118,14 @@ std::vector<Case> casesOf(const Unit &Parsed, const Versions &Built, const Selec
       const auto After = Target.After.find(Name);
       if (Before.Symbol.empty() || After == Target.After.end())
         continue;
-      const KernelUses *Uses = ByName[Name];
-      const Case Worst{Target.Arch, Before, After->second, Uses, {HostLaunch()}};
-      // Reading the other sources takes long, and seldom decides anything.
-      if (Uses && Uses->External && Worst.lost() && !NamedElsewhere.contains(Uses->Defined))
-        NamedElsewhere[Uses->Defined] = isNamedElsewhere(Uses->Defined, Files);
-      Cases.push_back(Worst);
+      Cases.push_back({Target.Arch, Before, After->second, ByName[Name], {HostLaunch()}});
+      if (Before.DebugRegisters)
+        Cases.push_back(Cases.back().asDebug());
     }
+  // Reading the other sources takes long, so it is done only where the worst launch would be lost.
+  for (const Case &Each : Cases)
+    if (Each.Uses && Each.Uses->External && Each.lost() && !NamedElsewhere.contains(Each.Uses->Defined))
+      NamedElsewhere[Each.Uses->Defined] = isNamedElsewhere(Each.Uses->Defined, Files);
   for (Case &Each : Cases)
     if (Each.Uses && !NamedElsewhere[Each.Uses->Defined])
       Each.Launches = Each.Uses->Host.Launches;

@@ -22,7 +22,7 @@ bool losesTooManyBlocks(unsigned Before, unsigned After, unsigned BlockThreads) 
 
 StringRef Loss::causeName() const {
   static constexpr StringRef Names[] = {"local-memory", "shared-reads",  "resident-blocks", "wavefronts",
-                                        "time",         "largest-block", "grid-residency"};
+                                        "time",         "largest-block", "grid-residency",  "shared-limit"};
   return Names[int(Cause)];
 }
 

@@ -16,12 +16,21 @@ struct Footprint {
 };
 
 struct Loss {
-  enum class Kind { LocalMemory, SharedReads, ResidentBlocks, Wavefronts, Time, LargestBlock, GridResidency } Cause;
+  enum class Kind {
+    LocalMemory,
+    SharedReads,
+    ResidentBlocks,
+    Wavefronts,
+    Time,
+    LargestBlock,
+    GridResidency,
+    SharedLimit
+  } Cause;
   Target Arch;
   std::string Change; ///< Such as "raises its local memory from 0 to 16 bytes".
 
   /// A launch that worked may now fail, which no gain makes up for.
-  bool breaksLaunch() const { return Cause == Kind::LargestBlock || Cause == Kind::GridResidency; }
+  bool breaksLaunch() const { return Cause >= Kind::LargestBlock; }
   /// The spelling in reports, such as "local-memory".
   llvm::StringRef causeName() const;
   /// Such as "on sm_80 it raises its local memory from 0 to 16 bytes".

@@ -11,9 +11,10 @@ namespace memlift {
 
 struct Resources {
   unsigned Registers = 0;
-  unsigned SharedBytes = 0; ///< Static only.
-  unsigned LocalBytes = 0;  ///< The stack frame, which holds the spills.
-  unsigned SpillBytes = 0;  ///< What its spill stores write.
+  unsigned DebugRegisters = 0; ///< Under `-G`, if the build has that. The other figures are always without it.
+  unsigned SharedBytes = 0;    ///< Static only.
+  unsigned LocalBytes = 0;     ///< The stack frame, which holds the spills.
+  unsigned SpillBytes = 0;     ///< What its spill stores write.
   /// The mean bytes a thread of its instructions that read shared memory, or 0. Nothing if it was not disassembled.
   std::optional<double> SharedReadWidth;
 

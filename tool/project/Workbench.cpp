@@ -47,6 +47,9 @@ Expected<std::vector<Compiled>> Workbench::compile(FileTexts Changed, bool AsGiv
     if (Error Failure = (Merged ? compileForBoth(*Parsed, View) : compileForCheck(*Parsed, View, Targets[Job - Extra]))
                             .moveInto(Built))
       return Failure;
+    if (Error Failure =
+            Work.AsGiven ? measureDebugRegisters(Built, *Parsed, View, Targets[Job - Extra]) : Error::success())
+      return Failure;
     return Work.Disassemble ? measureSharedReads(Built, *Parsed) : Error::success();
   };
   forEachInParallel(Failures.size(), [&](size_t Job) { Failures[Job] = toString(RunJob(Job)); });
