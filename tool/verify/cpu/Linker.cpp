@@ -148,7 +148,7 @@ void Linker::initialise(size_t Index) {
   const Declaration Variable = Globals[Index];
   GlobalVariable &Out = Result.Globals.emplace_back();
   Out.Name = sourceName(Variable.Name);
-  Out.Address = GlobalAddresses.lookup(Variable.Name.data());
+  Out.Address = global(Variable).value_or(0);
   Out.Constant = Variable.Where == Space::Constant;
   Out.Initialised = !Variable.Initialiser.empty();
   Out.Internal = Variable.Name.contains('$') || (Out.Initialised && Variable.Name.starts_with("__"));
