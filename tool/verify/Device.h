@@ -31,6 +31,7 @@ struct Outcome {
   std::optional<std::string> OlderUnseen;
   bool Refuses = false;             ///< The original traps, or the driver would not launch it.
   bool Strays = false;              ///< It is wrong in that the rewrite touches memory that the original does not.
+  bool Misaligned = false;          ///< It is wrong in that the rewrite needs more alignment than a buffer has.
   bool OrderMatters = false;        ///< The original's result depends on the order of its threads.
   std::vector<cpu::MemoryUse> Uses; ///< By the rewrite, in the main build.
   std::vector<uint8_t> OriginalReached, RewrittenReached; ///< As cpu::Run::Reached, in the main build.

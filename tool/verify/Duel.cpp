@@ -219,8 +219,12 @@ private:
       return Describe(Outcome::Kind::Wrong,
                       formatv("the rewrite has not ended after {0} steps, where the original ends after {1}", StepLimit,
                               Originals.front().Steps));
-    if (Failure.What != cpu::Fault::Kind::OutOfBounds || !Failure.Buffer)
-      return Describe(Outcome::Kind::Wrong, Failure.Message);
+    if (Failure.What != cpu::Fault::Kind::OutOfBounds || !Failure.Buffer) {
+      Outcome Result = Describe(Outcome::Kind::Wrong, Failure.Message);
+      Result.Misaligned =
+          Failure.What == cpu::Fault::Kind::Misaligned && Failure.Buffer && Given.Plain.Buffers[*Failure.Buffer].Skew;
+      return Result;
+    }
     const Buffer &Near = Given.Plain.Buffers[*Failure.Buffer];
     const bool Inside = uint64_t(Failure.Offset) < Near.Data.size();
     if ((Inside || How.Inferred) && AccessesVary.contains(*Failure.Buffer))

@@ -20,6 +20,8 @@ Outcome noted(Outcome Result, const Attempt &Made) {
   return Result;
 }
 
+bool isOffset(const Term &Value) { return Value.Offset || Value.Advance || any_of(Value.Items, isOffset); }
+
 /// Returns whether a term has the tag.
 bool grow(MutableArrayRef<Term> Terms, int Tag, int64_t Elements) {
   return any_of(Terms, [&](Term &Each) {
@@ -200,8 +202,8 @@ void KernelCheck::weighCpu(const Outcome &Result, const Attempt &Made) {
     Doubt = noted(Result, Made);
 }
 
-/// A rewrite by hand may share out the work differently, or be made for the one block that its program uses.
-/// memlift's own do neither.
+/// A rewrite by hand may share out the work differently, or be made for the block and the alignment that its program
+/// has. memlift's own are not.
 bool KernelCheck::excuse(const Outcome &Difference, const Attempt &Made) {
   if (!Versions.Sites.empty())
     return false;
@@ -214,6 +216,14 @@ bool KernelCheck::excuse(const Outcome &Difference, const Attempt &Made) {
     return SetDoubt(
         "the versions differ on the first blocks, which is no error if they share out the work differently; "
         "add a '// memlift-launch:' line for a whole grid, and check on a GPU");
+  const auto NoteOnce = [&](bool &Noted, const std::string &When) {
+    if (!std::exchange(Noted, true))
+      Report.Notes.push_back(
+          Made.note("the versions would differ " + When + ", which nothing asks for (" + Difference.Reason + ")"));
+    return true;
+  };
+  if (Difference.Misaligned && MayAssumeAlignment)
+    return NoteOnce(NotedAlignment, "with a misaligned pointer");
   if (Made.Why != Role::OtherBlock)
     return false;
   const std::string Block = printShape(Made.Line.Block);
@@ -226,10 +236,7 @@ bool KernelCheck::excuse(const Outcome &Difference, const Attempt &Made) {
   if (!Before.Bounds && Given.empty() && Source.Sites.empty())
     return SetDoubt("nothing states the block, so add a '// memlift-launch:' line; the versions differ in blocks of " +
                     Block);
-  if (!std::exchange(NotedOtherBlock, true))
-    Report.Notes.push_back(Made.note("the versions would differ in blocks of " + Block + ", which nothing asks for (" +
-                                     Difference.Reason + ")"));
-  return true;
+  return NoteOnce(NotedOtherBlock, "in blocks of " + Block);
 }
 
 void KernelCheck::count(const Outcome &Result, const Attempt &Made) {
@@ -308,6 +315,13 @@ Error KernelCheck::runInferred(CpuDevice &Cpu, const Inference &Found) {
 
 Error KernelCheck::infer(CpuDevice &Cpu) {
   const InferenceOptions Options = inferenceOptions(Cpu);
+  // A rewrite that tests a pointer means to handle any.
+  const auto IsTested = [&](const Input &Place) {
+    return Place.Variable.empty() && Place.Part.Argument < Source.Parameters.size() &&
+           Source.Parameters[Place.Part.Argument].Type->What == DataType::Kind::Pointer;
+  };
+  MayAssumeAlignment = !Given.empty() && none_of(make_first_range(Options.Compared.OfValue), IsTested) &&
+                       none_of(Given, [](const GivenLaunch &Each) { return any_of(Each.Line.Arguments, isOffset); });
   const bool HadLaunch = !Report.Launches.empty();
   Inference Found = inferLaunches(Subject, Cpu.original(), Options);
   if (Error Failure = runInferred(Cpu, Found))

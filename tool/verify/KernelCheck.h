@@ -44,13 +44,14 @@ private:
   bool Wanted = false, Padded = false;
   bool ClusterIsOpen = false; ///< The host sets its shape, and a version can tell.
   bool ClusterUnknown = false, DynamicSharedUnknown = false;
-  double SharedFactor = 1; ///< As InferenceOptions::SharedFactor.
+  bool MayAssumeAlignment = false; ///< Every launch line has aligned pointers, and the code never asks.
+  double SharedFactor = 1;         ///< As InferenceOptions::SharedFactor.
 
   KernelVerdict Report;
   std::vector<Attempt> ForGpu;
   std::optional<Attempt> LongestSame;
   uint64_t MostSteps = 0;
-  bool RanWholeGrid = false, NotedOtherBlock = false;
+  bool RanWholeGrid = false, NotedOtherBlock = false, NotedAlignment = false;
   std::optional<Outcome> Wrong;
   std::optional<Outcome> Doubt;       ///< What rules out `same`, whatever the other launches show.
   std::optional<Outcome> OlderUnseen; ///< If LongestSame did not count in an older build. A shorter one may do nothing.

@@ -118,6 +118,26 @@ __global__ void __launch_bounds__(32) wider_halo(const volatile int* __restrict_
   if (i < n) out[i] = in[i];
 }
 
+// A rewrite may count on pointers that are aligned in every launch line, unless it sets out to test them.
+// CHECK: 'assumes_alignment' is same
+// CHECK: note: the versions would differ with a misaligned pointer
+// CHECK: 'tests_one_pointer' is wrong: {{.*}} not a multiple of 8
+// memlift-launch: assumes_alignment<<<1, 32>>>(data(64), zeros(64))
+// memlift-launch: tests_one_pointer<<<1, 32>>>(data(64), zeros(64))
+__device__ void copy_pair(const int* __restrict__ in, int* __restrict__ out, bool wide) {
+  if (REWRITE && wide) {
+    const int2 both = __ldcg(reinterpret_cast<const int2*>(in) + threadIdx.x);
+    out[2 * threadIdx.x] = both.x;
+    out[2 * threadIdx.x + 1] = both.y;
+    return;
+  }
+  for (int i = 0; i < 2; ++i) out[2 * threadIdx.x + i] = in[2 * threadIdx.x + i];
+}
+__global__ void assumes_alignment(const int* __restrict__ in, int* __restrict__ out) { copy_pair(in, out, true); }
+__global__ void tests_one_pointer(const int* __restrict__ in, int* __restrict__ out) {
+  copy_pair(in, out, size_t(out) % 8 == 0);
+}
+
 // The block is followed through callers, locals, members and function pointers.
 // CHECK: // memlift-launch: through_callers<<<1, dim3(12, 5)>>>
 // CHECK: // memlift-launch: through_members<<<1, dim3(7, 3)>>>

@@ -31,7 +31,7 @@ void Keeper::record(const Probe &Result) {
   if (!Kept.Texts.insert(printLaunchLine(Result.Line)).second)
     return;
   Kept.Found.Launches.push_back({Result.Line, Role});
-  Kept.Steps += Result.Steps;
+  Kept.Steps += Result.Steps + Result.TotalBytes; // Seeding and comparing a byte costs about as much as a step.
   ++KeptInKind;
 }
 

@@ -303,7 +303,7 @@ Probe Prober::measure(Trial Values, const PreparedLaunch &Given, const cpu::Run 
       if (Other.What == Term::Kind::Alias && size_t(Other.Count) == Slots[Origin.Tag].Argument)
         Value.Count = std::max(Value.Count, Value.Advance + Other.Offset);
     // Growing a buffer costs a run, and seeding it costs time on every run, so the room follows recent use.
-    Room[Origin.Tag] = std::max({Room[Origin.Tag] * 3 / 4, 2 * Value.Count, FirstBufferBytes / 16});
+    Room[Origin.Tag] = std::max({Room[Origin.Tag] / 4, 2 * Value.Count, FirstBufferBytes / 16});
     if (Written && Slots[Origin.Tag].pointsToFloats())
       Result.WritesNaN |= holdsNaN(After, Elements, *Origin.Element);
   }
