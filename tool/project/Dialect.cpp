@@ -161,12 +161,12 @@ bool isHarmlessUnderNvcc(const Diagnostic &Info) {
   if (Info.getID() == diag::err_asm_invalid_escape)
     return true;
   // Clang misses the definition of a variable that Unconstructed has been at.
-  return is_contained<unsigned>(
-             {diag::warn_undefined_internal, diag::err_undefined_internal_type, diag::ext_undefined_internal_type},
-             Info.getID()) &&
-         Info.getArgKind(1) == DiagnosticsEngine::ak_nameddecl &&
-         reinterpret_cast<const NamedDecl *>(Info.getRawArg(1))
-             ->hasAttr<CUDASharedAttr>(); // NOLINT(performance-no-int-to-ptr)
+  constexpr unsigned Undefined[] = {diag::warn_undefined_internal, diag::err_undefined_internal_type,
+                                    diag::ext_undefined_internal_type};
+  if (!is_contained(Undefined, Info.getID()) || Info.getArgKind(1) != DiagnosticsEngine::ak_nameddecl)
+    return false;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return reinterpret_cast<const NamedDecl *>(Info.getRawArg(1))->hasAttr<CUDASharedAttr>();
 }
 
 bool CudaConsumer::shouldSkipFunctionBody(Decl *Function) {

@@ -88,7 +88,8 @@ const IncludeScan::Directives &IncludeScan::directivesIn(const std::string &File
     StringRef Line = StringRef(Directive).trim();
     if (Line.consume_front("define")) {
       Found.Definitions.push_back(Line.ltrim().str());
-    } else if (Line.consume_front("include") && !Line.starts_with("_next") && !(Line = Line.ltrim()).empty()) {
+    } else if (Line.consume_front("include") && !Line.starts_with("_next") && !Line.empty()) {
+      Line = Line.ltrim();
       if (Line.find_first_of("\"<") == 0)
         Found.Names.push_back(Line.take_front(Line.find_first_of("\">", 1)).str());
       else

@@ -140,9 +140,9 @@ private:
       reject(culprits(Row, *Broken), "a launch could fail, as " + Broken->describe());
     } else if (Row.Check.Result == Verdict::Wrong) {
       reject(Row.Sites, "the check found it wrong: " + Row.Check.Reason);
-    } else if ((Row.WithheldFor = Options.KeepCostly ? std::nullopt : unpaidLoss(Row))) {
-      reject(culprits(Row, *Row.WithheldFor), Row.WithheldFor->describe() + "; --eager takes it all the same",
-             Status::NoGain);
+    } else if (const std::optional<Loss> Unpaid = unpaidLoss(Row); Unpaid && !Options.KeepCostly) {
+      Row.WithheldFor = Unpaid;
+      reject(culprits(Row, *Unpaid), Unpaid->describe() + "; --eager takes it all the same", Status::NoGain);
     } else if (!Options.KeepUnchecked && Row.Check.Result != Verdict::Same) {
       reject(Row.Sites, "it is unchecked: " + Row.Check.Reason + "; --allow-unchecked takes it all the same");
     } else {
