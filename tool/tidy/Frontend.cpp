@@ -238,10 +238,16 @@ private:
   ParseUse Use;
 };
 
+/// That of a translated command, even if the user has since asked for the host pass.
+std::optional<Target> translatedArch(const CompilerInstance &Compiler) {
+  return Target::parse(remarkIn(Compiler, Remark::Arch));
+}
+
 /// Its number is 0 on the host pass.
 Target parsedArch(const CompilerInstance &Compiler) {
-  const std::string Named = remarkIn(Compiler, Remark::Arch);
-  return Target::parse(Named.empty() ? Compiler.getTargetOpts().CPU : Named).value_or(Target{0});
+  const Target Own = Target::parse(Compiler.getTargetOpts().CPU).value_or(Target{0});
+  const Target Named = translatedArch(Compiler).value_or(Own);
+  return Named.Number == Own.Number ? Named : Own;
 }
 
 /// The architectures of the command, with the macros that nvcc gives each alone.
@@ -265,7 +271,7 @@ std::map<Target, std::vector<std::string>> namedArchs(const CompilerInstance &Co
 }
 
 void takeMacrosOf(const Target &Arch, const CompilerInstance &First, PreprocessorOptions &Reading) {
-  if (Arch == parsedArch(First) || remarkIn(First, Remark::Arch).empty())
+  if (Arch == translatedArch(First).value_or(Arch))
     return;
   erase_if(Reading.Macros, [](const auto &Macro) { return !Macro.second && isTargetMacro(Macro.first); });
   std::map<Target, std::vector<std::string>> All = namedArchs(First);
@@ -322,8 +328,8 @@ void parseAgain(CompilerInstance &First, const Target &Arch, StringRef Includer,
 
 /// The newest, although Clang's own command for several is parsed for the first.
 Target defaultArch(const CompilerInstance &Compiler) {
-  if (!remarkIn(Compiler, Remark::Arch).empty())
-    return parsedArch(Compiler);
+  if (const std::optional<Target> Named = translatedArch(Compiler))
+    return *Named;
   auto All = to_vector_of<Target>(make_first_range(namedArchs(Compiler)));
   if (Compiler.getLangOpts().CUDAIsDevice &&
       Compiler.getTargetOpts().CPU != OffloadArchToString(OffloadArch::CudaDefault))
