@@ -14,6 +14,7 @@ cmake_path(GET MEMLIFT_FILECHECK PARENT_PATH MEMLIFT_TEST_TOOLS_DIR)
 configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
 
 add_subdirectory(lint)
+add_subdirectory(rules/analysis)
 add_subdirectory(tool/verify/cpu)
 add_subdirectory(tool/verify/gpu)
 

@@ -164,11 +164,25 @@ private:
 
 } // namespace
 
+// Both round outwards: else adding 1 to the largest 64-bit value would seem to fit.
+Interval Interval::operator+(Interval Other) const {
+  const auto Up = [](double Left, double Right) {
+    const double Sum = Left + Right;
+    return Sum - Left < Right || Sum - Right < Left ? std::nextafter(Sum, HUGE_VAL) : Sum;
+  };
+  return {-Up(-Low, -Other.Low), Up(High, Other.High)};
+}
+
 Interval Interval::operator*(Interval Other) const {
-  const auto Times = [](double Left, double Right) { return Left == 0 || Right == 0 ? 0 : Left * Right; };
-  const auto [Least, Most] =
-      std::minmax({Times(Low, Other.Low), Times(Low, Other.High), Times(High, Other.Low), Times(High, Other.High)});
-  return {Least, Most};
+  const auto Up = [](double Left, double Right) {
+    const double Product = Left == 0 || Right == 0 ? 0 : Left * Right;
+    return std::abs(Product) >= 0x1p53 && std::fma(Left, Right, -Product) > 0 ? std::nextafter(Product, HUGE_VAL)
+                                                                              : Product;
+  };
+  const auto Most = [&](double One, double Two) {
+    return std::max({Up(One, Other.Low), Up(One, Other.High), Up(Two, Other.Low), Up(Two, Other.High)});
+  };
+  return {-Most(-Low, -High), Most(Low, High)};
 }
 
 Polynomial Polynomial::wrapped(unsigned Width) const {

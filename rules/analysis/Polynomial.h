@@ -17,8 +17,8 @@ namespace memlift {
 struct Interval {
   double Low = -HUGE_VAL, High = HUGE_VAL;
 
-  Interval operator+(Interval Other) const { return {Low + Other.Low, High + Other.High}; }
-  Interval operator-(Interval Other) const { return {Low - Other.High, High - Other.Low}; }
+  Interval operator+(Interval Other) const;
+  Interval operator-(Interval Other) const { return *this + Interval{-Other.High, -Other.Low}; }
   Interval operator*(Interval Other) const;
   Interval operator&(Interval Other) const { return {std::max(Low, Other.Low), std::min(High, Other.High)}; }
   bool isWithin(Interval Other) const { return Other.Low <= Low && High <= Other.High; }
