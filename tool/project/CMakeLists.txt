@@ -20,6 +20,7 @@ memlift_clang_library(
   IncludeScan.cpp
   Launchable.cpp
   Losses.cpp
+  Meanings.cpp
   Mirror.cpp
   NvccFlags.cpp
   Padding.cpp

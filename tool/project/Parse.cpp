@@ -357,6 +357,12 @@ std::map<std::string, KernelUses> Parse::kernelUses() {
   return isFatal() ? std::map<std::string, KernelUses>() : Clang->kernelUses();
 }
 
+Meanings Parse::meaningsIn(const FileTexts &Files) {
+  return isFatal() ? Meanings() : readMeanings(Clang->Compiler->getASTContext(), [&](const std::string &File) {
+    return Files.contains(File);
+  });
+}
+
 std::vector<BrokenKernel> Parse::hiddenKernels() {
   std::vector<BrokenKernel> Hidden;
   if (!errors().empty() && compiles())

@@ -32,6 +32,7 @@ public:
   std::vector<BrokenKernel> plan(const PlanOptions &Options, Unit &Into);
   std::shared_ptr<const KernelCatalogue> catalogue();
   std::map<std::string, KernelUses> kernelUses();
+  Meanings meaningsIn(const FileTexts &Files);
 
   /// Whether the build's own compiler accepts the file. It is asked once.
   bool compiles();

@@ -171,6 +171,7 @@ Error parseInto(Unit &Result, ParseOptions Options) {
     }
     if (Options.Catalogue) {
       Result.Catalogue = First.catalogue();
+      Result.Meant = First.meaningsIn(Result.Sources);
       Result.Uses = First.kernelUses();
     }
     Found.Errors = First.errors();

@@ -4,6 +4,7 @@
 
 #include "rules/Planner.h"
 #include "rules/analysis/Launches.h"
+#include "tool/project/Meanings.h"
 #include "tool/project/Problem.h"
 #include "tool/project/Toolkit.h"
 
@@ -49,6 +50,7 @@ struct Unit {
   FileTexts Sources;                       ///< The files that findings edit, as they were parsed.
   std::set<KernelDefinition> Kernels;
   std::map<std::string, KernelUses> Uses; ///< By Clang's symbol. It is there if Catalogue is.
+  Meanings Meant;                         ///< Likewise, of the functions in Sources.
 
   std::vector<Finding> Findings; ///< For a padded kernel, those of both its plans.
   std::shared_ptr<const KernelCatalogue> Catalogue;

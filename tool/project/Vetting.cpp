@@ -2,6 +2,7 @@
 
 #include "tool/project/Launchable.h"
 #include "tool/project/Padding.h"
+#include "tool/project/Parse.h"
 #include "tool/project/Paths.h"
 #include "tool/project/Progress.h"
 #include "tool/project/Write.h"
@@ -118,6 +119,8 @@ private:
     if (!Made)
       return blame(toString(Made.takeError()));
     Held = Made->Held;
+    if (Error Failure = compareMeanings(Made->Text); Failure || !Rejected.empty())
+      return Failure;
     if (Error Failure = assess(Parsed, std::move(Made->Built), Tried, Options.Checking).moveInto(Rows))
       return Failure;
     Made->describeIn(Rows, Parsed);
@@ -125,6 +128,31 @@ private:
       if (Row.Check.Speed == "slower")
         Row.Losses.insert(Row.Losses.begin(), slowdown(*Row.Check.Speedup, Row.Check.TimedOn));
       judge(Row);
+    }
+    return Error::success();
+  }
+
+  /// Rejects the findings in a function whose old text has come to mean something else.
+  Error compareMeanings(const Draft &Rewritten) {
+    FileTexts Texts = Rewritten.Files;
+    Texts.insert(Found.Sources.begin(), Found.Sources.end());
+    Expected<std::unique_ptr<Parse>> Again = Parse::of(Parsed, Texts);
+    if (!Again)
+      return Again.takeError();
+    if ((*Again)->isFatal())
+      return createStringError("the rewrite does not parse: " + (*Again)->errors().back().Message);
+    for (const ChangedMeaning &Change : changesBetween(Parsed.Meant, (*Again)->meaningsIn(Found.Sources))) {
+      const FunctionMeanings &Function = Parsed.Meant.at(Change.Function);
+      Findings Culprits = Tried;
+      erase_if(Culprits, [&](const Finding *Site) {
+        return none_of(Site->Edits, [&](const Edit &Each) {
+          return Each.File == Function.Begin.File && Each.Offset >= Function.Begin.Offset &&
+                 Each.Offset <= Function.End.Offset + 1;
+        });
+      });
+      Errors.push_back({Change.Where, formatv("a rewrite is dropped, because it would change the meaning of '{0}': {1}",
+                                              Change.Function, Change.What)});
+      reject(Culprits.empty() ? Tried : Culprits, "it would change what other text means");
     }
     return Error::success();
   }
