@@ -8,6 +8,7 @@
 #include "clang/Lex/HeaderSearch.h"
 #include "clang/Lex/HeaderSearchOptions.h"
 #include "clang/Lex/Preprocessor.h"
+#include "clang/Sema/Sema.h"
 #include "llvm/Support/Path.h"
 
 using namespace llvm;
@@ -54,14 +55,16 @@ public:
     Spellings = Names;
   }
 
-  AttrHandling handleDeclAttribute(Sema &, Decl *Declared, const ParsedAttr &) const override {
+  AttrHandling handleDeclAttribute(Sema &Semantics, Decl *Declared, const ParsedAttr &) const override {
     auto *Variable = dyn_cast<VarDecl>(Declared);
     if (!Variable || isa<ParmVarDecl>(Variable) || Variable->hasExternalStorage())
       return AttributeApplied;
     const QualType Element = Variable->getASTContext().getBaseElementType(Variable->getType());
     const CXXRecordDecl *Class = Element->getAsCXXRecordDecl();
-    const bool HasWork =
-        Class && Class->hasDefinition() && !(Class->hasTrivialDefaultConstructor() && Class->hasTrivialDestructor());
+    // Asking whether it is complete instantiates a class template that has not been used yet.
+    const bool HasWork = Class && !Element->isDependentType() &&
+                         Semantics.isCompleteType(Variable->getLocation(), Element) &&
+                         !(Class->hasTrivialDefaultConstructor() && Class->hasTrivialDestructor());
     // An instantiation copies the first mark, and is then not initialised. The second has to be set on each variable.
     if (Variable->isTemplated() && (HasWork || Element->isDependentType()))
       Variable->setObjCForDecl(true);

@@ -23,4 +23,12 @@ template <int Stages> __global__ void staged() {
   __shared__ cuda::pipeline_shared_state<cuda::thread_scope_block, Stages> state;
 }
 
+// Each is the first use of its class.
+template <class T> struct Scored { T score = 1; };
+__global__ void first() {
+  __shared__ cuda::pipeline_shared_state<cuda::thread_scope_block, 3> state;
+  __shared__ Scored<int> one;
+  __shared__ Scored<float> several[2];
+}
+
 void launch() { staged<2><<<omp_get_max_threads(), 1>>>(); }
