@@ -310,7 +310,7 @@ bool Machine::checkGlobalOverwrite(const Place &At, const GlobalCell &One, bool 
     } else if (morallyStrong(Other, I, C->Order.distance(Write.When, Thread)) || (Other.Strong && Old->Excused)) {
       continue;
     } else if (!Changes && I.Code != Op::Atomic && Other.Code != Op::Atomic) {
-      Agrees = true;
+      Agrees = At.Within->Shown->RepeatsStores = true;
     } else {
       Fault Problem = faultHere(Kind::Race,
                                 formatv("{0} writes {1} {2}", threadName(Thread), placeName(At),

@@ -123,7 +123,9 @@ void Machine::startHistory(Region &Mapped) {
     return;
   if (const auto Before = Plan.Original->Memories.find(Name); Before != Plan.Original->Memories.end()) {
     Mapped.Before = &Before->second;
-    Past.Racy = Before->second.Races;
+    // What a bulk store is about to write cannot be held against a store of the same value.
+    const auto StoresInBulk = [](const Instruction &I) { return I.Code == Op::BulkCopy && I.Where == Space::Global; };
+    Past.Racy = Before->second.Races || (Before->second.RepeatsStores && any_of(K.Code, StoresInBulk));
   }
 }
 

@@ -6,6 +6,7 @@ void Precedent::add(const Precedent &Other) {
   for (const auto &[Name, Added] : Other.Memories) {
     Memory &Known = Memories[Name];
     Known.Races |= Added.Races;
+    Known.RepeatsStores |= Added.RepeatsStores;
     Known.Undefined |= Added.Undefined;
     Known.ReadEarly |= Added.ReadEarly;
     Known.WrittenEarly |= Added.WrittenEarly;

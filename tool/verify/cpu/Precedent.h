@@ -33,6 +33,7 @@ struct Precedent {
   /// The masks have a bit a byte, or are empty.
   struct Memory {
     bool Races = false;
+    bool RepeatsStores = false;              ///< Threads store the same value to one place, with nothing to order them.
     llvm::BitVector Undefined;               ///< Given a copy of uninitialised bytes, such as a structure's padding.
     llvm::BitVector ReadEarly, WrittenEarly; ///< Before `griddepcontrol.wait`.
   };
