@@ -194,7 +194,8 @@ private:
       Plan.Allowed = &Allowed;
       Plan.Original = &Shown;
       const cpu::Run Done = Rewritten.run(Entries.Rewritten->Symbol, Given.Plain, Plan);
-      if ((Stop = Done.Failure))
+      Stop = Done.Failure;
+      if (Stop)
         return blame(*Stop, StepLimit);
       if (auto Difference = compareMemory(Done, Index)) {
         if (Difference->What == Outcome::Kind::Wrong)

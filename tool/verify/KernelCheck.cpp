@@ -402,6 +402,10 @@ KernelVerdict KernelCheck::verdict() const {
   Result.Result = Wrong ? Verdict::Wrong : Cause ? Verdict::Unchecked : Verdict::Same;
   if (Cause) {
     Result.Reason = Cause->Reason;
+    if (Cause->What == Outcome::Kind::OriginalFails && !Given.empty() && !Doubt)
+      Result.Reason += "; mend the kernel or its launch line";
+    if (Cause->What == Outcome::Kind::Unmodelled)
+      Result.Reason += "; only launch lines that avoid it can settle this";
     Result.Notes = Cause->Notes;
     return Result;
   }

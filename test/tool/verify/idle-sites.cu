@@ -1,6 +1,7 @@
 // A rewritten site that can never run, or that fills what nothing reads, has no effect.
 // RUN: memlift verify --eager --rules=prefetch --kernel=scan %s > %t
 // RUN: memlift verify --eager --rules=async-copy %s >> %t
+// RUN: memlift verify --eager --rules=pad-tile,pipeline %s >> %t
 // RUN: FileCheck %s < %t
 template <int STEPS> __global__ void scan(const float* in, float* out) {
   __shared__ float row[128];
@@ -46,4 +47,17 @@ __global__ void one_unread(const float* __restrict__ a, const float* __restrict_
   spare[threadIdx.x] = b[threadIdx.x + 5000];
   __syncthreads();
   out[threadIdx.x] = used[31 - threadIdx.x];
+}
+
+// nvcc merges the two stores into one, so one padded access has no instruction of its own.
+// CHECK-DAG: merged_access {{.*}}memlift-pad-tile{{.*}} same
+__global__ void __launch_bounds__(32) merged_access(const int* in, int* out, int n) {
+  __shared__ int tile[32 * 32];
+  for (int row = 0; row < 32; ++row) {
+    tile[threadIdx.x * 32 + row] = 3 * in[row * 32 + threadIdx.x];
+    if (row < n)
+      tile[threadIdx.x * 32 + row] += 2;
+  }
+  __syncthreads();
+  out[threadIdx.x] = tile[threadIdx.x * 32 + n % 32];
 }

@@ -66,7 +66,7 @@ public:
     return nullptr;
   }
 
-  std::optional<int64_t> integer(const Expr *Value, Path Members = {}) {
+  std::optional<int64_t> integer(const Expr *Value, const Path &Members = {}) {
     const bool WasGuessed = Guessed;
     const Spelling Text =
         spellInteger(Context, Members.empty() ? Value : trace(Value, Members), [&](const Expr &Operand, auto Spell) {

@@ -66,9 +66,11 @@ Term readBuilder(ExpressionReader &Reader, const Builder &Form) {
   size_t Given = 0;
   for (; Reader.peek() != ")" && Given < Form.Operands.size() && (!Given || Reader.take(",")); ++Given) {
     const auto Operand = Form.Operands[Given];
-    if (!Operand)
+    if (Operand)
+      Result.*Operand = Reader.integer();
+    else
       Result.Value = Reader.expression();
-    else if ((Result.*Operand = Reader.integer()) < 0)
+    if (Operand && Result.*Operand < 0)
       Reader.fail("'" + Form.Name + "' cannot take the negative number " + Twine(Result.*Operand));
   }
   if (Given < Form.required() || Reader.peek() == ",")
