@@ -412,7 +412,7 @@ std::optional<LoadExpression> expressionOf(const KernelModel &Model, const Node 
 SmallVector<const Node *> findFills(const KernelModel &Model) {
   SmallVector<const Node *> Fills;
   for (const Node &Store : Model.nodes()) {
-    if (Store.What != Node::Write || !Store.touches(Space::Shared) || Store.Atomic)
+    if (Store.What != Node::Write || !Store.touches(Space::Shared) || Store.Atomic || isInAsyncLibrary(Store))
       continue;
     const auto Loads = loadsFeeding(Model, Store);
     const auto IsFar = [](const Node *Load) { return !Load->onlyTouches(Space::Shared); };

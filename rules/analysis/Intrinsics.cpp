@@ -187,4 +187,17 @@ bool isInDeviceHeader(const FunctionDecl &Function) {
   return false;
 }
 
+bool isInAsyncLibrary(const Node &Step) {
+  for (const Frame *Outer = Step.In; Outer; Outer = Outer->Caller) {
+    const FunctionDecl &Function = *Outer->Function;
+    const auto *Method = dyn_cast<CXXMethodDecl>(&Function);
+    const IdentifierInfo *Name = Method ? Method->getParent()->getIdentifier() : Function.getIdentifier();
+    if (Name && Function.getASTContext().getSourceManager().isInSystemHeader(Function.getLocation()) &&
+        llvm::any_of(ArrayRef<StringRef>{"memcpy_async", "barrier", "pipeline"},
+                     [&](StringRef Word) { return Name->getName().contains(Word); }))
+      return true;
+  }
+  return false;
+}
+
 } // namespace memlift

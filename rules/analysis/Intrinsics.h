@@ -26,4 +26,7 @@ bool copiesBytes(const FunctionDecl *Function);
 /// Whether the function belongs to memlift.cuh.
 bool isInDeviceHeader(const FunctionDecl &Function);
 
+/// Whether the step is part of how the toolkit makes an asynchronous copy, or waits for one.
+bool isInAsyncLibrary(const Node &Step);
+
 } // namespace memlift

@@ -173,6 +173,8 @@ std::optional<Store> assignmentOf(const Node &Step) {
 }
 
 std::optional<Reason> describeOtherWrite(const Node &Write) {
+  if (isInAsyncLibrary(Write))
+    return std::nullopt;
   const Stmt *Source = inUserCode(Write).Source;
   const auto *Call = dyn_cast_or_null<CallExpr>(Source);
   const auto *Operator = dyn_cast_or_null<CXXOperatorCallExpr>(Source);

@@ -7,23 +7,20 @@ namespace memlift::hints {
 namespace {
 
 /// The special registers that a value is made of, and "?" for anything that is not known to be the same everywhere.
-void addCoordinates(const Arithmetic &Values, const Polynomial &Value, std::set<StringRef> &Found) {
-  for (const unsigned Number : Value.symbols()) {
-    const Arithmetic::Symbol &Part = Values.symbol(Number);
+std::set<StringRef> coordinatesOf(const Arithmetic &Values, const Polynomial &Value) {
+  std::set<StringRef> Found;
+  llvm::SetVector<unsigned> Parts(llvm::from_range, Value.symbols());
+  for (size_t Next = 0; Next < Parts.size(); ++Next) {
+    const Arithmetic::Symbol &Part = Values.symbol(Parts[Next]);
     if (Part.Operator) {
-      addCoordinates(Values, Part.Operator->Left, Found);
-      addCoordinates(Values, Part.Operator->Right, Found);
+      Parts.insert_range(Part.Operator->Left.symbols());
+      Parts.insert_range(Part.Operator->Right.symbols());
     } else if (Part.Start) {
-      addCoordinates(Values, *Part.Start, Found);
+      Parts.insert_range(Part.Start->symbols());
     } else if (!Part.Argument && !Part.Address && !Part.Step && !Part.Register.starts_with("n")) {
       Found.insert(Part.Register.empty() ? "?" : StringRef(Part.Register));
     }
   }
-}
-
-std::set<StringRef> coordinatesOf(const Arithmetic &Values, const Polynomial &Value) {
-  std::set<StringRef> Found;
-  addCoordinates(Values, Value, Found);
   return Found;
 }
 
