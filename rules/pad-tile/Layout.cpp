@@ -15,7 +15,7 @@ bool isPlausible(const Kernel &In, Sampler &Samples, const Sampler::ThreadBound 
          0;
 }
 
-/// Whether all of an access is in the row that it starts in, because both are aligned to its size.
+/// Whether C++ itself keeps the access in its row: it is a subscript of one, and no wider part of it can stick out.
 bool isSubscript(Arithmetic &Values, const Tile &Of, const TileAccess &Access) {
   return Access.IsSubscript && !Values.today(Access.Row) &&
          (Access.Bytes <= Of.ElementBytes ||
@@ -78,7 +78,7 @@ OrReason<Layout> findLayout(Kernel &In, Sampler &Samples, const Tile &Of) {
       if (staysInRow(In.Values, Samples, Of, Access, MayGuess))
         continue;
       Unproved.push_back(Access);
-      if (const Expr *Index = FlatIndices.lookup(Access.At))
+      if (const Expr *Index = FlatIndices.lookup(Access.At); Index && !isSubscript(In.Values, Of, Access))
         Failed.insert(Index);
     }
     for (const Expr *Index : Failed) {

@@ -45,7 +45,8 @@ public:
       // A conversion to a base may change an address, which one to another type does not.
       if (Cast->getSubExpr()->getType()->getPointeeCXXRecordDecl() && Cast->getType()->getPointeeCXXRecordDecl())
         add(*Cast->getSubExpr(), Cast->path_size() ? "is converted to a base" : "is reinterpreted");
-    } else if (Binary && Binary->getLHS()->getType()->isArithmeticType() && Binary->getOperatorLoc().isFileID()) {
+    } else if (Binary && Binary->getOpcode() != BO_Assign && !Binary->isCommaOp() &&
+               Binary->getLHS()->getType()->isArithmeticType() && Binary->getOperatorLoc().isFileID()) {
       const auto *Update = dyn_cast<CompoundAssignOperator>(Binary);
       const std::string Operator = Binary->getOpcodeStr().str();
       add(*Value, "works in " + nameOf(Update ? Update->getComputationLHSType() : Binary->getLHS()->getType()),

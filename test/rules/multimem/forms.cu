@@ -6,8 +6,10 @@
 
 #include <cuda_fp16.h>
 
+// The input may be one of the replicas.
 // CHECK-LABEL: plain(
 // CHECK:      if (memlift::has_multicast(mc, world)) {
+// CHECK-NEXT: memlift::alias_fence();
 // CHECK-NEXT: memlift::multicast_store(mc[threadIdx.x], v);
 // CHECK-NEXT: } else {
 // CHECK-NEXT: #pragma unroll 4

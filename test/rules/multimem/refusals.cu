@@ -150,9 +150,12 @@ typedef double __attribute__((aligned(4))) loose;
 template <bool Skips> KERNEL(unseen) {
   // CHECK: :[[@LINE+1]]:{{.*}} a discarded branch of 'if constexpr' would be copied too
   for (int p = 0; p < world; ++p) { if constexpr (Skips) { if (p == rank) continue; } peers[p][0] = 1; }
+}
+template __global__ void unseen<false>(int **, int *, int, int, int *);
+// memlift-multicast: mc maps peers[0..world)
+KERNEL(debugged) {
   // CHECK: :[[@LINE+1]]:{{.*}} what this build leaves out of 'DEBUG_CHECK' would be copied too
   for (int p = 0; p < world; ++p) { DEBUG_CHECK(peers[p]); peers[p][0] = 1; }
   // CHECK: :[[@LINE+1]]:{{.*}} a typedef changes the value's alignment
   for (int p = 0; p < world; ++p) *reinterpret_cast<loose *>(peers[p] + 1) = 1;
 }
-template __global__ void unseen<false>(int **, int *, int, int, int *);
