@@ -151,9 +151,23 @@ void Arithmetic::describeInduction(unsigned Number, const Object &Local, const N
       }))
     return;
 
-  const Polynomial Start = valueOf(Local, versionOnEntry(Model, Loop, Local), Type), First = exact(Start, Type);
   const Expr *Bound = upperBoundOf(Local, Loop);
-  const Interval Each = boundsOf(Step), Reach = boundsOf(First) + Each * Interval{0, MaxCount};
+  const Interval Each = boundsOf(Step);
+  const auto LimitOfTest = [&] {
+    return Bound && Bound->getType()->isIntegerType()
+               ? boundsOf(exact(evaluate(*Bound, *Loop.In, Loop.condition()), Bound->getType())).High
+               : HUGE_VAL;
+  };
+  // Whatever wraps here fails the test next.
+  if (Type->isUnsignedIntegerType() && !isa<DoStmt>(Loop.Source) && (Each.High < 0 || !isWordSized(Type)) &&
+      Step.knownBits() >= Model.context().getIntWidth(Type) &&
+      LimitOfTest() + std::max(-Each.Low, Each.High) < boundsOf(Type).High)
+    Symbols[Number].StepInBody = Step.unwrapped();
+  if (!isWordSized(Type))
+    return;
+
+  const Polynomial Start = valueOf(Local, versionOnEntry(Model, Loop, Local), Type), First = exact(Start, Type);
+  const Interval Reach = boundsOf(First) + Each * Interval{0, MaxCount};
   if (Type->isIntegerType() && Step.knownBits() >= Model.context().getIntWidth(Type) && !Step.isExact()) {
     // It cannot wrap in steps that leave it far from its type's ends, that its loop's test stops, or that a guard
     // allows.
@@ -164,9 +178,7 @@ void Arithmetic::describeInduction(unsigned Number, const Object &Local, const N
   }
   const Polynomial Slack = Head - First - Step * counter(Loop);
   const bool Grows = isNonNegative(Step);
-  const double Limit = Grows && Bound && Bound->getType()->isIntegerType()
-                           ? boundsOf(exact(evaluate(*Bound, *Loop.In, Loop.condition()), Bound->getType())).High
-                           : HUGE_VAL;
+  const double Limit = Grows ? LimitOfTest() : HUGE_VAL;
   Symbol &Described = Symbols[Number];
   Described.Step = Step;
   Described.Start = Start;
@@ -190,7 +202,7 @@ Polynomial Arithmetic::valueOf(const Object &Local, Version Which, QualType Type
       if (Type->isUnsignedIntegerType())
         Symbols[Number].Min = 0;
     }
-    if (Added && Follows)
+    if (Added && (Follows || (KeepsKind && Type->isUnsignedIntegerType() && !Type->isBooleanType())))
       describeInduction(Number, Local, *Which.At, Type);
     return Polynomial::symbol(Number);
   }

@@ -37,8 +37,9 @@ public:
     std::optional<unsigned> Named; ///< It is this named constant.
     std::optional<int64_t> Today;  ///< Its value in this build, if it is made of named constants.
     Facts Definition;
-    std::optional<Polynomial> Step;                         ///< What each iteration of Loop adds to it.
-    std::optional<Polynomial> Start;                        ///< A variable's value when Loop is entered.
+    std::optional<Polynomial> Step;       ///< What each iteration of Loop adds to it.
+    std::optional<Polynomial> StepInBody; ///< The same, exactly, if it can wrap only on its way out of Loop.
+    std::optional<Polynomial> Start;      ///< A variable's value when Loop is entered.
     std::optional<std::pair<Polynomial, Polynomial>> Floor; ///< It is the first divided by the second, rounded down.
     const VarDecl *Argument = nullptr;                      ///< It is the value that this kernel parameter was given.
     const VarDecl *Address = nullptr;                       ///< It is this variable's address.

@@ -85,17 +85,22 @@ bool isOnlyWayOut(Arithmetic &Values, unsigned Number, const Node &Loop) {
   return Header && Values.headOf(*Header->Storage, Loop) == Number && !findNode(Model, Loop.span(), MayEnd);
 }
 
-/// Each induction variable that grows has moved on by at least a step.
-Facts orderOfIterations(Arithmetic &Values, const Facts &Known, const Node &Carrier) {
+/// Each induction variable that goes one way has moved on by at least a step.
+Facts orderOfIterations(Arithmetic &Values, const Facts &Known, const Node &Carrier, bool AreInBody) {
   std::set<Polynomial> Order;
   for (const Polynomial &Fact : Known) {
     for (const unsigned Number : Fact.symbols()) {
       const Arithmetic::Symbol &Variable = Values.symbol(Number);
-      if (Variable.Loop != &Carrier || !Variable.Step || !Values.isNonNegative(*Variable.Step))
+      const std::optional<Polynomial> Step = AreInBody && Variable.StepInBody ? Variable.StepInBody : Variable.Step;
+      if (Variable.Loop != &Carrier || !Step)
         continue;
       const Polynomial Moved = Polynomial::symbol(Number | Later) - Polynomial::symbol(Number);
-      Order.insert(Moved - *Variable.Step);
-      if (Values.isNonNegative(*Variable.Step - 1) || isOnlyWayOut(Values, Number, Carrier))
+      if (AreInBody && Variable.StepInBody && Values.isNonNegative(*Step * -1))
+        Order.insert(*Step - Moved);
+      if (!Values.isNonNegative(*Step))
+        continue;
+      Order.insert(Moved - *Step);
+      if (Values.isNonNegative(*Step - 1) || isOnlyWayOut(Values, Number, Carrier))
         Order.insert(Moved - 1);
     }
   }
@@ -150,7 +155,9 @@ bool canMeet(Arithmetic &Values, const Extent &First, const Extent &Second, cons
     return Carrier && Loop && Carrier->contains(*Loop) ? Number | Later : Number;
   };
   Facts Known = factsAbout(Values, First.Access, Carrier);
-  const Facts Order = Carrier ? orderOfIterations(Values, Known, *Carrier) : Facts();
+  const auto IsInBody = [&](const Extent &Each) { return Carrier->body().contains(Each.Access); };
+  const Facts Order =
+      Carrier ? orderOfIterations(Values, Known, *Carrier, IsInBody(First) && IsInBody(Second)) : Facts();
   llvm::append_range(Known, Order);
   for (const Polynomial &Fact : factsAbout(Values, Second.Access, Carrier))
     Known.push_back(Fact.renamed(InLaterIteration));

@@ -34,6 +34,7 @@ void WordEffects::add(const WordEffects &Other) {
   Jumps |= Other.Jumps;
   Synchronises |= Other.Synchronises;
   DeclaresShared |= Other.DeclaresShared;
+  Prints |= Other.Prints;
 }
 
 /// What the user's functions or macros of this name do besides returning a value. Mutates says whether they may write
@@ -61,7 +62,8 @@ WordEffects OtherTexts::effectsOfCalling(StringRef Function, bool &Mutates) {
     // Of its names, only those outside any function mean anything to a caller.
     WordEffects Outside = {.Jumps = All.Jumps && Unit.functionsNamed(Function).empty(),
                            .Synchronises = All.Synchronises,
-                           .DeclaresShared = All.DeclaresShared};
+                           .DeclaresShared = All.DeclaresShared,
+                           .Prints = All.Prints};
     for (const StringRef Name : All.Named.keys()) {
       if (Unit.functionsNamed(Function).empty() || Unit.isGlobalVariable(Name)) {
         Outside.Named.insert(Name);
@@ -100,6 +102,7 @@ WordEffects OtherTexts::effectsOf(TextRange Text, bool HasOwnScope) {
     const StringRef Name = Now.Text;
     Does.Jumps |= Name == "return" || Name == "goto" || (!HasLoop && (Name == "break" || Name == "continue"));
     Does.DeclaresShared |= Name == "__shared__";
+    Does.Prints |= Name == "printf";
     const bool IsCalled =
         KindAt(At + 1) == tok::l_paren || (KindAt(At + 1) == tok::less && !Unit.functionsNamed(Name).empty());
     if ((IsCalled || Name.contains("asm") || Name == "volatile") && orders(Name))

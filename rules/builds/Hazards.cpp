@@ -1,4 +1,5 @@
 // Whether text that another build reads in another way could make a rewrite wrong there.
+#include "rules/analysis/Definitions.h"
 #include "rules/analysis/Dependence.h"
 #include "rules/analysis/Effects.h"
 #include "rules/analysis/Overlap.h"
@@ -20,6 +21,7 @@ struct Placed {
   SmallVector<const Node *> Has; ///< What this build makes of it.
   Objects Assigned;              ///< Locals.
   Node Read, Write;              ///< All the memory that it may touch.
+  const Node *Round = nullptr; ///< The statement that it is written in. Null for another function in the call's place.
 };
 
 class Hazards {
@@ -52,6 +54,8 @@ public:
 
 private:
   void findDeciders();
+  bool decides(const Placed &Text, const Node &Step, bool Replaces) const;
+  std::string judgeMove(const Placed &Text, const WordEffects &Does) const;
   std::string judgeMemory(const Placed &Text) const;
 
   const SourceText &Source;
@@ -119,6 +123,7 @@ Placed Hazards::place(const Node &Call, TextRange Range, const WordEffects &Does
     else if (Step.Statement && Own.contains(Range) && Own != Range)
       Round = &Step;
   }
+  Text.Round = Round ? Round : &Call;
   if (Round) {
     const bool IsBlock = isa<CompoundStmt>(Round->Source);
     const auto *Next = llvm::find_if(Round->Children, [&](const Node *Child) {
@@ -201,6 +206,46 @@ Placed Hazards::placeAlternative(const Node &Call, const WordEffects &Does) cons
   return Text;
 }
 
+/// Whether the rewrite rests on this step of the text being there, and as it is.
+bool Hazards::decides(const Placed &Text, const Node &Step, bool Replaces) const {
+  if (!Deciders.contains(&Step))
+    return false;
+  // What a function does with its own variables stays inside it.
+  if (!Text.Round)
+    return &Step == Text.Call || llvm::is_contained(Why.Changed, &Step) ||
+           (Step.What == Node::Write && llvm::any_of(Step.Targets, [&](const Object *Memory) {
+              return !Memory->Decl || !Memory->Owner || !isCalledFrom(Memory->Owner, *Text.Call->Callee);
+            }));
+  // A declaration that is not there, with no other in its place, would not compile.
+  return Replaces || (Step.What == Node::Write && Step.Place) || Step.What == Node::Jump;
+}
+
+/// The statements round a changed access may run earlier, less often or in another thread, and text in them with them.
+std::string Hazards::judgeMove(const Placed &Text, const WordEffects &Does) const {
+  const auto IsTileLoop = [&](const Node *Step) {
+    return Step->What == Node::Loop && llvm::is_contained(Why.Changed, Step);
+  };
+  const auto MovesText = [&](const Node *Step) {
+    for (; Why.Window.contains(Step->Index) && Step->Parent && !IsTileLoop(Step) && !IsTileLoop(Step->Parent);
+         Step = Step->Parent)
+      if (Step->contains(*Text.Round))
+        return true;
+    return false;
+  };
+  if (Why.OnlyAddresses || !Text.Round || llvm::none_of(Why.Changed, MovesText))
+    return "";
+  if (Does.Prints || !Does.Assigned.empty() || !Does.Stored.empty())
+    return "has an effect inside a statement that the rewrite would move or shorten";
+  // A loader has its own copy only of what its loads need.
+  for (const Node *Loop : llvm::make_filter_range(Why.Changed, IsTileLoop))
+    for (const Object &Local : Model.objects())
+      if (Local.Owner && Local.Decl && Local.Decl->getIdentifier() && Does.Named.contains(Local.Decl->getName()) &&
+          !writesIn(Model, Loop->span(), Local).empty() && !Loop->contains(*Model.writesOf(Local).front()) &&
+          !DecidingLocals.contains(&Local))
+        return "would read " + Local.name() + " a tile early";
+  return "";
+}
+
 std::string Hazards::judgeMemory(const Placed &Text) const {
   if (Why.OnlyAddresses)
     return "";
@@ -264,12 +309,10 @@ std::string Hazards::judge(const Placed &Text, const WordEffects &Does, bool Rep
   for (const Object *Local : Text.Assigned)
     if (DecidingLocals.contains(Local))
       return "may change " + (Local->Decl ? Local->name() : "what its function returns");
-  // A declaration that is not there, with no other in its place, would not compile.
-  if (Has([&](const Node &Step) {
-        return Deciders.contains(&Step) &&
-               (Replaces || (Step.What == Node::Write && Step.Place) || Step.What == Node::Jump);
-      }))
+  if (Has([&](const Node &Step) { return decides(Text, Step, Replaces); }))
     return "has a part in an address or a condition that the rewrite rests on";
+  if (std::string Moved = judgeMove(Text, Does); !Moved.empty())
+    return Moved;
   return judgeMemory(Text);
 }
 

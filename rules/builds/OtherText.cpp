@@ -38,6 +38,28 @@ const FunctionDecl *templateRound(const FunctionDecl &Function) {
   return nullptr;
 }
 
+/// Whether a call in a template may mean the function in some instantiation.
+bool mayMean(const CallExpr &Call, const FunctionDecl &Function) {
+  const Expr *Callee = Call.getCallee()->IgnoreParenImpCasts();
+  const auto *Overloads = dyn_cast<OverloadExpr>(Callee);
+  if (!Overloads)
+    return Callee->isTypeDependent() && isa<CXXMethodDecl>(Function);
+  const auto IsBeside = [&](const NamedDecl *Found) {
+    return Found->getUnderlyingDecl()->getDeclContext()->getRedeclContext()->Equals(
+        Function.getDeclContext()->getRedeclContext());
+  };
+  // An argument's type may lead to a function of its namespace that is declared for it.
+  const auto NamesClass = [](const ParmVarDecl *Parameter) {
+    const Type *Element = Parameter->getType().getNonReferenceType()->getPointeeOrArrayElementType();
+    return Element->getAsTagDecl() || Element->getAs<TemplateSpecializationType>();
+  };
+  const auto *Lookup = dyn_cast<UnresolvedLookupExpr>(Overloads);
+  return llvm::any_of(Overloads->decls(), IsBeside) ||
+         (Lookup && Lookup->requiresADL() && !isa<CXXMethodDecl>(Function) &&
+          Expr::hasAnyTypeDependentArguments(ArrayRef(const_cast<CallExpr &>(Call).getArgs(), Call.getNumArgs())) &&
+          llvm::any_of(Function.parameters(), NamesClass));
+}
+
 } // namespace
 
 void OtherTexts::findConditionals(TextRange Body, std::vector<OtherText> &Found) {
@@ -173,7 +195,8 @@ std::optional<WordEffects> OtherTexts::alternativesOf(const Frame &Called) {
   for (const FunctionDecl *Other : Unit.functionsNamed(Written.getName()))
     if (Other->getLocation() != Written.getLocation() && Other->doesThisDeclarationHaveABody() && Other->getBody() &&
         (Other->hasAttr<CUDADeviceAttr>() || Other->isConstexpr()) &&
-        (IsDependent || (TemplateOf(Written) && TemplateOf(Written) == TemplateOf(*Other))))
+        ((IsDependent && mayMean(*InPattern.Call, *Other)) ||
+         (TemplateOf(Written) && TemplateOf(Written) == TemplateOf(*Other))))
       Bodies.push_back(Source.extent(Other->getSourceRange()));
 
   // So may an `#if` round its definition.

@@ -11,7 +11,7 @@ struct WordEffects {
   llvm::StringSet<> Named;
   llvm::StringSet<> Assigned; ///< Variables that may get another value.
   llvm::StringSet<> Stored;   ///< Arrays and pointers through which memory may be written.
-  bool Jumps = false, Synchronises = false, DeclaresShared = false;
+  bool Jumps = false, Synchronises = false, DeclaresShared = false, Prints = false;
 
   void add(const WordEffects &Other);
 };

@@ -71,6 +71,9 @@ public:
 
 private:
   std::string nameOf(QualType Type) const {
+    // An enumeration with no name is printed with its line.
+    if (const EnumDecl *Enumeration = Type->getAsEnumDecl())
+      Type = Enumeration->getIntegerType();
     return "'" + Type.getCanonicalType().getUnqualifiedType().getAsString(Context.getPrintingPolicy()) + "'";
   }
 

@@ -117,13 +117,14 @@ public:
   std::mt19937 Random;
 };
 
-/// A loop with a second counter `k`, a guard, and a store.
+/// A loop with a second counter `k`, which may be what ends it, a guard, and a store.
 struct Case {
   explicit Case(Drawing &Draw)
-      : Counter(Kinds[Draw.Random() % 2]), Second(Kinds[Draw.Random() % 2]), Index(Draw.expression(3)),
+      : Counter(Kinds[Draw.Random() % 2]), Second(Kinds[Draw.pick({0, 0, 1, 1, 5})]), Index(Draw.expression(3)),
         Guard(Draw.binary(Draw.pick<StringRef>({"<", "<", ">=", "=="}), Draw.Random() % 2 ? Index : Draw.expression(2),
                           Draw.expression(1))),
-        Start(Draw.pick<StringRef>({"thread()", "a", "u"})), Step(Draw.pick<int64_t>({1, 4, -1, -3, 1 << 29})) {
+        Start(Draw.pick<StringRef>({"thread()", "a", "u"})), Step(Draw.pick<int64_t>({1, 4, -1, -3, 64, -64, 1 << 29})),
+        Limit(Draw.pick<int64_t>({0, 0, 0, 60, 190, 255})) {
     if (!Second.Unsigned && Step > 4)
       Step = 2;
     if (!Second.Unsigned && Start == "u")
@@ -133,14 +134,15 @@ struct Case {
   std::string text(unsigned Number) const {
     return formatv("__attribute__((global)) void f{0}(int a, unsigned u, unsigned long w, int n) {{\n"
                    "  __attribute__((shared)) char s[{1}];\n  {2} k = {3};\n"
-                   "  for ({4} j = 0; j < n; ++j, k += {5}) if ({6}) s[{7}] = 0;\n}\n",
-                   Number, Slots, Second.Name, Start, Counter.Name, Step, Guard.Text, Index.Text);
+                   "  for ({4} j = 0; {8}; ++j, k += {5}) if ({6}) s[{7}] = 0;\n}\n",
+                   Number, Slots, Second.Name, Start, Counter.Name, Step, Guard.Text, Index.Text,
+                   Limit ? "k < " + std::to_string(Limit) : "j < n");
   }
 
   const Kind &Counter, &Second;
   Drawn Index, Guard;
   StringRef Start;
-  int64_t Step;
+  int64_t Step, Limit;
 };
 
 struct Observed {
@@ -157,6 +159,8 @@ Observed observe(const Case &Loop, Drawing &Draw) {
     for (unsigned Trip = 0; Trip < Trips; ++Trip) {
       Given["j"] = Loop.Counter.of(APSInt::get(Trip));
       Given["k"] = Loop.Second.of(APSInt::get(Given[Loop.Start].getExtValue() + Loop.Step * Trip));
+      if (Loop.Limit && Given["k"] >= Loop.Limit)
+        break;
       const Result Holds = Loop.Guard.Run(Given), Index = Holds && *Holds != 0 ? Loop.Index.Run(Given) : Result();
       if (!Holds || (*Holds != 0 && !Index))
         break;
