@@ -7,12 +7,14 @@ from typing import Any
 
 # Far more than any batch takes, on a busy machine too.
 HANG_SECONDS = 900
-# A build for a target with cp.async, and for one that takes the header's plain fallbacks.
-OLD_AND_NEW = ("--", "-gencode=arch=compute_75,code=sm_75", "-gencode=arch=compute_80,code=sm_80")
 
 
 class Crash(Exception):
     """memlift died, hung or printed no report."""
+
+
+def gencode(*targets: str) -> list[str]:
+    return [f"-gencode=arch=compute_{target},code=sm_{target}" for target in targets]
 
 
 def memlift(program: str, folder: Path, action: str, *arguments: str, device: str = "cpu") -> dict[str, Any]:
@@ -23,6 +25,6 @@ def memlift(program: str, folder: Path, action: str, *arguments: str, device: st
         raise Crash(f"no end after {HANG_SECONDS} seconds") from error
     if done.returncode not in range(4) or not done.stdout:
         raise Crash(f"exit code {done.returncode}: {done.stderr[:2000]}")
-    (folder / "report.json").write_text(done.stdout)
+    (folder / f"{action}.json").write_text(done.stdout)
     report: dict[str, Any] = json.loads(done.stdout)
     return report

@@ -1,6 +1,7 @@
 """Writes the CUDA that declares a tile, addresses it and its source, and fills it."""
 
 from shapes import Shape, Tile
+from twists import Twist
 
 
 def indent(lines: list[str]) -> list[str]:
@@ -12,36 +13,61 @@ def braced(head: str, body: list[str]) -> list[str]:
 
 
 def under(head: str, body: list[str]) -> list[str]:
-    """Leaves the braces off a single statement."""
-    return [head, *indent(body)] if len(body) == 1 else braced(head, body)
+    """Leaves the braces off a single statement, but not off a macro that may come to nothing."""
+    return [head, *indent(body)] if len(body) == 1 and body[0].endswith(";") else braced(head, body)
 
 
 def group(expression: str) -> str:
     return f"({expression})" if " " in expression else expression
 
 
+def wrapped(value: str, modulus: int, twist: Twist) -> str:
+    """The remainder by a power of two, taken by letting the upper bits overflow."""
+    spare = 33 - modulus.bit_length()
+    forms = [f"((unsigned({value}) << {spare}) >> {spare})", f"(unsigned({value}) * {1 << spare}u / {1 << spare}u)"]
+    for name, bits in (("unsigned char", 8), ("unsigned short", 16)):
+        if scale := (1 << bits) // modulus:
+            forms.append(f"(({name})({group(value)} * {scale}) / {scale})")
+    return twist.choose("wrap", forms)
+
+
+def below(value: str, bound: str, twist: Twist) -> str:
+    if twist.form != "guard by wrap":
+        return f"{value} < {bound}"
+    forms = (f"unsigned({value}) < unsigned({bound})", f"unsigned({bound} - 1 - {group(value)}) < unsigned({bound})")
+    return twist.choose("guard", forms)
+
+
+def counter_type(twist: Twist) -> str:
+    types = ("unsigned", "size_t", "long long", "short", "unsigned short")
+    return twist.choose("counter", types) if twist.form == "counter type" else "int"
+
+
 class Fill:
     """One tile of a kernel. `position` is the expression for where the current tile starts along its walk."""
 
-    def __init__(self, shape: Shape, tile: Tile, position: str) -> None:
+    def __init__(self, shape: Shape, tile: Tile, position: str, twist: Twist) -> None:
         self.shape, self.tile, self.position = shape, tile, position
+        self.twist = twist if tile.name == "a" else Twist()
         self.name = f"{tile.name}_tile"
-        generic = shape.template == "type"
-        self.source_type = "T" if generic else tile.element.name
-        self.stored_type = "T" if generic else tile.stored.name
+        self.generic = shape.template == "type" or twist.form.startswith("type")
+        self.source_type = "T" if self.generic else tile.element.name
+        self.stored_type = "T" if self.generic else tile.stored.name
+        self.parts = tile.rows * tile.columns // tile.lanes // shape.threads
         self.flat = tile.flat or shape.dynamic
         self.rows = "STEP" if tile.walk == "down" else str(tile.rows)
         self.columns = str(tile.columns) if tile.walk == "down" else "STEP"
         height, width = (self.columns, self.rows) if tile.transposed else (self.rows, self.columns)
-        spare = tile.padding + 2 * tile.halo
+        spare = "PAD" if self.twist.form == "padding" else tile.padding + 2 * tile.halo
         self.height, self.pitch = height, f"{width} + {spare}" if spare else width
         self.slots = self.pitch if tile.walk == "line" else f"{height} * {group(self.pitch)}"
         self.own_row, self.own_column = f"{tile.name}_row", f"{tile.name}_col"
         # A nested loop starts again from the parameter, so it bumps a copy.
-        self.pointer = f"{tile.name}_at" if tile.address == "bump" and shape.nested else tile.name
+        copied = tile.address == "bump" and shape.nested or self.twist.form == "pointer offset"
+        self.pointer = f"{tile.name}_at" if copied else tile.name
 
     def declaration(self) -> str:
-        aligned = "__align__(16) " if self.tile.lanes > 1 else ""
+        aligned = "__align__(16) " if self.tile.lanes > 1 or self.twist.form == "type, wide read" else ""
         bounds = f"[{self.slots}]" if self.flat else f"[{self.height}][{self.pitch}]"
         return f"__shared__ {aligned}{self.stored_type} {self.name}{bounds};"
 
@@ -71,18 +97,29 @@ class Fill:
         return f"{group(position)} * {self.tile.name}_ld" if self.tile.walk == "down" else position
 
     def source(self, row: str, column: str) -> str:
+        if self.twist.form == "rotated source":
+            column = wrapped(f"{column} + 3", self.tile.columns, self.twist)
+        skews = {
+            "index offset": " + SKIP",
+            "negative offset": " + 8u + back",
+            # Each time round the ring brings other values.
+            "ring": f" + part / {self.parts} * {self.tile.lanes}",
+        }
+        return f"{self.pointer}[{self.index(row, column)}{skews.get(self.twist.form, '')}]"
+
+    def index(self, row: str, column: str) -> str:
         name, walk, at = self.tile.name, self.tile.walk, self.position
         within = {"line": column, "across": f"{group(row)} * n + {column}", "down": f"{self.offset(row)} + {column}"}
         if self.tile.address == "bump":
-            return f"{self.pointer}[{within[walk]}]"
+            return within[walk]
         if self.tile.address == "variable":
-            return f"{name}[{name}_from + {within[walk]}]"
+            return f"{name}_from + {within[walk]}"
         gather = "order[{}]" if self.tile.address == "gather" else "{}"
         if walk == "line":
-            return f"{name}[batch * n + {gather.format(f'{at} + {column}')}]"
+            return f"batch * n + {gather.format(f'{at} + {column}')}"
         if walk == "across":
-            return f"{name}[(batch * {self.rows} + {gather.format(row)}) * n + {at} + {column}]"
-        return f"{name}[{self.offset(gather.format(f'{at} + {row}'))} + {self.start()} + {column}]"
+            return f"(batch * {self.rows} + {gather.format(row)}) * n + {at} + {column}"
+        return f"{self.offset(gather.format(f'{at} + {row}'))} + {self.start()} + {column}"
 
     def wide(self, place: str, const: str = "") -> str:
         vector = const + self.tile.vector
@@ -97,8 +134,10 @@ class Fill:
         tile = self.tile
         if tile.lanes > 1:
             return f"{tile.vector}{{}}"
+        if self.twist.form == "fill":
+            return "BORDER"
         literal = tile.stored.fill if tile.guard.endswith("fill") else tile.stored.zero
-        return f"T({literal})" if self.shape.template == "type" else literal
+        return f"T({literal})" if self.generic else literal
 
     def loaded(self, row: str, column: str) -> str:
         tile, source = self.tile, self.source(row, column)
@@ -107,7 +146,7 @@ class Fill:
         if tile.lanes > 1:
             source = self.wide(source, "const ")
         forms = {"ldg": "__ldg(&{})", "scaled": f"{{}} * {self.source_type}(3)", "converted": tile.element.as_float}
-        return forms.get(tile.transfer, "{}").format(source)
+        return forms.get(tile.transfer, tile.element.load).format(source)
 
     def store(self, row: str, column: str, value: str, slot: str) -> list[str]:
         tile = self.tile
@@ -128,11 +167,12 @@ class Fill:
             slot = f"{tile.name}_slot[0]"
         elif self.shape.tile_access == "pointer" and not tile.transposed:
             lines, slot = [f"{self.stored_type} *{tile.name}_to = &{slot};"], f"*{tile.name}_to"
-        inside = f"{self.position} + {row if tile.walk == 'down' else column} < n"
+        inside = below(f"{self.position} + {row if tile.walk == 'down' else column}", "n", self.twist)
+        lines += self.twist.aside("copy", column)
         value = self.loaded(row, column)
         variant = self.shape.variant if tile.name == "a" else ""
         if variant == "clear first":
-            lines.append(f"{slot} = 0;")
+            lines += self.twist.hide([f"{slot} = 0;"])
         copy = self.store(row, column, value, slot)
         if tile.guard.startswith("ternary"):
             lines += self.store(row, column, f"{inside} ? {value} : {self.filler()}", slot)
@@ -147,7 +187,10 @@ class Fill:
             "before the barrier": f"if ({inside}) {slot} += 2;",
             "after the copy": f"if ({inside}) {self.source(row, column)} = 1;",
         }
-        return lines + ([hazards[variant]] if variant in hazards else [])
+        if variant == "own":
+            read = self.twist.read(slot)
+            lines += braced(f"if ({inside})", read) if tile.guard == "if" else read
+        return lines + self.twist.hide([hazards[variant]] if variant in hazards else [])
 
     def hoists_pointer(self) -> bool:
         tile = self.tile
@@ -172,9 +215,13 @@ class Fill:
 
     def prelude(self) -> list[str]:
         lines = []
+        if self.twist.form == "pointer offset":
+            lines.append(f"const {self.source_type} *{self.pointer} = {self.tile.name} + (blockIdx.x + 1) * SKIP;")
         if self.tile.copy_loop in ("direct", "row offset") and self.own()[0] == self.own_row:
             row, column = self.split("tid")
             lines.append(f"const int {self.own_row} = {row}, {self.own_column} = {column};")
+        if self.tile.copy_loop == "negative start":
+            lines += ["unsigned first = tid;", "if (back < 0) first -= THREADS;"]
         if self.hoists_pointer():
             lines.append(f"{self.stored_type} *{self.tile.name}_slot = &{self.slot(*self.own())};")
         return lines
@@ -196,7 +243,16 @@ class Fill:
                 lines = braced(f"if (tid < {units})", lines)
         elif tile.copy_loop == "block stride":
             stride = "THREADS" if known else "blockDim.x" if shape.block[1] == 1 else "blockDim.x * blockDim.y"
-            lines = under(f"for (int i = tid; i < {units}; i += {stride})", body)
+            head = f"for ({counter_type(self.twist)} i = tid; i < {units}; i += {stride})"
+            if self.twist.form == "downwards past zero":
+                head = f"for (unsigned i = {units} - 1 - tid; i < {units}; i -= {stride})"
+            lines = under(head, body)
+        elif tile.copy_loop == "ring":
+            slot = f"const int i = {wrapped('part', self.parts, self.twist)} * THREADS + tid;"
+            lines = braced("for (unsigned part = 0; part < rounds; ++part)", [slot, *body])
+        elif tile.copy_loop == "negative start":
+            head = f"for (int from = first; from < {units} - THREADS; from += THREADS)"
+            lines = braced(head, ["const int i = from + THREADS;", *body])
         elif tile.copy_loop == "counted":
             if count % shape.threads:
                 body = braced(f"if (i < {units})", body)
@@ -224,7 +280,7 @@ class Fill:
             lines = [f"for (int r = threadIdx.y; r < {self.rows}; r += {down})", *indent(inner)]
 
         if self.has_halo():
-            value = f"{self.position} + STEP + tid < n ? {self.source('0', 'STEP + tid')} : {self.filler()}"
+            value = f"{self.position} + STEP + tid < n ? {self.loaded('0', 'STEP + tid')} : {self.filler()}"
             lines += under("if (tid < 2)", [f"{self.slot('0', 'STEP + tid')} = {value};"])
         if shape.variant == "odd trips" and tile.name == "a":
             lines = braced(f"if ({self.position} / STEP % 2 == 0)", lines)

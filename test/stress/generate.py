@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Generates kernels, has `memlift fix --eager` rewrite and check them, and prints a table of what became of them.
+"""Generates kernels, has memlift rewrite them unchecked, judges the rewrites in two builds, and prints tables.
 
 Fails on a wrong rewrite, one that does not compile, a crash, a hang, or an original that does not run clean.
 """
@@ -16,18 +16,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from command import OLD_AND_NEW, Crash, memlift
-from kernels import PREAMBLE, Kernel
-from rows import OPERATIONS, ROW_HAZARDS, RowKernel, draw_rows
+from judge import FAILURES, AnyKernel, Batch, Outcome, Programs, launches, source
+from kernels import Kernel, with_preamble
+from rows import OPERATIONS, ROW_FORMS, ROW_HAZARDS, RowKernel, draw_rows
 from shapes import HAZARDS, draw
+from tile_twists import FORMS
+from twists import TWISTS, draw_twisted
 
 ROOT = Path(__file__).resolve().parents[2]
-FAILURES = ("wrong", "error", "crash", "bad original")
 KINDS = ("tile loops", "one-shot fills", *OPERATIONS)
 ALL_HAZARDS = (*HAZARDS, *ROW_HAZARDS)
-
-
-AnyKernel = Kernel | RowKernel
 
 
 @dataclass(frozen=True)
@@ -35,101 +33,45 @@ class Family:
     draw: Callable[[int, int], AnyKernel]
     rules: str
     # Batches take turns, so that every stage count and both the newest and the fallback code are checked.
-    settings: tuple[tuple[str, ...], ...]
+    # Each is the build's targets, and memlift's options.
+    turns: tuple[tuple[tuple[str, ...], tuple[str, ...]], ...]
     # The rule that a kernel is written for.
     rule_for: Callable[[Any], str]
     admits: Callable[[Any], bool] = lambda _: True
 
 
+def row_kernel(seed: int, number: int) -> RowKernel:
+    return RowKernel(*draw_twisted(draw_rows, ROW_FORMS, seed, number))
+
+
 FAMILIES = {
     "tiles": Family(
-        lambda seed, number: Kernel(draw(seed, number)),
+        lambda seed, number: Kernel(*draw_twisted(draw, FORMS, seed, number)),
         "pipeline,async-copy,pad-tile",
         (
-            ("--arch=sm_80",),
-            ("--arch=sm_90", "--stages=2"),
-            ("--arch=sm_80", "--stages=4"),
-            ("--arch=sm_86", "--stages=2"),
-            OLD_AND_NEW,
+            (("80",), ()),
+            (("90",), ("--stages=2",)),
+            (("80",), ("--stages=4",)),
+            (("86",), ("--stages=2",)),
+            (("75", "80"), ()),
+            (("80", "90a", "120"), ()),
         ),
         lambda kernel: "memlift-async-copy" if kernel.shape.one_shot else "memlift-pipeline",
     ),
     "rows": Family(
-        lambda seed, number: RowKernel(draw_rows(seed, number)),
+        row_kernel,
         "bulk-load,bulk-store",
-        (("--arch=sm_90",), ("--", "-gencode=arch=compute_75,code=sm_75", "-gencode=arch=compute_90,code=sm_90")),
+        ((("90",), ()), (("75", "90"), ())),
         lambda kernel: "memlift-bulk-load" if kernel.loads else "memlift-bulk-store",
     ),
     "row-pipelines": Family(
-        lambda seed, number: RowKernel(draw_rows(seed, number)),
+        row_kernel,
         "pipeline",
-        tuple(("--arch=sm_90", "--set", "loader=bulk", f"--stages={stages}") for stages in (3, 2, 4)),
+        tuple((("90",), ("--set=loader=bulk", f"--stages={stages}")) for stages in (3, 2, 4)),
         lambda _: "memlift-pipeline",
         lambda kernel: kernel.loads and not kernel.shape.one_shot,
     ),
 }
-
-
-@dataclass
-class Outcome:
-    kernel: AnyKernel
-    result: str
-    reason: str = ""
-    pipelined: bool = False
-
-
-def judge(kernel: AnyKernel, rule: str, report: dict[str, Any]) -> Outcome:
-    def own(entries: list[dict[str, Any]]) -> list[dict[str, Any]]:
-        return [each for each in entries if re.search(rf"\b{kernel.name}\b", each["kernel"])]
-
-    checks, findings = own(report["kernels"]), own(report["findings"])
-    for check in checks:
-        if check["verdict"] == "wrong":
-            return Outcome(kernel, "wrong", check["reason"])
-    for error in report["errors"]:
-        named = re.findall(r"\bkernel\d+", error["message"])
-        if kernel.name in named or not named:
-            return Outcome(kernel, "error", error["message"])
-    for check in checks:
-        if check["withheld"]:
-            return Outcome(kernel, "left", check["reason"])
-        if missing := [line for line in kernel.launch_lines() if line not in check["launchLines"]]:
-            return Outcome(kernel, "bad original", f"{missing[0]} did not count: {check['reason']} {check['notes']}")
-        if check["verdict"] != "same":
-            return Outcome(kernel, "unchecked", check["reason"])
-    refusal = next((each["reason"] for each in sorted(findings, key=lambda each: each["rule"] != rule)), "no finding")
-    pipelined = any("memlift-pipeline" in check["rules"] for check in checks)
-    return Outcome(kernel, "same" if checks else "left", refusal, pipelined)
-
-
-def run_batch(options: argparse.Namespace, kernels: list[AnyKernel], settings: tuple[str, ...]) -> list[Outcome]:
-    family = FAMILIES[options.family]
-    folder = options.output / f"{kernels[0].shape.number}-{kernels[-1].shape.number}"
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(parents=True)
-    for name in ("original.cu", "rewritten.cu"):
-        (folder / name).write_text("\n".join([PREAMBLE, *(kernel.text() for kernel in kernels)]))
-    try:
-        flags = [
-            "--eager",
-            "--missed",
-            f"--rules={options.rules or family.rules}",
-            *["--unsafe"] * options.unsafe,
-            *settings,
-        ]
-        report = memlift(options.memlift, folder, "fix", "rewritten.cu", *flags, device=options.device)
-        outcomes = [judge(kernel, family.rule_for(kernel), report) for kernel in kernels]
-    except Crash as crash:
-        outcomes = [Outcome(kernel, "crash", str(crash)) for kernel in kernels]
-    if len(kernels) > 1 and all(each.result in ("crash", "error") for each in outcomes):
-        # One kernel can take a whole file down. Halving finds it, and still counts the others.
-        half = len(kernels) // 2
-        parts = run_batch(options, kernels[:half], settings) + run_batch(options, kernels[half:], settings)
-        return parts if any(each.result in FAILURES for each in parts) else outcomes
-    for each in outcomes:
-        if each.result in FAILURES:
-            print(f"{folder}: {each.kernel.name}: {each.result}: {each.reason}", flush=True)
-    return outcomes
 
 
 def kind_of(kernel: AnyKernel) -> str:
@@ -138,12 +80,27 @@ def kind_of(kernel: AnyKernel) -> str:
     return "one-shot fills" if kernel.shape.one_shot else "tile loops"
 
 
+def hazard_of(kernel: AnyKernel) -> str:
+    return kernel.twist.kind if kernel.twist.harmful else kernel.shape.hazard
+
+
+def print_row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|")
+
+
+def share(count: int, total: int) -> str:
+    return f"{count} ({count / total:.1%})"
+
+
 def print_table(outcomes: list[Outcome]) -> None:
-    safe = [each for each in outcomes if not each.kernel.shape.hazard]
+    safe = [each for each in outcomes if not hazard_of(each.kernel)]
+    hazards = (*ALL_HAZARDS, *TWISTS)
     groups = {
         "no hazard": safe,
         **{f"- {kind}": [each for each in safe if kind_of(each.kernel) == kind] for kind in KINDS},
-        **{hazard: [each for each in outcomes if each.kernel.shape.hazard == hazard] for hazard in ALL_HAZARDS},
+        "- with no twist": [each for each in safe if not each.kernel.twist.kind],
+        **{f"- with {kind}": [each for each in safe if each.kernel.twist.kind == kind] for kind in TWISTS},
+        **{hazard: [each for each in outcomes if hazard_of(each.kernel) == hazard] for hazard in hazards},
         "all": outcomes,
     }
     print("| kind | kernels | rewritten and `same` | of those, pipelined | `unchecked` | left alone | failed |")
@@ -151,10 +108,20 @@ def print_table(outcomes: list[Outcome]) -> None:
     for kind, members in groups.items():
         if members:
             count = Counter(each.result for each in members)
-            same = f"{count['same']} ({count['same'] / len(members):.1%})"
-            pipelined, failed = sum(each.pipelined for each in members), sum(count[each] for each in FAILURES)
-            cells = (kind, len(members), same, pipelined, count["unchecked"], count["left"], failed)
-            print("|", " | ".join(map(str, cells)), "|")
+            same, failed = share(count["same"], len(members)), sum(count[each] for each in FAILURES)
+            pipelined = sum(each.pipelined and each.result == "same" for each in members)
+            print_row(kind, len(members), same, pipelined, count["unchecked"], count["left"], failed)
+
+
+def print_changed_builds(outcomes: list[Outcome]) -> None:
+    changed = [each for each in outcomes if each.later]
+    if changed:
+        print("\n| in the changed build | rewrites | `same` | stopped by the assertion | original invalid | others |")
+        print("|---|---|---|---|---|---|")
+    for kind in TWISTS:
+        if count := Counter(each.later for each in changed if each.kernel.twist.kind == kind):
+            total, same, asserted, invalid = count.total(), count["same"], count["asserted"], count["invalid"]
+            print_row(kind, total, share(same, total), asserted, invalid, total - same - asserted - invalid)
 
 
 def print_reasons(title: str, outcomes: list[Outcome]) -> None:
@@ -173,7 +140,8 @@ def main() -> None:
     parser.add_argument("--family", choices=FAMILIES, default="tiles", help="of kernels (default: %(default)s)")
     parser.add_argument("--rules", help="in place of the family's own, such as prefetch")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--hazard", choices=["any", *ALL_HAZARDS], help="only kernels with this hazard")
+    parser.add_argument("--hazard", choices=["any", "none", *ALL_HAZARDS], help="only kernels with this hazard")
+    parser.add_argument("--twist", choices=["any", "none", *TWISTS], help="only kernels with this twist")
     parser.add_argument("--unsafe", action="store_true", help="pass it to memlift, so that aliased outputs go wrong")
     parser.add_argument("--device", choices=["cpu", "gpu"], default="cpu", help="gpu checks on both")
     parser.add_argument("--batch", type=int, default=50, help="kernels in one file (default: %(default)s)")
@@ -183,35 +151,43 @@ def main() -> None:
     parser.add_argument(
         "--memlift", default=str(ROOT / "build/bin/memlift"), help="an absolute path, or a name on PATH"
     )
+    parser.add_argument("--rewriter", help="another memlift, to make the rewrites that --memlift judges")
     parser.add_argument("--output", type=Path, default=ROOT / "build/stress", help="where each batch's files are kept")
     options = parser.parse_args()
     family = FAMILIES[options.family]
     if options.show is not None:
-        print(PREAMBLE, family.draw(options.seed, options.show).text(), sep="\n", end="")
+        kernel = family.draw(options.seed, options.show)
+        print(with_preamble(source(kernel) + launches(kernel)), end="")
         return
     if min(options.count, options.batch, options.jobs) < 1:
         parser.error("--count, --batch and --jobs have to be at least 1")
-    if not shutil.which(options.memlift):
-        parser.error(f"{options.memlift} is not a program; run ./dev build, or give --memlift")
+    programs = Programs(options.rewriter or options.memlift, options.memlift, options.device)
+    for program in (programs.judge, programs.rewriter, "nvcc"):
+        if not shutil.which(program):
+            parser.error(f"{program} is not a program; run ./dev build, and put nvcc on PATH")
 
     def is_wanted(kernel: AnyKernel) -> bool:
-        hazard = kernel.shape.hazard
-        return family.admits(kernel) and (not options.hazard or bool(hazard) and options.hazard in ("any", hazard))
+        def matches(wanted: str | None, own: str) -> bool:
+            return wanted in (None, own, "any" if own else "none")
+
+        hazard, twist = kernel.shape.hazard, kernel.twist.kind
+        return family.admits(kernel) and matches(options.hazard, hazard) and matches(options.twist, twist)
 
     drawn = (family.draw(options.seed, number) for number in itertools.count())
     if not any(is_wanted(family.draw(options.seed, number)) for number in range(2000)):
-        parser.error(f"no kernel of the family '{options.family}' has the hazard '{options.hazard}'")
+        parser.error(f"no kernel of the family '{options.family}' has that hazard and twist")
     kernels = list(itertools.islice(filter(is_wanted, drawn), options.count))
-    turns = zip(range(0, options.count, options.batch), itertools.cycle(family.settings))
+    flags = [f"--rules={options.rules or family.rules}", *["--unsafe"] * options.unsafe]
+    batches = []
     with ThreadPoolExecutor(options.jobs) as pool:
-        batches = [
-            pool.submit(run_batch, options, kernels[start : start + options.batch], settings)
-            for start, settings in turns
-        ]
+        for start, (targets, own) in zip(range(0, options.count, options.batch), itertools.cycle(family.turns)):
+            batch = Batch(programs, options.output, targets, [*flags, *own], family.rule_for)
+            batches.append(pool.submit(batch.run, kernels[start : start + options.batch]))
     outcomes = [each for batch in batches for each in batch.result()]
 
     print_table(outcomes)
-    safe = [each for each in outcomes if not each.kernel.shape.hazard]
+    print_changed_builds(outcomes)
+    safe = [each for each in outcomes if not hazard_of(each.kernel)]
     print_reasons("No hazard, but left alone", [each for each in safe if each.result == "left"])
     loops = [each for each in safe if each.result == "same" and family.rule_for(each.kernel) == "memlift-pipeline"]
     print_reasons("No hazard, and rewritten but not pipelined", [each for each in loops if not each.pipelined])

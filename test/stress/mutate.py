@@ -11,7 +11,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from command import OLD_AND_NEW, memlift
+from command import gencode, memlift
 from mutants import Mutant, mutants
 
 INPUTS = Path(__file__).resolve().parent / "Inputs"
@@ -97,7 +97,10 @@ def main() -> None:
     cases = controls + broken
 
     write_pair(folder, original, rewritten, cases)
-    report = memlift(options.memlift, folder, "verify", "original.cu", "--against=mutants.cu", *OLD_AND_NEW)
+    # One target has cp.async, and the other takes the header's plain fallbacks.
+    report = memlift(
+        options.memlift, folder, "verify", "original.cu", "--against=mutants.cu", "--", *gencode("75", "80")
+    )
     if report["errors"]:
         sys.exit(f"{folder}: {report['errors']}")
     checks = {each["kernel"]: each for each in report["kernels"]}

@@ -1,10 +1,13 @@
 """Draws and writes kernels in which a block loads, gathers, stores or scatters rows."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from fills import braced, indent, under
-from shapes import ELEMENTS, FLOAT, Dice, Element
+from fills import below, braced, counter_type, indent, under
+from settings import Setting, Settings
+from shapes import ELEMENTS, FLOAT, INT, Dice, Element
+from tile_twists import DERIVED
+from twists import BASES, CONSTANTS, LAUNCHES, WRAPPING, Form, Twist, switched_forms
 
 LOADS = ("load", "gather")
 OPERATIONS = {"load": 32, "gather": 20, "store": 24, "scatter": 14, "quantise": 10}
@@ -47,7 +50,7 @@ class RowShape:
     restrict: bool
 
 
-def draw_rows(seed: int, number: int) -> RowShape:
+def draw_rows(seed: str, number: int) -> RowShape:
     dice = Dice(f"rows/{seed}/{number}")
     hazard = dice.choice(list(ROW_HAZARDS)) if dice.chance(25) else ""
     operation = dice.choice(ROW_HAZARDS[hazard]) if hazard else dice.pick(OPERATIONS)
@@ -89,23 +92,69 @@ def draw_rows(seed: int, number: int) -> RowShape:
     )
 
 
+def loops(shape: RowShape) -> bool:
+    return not shape.spread.startswith("one each")
+
+
+def is_guarded(shape: RowShape, *styles: str) -> bool:
+    return shape.row_guard in styles or shape.column_guard in styles
+
+
+ROW_FORMS = [
+    Form(CONSTANTS, "pitch", lambda shape: shape.pitched),
+    Form(CONSTANTS, "columns", loops),
+    Form(CONSTANTS, "padding"),
+    Form(CONSTANTS, "fill", lambda shape: is_guarded(shape, "fill") and shape.element in (FLOAT, INT)),
+    Form(CONSTANTS, "type", lambda shape: shape.element == FLOAT),
+    *switched_forms(
+        lambda shape: shape.hazard == "own slot" and shape.operation in LOADS and shape.element in (FLOAT, INT),
+        lambda shape: shape.hazard in ("rows read back", "tile reused at once", "source just written"),
+    ),
+    Form(WRAPPING, "counter type", loops),
+    Form(WRAPPING, "guard by wrap", lambda shape: is_guarded(shape, "if", "fill")),
+    # The bases of a row's elements are not one run of bytes.
+    *(Form(BASES, name, lambda shape: shape.operation in LOADS, harmful=True) for name in DERIVED),
+    Form(LAUNCHES, "other blocks", lambda shape: loops(shape) and not shape.constant_stride),
+]
+
+
+def changed_settings(shape: RowShape, twist: Twist) -> list[Setting]:
+    if twist.kind != CONSTANTS:
+        return twist.switch_settings()
+    more = twist.choose("more", (2, 4, 16))
+    name, first, later = {
+        "pitch": ("PITCH", shape.columns + 16, shape.columns + 16 + more),
+        "columns": ("COLS", shape.columns, shape.columns + more),
+        "padding": ("PAD", shape.padding, shape.padding + more),
+        "fill": ("BORDER", 0, -1),
+        "type": ("T", "float", twist.choose("type", ("double", "short", "char", "int"))),
+    }[twist.form]
+    return [twist.setting(name, first, later)]
+
+
 class RowKernel:
-    def __init__(self, shape: RowShape) -> None:
-        self.shape = shape
+    def __init__(self, shape: RowShape, twist: Twist) -> None:
+        if twist.kind == BASES:
+            shape = replace(shape, element=DERIVED[twist.form])
+        if twist.form == "type":
+            shape = replace(shape, element=replace(shape.element, name="T", zero="T(0)"))
+        self.shape, self.twist = shape, twist
+        self.settings = Settings(shape.number, changed_settings(shape, twist))
         self.name = f"kernel{shape.number}"
         self.loads = shape.operation in LOADS
         self.indexed = shape.operation in ("gather", "scatter")
         self.matrix = "in" if self.loads else "out"
-        self.pitch = "pitch" if shape.pitched else "COLS"
-        slots = f"(COLS + {shape.padding})" if shape.padding else "COLS"
+        self.pitch = "PITCH" if twist.form == "pitch" else "pitch" if shape.pitched else "COLS"
+        padding = "PAD" if twist.form == "padding" else shape.padding
+        slots = f"(COLS + {padding})" if padding else "COLS"
         self.slot = f"tile[r * {slots} + c]" if shape.flat_tile else "tile[r][c]"
         self.declarator = f"tile[ROWS * {slots}]" if shape.flat_tile else f"tile[ROWS][{slots.strip('()')}]"
         self.row = f"{'ids[first + r]' if self.indexed else '(first + r)'} * {self.pitch}"
         self.place = f"{self.matrix}[{self.row} + c]"
 
     def conditions(self, *styles: str) -> str:
-        guards = ((self.shape.row_guard, "first + r < n"), (self.shape.column_guard, "c < width"))
-        return " && ".join(condition for style, condition in guards if style in styles)
+        guards = ((self.shape.row_guard, "first + r", "n"), (self.shape.column_guard, "c", "width"))
+        return " && ".join(below(value, bound, self.twist) for style, value, bound in guards if style in styles)
 
     def each(self, body: list[str], x: str = "threadIdx.x", guards: tuple[str, ...] = ("if",)) -> list[str]:
         """Runs the body for each element (r, c) that falls to the thread whose index is `x`."""
@@ -113,7 +162,7 @@ class RowKernel:
         rows = "live" if shape.row_guard == "bound" else "ROWS"
         columns = "width" if shape.column_guard == "bound" else "COLS"
         stride = str(shape.block[0]) if shape.constant_stride else "blockDim.x"
-        setup = []
+        counter, setup = counter_type(self.twist), []
         # The pointer is made outside the guards, so it cannot be one that reads an index which may not exist.
         guarded_index = self.indexed and shape.row_guard in ("if", "fill")
         if shape.row_pointer and not guarded_index and any(self.place in line for line in body):
@@ -122,7 +171,7 @@ class RowKernel:
         if condition := self.conditions(*guards):
             body = under(f"if ({condition})", body)
         if shape.spread == "flat":
-            head = f"for (int i = {x}; i < {rows} * COLS; i += {stride})"
+            head = f"for ({counter} i = {x}; i < {rows} * COLS; i += {stride})"
             return braced(head, ["const int r = i / COLS, c = i % COLS;", *setup, *body])
         if shape.spread.startswith("one each"):
             where = f"r = threadIdx.y, c = {x}" if shape.spread == "one each" else f"r = {x} / COLS, c = {x} % COLS"
@@ -133,7 +182,7 @@ class RowKernel:
             "block": ("0", "++r", f"threadIdx.y * blockDim.x + {x}", "blockDim.x * blockDim.y"),
             "warp": (f"{x} / 32", "r += blockDim.x / 32", f"{x} % 32", "32"),
         }[shape.spread]
-        inner = under(f"for (int c = {first_column}; c < {columns}; c += {column_step})", body)
+        inner = under(f"for ({counter} c = {first_column}; c < {columns}; c += {column_step})", body)
         return braced(f"for (int r = {first_row}; r < {rows}; {row_step})", [*setup, *inner])
 
     def add(self, value: str) -> list[str]:
@@ -143,12 +192,14 @@ class RowKernel:
         shape, lines = self.shape, []
         if shape.hazard == "source just written":
             write = [f"{self.place} = fresh[r * COLS + c];"]
-            lines += [*self.each(write, "mirror", ("if", "fill")), "__syncthreads();"]
+            lines += self.twist.hide([*self.each(write, "mirror", ("if", "fill")), "__syncthreads();"])
         filled = self.conditions("fill")
-        value = f"{filled} ? {self.place} : {shape.element.zero}" if filled else self.place
-        lines += self.each([f"{self.slot} = {value};"])
+        value = shape.element.load.format(self.place)
+        if filled:
+            value = f"{filled} ? {value} : {'BORDER' if self.twist.form == 'fill' else shape.element.zero}"
+        lines += self.each([*self.twist.aside("copy", "c"), f"{self.slot} = {value};"])
         if shape.hazard == "own slot":
-            lines += self.each(self.add(self.slot))
+            lines += self.each(self.twist.read(self.slot) if self.twist.switch else self.add(self.slot))
         return [*lines, "__syncthreads();", *self.each(self.add(self.slot), "mirror")]
 
     def store(self) -> list[str]:
@@ -159,18 +210,19 @@ class RowKernel:
         else:
             lines = [*self.each(produce, "mirror"), "__syncthreads();"]
         value = NARROWINGS[shape.narrow].format(self.slot) if shape.operation == "quantise" else self.slot
-        lines += self.each([f"{self.place} = {value};"])
+        lines += self.each([*self.twist.aside("copy", "c"), f"{self.place} = {value};"])
+        hazard = []
         if shape.hazard == "rows read back":
-            lines += ["__syncthreads();"] * (shape.number % 2)
-            lines += self.each(self.add(self.place), "mirror" if shape.number % 2 else "threadIdx.x")
+            hazard += ["__syncthreads();"] * (shape.number % 2)
+            hazard += self.each(self.add(self.place), "mirror" if shape.number % 2 else "threadIdx.x")
         if shape.hazard == "tile reused at once":
-            lines += [*self.each([f"{self.slot} = in[c];"]), "__syncthreads();"]
-            lines += self.each(self.add(self.slot), "mirror")
-        return lines
+            hazard += [*self.each([f"{self.slot} = in[c];"]), "__syncthreads();"]
+            hazard += self.each(self.add(self.slot), "mirror")
+        return lines + self.twist.hide(hazard)
 
     def body(self) -> list[str]:
         shape = self.shape
-        work = self.load() if self.loads else self.store()
+        work = [*(self.load() if self.loads else self.store()), *self.twist.aside("compute", "first")]
         if shape.row_guard == "bound":
             work.insert(0, "const int live = min(ROWS, n - first);")
         if shape.one_shot:
@@ -178,14 +230,19 @@ class RowKernel:
         else:
             head = "for (int first = blockIdx.x * ROWS; first < n; first += gridDim.x * ROWS)"
             work = braced(head, [*work, "__syncthreads();"])
-        lines = [f"constexpr int ROWS = {shape.rows}, COLS = {shape.columns};"]
-        lines.append(f"__shared__ {shape.element.name} {self.declarator};")
+        work = [*self.twist.aside("top", "blockIdx.x"), *work, *self.twist.aside("end", "blockIdx.x")]
+        columns = "" if self.twist.form == "columns" else f", COLS = {shape.columns}"
+        lines = [f"constexpr int ROWS = {shape.rows}{columns};"]
+        lines.append(f"__shared__ {(shape.element.stored or shape.element).name} {self.declarator};")
         if any("mirror" in line for line in work):
             lines.append("const int mirror = blockDim.x - 1 - threadIdx.x;")
         if not any("acc" in line for line in work):
             return lines + work
         result = "sums[(blockIdx.x * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x] = acc;"
         return [*lines, "float acc = 0.0f;", *work, result]
+
+    def widest(self) -> int:
+        return self.shape.block[0] * (2 if self.twist.kind == LAUNCHES else 1)
 
     def parameters(self, n: int = 1, width: int = 1, pitch: int = 1, offset: int = 0) -> list[tuple[str, str, str]]:
         """The type and name of each parameter that the body uses, and its argument in a launch over `n` rows."""
@@ -203,7 +260,7 @@ class RowKernel:
             (f"const {element} *{restrict}", "fresh", f"data({shape.rows * shape.columns})"),
             (f"const int *{restrict}", "ids", ids),
             (f"{shape.narrow if shape.operation == 'quantise' else element} *{restrict}", "out", matrix),
-            (f"float *{restrict}", "sums", f"zeros({shape.blocks * shape.block[0] * shape.block[1]})"),
+            (f"float *{restrict}", "sums", f"zeros({shape.blocks * self.widest() * shape.block[1]})"),
             ("int ", "n", str(n)),
             ("int ", "width", str(width)),
             ("int ", "pitch", str(pitch)),
@@ -211,12 +268,16 @@ class RowKernel:
         used = set(re.findall(r"\w+", "\n".join(self.body())))
         return [each for each in everything if each[1] in used]
 
-    def launch_lines(self) -> list[str]:
-        """Whole and aligned; ragged but aligned; an odd pitch; an offset pointer; and too small a block."""
+    def launch_lines(self, changed: bool = False) -> list[str]:
+        """Whole and aligned; ragged but aligned; an odd pitch; an offset pointer; and too small or large a block."""
         shape = self.shape
+        values = {each.name: each.later if changed else each.value for each in self.settings.changed}
+        if changed and "COLS" in values:
+            return RowKernel(replace(shape, columns=values["COLS"]), self.twist).launch_lines()
         x, y = shape.block
         cases = [(5, False, 16, 0, x), (2, True, 32, 0, x), (3, True, 1, 0, x), (1, False, 0, 1, x)]
         cases += [(4, False, 0, 0, x // 2 - 4)] * shape.constant_stride + [(0, False, 0, 0, x)] * (not shape.one_shot)
+        cases += [(2, False, 0, 0, self.widest()), (3, True, 16, 0, self.widest())] * (self.widest() > x)
         lines = []
         for trips, ragged, gap, offset, threads in cases:
             n = shape.rows * shape.blocks * (1 if shape.one_shot else trips)
@@ -224,14 +285,22 @@ class RowKernel:
             width = shape.columns
             if ragged and shape.column_guard != "none":
                 width = width - 3 if gap % 2 else width // 2
-            arguments = ", ".join(each for _, _, each in self.parameters(n, width, shape.columns + gap, offset))
+            pitch = values.get("PITCH", shape.columns + gap)
+            arguments = ", ".join(each for _, _, each in self.parameters(n, width, pitch, offset))
             block = threads if y == 1 else f"dim3({threads}, {y})"
             lines.append(f"{self.name}<<<{shape.blocks}, {block}>>>({arguments})")
         return list(dict.fromkeys(lines))
 
-    def text(self) -> str:
-        shape = self.shape
+    def code(self) -> list[str]:
+        shape, settings = self.shape, self.settings
         parameters = ", ".join(kind + name for kind, name, _ in self.parameters())
         lines = [f"// {shape.operation}, spread by {shape.spread}; hazard: {shape.hazard or 'none'}"]
-        lines += [f"// memlift-launch: {line}" for line in self.launch_lines()]
-        return "\n".join([*lines, *braced(f"__global__ void {self.name}({parameters})", self.body()), ""])
+        lines += braced(f"{settings.template}__global__ void {self.name}({parameters})", self.body())
+        if settings.template:
+            lines.append(settings.outside(f"template __global__ void {self.name}{settings.arguments}({parameters});"))
+        if self.twist.kind == LAUNCHES:
+            names = ", ".join(name for _, name, _ in self.parameters())
+            lines += braced(
+                f"void launch(int grid, {parameters})", [f"{self.name}<<<grid, dim3{shape.block}>>>({names});"]
+            )
+        return lines

@@ -16,6 +16,9 @@ class Element:
     fill: str
     # The types through which people copy several of these at once, by how many they hold.
     vectors: tuple[tuple[int, str], ...] = ()
+    # What a tile holds of it, if not the whole, and how that is read.
+    stored: "Element | None" = None
+    load: str = "{}"
 
 
 FLOAT = Element("float", 4, "{}", "0.0f", "-1.0f", ((4, "float4"), (4, "float4"), (4, "int4"), (2, "float2")))
@@ -24,6 +27,7 @@ DOUBLE = Element("double", 8, "float({})", "0.0", "-0.0", ((2, "double2"),))
 HALF = Element("__half", 2, "__half2float({})", "__half(0.0f)", "__half(1.0f)", ((8, "float4"), (2, "__half2")))
 SHORT = Element("short", 2, "{}", "short(0)", "short(-1)", ((8, "int4"), (2, "int")))
 BYTE = Element("char", 1, "{}", "char(0)", "char(3)")
+POINT = Element("Point", 12, "total({})", "Point{}", "Point{1, 2, 3}")
 ELEMENTS = {
     FLOAT: 56,
     INT: 11,
@@ -33,7 +37,7 @@ ELEMENTS = {
     BYTE: 3,
     Element("float2", 8, "total({})", "make_float2(0.0f, 0.0f)", "make_float2(1.0f, 0.0f)"): 3,
     Element("float4", 16, "total({})", "make_float4(0, 0, 0, 0)", "make_float4(0, 0, 0, 1)"): 6,
-    Element("Point", 12, "total({})", "Point{}", "Point{1, 2, 3}"): 3,
+    POINT: 3,
     Element("Edge", 8, "total({})", "Edge{0, 0.0f}", "Edge{-1, 0.0f}"): 3,
 }
 
@@ -44,6 +48,7 @@ HAZARDS = {
     "address from the tile": ("name", "reference"),
     "stale slots": ("ragged", "cleared first", "odd trips"),
     "slot written twice": ("clear first", "overwrite", "second copy"),
+    "slot read before the barrier": ("own",),
     "tile read after the loop": ("name",),
     "tile changed in place": ("before the barrier", "after the barrier"),
     "data-dependent exit": ("tile", "vote", "flag"),
@@ -52,6 +57,7 @@ HAZARDS = {
 ONE_SHOT_HAZARDS = {
     "writes its source": ("after the copy",),
     "slot written twice": HAZARDS["slot written twice"],
+    "slot read before the barrier": ("own",),
     "tile changed in place": HAZARDS["tile changed in place"],
 }
 
@@ -80,7 +86,7 @@ class Tile:
 
     @property
     def stored(self) -> Element:
-        return FLOAT if self.transfer == "converted" else self.element
+        return FLOAT if self.transfer == "converted" else self.element.stored or self.element
 
     @property
     def extent(self) -> tuple[int, int]:
@@ -196,7 +202,7 @@ def draw_tile(
     )
 
 
-def draw(seed: int, number: int) -> Shape:
+def draw(seed: str, number: int) -> Shape:
     """Each kernel has dice of its own, so it is the same in whatever batch it is generated."""
     dice = Dice(f"{seed}/{number}")
     induction = dice.pick(
