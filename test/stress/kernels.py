@@ -206,8 +206,11 @@ class Kernel:
         return self.outline("accumulate", shape.compute_in, lines)
 
     def twisted_reads(self) -> list[str]:
-        """Reads that a padding of the first tile would upset, in another build or launch."""
+        """Reads of the first tile that make its twist matter."""
         first, form = self.first, self.twist.form
+        if form == "fill":
+            # In the product, another tile's zeros would hide it.
+            return [f"acc += {first.read('STEP - 1')};"]
         if form == "type, wide read":
             start = first.slot(f"tid % {first.tile.rows}", "0")
             head = f"const uint4 head = *reinterpret_cast<const uint4 *>(&{start});"
