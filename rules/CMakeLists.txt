@@ -45,11 +45,13 @@ memlift_clang_library(memliftRules
   async-copy/AsyncCopy.cpp
   async-copy/WaitPoint.cpp
   builds/Assertions.cpp
+  builds/Declarations.cpp
   builds/Effects.cpp
   builds/Hazards.cpp
   builds/Layout.cpp
   builds/Macros.cpp
   builds/OtherText.cpp
+  builds/Types.cpp
   bulk-load/BulkCopies.cpp
   bulk-load/BulkLoad.cpp
   bulk-store/Addresses.cpp

@@ -102,7 +102,7 @@ bool Planning::AcceptedEdits::overlap(const Edit &Other) const {
                       [&](const Edit &Each) { return Other.Offset < Each.Offset + Each.Length && Each != Other; });
 }
 
-std::optional<Reason> Planning::disagreement(ArrayRef<Proposal> Answers) {
+std::optional<Reason> Planning::disagreement(ArrayRef<Proposal> Answers, SmallVectorImpl<Claim> &Claims) {
   const Proposal &First = Answers.front();
   const FunctionDecl &Host = *First.Host->Function;
   if (!Unit.isFullySeen(Host))
@@ -114,24 +114,26 @@ std::optional<Reason> Planning::disagreement(ArrayRef<Proposal> Answers) {
     return Reason{
         llvm::formatv("the instantiations and callers of '{0}' do not all allow the same edit", Host.getNameAsString()),
         Host.getLocation(), "defined here"};
-  for (const Proposal &Each : Answers)
+  for (const Proposal &Each : Answers) {
+    TypeConditions Types(*Each.In);
     if (std::optional<Reason> Why =
-            Others.check(Each.In->Model, *Each.Host, Each.RestsOn, *Each.Edits, Each.AddedShared))
+            Others.check(Each.In->Model, *Each.Host, Each.RestsOn, *Each.Edits, Each.AddedShared, Types))
       return Why;
+    Types.addFor(Each.RestsOn);
+    Claims.push_back({Each.In, &Each.RestsOn, Types.Needed.takeVector()});
+  }
   return std::nullopt;
 }
 
-OrReason<std::vector<Edit>> Planning::forEveryBuild(ArrayRef<Proposal> Answers) {
+OrReason<std::vector<Edit>> Planning::forEveryBuild(ArrayRef<Proposal> Answers, ArrayRef<Claim> Claims) {
   EditList Edits = *Answers.front().Edits;
   if (std::optional<Reason> Why = checkMacros(Unit, Edits))
     return *Why;
-  SmallVector<std::pair<Kernel *, const Grounds *>> All;
-  for (const Proposal &Each : Answers) {
-    All.push_back({Each.In, &Each.RestsOn});
-    if (std::optional<Reason> Why = keepAlignments(Source, Each.In->Model, Each.AddedShared, Each.RestsOn, Edits))
+  for (const Proposal &Each : Answers)
+    if (std::optional<Reason> Why = keepAlignments(Source, Each.In->Model, Each.AddedShared, Each.RestsOn,
+                                                   Others.namesIn(Each.In->Model), Edits))
       return *Why;
-  }
-  OrReason<std::vector<Edit>> Finished = assertConstants(Source, All, Edits);
+  OrReason<std::vector<Edit>> Finished = assertConstants(Source, Claims, Edits);
   if (!Finished)
     return Finished;
   llvm::append_range(*Finished, Edits.finish());
@@ -159,9 +161,10 @@ void Planning::settle(StringRef Rule, StringRef LeftAlone, ArrayRef<Proposal> An
   Result.State = Decisive->State;
   Reason Why = Decisive->Why;
   if (Result.State != Status::Refused) {
-    std::optional<Reason> Obstacle = disagreement(Answers);
+    SmallVector<Claim> Claims;
+    std::optional<Reason> Obstacle = disagreement(Answers, Claims);
     if (!Obstacle && accepts(Result.State)) {
-      if (OrReason<std::vector<Edit>> Edits = forEveryBuild(Answers))
+      if (OrReason<std::vector<Edit>> Edits = forEveryBuild(Answers, Claims))
         Result.Edits = std::move(*Edits);
       else
         Obstacle = Edits.reason();

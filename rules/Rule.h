@@ -55,9 +55,9 @@ public:
   std::vector<Finding> Findings;
 
 private:
-  std::optional<Reason> disagreement(ArrayRef<Proposal> Answers);
+  std::optional<Reason> disagreement(ArrayRef<Proposal> Answers, SmallVectorImpl<Claim> &Claims);
   /// The edits, with what makes them hold in other builds.
-  OrReason<std::vector<Edit>> forEveryBuild(ArrayRef<Proposal> Answers);
+  OrReason<std::vector<Edit>> forEveryBuild(ArrayRef<Proposal> Answers, ArrayRef<Claim> Claims);
 
   struct AcceptedEdits {
     bool overlap(const Edit &Other) const;

@@ -164,14 +164,14 @@ bool Arithmetic::keepsSize(QualType Type, WrittenType Written) {
   Type = Model.context().getBaseElementType(Type);
   Written = baseElementOf(Written, scope());
   return Type->isIncompleteType() || Type->isPointerType() || !isChangeable(Written, Model.context()) ||
-         isKept(constants().sizeOf(Type, Written));
+         isKept(constants().orIdentity(constants().sizeOf(Type, Written), Type, Written));
 }
 
 bool Arithmetic::keepsBytes(const Expr &Place, const Frame &In) {
   const WrittenType Written = writtenTypeOf(Place, In, scope());
   return !ThisBuild || !isChangeable(Written, Model.context()) ||
          !Place.getType().isTriviallyCopyableType(Model.context()) ||
-         isKept(constants().plainnessOf(Place.getType(), Written));
+         isKept(constants().orIdentity(constants().plainnessOf(Place.getType(), Written), Place.getType(), Written));
 }
 
 /// Whether an integer variable has this build's sign, and is no narrower than an int.
@@ -180,8 +180,49 @@ bool Arithmetic::keepsKind(const Object &Local) {
   if (!ThisBuild || !Variable || !Variable->getType()->isIntegerType() || !isWordSized(Variable->getType()) ||
       Variable->getType()->isEnumeralType() || Variable->getType()->getContainedAutoType())
     return true;
-  const WrittenType Written = writtenTypeOf(*Variable, *Local.Owner, scope());
-  return !isChangeable(Written, Model.context()) || isKept(constants().kindOf(Variable->getType(), Written));
+  return keepsKind(Variable->getType(), writtenTypeOf(*Variable, *Local.Owner, scope()));
+}
+
+bool Arithmetic::keepsKind(QualType Type, WrittenType Written) {
+  return !isChangeable(Written, Model.context()) || isKept(constants().kindOf(Type, Written));
+}
+
+/// Whether a member in memory lies where it does in this build, in a struct of the same size.
+bool Arithmetic::keepsPlace(const MemberExpr &Member, const Frame &In) {
+  const Expr &Base = *Member.getBase();
+  const auto *Name = dyn_cast<DeclRefExpr>(Base.IgnoreParenImpCasts());
+  const auto *Variable = Name ? dyn_cast<VarDecl>(Name->getDecl()) : nullptr;
+  if (!ThisBuild || isa<CXXThisExpr>(Base.IgnoreParenImpCasts()) ||
+      (Variable && Variable->hasLocalStorage() && Variable->getType()->isRecordType()) ||
+      Member.getType()->isPointerType())
+    return true;
+  const QualType Class = Member.isArrow() ? Base.getType()->getPointeeType() : Base.getType();
+  const WrittenType Written = Member.isArrow() ? writtenPointeeOf(Base, In, scope()) : writtenTypeOf(Base, In, scope());
+  return !(hasChosenLayout(Class, Model.context()) || (Written.Text && isChosen(Written, Model.context()))) ||
+         isKept(constants().placeOf(*llvm::cast<FieldDecl>(Member.getMemberDecl()), Class, Written));
+}
+
+/// Whether a constant has a part that is no constant, and that another value of a condition would let count.
+bool Arithmetic::foldsVariables(const Stmt &Source) const {
+  const auto *Logical = dyn_cast<BinaryOperator>(&Source);
+  const bool Chooses = isa<ConditionalOperator>(Source) || (Logical && Logical->isLogicalOp());
+  return !isa<UnaryExprOrTypeTraitExpr>(Source) && llvm::any_of(Source.children(), [&](const Stmt *Part) {
+    return Part && ((Chooses && !llvm::cast<Expr>(Part)->isEvaluatable(Model.context())) || foldsVariables(*Part));
+  });
+}
+
+/// The value of `c ? a : b`, `c && a` or `c || a`, if c is known and settles it.
+std::optional<Polynomial> Arithmetic::shortCircuit(const Expr &Source, const Frame &In, const Node &At) {
+  const auto *Choice = dyn_cast<ConditionalOperator>(&Source);
+  const Expr &Condition = Choice ? *Choice->getCond() : *llvm::cast<BinaryOperator>(Source).getLHS();
+  const std::optional<int64_t> Known = evaluate(Condition, In, At).constant();
+  if (!Known)
+    return std::nullopt;
+  if (Choice)
+    return evaluate(*Known ? *Choice->getTrueExpr() : *Choice->getFalseExpr(), In, At);
+  const auto &Logical = llvm::cast<BinaryOperator>(Source);
+  return (*Known != 0) == (Logical.getOpcode() == BO_LOr) ? Polynomial(*Known != 0)
+                                                          : evaluate(*Logical.getRHS(), In, At);
 }
 
 /// An offset that counts elements of one type says nothing about another's, unless both sizes are known.

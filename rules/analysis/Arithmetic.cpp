@@ -248,6 +248,10 @@ Polynomial Arithmetic::contentsAt(const Node &Read, QualType Type) {
 
 std::optional<Polynomial> Arithmetic::cast(const CastExpr &Cast, const Frame &In, const Node &At) {
   const Expr &Operand = *Cast.getSubExpr();
+  if (ThisBuild && isa<ExplicitCastExpr>(Cast) && Cast.isPRValue() && Cast.getType()->isIntegerType() &&
+      isWordSized(Cast.getType()) && !Cast.getType()->isEnumeralType() &&
+      !keepsKind(Cast.getType(), writtenTypeOf(Cast, In, scope())))
+    return std::nullopt;
   switch (Cast.getCastKind()) {
   case CK_LValueToRValue:
     if (const Node *Read = Model.readOf(Operand, In))
@@ -280,14 +284,19 @@ std::optional<Polynomial> Arithmetic::cast(const CastExpr &Cast, const Frame &In
 Polynomial Arithmetic::compute(const Expr &Source, const Frame &In, const Node &At) {
   const ASTContext &Context = Model.context();
   const auto Of = [&](const Expr *Operand) { return evaluate(*Operand, In, At); };
-  if (Expr::EvalResult Result; Source.isPRValue() && Source.getType()->isIntegralOrEnumerationType() &&
-                               Source.EvaluateAsInt(Result, Context) && Result.Val.getInt().getBitWidth() <= 64)
+  Expr::EvalResult Result;
+  const bool Folds = Source.isPRValue() && Source.getType()->isIntegralOrEnumerationType() &&
+                     Source.EvaluateAsInt(Result, Context) && Result.Val.getInt().getBitWidth() <= 64;
+  if (Folds && !(ThisBuild && foldsVariables(Source)))
     return ThisBuild ? constant(Source, &In) : literal(Result.Val.getInt());
 
   std::optional<Polynomial> Value;
+  const auto *Logical = dyn_cast<BinaryOperator>(&Source);
   const auto *Name = dyn_cast<DeclRefExpr>(&Source);
   const auto *Variable = Name ? dyn_cast<VarDecl>(Name->getDecl()) : nullptr;
-  if (Name && Name->refersToEnclosingVariableOrCapture() && Model.hiddenReadOf(Source, In)) {
+  if (Folds && (isa<ConditionalOperator>(Source) || (Logical && Logical->isLogicalOp()))) {
+    Value = shortCircuit(Source, In, At);
+  } else if (Name && Name->refersToEnclosingVariableOrCapture() && Model.hiddenReadOf(Source, In)) {
     // A captured copy, which the model files under the closure as a whole.
   } else if (const Node *Read = Model.hiddenReadOf(Source, In)) {
     if (!isa<CXXThisExpr>(Source) || !isLambdaCallOperator(In.Function))
@@ -314,7 +323,9 @@ Polynomial Arithmetic::compute(const Expr &Source, const Frame &In, const Node &
     const auto *Field = dyn_cast<FieldDecl>(Member->getMemberDecl());
     if (Field && Source.isGLValue() && !Field->isBitField() && !Field->getType()->isReferenceType() &&
         !Field->getParent()->isInvalidDecl())
-      Value = Of(Member->getBase()) + Context.toCharUnitsFromBits(Context.getFieldOffset(Field)).getQuantity();
+      Value = keepsPlace(*Member, In)
+                  ? Of(Member->getBase()) + Context.toCharUnitsFromBits(Context.getFieldOffset(Field)).getQuantity()
+                  : opaque({Field, nullptr, OfView, Of(Member->getBase()), 0}, nullptr, Context.VoidPtrTy);
   } else if (const auto *Unary = dyn_cast<UnaryOperator>(&Source)) {
     if (llvm::is_contained({UO_AddrOf, UO_Deref, UO_Plus}, Unary->getOpcode()))
       Value = Of(Unary->getSubExpr());

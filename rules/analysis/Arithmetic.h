@@ -160,6 +160,10 @@ private:
   Polynomial lengthOf(const ConstantArrayType &Array, WrittenType Written);
   bool isKept(unsigned Number);
   bool keepsKind(const Object &Local);
+  bool keepsKind(QualType Type, WrittenType Written);
+  bool keepsPlace(const MemberExpr &Member, const Frame &In);
+  std::optional<Polynomial> shortCircuit(const Expr &Source, const Frame &In, const Node &At);
+  bool foldsVariables(const Stmt &Source) const;
   Polynomial reinterpreted(const Polynomial &Address, const CastExpr &Cast, const Frame &In);
 
   const KernelModel &Model;

@@ -1,6 +1,8 @@
 #include "rules/analysis/Constants.h"
 
+#include "clang/AST/QualTypeNames.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/Regex.h"
 
 namespace memlift {
 namespace {
@@ -24,7 +26,8 @@ StringRef textOf(SourceRange Tokens, const ASTContext &Context) {
   return Lexer::getSourceText(CharSourceRange::getTokenRange(Tokens), Sources, Context.getLangOpts());
 }
 
-/// The macro without arguments that a literal is only a part of, if it holds nothing but numbers: `#define N 32 * 4`.
+/// The macro without arguments that a literal is only a part of, if it holds nothing but numbers and names:
+/// `#define N 4 * M`.
 StringRef macroOfNumbersRound(const Expr &Literal, const ASTContext &Context) {
   const SourceManager &Sources = Context.getSourceManager();
   SourceLocation Where = Literal.getBeginLoc();
@@ -36,7 +39,7 @@ StringRef macroOfNumbersRound(const Expr &Literal, const ASTContext &Context) {
   const auto [Expansion, Offset] = Sources.getDecomposedLoc(Where);
   const StringRef Body(Sources.getCharacterData(Sources.getSpellingLoc(Where)) - Offset,
                        Sources.getFileIDSize(Expansion));
-  const bool IsNumbers = Body.find_first_not_of("0123456789uUlL+-*/%<>() \t") == StringRef::npos;
+  const bool IsNumbers = Body.find_first_of(".[=;,?") == StringRef::npos;
   return Use.getBegin() == Use.getEnd() && IsNumbers ? textOf(Use.getBegin(), Context) : "";
 }
 
@@ -98,8 +101,9 @@ bool Constants::canName(ArrayRef<Mention> Names, bool InScope, NamedConstant &In
   return llvm::all_of(Names, [&](const Mention &Use) {
     const DeclContext *Owner = Use.Decl->getParentFunctionOrMethod();
     if (!Owner)
-      return InScope || (!isInTemplate(*Use.Decl) &&
-                         Sources.isBeforeInTranslationUnit(Sources.getExpansionLoc(Use.Decl->getLocation()), Start));
+      return InScope ||
+             (!isInTemplate(*Use.Decl) && !llvm::is_contained({AS_private, AS_protected}, Use.Decl->getAccess()) &&
+              Sources.isBeforeInTranslationUnit(Sources.getExpansionLoc(Use.Decl->getLocation()), Start));
     Into.Needs.push_back(Use.Decl);
     // A rule may rename a tile.
     return Owner == Scope.Function && !Use.Decl->hasAttr<CUDASharedAttr>();
@@ -109,11 +113,65 @@ bool Constants::canName(ArrayRef<Mention> Names, bool InScope, NamedConstant &In
 bool Constants::canName(const Stmt &Constant, const Frame *In, NamedConstant &Into) const {
   const SmallVector<Mention> Names = mentionsIn(&Constant);
   const bool InScope = In && Scope.Function->Encloses(In->Function);
-  const auto IsAtTop = [](const Mention &Use) {
-    return Use.Decl->getDeclContext()->getRedeclContext()->isTranslationUnit();
+  const auto IsAtTop = [&](const Mention &Use) {
+    return Use.Decl->getDeclContext()->getRedeclContext()->isTranslationUnit() && !isHidden(*Use.Decl);
   };
   return canName(Names, InScope, Into) &&
          (InScope || (!holdsTemplateParameter(&Constant) && llvm::all_of(Names, IsAtTop)));
+}
+
+/// Whether the name means something else somewhere in the scope's function.
+bool Constants::isHidden(const NamedDecl &Declared) const {
+  const auto IsOther = [&](const NamedDecl *Each) {
+    return Each->getDeclName() == Declared.getDeclName() && Each->getCanonicalDecl() != Declared.getCanonicalDecl();
+  };
+  const FunctionTemplateDecl *Template = Scope.Function->getPrimaryTemplate();
+  if (llvm::any_of(declarationsIn(Scope), IsOther) ||
+      (Template && llvm::any_of(*Template->getTemplateParameters(), IsOther)))
+    return true;
+  for (const DeclContext *Outer = Scope.Function->getParent(); !Outer->isTranslationUnit(); Outer = Outer->getParent())
+    if (Outer->isLookupContext() && !Outer->isTransparentContext() &&
+        llvm::any_of(Outer->lookup(Declared.getDeclName()), IsOther))
+      return true;
+  return false;
+}
+
+/// Whether a macro that is used in another function still has, or already has, that meaning in the scope's.
+bool Constants::isDefinedInScope(StringRef Macro, SourceLocation Use) const {
+  const SourceManager &Sources = Context.getSourceManager();
+  const CharSourceRange Own = Sources.getExpansionRange(Scope.Function->getSourceRange());
+  Use = Sources.getExpansionLoc(Use);
+  if (Sources.isPointWithin(Use, Own.getBegin(), Own.getEnd()))
+    return true;
+  const bool IsEarlier = Sources.isBeforeInTranslationUnit(Use, Own.getBegin());
+  const auto [FirstFile, Begin] = Sources.getDecomposedLoc(IsEarlier ? Use : Own.getBegin());
+  const auto [LastFile, End] = Sources.getDecomposedLoc(IsEarlier ? Own.getEnd() : Use);
+  const StringRef First = Sources.getBufferData(FirstFile), Last = Sources.getBufferData(LastFile);
+  const llvm::Regex Changes(
+      ("#[ \t]*" + StringRef(IsEarlier ? "undef" : "(undef|define)") + "[ \t]+" + Macro + "([^A-Za-z0-9_]|$)").str());
+  if (FirstFile == LastFile)
+    return !Changes.match(First.slice(Begin, End));
+  return !Changes.match(First.drop_front(Begin)) && !Changes.match(Last.take_front(End));
+}
+
+/// Whether the scope's function can spell the type as this build has it.
+bool Constants::canName(QualType Canonical) const {
+  const TagDecl *Tag = Canonical->getPointeeOrArrayElementType()->getAsTagDecl();
+  if (!Tag)
+    return !Canonical->getPointeeOrArrayElementType()->isPointerType() || canName(Canonical->getPointeeType());
+  const auto *Instance = dyn_cast<ClassTemplateSpecializationDecl>(Tag);
+  const NamedDecl *First = Instance
+                               ? static_cast<const NamedDecl *>(Instance->getSpecializedTemplate()->getCanonicalDecl())
+                               : Tag->getCanonicalDecl();
+  const SourceManager &Sources = Context.getSourceManager();
+  return Tag->hasNameForLinkage() && !Tag->getParentFunctionOrMethod() &&
+         !llvm::is_contained({AS_private, AS_protected}, Tag->getAccess()) &&
+         Sources.isBeforeInTranslationUnit(Sources.getExpansionLoc(First->getLocation()),
+                                           Sources.getExpansionLoc(Scope.Function->getBody()->getBeginLoc())) &&
+         (!Instance || llvm::all_of(Instance->getTemplateArgs().asArray(), [&](const TemplateArgument &Each) {
+           return Each.getKind() == TemplateArgument::Integral ||
+                  (Each.getKind() == TemplateArgument::Type && canName(Each.getAsType()));
+         }));
 }
 
 NamedConstant Constants::describe(const Expr &Constant, StringRef Text) const {
@@ -149,9 +207,22 @@ Constants::Meaning Constants::meaningOf(const DeclRefExpr &Name, const Frame *In
     if (hasNames(*Variable->getInit(), In))
       return {.StandsFor = Variable->getInit(), .In = In};
   }
+  const TypeLoc Class = Name.hasQualifier() ? Name.getQualifierLoc().getAsTypeLoc() : TypeLoc();
+  if (const WrittenType Written = Class ? resolved({Class, In}, Scope) : WrittenType();
+      Class && isChosen(Written, Context)) {
+    const NamedConstant Owner = describe(Class.getType(), Written);
+    StringRef Text = Owner.Text;
+    Text.consume_front("typename ");
+    NamedConstant Found = describe(Name, (Text + "::" + Declared.getName()).str());
+    Found.CanName = Owner.CanName && !Name.hasExplicitTemplateArgs() &&
+                    !llvm::is_contained({AS_private, AS_protected}, Declared.getAccess());
+    Found.Needs = Owner.Needs;
+    return {add(Found)};
+  }
   if (isInTemplate(Declared) || Declared.getParentFunctionOrMethod())
     return {whole(Name, In)};
-  NamedConstant Found = describe(Name, qualifiedNameOf(Declared));
+  const bool IsAtTop = Declared.getDeclContext()->getRedeclContext()->isTranslationUnit();
+  NamedConstant Found = describe(Name, (IsAtTop && isHidden(Declared) ? "::" : "") + qualifiedNameOf(Declared));
   Found.CanName = canName(Mention{&Declared}, false, Found);
   Found.Where = Declared.getLocation();
   return {add(Found)};
@@ -162,7 +233,9 @@ Constants::Meaning Constants::meaningOf(const Expr &Constant, const Frame *In) {
     return {};
   if (const StringRef Macro = macroThatIs(Constant.getSourceRange(), Context); !Macro.empty()) {
     NamedConstant Found = describe(Constant, Macro);
-    if ((Found.CanName = canName(Constant, In, Found)))
+    const bool IsDefined = isDefinedInScope(Macro, Constant.getBeginLoc());
+    Found.CanName = IsDefined && canName(Constant, In, Found);
+    if (Found.CanName || !IsDefined)
       return {add(Found)};
   }
   if (const auto *Name = dyn_cast<DeclRefExpr>(&Constant))
@@ -211,7 +284,9 @@ NamedConstant Constants::describe(QualType Type, WrittenType Written) const {
   NamedConstant Found = {.Text = Name.value_or(printType(Type, *Scope.Function))};
   if (Written.Text)
     Found.Where = Written.Text.getBeginLoc();
-  Found.CanName = Name && canName(mentionsIn(Written.Text), Written.In == &Scope, Found);
+  const bool IsOfClass = Name && Written.Member && StringRef(*Name).starts_with("decltype(");
+  Found.CanName = Name && canName(mentionsIn(IsOfClass ? Written.Through : Written.Text),
+                                  (IsOfClass ? Written.ThroughIn : Written.In) == &Scope, Found);
   return Found;
 }
 
@@ -223,21 +298,74 @@ unsigned Constants::sizeOf(QualType Type, WrittenType Written) {
   return add(Found);
 }
 
-unsigned Constants::plainnessOf(QualType Type, WrittenType Written) {
+unsigned Constants::alignmentOf(QualType Type, WrittenType Written) {
   NamedConstant Found = describe(Type, Written);
-  Found.Text = "__is_trivially_copyable(" + Found.Text + ")";
-  Found.Value = 1;
-  Found.IsTruth = true;
+  Found.Text = "alignof(" + Found.Text + ")";
+  Found.Value = Context.getTypeAlignInChars(Type).getQuantity();
   return add(Found);
 }
 
+unsigned Constants::condition(NamedConstant Of, const llvm::Twine &Text, const NamedConstant *With) {
+  Of.Text = Text.str();
+  Of.Value = Of.IsTruth = true;
+  if (With) {
+    Of.CanName &= With->CanName;
+    Of.Needs.append(With->Needs);
+  }
+  return add(Of);
+}
+
+unsigned Constants::plainnessOf(QualType Type, WrittenType Written) {
+  const NamedConstant Found = describe(Type, Written);
+  return condition(Found, "__is_trivially_copyable(" + Found.Text + ")");
+}
+
 unsigned Constants::kindOf(QualType Integer, WrittenType Written) {
-  NamedConstant Found = describe(Integer, Written);
-  Found.Text =
-      llvm::formatv("sizeof({0}) >= 4 && ({0})-1 {1} 1", Found.Text, Integer->isSignedIntegerType() ? "<" : ">");
-  Found.Value = 1;
-  Found.IsTruth = true;
-  return add(Found);
+  const NamedConstant Found = describe(Integer, Written);
+  return condition(Found, llvm::formatv("sizeof({0}) >= 4 && ({0})-1 {1} 1", Found.Text,
+                                        Integer->isSignedIntegerType() ? "<" : ">"));
+}
+
+unsigned Constants::identityOf(QualType Type, WrittenType Written) {
+  NamedConstant Found = describe(Type, Written);
+  if (!Found.CanName && Written.Through)
+    return identityOf(Written.Through.getType(), {Written.Through, Written.ThroughIn});
+  const QualType Today = (Written.Text ? Written.Text.getType() : Type).getCanonicalType();
+  PrintingPolicy Policy = Context.getPrintingPolicy();
+  Policy.SuppressUnwrittenScope = Policy.FullyQualifiedName = true;
+  Found.CanName &= canName(Today);
+  return condition(Found, "__is_same(" + Found.Text + ", " + Today.getAsString(Policy) + ")");
+}
+
+unsigned Constants::orIdentity(unsigned Number, QualType Type, WrittenType Written) {
+  return All[Number].CanName || !Written.Through ? Number : identityOf(Type, Written);
+}
+
+unsigned Constants::likenessOf(QualType Type, WrittenType Written, QualType Other, WrittenType OtherWritten) {
+  NamedConstant One = describe(Type, Written), Two = describe(Other, OtherWritten);
+  One.CanName = One.CanName && Two.CanName && Context.hasSameType(Written.Text.getType(), OtherWritten.Text.getType());
+  if (!isChosen(Written, Context) || (isChosen(OtherWritten, Context) && Two.Text < One.Text))
+    std::swap(One, Two);
+  return condition(One, "__is_same(" + One.Text + ", " + Two.Text + ")", &Two);
+}
+
+unsigned Constants::roomOf(QualType Type, WrittenType Written, QualType Fill, WrittenType FillWritten) {
+  const NamedConstant One = describe(Type, Written);
+  const bool AreFloats = Type->isRealFloatingType() && Fill->isRealFloatingType();
+  if (!AreFloats || isChosen(FillWritten, Context))
+    return likenessOf(Type, Written, Fill, FillWritten);
+  return condition(One, llvm::formatv("(__is_same({0}, float) || __is_same({0}, double))", One.Text));
+}
+
+unsigned Constants::placeOf(const FieldDecl &Field, QualType Class, WrittenType Written) {
+  NamedConstant Found = describe(Class, Written);
+  const CXXRecordDecl *Record = Class->getAsCXXRecordDecl();
+  Found.CanName &= Field.getIdentifier() && Field.getAccess() == AS_public && Record && Record->isStandardLayout();
+  return orIdentity(
+      condition(Found, llvm::formatv("sizeof({0}) == {1} && __builtin_offsetof({0}, {2}) == {3}", Found.Text,
+                                     Context.getTypeSizeInChars(Class).getQuantity(), Field.getName(),
+                                     Context.toCharUnitsFromBits(Context.getFieldOffset(&Field)).getQuantity())),
+      Class, Written);
 }
 
 } // namespace memlift

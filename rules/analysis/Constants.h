@@ -41,12 +41,25 @@ public:
   unsigned sizeOf(QualType Type, WrittenType Written);
   unsigned kindOf(QualType Integer, WrittenType Written);
   unsigned plainnessOf(QualType Type, WrittenType Written);
+  unsigned alignmentOf(QualType Type, WrittenType Written);
+  /// These are conditions: that a type is this build's, that two are one, that a conditional with a fill has the first
+  /// type, and that a member has its place in a struct of this size.
+  unsigned identityOf(QualType Type, WrittenType Written);
+  unsigned likenessOf(QualType Type, WrittenType Written, QualType Other, WrittenType OtherWritten);
+  unsigned roomOf(QualType Type, WrittenType Written, QualType Fill, WrittenType FillWritten);
+  unsigned placeOf(const FieldDecl &Field, QualType Class, WrittenType Written);
+  /// A constant of a type, or else, if that cannot be named, the type's identity.
+  unsigned orIdentity(unsigned Number, QualType Type, WrittenType Written);
   unsigned add(const NamedConstant &Constant);
 
 private:
   Meaning meaningOf(const DeclRefExpr &Name, const Frame *In);
   bool canName(const Stmt &Constant, const Frame *In, NamedConstant &Into) const;
   bool canName(ArrayRef<Mention> Names, bool InScope, NamedConstant &Into) const;
+  bool canName(QualType Canonical) const;
+  bool isHidden(const NamedDecl &Declared) const;
+  bool isDefinedInScope(StringRef Macro, SourceLocation Use) const;
+  unsigned condition(NamedConstant Of, const llvm::Twine &Text, const NamedConstant *With = nullptr);
   NamedConstant describe(const Expr &Constant, StringRef Text) const;
   NamedConstant describe(QualType Type, WrittenType Written) const;
   void markSizes(const Expr *Product, const Frame *In);

@@ -151,7 +151,8 @@ bool isZeroBits(const Expr &Fill, const ASTContext &Context) {
 bool isNamed(const Stmt &Value, const ASTContext &Context) {
   const auto *Name = dyn_cast<DeclRefExpr>(&Value);
   return isa<SubstNonTypeTemplateParmExpr, CXXDefaultInitExpr, CXXDefaultArgExpr>(Value) ||
-         (Name && !Context.getSourceManager().isInSystemHeader(Name->getDecl()->getLocation())) ||
+         (Name && (!Context.getSourceManager().isInSystemHeader(Name->getDecl()->getLocation()) ||
+                   Name->hasQualifier() || Name->hasExplicitTemplateArgs())) ||
          (isa<Expr>(Value) && !macroThatIs(Value.getSourceRange(), Context).empty()) ||
          llvm::any_of(Value.children(), [&](const Stmt *Part) { return Part && isNamed(*Part, Context); });
 }

@@ -29,13 +29,31 @@ std::string spell(const NamedConstant &Constant, Premise Known) {
   return llvm::formatv("{0} == {1}", Constant.Text, Constant.Value);
 }
 
+Reason cannotName(const NamedConstant &Constant) {
+  if (Constant.IsTruth)
+    return {llvm::formatv("the rewrite holds only if {0}, which the kernel cannot say to assert it; name the types "
+                          "before the kernel, outside any function",
+                          Constant.Text),
+            Constant.Where, "it is here"};
+  return {llvm::formatv("the rewrite rests on the value of {0}, which the kernel cannot name to assert it; make "
+                        "that a constant outside any function or template, in parentheses if it is a macro",
+                        Constant.Text),
+          Constant.Where, "it is here"};
+}
+
 } // namespace
 
-OrReason<SmallVector<Condition, 2>> findConditions(Arithmetic &Today, Proof Holds) {
-  if (Holds(Today.forAnyBuild()))
-    return SmallVector<Condition, 2>();
-
+OrReason<SmallVector<Condition, 2>> findConditions(Arithmetic &Today, Proof Holds, ArrayRef<unsigned> Kept) {
   const Constants &Names = Today.constants();
+  SmallVector<Condition, 2> Conditions;
+  for (const unsigned Number : Kept) {
+    if (!Names[Number].CanName)
+      return cannotName(Names[Number]);
+    Conditions.push_back({spell(Names[Number], {Premise::Value}), Names[Number].Needs});
+  }
+  if (Holds(Today.forAnyBuild()))
+    return Conditions;
+
   Premises Given;
   llvm::SetVector<unsigned> Met = Today.forAnyBuild().constantsMet();
   const auto HoldsWith = [&](const Premises &Known) {
@@ -56,14 +74,9 @@ OrReason<SmallVector<Condition, 2>> findConditions(Arithmetic &Today, Proof Hold
     const auto *Nameless = llvm::find_if(Met, [&](unsigned Number) { return !Names[Number].CanName; });
     if (Nameless == Met.end())
       return Reason{"the rewrite is right for this build's constants, but memlift cannot state what it needs of them"};
-    return Reason{
-        llvm::formatv("the rewrite rests on the value of {0}, which the kernel cannot name to assert it; make "
-                      "that a constant outside any function or template, in parentheses if it is a macro",
-                      Names[*Nameless].Text),
-        Names[*Nameless].Where, "it is here"};
+    return cannotName(Names[*Nameless]);
   }
 
-  SmallVector<Condition, 2> Conditions;
   for (const unsigned Number : Met.takeVector()) {
     if (!Given.erase(Number) || HoldsWith(Given))
       continue;

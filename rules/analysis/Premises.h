@@ -15,7 +15,7 @@ struct Condition {
   SmallVector<const NamedDecl *, 1> Needs; ///< What Text names of that function's own.
 };
 
-/// The last run of Holds is the one with just these conditions.
-OrReason<SmallVector<Condition, 2>> findConditions(Arithmetic &Today, Proof Holds);
+/// The last run of Holds is the one with just these conditions. The constants in Kept keep their values in any case.
+OrReason<SmallVector<Condition, 2>> findConditions(Arithmetic &Today, Proof Holds, ArrayRef<unsigned> Kept = {});
 
 } // namespace memlift

@@ -35,8 +35,8 @@ struct Survey : ConstDynamicRecursiveASTVisitor {
     if (!match(IsKernel, *Function, Context).empty() &&
         (Function->doesThisDeclarationHaveABody() || Function->isInvalidDecl()))
       Kernels.insert(Function);
-    if (Function->getIdentifier() && !Function->isTemplateInstantiation())
-      Functions[Function->getName()].push_back(Function);
+    if (!Function->isTemplateInstantiation() && (Function->getIdentifier() || Function->isOverloadedOperator()))
+      Functions[Function->getNameAsString()].push_back(Function);
     return true;
   }
   bool VisitNamedDecl(const NamedDecl *Declared) override {
@@ -56,6 +56,15 @@ struct Survey : ConstDynamicRecursiveASTVisitor {
     for (const NamedDecl *Candidate : Name->decls())
       use(*Candidate->getUnderlyingDecl(), Name->getNameLoc());
     Names.push_back(Name->getNameLoc());
+    return true;
+  }
+
+  bool VisitCXXDependentScopeMemberExpr(const CXXDependentScopeMemberExpr *Name) override {
+    UsesByName[Name->getMember().getAsString()].insert(Name->getMemberLoc());
+    return true;
+  }
+  bool VisitDependentScopeDeclRefExpr(const DependentScopeDeclRefExpr *Name) override {
+    UsesByName[Name->getDeclName().getAsString()].insert(Name->getLocation());
     return true;
   }
 
@@ -111,6 +120,7 @@ struct Survey : ConstDynamicRecursiveASTVisitor {
   llvm::SetVector<const FunctionDecl *> Kernels;
   llvm::StringMap<SmallVector<const FunctionDecl *, 1>> Functions;
   std::map<const FunctionDecl *, std::set<SourceLocation>> Uses;
+  llvm::StringMap<std::set<SourceLocation>> UsesByName; ///< In templates, of a member of whichever class.
   std::vector<SourceLocation> Names;
   llvm::StringSet<> Unsound, GlobalVariables;
 };
@@ -183,6 +193,13 @@ Program::Program(ASTContext &Context, ArrayRef<SourceLocation> Errors, bool Rest
         !llvm::is_contained(llvm::make_first_range(Broken), Function))
       Uninstantiated.push_back(Function);
   }
+  // One that no instantiation has settled may mean any member of its name.
+  const llvm::DenseSet<SourceLocation> Settled(llvm::from_range, Found.Names);
+  for (const auto &[Name, Places] : Found.UsesByName)
+    for (const FunctionDecl *Method : Found.Functions.lookup(Name))
+      for (const SourceLocation Where : isa<CXXMethodDecl>(Method) ? Places : std::set<SourceLocation>())
+        if (!Settled.contains(Where))
+          Found.Uses[keyOf(*Method)].insert(Where);
   Uses = std::move(Found.Uses);
   Functions = std::move(Found.Functions);
   GlobalVariables = std::move(Found.GlobalVariables);
@@ -260,7 +277,8 @@ bool Program::isPrivate(const FunctionDecl &Function) {
   // A call in an inactive branch is not in the AST.
   if (const auto *Outer = dyn_cast_or_null<FunctionDecl>(Function.getParentFunctionOrMethod()))
     return !hiddenNamesIn(*Outer).contains("endif");
-  const bool Hidden = Function.getIdentifier() && hiddenNames().contains(Function.getName());
+  // An operator is called without its name.
+  const bool Hidden = hiddenNames().contains(Function.getIdentifier() ? Function.getName() : "endif");
   const bool Linked = Context.getLangOpts().GPURelocatableDeviceCode && Function.isExternallyVisible() &&
                       !Function.isInlined() && Function.getTemplateSpecializationKind() != TSK_ImplicitInstantiation;
   return !Linked && !Hidden && Sources.isWrittenInMainFile(Sources.getExpansionLoc(Function.getLocation()));

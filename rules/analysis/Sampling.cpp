@@ -352,7 +352,7 @@ ArrayRef<Sampler::ThreadBound> Sampler::threadBounds() {
       // An access that even the first thread would make out of bounds is one that its guards never let happen.
       if (!Reach || Reach->constant() || valueOf(*Reach, {.Block = {1, 1, 1}, .Guesses = true}) > Room)
         continue;
-      ThreadBound Bound = {Bytes - Access.Size - *Reach, Model.root().span()};
+      ThreadBound Bound = {Bytes - Access.Size - *Reach, Model.root().span(), false, &Access};
       const auto HoldsEverywhere = [&](const ThreadBound &Known) {
         return Known.Fact == Bound.Fact && !Known.IsGuess && Known.Scope.Begin == 0 &&
                Known.Scope.End == Model.root().End;

@@ -25,6 +25,7 @@ public:
     Span Scope;
     /// It holds only for an input with which a loop runs on, or a guard such as `x < n` lets a whole block through.
     bool IsGuess = false;
+    const Node *From = nullptr; ///< The access that shows it.
   };
 
   explicit Sampler(Arithmetic &Values) : Values(Values) {}

@@ -34,13 +34,6 @@ WrittenType of(const TypeSourceInfo *Written, const Frame *In, const Frame &Scop
   return Written ? resolved({Written->getTypeLoc(), In}, Scope) : WrittenType();
 }
 
-const Expr *argumentFor(const ParmVarDecl &Parameter, const Frame &Called) {
-  const auto *Call = dyn_cast_or_null<CallExpr>(Called.Call);
-  const unsigned Index = Parameter.getFunctionScopeIndex() +
-                         (isa_and_nonnull<CXXOperatorCallExpr>(Call) && isa<CXXMethodDecl>(Called.Function));
-  return Call && Index < Call->getNumArgs() ? Call->getArg(Index) : nullptr;
-}
-
 /// What a call deduces a template parameter from.
 WrittenType deduced(const SubstTemplateTypeParmType &Wanted, const Frame &Called, const Frame &Scope) {
   for (const ParmVarDecl *Parameter : Called.Function->parameters()) {
@@ -96,6 +89,31 @@ const Expr *bare(const Expr &Value) {
   return Inner;
 }
 
+/// Another part of the same declaration.
+WrittenType partOf(WrittenType Whole, TypeLoc Part, const Frame &Scope) {
+  return resolved({Part, Whole.In, Whole.Through, Whole.ThroughIn}, Scope);
+}
+
+WrittenType behindAliases(WrittenType Type, const Frame &Scope) {
+  while (const auto Alias = Type.Text ? Type.Text.getAs<TypedefTypeLoc>() : TypedefTypeLoc()) {
+    const TypeSourceInfo *Target = Alias.getDecl()->getTypeSourceInfo();
+    Type = Target ? partOf(Type, Target->getTypeLoc(), Scope) : WrittenType();
+  }
+  return Type;
+}
+
+bool namesAnything(const Stmt *Value) {
+  return Value && (isa<DeclRefExpr, SubstNonTypeTemplateParmExpr, UnaryExprOrTypeTraitExpr>(Value) ||
+                   Value->getBeginLoc().isMacroID() || llvm::any_of(Value->children(), namesAnything));
+}
+
+/// A class template's own text stays whatever its arguments are.
+bool isThroughAnyClass(WrittenType Type) {
+  const auto Class =
+      Type.Through ? Type.Through.getAs<TemplateSpecializationTypeLoc>() : TemplateSpecializationTypeLoc();
+  return Type.Through && (!Class || Class.getTypePtr()->isTypeAlias());
+}
+
 WrittenType plainly(QualType Type, const ASTContext &Context) {
   return {Context.getTrivialTypeSourceInfo(Type.getCanonicalType().getUnqualifiedType())->getTypeLoc()};
 }
@@ -129,6 +147,13 @@ const Frame *frameOfTemplate(const Decl &Template, const Frame *In) {
   return In;
 }
 
+const Expr *argumentFor(const ParmVarDecl &Parameter, const Frame &Called) {
+  const auto *Call = dyn_cast_or_null<CallExpr>(Called.Call);
+  const unsigned Index = Parameter.getFunctionScopeIndex() +
+                         (isa_and_nonnull<CXXOperatorCallExpr>(Call) && isa<CXXMethodDecl>(Called.Function));
+  return Call && Index < Call->getNumArgs() ? Call->getArg(Index) : nullptr;
+}
+
 const TemplateArgumentLoc *writtenArgument(const Frame &Called, unsigned Index) {
   const auto *Call = dyn_cast_or_null<CallExpr>(Called.Call);
   const Expr *Callee = Call ? Call->getCallee()->IgnoreParenImpCasts() : nullptr;
@@ -148,9 +173,21 @@ WrittenType resolved(WrittenType Type, const Frame &Scope) {
   const auto Parameter = Type.Text ? Type.Text.getAs<SubstTemplateTypeParmTypeLoc>() : SubstTemplateTypeParmTypeLoc();
   if (!Parameter)
     return Type;
+  if (const auto Class =
+          Type.Through ? Type.Through.getAs<TemplateSpecializationTypeLoc>() : TemplateSpecializationTypeLoc()) {
+    const unsigned Index = Parameter.getTypePtr()->getIndex();
+    if (!Class.getTypePtr()->isTypeAlias() &&
+        Parameter.getTypePtr()->getAssociatedDecl() == Class.getType()->getAsCXXRecordDecl() &&
+        isa<ClassTemplateDecl *>(cast<ClassTemplateSpecializationDecl>(Class.getType()->getAsCXXRecordDecl())
+                                     ->getSpecializedTemplateOrPartial()) &&
+        Index < Class.getNumArgs() && Class.getArgLoc(Index).getArgument().getKind() == TemplateArgument::Type)
+      return of(Class.getArgLoc(Index).getTypeSourceInfo(), Type.ThroughIn, Scope);
+  }
   const Frame *Owner = frameOfTemplate(*Parameter.getTypePtr()->getAssociatedDecl(), Type.In);
-  if (!Owner || Owner == &Scope || !Owner->Caller)
-    return {Type.Text, Owner ? Owner : Type.In};
+  if (!Owner || Owner == &Scope || !Owner->Caller) {
+    Type.In = Owner ? Owner : Type.In;
+    return Type;
+  }
   const TemplateArgumentLoc *Argument = writtenArgument(*Owner, Parameter.getTypePtr()->getIndex());
   if (Argument && Argument->getArgument().getKind() == TemplateArgument::Type)
     return of(Argument->getTypeSourceInfo(), Owner->Caller, Scope);
@@ -175,16 +212,25 @@ WrittenType writtenTypeOf(const Expr &Value, const Frame &In, const Frame &Scope
     return writtenPointeeOf(*Unary->getSubExpr(), In, Scope);
   if (const auto *Cast = dyn_cast<ExplicitCastExpr>(&Bare))
     return of(Cast->getTypeInfoAsWritten(), &In, Scope);
+  if (const auto *Made = dyn_cast<CXXTemporaryObjectExpr>(&Bare))
+    return of(Made->getTypeSourceInfo(), &In, Scope);
+  if (const auto *Made = dyn_cast<CXXScalarValueInitExpr>(&Bare))
+    return of(Made->getTypeSourceInfo(), &In, Scope);
   if (const auto *Choice = dyn_cast<ConditionalOperator>(&Bare))
     return writtenTypeOf(*Choice->getTrueExpr(), In, Scope);
   if (const auto *Member = dyn_cast<MemberExpr>(&Bare); Member && isa<DeclaratorDecl>(Member->getMemberDecl())) {
     const auto &Field = *cast<DeclaratorDecl>(Member->getMemberDecl());
+    const WrittenType Class = Member->isArrow() ? writtenPointeeOf(*Member->getBase(), In, Scope)
+                                                : writtenTypeOf(*Member->getBase(), In, Scope);
     // The lanes of a float4 are doubles once its alias names a double4.
-    const bool FollowsBase = !isUsers(Field.getLocation(), Context.getSourceManager()) &&
-                             isChangeable(Member->isArrow() ? writtenPointeeOf(*Member->getBase(), In, Scope)
-                                                            : writtenTypeOf(*Member->getBase(), In, Scope),
-                                          Context);
-    return FollowsBase ? WrittenType() : of(Field.getTypeSourceInfo(), nullptr, Scope);
+    if (!Class.Text && !isUsers(Field.getLocation(), Context.getSourceManager()))
+      return {};
+    if (!Class.Text || !isChosen(Class, Context) || !Field.getTypeSourceInfo())
+      return of(Field.getTypeSourceInfo(), nullptr, Scope);
+    const TypeLoc Text = Field.getTypeSourceInfo()->getTypeLoc();
+    return resolved(Class.Through ? WrittenType{Text, nullptr, Class.Through, Class.ThroughIn}
+                                  : WrittenType{Text, nullptr, Class.Text, Class.In, dyn_cast<FieldDecl>(&Field)},
+                    Scope);
   }
   if (const auto *Call = dyn_cast<CallExpr>(&Bare)) {
     // A load function, such as __ldg, has an overload for each type.
@@ -225,16 +271,14 @@ WrittenType writtenPointeeOf(const Expr &Pointer, const Frame &In, const Frame &
 }
 
 WrittenType innerOf(WrittenType Type, const Frame &Scope) {
-  while (const auto Alias = Type.Text ? Type.Text.getAs<TypedefTypeLoc>() : TypedefTypeLoc())
-    Type = of(Alias.getDecl()->getTypeSourceInfo(), Type.In, Scope);
+  Type = behindAliases(Type, Scope);
   if (!Type.Text || !(Type.Text.getAs<PointerTypeLoc>() || Type.Text.getAs<ArrayTypeLoc>()))
     return {};
-  return resolved({Type.Text.getNextTypeLoc(), Type.In}, Scope);
+  return partOf(Type, Type.Text.getNextTypeLoc(), Scope);
 }
 
 WrittenType asArray(WrittenType Type, const Frame &Scope) {
-  while (const auto Alias = Type.Text ? Type.Text.getAs<TypedefTypeLoc>() : TypedefTypeLoc())
-    Type = of(Alias.getDecl()->getTypeSourceInfo(), Type.In, Scope);
+  Type = behindAliases(Type, Scope);
   return Type.Text && Type.Text.getAs<ArrayTypeLoc>() ? Type : WrittenType();
 }
 
@@ -245,7 +289,7 @@ WrittenType baseElementOf(WrittenType Type, const Frame &Scope) {
 }
 
 bool isChangeable(WrittenType Type, const ASTContext &Context) {
-  if (!Type.Text)
+  if (!Type.Text || isThroughAnyClass(Type))
     return true;
   const QualType Named = Type.Text.getType();
   if (!macroThatIs(Type.Text.getSourceRange(), Context).empty())
@@ -258,6 +302,50 @@ bool isChangeable(WrittenType Type, const ASTContext &Context) {
   return !isa<BuiltinType, PointerType, UsingType, PredefinedSugarType>(Named.getTypePtr());
 }
 
+bool isChosen(WrittenType Type, const ASTContext &Context) {
+  if (!Type.Text || isThroughAnyClass(Type) || !macroThatIs(Type.Text.getSourceRange(), Context).empty())
+    return true;
+  if (const auto Class = Type.Text.getAs<TemplateSpecializationTypeLoc>())
+    return llvm::any_of(llvm::seq(Class.getNumArgs()), [&](unsigned Index) {
+      const TemplateArgumentLoc Argument = Class.getArgLoc(Index);
+      if (Argument.getArgument().getKind() == TemplateArgument::Type)
+        return isChosen({Argument.getTypeSourceInfo()->getTypeLoc().getUnqualifiedLoc()}, Context);
+      const Expr *Value =
+          Argument.getArgument().getKind() == TemplateArgument::Expression ? Argument.getSourceExpression() : nullptr;
+      const auto *Name = Value ? dyn_cast<DeclRefExpr>(Value->IgnoreParenImpCasts()) : nullptr;
+      return !Value ||
+             (Name ? isUsers(Name->getDecl()->getLocation(), Context.getSourceManager()) : namesAnything(Value));
+    });
+  if (const auto Pointer = Type.Text.getAs<PointerTypeLoc>())
+    return isChosen({Pointer.getPointeeLoc().getUnqualifiedLoc()}, Context);
+  // `typedef struct {...} Matrix` is how C names a struct.
+  const auto Alias = Type.Text.getAs<TypedefTypeLoc>();
+  const TypeSourceInfo *Target = Alias ? Alias.getDecl()->getTypeSourceInfo() : nullptr;
+  const auto Tag = (Target ? Target->getTypeLoc() : Type.Text).getAs<TagTypeLoc>();
+  if (Tag && (!Alias || Tag.isDefinition()) && !Tag.getDecl()->getDeclContext()->isRecord())
+    return false;
+  return isChangeable(Type, Context) && !(Tag && !Alias && !Tag.getQualifierLoc());
+}
+
+bool hasChosenLayout(QualType Type, const ASTContext &Context) {
+  const SourceManager &Sources = Context.getSourceManager();
+  const RecordDecl *Record = Type->getAsRecordDecl();
+  if (!Record || !Record->isCompleteDefinition() || !isUsers(Record->getLocation(), Sources))
+    return false;
+  const CharSourceRange Whole = Sources.getExpansionRange(Record->getSourceRange());
+  const auto IsChosen = [&](const FieldDecl *Field) {
+    TypeLoc Part =
+        Field->getTypeSourceInfo() ? Field->getTypeSourceInfo()->getTypeLoc().getUnqualifiedLoc() : TypeLoc();
+    for (; Part && Part.getAs<ArrayTypeLoc>(); Part = Part.getNextTypeLoc().getUnqualifiedLoc())
+      if (namesAnything(Part.castAs<ArrayTypeLoc>().getSizeExpr()))
+        return true;
+    return Part && !Part.getAs<PointerTypeLoc>() &&
+           (isChosen({Part}, Context) || hasChosenLayout(Part.getType(), Context));
+  };
+  return Lexer::getSourceText(Whole, Sources, Context.getLangOpts()).contains('#') ||
+         llvm::any_of(Record->fields(), IsChosen);
+}
+
 std::optional<std::string> spellType(QualType Type, WrittenType Written, const Frame &In) {
   const ASTContext &Context = In.Function->getASTContext();
   const FunctionDecl &Function = *In.Function;
@@ -265,6 +353,16 @@ std::optional<std::string> spellType(QualType Type, WrittenType Written, const F
     return std::nullopt;
   if (!isChangeable(Written, Context))
     return printType(Written.Text.getType(), Function);
+  if (isThroughAnyClass(Written) || (Written.Through && Written.Text.getAs<SubstTemplateTypeParmTypeLoc>())) {
+    const std::optional<std::string> Class =
+        spellType(Written.Through.getType(), {Written.Through, Written.ThroughIn}, In);
+    if (!Class || !Written.Member || Written.Member->getAccess() != AS_public ||
+        Written.Member->getType().hasQualifiers() || Written.Member->getType()->isReferenceType())
+      return std::nullopt;
+    StringRef Name = *Class;
+    Name.consume_front("typename ");
+    return ("decltype(" + Name + "::" + Written.Member->getName() + ")").str();
+  }
   if (const StringRef Macro = macroThatIs(Written.Text.getSourceRange(), Context); !Macro.empty())
     return Macro.str();
   const auto IsOutsideTemplates = [](const Decl *Declared) {

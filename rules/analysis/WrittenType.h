@@ -9,6 +9,10 @@ namespace memlift {
 struct WrittenType {
   TypeLoc Text;              ///< Without qualifiers. Null if it was not found.
   const Frame *In = nullptr; ///< Whose template parameters it may name. Null outside functions.
+  /// It is written in a class that is itself chosen, and so stands only while that class does.
+  TypeLoc Through;
+  const Frame *ThroughIn = nullptr;
+  const FieldDecl *Member = nullptr; ///< It is all the type of this member of Through.
 };
 
 /// Each follows `auto`, and the template parameters of the functions that Scope calls, to what they stand for.
@@ -28,11 +32,17 @@ WrittenType baseElementOf(WrittenType Type, const Frame &Scope);
 /// user's, or was not found.
 bool isChangeable(WrittenType Type, const ASTContext &Context);
 
+/// Whether a macro, an alias or a template argument says which type it is. A struct's own name does not.
+bool isChosen(WrittenType Type, const ASTContext &Context);
+/// Whether it is a struct of the user's whose members' places may follow a constant, a chosen type or an `#if`.
+bool hasChosenLayout(QualType Type, const ASTContext &Context);
+
 /// Text that names Type in the function of In, in every build and instantiation. Written says how the user wrote it.
 std::optional<std::string> spellType(QualType Type, WrittenType Written, const Frame &In);
 
 /// The frame, from In outwards, of the function template that a parameter belongs to.
 const Frame *frameOfTemplate(const Decl &Template, const Frame *In);
+const Expr *argumentFor(const ParmVarDecl &Parameter, const Frame &Called);
 /// The template argument that the call of a frame writes out.
 const TemplateArgumentLoc *writtenArgument(const Frame &Called, unsigned Index);
 

@@ -172,7 +172,7 @@ Grounds groundsOf(const SourceText &Source, ArrayRef<CopySite> Sites, WaitPoint 
   const Node *First = Sites.front().Store;
   while (First->Parent != Wait.Block)
     First = First->Parent;
-  Grounds Proofs = {.Window = {First->Index, Wait.index()}};
+  Grounds Proofs = {.Window = {First->Index, Wait.index()}, .CopiesBytes = true};
   for (const CopySite &Site : Sites) {
     Proofs.Changed.push_back(Site.Store);
     Proofs.Window.Begin = std::min(Proofs.Window.Begin, Site.Loads.front()->statementIn(*Wait.Block->In)->Index);

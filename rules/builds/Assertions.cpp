@@ -42,6 +42,17 @@ std::string Assertion::spell() const {
   return llvm::join(Choices, " || ");
 }
 
+bool testsArchitecture(const SourceManager &Sources) {
+  return llvm::any_of(llvm::seq(1U, Sources.local_sloc_entry_size()), [&](unsigned Index) {
+    const SrcMgr::SLocEntry &Entry = Sources.getLocalSLocEntry(Index);
+    if (!Entry.isFile() || SrcMgr::isSystem(Entry.getFile().getFileCharacteristic()))
+      return false;
+    const SrcMgr::ContentCache &File = Entry.getFile().getContentCache();
+    return File.OrigEntry && !File.OrigEntry->getName().ends_with("memlift.cuh") &&
+           File.getBufferDataIfLoaded().value_or("").contains("__CUDA_ARCH");
+  });
+}
+
 /// At the top of the kernel, or after the last of the declarations that it needs.
 std::optional<Reason> place(const SourceText &Source, const Assertion &Wanted, StringRef Text, const EditList &Others,
                             EditList &Edits) {
@@ -55,7 +66,16 @@ std::optional<Reason> place(const SourceText &Source, const Assertion &Wanted, S
           }))
         Needed.push_back(&Statement);
   const Node *Last = Needed.empty() ? nullptr : Needed.back();
-  const std::optional<TextRange> After = Last ? Source.statement(*Last) : Source.range(Body.Source->getBeginLoc());
+  std::optional<TextRange> After = Last ? Source.statement(*Last) : Source.range(Body.Source->getBeginLoc());
+  // A macro that the kernel defines between its statements has to come first too.
+  const TextRange Whole = Source.extent(Body.Source->getSourceRange());
+  for (const auto &[Macro, Definition] : Source.definitionsIn(Whole.File))
+    if (After && After->End < Definition.End && Whole.contains(Definition) && Text.contains(Macro))
+      After = llvm::none_of(
+                  Body.Children,
+                  [&](const Node *Each) { return Source.extent(Each->Source->getSourceRange()).contains(Definition); })
+                  ? std::optional(Definition.back())
+                  : std::nullopt;
   if (!After || Others.touches(*After) || llvm::any_of(Needed, [&](const Node *Each) {
         return !isa<CompoundStmt>(Each->Parent->Source) || !Each->Parent->contains(*Last);
       }))
@@ -67,21 +87,24 @@ std::optional<Reason> place(const SourceText &Source, const Assertion &Wanted, S
   const StringRef Behind = Source.buffer(After->File).drop_front(After->End).split('\n').first.rtrim();
   const bool EndsLine = Behind.empty() || (Behind.ltrim().starts_with("//") && !Behind.ends_with("\\"));
   const unsigned At = After->End + (EndsLine ? Behind.size() : 0);
-  Edits.insertAfter(
-      {After->File, At, At},
-      llvm::formatv("\n{0}static_assert({1},\n{0}              \"{2}\");", Indentation, Text, Advice).str());
+  const std::string Line =
+      llvm::formatv("\n{0}static_assert({1},\n{0}              \"{2}\");", Indentation, Text, Advice);
+  // The host's pass reads a kernel too, and may have other constants.
+  const bool IsGuarded = testsArchitecture(Model.context().getSourceManager());
+  Edits.insertAfter({After->File, At, At},
+                    IsGuarded ? "\n#ifdef __CUDA_ARCH__" + Line + (EndsLine ? "\n#endif" : "\n#endif\n") : Line);
   return std::nullopt;
 }
 
 } // namespace
 
-OrReason<std::vector<Edit>> assertConstants(const SourceText &Source,
-                                            ArrayRef<std::pair<Kernel *, const Grounds *>> All, const EditList &Edits) {
+OrReason<std::vector<Edit>> assertConstants(const SourceText &Source, ArrayRef<Claim> All, const EditList &Edits) {
   llvm::MapVector<SourceLocation, Assertion> ByKernel;
-  for (const auto &[In, Why] : All) {
-    if (!Why->Holds)
+  for (const auto &[In, Why, Kept] : All) {
+    const auto Holds = [&](Arithmetic &Values) { return !Why->Holds || Why->Holds(Values); };
+    if (!Why->Holds && Kept.empty())
       continue;
-    const OrReason<SmallVector<Condition, 2>> Found = findConditions(In->Values, Why->Holds);
+    const OrReason<SmallVector<Condition, 2>> Found = findConditions(In->Values, Holds, Kept);
     if (!Found)
       return Found.reason();
     Assertion &Own = ByKernel[In->Model.kernel().getLocation()];

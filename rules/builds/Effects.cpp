@@ -35,6 +35,7 @@ void WordEffects::add(const WordEffects &Other) {
   Synchronises |= Other.Synchronises;
   DeclaresShared |= Other.DeclaresShared;
   Prints |= Other.Prints;
+  Branches |= Other.Branches;
 }
 
 /// What the user's functions or macros of this name do besides returning a value. Mutates says whether they may write
@@ -63,7 +64,8 @@ WordEffects OtherTexts::effectsOfCalling(StringRef Function, bool &Mutates) {
     WordEffects Outside = {.Jumps = All.Jumps && Unit.functionsNamed(Function).empty(),
                            .Synchronises = All.Synchronises,
                            .DeclaresShared = All.DeclaresShared,
-                           .Prints = All.Prints};
+                           .Prints = All.Prints,
+                           .Branches = All.Branches};
     for (const StringRef Name : All.Named.keys()) {
       if (Unit.functionsNamed(Function).empty() || Unit.isGlobalVariable(Name)) {
         Outside.Named.insert(Name);
@@ -102,6 +104,7 @@ WordEffects OtherTexts::effectsOf(TextRange Text, bool HasOwnScope) {
     const StringRef Name = Now.Text;
     Does.Jumps |= Name == "return" || Name == "goto" || (!HasLoop && (Name == "break" || Name == "continue"));
     Does.DeclaresShared |= Name == "__shared__";
+    Does.Branches |= HasLoop || Name == "if" || Name == "goto";
     Does.Prints |= Name == "printf";
     const bool IsCalled =
         KindAt(At + 1) == tok::l_paren || (KindAt(At + 1) == tok::less && !Unit.functionsNamed(Name).empty());

@@ -21,16 +21,25 @@ struct Grounds {
   bool OrdersAll = false;                  ///< It weakens a barrier, so any access in the window may be a hazard.
   bool OnlyAddresses = false;              ///< It moves nothing in time, and rests only on where the accesses go.
   bool RepeatsText = false;                ///< The window's text is copied whole, to where it may mean something else.
+  bool CopiesBytes = false; ///< The changed stores no longer evaluate their values, but copy what those load.
+  bool SpellsTypes = false; ///< Its text and its fences follow from this build's types, all through the kernel.
+  bool HandsOver = false;   ///< A fence or an atomic anywhere in the kernel may need a fence of the rewrite's.
+};
+
+/// One kernel's part in a finding.
+struct Claim {
+  Kernel *In;
+  const Grounds *Why;
+  SmallVector<unsigned> Kept; ///< Named constants that have to keep their values, whatever the proofs need.
 };
 
 /// Assertions.cpp. A static_assert, in the kernels, of what the proofs need of named constants. The instantiations of
 /// one kernel share one.
-OrReason<std::vector<Edit>> assertConstants(const SourceText &Source,
-                                            ArrayRef<std::pair<Kernel *, const Grounds *>> All, const EditList &Edits);
+OrReason<std::vector<Edit>> assertConstants(const SourceText &Source, ArrayRef<Claim> All, const EditList &Edits);
 
 /// Layout.cpp. If the edits move shared arrays, declares the alignment that those have only by their place.
 std::optional<Reason> keepAlignments(const SourceText &Source, const KernelModel &Model, bool AddsShared,
-                                     const Grounds &Why, EditList &Edits);
+                                     const Grounds &Why, const llvm::StringSet<> &InOtherText, EditList &Edits);
 
 /// Macros.cpp. Why the new text would not mean what it says: one of memlift.cuh's names in it is a macro of the user's.
 std::optional<Reason> checkMacros(const Program &Unit, const EditList &Edits);

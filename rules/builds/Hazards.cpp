@@ -22,6 +22,9 @@ struct Placed {
   Objects Assigned;              ///< Locals.
   Node Read, Write;              ///< All the memory that it may touch.
   const Node *Round = nullptr; ///< The statement that it is written in. Null for another function in the call's place.
+  llvm::StringSet<> Unused = {}; ///< Names that it may write to, and that this build has no object for.
+
+  bool uses(const Object &Memory) const { return Read.touches(Memory) || Write.touches(Memory); }
 };
 
 class Hazards {
@@ -47,7 +50,7 @@ public:
     });
   }
 
-  Placed place(const Node &Call, TextRange Range, const WordEffects &Does) const;
+  Placed place(const Node &Call, const OtherText &Other) const;
   Placed placeAlternative(const Node &Call, const WordEffects &Does) const;
   /// What the text may do that the rewrite does not allow for. Empty if nothing.
   std::string judge(const Placed &Text, const WordEffects &Does, bool Replaces);
@@ -72,10 +75,14 @@ void Hazards::findDeciders() {
   if (!Deciders.empty())
     return;
   llvm::SetVector<const Node *> Steps(llvm::from_range, Why.Changed);
-  for (const Node *Step : Why.Changed)
-    if (Step->What == Node::Write)
-      Steps.insert_range(loadsFeeding(Model, *Step));
   SmallVector<Span> Values;
+  for (const Node *Step : Why.Changed) {
+    if (Step->What != Node::Write)
+      continue;
+    Steps.insert_range(loadsFeeding(Model, *Step));
+    if (Why.CopiesBytes)
+      Values.push_back(Step->Operand);
+  }
   for (const Node &Access : Model.nodes()) {
     if (llvm::any_of(Tiles, [&](const Object *Tile) { return Access.touches(*Tile); }))
       Steps.insert(&Access);
@@ -110,7 +117,9 @@ void addMemory(Object &Named, Objects &Into) {
   }
 }
 
-Placed Hazards::place(const Node &Call, TextRange Range, const WordEffects &Does) const {
+Placed Hazards::place(const Node &Call, const OtherText &Other) const {
+  const TextRange Range = Other.Range;
+  const WordEffects &Does = Other.Does;
   const Frame &In = *Call.Callee;
   Placed Text = {&Call, {Call.Index, Call.Index + 1}, {}, {}, {.What = Node::Read}, {.What = Node::Write}};
   const Node *Round = nullptr;
@@ -136,13 +145,19 @@ Placed Hazards::place(const Node &Call, TextRange Range, const WordEffects &Does
     const bool IsArm = llvm::any_of(
         Round->Children, [&](const Node *Child) { return llvm::is_contained(Text.Has, Child) && Child->Statement; });
     const auto *If = dyn_cast<IfStmt>(Round->Source);
-    if (!IsBlock && !IsArm && !(If && If->isConstexpr()) &&
-        Source.findDirective(Source.extent(Round->Source->getSourceRange())))
+    const bool IsEmptyPart =
+        Other.What == OtherText::Alternative && Text.Has.empty() && isa<Expr, DeclStmt>(Round->Source);
+    if (IsEmptyPart || (!IsBlock && !IsArm && !(If && If->isConstexpr()) &&
+                        Source.findDirective(Source.extent(Round->Source->getSourceRange()))))
       Text.Has = {Round};
   }
   if (!Text.Has.empty())
     Text.At = {std::min(Text.At.Begin, Text.Has.front()->Index), std::max(Text.At.End, Text.Has.back()->End)};
 
+  Text.Unused = Does.Stored;
+  for (const NamedDecl *Declared : declarationsIn(In))
+    if (Declared->hasAttr<CUDASharedAttr>() && Does.Assigned.contains(Declared->getName()))
+      Text.Unused.insert(Declared->getName());
   for (const Object &Each : Model.objects()) {
     auto &Named = const_cast<Object &>(Each);
     const bool IsVisible =
@@ -159,11 +174,15 @@ Placed Hazards::place(const Node &Call, TextRange Range, const WordEffects &Does
       if (!Does.Stored.empty() || !Does.Assigned.empty())
         addMemory(Named, Text.Write.Targets);
     }
+    // All `extern __shared__` arrays are one.
+    if (Each.Dynamic && Does.DeclaresShared)
+      Text.Write.Targets.insert(&Named);
     // The memory behind a parameter is reached through the parameter.
     if (!Each.Decl || !Each.Decl->getIdentifier() || !IsVisible || (!Each.Owner && isa<ParmVarDecl>(Each.Decl)))
       continue;
     const StringRef Name = Each.Decl->getName();
     const QualType Type = Each.Decl->getType();
+    Text.Unused.erase(Name);
     if (Does.Named.contains(Name))
       addMemory(Named, Text.Read.Targets);
     if (Does.Stored.contains(Name) || (Does.Assigned.contains(Name) && (!Each.Owner || Type->isReferenceType())))
@@ -199,7 +218,9 @@ Placed Hazards::placeAlternative(const Node &Call, const WordEffects &Does) cons
       else if (Memory->Where != Space::Local && Writes)
         Text.Write.Targets.insert(Memory);
       // What this one reads, the rule has allowed for, unless it has changed where the elements are.
-      else if (Memory->Where != Space::Local && (!findNode(Model, Call.span(), Reads) || Why.OnlyAddresses))
+      else if (Memory->Where != Space::Local && (!findNode(Model, Call.span(), Reads) ||
+                                                 (Why.OnlyAddresses && !Type.getNonReferenceType()->isScalarType()) ||
+                                                 (Why.OnlyAddresses && Type->isPointerType())))
         Text.Read.Targets.insert(Memory);
     }
   }
@@ -285,10 +306,10 @@ std::string Hazards::judgeMemory(const Placed &Text) const {
 
 std::string Hazards::judge(const Placed &Text, const WordEffects &Does, bool Replaces) {
   const bool Inside = overlaps(Text.At, Why.Window), Precedes = Text.At.Begin < End;
-  if (Inside && Why.RepeatsText)
+  if (Inside && Why.RepeatsText && (!Text.Round || Why.Window.contains(Text.Round->Index)))
     return "would be copied too";
   for (const Object *Tile : Tiles)
-    if ((Precedes || llvm::is_contained(Why.Reshaped, Tile)) && (Text.Read.touches(*Tile) || Text.Write.touches(*Tile)))
+    if ((Precedes || llvm::is_contained(Why.Reshaped, Tile)) && Text.uses(*Tile))
       return "uses " + Tile->name();
   const auto Has = [&](llvm::function_ref<bool(const Node &)> Test) {
     return llvm::any_of(Text.Has, [&](const Node *Part) { return findNode(Model, Part->span(), Test); });
@@ -296,15 +317,25 @@ std::string Hazards::judge(const Placed &Text, const WordEffects &Does, bool Rep
   const auto IsBarrier = [](const Node &Step) { return Step.What == Node::Barrier; };
   if (!Tiles.empty() && !Why.OnlyAddresses && Has(IsBarrier))
     return "decides whether there is a barrier";
-  if (Inside && !Why.OnlyAddresses && Does.Synchronises)
+  if (Does.Synchronises && (Why.HandsOver || (Inside && !Why.OnlyAddresses)))
     return "may order threads or memory";
+  // More such text may read it.
+  if (Inside && Why.OrdersAll && !Text.Write.Targets.empty())
+    return "may write " + Text.Write.Targets.front()->name();
+  if (Inside && Why.OrdersAll && !Text.Unused.empty())
+    return "may write '" + std::ranges::min(llvm::to_vector(Text.Unused.keys())).str() + "'";
   if (!Precedes)
     return judgeMemory(Text);
 
   findDeciders();
-  if (Does.Jumps && (!Tiles.empty() || !Why.OnlyAddresses) && findNode(Model, Text.Call->span(), [&](const Node &Step) {
-        return IsBarrier(Step) || llvm::is_contained(Why.Changed, &Step);
-      }))
+  // A `return` that every thread takes before the rewritten code leaves all of it out.
+  const Node &Body = *Model.root().Children.back();
+  const auto *If = Text.Round && Text.Round->Parent == &Body ? dyn_cast<IfStmt>(Text.Round->Source) : nullptr;
+  const bool EndsAll =
+      !Does.Branches && Text.At.Begin <= Why.Window.Begin && (Text.Round == &Body || (If && If->isConstexpr()));
+  if (Does.Jumps && !EndsAll && (!Tiles.empty() || !Why.OnlyAddresses) &&
+      findNode(Model, Text.Call->span(),
+               [&](const Node &Step) { return IsBarrier(Step) || llvm::is_contained(Why.Changed, &Step); }))
     return "may skip a part of the kernel";
   for (const Object *Local : Text.Assigned)
     if (DecidingLocals.contains(Local))
@@ -322,7 +353,8 @@ std::optional<Reason> checkDirectives(const SourceText &Source, const KernelMode
   const TextRange Body = Source.extent(Host.Function->getBody()->getSourceRange());
   std::optional<TextRange> Window;
   for (const Node &Step : Model.nodes(Why.Window))
-    if (Step.In == &Host && Step.Statement && Step.Source && Step.End <= Why.Window.End) {
+    if (Step.In == &Host && Step.Statement && Step.Source && Step.Source != Host.Function->getBody() &&
+        Step.End <= Why.Window.End) {
       const TextRange Own = Source.extent(Step.Source->getSourceRange());
       Window = Window ? TextRange{Own.File, Window->Begin, std::max(Window->End, Own.End)} : Own;
     }
@@ -346,9 +378,11 @@ std::optional<Reason> checkDirectives(const SourceText &Source, const KernelMode
 } // namespace
 
 std::optional<Reason> OtherTexts::check(const KernelModel &Model, const Frame &Host, const Grounds &Why,
-                                        const EditList &Edits, bool AddsShared) {
+                                        const EditList &Edits, bool AddsShared, TypeConditions &Types) {
   if (std::optional<Reason> Directive = checkDirectives(Source, Model, Host, Why, Edits))
     return Directive;
+  if (std::optional<Reason> Declared = checkDeclarations(Model, Why))
+    return Declared;
   Hazards Rewrite(Source, Model, Why);
   const auto Refuse = [](const llvm::Twine &What, StringRef Does, SourceLocation Where) {
     return Reason{("the rewrite has to hold in every build, and " + What + " " + Does).str(), Where, "it is here"};
@@ -358,22 +392,41 @@ std::optional<Reason> OtherTexts::check(const KernelModel &Model, const Frame &H
       continue;
     const Frame &In = *Call.Callee;
     for (const OtherText &Text : in(In)) {
-      // What excludes the rewritten code never runs with it.
-      if (llvm::any_of(Text.Arms, [&](TextRange Arm) { return Rewrite.holdsRewrite(Arm, In); }))
-        continue;
-      const std::string Hazard = AddsShared && Text.Does.DeclaresShared
-                                     ? "declares shared memory"
-                                     : Rewrite.judge(Rewrite.place(Call, Text.Range, Text.Does), Text.Does,
-                                                     Text.What == OtherText::Alternative);
+      const auto HoldsRewrite = [&](TextRange Arm) { return Rewrite.holdsRewrite(Arm, In); };
+      std::string Hazard;
+      if (llvm::none_of(Text.Arms, HoldsRewrite)) {
+        Hazard = AddsShared && Text.Does.DeclaresShared
+                     ? "declares shared memory"
+                     : Rewrite.judge(Rewrite.place(Call, Text), Text.Does, Text.What == OtherText::Alternative);
+      } else if (!HoldsRewrite(Text.Range)) {
+        // What excludes the rewritten code never runs with it, but may share its tiles' declarations.
+        for (const Object *Tile : Why.Reshaped)
+          if (Text.Does.Named.contains(Tile->Decl->getName()) && llvm::none_of(Text.Arms, [&](TextRange Arm) {
+                return Arm.contains(Source.extent(Tile->Decl->getLocation()));
+              }))
+            Hazard = "uses " + Tile->name();
+      }
       if (!Hazard.empty())
         return Refuse(Text.Shown, Hazard, Source.location(Text.Range));
     }
-    std::optional<WordEffects> Others = In.Caller && !isCalledFrom(&Host, In) ? alternativesOf(In) : std::nullopt;
-    if (Others)
+    if (!In.Caller || isCalledFrom(&Host, In))
+      continue;
+    const SmallVector<TypeConditions::Typed, 2> Choosers = Types.choosersOf(In);
+    const auto HazardOf = [&](std::optional<WordEffects> Others) {
+      if (!Others)
+        return std::string();
       Others->Jumps = false;
-    if (const std::string Hazard = Others ? Rewrite.judge(Rewrite.placeAlternative(Call, *Others), *Others, true) : "";
-        !Hazard.empty())
-      return Refuse("another function named '" + In.Function->getName() + "'", Hazard, Call.location());
+      return Rewrite.judge(Rewrite.placeAlternative(Call, *Others), *Others, true);
+    };
+    if (const std::string Hazard = HazardOf(alternativesOf(In, !Choosers.empty(), false)); !Hazard.empty())
+      return Refuse("another function named '" + In.Function->getNameAsString() + "'", Hazard, Call.location());
+    // A template may be given a class that this file does not have, whose method does what it likes with its arguments.
+    const bool IsOpen = isa<CXXMethodDecl>(In.Function) && !Choosers.empty() &&
+                        Choosers.front().Written.Text.getAs<SubstTemplateTypeParmTypeLoc>();
+    if (!Choosers.empty() && (!HazardOf(alternativesOf(In, true, true)).empty() ||
+                              (IsOpen && !HazardOf(WordEffects{.Assigned = {""}, .Stored = {""}}).empty())))
+      for (const TypeConditions::Typed &Each : Choosers)
+        Types.pin(Each);
   }
   return std::nullopt;
 }

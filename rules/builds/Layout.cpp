@@ -7,9 +7,24 @@
 #include "llvm/Support/FormatVariadic.h"
 
 namespace memlift {
+namespace {
+
+bool isCastToChosen(const Stmt &Place, const Frame &In, const Frame &Scope) {
+  const auto *Cast = dyn_cast<ExplicitCastExpr>(&Place);
+  if (Cast && (Cast->isGLValue() || Cast->getType()->isPointerType()))
+    return isChosen(writtenTypeOf(*Cast, In, Scope), In.Function->getASTContext());
+  const auto *Name = dyn_cast<DeclRefExpr>(&Place);
+  const auto *Pointer = Name && Name->getType()->isPointerType() ? dyn_cast<VarDecl>(Name->getDecl()) : nullptr;
+  if (Pointer && Pointer->isLocalVarDecl() && Pointer->hasInit())
+    return llvm::none_of(mentionsIn(Pointer->getInit()), [&](const Mention &Use) { return Use.Decl == Pointer; }) &&
+           isCastToChosen(*Pointer->getInit(), In, Scope);
+  return llvm::any_of(Place.children(), [&](const Stmt *Part) { return Part && isCastToChosen(*Part, In, Scope); });
+}
+
+} // namespace
 
 std::optional<Reason> keepAlignments(const SourceText &Source, const KernelModel &Model, bool AddsShared,
-                                     const Grounds &Why, EditList &Edits) {
+                                     const Grounds &Why, const llvm::StringSet<> &InOtherText, EditList &Edits) {
   const auto IsShared = [](const Object &Memory) { return Memory.Where == Space::Shared; };
   const auto Aligns = [&](const Object &Memory) {
     return IsShared(Memory) &&
@@ -30,7 +45,15 @@ std::optional<Reason> keepAlignments(const SourceText &Source, const KernelModel
         llvm::any_of(Model.nodes(),
                      [](const Node &Step) { return Step.What == Node::Opaque || Step.What == Node::Async; }))
       Need(Memory, WideBytes);
+  for (const Object &Memory : Model.objects())
+    if (IsShared(Memory) && Memory.Decl->getType()->isArrayType() && InOtherText.contains(Memory.Decl->getName()))
+      Need(Memory, WideBytes);
   for (const Node &Access : Model.nodes()) {
+    // So is one through a cast to a type that another build may widen.
+    if (Access.touches(Space::Shared) && Access.Place &&
+        isCastToChosen(*Access.Place, *Access.In, Model.frames().front()))
+      for (const Object *Memory : Access.Targets)
+        Need(*Memory, WideBytes);
     const std::optional<Instruction> Form = Access.touches(Space::Shared) ? describeAccess(Access) : std::nullopt;
     for (const Object *Memory : Access.Targets)
       Need(Memory->Mirrors ? *Memory->Mirrors : *Memory, std::max<int64_t>(Access.Align, Form           ? Form->Align

@@ -1,5 +1,6 @@
 #include "rules/builds/OtherText.h"
 
+#include "clang/AST/ASTLambda.h"
 #include "clang/AST/DynamicRecursiveASTVisitor.h"
 
 namespace memlift {
@@ -38,6 +39,29 @@ const FunctionDecl *templateRound(const FunctionDecl &Function) {
   return nullptr;
 }
 
+/// A macro's definition, without a `__ldg` that only some of All have.
+std::string essenceOf(const SourceText &Source, TextRange Definition, ArrayRef<TextRange> All) {
+  const bool Loads =
+      llvm::any_of(All, [&](TextRange Each) { return Source.text(Each).ltrim(" \t(").starts_with("__ldg"); });
+  std::string Text;
+  for (const Word &Each : Source.wordsOf(Definition))
+    if (!Loads || !llvm::is_contained({"__ldg", "(", ")", "&", "*"}, Each.Text))
+      Text += Each.Text.str() + " ";
+  return Text;
+}
+
+/// Whether a macro is nothing in one build, and an operator with its operand in another.
+bool isFragment(const SourceText &Source, ArrayRef<TextRange> Definitions) {
+  const auto IsOperator = [](const Word &Each) {
+    return tok::getPunctuatorSpelling(Each.Kind) && !Each.opens() && !Each.closes();
+  };
+  return llvm::any_of(Definitions, [&](TextRange Each) { return Source.wordsOf(Each).empty(); }) &&
+         llvm::any_of(Definitions, [&](TextRange Each) {
+           const std::vector<Word> Words = Source.wordsOf(Each);
+           return !Words.empty() && (IsOperator(Words.front()) || IsOperator(Words.back()));
+         });
+}
+
 /// Whether a call in a template may mean the function in some instantiation.
 bool mayMean(const CallExpr &Call, const FunctionDecl &Function) {
   const Expr *Callee = Call.getCallee()->IgnoreParenImpCasts();
@@ -49,9 +73,13 @@ bool mayMean(const CallExpr &Call, const FunctionDecl &Function) {
         Function.getDeclContext()->getRedeclContext());
   };
   // An argument's type may lead to a function of its namespace that is declared for it.
-  const auto NamesClass = [](const ParmVarDecl *Parameter) {
+  const auto NamesClass = [&](const ParmVarDecl *Parameter) {
     const Type *Element = Parameter->getType().getNonReferenceType()->getPointeeOrArrayElementType();
-    return Element->getAsTagDecl() || Element->getAs<TemplateSpecializationType>();
+    const auto *Instance = Element->getAs<TemplateSpecializationType>();
+    const Decl *Class =
+        Instance ? Instance->getTemplateName().getAsTemplateDecl() : static_cast<Decl *>(Element->getAsTagDecl());
+    return Class &&
+           Class->getDeclContext()->getEnclosingNamespaceContext()->Equals(Function.getEnclosingNamespaceContext());
   };
   const auto *Lookup = dyn_cast<UnresolvedLookupExpr>(Overloads);
   return llvm::any_of(Overloads->decls(), IsBeside) ||
@@ -135,8 +163,9 @@ void OtherTexts::findMacros(const Frame &In, TextRange Body, std::vector<OtherTe
     for (unsigned Next = 0; Next < Macros.size(); ++Next) {
       const SmallVector<TextRange, 2> Own(definitionsOf(Macros[Next], Body.File));
       Differs |=
-          llvm::any_of(Own, [&](TextRange Each) { return Source.text(Each).trim() != Source.text(Own[0]).trim(); }) &&
-          (End != At || llvm::any_of(Own, [&](TextRange Each) {
+          llvm::any_of(
+              Own, [&](TextRange Each) { return essenceOf(Source, Each, Own) != essenceOf(Source, Own[0], Own); }) &&
+          (End != At || isFragment(Source, Own) || llvm::any_of(Own, [&](TextRange Each) {
              const WordEffects Does = effectsOf(Each, false);
              return Does.Jumps || Does.Synchronises || llvm::any_of(Does.Named.keys(), [&](StringRef Name) {
                       return Variables.contains(Name) && Name != "warpSize";
@@ -172,10 +201,10 @@ void OtherTexts::findMacros(const Frame &In, TextRange Body, std::vector<OtherTe
   }
 }
 
-std::optional<WordEffects> OtherTexts::alternativesOf(const Frame &Called) {
+std::optional<WordEffects> OtherTexts::alternativesOf(const Frame &Called, bool IsChosen, bool ByType) {
   const FunctionDecl &Written = writtenFormOf(*Called.Function);
   const auto *Call = dyn_cast<CallExpr>(Called.Call);
-  if (!Call || !Written.getIdentifier() || !Source.isUserCode(Written.getLocation()))
+  if (!Call || !Source.isUserCode(Written.getLocation()))
     return std::nullopt;
   SmallVector<TextRange> Bodies;
   // Another instantiation of the caller may choose another overload or specialisation, as may another constant.
@@ -192,16 +221,28 @@ std::optional<WordEffects> OtherTexts::alternativesOf(const Frame &Called) {
     Own = Own ? Own : Function.getPrimaryTemplate();
     return Own ? Own->getCanonicalDecl() : nullptr;
   };
-  for (const FunctionDecl *Other : Unit.functionsNamed(Written.getName()))
+  const auto IsRival = [&](const FunctionDecl &Other) {
+    // A type that is pinned settles which class it is, but not a function template's other arguments.
+    if (TemplateOf(Written) && TemplateOf(Written) == TemplateOf(Other))
+      return ByType == (IsChosen && isa<CXXMethodDecl>(Other) && !isa<FunctionTemplateDecl>(TemplateOf(Other)));
+    if (!IsChosen)
+      return !ByType && IsDependent && Written.getIdentifier() && !isLambdaCallOperator(&Other) &&
+             mayMean(*InPattern.Call, Other);
+    const bool IsBeside =
+        Other.getDeclContext()->getRedeclContext()->Equals(Written.getDeclContext()->getRedeclContext());
+    return ByType && !isLambdaCallOperator(&Other) &&
+           (IsBeside || (isa<CXXMethodDecl>(Other) && isa<CXXMethodDecl>(Written)) ||
+            (IsDependent && mayMean(*InPattern.Call, Other)));
+  };
+  for (const FunctionDecl *Other : Unit.functionsNamed(Written.getNameAsString()))
     if (Other->getLocation() != Written.getLocation() && Other->doesThisDeclarationHaveABody() && Other->getBody() &&
-        (Other->hasAttr<CUDADeviceAttr>() || Other->isConstexpr()) &&
-        ((IsDependent && mayMean(*InPattern.Call, *Other)) ||
-         (TemplateOf(Written) && TemplateOf(Written) == TemplateOf(*Other))))
+        (Other->hasAttr<CUDADeviceAttr>() || Other->isConstexpr()) && IsRival(*Other))
       Bodies.push_back(Source.extent(Other->getSourceRange()));
 
   // So may an `#if` round its definition.
   const TextRange Own = Source.extent(Written.getLocation());
-  for (const Conditional &Group : Source.conditionalsIn({Own.File, 0, unsigned(Source.buffer(Own.File).size())})) {
+  const unsigned Searched = ByType || !Written.getIdentifier() ? 0 : Source.buffer(Own.File).size();
+  for (const Conditional &Group : Source.conditionalsIn({Own.File, 0, Searched})) {
     const auto Holds = [&](TextRange Arm) { return Arm.contains(Own); };
     for (const TextRange Arm : llvm::any_of(Group, Holds) ? Group : Conditional()) {
       const std::vector<Word> Words = Holds(Arm) ? std::vector<Word>() : Source.wordsOf(Arm);
@@ -224,6 +265,44 @@ std::optional<WordEffects> OtherTexts::alternativesOf(const Frame &Called) {
   return All;
 }
 
+/// Adds what the lambdas and function objects that the text names may do.
+void OtherTexts::addCallables(const Frame &In, WordEffects &Does) {
+  // A lambda can call only those that are declared before it.
+  for (const NamedDecl *Declared : llvm::reverse(declarationsIn(In))) {
+    const auto *Variable = dyn_cast<VarDecl>(Declared);
+    const CXXRecordDecl *Class = Variable && Variable->getIdentifier() && Does.Named.contains(Variable->getName())
+                                     ? Variable->getType().getNonReferenceType()->getAsCXXRecordDecl()
+                                     : nullptr;
+    if (!Class || !Class->hasDefinition())
+      continue;
+    for (const NamedDecl *Operator : Class->lookup(Unit.context().DeclarationNames.getCXXOperatorName(OO_Call))) {
+      const FunctionDecl *Function = Operator->getAsFunction();
+      if (!Function || !Source.isUserCode(Function->getLocation()))
+        continue;
+      const WordEffects Own =
+          effectsOf(Source.extent(Class->isLambda() && Function->getBody() ? Function->getBody()->getSourceRange()
+                                                                           : writtenFormOf(*Function).getSourceRange()),
+                    true);
+      // Which of its arguments it writes to is not followed.
+      if (!Own.Assigned.empty() || !Own.Stored.empty()) {
+        Does.Assigned.insert_range(Does.Named.keys());
+        Does.Stored.insert_range(Does.Named.keys());
+      }
+      const bool Jumps = Does.Jumps;
+      Does.add(Own);
+      Does.Jumps = Jumps;
+    }
+  }
+}
+
+llvm::StringSet<> OtherTexts::namesIn(const KernelModel &Model) {
+  llvm::StringSet<> All;
+  for (const Frame &Each : Model.frames())
+    for (const OtherText &Text : Each.Function->getBody() ? in(Each) : ArrayRef<OtherText>())
+      All.insert_range(Text.Does.Named.keys());
+  return All;
+}
+
 ArrayRef<OtherText> OtherTexts::in(const Frame &In) {
   const auto [Known, Added] = ByFunction.try_emplace(In.Function);
   const Stmt &Body = *In.Function->getBody();
@@ -232,6 +311,8 @@ ArrayRef<OtherText> OtherTexts::in(const Frame &In) {
     findConditionals(Text, Known->second);
     findDiscarded(&Body, In, Known->second);
     findMacros(In, Source.extent(Body.getSourceRange()), Known->second);
+    for (OtherText &Each : Known->second)
+      addCallables(In, Each.Does);
   }
   return Known->second;
 }

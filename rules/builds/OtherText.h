@@ -2,7 +2,7 @@
 // Clang has no tree for what an `#if`, an `if constexpr` or a macro leaves out, so its words are all there is to go by.
 #pragma once
 
-#include "rules/builds/Grounds.h"
+#include "rules/builds/Types.h"
 
 namespace memlift {
 
@@ -11,7 +11,7 @@ struct WordEffects {
   llvm::StringSet<> Named;
   llvm::StringSet<> Assigned; ///< Variables that may get another value.
   llvm::StringSet<> Stored;   ///< Arrays and pointers through which memory may be written.
-  bool Jumps = false, Synchronises = false, DeclaresShared = false, Prints = false;
+  bool Jumps = false, Synchronises = false, DeclaresShared = false, Prints = false, Branches = false;
 
   void add(const WordEffects &Other);
 };
@@ -33,8 +33,11 @@ public:
   OtherTexts(Program &Unit, const SourceText &Source) : Unit(Unit), Source(Source) {}
 
   /// Hazards.cpp. Why the rewrite may be wrong in a build that reads the kernel's text in another way.
+  /// Where pinning a type rules that build out, it does that.
   std::optional<Reason> check(const KernelModel &Model, const Frame &Host, const Grounds &Why, const EditList &Edits,
-                              bool AddsShared);
+                              bool AddsShared, TypeConditions &Types);
+  /// All that such text names.
+  llvm::StringSet<> namesIn(const KernelModel &Model);
 
 private:
   // OtherText.cpp
@@ -42,9 +45,16 @@ private:
   void findConditionals(TextRange Body, std::vector<OtherText> &Found);
   void findDiscarded(const Stmt *Code, const Frame &In, std::vector<OtherText> &Found);
   void findMacros(const Frame &In, TextRange Body, std::vector<OtherText> &Found);
-  /// What the other functions that a call may mean in another build do.
-  std::optional<WordEffects> alternativesOf(const Frame &Called);
+  void addCallables(const Frame &In, WordEffects &Does);
+  /// What the other functions that a call may mean do: those that a type chooses, or those that anything else does.
+  std::optional<WordEffects> alternativesOf(const Frame &Called, bool IsChosen, bool ByType);
   ArrayRef<TextRange> definitionsOf(StringRef Macro, FileID Also);
+
+  // Declarations.cpp
+  std::optional<Reason> checkDeclarations(const KernelModel &Model, const Grounds &Why);
+  SmallVector<TextRange> macrosIn(const Decl &Declared);
+  bool mayLoseRestrict(const Object &Memory);
+  bool mayLeaveGlobalMemory(const Object &Memory);
 
   // Effects.cpp
   WordEffects effectsOf(TextRange Text, bool HasOwnScope);

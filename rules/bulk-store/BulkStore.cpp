@@ -375,7 +375,8 @@ Proposal propose(Planning &Plan, Kernel &In, const Node &Store, ArrayRef<const N
                 .Changed = {Found->Load, &Store},
                 .Holds = [&Source = Plan.Source,
                           Planned = *Legal](Arithmetic &Values) { return holdsFor(Values, Source, Planned); },
-                .ReachesBack = true},
+                .ReachesBack = true,
+                .CopiesBytes = !Found->Staged},
                Legal->Planned.Assumption, worth(In.Model, *Legal), Plan.Options);
   Answer.Summary = Found->Staged ? "rows can be converted into a staging tile and stored by bulk copies"
                                  : "rows can be stored by bulk copies";

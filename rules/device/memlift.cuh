@@ -966,6 +966,7 @@ class bulk_rows {
 public:
   MEMLIFT_DEVICE explicit bulk_rows(mbarrier &barrier) : barrier_(barrier) {}
 
+  template <class T> bool copy_async(row place, T &dst, const T &&src) const = delete;
   template <class T> MEMLIFT_DEVICE bool copy_async(row place, T &dst, const T &src) const {
     if (!place.is_bulk(&dst, &src)) {
       memlift::copy_async(dst, src);
@@ -1137,6 +1138,13 @@ public:
 #if MEMLIFT_HAS_SM_90
     __syncthreads();
 #endif
+  }
+
+  // A value that is computed has no row to send.
+  template <class T> MEMLIFT_DEVICE bool store(row, T &dst, const T &&src) {
+    dst = src;
+    stored_plainly_ = true;
+    return false;
   }
 
   // `dst = src`. If the row can go in bulk, the thread with its first element sends it all, and the calls return true.

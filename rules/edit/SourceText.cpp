@@ -61,6 +61,18 @@ std::optional<TextRange> SourceText::start(const Node &Statement) const {
   if (First.isMacroID() && !Lexer::isAtStartOfMacroExpansion(First, Sources, Language))
     return std::nullopt;
   TextRange Start = extent(First).front();
+  // The use of a macro that is empty in this build belongs to the `;` after it.
+  if (const auto *Null = dyn_cast<NullStmt>(Statement.Source);
+      Null && Null->hasLeadingEmptyMacro() && First.isFileID()) {
+    const TextRange Round = extent(Statement.Parent->Source->getBeginLoc());
+    int Depth = 0;
+    for (const std::vector<Word> Words = wordsOf(Round.File == Start.File ? Round.through(Start) : Start);
+         const Word &Each : llvm::reverse(Words))
+      if (!(Depth += Each.closes() - Each.opens()) && Each.isName()) {
+        Start = Each.Range.front();
+        break;
+      }
+  }
   if (const auto *Attributed = dyn_cast<AttributedStmt>(Statement.Statement)) {
     for (const Attr *Attribute : Attributed->getAttrs()) {
       TextRange Written = extent(Attribute->getLocation()).front();

@@ -265,7 +265,18 @@ private:
 
 } // namespace
 
-bool isUnaligned(const VarDecl &Tile) { return Tile.getASTContext().getDeclAlign(&Tile).getQuantity() < WideBytes; }
+bool isUnaligned(const VarDecl &Tile) {
+  const ASTContext &Context = Tile.getASTContext();
+  // Another build may give a named alignment another value.
+  const auto IsFixed = [&](const AlignedAttr *Attribute) {
+    const Expr *Bytes = Attribute->isAlignmentExpr() ? Attribute->getAlignmentExpr() : nullptr;
+    return Bytes && isa<IntegerLiteral>(Bytes->IgnoreParenImpCasts()) &&
+           macroThatIs(Bytes->getSourceRange(), Context).empty() &&
+           Attribute->getAlignment(Tile.getASTContext()) >= WideBytes * 8;
+  };
+  return llvm::none_of(Tile.specific_attrs<AlignedAttr>(), IsFixed) &&
+         Context.getTypeAlignInChars(Context.getBaseElementType(Tile.getType())).getQuantity() < WideBytes;
+}
 
 void alignTile(const SourceText &Source, const VarDecl &Tile, unsigned Bytes, EditList &Edits) {
   Edits.insertAfter(Source.extent(Tile.getAttr<CUDASharedAttr>()->getLocation()),

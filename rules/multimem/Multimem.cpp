@@ -245,7 +245,9 @@ Proposal propose(const Planning &Plan, Kernel &In, ArrayRef<Annotation> Lines, c
                 .Holds = proofOf(Site),
                 .ReachesBack = true,
                 .OrdersAll = true,
-                .RepeatsText = true},
+                .RepeatsText = true,
+                .SpellsTypes = true,
+                .HandsOver = true},
                Assumption, worth(Site, Needed), Plan.Options);
   return Answer;
 }

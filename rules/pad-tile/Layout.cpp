@@ -24,8 +24,27 @@ bool isSubscript(Arithmetic &Values, const Tile &Of, const TileAccess &Access) {
            })));
 }
 
-bool staysInRow(Arithmetic &Values, Sampler &Samples, const Tile &Of, const TileAccess &Access,
-                llvm::function_ref<bool(const Sampler::ThreadBound &)> MayGuess) {
+/// Whether another build may lack the step, and still have the access: it is under an `#if` or in an `assert`.
+bool mayBeLeftOut(const SourceText &Source, const Node &Step, const Node &Access) {
+  const Frame *Done = nullptr;
+  for (const Node *Outer = &Step; Outer; Outer = Outer->Parent) {
+    if (!Outer->Source || std::exchange(Done, Outer->In) == Outer->In ||
+        !Source.isUserCode(Outer->Source->getBeginLoc()))
+      continue;
+    const TextRange Own = Source.extent(Outer->Source->getSourceRange());
+    if (Outer->Source->getBeginLoc().isMacroID() && Source.text(Own).contains_insensitive("assert"))
+      return true;
+    const Node *Beside = Access.statementIn(*Outer->In);
+    for (const Conditional &Group : Source.conditionalsIn(Source.extent(Outer->In->Function->getSourceRange())))
+      for (const TextRange Arm : Group)
+        if (Arm.contains(Own) && !(Beside && Arm.contains(Source.extent(Beside->Source->getSourceRange()))))
+          return true;
+  }
+  return false;
+}
+
+bool staysInRow(Arithmetic &Values, const SourceText &Source, Sampler &Samples, const Tile &Of,
+                const TileAccess &Access, llvm::function_ref<bool(const Sampler::ThreadBound &)> MayGuess) {
   // An offset into a tile is small, so it is the one polynomial in these bounds that has its low bits.
   const Polynomial RowBytes = Of.rowBytes(Values), Column = (Access.Offset - Access.Row * RowBytes).unwrapped();
   Facts Known = Values.guardsOf(*Access.At);
@@ -37,7 +56,9 @@ bool staysInRow(Arithmetic &Values, Sampler &Samples, const Tile &Of, const Tile
       return true;
     Facts More = Known;
     for (const Sampler::ThreadBound &Bound : Samples.threadBounds())
-      if ((Bound.Scope.contains(Access.At->Index) && !Bound.IsGuess) || MayGuess(Bound))
+      if ((Bound.Scope.contains(Access.At->Index) && !Bound.IsGuess &&
+           !mayBeLeftOut(Source, *Bound.From, *Access.At)) ||
+          MayGuess(Bound))
         More.push_back(Bound.Fact);
     return Values.isNonNegative(Claim, More);
   };
@@ -55,7 +76,7 @@ const Expr *lastBoundOf(const VarDecl &Variable) {
   return Bound;
 }
 
-OrReason<Layout> findLayout(Kernel &In, Sampler &Samples, const Tile &Of) {
+OrReason<Layout> findLayout(Kernel &In, const SourceText &Source, Sampler &Samples, const Tile &Of) {
   TraceLimits Limits;
   llvm::DenseSet<const Expr *> Tried, Futile; // Division is given up again where it proves nothing.
   for (;;) {
@@ -75,7 +96,7 @@ OrReason<Layout> findLayout(Kernel &In, Sampler &Samples, const Tile &Of) {
       const auto MayGuess = [&](const Sampler::ThreadBound &Bound) {
         return isSubscript(In.Values, Of, Access) && isPlausible(In, Samples, Bound);
       };
-      if (staysInRow(In.Values, Samples, Of, Access, MayGuess))
+      if (staysInRow(In.Values, Source, Samples, Of, Access, MayGuess))
         continue;
       Unproved.push_back(Access);
       if (const Expr *Index = FlatIndices.lookup(Access.At); Index && !isSubscript(In.Values, Of, Access))
@@ -103,7 +124,7 @@ OrReason<Layout> findLayout(Kernel &In, Sampler &Samples, const Tile &Of) {
   }
 }
 
-bool holdsFor(Arithmetic &Values, const Layout &Rows) {
+bool holdsFor(Arithmetic &Values, const SourceText &Source, const Layout &Rows) {
   const Tile &Of = Rows.Of;
   // The padding counts elements, and has to stay a multiple of every wider access.
   const auto &Array = *cast<VarDecl>(Of.Memory->Decl);
@@ -120,7 +141,7 @@ bool holdsFor(Arithmetic &Values, const Layout &Rows) {
   Sampler Samples(Values);
   return Again && Again->Uses == Rows.Uses && llvm::all_of(Again->Accesses, [&](const TileAccess &Access) {
            return isSubscript(Values, Of, Access) || llvm::is_contained(Rows.Unproved, Access.At) ||
-                  staysInRow(Values, Samples, Of, Access, [](const Sampler::ThreadBound &) { return false; });
+                  staysInRow(Values, Source, Samples, Of, Access, [](const Sampler::ThreadBound &) { return false; });
          });
 }
 

@@ -5,6 +5,7 @@
 
 #include "rules/analysis/Program.h"
 #include "rules/analysis/Sampling.h"
+#include "rules/edit/SourceText.h"
 
 namespace memlift::padding {
 
@@ -62,10 +63,10 @@ struct Layout {
 };
 
 /// Layout.cpp. Every access keeps its row and column if the uses are edited, and nothing else changes.
-OrReason<Layout> findLayout(Kernel &In, Sampler &Samples, const Tile &Of);
+OrReason<Layout> findLayout(Kernel &In, const SourceText &Source, Sampler &Samples, const Tile &Of);
 
 /// Whether the same edits keep every row and column with these values, and the elements are as wide as they have to be.
-bool holdsFor(Arithmetic &Values, const Layout &Rows);
+bool holdsFor(Arithmetic &Values, const SourceText &Source, const Layout &Rows);
 
 /// Trace.cpp. Follows each address back to the tile, and proves nothing about columns. FlatIndices gets the index
 /// that each access could have recounted. Limits may grow, and then the result is void.

@@ -93,7 +93,7 @@ OrReason<Layout> legal(const SourceText &Source, const Instance &Array, ArrayRef
   };
   std::optional<OrReason<Layout>> Best;
   for (const Tile &View : Views)
-    if (OrReason<Layout> Found = findLayout(*Array.In, *Array.Samples, View);
+    if (OrReason<Layout> Found = findLayout(*Array.In, Source, *Array.Samples, View);
         !Best || (Found && (!*Best || Fit(*Found) > Fit(**Best))))
       Best = std::move(Found);
   return Best.value_or(Reason{"it is empty"});
@@ -256,12 +256,13 @@ void planTile(Planning &Plan, ArrayRef<Instance> Arrays) {
   Options.offer("padding", llvm::Twine(Chosen->Elements));
   for (auto [Answer, Rows, Each] : llvm::zip(Answers, Layouts, Prospects)) {
     Answer.Host = Rows.Of.Host;
-    Answer.judge({.Window = Answer.In->Model.root().span(),
-                  .Changed = llvm::map_to_vector(Rows.Accesses, [](const TileAccess &Access) { return Access.At; }),
-                  .Holds = [Own = Rows](Arithmetic &Values) { return holdsFor(Values, Own); },
-                  .Reshaped = {Rows.Of.Memory},
-                  .OnlyAddresses = true},
-                 Rows.Assumption, Chosen->Futile, Plan.Options);
+    Answer.judge(
+        {.Window = Answer.In->Model.root().span(),
+         .Changed = llvm::map_to_vector(Rows.Accesses, [](const TileAccess &Access) { return Access.At; }),
+         .Holds = [&Source = Plan.Source, Own = Rows](Arithmetic &Values) { return holdsFor(Values, Source, Own); },
+         .Reshaped = {Rows.Of.Memory},
+         .OnlyAddresses = true},
+        Rows.Assumption, Chosen->Futile, Plan.Options);
     Answer.Summary = llvm::formatv("rows of '{0}' can be padded by {1} element{2} against bank conflicts",
                                    Declared.getName(), Chosen->Elements, Chosen->Elements == 1 ? "" : "s");
     Answer.Edits = *Edits;

@@ -40,7 +40,10 @@ std::optional<Spelling> spellingOf(const Expr &Value, const SourceText &Source, 
 std::string operand(const Spelling &Of, const SourceText &Source, bool Tightly) {
   const Expr *Bare = Of.Written->IgnoreImpCasts();
   const auto *Binary = dyn_cast<BinaryOperator>(Bare);
-  const bool Loose = isa<AbstractConditionalOperator, CXXOperatorCallExpr>(Bare) ||
+  // A macro may come to be a product, as it could where it stood.
+  const bool IsMacro =
+      Tightly && !Of.InMacro && Bare->getBeginLoc().isMacroID() && !Source.text(Of.Range).contains('(');
+  const bool Loose = IsMacro || isa<AbstractConditionalOperator, CXXOperatorCallExpr>(Bare) ||
                      (Binary && (Tightly || !(Binary->isAdditiveOp() || Binary->isMultiplicativeOp())));
   return llvm::formatv(Loose ? "({0})" : "{0}", Source.text(Of.Range));
 }

@@ -258,7 +258,11 @@ std::vector<Knob> turnKnobs(Knobs Site, Instance &One) {
 
 Grounds groundsOf(const SourceText &Source, const Instance &One) {
   const Schedule &Planned = One.Planned;
-  Grounds Proofs = {.Window = One.Loop->span(), .Changed = {One.Loop}, .ReachesBack = !Planned.Bulk.empty()};
+  Grounds Proofs = {.Window = One.Loop->span(),
+                    .Changed = {One.Loop},
+                    .ReachesBack = !Planned.Bulk.empty(),
+                    .OrdersAll = Planned.Barriers.Removed != nullptr,
+                    .CopiesBytes = true};
   for (const StagedTile &Each : Planned.Staged) {
     Proofs.Changed.append(Each.Filled->Stores);
     Proofs.Reshaped.push_back(Each.Filled->Memory);

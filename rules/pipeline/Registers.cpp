@@ -145,7 +145,12 @@ std::optional<std::string> spellRegisterType(const Fetch &Load) {
   const QualType Promoted = In.Function->getASTContext().isPromotableBitField(const_cast<Expr *>(&Written));
   if (!Promoted.isNull() && isConvertedTo(Promoted, Written, Load.Statement->Source))
     return printType(Promoted, *In.Function);
-  return spellType(Written.getType(), writtenTypeOf(Written, In, In), In);
+  const WrittenType Type = writtenTypeOf(Written, In, In);
+  const std::optional<std::string> Name = spellType(Written.getType(), Type, In);
+  // The class that it is reached through gets an assertion.
+  return Name || !Type.Through || !Written.getType()->isArithmeticType()
+             ? Name
+             : printType(Written.getType().getCanonicalType(), *In.Function);
 }
 
 OrReason<RegisterTile> fetchTile(Kernel &In, const SourceText &Source, const TileLoop &Loop, const Tile &Filled) {

@@ -86,7 +86,8 @@ private:
 
   void add(const Expr &Value, const std::string &Meaning, std::set<std::string> Remnants = {}) {
     const std::string Text = textOf(Value);
-    if (Text.empty())
+    // All that a lambda captures by default is written as its one `&` or `=`.
+    if (Text.empty() || Text == "&" || Text == "=")
       return;
     const auto [Entry, IsNew] = Current->ByText.try_emplace(Text);
     if (IsNew)

@@ -11,12 +11,12 @@ An input's `// shown-by:` line names the use:
   threads N      a block of N threads
 """
 
+import argparse
 import json
 import re
 import shlex
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 
@@ -59,7 +59,7 @@ def use(how, detail, original, rewritten, arch, flags):
     return compare(original, rewritten, arch, [] if how in ("no-flags", "target") else flags)
 
 
-def outcome(case, scratch):
+def outcome(case, scratch, options):
     text = case.read_text()
     arch, flags = header(text, "arch"), header(text, "flags").split()
     how, _, detail = header(text, "shown-by").partition(" ")
@@ -68,7 +68,7 @@ def outcome(case, scratch):
         copy.parent.mkdir(parents=True)
         copy.write_text(text)
     target = [] if how == "target" else [f"--arch={arch}"]
-    done = run("memlift", "fix", rewritten, *target, "--missed", "--format=json", "--", *flags)
+    done = run("memlift", "fix", rewritten, *target, *options, "--missed", "--format=json", "--", *flags)
     if done.returncode:
         return f"failed: {done.stdout}{done.stderr}"
     report = json.loads(done.stdout)
@@ -79,10 +79,13 @@ def outcome(case, scratch):
 
 
 def main():
-    scratch, *cases = map(Path, sys.argv[1:])
-    shutil.rmtree(scratch, ignore_errors=True)
-    for case in cases:
-        print(f"{case.stem}: {outcome(case, scratch / case.stem)}", flush=True)
+    parser = argparse.ArgumentParser(description=__doc__, epilog="Any other option goes to `memlift fix`.")
+    parser.add_argument("scratch", type=Path)
+    parser.add_argument("cases", type=Path)
+    given, options = parser.parse_known_args()
+    shutil.rmtree(given.scratch, ignore_errors=True)
+    for case in sorted(given.cases.glob("*.cu"), key=lambda each: each.stem) if given.cases.is_dir() else [given.cases]:
+        print(f"{case.stem}: {outcome(case, given.scratch / case.stem, options)}", flush=True)
 
 
 if __name__ == "__main__":

@@ -51,7 +51,7 @@ KERNEL(otherShape) {
   // CHECK: :[[@LINE+1]]:{{.*}} an access can run over the end of a row
   __shared__ float s[T][T];
   TURN(s);
-  out[X] += reinterpret_cast<float *>(s[1])[X + Y * 2];
+  out[X] += reinterpret_cast<float *>(s[1])[X + Y * 2 - 1];
 }
 
 KERNEL(measured) {

@@ -1,0 +1,231 @@
+// Two types that are one in this build may be two in another, and a rewrite must not lose what would then lie between.
+#include "rules/builds/Types.h"
+
+#include "rules/analysis/Intrinsics.h"
+
+namespace memlift {
+namespace {
+
+const Expr &withoutImplicit(const Expr &Value) {
+  const Expr *Bare = Value.IgnoreImplicit()->IgnoreParens();
+  const auto *Construction = dyn_cast<CXXConstructExpr>(Bare);
+  if (Construction && copiesBytes(Construction->getConstructor()))
+    return withoutImplicit(*Construction->getArg(0));
+  return Bare == &Value ? Value : withoutImplicit(*Bare);
+}
+
+/// The object that a place is a member of, or the place itself.
+const Expr &wholeOf(const Expr &Place) {
+  const Expr *Bare = Place.IgnoreParenImpCasts();
+  if (const auto *Member = dyn_cast<MemberExpr>(Bare); Member && !Member->isArrow())
+    return wholeOf(*Member->getBase());
+  const auto *Element = dyn_cast<ArraySubscriptExpr>(Bare);
+  const auto *Array = Element ? dyn_cast<MemberExpr>(Element->getBase()->IgnoreParenImpCasts()) : nullptr;
+  return Array && Array->getType()->isArrayType() ? wholeOf(*Array) : *Bare;
+}
+
+} // namespace
+
+TypeConditions::Typed TypeConditions::typeOf(const Expr &Value, const Frame &In) const {
+  return {Value.getType(), writtenTypeOf(Value, In, Names.scope())};
+}
+
+/// The type of the object that a place is in.
+TypeConditions::Typed TypeConditions::wholeTypeOf(const Expr &Place, const Frame &In) const {
+  const Expr &Whole = wholeOf(Place);
+  const auto *Member = dyn_cast<MemberExpr>(&Whole);
+  return Member ? Typed{Member->getBase()->getType()->getPointeeType(),
+                        writtenPointeeOf(*Member->getBase(), In, Names.scope())}
+                : typeOf(Whole, In);
+}
+
+void TypeConditions::pin(const Typed &Each) {
+  if (isChosen(Each.Written, Model.context()))
+    Needed.insert(Names.identityOf(Each.Type, Each.Written));
+}
+
+bool TypeConditions::mayPart(const Typed &One, const Typed &Other) const {
+  const ASTContext &Context = Model.context();
+  if (!isChosen(One.Written, Context) && !isChosen(Other.Written, Context))
+    return false;
+  const std::optional<std::string> Name = spellType(One.Type, One.Written, Names.scope());
+  return !Name || Name != spellType(Other.Type, Other.Written, Names.scope());
+}
+
+void TypeConditions::keepAlike(const Typed &One, const Typed &Other) {
+  if (!mayPart(One, Other))
+    return;
+  const unsigned Both = Names.likenessOf(One.Type, One.Written, Other.Type, Other.Written);
+  if (Names[Both].CanName) {
+    Needed.insert(Both);
+    return;
+  }
+  pin(One);
+  pin(Other);
+}
+
+void TypeConditions::keepLayout(const Typed &Each) {
+  const ASTContext &Context = Model.context();
+  if (!Each.Written.Text || !(isChosen(Each.Written, Context) || hasChosenLayout(Each.Type, Context)))
+    return;
+  Needed.insert(Names.orIdentity(Names.sizeOf(Each.Type, Each.Written), Each.Type, Each.Written));
+  if (Context.getTypeAlign(Each.Type) < Context.getTypeSize(Each.Type))
+    Needed.insert(Names.orIdentity(Names.alignmentOf(Each.Type, Each.Written), Each.Type, Each.Written));
+}
+
+bool TypeConditions::findsLoad(const Stmt &Code, const Frame &In) const {
+  const auto *Value = dyn_cast<Expr>(&Code);
+  const auto *Call = dyn_cast<CallExpr>(&Code);
+  const Node *Read = Value && Value->isLValue() ? Model.readOf(*Value, In) : nullptr;
+  return (Read && Read->isMemoryAccess()) ||
+         (Call && Call->getNumArgs() == 1 && Call->getArg(0)->getType()->isPointerType()) ||
+         llvm::any_of(Code.children(), [&](const Stmt *Part) { return Part && findsLoad(*Part, In); });
+}
+
+/// Follows a value back to its load, through each place where it would be converted if the types there differed.
+void TypeConditions::keepUnconverted(const Typed &To, const Expr &Written, const Frame &In) {
+  const Expr &Value = withoutImplicit(Written);
+  if (const auto *Choice = dyn_cast<ConditionalOperator>(&Value)) {
+    for (const Expr *Arm : {Choice->getTrueExpr(), Choice->getFalseExpr()}) {
+      const Expr &Own = withoutImplicit(*Arm);
+      if (findsLoad(Own, In))
+        keepUnconverted(To, Own, In);
+      else
+        keepFill(To, typeOf(Own, In));
+    }
+    return;
+  }
+  const Typed From = typeOf(Value, In);
+  keepAlike(To, From);
+  if (const auto *Cast = dyn_cast<ExplicitCastExpr>(&Value); Cast && Cast->isPRValue())
+    return keepUnconverted(From, *Cast->getSubExpr(), In);
+  const Expr &Whole = wholeOf(Value);
+  const auto *Name = dyn_cast<DeclRefExpr>(&Whole);
+  const auto *Local = Name ? dyn_cast<VarDecl>(Name->getDecl()) : nullptr;
+  if (const auto *Parameter = dyn_cast_or_null<ParmVarDecl>(Local)) {
+    if (const Expr *Argument = In.Caller ? argumentFor(*Parameter, In) : nullptr)
+      keepUnconverted(typeOf(Whole, In), *Argument, *In.Caller);
+  } else if (Local && Local->hasLocalStorage() && Local->hasInit()) {
+    keepUnconverted(typeOf(Whole, In), *Local->getInit(), In);
+  }
+}
+
+/// `c ? x : 0.0f` takes x through a float, which rounds a large integer.
+void TypeConditions::keepFill(const Typed &To, const Typed &Fill) {
+  if (!mayPart(To, Fill) || (!isChosen(Fill.Written, Model.context()) && !Fill.Type->isRealFloatingType()))
+    return;
+  const unsigned Holds = Names.roomOf(To.Type, To.Written, Fill.Type, Fill.Written);
+  if (Names[Holds].CanName) {
+    Needed.insert(Holds);
+    return;
+  }
+  // One that a function works out, as numeric_limits does, is taken to be made for the tile's type.
+  if (!Fill.Written.In && Model.context().hasSameUnqualifiedType(To.Type, Fill.Type))
+    return;
+  pin(To);
+  pin(Fill);
+}
+
+void TypeConditions::keepWrittenIn(const Stmt *Code, const Frame &In) {
+  if (!Code)
+    return;
+  if (isa<ExplicitCastExpr, CXXTemporaryObjectExpr>(Code))
+    pinElement(typeOf(*cast<Expr>(Code), In));
+  for (const Stmt *Part : Code->children())
+    keepWrittenIn(Part, In);
+}
+
+void TypeConditions::pinElement(Typed Each) {
+  while (Each.Written.Text && !Each.Written.Member &&
+         (Each.Written.Text.getAs<PointerTypeLoc>() || Each.Written.Text.getAs<ArrayTypeLoc>())) {
+    Each.Written = innerOf(Each.Written, Names.scope());
+    Each.Type = Each.Written.Text ? Each.Written.Text.getType() : QualType();
+  }
+  if (Each.Written.Text)
+    pin(Each);
+}
+
+void TypeConditions::addFor(const Grounds &Why) {
+  const SourceManager &Sources = Model.context().getSourceManager();
+  const auto HasPlace = [&](const Node &Step) {
+    return Step.isMemoryAccess() && Step.Place && !Sources.isInSystemHeader(Step.In->Function->getLocation());
+  };
+  for (const Node *Step : Why.Changed) {
+    if (Why.OnlyAddresses || !HasPlace(*Step))
+      continue;
+    const Typed Own = typeOf(*Step->Place, *Step->In);
+    // The new text has to spell it as this build has it.
+    if (Own.Written.Through && !spellType(Own.Type, writtenTypeOf(*Step->Place, *Step->In, *Step->In), *Step->In))
+      pin(Own);
+    if (Why.CopiesBytes && Step->Value)
+      keepUnconverted(Own, *Step->Value, *Step->ValueIn);
+  }
+
+  for (const Node &Step : Model.nodes()) {
+    if (!HasPlace(Step))
+      continue;
+    if (Why.SpellsTypes && !Step.onlyTouches(Space::Shared))
+      pinElement(wholeTypeOf(*Step.Place, *Step.In));
+    // An array that moves, or whose bytes are counted, is no longer laid out to suit any type that it is read as.
+    for (const Object *Memory : Step.Targets) {
+      const Object *Array = Memory->Mirrors && llvm::is_contained(Why.Changed, &Step) ? Memory->Mirrors : Memory;
+      if (Array == Memory && !llvm::is_contained(Why.Reshaped, Memory))
+        continue;
+      const auto &Declared = *cast<VarDecl>(Array->Decl);
+      const Typed Used = wholeTypeOf(*Step.Place, *Step.In),
+                  Element = {Model.context().getBaseElementType(Declared.getType()),
+                             baseElementOf(writtenTypeOf(Declared, *Step.In, Names.scope()), Names.scope())};
+      if (Used.Written.Text &&
+          (mayPart(Used, Element) || !Model.context().hasSameUnqualifiedType(Used.Type, Element.Type))) {
+        keepLayout(Used);
+        keepLayout(Element);
+      }
+    }
+  }
+
+  if (!Why.SpellsTypes)
+    return;
+  for (const Node &Step : Model.nodes(Why.Window))
+    if (Step.Statement && !Sources.isInSystemHeader(Step.In->Function->getLocation()))
+      keepWrittenIn(Step.Source, *Step.In);
+  for (const ParmVarDecl *Parameter : Model.kernel().parameters())
+    if (!Parameter->getType()->isArithmeticType())
+      pinElement({Parameter->getType(), writtenTypeOf(*Parameter, Names.scope(), Names.scope())});
+}
+
+SmallVector<TypeConditions::Typed, 2> TypeConditions::choosersOf(const Frame &Called) const {
+  const auto *Call = dyn_cast<CallExpr>(Called.Call);
+  const Frame &In = *Called.Caller;
+  SmallVector<Typed, 2> All;
+  const auto Add = [&](const Expr &Operand) {
+    const Expr &Own = withoutImplicit(Operand);
+    const QualType Type = Own.getType();
+    if (Type->isPointerType() || Type->isArrayType())
+      All.push_back(
+          {Type->isArrayType() ? Model.context().getAsArrayType(Type)->getElementType() : Type->getPointeeType(),
+           writtenPointeeOf(Own, In, Names.scope())});
+    else
+      All.push_back(typeOf(Own, In));
+  };
+  const Expr *Callee = Call ? Call->getCallee()->IgnoreParenImpCasts() : nullptr;
+  if (!Call)
+    return All;
+  if (const auto *Member = dyn_cast<MemberExpr>(Callee)) {
+    Add(*Member->getBase());
+  } else if (isa<CXXOperatorCallExpr>(Call) && isa<CXXMethodDecl>(Called.Function)) {
+    Add(*Call->getArg(0));
+  } else if (const auto *Name = dyn_cast<DeclRefExpr>(Callee); Name && isa<CXXMethodDecl>(Called.Function)) {
+    if (const TypeLoc Class = Name->hasQualifier() ? Name->getQualifierLoc().getAsTypeLoc() : TypeLoc())
+      All.push_back({Class.getType(), resolved({Class, &In}, Names.scope())});
+  }
+  // Arguments choose among the overloads in one place.
+  const auto Overloads = Called.Function->getDeclContext()->getRedeclContext()->lookup(Called.Function->getDeclName());
+  if (!Overloads.empty() && !Overloads.isSingleResult())
+    for (const Expr *Argument : Call->arguments())
+      Add(*Argument);
+  llvm::erase_if(All,
+                 [&](const Typed &Each) { return !Each.Written.Text || !isChosen(Each.Written, Model.context()); });
+  return All;
+}
+
+} // namespace memlift

@@ -1,0 +1,16 @@
+// A discarded statement in a row loop is skipped by the new break.
+// arch: sm_90
+// shown-by: edit s/k<false>/k<true>/
+// memlift-launch: k<<<2, 128>>>(data(4096), zeros(256))
+template <bool Norm> __global__ void k(const float *__restrict__ in, float *__restrict__ out) {
+  __shared__ float row[1024];
+  float sum = 0;
+  for (int i = threadIdx.x; i < 1024; i += blockDim.x) {
+    row[i] = in[blockIdx.x * 1024 + i];
+    if constexpr (Norm) sum += in[blockIdx.x * 1024 + i];
+  }
+  for (int j = 0; j < 8; ++j) sum += in[j];
+  __syncthreads();
+  out[blockIdx.x * blockDim.x + threadIdx.x] = row[1023 - threadIdx.x] + sum;
+}
+template __global__ void k<false>(const float *, float *);
