@@ -157,10 +157,10 @@ bool isNamed(const Stmt &Value, const ASTContext &Context) {
          llvm::any_of(Value.children(), [&](const Stmt *Part) { return Part && isNamed(*Part, Context); });
 }
 
-/// Whether a class is taken for one of its bases on the way to the expression's value.
-bool slices(const Expr &Value) {
+/// The conversion by which a class is taken for one of its bases on the way to the expression's value.
+const ImplicitCastExpr *slicingOf(const Expr &Value) {
   const auto *Cast = dyn_cast<ImplicitCastExpr>(peel(&Value));
-  return Cast && Cast->path_size();
+  return Cast && Cast->path_size() ? Cast : nullptr;
 }
 
 class CopyMatch {
@@ -224,9 +224,9 @@ private:
     return Load ? SmallVector<const Node *, 1>{Load} : SmallVector<const Node *, 1>{};
   }
 
-  bool takeSource(const Expr &Written) {
+  bool takeSource(const Expr &Written, Span Within) {
     const Expr &Value = *peel(&Written);
-    const auto Loads = loadsOf(Value, Site.Statement->span());
+    const auto Loads = loadsOf(Value, Within);
     if (Loads.empty() || !llvm::all_of(Loads, [](const Node *Load) { return Load->isMemoryAccess(); }))
       return false;
     Site.Loads = Loads;
@@ -237,10 +237,10 @@ private:
 
   std::optional<Reason> value() {
     const Expr &Value = *peel(Site.Value);
-    if (takeSource(*Site.Value))
+    if (takeSource(*Site.Value, Site.Statement->span()))
       return std::nullopt;
     if (const auto *Choice = dyn_cast<ConditionalOperator>(peel(withoutWidening(Site.Value))))
-      return choice(*Choice);
+      return choice(*Choice, Site.Statement->span());
     if (const Node *Read = Value.isLValue() ? Model.readOf(Value, *In) : nullptr)
       return temporary(Value, *Read);
     if (const auto *Cast = dyn_cast<CastExpr>(&Value))
@@ -259,21 +259,20 @@ private:
                           printType(From, *In->Function), printType(Site.Type, *In->Function))};
   }
 
-  std::optional<Reason> choice(const ConditionalOperator &Choice) {
+  std::optional<Reason> choice(const ConditionalOperator &Choice, Span Within) {
     const bool Widened = !Context.hasSameUnqualifiedType(Choice.getType(), Site.Type);
     if (Widened && Context.getTypeSize(Choice.getType()) < Context.getTypeSize(Site.Type))
       return converted(Choice.getType());
     const auto Arm = [&](const Expr *Written) { return Widened ? withoutWidening(Written) : Written; };
-    const bool First = takeSource(*Arm(Choice.getTrueExpr()));
-    if (!First && !takeSource(*Arm(Choice.getFalseExpr())))
+    const bool First = takeSource(*Arm(Choice.getTrueExpr()), Within);
+    if (!First && !takeSource(*Arm(Choice.getFalseExpr()), Within))
       return computed();
     Site.Fill = First ? Choice.getFalseExpr() : Choice.getTrueExpr();
     Site.Choice = &Choice;
     // A named zero may be something else in another build.
     Site.ZeroFill = isZeroBits(*Site.Fill, Context) && !isNamed(*Site.Fill, Context);
-    const Node &Branch = *findNode(Model, Site.Statement->span(), [&](const Node &Each) {
-      return Each.What == Node::Branch && Each.Source == &Choice;
-    });
+    const Node &Branch =
+        *findNode(Model, Within, [&](const Node &Each) { return Each.What == Node::Branch && Each.Source == &Choice; });
     // The rewrite evaluates the fill whichever way the condition goes.
     const Span Fill = Branch.Children[First ? 2 : 1]->span();
     const bool Indexes = findNode(Model, Fill, [&](const Node &Each) {
@@ -301,9 +300,23 @@ private:
     const Object &Local = *Read.Targets[0];
     const Node &Birth = *Model.writesOf(Local).front();
     const Expr &Loaded = *peel(Variable->getInit());
-    if (Model.writesOf(Local).size() != 1 || Local.Owner != In || !Loaded.isLValue() ||
-        !cast<DeclStmt>(Birth.Source)->isSingleDecl() || !Birth.Parent->Statement ||
-        !Context.hasSameUnqualifiedType(Loaded.getType(), Variable->getType()) || isPacked(Loaded))
+    if (Model.writesOf(Local).size() != 1 || Local.Owner != In || !cast<DeclStmt>(Birth.Source)->isSingleDecl() ||
+        !Birth.Parent->Statement)
+      return Staged;
+    if (const auto *Choice = dyn_cast<ConditionalOperator>(peel(withoutWidening(Variable->getInit())));
+        Choice && Choice->isPRValue()) {
+      // The fill moves to the store, where it has to mean the same.
+      if (Base != &Value || Variable->getType()->isReferenceType() || Birth.Parent->End != Site.Statement->Index ||
+          Birth.Parent->Parent != Site.Statement->Parent ||
+          !Context.hasSameUnqualifiedType(Variable->getType(), Site.Type) || !onlyFeedsCopies(Local, Birth) ||
+          hiddenNamesIn(*In).contains(Variable->getName()) ||
+          llvm::count_if(mentionsIn(*In), [&](const Mention &Use) { return Use.Decl == Variable; }) != 1)
+        return Staged;
+      Site.Temporary = Variable;
+      return choice(*Choice, Birth.Parent->span());
+    }
+    if (!Loaded.isLValue() || !Context.hasSameUnqualifiedType(Loaded.getType(), Variable->getType()) ||
+        isPacked(Loaded))
       return Staged;
     Site.Loads = loadsOf(Loaded, Birth.Operand);
     Site.Source = {spelled(Site.Value)};
@@ -343,8 +356,14 @@ private:
     const QualType From = Site.Source.Written->getType();
     if (!Context.hasSameUnqualifiedType(From, Site.Type))
       return converted(From);
-    if (slices(*Site.Source.Written))
-      return converted(peel(Site.Source.Written)->IgnoreImpCasts()->getType());
+    if (const ImplicitCastExpr *Slicing = slicingOf(*Site.Source.Written)) {
+      const QualType Whole = Slicing->IgnoreImpCasts()->getType();
+      const CXXRecordDecl *Class = Whole->getAsCXXRecordDecl();
+      if (!Class || Class->getNumVBases() || Class->hasAttr<PackedAttr>() || Class->hasAttr<MaxFieldAlignmentAttr>() ||
+          Context.getTypeInfoDataSizeInChars(From).Width != Context.getTypeSizeInChars(From))
+        return converted(Whole);
+      Site.Source.IsSliced = true;
+    }
     // A derived class may keep its own members in the padding at the end of its base.
     if (!isa<ArraySubscriptExpr>(Store.Place->IgnoreParens()) &&
         Context.getTypeInfoDataSizeInChars(Site.Type).Width != Context.getTypeSizeInChars(Site.Type))

@@ -9,6 +9,7 @@ namespace memlift {
 struct Operand {
   const Expr *Written = nullptr; ///< All of it: the lvalue, or the call.
   const Expr *Pointer = nullptr; ///< The call's argument.
+  bool IsSliced = false;         ///< Written is of a class, of which only a base is meant.
 };
 
 /// `dst = src` or `dst = c ? src : fill`, as a whole statement.
@@ -22,7 +23,8 @@ struct CopySite {
   const Expr *Arm = nullptr;   ///< The part of it that is the source, with any cast that changes nothing.
   const Expr *Choice = nullptr, *Fill = nullptr;
   bool ZeroFill = false;
-  /// The source names a variable that does nothing but hold a load. It can become a reference to what it loaded.
+  /// The source names a variable that does nothing but hold a load. It can become a reference to what it loaded, or a
+  /// pointer if Choice is its value.
   const VarDecl *Temporary = nullptr;
   bool Lane = false;  ///< Only a part of that variable is copied.
   unsigned Chunk = 0; ///< The bytes that one cp.async moves; 0 if the type is too narrow unless it is widened.

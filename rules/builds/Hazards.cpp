@@ -77,7 +77,7 @@ void Hazards::findDeciders() {
   llvm::SetVector<const Node *> Steps(llvm::from_range, Why.Changed);
   SmallVector<Span> Values;
   for (const Node *Step : Why.Changed) {
-    if (Step->What != Node::Write)
+    if (Step->What != Node::Write || Why.OnlyAddresses)
       continue;
     Steps.insert_range(loadsFeeding(Model, *Step));
     if (Why.CopiesBytes)

@@ -14,6 +14,9 @@ SourceLocation operatorOf(const Stmt &Assignment) { return cast<Expr>(Assignment
 std::string spell(const SourceText &Source, const Operand &Side, const CopySite &Site, bool IsSource, bool Address) {
   const Expr &Written = Side.Pointer ? *Side.Pointer : *Side.Written;
   std::string Text = Source.text(*Source.range(Written)).str();
+  if (Side.IsSliced)
+    return llvm::formatv("{0}static_cast<const {1} &>({2})", Address ? "&" : "",
+                         spellTypeOf(*Site.Store->Place, *Site.Statement->In), Text);
   if (!Side.Pointer) {
     const bool Tight = !isa<AbstractConditionalOperator, BinaryOperator>(Written);
     return !Address ? Text : Tight ? "&" + Text : "&(" + Text + ")";
@@ -67,7 +70,8 @@ std::optional<Reason> checkCopyText(const SourceText &Source, const CopySite &Si
                            Site.Value, Site.Arm, Site.Choice, Site.Fill})
     Editable &= !Part || Source.range(*Part);
   if (Site.Temporary)
-    Editable &= Site.Temporary->getLocation().isFileID() && Site.Temporary->getBeginLoc().isFileID();
+    Editable &= (!Site.Choice || Source.range(*Site.Temporary->getInit())) &&
+                Site.Temporary->getLocation().isFileID() && Site.Temporary->getBeginLoc().isFileID();
   return Editable ? std::nullopt : std::optional(writtenByMacro({}));
 }
 
@@ -102,7 +106,9 @@ void CallTreeEdits::makeAsync(const CopySite &Site, const WideForm &Form) {
   Snippet Call = (Form.Object.empty() ? "memlift::" : Form.Object + ".") + Function + Form.Suffix + "(" +
                  Form.FirstArgument + (Wide ? ", " : "") + spell(Source, Site.Destination, Site, false, false) +
                  (Between == "," ? ", " : Between);
-  Call += Argument.render(Site.Choice ? *Source.range(*Site.Choice) : Value);
+  const Snippet From = Argument.render(Site.Choice ? *Source.range(*Site.Choice) : Value);
+  const bool IsHeld = Site.Temporary && Site.Choice;
+  Call += IsHeld ? Snippet(Site.Temporary->getName().str()) : From;
   if (Site.Fill && !Site.ZeroFill)
     Call += ", " + Source.text(*Source.range(*Site.Fill));
   Edits.replace(Whole, Call + (Hints.empty() ? "" : ", " + Hints) + ")" + Form.Tail);
@@ -115,7 +121,9 @@ void CallTreeEdits::makeAsync(const CopySite &Site, const WideForm &Form) {
     // As a replacement, it follows whatever is inserted before the declaration.
     if (const TextRange First = Source.extent(Temporary->getBeginLoc()); !Temporary->getType().isConstQualified())
       Edits.replace(First, "const " + Source.text(First));
-    Edits.insertBefore(Source.extent(Temporary->getLocation()), "&");
+    Edits.insertBefore(Source.extent(Temporary->getLocation()), IsHeld ? "*" : "&");
+    if (IsHeld)
+      Edits.replace(*Source.range(*Temporary->getInit()), From);
   }
 }
 
