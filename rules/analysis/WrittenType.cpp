@@ -235,7 +235,8 @@ WrittenType writtenTypeOf(const Expr &Value, const Frame &In, const Frame &Scope
   if (const auto *Call = dyn_cast<CallExpr>(&Bare)) {
     // A load function, such as __ldg, has an overload for each type.
     if (Call->getNumArgs() == 1 && Call->getArg(0)->getType()->isPointerType() &&
-        Context.hasSameUnqualifiedType(Call->getArg(0)->getType()->getPointeeType(), Call->getType()))
+        Context.hasSameUnqualifiedType(
+            QualType(Call->getArg(0)->IgnoreImpCasts()->getType()->getPointeeOrArrayElementType(), 0), Call->getType()))
       return writtenPointeeOf(*Call->getArg(0), In, Scope);
     const FunctionDecl *Callee = Call->getDirectCallee();
     if (const FunctionTypeLoc Signature = Callee ? Callee->getFunctionTypeLoc() : FunctionTypeLoc()) {

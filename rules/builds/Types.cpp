@@ -1,6 +1,7 @@
 // Two types that are one in this build may be two in another, and a rewrite must not lose what would then lie between.
 #include "rules/builds/Types.h"
 
+#include "rules/analysis/Dependence.h"
 #include "rules/analysis/Intrinsics.h"
 
 namespace memlift {
@@ -157,7 +158,7 @@ void TypeConditions::addFor(const Grounds &Why) {
     // The new text has to spell it as this build has it.
     if (Own.Written.Through && !spellType(Own.Type, writtenTypeOf(*Step->Place, *Step->In, *Step->In), *Step->In))
       pin(Own);
-    if (Why.CopiesBytes && Step->Value)
+    if (Why.CopiesBytes && Step->Value && !loadsFeeding(Model, *Step).empty())
       keepUnconverted(Own, *Step->Value, *Step->ValueIn);
   }
 
