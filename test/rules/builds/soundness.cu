@@ -1,6 +1,6 @@
 // Each site would be wrong if memlift took the likely for certain.
-// RUN: memlift lint --eager --missed --rules=pipeline,async-copy --arch=sm_80 %s > %t || true
-// RUN: FileCheck %s < %t
+// RUN: not memlift lint --eager --missed --rules=pipeline,async-copy %s | FileCheck %s
+// RUN: memlift lint --eager --missed --rules=async-copy %s -- -DCLASH | FileCheck %s --check-prefix=CLASH
 // RUN: rm -rf %t.d && mkdir %t.d && cp %s %t.d/k.cu
 // RUN: memlift fix --eager --no-verify --rules=pipeline,async-copy %t.d/k.cu
 // RUN: grep -v '^ *//' %t.d/k.cu | FileCheck %s --check-prefix=TEXT
@@ -44,10 +44,12 @@ __global__ void negative(const float *in, int n, float *out) {
   out[X] = tile[63 - X];
 }
 
+#ifdef CLASH
 #define wait_copies(x) x
+#endif
 __global__ void clash(const float *in, float *out) {
   __shared__ float tile[64];
-  // CHECK: :[[@LINE+1]]:{{.*}} copy left synchronous: {{.*}}'wait_copies'{{.*}}macro
+  // CLASH: :[[@LINE+1]]:{{.*}} copy left synchronous: {{.*}}'wait_copies'{{.*}}macro
   tile[X] = in[X];
   __syncthreads();
   out[X] = tile[63 - X];
