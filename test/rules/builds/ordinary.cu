@@ -24,7 +24,7 @@ struct Particle : Tag, Point {};
 __device__ inline float total(const Point &p) { return p.x - p.y + p.z; }
 __device__ inline float total(float v) { return v; }
 
-// CHECK-LABEL: void old_gpus_return(
+// CHECK-LABEL: BOUNDS old_gpus_return(
 // CHECK: memlift::register_pipeline
 __global__ void BOUNDS old_gpus_return(const float *in, int n, float *out) {
 #if __CUDA_ARCH__ < 700
@@ -42,7 +42,7 @@ __global__ void BOUNDS old_gpus_return(const float *in, int n, float *out) {
 }
 
 // The check stays in the loop, with its semicolon, and the lambda's captures change.
-// CHECK-LABEL: void checked(
+// CHECK-LABEL: BOUNDS checked(
 // CHECK: memlift::pipeline
 // CHECK-NOT: ENSURE
 // CHECK: ENSURE(X < 100);
@@ -67,7 +67,7 @@ __device__ void load(const Point *in, Point *tile, int k) { tile[X] = in[2 * k +
 }
 template <int N> static __device__ void load(const Particle *in, Point *tile, int k) { tile[X] = in[k + X]; }
 // CHECK: memlift::copy_async(tile[X], static_cast<const Point &>(in[k + X]));
-// CHECK-LABEL: void overloads(
+// CHECK-LABEL: BOUNDS overloads(
 // CHECK: memlift::pipeline
 template <int N> __global__ void BOUNDS overloads(const Particle *in, int n, float *out) {
   __shared__ Point tile[N];
@@ -82,7 +82,7 @@ template <int N> __global__ void BOUNDS overloads(const Particle *in, int n, flo
 }
 template __global__ void overloads<64>(const Particle *, int, float *);
 
-// CHECK-LABEL: void lanes(
+// CHECK-LABEL: BOUNDS lanes(
 // CHECK: decltype(V::x)
 template <class V> __global__ void BOUNDS lanes(const V *in, int n, float *out) {
   __shared__ float tile[64];
@@ -98,7 +98,7 @@ template <class V> __global__ void BOUNDS lanes(const V *in, int n, float *out) 
 template __global__ void lanes<float4>(const float4 *, int, float *);
 
 // These counters wrap only on their way out.
-// CHECK-LABEL: void counters(
+// CHECK-LABEL: BOUNDS counters(
 // CHECK: memlift::copy_async(down[i], in[i]);
 // CHECK: const float *v = i < n ? &in[i] : nullptr;
 // CHECK-NEXT: memlift::copy_async_or(up[i], v, -1.0f);
