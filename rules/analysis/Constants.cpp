@@ -343,10 +343,11 @@ unsigned Constants::orIdentity(unsigned Number, QualType Type, WrittenType Writt
 
 unsigned Constants::likenessOf(QualType Type, WrittenType Written, QualType Other, WrittenType OtherWritten) {
   NamedConstant One = describe(Type, Written), Two = describe(Other, OtherWritten);
-  One.CanName = One.CanName && Two.CanName && Context.hasSameType(Written.Text.getType(), OtherWritten.Text.getType());
+  One.CanName = One.CanName && Two.CanName &&
+                Context.hasSameType(Written.Text.getType().withConst(), OtherWritten.Text.getType().withConst());
   if (!isChosen(Written, Context) || (isChosen(OtherWritten, Context) && Two.Text < One.Text))
     std::swap(One, Two);
-  return condition(One, "__is_same(" + One.Text + ", " + Two.Text + ")", &Two);
+  return condition(One, "memlift::is_same<" + One.Text + ", " + Two.Text + ">", &Two);
 }
 
 unsigned Constants::roomOf(QualType Type, WrittenType Written, QualType Fill, WrittenType FillWritten) {

@@ -68,7 +68,7 @@ struct __nv_bfloat162;
 // clang-format off
 #define MEMLIFT_NAMES(X) \
   X(Atomic) X(Axes) X(Bytes) X(Cache) X(Columns) X(Copy) X(Count) X(Format) X(Hint) X(Lanes) X(Loader) X(Loop) X(N) \
-  X(Order) X(Pending) X(Prefetch) X(Rest) X(Result) X(Rows) X(Scope) X(Senders) X(Several) X(Stage) X(Stages) X(T) \
+  X(Order) X(Pending) X(Prefetch) X(Rest) X(Result) X(Rows) X(Scope) X(Senders) X(Several) X(Stage) X(Stages) X(T) X(U) \
   X(Tile) X(Tiles) X(address) X(ahead) X(alias_fence) X(arrivals) X(arrive) X(arrive_and_expect) X(as) X(at) \
   X(atomic) X(b32) X(b64) X(barrier) X(barrier_) X(barriers) X(barriers_) X(before) X(begins_stage) X(below) X(bf16) \
   X(bf16x2) X(block_threads) X(blocks) X(buffer_) X(bulk_loads) X(bulk_pipeline) X(bulk_rows) X(bulk_stores) X(bytes) \
@@ -77,7 +77,7 @@ struct __nv_bfloat162;
   X(cta) X(detail) X(dst) X(dst_) X(each) X(element) X(element_count) X(elements) X(end) X(ended) X(expected_) X(f16) \
   X(f16x2) X(f32) X(f64) X(fence) X(fence_all) X(fence_shared_for_bulk) X(fill) X(first) X(follows) X(format) X(from) \
   X(gpu) X(grouped_pipeline) X(has_multicast) X(hint) X(hinted) X(hinted_place) X(hints) X(i) X(identity) X(in_bulk) \
-  X(in_cluster) X(index) X(init) X(init_for_block) X(is_aligned) X(is_bulk) X(is_bytes) X(is_first_thread) \
+  X(in_cluster) X(index) X(init) X(init_for_block) X(is_aligned) X(is_bulk) X(is_bytes) X(is_first_thread) X(is_same) \
   X(l2_lines) X(l2_prefetcher) X(lane) X(lanes) X(lap_) X(last_) X(line) X(lines) X(live) X(load) X(load_) \
   X(load_next) X(loader) X(loop) X(mailbox) X(mapped) X(mbarrier) X(more) X(multicast_store) X(multimem) \
   X(multimem_st) X(must_fence_) X(narrow) X(neighbours) X(no_allocate) X(none) X(one) X(order) X(other) X(own) \
@@ -121,6 +121,7 @@ MEMLIFT_NAMES(MEMLIFT_SET_ASIDE)
 #undef Stage
 #undef Stages
 #undef T
+#undef U
 #undef Tile
 #undef Tiles
 #undef address
@@ -211,6 +212,7 @@ MEMLIFT_NAMES(MEMLIFT_SET_ASIDE)
 #undef is_bulk
 #undef is_bytes
 #undef is_first_thread
+#undef is_same
 #undef l2_lines
 #undef l2_prefetcher
 #undef lane
@@ -483,7 +485,12 @@ template <class T, int N> struct alignas(N > 1 ? 16 : alignof(T)) piece {
 template <class T, int N> struct is_bytes<piece<T, N>> : is_bytes<T> {};
 // A type that does not divide 16 bytes stays narrow.
 template <class T> using widest = width<16 % sizeof(T) == 0 ? int(16 / sizeof(T)) : 1>;
+template <class T, class U> constexpr bool is_same = false;
+template <class T> constexpr bool is_same<T, T> = true;
 } // namespace detail
+
+// Whether two types are one, but for `const`.
+template <class T, class U> constexpr bool is_same = detail::is_same<const T, const U>;
 
 // Whether every pointer is on a 16-byte boundary.
 MEMLIFT_INLINE bool is_aligned() { return true; }

@@ -11,6 +11,7 @@
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/Regex.h"
 
 using namespace llvm;
 
@@ -136,6 +137,12 @@ private:
   Error compareMeanings(const Draft &Rewritten) {
     FileTexts Texts = Rewritten.Files;
     Texts.insert(Found.Sources.begin(), Found.Sources.end());
+    // Clang finds a file that is not on the disk yet only by the very path that it is given.
+    for (const std::string &Header : make_first_range(Rewritten.Files))
+      if (!sys::fs::exists(Header))
+        for (std::string &Text : make_second_range(Texts))
+          if (SmallVector<StringRef, 2> Match; Regex(R"re(#include "([^"]*memlift\.cuh)")re").match(Text, &Match))
+            Text.replace(Match[1].data() - Text.data(), Match[1].size(), Header);
     Expected<std::unique_ptr<Parse>> Again = Parse::of(Parsed, Texts);
     if (!Again)
       return Again.takeError();
