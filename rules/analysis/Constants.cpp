@@ -280,7 +280,11 @@ bool Constants::hasNames(const Stmt &Constant, const Frame *In) {
 }
 
 NamedConstant Constants::describe(QualType Type, WrittenType Written) const {
-  const std::optional<std::string> Name = spellType(Type, Written, Scope);
+  std::optional<std::string> Name = spellType(Type, Written, Scope);
+  // A qualifier does no harm here.
+  if (const StringRef Macro = Name || !Written.Text || Written.Through ? "" : macroOf(Written.Text, Context);
+      !Macro.empty())
+    Name = Macro;
   NamedConstant Found = {.Text = Name.value_or(printType(Type, *Scope.Function))};
   if (Written.Text)
     Found.Where = Written.Text.getBeginLoc();

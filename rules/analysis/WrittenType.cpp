@@ -136,6 +136,18 @@ StringRef macroThatIs(SourceRange Tokens, const ASTContext &Context) {
   return "";
 }
 
+StringRef macroOf(TypeLoc Type, const ASTContext &Context) {
+  const SourceManager &Sources = Context.getSourceManager();
+  SourceRange Tokens = Type.getSourceRange();
+  if (const StringRef Exact = macroThatIs(Tokens, Context); !Exact.empty() || !Tokens.getBegin().isMacroID())
+    return Exact;
+  const auto [Expansion, Offset] = Sources.getDecomposedLoc(Tokens.getBegin());
+  const StringRef Before(Sources.getCharacterData(Sources.getSpellingLoc(Tokens.getBegin())) - Offset, Offset);
+  if (llvm::is_contained({"const", "volatile"}, Before.trim()))
+    Tokens.setBegin(Tokens.getBegin().getLocWithOffset(-int(Offset)));
+  return macroThatIs(Tokens, Context);
+}
+
 const Frame *frameOfTemplate(const Decl &Template, const Frame *In) {
   const auto IsIt = [&](const FunctionDecl &Function) {
     const FunctionTemplateDecl *Primary = Function.getPrimaryTemplate();
@@ -293,7 +305,7 @@ bool isChangeable(WrittenType Type, const ASTContext &Context) {
   if (!Type.Text || isThroughAnyClass(Type))
     return true;
   const QualType Named = Type.Text.getType();
-  if (!macroThatIs(Type.Text.getSourceRange(), Context).empty())
+  if (!macroOf(Type.Text, Context).empty())
     return true;
   if (const auto Alias = Type.Text.getAs<TypedefTypeLoc>())
     return isUsers(Alias.getDecl()->getLocation(), Context.getSourceManager()) ||
@@ -304,7 +316,7 @@ bool isChangeable(WrittenType Type, const ASTContext &Context) {
 }
 
 bool isChosen(WrittenType Type, const ASTContext &Context) {
-  if (!Type.Text || isThroughAnyClass(Type) || !macroThatIs(Type.Text.getSourceRange(), Context).empty())
+  if (!Type.Text || isThroughAnyClass(Type) || !macroOf(Type.Text, Context).empty())
     return true;
   if (const auto Class = Type.Text.getAs<TemplateSpecializationTypeLoc>())
     return llvm::any_of(llvm::seq(Class.getNumArgs()), [&](unsigned Index) {
@@ -366,6 +378,8 @@ std::optional<std::string> spellType(QualType Type, WrittenType Written, const F
   }
   if (const StringRef Macro = macroThatIs(Written.Text.getSourceRange(), Context); !Macro.empty())
     return Macro.str();
+  if (!macroOf(Written.Text, Context).empty())
+    return std::nullopt;
   const auto IsOutsideTemplates = [](const Decl *Declared) {
     return Declared->getDeclContext()->getRedeclContext()->isFileContext() &&
            !isa<ClassTemplateSpecializationDecl>(Declared);

@@ -48,5 +48,7 @@ const TemplateArgumentLoc *writtenArgument(const Frame &Called, unsigned Index);
 
 /// The name of the outermost macro of the user's that takes no arguments and expands to just these tokens.
 StringRef macroThatIs(SourceRange Tokens, const ASTContext &Context);
+/// The same for a type, where the macro may hold a qualifier too.
+StringRef macroOf(TypeLoc Type, const ASTContext &Context);
 
 } // namespace memlift
