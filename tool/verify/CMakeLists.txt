@@ -8,6 +8,7 @@ memlift_clang_library(
   Duel.cpp
   GpuDevice.cpp
   KernelCheck.cpp
+  Leeway.cpp
   Lines.cpp
   Pairing.cpp
   Proof.cpp

@@ -3,6 +3,7 @@
 #include "tool/verify/Duel.h"
 #include "tool/verify/Lines.h"
 
+#include "llvm/ADT/SetOperations.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace llvm;
@@ -56,16 +57,27 @@ bool CpuDevice::lostTile(const PairedKernel &Subject, const PairedKernel::Versio
          original(Entries.Build).facts(Entries.Original->Symbol)->StaticSharedBytes;
 }
 
-Comparands CpuDevice::comparands(const PairedKernel &Subject) {
+const std::pair<ComparandReader, ComparandReader> &CpuDevice::readers() {
   if (!Readers)
     Readers.emplace(Versions.Builds.front().Original.Ptx, Versions.Builds.front().Rewritten.Ptx);
+  return *Readers;
+}
+
+Comparands CpuDevice::comparands(const PairedKernel &Subject) {
   Comparands Result;
-  Readers->first.read(Subject.Original->Symbol, Result);
-  Readers->second.read(Subject.Builds.front().Rewritten->Symbol, Result);
+  readers().first.read(Subject.Original->Symbol, Result);
+  readers().second.read(Subject.Builds.front().Rewritten->Symbol, Result);
   return Result;
 }
 
-Outcome CpuDevice::compare(const PairedKernel &Subject, const PreparedLaunch &Given, Terms How) {
+std::set<Input> CpuDevice::stagedTables(const PairedKernel &Subject) {
+  Comparands Before, After;
+  readers().first.read(Subject.Original->Symbol, Before);
+  readers().second.read(Subject.Builds.front().Rewritten->Symbol, After);
+  return set_difference(Before.Tables, After.Tables);
+}
+
+Outcome CpuDevice::compare(const PairedKernel &Subject, const PreparedLaunch &Given, const Terms &How) {
   Outcome Main = duel(*this, Subject, Subject.Builds.front(), Given, How);
   if (Main.What != Outcome::Kind::Same)
     return Main;

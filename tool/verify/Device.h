@@ -32,11 +32,14 @@ struct Outcome {
   bool Refuses = false;             ///< The original traps, or the driver would not launch it.
   bool Strays = false;              ///< It is wrong in that the rewrite touches memory that the original does not.
   bool Misaligned = false;          ///< It is wrong in that the rewrite needs more alignment than a buffer has.
+  bool OverrunsTile = false;        ///< It is wrong in that the rewrite leaves a shared variable.
+  bool OriginalIdle = false;        ///< The original touches no buffer.
   bool OrderMatters = false;        ///< The original's result depends on the order of its threads.
   std::vector<cpu::MemoryUse> Uses; ///< By the rewrite, in the main build.
   std::vector<uint8_t> OriginalReached, RewrittenReached; ///< As cpu::Run::Reached, in the main build.
   unsigned DynamicSharedUsed = 0;                         ///< By the original.
-  std::pair<unsigned, uint64_t> Needed; ///< For TooSmall: the buffer, and the byte that it has to have.
+  unsigned DynamicSharedWanted = 0;                       ///< By the rewrite, if it overran what the launch gives.
+  std::pair<unsigned, uint64_t> Needed; ///< For TooSmall and Strays: the buffer, and the byte that it has to have.
   uint64_t Steps = 0;                   ///< Of the original, on the CPU.
   std::optional<double> OriginalMicroseconds, RewrittenMicroseconds;
   std::string Speed; ///< As KernelVerdict::Speed.
@@ -52,6 +55,8 @@ struct Terms {
   /// A launch that only varies another gets one schedule for as long as it finds no difference.
   std::optional<cpu::Schedule::Order> Only;
   bool OrderFreeSums = false; ///< As in cpu::Schedule.
+  bool NaNsAgree = false;     ///< Whether any NaN counts as any other.
+  std::set<unsigned> Whole;   ///< The buffers of which the rewrite may touch every byte.
 };
 
 /// An original as its source has it, with every load and store that an optimiser would move or delete.
@@ -63,7 +68,7 @@ struct Unoptimised {
 class CpuDevice {
 public:
   static llvm::Expected<std::unique_ptr<CpuDevice>> load(const Comparison &Versions);
-  Outcome compare(const PairedKernel &Subject, const PreparedLaunch &Given, Terms How);
+  Outcome compare(const PairedKernel &Subject, const PreparedLaunch &Given, const Terms &How);
 
   /// Runs each version of the main build once more, on a launch that was the same.
   std::optional<ConflictCount> countConflicts(const PairedKernel &Subject, const Launch &Given) const;
@@ -76,6 +81,8 @@ public:
   bool lostTile(const PairedKernel &Subject, const PairedKernel::Versions &Entries) const;
   /// Those of both versions, in the main build.
   Comparands comparands(const PairedKernel &Subject);
+  /// The pointers that the original indexes by loaded values, and the rewrite does not.
+  std::set<Input> stagedTables(const PairedKernel &Subject);
 
   const Comparison &Versions;
 
@@ -87,6 +94,8 @@ private:
   };
 
   explicit CpuDevice(const Comparison &Versions) : Versions(Versions) {}
+
+  const std::pair<ComparandReader, ComparandReader> &readers();
 
   std::deque<Loaded> Builds;
   std::optional<std::pair<ComparandReader, ComparandReader>> Readers;

@@ -37,10 +37,17 @@ void addTouched(Mask &Into, const Mask &More) {
         All[Byte] = All[Byte] || One[Byte];
 }
 
+/// A rewrite by hand may move a whole vector or struct, of which the original uses some members.
+void completeElements(std::vector<bool> &Flags, uint64_t Size) {
+  for (auto Start = Flags.begin(); Size && uint64_t(Flags.end() - Start) >= Size; Start += Size)
+    if (is_contained(make_range(Start, Start + Size), true))
+      std::fill_n(Start, Size, true);
+}
+
 class Duel {
 public:
   Duel(CpuDevice &Cpu, const PairedKernel &Subject, const PairedKernel::Versions &Entries, const PreparedLaunch &Given,
-       Terms How)
+       const Terms &How)
       : Cpu(Cpu), Subject(Subject), Source(*Subject.Source), Given(Given), Entries(Entries), How(How),
         Original(Cpu.original(Entries.Build)), Rewritten(Cpu.rewritten(Entries.Build)),
         Catalogue(*Cpu.Versions.Kernels), LeastAlignment(!Cpu.Versions.Sites.empty()) {}
@@ -54,6 +61,7 @@ public:
     if (Result.What == Outcome::Kind::Wrong && !How.Only)
       Result = secondOpinion();
     Result.OrderMatters = !Unsteady.empty();
+    Result.OriginalIdle = none_of(Originals.front().Touched, [](const auto &Each) { return is_contained(Each, true); });
     Result.Steps = Originals.front().Steps;
     Result.DynamicSharedUsed = Originals.front().DynamicSharedUsed;
     Result.OriginalReached = Originals.front().Reached;
@@ -184,9 +192,12 @@ private:
     for (size_t Index = 0; Index < (How.Only ? 1 : RewriteSchedules); ++Index) {
       // A shuffle of two different programs is two different orders, but forward and backward mean the same in both.
       Mask Allowed = Touched;
-      if (Index >= CommonSchedules)
-        for (const size_t Buffer : AccessesVary)
-          Allowed[Buffer].assign(Allowed[Buffer].size(), true);
+      for (const auto &[Buffer, Flags] : enumerate(Allowed))
+        if (How.Whole.contains(Buffer) || (Index >= CommonSchedules && AccessesVary.contains(Buffer)))
+          Flags.assign(Flags.size(), true);
+        else if (const DataType &Element = *Given.Origins[Buffer].Element;
+                 Cpu.Versions.Sites.empty() && Element.isAggregate())
+          completeElements(Flags, Element.Size);
       cpu::Schedule Plan = schedule(Index);
       Plan.StepLimit = StepLimit;
       if (!SameValueWrites)
@@ -195,8 +206,12 @@ private:
       Plan.Original = &Shown;
       const cpu::Run Done = Rewritten.run(Entries.Rewritten->Symbol, Given.Plain, Plan);
       Stop = Done.Failure;
-      if (Stop)
-        return blame(*Stop, StepLimit);
+      if (Stop) {
+        Result = blame(*Stop, StepLimit);
+        if (Done.DynamicSharedUsed > Given.Plain.SharedBytes)
+          Result.DynamicSharedWanted = Done.DynamicSharedUsed;
+        return Result;
+      }
       if (auto Difference = compareMemory(Done, Index)) {
         if (Difference->What == Outcome::Kind::Wrong)
           return *Difference;
@@ -224,6 +239,7 @@ private:
       Outcome Result = Describe(Outcome::Kind::Wrong, Failure.Message);
       Result.Misaligned =
           Failure.What == cpu::Fault::Kind::Misaligned && Failure.Buffer && Given.Plain.Buffers[*Failure.Buffer].Skew;
+      Result.OverrunsTile = Failure.What == cpu::Fault::Kind::OutOfBounds && Failure.InShared;
       return Result;
     }
     const Buffer &Near = Given.Plain.Buffers[*Failure.Buffer];
@@ -236,6 +252,7 @@ private:
     Outcome Result = Describe(Outcome::Kind::Wrong, "the rewrite touches memory that the original does not: " +
                                                         (Inside ? accessOf(Failure).str() : Failure.Message));
     Result.Strays = true;
+    Result.Needed = {*Failure.Buffer, Failure.Offset};
     return Result;
   }
 
@@ -258,15 +275,29 @@ private:
     return all_of(Originals, [&](const cpu::Run &Each) { return Sorted(memoryAfter(Each)[Index]) == Wanted; });
   }
 
+  /// The first byte that tells them apart.
+  std::optional<uint64_t> firstDifference(const Memory &Before, const Memory &After) const {
+    if (Before.Data == After.Data)
+      return std::nullopt;
+    if (Before.Data.size() != After.Data.size())
+      return 0;
+    for (uint64_t At = 0; At < Before.Data.size(); ++At)
+      if (Before.Data[At] != After.Data[At] && !(How.NaNsAgree && scalarAt(Before.Data, *Before.Element, At).IsNaN &&
+                                                 scalarAt(After.Data, *Before.Element, At).IsNaN))
+        return At;
+    return std::nullopt;
+  }
+
   std::optional<Outcome> compareMemory(const cpu::Run &Done, size_t Schedule) const {
     std::optional<Outcome> Doubt;
     const std::vector<Memory> Before = memoryAfter(Originals[Schedule < CommonSchedules ? Schedule : 0]);
     const std::vector<Memory> After = memoryAfter(Done);
     for (size_t Index = 0; Index < Before.size(); ++Index) {
-      if (Before[Index].Data == After[Index].Data)
+      const std::optional<uint64_t> Offset = firstDifference(Before[Index], After[Index]);
+      if (!Offset)
         continue;
       if (!Unsteady.contains(Index) && !racesIn(Index))
-        return describeDifference(Before[Index], After[Index], Index, Schedule);
+        return describeDifference(Before[Index], After[Index], Index, *Offset, Schedule);
       if (Schedule < CommonSchedules && !(Unsteady.contains(Index) && onlyReorders(Index, After[Index])))
         Doubt = {Outcome::Kind::Inconclusive, "the original's result in '" + Before[Index].Name +
                                                   "' depends on the order of its threads, so bytes cannot be compared; "
@@ -275,10 +306,10 @@ private:
     return Doubt;
   }
 
-  Outcome describeDifference(const Memory &Before, const Memory &After, size_t Index, size_t Schedule) const {
+  Outcome describeDifference(const Memory &Before, const Memory &After, size_t Index, uint64_t Offset,
+                             size_t Schedule) const {
     if (Before.Data.size() != After.Data.size())
       return {Outcome::Kind::Wrong, "'" + Before.Name + "' has another size in the rewrite"};
-    const uint64_t Offset = llvm::mismatch(Before.Data, After.Data).first - Before.Data.begin();
     const uint64_t Size = Before.Element->Size;
     uint64_t Differing = 0;
     for (uint64_t At = 0; At + Size <= Before.Data.size(); At += Size)
@@ -319,7 +350,7 @@ private:
   const Kernel &Source;
   const PreparedLaunch &Given;
   const PairedKernel::Versions &Entries;
-  Terms How;
+  const Terms &How;
   const cpu::Module &Original, &Rewritten;
   const KernelCatalogue &Catalogue;
   /// Whether tiles get no more alignment than they declare, which is all that memlift's own rewrites may count on.

@@ -76,6 +76,8 @@ Error KernelCheck::runOnCpu(CpuDevice &Cpu, Inferring Infer) {
     return Error::success();
   Sites.readCode(Cpu);
   readAttributes(Cpu);
+  if (Versions.Sites.empty())
+    ByHand.emplace(Cpu, Subject, Given);
   if (Error Failure = runGiven(Cpu))
     return Failure;
   Report.LinesSuffice = !Report.Launches.empty() && !ClusterUnknown && !Sites.shortfall();
@@ -113,8 +115,8 @@ Expected<PreparedLaunch> KernelCheck::prepare(const Attempt &Made) const {
 }
 
 /// The rewrite is held to the bytes that the original's source reads, so an inferred buffer may grow past them.
-Expected<Outcome> KernelCheck::compare(CpuDevice &Cpu, Attempt &Made) const {
-  Terms How{.Inferred = !Made.Given};
+Expected<Outcome> KernelCheck::compare(CpuDevice &Cpu, Attempt &Made) {
+  Terms How{.Inferred = !Made.Given, .NaNsAgree = Made.Why == Role::Extreme};
   // With atomics, only several schedules tell which results depend on the order.
   if (Made.Why != Role::Core && !Subject.Original->UsesAtomics)
     How.Only = Report.Launches.size() % 2 ? cpu::Schedule::Order::Backward : cpu::Schedule::Order::Forward;
@@ -123,6 +125,14 @@ Expected<Outcome> KernelCheck::compare(CpuDevice &Cpu, Attempt &Made) const {
     if (!Prepared)
       return Prepared.takeError();
     Outcome Result = Cpu.compare(Subject, *Prepared, How);
+    if (Result.Strays && ByHand && Growths + 1 < MaxGrowths && ByHand->admit(Result, *Prepared, Made, How))
+      continue;
+    if (Result.DynamicSharedWanted && !Made.Given && ByHand && ByHand->hostSizesSharedMemory()) {
+      if (ByHand->giveSharedMemory(Result.DynamicSharedWanted, Made))
+        continue;
+      return Outcome{Outcome::Kind::Inconclusive, "the rewrite needs more dynamic shared memory than a launch has by "
+                                                  "default; add a '// memlift-launch:' line that gives it"};
+    }
     if (Result.What != Outcome::Kind::TooSmall)
       return Result.What == Outcome::Kind::Same ? checkRegisters(Made.Line.Block).value_or(Result) : Result;
     const BufferOrigin &Origin = Prepared->Origins[Result.Needed.first];
@@ -138,9 +148,14 @@ Expected<Outcome> KernelCheck::compare(CpuDevice &Cpu, Attempt &Made) const {
 Error KernelCheck::run(CpuDevice &Cpu, Attempt Made) {
   if (Wrong)
     return Error::success();
+  const bool LongTable = ByHand && ByHand->outgrowsTable(Made.Line);
   Expected<Outcome> Result = compare(Cpu, Made);
   if (!Result)
     return Result.takeError();
+  if (LongTable && Result->OverrunsTile) {
+    noteOnce(NotedTable, "with a longer table", *Result, Made);
+    return Error::success();
+  }
   // An inferred grid may cover only part of the sizes, and a rewrite by hand may read what the next block reads too.
   for (const unsigned Factor : {2, 4}) {
     const bool Suspect = Result->Strays && !Made.Given && Versions.Sites.empty();
@@ -194,12 +209,20 @@ void KernelCheck::weighCpu(const Outcome &Result, const Attempt &Made) {
     return;
   }
   // A GPU times each launch, so it gets inferred ones only where they have to stand in for launch lines.
-  if (Result.What != TooLong && !Result.OrderMatters && !Report.LinesSuffice)
+  // It also keeps the bits of a NaN, which two right versions need not agree on.
+  if (Result.What != TooLong && !Result.OrderMatters && !Report.LinesSuffice && Made.Why != Role::Extreme)
     ForGpu.push_back(Made);
   if (Result.What == Same || Result.What == Outcome::Kind::Wrong)
     count(Result, Made);
   else if (!Doubt)
     Doubt = noted(Result, Made);
+}
+
+bool KernelCheck::noteOnce(bool &Noted, const std::string &When, const Outcome &Difference, const Attempt &Made) {
+  if (!std::exchange(Noted, true))
+    Report.Notes.push_back(
+        Made.note("the versions would differ " + When + ", which nothing asks for (" + Difference.Reason + ")"));
+  return true;
 }
 
 /// A rewrite by hand may share out the work differently, or be made for the block and the alignment that its program
@@ -216,14 +239,8 @@ bool KernelCheck::excuse(const Outcome &Difference, const Attempt &Made) {
     return SetDoubt(
         "the versions differ on the first blocks, which is no error if they share out the work differently; "
         "add a '// memlift-launch:' line for a whole grid, and check on a GPU");
-  const auto NoteOnce = [&](bool &Noted, const std::string &When) {
-    if (!std::exchange(Noted, true))
-      Report.Notes.push_back(
-          Made.note("the versions would differ " + When + ", which nothing asks for (" + Difference.Reason + ")"));
-    return true;
-  };
   if (Difference.Misaligned && MayAssumeAlignment)
-    return NoteOnce(NotedAlignment, "with a misaligned pointer");
+    return noteOnce(NotedAlignment, "with a misaligned pointer", Difference, Made);
   if (Made.Why != Role::OtherBlock)
     return false;
   const std::string Block = printShape(Made.Line.Block);
@@ -236,7 +253,7 @@ bool KernelCheck::excuse(const Outcome &Difference, const Attempt &Made) {
   if (!Before.Bounds && Given.empty() && Source.Sites.empty())
     return SetDoubt("nothing states the block, so add a '// memlift-launch:' line; the versions differ in blocks of " +
                     Block);
-  return NoteOnce(NotedOtherBlock, "in blocks of " + Block);
+  return noteOnce(NotedOtherBlock, "in blocks of " + Block, Difference, Made);
 }
 
 void KernelCheck::count(const Outcome &Result, const Attempt &Made) {
@@ -249,7 +266,7 @@ void KernelCheck::count(const Outcome &Result, const Attempt &Made) {
     ClusterUnknown &= Cluster->volume() == 1 && !is_contained(knownClusters(Source, linesOf(Given)), *Cluster);
   if (Result.What == Outcome::Kind::Wrong) {
     Wrong = noted(Result, Made);
-    if (Report.LinesSuffice && Versions.Sites.empty())
+    if ((Report.LinesSuffice || Made.Why == Role::Extreme) && Versions.Sites.empty())
       Wrong->Notes.push_back({{},
                               "that launch was inferred; if your program cannot make it, say so with __builtin_assume, "
                               "or pass --no-infer"});
@@ -294,9 +311,16 @@ InferenceOptions KernelCheck::inferenceOptions(CpuDevice &Cpu) const {
                            .VaryCluster = ClusterIsOpen,
                            .SharedFactor = SharedFactor};
   std::set<unsigned> Sizes;
-  for (const RegisterUse &Use : registersOf(Versions, Subject))
-    if (const unsigned Before = largestBlock(Use.Before), After = largestBlock(Use.After); After < Before)
+  unsigned Largest = largestBlock(0);
+  for (const RegisterUse &Use : registersOf(Versions, Subject)) {
+    const unsigned Before = largestBlock(Use.Before), After = largestBlock(Use.After);
+    if (After < Before)
       Sizes.insert(std::min<unsigned>(Before, NextPowerOf2(After)));
+    Largest = std::min(Largest, Before);
+  }
+  // An array with a slot for each thread or warp may be too short for only the largest blocks.
+  if (ByHand && Subject.Original->UsesBlockSize && !Subject.Original->Bounds)
+    Sizes.insert(bit_floor(Largest));
   append_range(Options.BlockSizes, Sizes);
   return Options;
 }
@@ -413,6 +437,12 @@ KernelVerdict KernelCheck::verdict() const {
   Result.Reason = formatv("every byte is the same on {0} {1}", Count, Count == 1 ? "launch" : "launches");
   if (!RanWholeGrid)
     Result.Notes.push_back({Source.Where, "only the first blocks of the grid ran"});
+  if (ByHand)
+    for (const size_t Argument : ByHand->Guessed)
+      Result.Notes.push_back(
+          {Source.Where, "'" + Source.Parameters[Argument].Name +
+                             "' was taken to be as long as the rewrite needs, since the data decides "
+                             "what the original touches of it; a launch line states its length"});
   if (Result.Device == "cpu")
     for (const Attempt &Each : ForGpu)
       if (Each.GpuOnly)

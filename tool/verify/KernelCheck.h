@@ -1,7 +1,7 @@
 // In: one kernel in both versions, and its launch lines. Out: the verdict, from the launches that it has devices run.
 #pragma once
 
-#include "tool/verify/Attempt.h"
+#include "tool/verify/Leeway.h"
 #include "tool/verify/Proof.h"
 
 namespace memlift::checking {
@@ -23,10 +23,11 @@ private:
   void readAttributes(const CpuDevice &Cpu);
   llvm::Expected<PreparedLaunch> prepare(const Attempt &Made) const;
   llvm::Error runGiven(CpuDevice &Cpu);
-  llvm::Expected<Outcome> compare(CpuDevice &Cpu, Attempt &Made) const;
+  llvm::Expected<Outcome> compare(CpuDevice &Cpu, Attempt &Made);
   llvm::Error run(CpuDevice &Cpu, Attempt Made);
   std::optional<Outcome> checkRegisters(const Dim3 &Block) const;
   void weighCpu(const Outcome &Result, const Attempt &Made);
+  bool noteOnce(bool &Noted, const std::string &When, const Outcome &Difference, const Attempt &Made);
   bool excuse(const Outcome &Difference, const Attempt &Made);
   void count(const Outcome &Result, const Attempt &Made);
   InferenceOptions inferenceOptions(CpuDevice &Cpu) const;
@@ -41,6 +42,7 @@ private:
   const Kernel &Source;
   llvm::ArrayRef<GivenLaunch> Given;
   SiteLedger Sites;
+  std::optional<Leeway> ByHand; ///< Unless the rewrite is memlift's own.
   bool Wanted = false, Padded = false;
   bool ClusterIsOpen = false; ///< The host sets its shape, and a version can tell.
   bool ClusterUnknown = false, DynamicSharedUnknown = false;
@@ -51,7 +53,7 @@ private:
   std::vector<Attempt> ForGpu;
   std::optional<Attempt> LongestSame;
   uint64_t MostSteps = 0;
-  bool RanWholeGrid = false, NotedOtherBlock = false, NotedAlignment = false;
+  bool RanWholeGrid = false, NotedOtherBlock = false, NotedAlignment = false, NotedTable = false;
   std::optional<Outcome> Wrong;
   std::optional<Outcome> Doubt;       ///< What rules out `same`, whatever the other launches show.
   std::optional<Outcome> OlderUnseen; ///< If LongestSame did not count in an older build. A shorter one may do nothing.

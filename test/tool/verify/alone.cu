@@ -141,6 +141,30 @@ __global__ void __launch_bounds__(32) blocks_race(const int* in, int* total) {
   if (threadIdx.x == 0) *total += sum;
 }
 
+// CHECK: 'threads_race' is faulty: {{.*}} of 'total'
+// CHECK: note: that launch was inferred: it runs clean only with sizes that leave work for a thread or two
+// CHECK: 'in_place' is faulty: {{.*}} of 'row'
+__global__ void threads_race(const float* in, float* total, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) *total += in[i];
+}
+__global__ void in_place(float* row, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i > 0 && i < n - 1) row[i] = row[i - 1] + row[i + 1];
+}
+
+// The second sum overwrites what other warps may still read of the first.
+// CHECK: 'two_sums' is faulty: {{.*}} of shared 'sums'
+// CHECK: note: that launch was inferred: it runs clean in a block of one warp
+__device__ int block_sum(int value) {
+  __shared__ int sums[32];
+  value = __reduce_add_sync(~0u, value);
+  if (threadIdx.x % 32 == 0) sums[threadIdx.x / 32] = value;
+  __syncthreads();
+  return __reduce_add_sync(~0u, threadIdx.x % 32 < blockDim.x / 32 ? sums[threadIdx.x % 32] : 0);
+}
+__global__ void two_sums(const int* in, int* out) { out[threadIdx.x] = block_sum(in[threadIdx.x] - block_sum(in[threadIdx.x])); }
+
 // These fail on many launches that their programs would never make.
 // CLEAN-DAG: one_block_size {{.*}} clean
 // CLEAN-DAG: strided {{.*}} clean
@@ -216,5 +240,5 @@ __global__ void textured(cudaTextureObject_t image, float* out) { out[threadIdx.
 __device__ int* target;
 __global__ void through_variable() { target[threadIdx.x] = 1; }
 
-// CHECK: 25 kernels: 11 clean, 12 faulty, 2 unchecked.
+// CHECK: 28 kernels: 11 clean, 15 faulty, 2 unchecked.
 // CHECK: exit 1

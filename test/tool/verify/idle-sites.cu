@@ -2,6 +2,7 @@
 // RUN: memlift verify --eager --rules=prefetch --kernel=scan %s > %t
 // RUN: memlift verify --eager --rules=async-copy %s >> %t
 // RUN: memlift verify --eager --rules=pad-tile,pipeline %s >> %t
+// RUN: memlift fix --diff --eager --rules=pad-tile,pipeline %s 2>/dev/null | grep '^-.*fill_columns(tile,'
 // RUN: FileCheck %s < %t
 template <int STEPS> __global__ void scan(const float* in, float* out) {
   __shared__ float row[128];
@@ -60,4 +61,19 @@ __global__ void __launch_bounds__(32) merged_access(const int* in, int* out, int
   }
   __syncthreads();
   out[threadIdx.x] = tile[threadIdx.x * 32 + n % 32];
+}
+
+// The pipeline calls two edited copies of the helper, so the helper's own padded access is left with no caller.
+// CHECK-DAG: replaced_helper memlift-pad-tile,memlift-pipeline {{.*}} same
+__device__ void fill_columns(float* tile, const float* in) {
+  for (int row = 0; row < 32; ++row) tile[threadIdx.x * 32 + row] = 2 * in[row * 32 + threadIdx.x];
+}
+__global__ void __launch_bounds__(32) replaced_helper(const float* __restrict__ in, int n, float* __restrict__ out) {
+  __shared__ float tile[32 * 32];
+  for (int t = 0; t < n; ++t) {
+    fill_columns(tile, in + t * 1024);
+    __syncthreads();
+    for (int row = 0; row < 32; ++row) out[t * 1024 + row * 32 + threadIdx.x] = tile[row * 32 + threadIdx.x];
+    __syncthreads();
+  }
 }

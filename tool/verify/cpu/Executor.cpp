@@ -160,7 +160,11 @@ struct Inquiry {
 } // namespace
 
 /// No run shows what the host or another GPU would see, so a rewrite has to keep such an order if its original had it.
-static std::optional<Fault> lostSystemOrder(const Precedent &Before, const Precedent &After) {
+/// Nor does one show a stale value in a strong read, which is no race.
+static std::optional<Fault> lostOrder(const Precedent &Before, const Precedent &After) {
+  if (Before.ReleasesToDevice && !After.ReleasesToDevice && After.PollsDevice)
+    return Fault{Fault::Kind::Unmodelled, "it lacks the original's release at device scope, though its blocks read one "
+                                          "another's volatile or atomic writes, and stale values are not modelled"};
   const bool Release = Before.ReleasesToSystem && !After.ReleasesToSystem;
   if (!Release && (!Before.AcquiresFromSystem || After.AcquiresFromSystem))
     return std::nullopt;
@@ -186,7 +190,7 @@ Run Module::run(StringRef Name, const Launch &Given, const Schedule &Plan) const
       Result.Failure = std::move(Cause);
   }
   if (!Result.Failure && Plan.Audit && Plan.Original)
-    Result.Failure = lostSystemOrder(*Plan.Original, Result.Shown);
+    Result.Failure = lostOrder(*Plan.Original, Result.Shown);
   Result.Work = Runs.Work;
   return Result;
 }

@@ -106,7 +106,7 @@ struct Run {
   uint64_t Steps = 0;
   uint64_t Work = 0;                ///< All that counted against the step limit, also in the runs that were repeated.
   uint64_t Barriers = 0;            ///< The most that one thread executed, of any kind, `__syncwarp` included.
-  unsigned DynamicSharedUsed = 0;   ///< One past the highest byte of dynamic shared memory that was accessed.
+  unsigned DynamicSharedUsed = 0;   ///< One past the highest byte of dynamic shared memory that was asked for.
   std::vector<Fault> Tolerated;     ///< The first fault of each tolerated hazard that occurred.
   std::vector<std::string> Printed; ///< The text of each `printf`, sorted, since threads have no order.
   std::vector<Fault> Lapses;        ///< The first of each kind, and of global races the first in each buffer.

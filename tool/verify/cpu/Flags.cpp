@@ -25,13 +25,14 @@ static auto *findDomain(Flag &One, uint64_t Domain) {
   return partition_point(One.Released, [&](const auto &Entry) { return Entry.first < Domain; });
 }
 
-void Machine::noteSystemScope(const Instruction &I) {
+void Machine::noteScope(const Instruction &I) {
+  Result.Shown.ReleasesToDevice |= I.Reach >= Scope::Device && I.Releases;
   Result.Shown.ReleasesToSystem |= I.Reach == Scope::System && I.Releases;
   Result.Shown.AcquiresFromSystem |= I.Reach == Scope::System && I.Acquires;
 }
 
 void Machine::fence(const Instruction &I) {
-  noteSystemScope(I);
+  noteScope(I);
   Result.Shown.AcquiresFlags |= C->Order.fence(W->Index, P->Members, I);
   if (I.Variant & SharedProxyFence)
     W->UnfencedReaders &= ~P->Members;
@@ -39,7 +40,7 @@ void Machine::fence(const Instruction &I) {
 
 /// What a write passes on by itself, with no fence before it.
 Clock Machine::releaseOf(const Instruction &I) {
-  noteSystemScope(I);
+  noteScope(I);
   return I.Releases ? C->Order.release(W->Index, P->Members) : Clock();
 }
 

@@ -120,8 +120,10 @@ Taint Machine::checkGlobalRead(const Place &At, uint64_t Size, unsigned Thread) 
     const Place Here = At.plus(Offset - At.Offset);
     if (!I.NonCoherent && C->Order.precedes(Write.When, Thread))
       return checkGlobalProxy(Here, Write, Access::Read, Thread);
-    if (!I.NonCoherent && (Last.Excused || morallyStrong(K.Code[Write.Pc], I, C->Order.distance(Write.When, Thread))))
+    if (!I.NonCoherent && (Last.Excused || morallyStrong(K.Code[Write.Pc], I, C->Order.distance(Write.When, Thread)))) {
+      Result.Shown.PollsDevice |= I.Strong && !I.Discards && C->Order.distance(Write.When, Thread) >= Scope::Device;
       return true;
+    }
     const Taint Part = doubtGlobal({Cause::Unordered, Hazard::GlobalRace, P->Pc, Write.Pc, Here}, [&] {
       return formatv("{0} reads {1} {2}", threadName(Thread), placeName(Here),
                      I.NonCoherent ? "through the read-only cache (ld.global.nc), which need not show the write by " +

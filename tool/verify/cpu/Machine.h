@@ -102,7 +102,7 @@ private:
   // Flags.cpp
   Flags &flagsOf(const Place &At);
   uint64_t domain(Scope Which) const;
-  void noteSystemScope(const Instruction &I);
+  void noteScope(const Instruction &I);
   void fence(const Instruction &I);
   Clock releaseOf(const Instruction &I);
   bool publish(const Instruction &I, const Place &At, unsigned Lane, const Clock &Released);

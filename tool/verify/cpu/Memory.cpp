@@ -85,12 +85,12 @@ bool Machine::locateShared(uint32_t Address, bool MayBeRemote, uint64_t Size, Ac
     return Refuse(Kind::OutOfBounds, "a shared address that belongs to no variable");
   const SharedVariable &Variable = SharedVariables[Index];
   const uint32_t Offset = (Address & address::WithinBlock) - Variable.Address;
+  if (Variable.Dynamic && int32_t(Offset) >= 0)
+    Result.DynamicSharedUsed = std::max<uint64_t>(Result.DynamicSharedUsed, Offset + Size);
   if (Offset + Size > Variable.Size)
     return Refuse(Kind::OutOfBounds,
                   formatv("{0} bytes at byte {1} of {2}shared '{3}', which has {4} bytes", Size, int32_t(Offset),
                           Variable.Dynamic ? "dynamic " : "", Variable.Name, Variable.Size));
-  if (Variable.Dynamic)
-    Result.DynamicSharedUsed = std::max<uint64_t>(Result.DynamicSharedUsed, Offset + Size);
   if (How == Access::Read)
     Effects[P->Pc] |= MemoryUse::ReadsShared;
   W->UnfencedReaders |= Mask(How == Access::Read) << Lane;
@@ -293,7 +293,7 @@ bool Machine::load(const Instruction &I) {
   const bool Quick = !I.Strong && I.Where != Space::Local && I.Where != Space::Cluster;
   const Mask Left = Quick ? loadQuickly(I) : P->Members;
   W->Polled |= I.Strong;
-  noteSystemScope(I);
+  noteScope(I);
   for (const unsigned Lane : Lanes{Left}) {
     Place At;
     if (!locate(I.Where, in(I.In[0])[Lane] + I.Offset, Total, Total, Access::Read, Lane, At))

@@ -14,6 +14,8 @@ void Precedent::add(const Precedent &Other) {
   Lapses.insert(Other.Lapses.begin(), Other.Lapses.end());
   AwaitsGrid |= Other.AwaitsGrid;
   AcquiresFlags |= Other.AcquiresFlags;
+  ReleasesToDevice |= Other.ReleasesToDevice;
+  PollsDevice |= Other.PollsDevice;
   ReleasesToSystem |= Other.ReleasesToSystem;
   AcquiresFromSystem |= Other.AcquiresFromSystem;
 }

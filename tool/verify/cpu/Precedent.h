@@ -43,6 +43,8 @@ struct Precedent {
   bool AwaitsGrid = false;    ///< It has a `griddepcontrol.wait`.
   bool AcquiresFlags = false; ///< It hands data over by a flag, with the acquire that the manual asks for.
   bool ReleasesToSystem = false, AcquiresFromSystem = false;
+  bool ReleasesToDevice = false; ///< Or to the system.
+  bool PollsDevice = false;      ///< A strong read takes another cluster's write, which nothing orders before it.
 
   /// Adds what another schedule of the same launch showed.
   void add(const Precedent &Other);

@@ -63,8 +63,10 @@ public:
         for (Current = &Each; const Statement &Step : Each.Code.Statements)
           Changed |= propagate(Step);
     for (Function &Each : Functions)
-      for (Current = &Each; const Statement &Step : Each.Code.Statements)
+      for (Current = &Each; const Statement &Step : Each.Code.Statements) {
         readComparison(Step);
+        readAddresses(Step);
+      }
   }
 
 private:
@@ -153,6 +155,14 @@ private:
     if (!Move || Move->Words[0] != "mov" || Move->Operands[1].Form == Operand::Name)
       return std::nullopt;
     return literal(Move->Operands[1], Type);
+  }
+
+  void readAddresses(const Statement &Each) {
+    for (const Operand &Address : Each.Operands)
+      if (const Origins From = originsOf(Address); Address.Form == Operand::Address && From.Contents.any())
+        for (const auto &[Index, Place] : enumerate(Inputs))
+          if (From.Values[Index])
+            Into.Tables.insert(Place);
   }
 
   void readComparison(const Statement &Each) {

@@ -6,6 +6,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 
 namespace memlift::checking {
 
@@ -24,6 +25,7 @@ struct Comparand {
 struct Comparands {
   std::map<Input, std::vector<Comparand>> OfValue;    ///< Those tested for equality first.
   std::map<Input, std::vector<Comparand>> OfContents; ///< For what a pointer points to.
+  std::set<Input> Tables;                             ///< Those that are part of an address along with a loaded value.
 };
 
 class ComparandReader {

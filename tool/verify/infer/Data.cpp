@@ -1,5 +1,9 @@
 #include "tool/verify/infer/Data.h"
 
+#include "tool/verify/launch/Values.h"
+
+#include <cmath>
+
 using namespace llvm;
 
 namespace memlift::checking {
@@ -19,6 +23,69 @@ Trial withBuffers(const Sample &From, function_ref<void(size_t, Term &)> Change)
         is_contained({Builder::Data, Builder::Positive, Builder::Negative, Builder::Indices}, Value.What))
       Change(Index, Value);
   return Values;
+}
+
+/// Mixes these numbers into the buffers of floats, and zeros into the integers, which may mask them.
+Trial withReals(const Search &Finder, const Sample &From, ArrayRef<double> Reals) {
+  return withBuffers(From, [&](size_t Index, Term &Value) {
+    Value.Items.clear();
+    if (!Finder.Runner.slots()[Index].pointsToFloats())
+      Value.Items.emplace_back();
+    else
+      for (const double Each : Reals)
+        Value.Items.push_back({.Value = {0, Each}});
+  });
+}
+
+void varyReals(Keeper &Out, const Sample &From) {
+  const auto Keep = [&](const Trial &Values) {
+    Out.nextKind();
+    Out.keep(Values);
+  };
+  // Halves round either way, repeat as a row's largest or least, and meet the arguments that they are compared with.
+  std::vector<double> Ties = {2.5, -2.5, 0.5};
+  Trial Unweighted = withReals(Out.Finder, From, {NAN});
+  for (const auto &[Index, Each] : enumerate(Out.Finder.Runner.slots()))
+    if (const double Real = From.Values.Values[Index].Value.real(); Each.Type->isFloat()) {
+      if (Ties.size() < MaxListed)
+        Ties.push_back(Real);
+      Unweighted = Unweighted.with(Index, Term{.Value = {0, 0.0}});
+      Keep(From.Values.with(Index, Term{.Value = {0, -Real}}));
+    }
+  if (none_of(zip(Out.Finder.Runner.slots(), From.Result.Uses),
+              [](const auto &Pair) { return std::get<0>(Pair).pointsToFloats() && std::get<1>(Pair).Elements; }))
+    return;
+  for (const std::vector<double> &Reals :
+       {Ties, {1000, -1000, 60000, -60000}, {1e-6, -1e-20, 1e-40}, {INFINITY, -INFINITY, 1e30}, {NAN}})
+    Keep(withReals(Out.Finder, From, Reals));
+  Keep(Unweighted);
+}
+
+void varyIntegers(Keeper &Out, const Sample &From) {
+  // Past 16 bits, 24 bits and a float's mantissa, and enough for a sum to pass 32.
+  constexpr int64_t Wide = (1 << 24) + 1, Long = (int64_t(1) << 40) + 5;
+  const auto IsLong = [](const DataType &Part) { return Part.isInteger() && Part.Size == 8; };
+  for (const auto &[Index, Each] : enumerate(Out.Finder.Runner.slots())) {
+    Out.nextKind();
+    if (Term Value = From.Values.Values[Index];
+        Each.pointsToIntegers() && Value.What == Builder::Data && From.Result.Uses[Index].Elements) {
+      Value.Items = {{.Value = {Wide}}, {.Value = {4 * Wide - 1}}, {.Value = {-65537}}};
+      if (holds(*Each.Type->Element, IsLong))
+        Value.Items.push_back({.Value = {Long}});
+      Out.keep(From.Values.with(Index, Value));
+    }
+    const auto KeepsWork = [&](int64_t Value) {
+      const Probe Done = Out.Finder.probe(From.Values.with(Index, Value), Prober::Reject::Faulty);
+      return Done.Clean && Done.TotalBytes == From.Result.TotalBytes && Done.Steps == From.Result.Steps;
+    };
+    // No program passes such sizes, but a seed, an offset or a shift leaves the work as it was.
+    if (!Each.isCount() || Out.unit(Index) || !KeepsWork(1))
+      continue;
+    for (const int64_t Value :
+         {Each.Type->What == DataType::Kind::Signed ? int64_t(-3) : 1, IsLong(*Each.Type) ? Long : Wide})
+      if (Out.nextKind(); KeepsWork(Value))
+        Out.keep(From.Values.with(Index, Value));
+  }
 }
 
 /// Unrolling repeats an access, and any one repetition will do.
@@ -111,6 +178,11 @@ void varyComparands(Keeper &Out, const Sample &From) {
   }
   Out.nextKind();
   Out.keep(Together);
+}
+
+void varyExtremes(Keeper &Out, const Sample &From) {
+  varyIntegers(Out, From);
+  varyReals(Out, From);
 }
 
 void reachTheRest(Keeper &Out, std::vector<Trial> Starts) {

@@ -13,5 +13,7 @@ void varyChoices(Keeper &Out, const Sample &From);
 void varyComparands(Keeper &Out, const Sample &From);
 /// Random trials, for the branches that only some combination of arguments takes.
 void reachTheRest(Keeper &Out, std::vector<Trial> Starts);
+/// Ties, large and tiny magnitudes, infinities and NaNs in the buffers, and numbers below zero in the arguments.
+void varyExtremes(Keeper &Out, const Sample &From);
 
 } // namespace memlift::checking

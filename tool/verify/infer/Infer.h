@@ -21,6 +21,7 @@ struct InferenceOptions {
   bool Overlap = true; ///< Whether two pointers may share a buffer.
   /// Whether the rewrite has to be right even for launches that the original was evidently not written for: another
   /// cluster, or a partial tile in a loop with no guard. memlift's own rewrites do.
+  /// One that need not is by hand, and so may also have changed the arithmetic, or added a limit on a size.
   bool AnyLaunch = true;
   /// Whether to keep all the likelier block shapes that work, as a guard in the rewrite may ask for any one of them.
   bool EveryBlock = false;
@@ -34,6 +35,7 @@ struct InferredLaunch {
     Core,       ///< The first that works, its trip counts, grids and clusters.
     Variation,  ///< Other sizes, addresses and data.
     OtherBlock, ///< A guessed block, where another is known or likelier.
+    Extreme,    ///< Values and sizes at the ends of their ranges.
   };
   LaunchLine Line;
   Role Why = Role::Core;

@@ -62,6 +62,9 @@ public:
     reviewSearch(*Base);
     keep(Base->Result);
     stretch(*Base);
+    if (!Vouched)
+      employThreads(*Base);
+    addWarps(*Base);
     for (const Dim3 &Block : ArrayRef(Finder.KnownBlocks).take_front(MaxBlocks))
       if (const auto Other = Block == Base->Values.Block || Result.Fault ? std::nullopt : Finder.climb(Block)) {
         keep(Other->Result);
@@ -184,6 +187,40 @@ private:
     // The probe would add to the failures that the caller walks.
     if (Finder.works(Finder.Runner.run(Shorter, Prober::Reject::Faulty)))
       blame(Overrun.Line, "it runs clean until the last threads of the host's block have work");
+  }
+
+  /// Sizes that leave work for only a thread or two hide a race among the threads.
+  void employThreads(const Sample &Base) {
+    const Dim3 &Block = Base.Values.Block;
+    Trial Few = Base.Values;
+    Few.Block = {std::min(Block.X, 4U), std::min(Block.Y, 2U), 1};
+    if (Finder.Counts.empty() || Block.volume() < 16 || !Finder.Subject.Original->UsesThreadIndex[0] ||
+        Finder.probe(Few, Prober::Reject::Faulty).TotalBytes != Base.Result.TotalBytes)
+      return;
+    const Trial Busy = Finder.uniform(Block, 16);
+    const Probe Race = attempt(Busy);
+    if (!Race.failed(Kind::Race) || Race.Failure->Excuse != cpu::Hazard::GlobalRace || !ignoresIndices(Busy, Race))
+      return;
+    // A stride that is too small for its row causes a race too, which goes when that size alone grows.
+    const auto Stays = [&](size_t Index) {
+      const Probe Done = Finder.probe(Busy.with(Index, 1024));
+      return Done.Failure && Done.Failure->Where == Race.Failure->Where;
+    };
+    if (all_of(Finder.Counts, Stays))
+      blame(Race.Line, "it runs clean only with sizes that leave work for a thread or two");
+  }
+
+  /// A kernel that asks for the block's size is meant for more than the one warp that may have been guessed.
+  void addWarps(const Sample &Base) {
+    constexpr unsigned Threads = 128;
+    const Entry &Code = *Finder.Subject.Original;
+    const Dim3 &Block = Base.Values.Block;
+    if (!Finder.KnownBlocks.empty() || !Code.UsesBlockSize || Code.Bounds || Block != Dim3{32} || !Base.Result.Barriers)
+      return;
+    Trial Values = Finder.scaled(Base.Values, Threads / Block.X);
+    Values.Block.X = Threads;
+    if (const Probe Done = attempt(Values); Done.failed(Kind::Race) && isOrderingFault(*Done.Failure))
+      blame(Done.Line, "it runs clean in a block of one warp, and reads blockDim");
   }
 
   void blameEveryLaunch() {

@@ -15,6 +15,8 @@ namespace {
 
 constexpr uint64_t LeastStepLimit = 1'000'000;
 constexpr unsigned MaxOverlaps = 6, MaxBlocks = 10;
+constexpr int64_t LongRow = 65536;
+constexpr uint64_t LongRowSteps = 4'000'000;
 /// The last is more than any pipeline has stages.
 constexpr int64_t TripCounts[] = {0, 1, 2, 3, 4, 5, 10};
 
@@ -47,11 +49,14 @@ public:
     runEach({&Variations::varyEdges, &Variations::varyAlignment, &Variations::varyEachSize, &Variations::varyOverlap,
              &Variations::varyIndices, &Variations::varyValues, &Variations::varyBlock});
     reachTheRest(*this, {Base.Values, Wide ? Wide->Values : Base.Values});
+    varyForHand();
   }
 
   void runLightly() {
-    if (!Source.HasOpaqueAssumption)
-      runEach({&Variations::varyValues, &Variations::keepRound, &Variations::nudge, &Variations::skewAll});
+    if (Source.HasOpaqueAssumption)
+      return;
+    runEach({&Variations::varyValues, &Variations::keepRound, &Variations::nudge, &Variations::skewAll});
+    varyForHand();
   }
 
 private:
@@ -62,6 +67,39 @@ private:
       (this->*Vary)();
     }
     Role = InferredLaunch::Role::Variation;
+  }
+
+  void varyForHand() {
+    if (Options.AnyLaunch)
+      return;
+    runEach({&Variations::nudge, &Variations::stretchGrid});
+    Role = InferredLaunch::Role::Extreme;
+    varyExtremes(*this, Base);
+    for (const size_t Index : Counts)
+      enlarge(Index);
+  }
+
+  /// A square grid hides which of its sides is which.
+  void stretchGrid() {
+    if (!Wide || Wide->Values.Grid.Y == 1)
+      return;
+    Trial Values = Wide->Values;
+    Values.Grid.X += Base.Values.Grid.X;
+    keep(Values);
+  }
+
+  /// A row that is kept in a fixed array, or counted in a narrow type, has a limit that the original lacks.
+  void enlarge(size_t Index) {
+    const int64_t Size = number(Base, Index);
+    if (unit(Index) || Size <= 0 || Size > LongRow ||
+        Finder.probe(Base.Values.with(Index, 8 * Size), Prober::Reject::Faulty).Steps < 5 * Base.Result.Steps / 4)
+      return;
+    const uint64_t Limit = std::exchange(Finder.Runner.StepLimit, LongRowSteps);
+    for (int64_t Factor = std::min<int64_t>(LongRow / Size + 1, LongRowSteps / (Base.Result.Steps + 1)); Factor > 3;
+         Factor /= 8)
+      if (nextKind(); keep(Base.Values.with(Index, Factor * Size)).Clean)
+        break;
+    Finder.Runner.StepLimit = Limit;
   }
 
   void noteLimit(const std::string &Sentence) {
@@ -297,11 +335,15 @@ private:
   /// Each size a little short, and all at once.
   void nudge() {
     Trial All = Base.Values;
-    for (const size_t Index : Counts)
+    for (const size_t Index : Counts) {
+      // A loop that was unrolled by hand has its longest remainder here.
+      if (!Options.AnyLaunch)
+        nextKind();
       if (number(Base, Index) > 8)
         if (const auto Found =
                 keepFinest([&](int64_t Granule) { return Base.Values.with(Index, number(Base, Index) - Granule); }))
           All.Values[Index] = Found->Values.Values[Index];
+    }
     keep(All);
   }
 
