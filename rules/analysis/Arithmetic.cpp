@@ -159,8 +159,16 @@ void Arithmetic::describeInduction(unsigned Number, const Object &Local, const N
                : HUGE_VAL;
   };
   // Whatever wraps here fails the test next.
-  if (Type->isUnsignedIntegerType() && !isa<DoStmt>(Loop.Source) && (Each.High < 0 || !isWordSized(Type)) &&
-      Step.knownBits() >= Model.context().getIntWidth(Type) &&
+  // Another build's constant is taken to fit an int, but need not fit a narrower type.
+  const auto StaysNarrow = [&] {
+    const auto IsUnknown = [&](const Polynomial &Value) {
+      return llvm::any_of(Value.symbols(), [&](unsigned Part) { return Symbols[Part].Today.has_value(); });
+    };
+    return Bound && keepsSize(Type, writtenTypeOf(*llvm::cast<VarDecl>(Local.Decl), *Local.Owner, scope())) &&
+           !IsUnknown(Step) && !IsUnknown(evaluate(*Bound, *Loop.In, Loop.condition()));
+  };
+  if (Type->isUnsignedIntegerType() && !isa<DoStmt>(Loop.Source) &&
+      (isWordSized(Type) ? Each.High < 0 : StaysNarrow()) && Step.knownBits() >= Model.context().getIntWidth(Type) &&
       LimitOfTest() + std::max(-Each.Low, Each.High) < boundsOf(Type).High)
     Symbols[Number].StepInBody = Step.unwrapped();
   if (!isWordSized(Type))

@@ -164,12 +164,13 @@ bool Constants::canName(QualType Canonical) const {
                                ? static_cast<const NamedDecl *>(Instance->getSpecializedTemplate()->getCanonicalDecl())
                                : Tag->getCanonicalDecl();
   const SourceManager &Sources = Context.getSourceManager();
-  return Tag->hasNameForLinkage() && !Tag->getParentFunctionOrMethod() &&
-         !llvm::is_contained({AS_private, AS_protected}, Tag->getAccess()) &&
+  const auto *Outer = dyn_cast<TagDecl>(Tag->getDeclContext());
+  return Tag->hasNameForLinkage() && (!Outer || canName(Context.getCanonicalTagType(Outer))) &&
+         !Tag->getParentFunctionOrMethod() && !llvm::is_contained({AS_private, AS_protected}, Tag->getAccess()) &&
          Sources.isBeforeInTranslationUnit(Sources.getExpansionLoc(First->getLocation()),
                                            Sources.getExpansionLoc(Scope.Function->getBody()->getBeginLoc())) &&
          (!Instance || llvm::all_of(Instance->getTemplateArgs().asArray(), [&](const TemplateArgument &Each) {
-           return Each.getKind() == TemplateArgument::Integral ||
+           return (Each.getKind() == TemplateArgument::Integral && canName(Each.getIntegralType())) ||
                   (Each.getKind() == TemplateArgument::Type && canName(Each.getAsType()));
          }));
 }
@@ -280,7 +281,8 @@ bool Constants::hasNames(const Stmt &Constant, const Frame *In) {
 }
 
 NamedConstant Constants::describe(QualType Type, WrittenType Written) const {
-  std::optional<std::string> Name = spellType(Type, Written, Scope);
+  WrittenType Root;
+  std::optional<std::string> Name = spellType(Type, Written, Scope, &Root);
   // A qualifier does no harm here.
   if (const StringRef Macro = Name || !Written.Text || Written.Through ? "" : macroOf(Written.Text, Context);
       !Macro.empty())
@@ -288,9 +290,7 @@ NamedConstant Constants::describe(QualType Type, WrittenType Written) const {
   NamedConstant Found = {.Text = Name.value_or(printType(Type, *Scope.Function))};
   if (Written.Text)
     Found.Where = Written.Text.getBeginLoc();
-  const bool IsOfClass = Name && Written.Member && StringRef(*Name).starts_with("decltype(");
-  Found.CanName = Name && canName(mentionsIn(IsOfClass ? Written.Through : Written.Text),
-                                  (IsOfClass ? Written.ThroughIn : Written.In) == &Scope, Found);
+  Found.CanName = Name && canName(mentionsIn(Root.Text), Root.In == &Scope, Found);
   return Found;
 }
 
@@ -336,9 +336,11 @@ unsigned Constants::identityOf(QualType Type, WrittenType Written) {
     return identityOf(Written.Through.getType(), {Written.Through, Written.ThroughIn});
   const QualType Today = (Written.Text ? Written.Text.getType() : Type).getCanonicalType();
   PrintingPolicy Policy = Context.getPrintingPolicy();
-  Policy.SuppressUnwrittenScope = Policy.FullyQualifiedName = true;
+  Policy.SuppressUnwrittenScope = true;
   Found.CanName &= canName(Today);
-  return condition(Found, "__is_same(" + Found.Text + ", " + Today.getAsString(Policy) + ")");
+  return condition(Found, "__is_same(" + Found.Text + ", " +
+                              TypeName::getFullyQualifiedName(Today, Context, Policy, /*WithGlobalNsPrefix=*/true) +
+                              ")");
 }
 
 unsigned Constants::orIdentity(unsigned Number, QualType Type, WrittenType Written) {

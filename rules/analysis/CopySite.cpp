@@ -301,7 +301,8 @@ private:
     const Node &Birth = *Model.writesOf(Local).front();
     const Expr &Loaded = *peel(Variable->getInit());
     if (Model.writesOf(Local).size() != 1 || Local.Owner != In || !cast<DeclStmt>(Birth.Source)->isSingleDecl() ||
-        !Birth.Parent->Statement)
+        !Birth.Parent->Statement ||
+        (Variable->getType()->getContainedAutoType() && Variable->getType()->getContainedAutoType()->isDecltypeAuto()))
       return Staged;
     if (const auto *Choice = dyn_cast<ConditionalOperator>(peel(withoutWidening(Variable->getInit())));
         Choice && Choice->isPRValue()) {
@@ -309,7 +310,7 @@ private:
       if (Base != &Value || Variable->getType()->isReferenceType() || Birth.Parent->End != Site.Statement->Index ||
           Birth.Parent->Parent != Site.Statement->Parent ||
           !Context.hasSameUnqualifiedType(Variable->getType(), Site.Type) || !onlyFeedsCopies(Local, Birth) ||
-          hiddenNamesIn(*In).contains(Variable->getName()) ||
+          hiddenNamesIn(*In).contains(Variable->getName()) || !isPure(Model, Site.Store->Address) ||
           llvm::count_if(mentionsIn(*In), [&](const Mention &Use) { return Use.Decl == Variable; }) != 1)
         return Staged;
       Site.Temporary = Variable;
@@ -359,7 +360,11 @@ private:
     if (const ImplicitCastExpr *Slicing = slicingOf(*Site.Source.Written)) {
       const QualType Whole = Slicing->IgnoreImpCasts()->getType();
       const CXXRecordDecl *Class = Whole->getAsCXXRecordDecl();
-      if (!Class || Class->getNumVBases() || Class->hasAttr<PackedAttr>() || Class->hasAttr<MaxFieldAlignmentAttr>() ||
+      const auto HidesBase = [&](const NamedDecl *Each) {
+        return Each->getDeclName() == From->getAsTagDecl()->getDeclName();
+      };
+      if (!Class || llvm::any_of(declarationsIn(*In), HidesBase) || Class->getNumVBases() ||
+          Class->hasAttr<PackedAttr>() || Class->hasAttr<MaxFieldAlignmentAttr>() ||
           Context.getTypeInfoDataSizeInChars(From).Width != Context.getTypeSizeInChars(From))
         return converted(Whole);
       Site.Source.IsSliced = true;

@@ -302,7 +302,8 @@ private:
         !canRepeat(Bound, At))
       return false;
     // The row is spelled outside the statement's own conditional, which may be what makes a read safe.
-    if (Store.statementIn(*Store.In)->contains(At) &&
+    const Node *Own = At.statementIn(*Store.In);
+    if ((Own == Store.statementIn(*Store.In) || isa<DeclStmt>(Own->Source)) &&
         findNode(Model, At.span(), [](const Node &Step) { return Step.isMemoryAccess(); }))
       return false;
     const Polynomial First = Values.evaluate(Lesser, *At.In, At) - Position;

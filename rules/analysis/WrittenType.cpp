@@ -114,6 +114,15 @@ bool isThroughAnyClass(WrittenType Type) {
   return Type.Through && (!Class || Class.getTypePtr()->isTypeAlias());
 }
 
+/// The class that a type is written as a member of, and its name there.
+std::pair<TypeLoc, const NamedDecl *> ownerOf(TypeLoc Type) {
+  if (const auto Alias = Type.getAs<TypedefTypeLoc>(); Alias && Alias.getQualifierLoc())
+    return {Alias.getQualifierLoc().getAsTypeLoc(), Alias.getDecl()};
+  if (const auto Tag = Type.getAs<TagTypeLoc>(); Tag && Tag.getQualifierLoc())
+    return {Tag.getQualifierLoc().getAsTypeLoc(), Tag.getDecl()};
+  return {};
+}
+
 WrittenType plainly(QualType Type, const ASTContext &Context) {
   return {Context.getTrivialTypeSourceInfo(Type.getCanonicalType().getUnqualifiedType())->getTypeLoc()};
 }
@@ -182,6 +191,11 @@ WrittenType resolved(WrittenType Type, const Frame &Scope) {
                        Type.Text.getAs<ReferenceTypeLoc>() || Type.Text.getAs<AttributedTypeLoc>() ||
                        Type.Text.getAs<MacroQualifiedTypeLoc>() || Type.Text.getAs<AdjustedTypeLoc>()))
     Type.Text = Type.Text.getNextTypeLoc();
+  // The scope cannot name another function's own alias.
+  if (const auto Alias =
+          Type.Text && Type.In && Type.In != &Scope ? Type.Text.getAs<TypedefTypeLoc>() : TypedefTypeLoc();
+      Alias && Alias.getDecl()->getParentFunctionOrMethod() == Type.In->Function)
+    return of(Alias.getDecl()->getTypeSourceInfo(), Type.In, Scope);
   const auto Parameter = Type.Text ? Type.Text.getAs<SubstTemplateTypeParmTypeLoc>() : SubstTemplateTypeParmTypeLoc();
   if (!Parameter)
     return Type;
@@ -359,7 +373,19 @@ bool hasChosenLayout(QualType Type, const ASTContext &Context) {
          llvm::any_of(Record->fields(), IsChosen);
 }
 
-std::optional<std::string> spellType(QualType Type, WrittenType Written, const Frame &In) {
+bool isFromArgument(WrittenType Type, const ASTContext &Context) {
+  if (!Type.Text || Type.Text.getAs<SubstTemplateTypeParmTypeLoc>())
+    return bool(Type.Text);
+  if (const TypeLoc Class = ownerOf(Type.Text).first)
+    return Class.getAs<TemplateSpecializationTypeLoc>() ? isChosen({Class}, Context) : isFromArgument({Class}, Context);
+  const auto Alias = Type.Text.getAs<TypedefTypeLoc>();
+  const TypeSourceInfo *Target = Alias ? Alias.getDecl()->getTypeSourceInfo() : nullptr;
+  return Target && isFromArgument({Target->getTypeLoc().getUnqualifiedLoc()}, Context);
+}
+
+std::optional<std::string> spellType(QualType Type, WrittenType Written, const Frame &In, WrittenType *Root) {
+  if (Root)
+    *Root = Written;
   const ASTContext &Context = In.Function->getASTContext();
   const FunctionDecl &Function = *In.Function;
   if (!Written.Text || !Context.hasSameUnqualifiedType(Written.Text.getType(), Type))
@@ -368,7 +394,7 @@ std::optional<std::string> spellType(QualType Type, WrittenType Written, const F
     return printType(Written.Text.getType(), Function);
   if (isThroughAnyClass(Written) || (Written.Through && Written.Text.getAs<SubstTemplateTypeParmTypeLoc>())) {
     const std::optional<std::string> Class =
-        spellType(Written.Through.getType(), {Written.Through, Written.ThroughIn}, In);
+        spellType(Written.Through.getType(), {Written.Through, Written.ThroughIn}, In, Root);
     if (!Class || !Written.Member || Written.Member->getAccess() != AS_public ||
         Written.Member->getType().hasQualifiers() || Written.Member->getType()->isReferenceType())
       return std::nullopt;
@@ -380,6 +406,15 @@ std::optional<std::string> spellType(QualType Type, WrittenType Written, const F
     return Macro.str();
   if (!macroOf(Written.Text, Context).empty())
     return std::nullopt;
+  if (const auto [Class, Member] = ownerOf(Written.Text); Class && Member->getAccess() == AS_public) {
+    const WrittenType Owner = resolved({Class, Written.In}, In);
+    const std::optional<std::string> Name =
+        Owner.Text && isChosen(Owner, Context) ? spellType(Class.getType(), Owner, In, Root) : std::nullopt;
+    if (Name)
+      return (StringRef(*Name).starts_with("typename ") ? "" : "typename ") + *Name + "::" + Member->getName().str();
+    if (Root)
+      *Root = Written;
+  }
   const auto IsOutsideTemplates = [](const Decl *Declared) {
     return Declared->getDeclContext()->getRedeclContext()->isFileContext() &&
            !isa<ClassTemplateSpecializationDecl>(Declared);

@@ -38,7 +38,10 @@ bool isChosen(WrittenType Type, const ASTContext &Context);
 bool hasChosenLayout(QualType Type, const ASTContext &Context);
 
 /// Text that names Type in the function of In, in every build and instantiation. Written says how the user wrote it.
-std::optional<std::string> spellType(QualType Type, WrittenType Written, const Frame &In);
+/// Root gets the part of that whose names the text has.
+std::optional<std::string> spellType(QualType Type, WrittenType Written, const Frame &In, WrittenType *Root = nullptr);
+/// Whether a template's argument gives it, so that it may be a class that this file does not have.
+bool isFromArgument(WrittenType Type, const ASTContext &Context);
 
 /// The frame, from In outwards, of the function template that a parameter belongs to.
 const Frame *frameOfTemplate(const Decl &Template, const Frame *In);

@@ -233,7 +233,8 @@ bool Hazards::decides(const Placed &Text, const Node &Step, bool Replaces) const
     return false;
   // What a function does with its own variables stays inside it.
   if (!Text.Round)
-    return &Step == Text.Call || llvm::is_contained(Why.Changed, &Step) ||
+    return &Step == Text.Call ||
+           (llvm::is_contained(Why.Changed, &Step) && !(Why.OnlyAddresses && Step.What == Node::Read)) ||
            (Step.What == Node::Write && llvm::any_of(Step.Targets, [&](const Object *Memory) {
               return !Memory->Decl || !Memory->Owner || !isCalledFrom(Memory->Owner, *Text.Call->Callee);
             }));
@@ -347,6 +348,18 @@ std::string Hazards::judge(const Placed &Text, const WordEffects &Does, bool Rep
   return judgeMemory(Text);
 }
 
+/// Whether a template's argument, or a macro, names the function that is called.
+bool isChosenByName(const Frame &Called) {
+  const auto *Call = dyn_cast<CallExpr>(Called.Call);
+  if (!Call || isa<CXXOperatorCallExpr>(Call))
+    return false;
+  const Expr *Callee = Call->getCallee()->IgnoreParens();
+  while (isa<ImplicitCastExpr>(Callee))
+    Callee = cast<ImplicitCastExpr>(Callee)->getSubExpr()->IgnoreParens();
+  return isa<SubstNonTypeTemplateParmExpr>(Callee) ||
+         !macroThatIs(Callee->getSourceRange(), Called.Function->getASTContext()).empty();
+}
+
 /// An edit must not depend on one that another build leaves out, and text must not move across a `#define`.
 std::optional<Reason> checkDirectives(const SourceText &Source, const KernelModel &Model, const Frame &Host,
                                       const Grounds &Why, const EditList &Edits) {
@@ -420,11 +433,14 @@ std::optional<Reason> OtherTexts::check(const KernelModel &Model, const Frame &H
     };
     if (const std::string Hazard = HazardOf(alternativesOf(In, !Choosers.empty(), false)); !Hazard.empty())
       return Refuse("another function named '" + In.Function->getNameAsString() + "'", Hazard, Call.location());
+    const WordEffects Anything = {.Assigned = {""}, .Stored = {""}};
+    if (const std::string Hazard = isChosenByName(In) ? HazardOf(Anything) : ""; !Hazard.empty())
+      return Refuse("any other function that a macro or a template argument names here", Hazard, Call.location());
     // A template may be given a class that this file does not have, whose method does what it likes with its arguments.
     const bool IsOpen = isa<CXXMethodDecl>(In.Function) && !Choosers.empty() &&
-                        Choosers.front().Written.Text.getAs<SubstTemplateTypeParmTypeLoc>();
-    if (!Choosers.empty() && (!HazardOf(alternativesOf(In, true, true)).empty() ||
-                              (IsOpen && !HazardOf(WordEffects{.Assigned = {""}, .Stored = {""}}).empty())))
+                        isFromArgument(Choosers.front().Written, Model.context());
+    if (!Choosers.empty() &&
+        (!HazardOf(alternativesOf(In, true, true)).empty() || (IsOpen && !HazardOf(Anything).empty())))
       for (const TypeConditions::Typed &Each : Choosers)
         Types.pin(Each);
   }

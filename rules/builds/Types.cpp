@@ -43,6 +43,10 @@ TypeConditions::Typed TypeConditions::wholeTypeOf(const Expr &Place, const Frame
 void TypeConditions::pin(const Typed &Each) {
   if (isChosen(Each.Written, Model.context()))
     Needed.insert(Names.identityOf(Each.Type, Each.Written));
+  // The class may itself use an alias.
+  if (const WrittenType Own = {Each.Written.Text}; Each.Written.Through && isChosen(Own, Model.context()))
+    if (const unsigned Number = Names.identityOf(Each.Type, Own); Names[Number].CanName)
+      Needed.insert(Number);
 }
 
 bool TypeConditions::mayPart(const Typed &One, const Typed &Other) const {
@@ -53,7 +57,8 @@ bool TypeConditions::mayPart(const Typed &One, const Typed &Other) const {
   return !Name || Name != spellType(Other.Type, Other.Written, Names.scope());
 }
 
-void TypeConditions::keepAlike(const Typed &One, const Typed &Other) {
+/// If the new text compiles only while they are alike, the assertion is just for its message.
+void TypeConditions::keepAlike(const Typed &One, const Typed &Other, bool IsEnforced) {
   if (!mayPart(One, Other))
     return;
   const unsigned Both = Names.likenessOf(One.Type, One.Written, Other.Type, Other.Written);
@@ -61,6 +66,8 @@ void TypeConditions::keepAlike(const Typed &One, const Typed &Other) {
     Needed.insert(Both);
     return;
   }
+  if (IsEnforced)
+    return;
   pin(One);
   pin(Other);
 }
@@ -84,35 +91,47 @@ bool TypeConditions::findsLoad(const Stmt &Code, const Frame &In) const {
 }
 
 /// Follows a value back to its load, through each place where it would be converted if the types there differed.
-void TypeConditions::keepUnconverted(const Typed &To, const Expr &Written, const Frame &In) {
+void TypeConditions::keepUnconverted(const Typed &To, const Expr &Written, const Frame &In, bool IsEnforced) {
   const Expr &Value = withoutImplicit(Written);
   if (const auto *Choice = dyn_cast<ConditionalOperator>(&Value)) {
     for (const Expr *Arm : {Choice->getTrueExpr(), Choice->getFalseExpr()}) {
       const Expr &Own = withoutImplicit(*Arm);
       if (findsLoad(Own, In))
-        keepUnconverted(To, Own, In);
+        keepUnconverted(To, Own, In, IsEnforced || Choice->isPRValue());
       else
-        keepFill(To, typeOf(Own, In));
+        keepFill(To, *Arm, In);
     }
     return;
   }
   const Typed From = typeOf(Value, In);
-  keepAlike(To, From);
+  const auto *Call = dyn_cast<CallExpr>(&Value);
+  const FunctionDecl *Loader = Call && Call->isPRValue() ? Call->getDirectCallee() : nullptr;
+  keepAlike(To, From, IsEnforced && (Value.isGLValue() || !isa<ExplicitCastExpr>(Value)));
+  if (const FunctionTypeLoc Signature =
+          Loader && !Loader->isTemplateInstantiation() ? Loader->getFunctionTypeLoc() : FunctionTypeLoc())
+    if (const Typed Result = {Value.getType(), resolved({Signature.getReturnLoc()}, Names.scope())};
+        isChosen(Result.Written, Model.context()))
+      keepAlike(To, Result, false);
   if (const auto *Cast = dyn_cast<ExplicitCastExpr>(&Value); Cast && Cast->isPRValue())
-    return keepUnconverted(From, *Cast->getSubExpr(), In);
+    return keepUnconverted(From, *Cast->getSubExpr(), In, false);
   const Expr &Whole = wholeOf(Value);
   const auto *Name = dyn_cast<DeclRefExpr>(&Whole);
   const auto *Local = Name ? dyn_cast<VarDecl>(Name->getDecl()) : nullptr;
   if (const auto *Parameter = dyn_cast_or_null<ParmVarDecl>(Local)) {
     if (const Expr *Argument = In.Caller ? argumentFor(*Parameter, In) : nullptr)
-      keepUnconverted(typeOf(Whole, In), *Argument, *In.Caller);
+      keepUnconverted(typeOf(Whole, In), *Argument, *In.Caller, false);
   } else if (Local && Local->hasLocalStorage() && Local->hasInit()) {
-    keepUnconverted(typeOf(Whole, In), *Local->getInit(), In);
+    keepUnconverted(typeOf(Whole, In), *Local->getInit(), In, false);
   }
 }
 
 /// `c ? x : 0.0f` takes x through a float, which rounds a large integer.
-void TypeConditions::keepFill(const Typed &To, const Typed &Fill) {
+void TypeConditions::keepFill(const Typed &To, const Expr &Arm, const Frame &In) {
+  const Typed Fill = typeOf(withoutImplicit(Arm), In);
+  if (const StringRef Macro = macroThatIs(Arm.getSourceRange(), Model.context());
+      !Macro.empty() && To.Type->isIntegerType() && mentionsIn(&Arm).empty())
+    Needed.insert(
+        Names.add({.Text = ("decltype(" + Macro + ")(0.5) == 0").str(), .Value = 1, .CanName = true, .IsTruth = true}));
   if (!mayPart(To, Fill) || (!isChosen(Fill.Written, Model.context()) && !Fill.Type->isRealFloatingType()))
     return;
   const unsigned Holds = Names.roomOf(To.Type, To.Written, Fill.Type, Fill.Written);
@@ -156,10 +175,11 @@ void TypeConditions::addFor(const Grounds &Why) {
       continue;
     const Typed Own = typeOf(*Step->Place, *Step->In);
     // The new text has to spell it as this build has it.
-    if (Own.Written.Through && !spellType(Own.Type, writtenTypeOf(*Step->Place, *Step->In, *Step->In), *Step->In))
+    if (!(Why.CopiesBytes && Step->What == Node::Write) && Own.Written.Through &&
+        !spellType(Own.Type, writtenTypeOf(*Step->Place, *Step->In, *Step->In), *Step->In))
       pin(Own);
     if (Why.CopiesBytes && Step->Value && !loadsFeeding(Model, *Step).empty())
-      keepUnconverted(Own, *Step->Value, *Step->ValueIn);
+      keepUnconverted(Own, *Step->Value, *Step->ValueIn, true);
   }
 
   for (const Node &Step : Model.nodes()) {
@@ -194,6 +214,22 @@ void TypeConditions::addFor(const Grounds &Why) {
       pinElement({Parameter->getType(), writtenTypeOf(*Parameter, Names.scope(), Names.scope())});
 }
 
+/// The bases through which a class has the members of Wanted.
+void TypeConditions::addBases(const CXXRecordDecl *Class, const CXXRecordDecl &Wanted,
+                              SmallVectorImpl<Typed> &All) const {
+  if (!Class || !Class->hasDefinition())
+    return;
+  for (const CXXBaseSpecifier &Base : Class->bases()) {
+    const CXXRecordDecl *Next = Base.getType()->getAsCXXRecordDecl();
+    if (!Next || (Next->getCanonicalDecl() != Wanted.getCanonicalDecl() && !Next->isDerivedFrom(&Wanted)))
+      continue;
+    // An argument of a class template is settled with that class.
+    if (!isa<ClassTemplateSpecializationDecl>(Class))
+      All.push_back({Base.getType(), resolved({Base.getTypeSourceInfo()->getTypeLoc()}, Names.scope())});
+    addBases(Next, Wanted, All);
+  }
+}
+
 SmallVector<TypeConditions::Typed, 2> TypeConditions::choosersOf(const Frame &Called) const {
   const auto *Call = dyn_cast<CallExpr>(Called.Call);
   const Frame &In = *Called.Caller;
@@ -219,6 +255,8 @@ SmallVector<TypeConditions::Typed, 2> TypeConditions::choosersOf(const Frame &Ca
     if (const TypeLoc Class = Name->hasQualifier() ? Name->getQualifierLoc().getAsTypeLoc() : TypeLoc())
       All.push_back({Class.getType(), resolved({Class, &In}, Names.scope())});
   }
+  if (const auto *Method = dyn_cast<CXXMethodDecl>(Called.Function); Method && !All.empty())
+    addBases(All.front().Type->getAsCXXRecordDecl(), *Method->getParent(), All);
   // Arguments choose among the overloads in one place.
   const auto Overloads = Called.Function->getDeclContext()->getRedeclContext()->lookup(Called.Function->getDeclName());
   if (!Overloads.empty() && !Overloads.isSingleResult())

@@ -28,12 +28,13 @@ private:
   Typed typeOf(const Expr &Value, const Frame &In) const;
   Typed wholeTypeOf(const Expr &Place, const Frame &In) const;
   bool mayPart(const Typed &One, const Typed &Other) const;
-  void keepAlike(const Typed &One, const Typed &Other);
+  void keepAlike(const Typed &One, const Typed &Other, bool IsEnforced);
   void keepLayout(const Typed &Each);
   bool findsLoad(const Stmt &Code, const Frame &In) const;
-  void keepUnconverted(const Typed &To, const Expr &Written, const Frame &In);
-  void keepFill(const Typed &To, const Typed &Fill);
+  void keepUnconverted(const Typed &To, const Expr &Written, const Frame &In, bool IsEnforced);
+  void keepFill(const Typed &To, const Expr &Arm, const Frame &In);
   void keepWrittenIn(const Stmt *Code, const Frame &In);
+  void addBases(const CXXRecordDecl *Class, const CXXRecordDecl &Wanted, SmallVectorImpl<Typed> &All) const;
   void pinElement(Typed Each);
 
   const KernelModel &Model;

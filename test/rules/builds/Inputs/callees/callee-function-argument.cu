@@ -1,0 +1,13 @@
+// A function given as a template argument is looked into, and not asserted.
+// arch: sm_80
+// shown-by: edit s/void k<plain>/void k<wrap>/
+// memlift-launch: k<<<1, 256>>>(data(4096), zeros(512))
+__device__ int plain(int i) { return i; }
+__device__ int wrap(int i) { return i % 256; }
+template <int (*Slot)(int)> __global__ void k(const float *__restrict__ in, float *__restrict__ out) {
+  __shared__ float s[1024];
+  for (int i = threadIdx.x; i < 1024; i += blockDim.x) s[Slot(i)] = in[i];
+  __syncthreads();
+  out[threadIdx.x] = s[255 - threadIdx.x];
+}
+template __global__ void k<plain>(const float *, float *);
