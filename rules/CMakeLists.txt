@@ -39,6 +39,7 @@ memlift_clang_library(memliftRules
   analysis/Sampling.cpp
   analysis/Slice.cpp
   analysis/TileLoop.cpp
+  analysis/TypeConstants.cpp
   analysis/Widening.cpp
   analysis/Window.cpp
   analysis/WrittenType.cpp
@@ -51,6 +52,7 @@ memlift_clang_library(memliftRules
   builds/Layout.cpp
   builds/Macros.cpp
   builds/OtherText.cpp
+  builds/Placed.cpp
   builds/Types.cpp
   bulk-load/BulkCopies.cpp
   bulk-load/BulkLoad.cpp

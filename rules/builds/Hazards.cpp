@@ -4,7 +4,7 @@
 #include "rules/analysis/Effects.h"
 #include "rules/analysis/Overlap.h"
 #include "rules/analysis/Window.h"
-#include "rules/builds/OtherText.h"
+#include "rules/builds/Placed.h"
 #include "rules/edit/CallTreeEdits.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -13,19 +13,6 @@ namespace memlift {
 namespace {
 
 bool overlaps(Span One, Span Other) { return One.Begin < Other.End && Other.Begin < One.End; }
-
-/// Other text, in one frame.
-struct Placed {
-  const Node *Call = nullptr;    ///< The frame's.
-  Span At;                       ///< Where it would run.
-  SmallVector<const Node *> Has; ///< What this build makes of it.
-  Objects Assigned;              ///< Locals.
-  Node Read, Write;              ///< All the memory that it may touch.
-  const Node *Round = nullptr; ///< The statement that it is written in. Null for another function in the call's place.
-  llvm::StringSet<> Unused = {}; ///< Names that it may write to, and that this build has no object for.
-
-  bool uses(const Object &Memory) const { return Read.touches(Memory) || Write.touches(Memory); }
-};
 
 class Hazards {
 public:
@@ -50,8 +37,6 @@ public:
     });
   }
 
-  Placed place(const Node &Call, const OtherText &Other) const;
-  Placed placeAlternative(const Node &Call, const WordEffects &Does) const;
   /// What the text may do that the rewrite does not allow for. Empty if nothing.
   std::string judge(const Placed &Text, const WordEffects &Does, bool Replaces);
 
@@ -104,127 +89,6 @@ void Hazards::findDeciders() {
   for (const Node *Step : Deciders)
     if (Step->What == Node::Read && !Step->isMemoryAccess())
       DecidingLocals.insert_range(Step->Targets);
-}
-
-void addMemory(Object &Named, Objects &Into) {
-  if (Named.Where != Space::Local)
-    Into.insert(&Named);
-  // A lambda or a struct holds pointers to what holds pointers.
-  llvm::SetVector<Object *> Reached(llvm::from_range, Named.Contents);
-  for (unsigned Next = 0; Next < Reached.size(); ++Next) {
-    Into.insert(Reached[Next]);
-    Reached.insert_range(Reached[Next]->Contents);
-  }
-}
-
-Placed Hazards::place(const Node &Call, const OtherText &Other) const {
-  const TextRange Range = Other.Range;
-  const WordEffects &Does = Other.Does;
-  const Frame &In = *Call.Callee;
-  Placed Text = {&Call, {Call.Index, Call.Index + 1}, {}, {}, {.What = Node::Read}, {.What = Node::Write}};
-  const Node *Round = nullptr;
-  for (const Node &Step : Model.nodes(Call)) {
-    if (!Step.Source || (Step.In != &In && Step.Callee != &In) || Step.Source->getBeginLoc().isInvalid())
-      continue;
-    const TextRange Own = Source.extent(Step.Source->getSourceRange());
-    if (Range.contains(Own) && (Text.Has.empty() || !Text.Has.back()->contains(Step)))
-      Text.Has.push_back(&Step);
-    else if (Step.Statement && Own.contains(Range) && Own != Range)
-      Round = &Step;
-  }
-  Text.Round = Round ? Round : &Call;
-  if (Round) {
-    const bool IsBlock = isa<CompoundStmt>(Round->Source);
-    const auto *Next = llvm::find_if(Round->Children, [&](const Node *Child) {
-      return Child->Source && Source.extent(Child->Source->getSourceRange()).End > Range.Begin;
-    });
-    Text.At = !IsBlock                        ? Round->span()
-              : Next == Round->Children.end() ? Span{Round->End - 1, Round->End}
-                                              : Span{(*Next)->Index, (*Next)->Index + 1};
-    // It is a part of a statement or of a header, which may mean anything else with it.
-    const bool IsArm = llvm::any_of(
-        Round->Children, [&](const Node *Child) { return llvm::is_contained(Text.Has, Child) && Child->Statement; });
-    const auto *If = dyn_cast<IfStmt>(Round->Source);
-    const bool IsEmptyPart =
-        Other.What == OtherText::Alternative && Text.Has.empty() && isa<Expr, DeclStmt>(Round->Source);
-    if (IsEmptyPart || (!IsBlock && !IsArm && !(If && If->isConstexpr()) &&
-                        Source.findDirective(Source.extent(Round->Source->getSourceRange()))))
-      Text.Has = {Round};
-  }
-  if (!Text.Has.empty())
-    Text.At = {std::min(Text.At.Begin, Text.Has.front()->Index), std::max(Text.At.End, Text.Has.back()->End)};
-
-  Text.Unused = Does.Stored;
-  for (const NamedDecl *Declared : declarationsIn(In))
-    if (Declared->hasAttr<CUDASharedAttr>() && Does.Assigned.contains(Declared->getName()))
-      Text.Unused.insert(Declared->getName());
-  for (const Object &Each : Model.objects()) {
-    auto &Named = const_cast<Object &>(Each);
-    const bool IsVisible =
-        !Each.Owner || (isCalledFrom(&In, *Each.Owner) && Each.Owner->Function->Encloses(In.Function));
-    const bool IsResult = !Each.Decl && Each.Owner == &In && Does.Jumps;
-    if (IsResult)
-      Text.Assigned.insert(&Named);
-    // A member of the function's own class may be named by itself.
-    if (!Each.Decl && Each.Owner == &In && isa<CXXMethodDecl>(In.Function) &&
-        llvm::any_of(cast<CXXMethodDecl>(In.Function)->getParent()->fields(), [&](const FieldDecl *Field) {
-          return Does.Named.contains(Field->getName()) || Does.Named.contains("this");
-        })) {
-      addMemory(Named, Text.Read.Targets);
-      if (!Does.Stored.empty() || !Does.Assigned.empty())
-        addMemory(Named, Text.Write.Targets);
-    }
-    // All `extern __shared__` arrays are one.
-    if (Each.Dynamic && Does.DeclaresShared)
-      Text.Write.Targets.insert(&Named);
-    // The memory behind a parameter is reached through the parameter.
-    if (!Each.Decl || !Each.Decl->getIdentifier() || !IsVisible || (!Each.Owner && isa<ParmVarDecl>(Each.Decl)))
-      continue;
-    const StringRef Name = Each.Decl->getName();
-    const QualType Type = Each.Decl->getType();
-    Text.Unused.erase(Name);
-    if (Does.Named.contains(Name))
-      addMemory(Named, Text.Read.Targets);
-    if (Does.Stored.contains(Name) || (Does.Assigned.contains(Name) && (!Each.Owner || Type->isReferenceType())))
-      addMemory(Named, Text.Write.Targets);
-    if (Each.Owner && (Does.Assigned.contains(Name) ||
-                       (Does.Stored.contains(Name) && !Type->isPointerType() && !Type->isScalarType())))
-      Text.Assigned.insert(&Named);
-  }
-  for (Node *Access : {&Text.Read, &Text.Write}) {
-    for (Object *Memory : Access->Targets)
-      if (Access == &Text.Write && Memory->Where == Space::Local)
-        Text.Assigned.insert(Memory);
-    Access->Targets.remove_if([](const Object *Memory) { return Memory->Where == Space::Local; });
-  }
-  return Text;
-}
-
-/// Another function in the place of a call may do what its words do, to all that the call is given.
-Placed Hazards::placeAlternative(const Node &Call, const WordEffects &Does) const {
-  Placed Text = {&Call, Call.span(), {&Call}, {}, {.What = Node::Read}, {.What = Node::Write}};
-  for (const Object &Each : Model.objects()) {
-    if (Each.Owner != Call.Callee || !isa_and_nonnull<ParmVarDecl>(Each.Decl))
-      continue;
-    const QualType Type = Each.Decl->getType();
-    Objects Reached;
-    addMemory(const_cast<Object &>(Each), Reached);
-    const bool Writes = (!Does.Stored.empty() || (Type->isReferenceType() && !Does.Assigned.empty())) &&
-                        !(Type->isPointerOrReferenceType() && Type->getPointeeType().isConstQualified());
-    for (Object *Memory : Reached) {
-      const auto Reads = [&](const Node &Step) { return Step.What == Node::Read && Step.touches(*Memory); };
-      if (Memory->Where == Space::Local && Writes)
-        Text.Assigned.insert(Memory);
-      else if (Memory->Where != Space::Local && Writes)
-        Text.Write.Targets.insert(Memory);
-      // What this one reads, the rule has allowed for, unless it has changed where the elements are.
-      else if (Memory->Where != Space::Local && (!findNode(Model, Call.span(), Reads) ||
-                                                 (Why.OnlyAddresses && !Type.getNonReferenceType()->isScalarType()) ||
-                                                 (Why.OnlyAddresses && Type->isPointerType())))
-        Text.Read.Targets.insert(Memory);
-    }
-  }
-  return Text;
 }
 
 /// Whether the rewrite rests on this step of the text being there, and as it is.
@@ -410,7 +274,7 @@ std::optional<Reason> OtherTexts::check(const KernelModel &Model, const Frame &H
       if (llvm::none_of(Text.Arms, HoldsRewrite)) {
         Hazard = AddsShared && Text.Does.DeclaresShared
                      ? "declares shared memory"
-                     : Rewrite.judge(Rewrite.place(Call, Text), Text.Does, Text.What == OtherText::Alternative);
+                     : Rewrite.judge(place(Source, Model, Call, Text), Text.Does, Text.What == OtherText::Alternative);
       } else if (!HoldsRewrite(Text.Range)) {
         // What excludes the rewritten code never runs with it, but may share its tiles' declarations.
         for (const Object *Tile : Why.Reshaped)
@@ -429,7 +293,7 @@ std::optional<Reason> OtherTexts::check(const KernelModel &Model, const Frame &H
       if (!Others)
         return std::string();
       Others->Jumps = false;
-      return Rewrite.judge(Rewrite.placeAlternative(Call, *Others), *Others, true);
+      return Rewrite.judge(placeAlternative(Model, Why, Call, *Others), *Others, true);
     };
     if (const std::string Hazard = HazardOf(alternativesOf(In, !Choosers.empty(), false)); !Hazard.empty())
       return Refuse("another function named '" + In.Function->getNameAsString() + "'", Hazard, Call.location());

@@ -102,23 +102,32 @@ public:
   /// One finding's copies share a test where they need the same one.
   void run(unsigned Finding) {
     dropDeclarations();
+    SmallVector<std::string, 2> Conditions, Tests;
+    const auto WidthIn = [&](const WideCopy &Copy) { return Unit.freshName("width", *Copy.frame().Function, ""); };
+    // A site's text takes in what has been inserted at its start. So the sites go first, and the lambdas last.
     for (const WideCopy &Copy : Wide) {
       const FunctionDecl &Function = *Copy.frame().Function;
-      const std::string Condition = spellTest(Copy, Function);
-      const TextRange Place = *Source.start(*Copy.TestBefore);
-      const std::string Test =
-          Unit.freshName("wide", Function, formatv("{0}/{1}/{2}", Finding, Place.Begin, Condition));
+      Conditions.push_back(spellTest(Copy, Function));
+      Tests.push_back(Unit.freshName(
+          "wide", Function, formatv("{0}/{1}/{2}", Finding, Source.start(*Copy.TestBefore)->Begin, Conditions.back())));
+      if (Copy.Form == WideCopy::Run)
+        Calls.makeAsync(Copy.Sites.front(), {formatv("_run<{0}>", Copy.Sites.size()), Tests.back()});
+      else
+        for (const CopySite &Site : Copy.Sites)
+          Calls.makeAsync(Site, {"", WidthIn(Copy)});
+    }
+    for (const auto &[Copy, Test, Condition] : llvm::zip(Wide, Tests, Conditions)) {
       const bool InHost = Loader && Loader->Loop->In == &Copy.frame();
       (InHost ? Outside : Calls.in(Copy.frame()))
-          .insertStatementBefore(Place, Source.indentation(*Copy.TestBefore->Source),
+          .insertStatementBefore(*Source.start(*Copy.TestBefore), Source.indentation(*Copy.TestBefore->Source),
                                  formatv("const bool {0} = {1};", Test, Condition).str());
-      if (Copy.Form != WideCopy::Run) {
-        writeLambda(Copy, Test, Unit.freshName("width", Function, ""));
-        continue;
-      }
-      Calls.makeAsync(Copy.Sites.front(), {formatv("_run<{0}>", Copy.Sites.size()), Test});
-      for (const Node *Statement : llvm::drop_begin(Copy.Statements))
-        remove(*Statement, false);
+    }
+    for (const auto &[Copy, Test] : llvm::zip(Wide, Tests)) {
+      if (Copy.Form != WideCopy::Run)
+        writeLambda(Copy, Test, WidthIn(Copy));
+      else
+        for (const Node *Statement : llvm::drop_begin(Copy.Statements))
+          remove(*Statement, false);
     }
   }
 
@@ -209,8 +218,6 @@ private:
     EditList &Edits = Calls.in(Copy.frame());
     const Node &First = *Copy.Statements.front();
     const CountedLoop &Header = Copy.Header;
-    for (const CopySite &Site : Copy.Sites)
-      Calls.makeAsync(Site, {"", Width});
     if (Copy.Form == WideCopy::SpreadLoop) {
       Edits.replace(*Source.range(*Header.Start), spellOperand(Source, *Header.Start) + " * " + Width);
       Edits.replace(*Source.range(*Header.Step), spellOperand(Source, *Header.Step) + " * " + Width);
