@@ -169,7 +169,7 @@ std::optional<Polynomial> Arithmetic::operate(BinaryOperatorKind Opcode, const P
     const double Most = std::max(-boundsOf(Second).Low, boundsOf(Second).High) - 1;
     return (First - quotient(First, Second, false) * Second).within({boundsOf(First).Low >= 0 ? 0 : -Most, Most});
   }
-  const Polynomial Result =
+  Polynomial Result =
       opaque({Type.getCanonicalType().getTypePtr(), nullptr, OfOperator + int(Opcode), First, Second}, nullptr, Type);
   Symbol &Described = Symbols[Result.symbols().front()];
   Described.Operator = {Opcode, First, Second};

@@ -145,6 +145,11 @@ bool isDeclaredIn(const Decl &Declared, const Stmt &Source) {
          Sources.isPointWithin(Sources.getExpansionLoc(Declared.getLocation()), Whole.getBegin(), Whole.getEnd());
 }
 
+const FunctionDecl &writtenFormOf(const FunctionDecl *Function) {
+  const FunctionDecl *Pattern = Function->getTemplateInstantiationPattern();
+  return Pattern ? *Pattern : *Function;
+}
+
 std::string printType(QualType Type, const FunctionDecl &Function) {
   Type = Type.getUnqualifiedType();
   if (const auto *Substituted = dyn_cast<SubstTemplateTypeParmType>(Type.getTypePtr());

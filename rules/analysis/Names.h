@@ -42,6 +42,9 @@ bool hasUniqueName(const NamedDecl &Declared, const Frame &In);
 /// Whether the declaration's text lies within the statement's.
 bool isDeclaredIn(const Decl &Declared, const Stmt &Source);
 
+/// The template's function that it is an instantiation of, or else itself.
+const FunctionDecl &writtenFormOf(const FunctionDecl *Function);
+
 /// The type without its qualifiers, as this build has it. WrittenType.h spells one for every build.
 std::string printType(QualType Type, const FunctionDecl &Function);
 

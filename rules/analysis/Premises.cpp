@@ -19,7 +19,7 @@ SmallVector<Premise> choicesFor(const NamedConstant &Constant) {
 }
 
 std::string spell(const NamedConstant &Constant, Premise Known) {
-  const std::string Sign = Constant.Text + (Constant.Value ? " > 0" : " >= 0");
+  std::string Sign = Constant.Text + (Constant.Value ? " > 0" : " >= 0");
   if (Constant.IsTruth)
     return Constant.Text;
   if (Known.What == Premise::Sign)

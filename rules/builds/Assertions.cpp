@@ -38,7 +38,7 @@ std::string Assertion::spell() const {
   llvm::sort(Choices);
   for (std::string &Each : Choices)
     if (Choices.size() > 1 && StringRef(Each).contains("&&"))
-      Each = "(" + Each + ")";
+      Each = llvm::formatv("({0})", Each);
   return llvm::join(Choices, " || ");
 }
 

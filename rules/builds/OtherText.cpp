@@ -9,9 +9,11 @@ namespace {
 /// The bracket that closes the one at Open, or the last word.
 size_t closing(ArrayRef<Word> Words, size_t Open) {
   int Depth = 0;
-  for (; Open + 1 < Words.size(); ++Open)
-    if (!(Depth += Words[Open].opens() - Words[Open].closes()))
+  for (; Open + 1 < Words.size(); ++Open) {
+    Depth += Words[Open].opens() - Words[Open].closes();
+    if (!Depth)
       break;
+  }
   return Open;
 }
 
@@ -25,11 +27,6 @@ struct Finder : ConstDynamicRecursiveASTVisitor {
   const IfStmt *If = nullptr;
   const CallExpr *Call = nullptr;
 };
-
-const FunctionDecl &writtenFormOf(const FunctionDecl &Function) {
-  const FunctionDecl *Pattern = Function.getTemplateInstantiationPattern();
-  return Pattern ? *Pattern : Function;
-}
 
 /// A lambda's text is instantiated with the function round it.
 const FunctionDecl *templateRound(const FunctionDecl &Function) {
@@ -202,7 +199,7 @@ void OtherTexts::findMacros(const Frame &In, TextRange Body, std::vector<OtherTe
 }
 
 std::optional<WordEffects> OtherTexts::alternativesOf(const Frame &Called, bool IsChosen, bool ByType) {
-  const FunctionDecl &Written = writtenFormOf(*Called.Function);
+  const FunctionDecl &Written = writtenFormOf(Called.Function);
   const auto *Call = dyn_cast<CallExpr>(Called.Call);
   if (!Call || !Source.isUserCode(Written.getLocation()))
     return std::nullopt;
@@ -281,7 +278,7 @@ void OtherTexts::addCallables(const Frame &In, WordEffects &Does) {
         continue;
       const WordEffects Own =
           effectsOf(Source.extent(Class->isLambda() && Function->getBody() ? Function->getBody()->getSourceRange()
-                                                                           : writtenFormOf(*Function).getSourceRange()),
+                                                                           : writtenFormOf(Function).getSourceRange()),
                     true);
       // Which of its arguments it writes to is not followed.
       if (!Own.Assigned.empty() || !Own.Stored.empty()) {

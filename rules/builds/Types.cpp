@@ -12,7 +12,7 @@ const Expr &withoutImplicit(const Expr &Value) {
   const auto *Construction = dyn_cast<CXXConstructExpr>(Bare);
   if (Construction && copiesBytes(Construction->getConstructor()))
     return withoutImplicit(*Construction->getArg(0));
-  return Bare == &Value ? Value : withoutImplicit(*Bare);
+  return Bare == &Value ? *Bare : withoutImplicit(*Bare);
 }
 
 /// The object that a place is a member of, or the place itself.

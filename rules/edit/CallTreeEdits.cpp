@@ -46,11 +46,6 @@ std::string spell(const SourceText &Source, const Operand &Side, const CopySite 
   return Address ? Text : "*" + Text;
 }
 
-const FunctionDecl &writtenFormOf(const Frame &Callee) {
-  const FunctionDecl *Pattern = Callee.Function->getTemplateInstantiationPattern();
-  return Pattern ? *Pattern : *Callee.Function;
-}
-
 std::optional<TextRange> textOf(const SourceText &Source, const FunctionDecl &Written) {
   const FunctionTemplateDecl *Template = Written.getDescribedFunctionTemplate();
   return Source.range(Template ? Template->getSourceRange() : Written.getSourceRange());
@@ -147,7 +142,7 @@ bool CallTreeEdits::canEditInPlace(const Frame &Callee) {
 }
 
 std::optional<Reason> checkDuplicable(const SourceText &Source, const Frame &Callee) {
-  const FunctionDecl &Written = writtenFormOf(Callee);
+  const FunctionDecl &Written = writtenFormOf(Callee.Function);
   const std::optional<TextRange> Text = textOf(Source, Written);
   const SourceLocation Use = Program::useIn(Callee);
   const auto *Named = dyn_cast_or_null<DeclRefExpr>(
@@ -174,14 +169,14 @@ void CallTreeEdits::duplicate(const Frame &Callee, TwinRole Role) {
 }
 
 void CallTreeEdits::passFirst(const Frame &Callee, StringRef Parameters, StringRef Arguments) {
-  in(Callee).insertBefore(Source.extent(writtenFormOf(Callee).getParametersSourceRange()), Parameters);
+  in(Callee).insertBefore(Source.extent(writtenFormOf(Callee.Function).getParametersSourceRange()), Parameters);
   in(*Callee.Caller).insertBefore(Source.extent(cast<CallExpr>(Callee.Call)->getArg(0)->getSourceRange()), Arguments);
 }
 
 std::optional<Reason> CallTreeEdits::addCopyOf(const Frame &Callee, EditList &Outside) {
   if (std::optional<Reason> Why = checkDuplicable(Source, Callee))
     return Why;
-  const FunctionDecl &Written = writtenFormOf(Callee);
+  const FunctionDecl &Written = writtenFormOf(Callee.Function);
   const std::optional<TextRange> Text = textOf(Source, Written);
   const TwinRole Role = Roles.lookup(&Callee);
   Bypassed.insert(Callee.Function);

@@ -67,11 +67,13 @@ std::optional<TextRange> SourceText::start(const Node &Statement) const {
     const TextRange Round = extent(Statement.Parent->Source->getBeginLoc());
     int Depth = 0;
     for (const std::vector<Word> Words = wordsOf(Round.File == Start.File ? Round.through(Start) : Start);
-         const Word &Each : llvm::reverse(Words))
-      if (!(Depth += Each.closes() - Each.opens()) && Each.isName()) {
+         const Word &Each : llvm::reverse(Words)) {
+      Depth += Each.closes() - Each.opens();
+      if (!Depth && Each.isName()) {
         Start = Each.Range.front();
         break;
       }
+    }
   }
   if (const auto *Attributed = dyn_cast<AttributedStmt>(Statement.Statement)) {
     for (const Attr *Attribute : Attributed->getAttrs()) {

@@ -478,7 +478,10 @@ CUresult cuLaunchKernel(CUfunction Function, unsigned GridX, unsigned GridY, uns
 }
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig *Whole, CUfunction Function, void **Arguments, void **Extra) {
-  Launch Given{"", {Whole->gridDimX, Whole->gridDimY, Whole->gridDimZ}, {Whole->blockDimX, Whole->blockDimY, Whole->blockDimZ}, Whole->sharedMemBytes};
+  Launch Given{"",
+               {Whole->gridDimX, Whole->gridDimY, Whole->gridDimZ},
+               {Whole->blockDimX, Whole->blockDimY, Whole->blockDimZ},
+               Whole->sharedMemBytes};
   for (const CUlaunchAttribute &Each : ArrayRef(Whole->attrs, Whole->numAttrs)) {
     if (Each.id != CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
       return CUDA_ERROR_INVALID_VALUE;
