@@ -296,9 +296,9 @@ bool Machine::checkCopiesInFlight(const Place &At, uint64_t Size, Access How, un
   const Copy *Hit = findCopy([&](const Copy &One) {
     return Overlaps(One.To, One.Size) || (How == Access::Write && Overlaps(One.From, One.SourceSize));
   });
-  // Where the original's threads race, so may their copies.
+  // Where the original's threads race, so may their copies. A bulk store holds the stores of many threads.
   if (!Hit ||
-      (Hit->Thread != Thread && At.Within->Before &&
+      ((Hit->Thread != Thread || Hit->To.Within) && At.Within->Before &&
        (At.Within->Before->Races || (How == Access::Write && At.Within->Before->RepeatsStores && Hit->To.Within))))
     return true;
   return conflict(Kind::InFlight,
