@@ -1,7 +1,6 @@
 // With a pitch shorter than a row, the original's own threads race. That is no fault of the bulk stores.
-// RUN: memlift verify --eager --rules=bulk-store --arch=sm_90 %s --format=json > %t || true
-// RUN: FileCheck %s < %t
-// CHECK: "verdict": "same"
+// RUN: memlift verify --eager --rules=bulk-store --arch=sm_90 %s | FileCheck %s
+// CHECK: rows {{.*}} same (cpu,
 __global__ void __launch_bounds__(16) rows(float *m, int pitch) {
   __shared__ float tile[16][16];
   for (int r = 0; r < 16; ++r) tile[threadIdx.x][r] = r * 0.5f + threadIdx.x;
