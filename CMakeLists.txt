@@ -21,11 +21,13 @@ endif()
 
 include(cmake/Memlift.cmake)
 
+add_subdirectory(support)
 add_subdirectory(rules)
 add_subdirectory(tool/verify/cpu)
 add_subdirectory(tool/verify/gpu)
 add_subdirectory(tool/verify)
 add_subdirectory(tool/project)
+add_subdirectory(tool/fix)
 add_subdirectory(tool/tune)
 add_subdirectory(tool/ci)
 add_subdirectory(tool/setup)

@@ -1,7 +1,7 @@
 #include "rules/Planner.h"
 
-#include "rules/Occupancy.h"
-#include "rules/Rule.h"
+#include "rules/cost/Occupancy.h"
+#include "rules/plan/Rule.h"
 
 #include "clang/AST/Mangle.h"
 #include "llvm/ADT/SmallVectorExtras.h"

@@ -1,8 +1,8 @@
 // What has to be true of a kernel's arguments for addresses and bounds to be multiples of a power of two.
 #pragma once
 
-#include "rules/Occupancy.h"
 #include "rules/analysis/Arithmetic.h"
+#include "rules/cost/Occupancy.h"
 
 #include "llvm/ADT/MapVector.h"
 

@@ -2,8 +2,8 @@
 // parameters, and the sizes of named types.
 #pragma once
 
-#include "rules/analysis/Names.h"
-#include "rules/analysis/WrittenType.h"
+#include "rules/model/Names.h"
+#include "rules/model/WrittenType.h"
 
 namespace memlift {
 

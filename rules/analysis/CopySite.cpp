@@ -3,10 +3,10 @@
 #include "rules/analysis/Definitions.h"
 #include "rules/analysis/Dependence.h"
 #include "rules/analysis/Effects.h"
-#include "rules/analysis/Intrinsics.h"
-#include "rules/analysis/Names.h"
 #include "rules/analysis/Packing.h"
-#include "rules/analysis/WrittenType.h"
+#include "rules/model/Intrinsics.h"
+#include "rules/model/Names.h"
+#include "rules/model/WrittenType.h"
 
 #include "clang/ASTMatchers/ASTMatchFinder.h"
 #include "llvm/Support/FormatVariadic.h"

@@ -1,7 +1,7 @@
 // Stores to shared memory, and which of them only copy bytes from global memory.
 #pragma once
 
-#include "rules/analysis/Model.h"
+#include "rules/model/Model.h"
 
 namespace memlift {
 

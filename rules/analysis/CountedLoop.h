@@ -1,7 +1,7 @@
 // Loops of the form `for (i = start; ...; i += step)`.
 #pragma once
 
-#include "rules/analysis/Model.h"
+#include "rules/model/Model.h"
 
 namespace memlift {
 

@@ -1,7 +1,7 @@
 // Which writes a read of a local can see.
 #pragma once
 
-#include "rules/analysis/Model.h"
+#include "rules/model/Model.h"
 
 namespace memlift {
 

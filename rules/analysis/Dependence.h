@@ -1,7 +1,7 @@
 // What a value depends on.
 #pragma once
 
-#include "rules/analysis/Model.h"
+#include "rules/model/Model.h"
 
 namespace memlift {
 

@@ -1,7 +1,7 @@
 // What a part of a kernel does that other code, or other threads, can notice.
 #pragma once
 
-#include "rules/analysis/Model.h"
+#include "rules/model/Model.h"
 
 namespace memlift {
 

@@ -2,7 +2,7 @@
 
 #include "rules/analysis/CountedLoop.h"
 #include "rules/analysis/Effects.h"
-#include "rules/analysis/Names.h"
+#include "rules/model/Names.h"
 
 #include <set>
 

@@ -1,7 +1,7 @@
 // Lvalues whose place in memory a struct decides.
 #pragma once
 
-#include "rules/analysis/Model.h"
+#include "rules/model/Model.h"
 
 namespace memlift {
 

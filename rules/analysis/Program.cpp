@@ -1,6 +1,6 @@
 #include "rules/analysis/Program.h"
 
-#include "rules/analysis/Names.h"
+#include "rules/model/Names.h"
 
 #include "clang/AST/DynamicRecursiveASTVisitor.h"
 #include "clang/ASTMatchers/ASTMatchFinder.h"

@@ -1,9 +1,9 @@
 // The kernels of a translation unit, and what the rest of the unit says about them.
 #pragma once
 
-#include "rules/Occupancy.h"
 #include "rules/analysis/Arithmetic.h"
-#include "rules/analysis/Launches.h"
+#include "rules/cost/Occupancy.h"
+#include "rules/model/Launches.h"
 
 #include "llvm/ADT/StringSet.h"
 

@@ -2,7 +2,7 @@
 
 #include "rules/analysis/Definitions.h"
 #include "rules/analysis/Effects.h"
-#include "rules/analysis/Names.h"
+#include "rules/model/Names.h"
 
 #include "llvm/Support/FormatVariadic.h"
 

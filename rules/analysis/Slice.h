@@ -3,7 +3,7 @@
 #pragma once
 
 #include "rules/analysis/CopySite.h"
-#include "rules/analysis/TileLoop.h"
+#include "rules/tiles/TileLoop.h"
 
 namespace memlift {
 

@@ -1,7 +1,7 @@
 // What can run next to a statement with no block barrier in between, and so at the same time in another thread.
 #pragma once
 
-#include "rules/analysis/Model.h"
+#include "rules/model/Model.h"
 
 namespace memlift {
 

@@ -1,11 +1,11 @@
 // memlift-async-copy: a copy from global to shared memory becomes cp.async, waited for at the last safe point.
 // The copies that share a wait make one finding.
-#include "rules/Rule.h"
 #include "rules/analysis/Effects.h"
 #include "rules/analysis/Overlap.h"
-#include "rules/async-copy/AsyncSite.h"
-#include "rules/edit/CopyHints.h"
-#include "rules/edit/WideText.h"
+#include "rules/plan/Rule.h"
+#include "rules/tiles/AsyncSite.h"
+#include "rules/tiles/CopyHints.h"
+#include "rules/tiles/WideText.h"
 
 #include "llvm/Support/FormatVariadic.h"
 

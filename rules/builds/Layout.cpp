@@ -1,7 +1,7 @@
 // Much code reads a plain shared array in wide pieces, and is aligned only by the sizes of the arrays before it.
-#include "rules/analysis/Instructions.h"
 #include "rules/builds/Grounds.h"
-#include "rules/edit/WideText.h"
+#include "rules/model/Instructions.h"
+#include "rules/tiles/WideText.h"
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Support/FormatVariadic.h"

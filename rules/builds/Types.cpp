@@ -2,7 +2,7 @@
 #include "rules/builds/Types.h"
 
 #include "rules/analysis/Dependence.h"
-#include "rules/analysis/Intrinsics.h"
+#include "rules/model/Intrinsics.h"
 
 namespace memlift {
 namespace {

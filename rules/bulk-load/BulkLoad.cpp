@@ -2,9 +2,9 @@
 // cp.async.bulk, and the block waits on an mbarrier.
 #include "rules/analysis/Dependence.h"
 #include "rules/analysis/Effects.h"
-#include "rules/async-copy/AsyncSite.h"
-#include "rules/bulk-load/BulkCopies.h"
-#include "rules/edit/WideText.h"
+#include "rules/tiles/AsyncSite.h"
+#include "rules/tiles/BulkCopies.h"
+#include "rules/tiles/WideText.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Support/FormatVariadic.h"

@@ -4,9 +4,9 @@
 #include "rules/analysis/Definitions.h"
 #include "rules/analysis/Dependence.h"
 #include "rules/analysis/Effects.h"
-#include "rules/analysis/Names.h"
 #include "rules/analysis/Overlap.h"
 #include "rules/bulk-store/Site.h"
+#include "rules/model/Names.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"

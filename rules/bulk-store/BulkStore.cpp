@@ -1,14 +1,14 @@
 // memlift-bulk-store: where the block stores or scatters the contiguous rows of a tile, one thread sends each row with
 // cp.async.bulk. Values that are converted on their way go through a staging tile.
-#include "rules/Rule.h"
 #include "rules/analysis/Definitions.h"
 #include "rules/analysis/Dependence.h"
 #include "rules/analysis/Effects.h"
-#include "rules/analysis/Names.h"
 #include "rules/analysis/Window.h"
 #include "rules/bulk-store/Site.h"
 #include "rules/edit/Expressions.h"
-#include "rules/edit/WideText.h"
+#include "rules/model/Names.h"
+#include "rules/plan/Rule.h"
+#include "rules/tiles/WideText.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"

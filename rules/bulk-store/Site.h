@@ -2,7 +2,7 @@
 #pragma once
 
 #include "rules/analysis/Program.h"
-#include "rules/analysis/Rows.h"
+#include "rules/tiles/Rows.h"
 
 #include "llvm/ADT/MapVector.h"
 

@@ -1,7 +1,7 @@
 #include "rules/edit/CallTreeEdits.h"
 
-#include "rules/analysis/Names.h"
 #include "rules/edit/Expressions.h"
+#include "rules/model/Names.h"
 
 #include "llvm/Support/FormatVariadic.h"
 

@@ -1,6 +1,6 @@
 #include "rules/edit/EditList.h"
 
-#include "rules/edit/LineEnding.h"
+#include "support/LineEnding.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
 

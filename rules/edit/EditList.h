@@ -1,7 +1,7 @@
 // The one place where rewritten text is put together. Lines end in "\n" until the edits leave the rules.
 #pragma once
 
-#include "rules/edit/SourceText.h"
+#include "rules/model/SourceText.h"
 
 namespace memlift {
 

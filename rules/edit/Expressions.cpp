@@ -1,7 +1,7 @@
 #include "rules/edit/Expressions.h"
 
-#include "rules/analysis/Names.h"
-#include "rules/analysis/WrittenType.h"
+#include "rules/model/Names.h"
+#include "rules/model/WrittenType.h"
 
 namespace memlift {
 namespace {

@@ -1,7 +1,7 @@
 // The user's expressions, respelled for a new place. Each must have a range.
 #pragma once
 
-#include "rules/edit/SourceText.h"
+#include "rules/model/SourceText.h"
 
 namespace memlift {
 

@@ -1,7 +1,7 @@
 #include "rules/multimem/Broadcast.h"
 
 #include "rules/analysis/Effects.h"
-#include "rules/analysis/Names.h"
+#include "rules/model/Names.h"
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringExtras.h"

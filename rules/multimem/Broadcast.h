@@ -1,8 +1,8 @@
 // In: a kernel. Out: its loops and runs that store through a table of pointers, and what is known about each.
 #pragma once
 
-#include "rules/Rule.h"
-#include "rules/multimem/Annotation.h"
+#include "rules/model/Annotation.h"
+#include "rules/plan/Rule.h"
 
 namespace memlift::multimem {
 

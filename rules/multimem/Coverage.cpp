@@ -1,6 +1,6 @@
 // Whether a loop or run visits each replica that an annotation names, and no other.
 #include "rules/analysis/Effects.h"
-#include "rules/analysis/Names.h"
+#include "rules/model/Names.h"
 #include "rules/multimem/Broadcast.h"
 
 #include "llvm/ADT/StringExtras.h"

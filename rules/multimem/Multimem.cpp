@@ -1,8 +1,8 @@
 // memlift-multimem: one value that is stored at one offset of every peer's buffer goes through their multicast address.
 #include "rules/analysis/Definitions.h"
 #include "rules/analysis/Effects.h"
-#include "rules/analysis/Intrinsics.h"
-#include "rules/analysis/Names.h"
+#include "rules/model/Intrinsics.h"
+#include "rules/model/Names.h"
 #include "rules/multimem/Broadcast.h"
 
 #include "llvm/ADT/MapVector.h"

@@ -5,7 +5,7 @@
 
 #include "rules/analysis/Program.h"
 #include "rules/analysis/Sampling.h"
-#include "rules/edit/SourceText.h"
+#include "rules/model/SourceText.h"
 
 namespace memlift::padding {
 

@@ -1,10 +1,10 @@
 // memlift-pad-tile: each row of a shared array gets a few unused elements, so that a column lies in different banks.
 // One tile, in all instantiations, makes one finding.
-#include "rules/Rule.h"
 #include "rules/analysis/CopySite.h"
 #include "rules/analysis/Effects.h"
-#include "rules/analysis/Instructions.h"
+#include "rules/model/Instructions.h"
 #include "rules/pad-tile/Rewrite.h"
+#include "rules/plan/Rule.h"
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SmallVectorExtras.h"

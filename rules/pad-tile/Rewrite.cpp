@@ -1,7 +1,7 @@
 #include "rules/pad-tile/Rewrite.h"
 
-#include "rules/analysis/Names.h"
 #include "rules/edit/CallTreeEdits.h"
+#include "rules/model/Names.h"
 
 #include "clang/AST/DynamicRecursiveASTVisitor.h"
 #include "clang/Lex/Lexer.h"

@@ -1,8 +1,8 @@
 // Follows each address back to the tile. A pointer or integer on the way changes with the padding, so every mention
 // of it has to lie on such a way too.
 #include "rules/analysis/Effects.h"
-#include "rules/analysis/Instructions.h"
-#include "rules/analysis/Names.h"
+#include "rules/model/Instructions.h"
+#include "rules/model/Names.h"
 #include "rules/pad-tile/Layout.h"
 
 #include "clang/Lex/Lexer.h"

@@ -1,11 +1,11 @@
 // memlift-pipeline: in a loop that fills shared memory, waits at a barrier and computes, the loads of later tiles
 // overlap the compute of this one.
-#include "rules/Rule.h"
-#include "rules/analysis/Lookahead.h"
-#include "rules/edit/CopyHints.h"
 #include "rules/edit/Fetches.h"
-#include "rules/edit/WideText.h"
 #include "rules/pipeline/Schedule.h"
+#include "rules/plan/Rule.h"
+#include "rules/tiles/CopyHints.h"
+#include "rules/tiles/Lookahead.h"
+#include "rules/tiles/WideText.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Support/FormatVariadic.h"

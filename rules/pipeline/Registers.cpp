@@ -1,10 +1,10 @@
 // Whether a tile's loads can be made a tile ahead into registers. Its stores stay as and where they are.
 #include "rules/analysis/CountedLoop.h"
 #include "rules/analysis/Effects.h"
-#include "rules/analysis/Names.h"
-#include "rules/analysis/WrittenType.h"
 #include "rules/edit/Expressions.h"
 #include "rules/edit/Fetches.h"
+#include "rules/model/Names.h"
+#include "rules/model/WrittenType.h"
 #include "rules/pipeline/Schedule.h"
 
 #include "llvm/Support/FormatVariadic.h"

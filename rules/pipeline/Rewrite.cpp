@@ -1,10 +1,10 @@
 // Writes a pipelined loop: the loader is the loop's own text with statements left out, and so is what remains.
 #include "rules/analysis/CountedLoop.h"
-#include "rules/analysis/Names.h"
 #include "rules/edit/Fetches.h"
 #include "rules/edit/Loader.h"
-#include "rules/edit/WideText.h"
+#include "rules/model/Names.h"
 #include "rules/pipeline/Schedule.h"
+#include "rules/tiles/WideText.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"

@@ -4,8 +4,8 @@
 
 #include "rules/analysis/Program.h"
 #include "rules/analysis/Slice.h"
-#include "rules/analysis/Widening.h"
-#include "rules/bulk-load/BulkCopies.h"
+#include "rules/tiles/BulkCopies.h"
+#include "rules/tiles/Widening.h"
 
 namespace memlift {
 

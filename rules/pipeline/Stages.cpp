@@ -1,11 +1,11 @@
 // Whether a tile can be given several stages. The loop must then read only what the same iteration has written.
 #include "rules/analysis/Dependence.h"
 #include "rules/analysis/Effects.h"
-#include "rules/analysis/Names.h"
 #include "rules/analysis/Overlap.h"
-#include "rules/analysis/Ragged.h"
 #include "rules/edit/CallTreeEdits.h"
+#include "rules/model/Names.h"
 #include "rules/pipeline/Schedule.h"
+#include "rules/tiles/Ragged.h"
 
 #include "llvm/Support/FormatVariadic.h"
 

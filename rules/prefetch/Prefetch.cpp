@@ -1,11 +1,11 @@
 // memlift-prefetch: a tile loop that is not pipelined asks L2 for the next tile while it computes on this one.
 #include "rules/prefetch/Prefetch.h"
 
-#include "rules/Rule.h"
 #include "rules/analysis/Dependence.h"
 #include "rules/analysis/Effects.h"
-#include "rules/analysis/Lookahead.h"
 #include "rules/edit/Fetches.h"
+#include "rules/plan/Rule.h"
+#include "rules/tiles/Lookahead.h"
 
 #include "llvm/ADT/MapVector.h"
 

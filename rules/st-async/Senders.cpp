@@ -3,10 +3,10 @@
 #include "rules/analysis/Definitions.h"
 #include "rules/analysis/Dependence.h"
 #include "rules/analysis/Effects.h"
-#include "rules/analysis/Names.h"
 #include "rules/edit/CallTreeEdits.h"
 #include "rules/edit/Expressions.h"
 #include "rules/edit/Pruning.h"
+#include "rules/model/Names.h"
 #include "rules/st-async/Exchange.h"
 
 #include "llvm/Support/FormatVariadic.h"

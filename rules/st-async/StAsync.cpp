@@ -1,10 +1,10 @@
 // memlift-st-async: stores into another block's shared memory complete on that block's mbarrier, so that it waits for
 // its own data and not for the whole cluster.
-#include "rules/Rule.h"
 #include "rules/analysis/Dependence.h"
 #include "rules/analysis/Effects.h"
 #include "rules/analysis/Overlap.h"
 #include "rules/edit/CallTreeEdits.h"
+#include "rules/plan/Rule.h"
 #include "rules/st-async/Exchange.h"
 
 #include "llvm/Support/FormatVariadic.h"

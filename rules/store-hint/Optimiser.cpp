@@ -1,8 +1,8 @@
 #include "rules/store-hint/Optimiser.h"
 
 #include "rules/analysis/Dependence.h"
-#include "rules/analysis/Names.h"
 #include "rules/analysis/Overlap.h"
+#include "rules/model/Names.h"
 
 #include "clang/ASTMatchers/ASTMatchFinder.h"
 #include "llvm/Support/FormatVariadic.h"

@@ -2,9 +2,9 @@
 
 #include "rules/analysis/CopySite.h"
 #include "rules/analysis/Effects.h"
-#include "rules/analysis/Intrinsics.h"
 #include "rules/analysis/Overlap.h"
 #include "rules/analysis/Packing.h"
+#include "rules/model/Intrinsics.h"
 
 #include "clang/AST/ASTLambda.h"
 #include "clang/AST/ParentMap.h"

@@ -1,10 +1,10 @@
 // memlift-store-hint: a store to global memory gets a cache hint.
 // The stores to one output in one function make one finding, as do those that are left alone for one reason.
-#include "rules/Rule.h"
 #include "rules/analysis/Dependence.h"
 #include "rules/analysis/Effects.h"
-#include "rules/analysis/Names.h"
 #include "rules/edit/CallTreeEdits.h"
+#include "rules/model/Names.h"
+#include "rules/plan/Rule.h"
 #include "rules/store-hint/Optimiser.h"
 
 #include "llvm/Support/FormatVariadic.h"

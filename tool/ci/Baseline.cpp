@@ -1,8 +1,8 @@
 #include "tool/ci/Baseline.h"
 
+#include "support/Paths.h"
+#include "tool/fix/Write.h"
 #include "tool/project/Parse.h"
-#include "tool/project/Paths.h"
-#include "tool/project/Write.h"
 #include "tool/verify/gpu/Document.h"
 
 #include "llvm/Support/FileSystem.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tool/ci/Excerpts.h"
-#include "tool/project/Survey.h"
+#include "tool/fix/Survey.h"
 
 namespace memlift::ci {
 

@@ -1,7 +1,7 @@
 #include "tool/ci/Changes.h"
 
-#include "tool/project/Paths.h"
-#include "tool/project/Process.h"
+#include "support/Paths.h"
+#include "support/Process.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Program.h"

@@ -1,6 +1,6 @@
 #include "tool/ci/Excerpts.h"
 
-#include "tool/project/Paths.h"
+#include "support/Paths.h"
 
 #include "clang/Basic/CharInfo.h"
 #include "clang/Lex/Lexer.h"

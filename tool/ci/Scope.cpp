@@ -1,8 +1,8 @@
 #include "tool/ci/Scope.h"
 
+#include "support/Paths.h"
 #include "tool/ci/Changes.h"
 #include "tool/project/IncludeScan.h"
-#include "tool/project/Paths.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/FileSystem.h"

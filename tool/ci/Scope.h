@@ -2,7 +2,7 @@
 // The others stay known, so they still have their say in the edits of a header that they share.
 #pragma once
 
-#include "tool/project/Survey.h"
+#include "tool/fix/Survey.h"
 
 namespace memlift::ci {
 

@@ -1,8 +1,8 @@
 #include "tool/ci/Suggestions.h"
 
-#include "tool/project/Draft.h"
-#include "tool/project/Padding.h"
-#include "tool/project/Paths.h"
+#include "support/Paths.h"
+#include "tool/fix/Draft.h"
+#include "tool/fix/Padding.h"
 
 #include "llvm/ADT/STLExtras.h"
 

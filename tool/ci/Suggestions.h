@@ -2,7 +2,7 @@
 // Each suggestion is whole: it has the include, and all that a padding ties to it.
 #pragma once
 
-#include "tool/project/DeviceHeader.h"
+#include "tool/fix/DeviceHeader.h"
 
 namespace memlift::ci {
 

@@ -1,7 +1,7 @@
 // memlift-clangd: clangd's own libraries and main function, with memlift's checks linked in.
 // clangd has no plugins and installs no headers, so the few calls that have to change are redirected by the linker.
 // CMakeLists.txt passes `--wrap` for each symbol that a WRAP names.
-#include "tool/project/Paths.h"
+#include "support/Paths.h"
 #include "tool/project/TidyConfig.h"
 #include "tool/project/Toolkit.h"
 #include "tool/tidy/Database.h"

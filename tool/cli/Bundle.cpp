@@ -1,6 +1,6 @@
 #include "tool/cli/Commands.h"
 
-#include "tool/project/Paths.h"
+#include "support/Paths.h"
 
 #include "llvm/Support/FormatVariadic.h"
 

@@ -1,9 +1,9 @@
 #include "tool/cli/Commands.h"
 
-#include "rules/Occupancy.h"
-#include "tool/project/Paths.h"
-#include "tool/project/Vetting.h"
-#include "tool/project/Write.h"
+#include "rules/cost/Occupancy.h"
+#include "support/Paths.h"
+#include "tool/fix/Vetting.h"
+#include "tool/fix/Write.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"

@@ -2,8 +2,8 @@
 // The runner reads every line of a job's output for commands, so no text gets here unescaped.
 #include "tool/cli/Report.h"
 
+#include "support/Paths.h"
 #include "tool/ci/Excerpts.h"
-#include "tool/project/Paths.h"
 
 #include "llvm/ADT/StringExtras.h"
 

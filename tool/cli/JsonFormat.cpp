@@ -1,7 +1,7 @@
 // The report as one JSON object. Fields may be added; none is ever renamed or removed within a version.
 #include "tool/cli/Report.h"
 
-#include "tool/project/Paths.h"
+#include "support/Paths.h"
 
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"

@@ -1,8 +1,8 @@
 #include "tool/cli/Commands.h"
 
+#include "support/Paths.h"
+#include "support/Progress.h"
 #include "tool/ci/Baseline.h"
-#include "tool/project/Paths.h"
-#include "tool/project/Progress.h"
 
 #include "llvm/Support/FormatVariadic.h"
 

@@ -1,8 +1,8 @@
 // command line -> commands to parse -> survey of findings -> lint, fix, verify, bundle or tune -> report -> exit code
 #include "tool/cli/Commands.h"
 
-#include "tool/project/Process.h"
-#include "tool/project/Progress.h"
+#include "support/Process.h"
+#include "support/Progress.h"
 #include "tool/setup/Setup.h"
 
 #include "llvm/ADT/ScopeExit.h"

@@ -1,10 +1,10 @@
 // The two versions that `verify` and `bundle` start from.
 #include "tool/cli/Commands.h"
 
-#include "tool/project/Launchable.h"
-#include "tool/project/Paths.h"
-#include "tool/project/Progress.h"
-#include "tool/project/Vetting.h"
+#include "support/Paths.h"
+#include "support/Progress.h"
+#include "tool/fix/Launchable.h"
+#include "tool/fix/Vetting.h"
 
 #include "llvm/Support/FileSystem.h"
 

@@ -1,7 +1,7 @@
 #include "tool/cli/Report.h"
 
-#include "rules/Occupancy.h"
-#include "tool/project/Paths.h"
+#include "rules/cost/Occupancy.h"
+#include "support/Paths.h"
 
 #include "llvm/Support/FormatVariadic.h"
 

@@ -1,8 +1,8 @@
 // The report as a SARIF 2.1.0 log. Section numbers are those of the OASIS standard.
 #include "tool/cli/Report.h"
 
+#include "support/Paths.h"
 #include "tool/ci/Excerpts.h"
-#include "tool/project/Paths.h"
 #include "tool/setup/Setup.h"
 
 #include "llvm/ADT/StringExtras.h"

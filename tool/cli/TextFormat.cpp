@@ -1,7 +1,7 @@
 // The report for a person: diagnostics as Clang prints them, then the table of kernels, then the totals.
 #include "tool/cli/Report.h"
 
-#include "tool/project/Paths.h"
+#include "support/Paths.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"

@@ -1,7 +1,7 @@
 // `tune`, `tune --results` and `bundle --variants`.
 #include "tool/cli/Commands.h"
 
-#include "tool/project/Paths.h"
+#include "support/Paths.h"
 #include "tool/tune/Building.h"
 #include "tool/tune/Planning.h"
 #include "tool/tune/Record.h"

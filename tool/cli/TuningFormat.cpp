@@ -1,7 +1,7 @@
 // The tuned kernels' part of the report, in both formats.
 #include "tool/cli/Report.h"
 
-#include "tool/project/Paths.h"
+#include "support/Paths.h"
 #include "tool/verify/gpu/Document.h"
 
 #include "llvm/ADT/StringExtras.h"

@@ -1,6 +1,6 @@
 #include "tool/cli/Commands.h"
 
-#include "tool/project/Progress.h"
+#include "support/Progress.h"
 
 #include "llvm/ADT/StringExtras.h"
 

@@ -1,6 +1,6 @@
 #include "tool/project/Command.h"
 
-#include "tool/project/Paths.h"
+#include "support/Paths.h"
 #include "tool/project/Toolkit.h"
 
 #include "llvm/ADT/STLExtras.h"

@@ -1,7 +1,7 @@
 #include "tool/project/Compile.h"
 
-#include "tool/project/Paths.h"
-#include "tool/project/Process.h"
+#include "support/Paths.h"
+#include "support/Process.h"
 #include "tool/project/PtxLines.h"
 #include "tool/project/PtxTraits.h"
 #include "tool/verify/cpu/Executor.h"

@@ -1,7 +1,7 @@
 #include "tool/project/Format.h"
 
-#include "rules/edit/LineEnding.h"
-#include "tool/project/Paths.h"
+#include "support/LineEnding.h"
+#include "support/Paths.h"
 
 #include "clang/Format/Format.h"
 #include "clang/Lex/Lexer.h"

@@ -1,6 +1,6 @@
 #include "tool/project/Meanings.h"
 
-#include "rules/edit/SourceText.h"
+#include "rules/model/SourceText.h"
 
 #include "clang/AST/DynamicRecursiveASTVisitor.h"
 #include "llvm/ADT/StringExtras.h"

@@ -1,7 +1,7 @@
 // Sorts nvcc's flags. What a flag means for the source is not decided here: Toolkit.cpp asks nvcc.
 #include "tool/project/Command.h"
 
-#include "tool/project/Paths.h"
+#include "support/Paths.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/Path.h"

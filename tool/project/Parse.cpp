@@ -1,9 +1,9 @@
 #include "tool/project/Parse.h"
 
+#include "support/Paths.h"
 #include "tool/project/Chevrons.h"
 #include "tool/project/Compile.h"
 #include "tool/project/Dialect.h"
-#include "tool/project/Paths.h"
 #include "tool/verify/Check.h"
 
 #include "clang/AST/Mangle.h"

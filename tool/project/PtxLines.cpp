@@ -1,6 +1,6 @@
 #include "tool/project/PtxLines.h"
 
-#include "tool/project/Paths.h"
+#include "support/Paths.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"

@@ -1,8 +1,8 @@
 #include "tool/project/Selection.h"
 
+#include "support/Paths.h"
+#include "support/Process.h"
 #include "tool/project/IncludeScan.h"
-#include "tool/project/Paths.h"
-#include "tool/project/Process.h"
 
 #include "clang/Tooling/JSONCompilationDatabase.h"
 #include "llvm/ADT/STLExtras.h"

@@ -1,7 +1,7 @@
 // What the `.clang-tidy` nearest to a file says about memlift.
 #pragma once
 
-#include "rules/tidy/Configuration.h"
+#include "tool/project/Configuration.h"
 
 namespace memlift {
 

@@ -1,6 +1,6 @@
 #include "tool/project/Toolkit.h"
 
-#include "tool/project/Paths.h"
+#include "support/Paths.h"
 
 #include "clang/Basic/Version.h"
 #include "clang/Options/OptionUtils.h"

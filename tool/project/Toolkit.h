@@ -2,8 +2,8 @@
 // as that compiler does. For nvcc, `--dryrun` answers, so every spelling of a flag means what it means to nvcc.
 #pragma once
 
+#include "support/Process.h"
 #include "tool/project/Command.h"
-#include "tool/project/Process.h"
 
 #include <map>
 

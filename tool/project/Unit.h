@@ -1,9 +1,8 @@
-// In: one compile command. Out: everything that memlift needs from its translation unit, as plain values.
-// The file is parsed for the device side only: again with its paddings, and for each architecture that it tests for.
+// Everything that memlift needs from a translation unit, as plain values.
 #pragma once
 
 #include "rules/Planner.h"
-#include "rules/analysis/Launches.h"
+#include "rules/model/Launches.h"
 #include "tool/project/Meanings.h"
 #include "tool/project/Problem.h"
 #include "tool/project/Toolkit.h"
@@ -71,8 +70,5 @@ struct ParseOptions {
   bool Edits = true;
   std::shared_ptr<ParseCache> Cache; ///< Never null.
 };
-
-/// Failures, a crash of Clang among them, are in the unit's Errors.
-Unit parseUnit(const Command &Build, const ParseOptions &Options);
 
 } // namespace memlift

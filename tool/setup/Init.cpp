@@ -1,7 +1,7 @@
 #include "tool/setup/Setup.h"
 
-#include "tool/project/DeviceHeader.h"
-#include "tool/project/Paths.h"
+#include "support/Paths.h"
+#include "tool/fix/DeviceHeader.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"

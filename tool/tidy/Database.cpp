@@ -1,6 +1,6 @@
 #include "tool/tidy/Database.h"
 
-#include "tool/project/Paths.h"
+#include "support/Paths.h"
 #include "tool/project/TidyConfig.h"
 #include "tool/project/Toolkit.h"
 #include "tool/tidy/Frontend.h"

@@ -1,11 +1,11 @@
 #include "tool/tidy/Frontend.h"
 
-#include "rules/tidy/Module.h"
+#include "support/Paths.h"
 #include "tool/project/Chevrons.h"
 #include "tool/project/Dialect.h"
 #include "tool/project/Format.h"
-#include "tool/project/Paths.h"
 #include "tool/tidy/Includers.h"
+#include "tool/tidy/Module.h"
 
 #include "clang/Basic/OffloadArch.h"
 #include "clang/Frontend/CompilerInstance.h"

@@ -1,6 +1,6 @@
 #include "tool/tidy/Includers.h"
 
-#include "tool/project/Paths.h"
+#include "support/Paths.h"
 
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"

@@ -1,5 +1,5 @@
 // memlift-tidy.so: what happens when clang-tidy loads it, which is before it reads a compile database.
-#include "tool/project/Paths.h"
+#include "support/Paths.h"
 #include "tool/tidy/Database.h"
 #include "tool/tidy/Frontend.h"
 

@@ -1,6 +1,6 @@
 #include "tool/tidy/Prologue.h"
 
-#include "tool/project/Paths.h"
+#include "support/Paths.h"
 
 #include "clang/Lex/Lexer.h"
 

@@ -1,7 +1,7 @@
 #include "tool/tune/Building.h"
 
-#include "tool/project/Paths.h"
-#include "tool/project/Process.h"
+#include "support/Paths.h"
+#include "support/Process.h"
 #include "tool/tune/Planning.h"
 #include "tool/verify/Pairing.h"
 

@@ -2,7 +2,7 @@
 // The compiler's time dominates, so each call builds one variant of every kernel in the file.
 #pragma once
 
-#include "tool/project/Launchable.h"
+#include "tool/fix/Launchable.h"
 #include "tool/tune/Tuning.h"
 
 #include <mutex>

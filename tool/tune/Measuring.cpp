@@ -1,7 +1,7 @@
 #include "tool/tune/Measuring.h"
 
-#include "tool/project/Paths.h"
-#include "tool/project/Process.h"
+#include "support/Paths.h"
+#include "support/Process.h"
 #include "tool/tune/Ranking.h"
 #include "tool/verify/Pairing.h"
 #include "tool/verify/gpu/Manifest.h"

@@ -1,7 +1,7 @@
 #include "tool/tune/Planning.h"
 
-#include "tool/project/Paths.h"
-#include "tool/project/Process.h"
+#include "support/Paths.h"
+#include "support/Process.h"
 #include "tool/verify/catalogue/Catalogue.h"
 
 #include "llvm/ADT/EquivalenceClasses.h"

@@ -1,6 +1,6 @@
 #include "tool/tune/Record.h"
 
-#include "tool/project/Paths.h"
+#include "support/Paths.h"
 #include "tool/tune/Planning.h"
 #include "tool/verify/gpu/Document.h"
 

@@ -3,7 +3,7 @@
 //   time them, and Ranking weighs the times. Record is what a bundle carries, so that its results can be applied later.
 #pragma once
 
-#include "tool/project/Assessment.h"
+#include "tool/fix/Assessment.h"
 
 #include <deque>
 

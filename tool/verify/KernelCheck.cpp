@@ -1,6 +1,6 @@
 #include "tool/verify/KernelCheck.h"
 
-#include "rules/Occupancy.h"
+#include "rules/cost/Occupancy.h"
 
 #include "llvm/Support/FormatVariadic.h"
 

@@ -1,6 +1,6 @@
 #include "tool/verify/Leeway.h"
 
-#include "rules/Occupancy.h"
+#include "rules/cost/Occupancy.h"
 #include "tool/verify/infer/Prober.h"
 
 using namespace llvm;

@@ -1,6 +1,6 @@
 #include "tool/verify/Proof.h"
 
-#include "rules/Occupancy.h"
+#include "rules/cost/Occupancy.h"
 #include "tool/verify/Lines.h"
 #include "tool/verify/infer/Infer.h"
 

@@ -1,6 +1,6 @@
 // Finds the kernels and their launch sites, and lays out their types.
-#include "rules/analysis/Launches.h"
-#include "rules/multimem/Annotation.h"
+#include "rules/model/Annotation.h"
+#include "rules/model/Launches.h"
 #include "tool/verify/Check.h"
 #include "tool/verify/catalogue/Reader.h"
 

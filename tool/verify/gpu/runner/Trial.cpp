@@ -1,6 +1,6 @@
 #include "tool/verify/gpu/runner/Trial.h"
 
-#include "rules/Occupancy.h"
+#include "rules/cost/Occupancy.h"
 #include "tool/verify/gpu/runner/Flush.h"
 #include "tool/verify/gpu/runner/Timing.h"
 

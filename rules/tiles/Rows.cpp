@@ -1,0 +1,390 @@
+// A row is the elements that differ only in one index. All else, in the addresses and in the conditions on the way to
+// the store, has to be the same for them, except for upper bounds on that index, which shorten the row.
+#include "rules/tiles/Rows.h"
+
+#include "rules/analysis/CountedLoop.h"
+#include "rules/analysis/Dependence.h"
+#include "rules/analysis/Effects.h"
+#include "rules/analysis/Overlap.h"
+#include "rules/cost/Occupancy.h"
+#include "rules/edit/Expressions.h"
+#include "rules/model/Names.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+
+#include <set>
+
+namespace memlift {
+namespace {
+
+using llvm::formatv;
+
+/// Threads whose index takes every value below Count.
+struct Team {
+  Polynomial Count;
+  std::string Text, Test;
+  unsigned Axes = 0;
+};
+
+void collectIntegers(const Stmt *Source, SmallVectorImpl<const Expr *> &Found) {
+  if (const auto *Value = dyn_cast_or_null<Expr>(Source);
+      Value && Value->isPRValue() && Value->getType()->isIntegerType())
+    Found.push_back(Value);
+  if (Source && !isa<PseudoObjectExpr, UnaryExprOrTypeTraitExpr>(Source))
+    for (const Stmt *Child : Source->children())
+      collectIntegers(Child, Found);
+}
+
+/// Whether an `else` may be the next word, which would take to an `if` that the statement became.
+bool precedesElse(const Node &Statement) {
+  for (const Node *Outer = Statement.Parent; !isa_and_nonnull<CompoundStmt>(Outer->Source); Outer = Outer->Parent)
+    if (const auto *If = dyn_cast_or_null<IfStmt>(Outer->Source); If && If->getElse())
+      return true;
+  return false;
+}
+
+class RowSearch {
+public:
+  RowSearch(Arithmetic &Values, const SourceText &Source, const Node &Store, const Expr &Index)
+      : Values(Values), Model(Values.model()), Source(Source), Store(Store), Index(Index),
+        Position(Values.evaluate(Index, *Store.In, Store)) {}
+
+  bool steps(ArrayRef<RowSide> Sides) {
+    return !Values.today(Position) && canRepeat(Index, Store) && classify() &&
+           llvm::all_of(Sides, [&](const RowSide &Side) { return isFixed(Side.Address - Position * Side.Size); });
+  }
+
+  OrReason<Row> finish(const Node &Moves) {
+    llvm::SetVector<const Node *> Deciding;
+    Deciding.insert(&Moves);
+    for (unsigned Next = 0; Next < Deciding.size(); ++Next) {
+      const Control Decisions = controlOf(Model, *Deciding[Next], Model.root());
+      for (const Node *Guard : Decisions.Guards)
+        if (!decides(*Guard,
+                     !Next && (Guard->What == Node::Loop ? Guard == Walk : Guard->Children[1]->contains(Moves))))
+          return Reason{"a condition skips some elements of a row, and not just those at its end, or a macro hides it",
+                        Guard->location(), "the condition is here"};
+      Deciding.insert_range(Decisions.Jumps);
+    }
+    if (const Node *Other = Walk ? findInterleaved() : nullptr)
+      return Reason{"the loop over a row does something between its elements that needs them one at a time",
+                    Other->location(), "it is here"};
+    // Their bytes together could be more than an mbarrier can count.
+    if (!Threads.Axes && isUniform(Model, Store.Address) && isReachedTogether(Model, Store, 3))
+      return Reason{"every thread copies the whole row; spread the loop over the block"};
+    if (Length.empty() && Bounds.empty())
+      return Reason{"its loop has no upper bound of the form `index < length`", Walk->location(), "the loop is here"};
+    Result.Index = &Index;
+    Result.Length = Length;
+    Result.Limits = llvm::join(Bounds, "") + (Threads.Test.empty() ? "" : ".when(" + Threads.Test + ")");
+    Result.MovesWork = Threads.Axes;
+    findStatement();
+    return Result;
+  }
+
+private:
+  static std::optional<unsigned> symbolOf(const Polynomial &Value) {
+    const std::vector<unsigned> Symbols = Value.symbols();
+    return Symbols.size() == 1 && Value == Polynomial::symbol(Symbols[0]) ? std::optional(Symbols[0]) : std::nullopt;
+  }
+
+  /// Something in the walk that could notice the whole row moving with its first element.
+  const Node *findInterleaved() const {
+    const Node &Statement = *Store.statementIn(*Store.In);
+    return findNode(Model, Walk->span(), [&](const Node &Step) {
+      if (!Step.isMemoryAccess() || synchronises(Step) || Statement.contains(Step))
+        return synchronises(Step);
+      if (Step.What == Node::Read)
+        return mayAlias(Step, Store);
+      return bool(findNode(Model, Statement.span(),
+                           [&](const Node &Read) { return Read.What == Node::Read && mayAlias(Step, Read); }));
+    });
+  }
+
+  /// For `x % divisor`, the symbol of the quotient.
+  std::optional<unsigned> quotientIn(const Polynomial &Value) const {
+    for (const unsigned Number : Value.symbols())
+      if (const auto &Floor = Values.symbol(Number).Floor;
+          Floor && Values.today(Floor->second) > 1 &&
+          Value == Floor->first - Polynomial::symbol(Number) * Floor->second)
+        return Number;
+    return std::nullopt;
+  }
+
+  /// The threads among which Value takes each value from 0 on once: a block's first sides, or a part of them.
+  std::optional<Team> teamOf(const Polynomial &Value) {
+    if (const std::optional<unsigned> Number = quotientIn(Value)) {
+      const auto &[Dividend, Divisor] = *Values.symbol(*Number).Floor;
+      std::optional<Team> Whole = quotientIn(Dividend) ? std::nullopt : teamOf(Dividend);
+      if (!Whole)
+        return std::nullopt;
+      Shared.insert(*Number);
+      const std::string Size = spellDivisor(Divisor);
+      return Team{Divisor, Size, both(Whole->Test, Whole->Text + " % " + Size + " == 0"), Whole->Axes};
+    }
+    Team Found = {1};
+    Polynomial Rest = Value;
+    for (const char Axis : {'x', 'y', 'z'}) {
+      const Polynomial Own = Values.specialRegister(std::string("tid_") + Axis);
+      const Polynomial Scale = Rest.coefficientOf(Own.symbols().front());
+      if (Scale == Polynomial(0) || (Scale != Found.Count && !(Found.Axes && expect(Found, Scale))))
+        break;
+      Rest = Rest - Scale * Own;
+      Moving.insert(Own.symbols().front());
+      Found.Count = Scale * Values.specialRegister(std::string("ntid_") + Axis);
+      Found.Text += formatv("{0}blockDim.{1}", Found.Axes++ ? " * " : "", Axis);
+    }
+    return Found.Axes && Rest == Polynomial(0) ? std::optional(Found) : std::nullopt;
+  }
+
+  /// In the user's words where they hold at the store, so that the row follows a constant that is changed later.
+  /// Otherwise it is this build's number, and empty if other builds have another.
+  std::string spell(const Polynomial &Value, const Expr *Written) const {
+    const bool Holds =
+        Written && Written->isIntegerConstantExpr(Model.context()) && Values.constant(*Written, Store.In) == Value &&
+        Source.range(*Written) &&
+        llvm::all_of(mentionsIn(Written), [&](const Mention &Use) { return hasUniqueName(*Use.Decl, *Store.In); });
+    return Holds ? spellOperand(Source, *Written) : Value.constant() ? std::to_string(*Value.constant()) : "";
+  }
+
+  std::string spellDivisor(const Polynomial &Value) const {
+    const Expr *Written = Index.IgnoreParenImpCasts();
+    if (const auto *Name = dyn_cast<DeclRefExpr>(Written); Name && isa<VarDecl>(Name->getDecl()))
+      if (const Expr *Initial = cast<VarDecl>(Name->getDecl())->getInit();
+          Initial && !isa<ParmVarDecl>(Name->getDecl()))
+        Written = Initial->IgnoreParenImpCasts();
+    const auto *Remainder = dyn_cast<BinaryOperator>(Written);
+    return spell(Value, Remainder && Remainder->getOpcode() == BO_Rem ? Remainder->getRHS() : nullptr);
+  }
+
+  static std::string both(const std::string &First, const std::string &Second) {
+    return First.empty() ? Second : First + " && " + Second;
+  }
+
+  /// Adds the test that the team has this many threads.
+  bool expect(Team &Found, const Polynomial &Count, const Expr *Written = nullptr) const {
+    if (!Values.today(Count) || Values.today(Found.Count))
+      return false;
+    Found.Test = both(Found.Test, Found.Text + " == " + spell(Count, Written));
+    return true;
+  }
+
+  /// Whether the symbol is the counter of a loop that, between its threads, takes every value from 0 on.
+  bool walks(const Polynomial &Value) {
+    const std::optional<unsigned> Number = symbolOf(Value);
+    const Arithmetic::Symbol *Counter = Number ? &Values.symbol(*Number) : nullptr;
+    if (!Counter || !Counter->Start || !Counter->Step || !Counter->Loop->repeats(Store) ||
+        !matchCountedLoop(Model, *Counter->Loop))
+      return false;
+    Walk = Counter->Loop;
+    Moving.insert(*Number);
+    if (*Counter->Start == Polynomial(0))
+      return *Counter->Step == Polynomial(1);
+    const std::optional<Team> Found = teamOf(*Counter->Start);
+    Threads = Found.value_or(Team());
+    Polynomial Sides = 1;
+    for (const char Axis : StringRef("xyz").take_front(Threads.Axes))
+      Sides = Sides * Values.specialRegister(std::string("ntid_") + Axis);
+    return Found && (*Counter->Step == Threads.Count || (!Values.today(Threads.Count) && *Counter->Step == Sides) ||
+                     expect(Threads, *Counter->Step, matchCountedLoop(Model, *Walk)->Step));
+  }
+
+  bool classify() {
+    if (const std::optional<Team> Found = teamOf(Position)) {
+      Threads = *Found;
+      Length = Found->Text;
+      Result.MaxElements = Found->Count.constant();
+      return true;
+    }
+    Moving.clear();
+    Shared.clear();
+    const std::optional<unsigned> Quotient = quotientIn(Position);
+    if (!Quotient)
+      return walks(Position);
+    const auto &[Dividend, Divisor] = *Values.symbol(*Quotient).Floor;
+    Result.MaxElements = Divisor.constant();
+    Length = spellDivisor(Divisor);
+    // The elements of such a row belong to whichever threads come by, so nothing may depend on a team's place either.
+    const bool Walks = walks(Dividend) && Shared.empty();
+    Shared = {*Quotient};
+    return Walks;
+  }
+
+  bool isFixed(const Polynomial &Value) {
+    return !Value.overflowed() && llvm::all_of(Value.symbols(), [&](unsigned Number) { return isFixed(Number); });
+  }
+
+  /// Whether the symbol is the same for all elements of a row.
+  bool isFixed(unsigned Number) {
+    const Arithmetic::Symbol &Each = Values.symbol(Number);
+    if (Moving.contains(Number))
+      return false;
+    if (Shared.contains(Number) || Each.Today || Each.Address || Each.Argument || !Each.Register.empty())
+      return true;
+    if (Each.Operator)
+      return isFixed(Each.Operator->Left) && isFixed(Each.Operator->Right);
+    // A loop inside the walk, or the walk itself, may be at another iteration for another element.
+    if (Each.Start && Each.Step)
+      return !(Walk && Walk->contains(*Each.Loop)) && isFixed(*Each.Start) && isFixed(*Each.Step);
+    if (Each.Source)
+      return isOpaqueFixed(*Each.Source, *Each.In, *Each.At);
+    return Each.Origin && isReadFixed(*Each.Origin);
+  }
+
+  bool isReadFixed(const Node &Read) {
+    if (Read.isMemoryAccess())
+      return Read.Place && !synchronises(Read) && isFixed(Values.address(Read));
+    if (Read.Place && !isFixed(Values.address(Read)))
+      return false;
+    if (const ArrayRef<const Node *> Writes = Model.writesOf(*Read.Targets.front());
+        Read.Targets.size() == 1 && Writes.size() == 1 && Writes[0]->Value &&
+        Writes[0]->Value->getType()->isScalarType() && !Read.Targets.front()->Escaped)
+      return isFixed(*Writes[0]->Value, *Writes[0]->ValueIn, *Writes[0]);
+    return isUniform(Model, Read.span(), Threads.Axes) && !dependsOn(Model, Read.span(), [&](const Node &Step) {
+             return Walk && Step.What == Node::Write && Walk->repeats(Step);
+           });
+  }
+
+  bool isOpaqueFixed(const Expr &Value, const Frame &In, const Node &At) {
+    const auto *Call = dyn_cast<CallExpr>(&Value);
+    const FunctionDecl *Callee = Call ? Call->getDirectCallee() : nullptr;
+    if (Call && (!Callee || !Callee->getIdentifier() || !Callee->getName().starts_with("__nv_")))
+      return false;
+    if (Call)
+      return llvm::all_of(Call->arguments(), [&](const Expr *Operand) { return isFixed(*Operand, In, At); });
+    const auto *Binary = dyn_cast<BinaryOperator>(&Value);
+    const auto *Unary = dyn_cast<UnaryOperator>(&Value);
+    const auto *Cast = dyn_cast<CastExpr>(&Value);
+    const bool Computes = (Binary && !Binary->isAssignmentOp()) || (Unary && !Unary->isIncrementDecrementOp()) ||
+                          (Cast && Cast->getCastKind() != CK_LValueToRValue) ||
+                          (isa<ConditionalOperator>(Value) && Value.isPRValue()) || isa<FloatingLiteral>(Value);
+    return Computes &&
+           llvm::all_of(Value.children(), [&](const Stmt *Operand) { return isFixed(*cast<Expr>(Operand), In, At); });
+  }
+
+  bool isFixed(const Expr &Value, const Frame &In, const Node &At) { return isFixed(Values.evaluate(Value, In, At)); }
+
+  /// Whether the expression, written at From, can be written again at the store and have the same value.
+  bool canRepeat(const Expr &Value, const Node &From) const {
+    const Span Between = {std::min(From.Index, Store.statementIn(*Store.In)->Index), Store.End};
+    return From.In == Store.In && Source.range(Value) && !Value.HasSideEffects(Model.context(), false) &&
+           llvm::all_of(mentionsIn(&Value), [&](const Mention &Use) {
+             const auto Hides = [&](const NamedDecl *Other) {
+               return Other != Use.Decl && Other->getDeclName() == Use.Decl->getDeclName() && &From != &Store &&
+                      isDeclaredIn(*Other, *From.Parent->Source);
+             };
+             return llvm::none_of(declarationsIn(*Store.In), Hides) &&
+                    !findNode(Model, Between, [&](const Node &Write) {
+                      return Write.What == Node::Write && &Write != &Store &&
+                             llvm::any_of(Write.Targets, [&](const Object *Local) { return Local->Decl == Use.Decl; });
+                    });
+           });
+  }
+
+  bool decides(const Node &Guard, bool MayShorten) {
+    const Node &Part = isa<DoStmt>(Guard.Source) ? Guard.step() : Guard.condition();
+    const auto *Condition = dyn_cast_or_null<Expr>(Part.Source);
+    return !Part.Source || (Condition && decides(*Condition, Part, MayShorten && Guard.What != Node::Switch));
+  }
+
+  bool decides(const Expr &Condition, const Node &At, bool MayShorten) {
+    if (isFixed(Condition, *At.In, At))
+      return true;
+    const auto *Test = dyn_cast<BinaryOperator>(Condition.IgnoreParenImpCasts());
+    if (!Test || !MayShorten)
+      return false;
+    // The right side of `&&` may be safe to evaluate only where the left holds, as it does at the store.
+    if (Test->getOpcode() == BO_LAnd)
+      return decides(*Test->getLHS(), At, true) && decides(*Test->getRHS(), At, true);
+    const Expr &Lesser = *Test->getLHS(), &Bound = *Test->getRHS();
+    if (Test->getOpcode() != BO_LT || !Lesser.getType()->isIntegerType() || !canRepeat(Lesser, At) ||
+        !canRepeat(Bound, At))
+      return false;
+    // The row is spelled outside the statement's own conditional, which may be what makes a read safe.
+    const Node *Own = At.statementIn(*Store.In);
+    if ((Own == Store.statementIn(*Store.In) || isa<DeclStmt>(Own->Source)) &&
+        findNode(Model, At.span(), [](const Node &Step) { return Step.isMemoryAccess(); }))
+      return false;
+    const Polynomial First = Values.evaluate(Lesser, *At.In, At) - Position;
+    if (!isFixed(First) || !isFixed(Bound, *At.In, At) ||
+        (Lesser.getType()->isUnsignedIntegerType() &&
+         !llvm::all_of(First.terms(), [](const auto &Term) { return Term.second > 0; }) &&
+         !Values.isNonNegative((First + Position).unwrapped())))
+      return false;
+    const auto TextOf = [&](const Expr &Operand) { return Source.text(*Source.range(Operand)); };
+    if (const auto Most = Values.evaluate(Bound, *At.In, At).constant(); Most && First == Polynomial(0))
+      Result.MaxElements = std::min(*Most, Result.MaxElements.value_or(*Most));
+    if (Length.empty() && First == Polynomial(0))
+      std::tie(Length, Result.Bound, Result.BoundAt) = std::tuple(TextOf(Bound).str(), &Bound, &At);
+    else
+      Bounds.push_back(formatv(".below({0}, {1})", TextOf(Lesser), TextOf(Bound)));
+    return true;
+  }
+
+  void findStatement() {
+    const auto OnlyCopies = [&](const Node &Statement) {
+      return !findNode(Model, Statement.span(), [&](const Node &Step) {
+        return synchronises(Step) || Step.What == Node::Output || (Step.Target && !Statement.contains(*Step.Target)) ||
+               (Step.What == Node::Write && &Step != &Store && llvm::any_of(Step.Targets, [&](const Object *Written) {
+                  return Step.isMemoryAccess() || !Statement.contains(*Model.writesOf(*Written).front());
+                }));
+      });
+    };
+    Result.Statement = Store.statementIn(*Store.In);
+    for (const Node *Outer = Result.Statement; Outer && Outer->In == Store.In && OnlyCopies(*Outer);
+         Outer = Outer->Parent)
+      if (Outer->Statement && !isa<CompoundStmt>(Outer->Source))
+        Result.Statement = Outer;
+    const Node *Nearest = &Store;
+    while (Nearest && Nearest->What != Node::Loop && Nearest->What != Node::Switch)
+      Nearest = Nearest->Parent;
+    if (Walk && Walk == Nearest && Result.Statement->contains(*Walk) && symbolOf(Position) &&
+        !precedesElse(*Store.statementIn(*Store.In)))
+      Result.Loop = Walk;
+  }
+
+  Arithmetic &Values;
+  const KernelModel &Model;
+  const SourceText &Source;
+  const Node &Store;
+  const Expr &Index;
+  const Polynomial Position;
+  Team Threads;
+  const Node *Walk = nullptr;        ///< The loop that goes along the row, if there is one.
+  std::set<unsigned> Moving, Shared; ///< The symbols that differ within a row, and the quotients of them that do not.
+  std::string Length;
+  SmallVector<std::string, 1> Bounds;
+  Row Result;
+};
+
+} // namespace
+
+std::string Row::spell(const SourceText &Source) const {
+  return formatv("memlift::row({0}{1}){2}", Source.text(*Source.range(*Index)), Length.empty() ? "" : ", " + Length,
+                 Limits);
+}
+
+OrReason<Row> findRow(Arithmetic &Values, const SourceText &Source, const Node &Store, const Expr *Other,
+                      ArrayRef<RowSide> Sides, const Node *Load) {
+  SmallVector<const Expr *> Indices;
+  collectIntegers(Store.Place, Indices);
+  collectIntegers(Other, Indices);
+  std::optional<Reason> Why;
+  for (const Expr *Index : Indices) {
+    RowSearch Search(Values, Source, Store, *Index);
+    if (!Search.steps(Sides))
+      continue;
+    OrReason<Row> Found = Search.finish(Load ? *Load : Store);
+    if (Found && Found->MaxElements && *Found->MaxElements * Sides.front().Size % WideBytes)
+      Found = Reason{"a whole row is not a multiple of 16 bytes"};
+    if (Found)
+      return Found;
+    Why = Why ? Why : Found.reason();
+  }
+  return Why.value_or(
+      Reason{"neighbouring threads or iterations do not copy neighbouring elements on both sides, so there "
+             "is no row to move at once"});
+}
+
+} // namespace memlift

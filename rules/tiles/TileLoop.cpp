@@ -1,0 +1,98 @@
+#include "rules/tiles/TileLoop.h"
+
+#include "rules/analysis/CopySite.h"
+#include "rules/analysis/Dependence.h"
+#include "rules/analysis/Effects.h"
+
+#include "clang/ASTMatchers/ASTMatchFinder.h"
+
+namespace memlift {
+namespace {
+
+using namespace ast_matchers;
+
+bool isBarrier(const Node &Step) { return Step.What == Node::Barrier; }
+
+bool hasPlainHeader(const Stmt &Loop, ASTContext &Context) {
+  static const auto Plain = stmt(anyOf(forStmt(unless(hasConditionVariableStatement(anything()))),
+                                       whileStmt(unless(hasConditionVariableStatement(anything()))), doStmt()));
+  return !match(Plain, Loop, Context).empty();
+}
+
+bool isTakenTogether(const KernelModel &Model, const Node &Jump, const Node &Loop) {
+  return llvm::all_of(controlOf(Model, Jump, Loop.body()).Guards,
+                      [&](const Node *Guard) { return isUniform(Model, decisionOf(*Guard)); });
+}
+
+void collectTiles(const KernelModel &Model, TileLoop &Found) {
+  llvm::SetVector<const Object *> Filled;
+  for (const Node &Store : Model.nodes(Found.Phase))
+    if (Store.What == Node::Write && Store.onlyTouches(Space::Shared) &&
+        llvm::any_of(loadsFeeding(Model, Store),
+                     [&](const Node *Load) { return Found.inPhase(*Load) && isGlobal(Model, *Load); }))
+      Filled.insert_range(Store.Targets);
+  for (const Object *Memory : Filled) {
+    Found.Tiles.push_back({Memory});
+    for (const Node &Store : Model.nodes(Found.Phase))
+      if (Store.What == Node::Write && Store.touches(*Memory))
+        Found.Tiles.back().Stores.push_back(&Store);
+  }
+}
+
+} // namespace
+
+const Node *synchronisedLoopOf(const KernelModel &Model, const Node &Fill) {
+  for (const Node::Kind Wanted : {Node::Barrier, Node::WarpSync})
+    for (const Node *Loop = Fill.enclosingLoop(); Loop; Loop = Loop->enclosingLoop())
+      if (findNode(Model, Loop->span(), [&](const Node &Step) { return Step.What == Wanted; }))
+        return Loop;
+  return nullptr;
+}
+
+OrReason<TileLoop> matchTileLoop(const KernelModel &Model, const Node &Loop, const Node &Fill) {
+  if (!hasPlainHeader(*Loop.Source, Model.context()))
+    return Reason{"it is a range-based loop, or declares a variable in its condition; write it as a plain for loop"};
+  TileLoop Found = {.Loop = &Loop, .Phase = {Loop.body().Index + 1, 0}};
+  for (const Node *Statement :
+       isa<CompoundStmt>(Loop.body().Source) ? Loop.body().Children : decltype(Loop.Children)()) {
+    if (!isBarrierStatement(Model, *Statement))
+      continue;
+    if (Statement->Index < Fill.Index) {
+      Found.Phase.Begin = Statement->End;
+    } else if (!Found.Barrier) {
+      Found.Barrier = Statement;
+      Found.Phase.End = Statement->Index;
+    }
+  }
+
+  const Node *Nested = findNode(Model, Found.Barrier ? Found.Phase : Span{Fill.Index, Loop.End}, isBarrier);
+  if (Nested)
+    return Reason{"the barrier after the fill is not a statement of the loop's own body", Nested->location(),
+                  "it is here"};
+  if (!Found.Barrier || !Loop.body().contains(Fill))
+    return Reason{"no block barrier follows the fill in the same iteration"};
+
+  for (const Node &Jump : Model.nodes(Loop)) {
+    if (!Jump.Target || !Jump.Target->contains(Loop))
+      continue;
+    const bool Skips = Jump.isContinue() && Jump.Index < Found.Barrier->Index;
+    if (Skips && (isa<DoStmt>(Loop.Source) || !isTakenTogether(Model, Jump, Loop)))
+      return Reason{"some threads may skip an iteration's barrier, so the tiles do not arrive in step with the loop",
+                    Jump.location(), "they skip it here"};
+    if (Jump.Index > Fill.Index && Found.inPhase(Jump))
+      return Reason{"an iteration can end before its barrier, so the tiles do not arrive in step with the loop",
+                    Jump.location(), "it ends here"};
+    if (Skips || !Jump.isContinue())
+      (Skips ? Found.Skips : Found.Exits).push_back(&Jump);
+  }
+  collectTiles(Model, Found);
+  for (const Tile &Filled : Found.Tiles)
+    if (!Found.Skips.empty() && Filled.Stores.front()->Index < Found.Skips.back()->Index)
+      return Reason{"an iteration writes to a tile and then skips its barrier", Found.Skips.back()->location(),
+                    "it skips it here"};
+  if (Found.Tiles.empty())
+    return Reason{"what it stores in shared memory is not loaded from global memory in the same phase"};
+  return Found;
+}
+
+} // namespace memlift

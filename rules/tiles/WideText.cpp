@@ -1,0 +1,309 @@
+#include "rules/tiles/WideText.h"
+
+#include "rules/edit/Expressions.h"
+#include "rules/edit/Pruning.h"
+#include "rules/model/Names.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+
+namespace memlift {
+namespace {
+
+using llvm::formatv;
+
+/// The statement that declares a variable which the copy repeats.
+const Node &declarationOf(const WideCopy &Copy, const VarDecl &Variable) {
+  for (const Node *Block = Copy.Statements.front()->Parent;; Block = Block->Parent)
+    for (const Node *Child : Block->Children)
+      if (const auto *Declared = dyn_cast_or_null<DeclStmt>(Child->Source))
+        if (llvm::is_contained(Declared->decls(), &Variable))
+          return *Child;
+}
+
+bool isEditable(const Kernel &In, const SourceText &Source, const WideCopy &Copy) {
+  bool Editable = Source.start(*Copy.TestBefore).has_value();
+  // Padding before a tile could push a launch that passes dynamic memory over the limit.
+  for (const VarDecl *Tile : Copy.Needs.Tiles)
+    Editable &=
+        Tile->hasExternalStorage() || !isUnaligned(*Tile) || (!In.HasUnseenShared && Tile->getLocation().isFileID());
+  if (Copy.Form == WideCopy::Run) {
+    const TextRange Last = *Source.statement(*Copy.Sites.back().Statement);
+    const StringRef Text =
+        Source.text(Source.statement(*Copy.Sites.front().Statement)->through(Source.ownLines(Last).value_or(Last)));
+    return Editable && !Text.contains("//") && !Text.contains("/*");
+  }
+  for (const Node *Fill : Copy.Fills)
+    Editable &=
+        cast<Expr>(Fill->Source)->getExprLoc().isFileID() && Source.range(*Fill->Place) && Source.range(*Fill->Value);
+  for (const Node *Statement : Copy.Statements) {
+    const std::optional<TextRange> Whole = Source.statement(*Statement);
+    Editable &= Whole && !Source.text(*Whole).contains('\\');
+  }
+  if (!Editable)
+    return false;
+  if (Copy.Form != WideCopy::Block)
+    return Source.range(*Copy.Header.Start) && Source.range(*Copy.Statements[0]->step().Source) &&
+           (!Copy.Header.Step || Source.range(*Copy.Header.Step));
+  // A directive could change what a repeated declaration means, or name a variable that moves into the lambda.
+  const Node &First = Copy.Repeated.empty() ? *Copy.Statements.front() : declarationOf(Copy, *Copy.Repeated.front());
+  const llvm::StringSet<> &Hidden = hiddenNamesIn(Copy.frame());
+  for (const Node *Statement : Copy.Statements)
+    if (const auto *Declared = dyn_cast<DeclStmt>(Statement->Source))
+      Editable &= llvm::all_of(Declared->decls(), [&](const Decl *Each) {
+        return isa<VarDecl>(Each) && !Hidden.contains(cast<VarDecl>(Each)->getName());
+      });
+  return Editable &&
+         !Source.findDirective(
+             Source.extent({First.Source->getBeginLoc(), Copy.Statements.back()->Source->getEndLoc()})) &&
+         llvm::all_of(Copy.Repeated, [&](const VarDecl *Variable) {
+           return Variable->getLocation().isFileID() && Source.statement(declarationOf(Copy, *Variable)) &&
+                  Source.range({Variable->getLocation(), Variable->getEndLoc()});
+         });
+}
+
+std::string spellTest(const WideCopy &Copy, const FunctionDecl &Function) {
+  const CopySite &First = Copy.Sites.front();
+  const std::string Elements = Copy.HasNamedType
+                                   ? formatv("(16 / sizeof({0}))", spellTypeOf(*First.Store->Place, Copy.frame())).str()
+                                   : std::to_string(WideBytes / First.Store->Size);
+  SmallVector<std::string> Pointers, Tests;
+  for (const VarDecl *Tile : Copy.Needs.Tiles)
+    if (Tile->hasExternalStorage() && isUnaligned(*Tile))
+      Pointers.push_back(Tile->getNameAsString());
+  for (const ParmVarDecl *Argument : Function.parameters()) {
+    if (!Copy.Needs.Arguments.contains(Argument))
+      continue;
+    if (Argument->getType()->isPointerType())
+      Pointers.push_back(Argument->getNameAsString());
+    else
+      Tests.push_back(formatv("{0} % {1} == 0", Argument->getName(), Elements));
+  }
+  if (!Pointers.empty())
+    Tests.insert(Tests.begin(), "memlift::is_aligned(" + llvm::join(Pointers, ", ") + ")");
+  for (const Condition &Each : Copy.Constants)
+    if (!Each.Text.empty())
+      Tests.push_back(Each.Text);
+  for (const char Side : Copy.Needs.BlockSides)
+    Tests.push_back(formatv("blockDim.{0} % {1} == 0", Side, Elements));
+  for (const ShapeTest &Test : Copy.Shape) {
+    static constexpr StringRef Sides[] = {"blockDim.x", "blockDim.y", "blockDim.z"};
+    Tests.push_back(llvm::join(ArrayRef(Sides).take_front(Test.Sides), " * ") + " == " + Test.Threads.Text);
+  }
+  return Tests.empty() ? "true" : llvm::join(Tests, " && ");
+}
+
+class WideWriter {
+public:
+  WideWriter(Program &Unit, const SourceText &Source, ArrayRef<WideCopy> Wide, CallTreeEdits &Calls, EditList &Outside,
+             const LoaderText *Loader)
+      : Unit(Unit), Source(Source), Wide(Wide), Calls(Calls), Outside(Outside), Loader(Loader) {}
+
+  /// One finding's copies share a test where they need the same one.
+  void run(unsigned Finding) {
+    dropDeclarations();
+    SmallVector<std::string, 2> Conditions, Tests;
+    const auto WidthIn = [&](const WideCopy &Copy) { return Unit.freshName("width", *Copy.frame().Function, ""); };
+    // A site's text takes in what has been inserted at its start. So the sites go first, and the lambdas last.
+    for (const WideCopy &Copy : Wide) {
+      const FunctionDecl &Function = *Copy.frame().Function;
+      Conditions.push_back(spellTest(Copy, Function));
+      Tests.push_back(Unit.freshName(
+          "wide", Function, formatv("{0}/{1}/{2}", Finding, Source.start(*Copy.TestBefore)->Begin, Conditions.back())));
+      if (Copy.Form == WideCopy::Run)
+        Calls.makeAsync(Copy.Sites.front(), {formatv("_run<{0}>", Copy.Sites.size()), Tests.back()});
+      else
+        for (const CopySite &Site : Copy.Sites)
+          Calls.makeAsync(Site, {"", WidthIn(Copy)});
+    }
+    for (const auto &[Copy, Test, Condition] : llvm::zip(Wide, Tests, Conditions)) {
+      const bool InHost = Loader && Loader->Loop->In == &Copy.frame();
+      (InHost ? Outside : Calls.in(Copy.frame()))
+          .insertStatementBefore(*Source.start(*Copy.TestBefore), Source.indentation(*Copy.TestBefore->Source),
+                                 formatv("const bool {0} = {1};", Test, Condition).str());
+    }
+    for (const auto &[Copy, Test] : llvm::zip(Wide, Tests)) {
+      if (Copy.Form != WideCopy::Run)
+        writeLambda(Copy, Test, WidthIn(Copy));
+      else
+        for (const Node *Statement : llvm::drop_begin(Copy.Statements))
+          remove(*Statement, false);
+    }
+  }
+
+private:
+  bool isInLoader(const Node &Statement) const {
+    return Loader && Loader->Loop->In == Statement.In && Loader->Loop->contains(Statement);
+  }
+
+  EditList &editsFor(const Node &Statement) {
+    return Loader && Loader->Loop->In == Statement.In && !isInLoader(Statement) ? Outside : Calls.in(*Statement.In);
+  }
+
+  void remove(const Node &Statement, bool WithComments) {
+    if (isInLoader(Statement))
+      Loader->Statements.remove(&Statement);
+    else
+      editsFor(Statement).removeStatement(*Source.statement(Statement), WithComments);
+  }
+
+  /// Whether any code that will remain names the variable itself, and not its repetition.
+  bool isStillNamed(const Decl &Variable, const Node &Declaration) const {
+    SmallVector<const Stmt *> Except = {Declaration.Source}, Users;
+    for (const Node *Gone : Dropped)
+      Except.push_back(Gone->Source);
+    for (const WideCopy &Copy : Wide)
+      if (llvm::is_contained(Copy.Repeated, &Variable))
+        for (const Node *Statement : Copy.Statements)
+          Except.push_back(Statement->Source);
+    if (!isInLoader(Declaration))
+      Users.push_back(Declaration.Parent->Source);
+    else
+      for (const Node *Statement : Declaration.Parent->Children)
+        if (Loader->Statements.contains(Statement) && !llvm::is_contained(Except, Statement->Source))
+          Users.push_back(Statement->Source);
+    return llvm::any_of(Users, [&](const Stmt *User) {
+      return llvm::any_of(mentionsIn(User, Except), [&](const Mention &Use) { return Use.Decl == &Variable; });
+    });
+  }
+
+  /// nvcc would warn of the variables that only their repetitions took the place of.
+  void dropDeclarations() {
+    std::map<unsigned, const Node *, std::greater<>> LastFirst;
+    llvm::SmallPtrSet<const Decl *, 8> Repeated;
+    for (const WideCopy &Copy : Wide)
+      for (const VarDecl *Variable : Copy.Repeated) {
+        const Node &Declaration = declarationOf(Copy, *Variable);
+        LastFirst[Declaration.Index] = &Declaration;
+        Repeated.insert(Variable);
+      }
+    for (const Node *Declaration : llvm::make_second_range(LastFirst)) {
+      const auto Declared = cast<DeclStmt>(Declaration->Source)->decls();
+      const auto IsUnused = [&](const Decl *Each) {
+        return Repeated.contains(Each) && !isStillNamed(*Each, *Declaration);
+      };
+      const llvm::StringSet<> &Hidden = hiddenNamesIn(*Declaration->In);
+      if (llvm::all_of(Declared, [&](const Decl *Each) {
+            return IsUnused(Each) && !Hidden.contains(cast<VarDecl>(Each)->getName());
+          })) {
+        Dropped.insert(Declaration);
+        remove(*Declaration, true);
+      } else if (llvm::any_of(Declared, IsUnused)) {
+        editsFor(*Declaration).insertBefore(*Source.statement(*Declaration), "MEMLIFT_MAYBE_UNUSED ");
+      }
+    }
+  }
+
+  Snippet repeatDeclarations(const WideCopy &Copy, StringRef Indentation) {
+    Snippet Lines;
+    for (const VarDecl *Variable : Copy.Repeated) {
+      const Node &Declaration = declarationOf(Copy, *Variable);
+      const auto Declared = cast<DeclStmt>(Declaration.Source)->decls();
+      if (!llvm::all_of(Declared, [&](const Decl *Each) { return llvm::is_contained(Copy.Repeated, Each); })) {
+        const bool Plain = isa<BuiltinType>(Variable->getType().getTypePtr());
+        const std::string Type = (Plain ? "const " : "") + spellTypeOf(*Variable);
+        Lines += formatv("{0}{1} {2};\n", Indentation, Type,
+                         Source.text(*Source.range({Variable->getLocation(), Variable->getEndLoc()})))
+                     .str();
+      } else if (Variable == *Declared.begin()) {
+        const bool WithComments = Dropped.contains(&Declaration) && Commented.insert(&Declaration).second;
+        Lines += movedStatement(Source, EditList(Source), *Source.statement(Declaration), Indentation, WithComments);
+      }
+    }
+    return Lines;
+  }
+
+  /// Puts the statements in a lambda that takes the number of elements a copy moves.
+  void writeLambda(const WideCopy &Copy, StringRef Test, const std::string &Width) {
+    EditList &Edits = Calls.in(Copy.frame());
+    const Node &First = *Copy.Statements.front();
+    const CountedLoop &Header = Copy.Header;
+    if (Copy.Form == WideCopy::SpreadLoop) {
+      Edits.replace(*Source.range(*Header.Start), spellOperand(Source, *Header.Start) + " * " + Width);
+      Edits.replace(*Source.range(*Header.Step), spellOperand(Source, *Header.Step) + " * " + Width);
+    } else if (Copy.Form == WideCopy::OwnLoop) {
+      Edits.replace(*Source.range(*First.step().Source), Header.Counter->getName() + " += " + Width);
+    }
+    for (const Node *Fill : Copy.Fills) {
+      const TextRange Place = *Source.range(*Fill->Place), Value = *Source.range(*Fill->Value);
+      Edits.replace(Place.through(Value),
+                    formatv("memlift::fill({0}, {1}, {2})", Width, Source.text(Place), Source.text(Value)).str());
+    }
+
+    // A loader copies each statement by itself, so an edit between two would be lost.
+    const std::string Level = Source.levelOf(*First.In->Function);
+    for (const Node *Statement : Copy.Statements) {
+      const TextRange Text = *Source.statement(*Statement);
+      Edits.indent(Text, Level);
+      if (Statement == &First || !Source.startsLine(Text))
+        continue;
+      if (!isInLoader(*Statement))
+        Edits.indent({Text.File, Source.commentsAbove(Text).Begin - 1, Text.Begin + 1}, Level);
+      else if (!Source.text(Text).starts_with("#"))
+        Edits.insertBefore(Text, Level);
+    }
+    const TextRange Whole = *Source.statement(First);
+    const std::string Indentation = Source.indentation(*First.Source).str();
+    const bool Pragma = Source.text(Whole).starts_with("#");
+    const StringRef Own = Source.indentation(Whole);
+    const std::string Type = spellTypeOf(*Copy.Sites.front().Store->Place, Copy.frame());
+    const std::string Call =
+        Copy.Form == WideCopy::Block
+            ? formatv("widen_block<{0}, {1}>({2}, [&](auto {3}, uint3 threadIdx)", Type, Copy.Axes, Test, Width).str()
+            : formatv("widen<{0}>({1}, [&](auto {2})", Type, Test, Width).str();
+    Edits.insertBefore(
+        Whole, Snippet((Pragma ? StringRef(Indentation).substr(Own.size()) : "") + "memlift::" + Call + " {\n") +
+                   repeatDeclarations(Copy, Indentation + Level) + Own + (Pragma && Own.empty() ? "" : Level));
+    // A comment behind the last statement stays with it, where the text is not copied into a loader.
+    TextRange Last = *Source.statement(*Copy.Statements.back());
+    if (const std::optional<TextRange> Lines = Source.ownLines(Last); Lines && !isInLoader(First))
+      Last.End += Source.text(Last.upTo(Lines->back())).rtrim().size();
+    Edits.insertAfter(Last, "\n" + Indentation + "});");
+  }
+
+  Program &Unit;
+  const SourceText &Source;
+  ArrayRef<WideCopy> Wide;
+  CallTreeEdits &Calls;
+  EditList &Outside;
+  const LoaderText *Loader;
+  llvm::SmallPtrSet<const Node *, 4> Dropped, Commented;
+};
+
+} // namespace
+
+bool isUnaligned(const VarDecl &Tile) {
+  const ASTContext &Context = Tile.getASTContext();
+  // Another build may give a named alignment another value.
+  const auto IsFixed = [&](const AlignedAttr *Attribute) {
+    const Expr *Bytes = Attribute->isAlignmentExpr() ? Attribute->getAlignmentExpr() : nullptr;
+    return Bytes && isa<IntegerLiteral>(Bytes->IgnoreParenImpCasts()) &&
+           macroThatIs(Bytes->getSourceRange(), Context).empty() &&
+           Attribute->getAlignment(Tile.getASTContext()) >= WideBytes * 8;
+  };
+  return llvm::none_of(Tile.specific_attrs<AlignedAttr>(), IsFixed) &&
+         Context.getTypeAlignInChars(Context.getBaseElementType(Tile.getType())).getQuantity() < WideBytes;
+}
+
+void alignTile(const SourceText &Source, const VarDecl &Tile, unsigned Bytes, EditList &Edits) {
+  Edits.insertAfter(Source.extent(Tile.getAttr<CUDASharedAttr>()->getLocation()),
+                    formatv(" __align__({0})", Bytes).str());
+}
+
+std::vector<WideCopy> planWideCopies(Kernel &In, const SourceText &Source, ArrayRef<CopySite> Sites, bool InStages) {
+  std::vector<WideCopy> Found = findWideCopies(In.Values, Sites, InStages);
+  llvm::erase_if(Found, [&](const WideCopy &Copy) { return !isEditable(In, Source, Copy); });
+  return Found;
+}
+
+void writeCopies(Program &Unit, const SourceText &Source, ArrayRef<CopySite> Sites, ArrayRef<WideCopy> Wide,
+                 CallTreeEdits &Calls, EditList &Outside, const LoaderText *Loader) {
+  for (const CopySite &Site : Sites)
+    if (llvm::none_of(Wide, [&](const WideCopy &Copy) { return Copy.covers(*Site.Store); }))
+      Calls.makeAsync(Site);
+  if (!Wide.empty())
+    WideWriter(Unit, Source, Wide, Calls, Outside, Loader)
+        .run(Sites.front().Store->Source->getBeginLoc().getRawEncoding());
+}
+
+} // namespace memlift

@@ -1,0 +1,28 @@
+// The text of widened copies.
+#pragma once
+
+#include "rules/edit/CallTreeEdits.h"
+#include "rules/tiles/Widening.h"
+
+namespace memlift {
+
+/// The widenings among Sites whose text can be edited.
+std::vector<WideCopy> planWideCopies(Kernel &In, const SourceText &Source, ArrayRef<CopySite> Sites, bool InStages);
+
+/// A loop of the host, some of whose statements are copied into a loader. The host's edits in Calls are for that copy.
+struct LoaderText {
+  const Node *Loop;
+  llvm::SetVector<const Node *> &Statements; ///< Loses those that widening makes needless.
+};
+
+/// Makes every site asynchronous, in Calls. With a Loader, the host's edits outside its loop go to Outside.
+void writeCopies(Program &Unit, const SourceText &Source, ArrayRef<CopySite> Sites, ArrayRef<WideCopy> Wide,
+                 CallTreeEdits &Calls, EditList &Outside, const LoaderText *Loader = nullptr);
+
+/// Whether the variable is declared with less alignment than a wide copy needs.
+bool isUnaligned(const VarDecl &Tile);
+
+/// Gives a static shared variable an alignment, which holds for the others of its declaration too.
+void alignTile(const SourceText &Source, const VarDecl &Tile, unsigned Bytes, EditList &Edits);
+
+} // namespace memlift

@@ -1,0 +1,214 @@
+#include "support/Process.h"
+
+#include "support/Paths.h"
+
+#include "llvm/ADT/ScopeExit.h"
+#include "llvm/ADT/StringMap.h"
+#include "llvm/Support/CrashRecoveryContext.h"
+#include "llvm/Support/Errno.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/thread.h"
+
+#include <atomic>
+#include <csignal>
+#include <fcntl.h>
+#include <filesystem>
+#include <mutex>
+#include <semaphore.h>
+#include <set>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+using namespace llvm;
+
+namespace memlift {
+namespace {
+
+// Clang recurses deeply on nested templates.
+constexpr unsigned StackBytes = 64 << 20;
+
+struct RunState {
+  unsigned Jobs = 1;
+  std::string Root;
+  sem_t FreeJobs, Interrupted;
+  std::atomic<int> Signal = 0;
+  std::mutex Lock; ///< The interrupt takes it for good, so that nothing new starts.
+  std::set<pid_t> Children;
+  std::vector<std::string> OtherFolders; ///< Outside Root.
+};
+
+// Never destroyed, because the thread that waits for a signal outlives main.
+RunState &Run = *new RunState; // NOLINT(bugprone-throwing-static-initialization)
+
+void removeRoot() {
+  for_each(Run.OtherFolders, removeTemporaryFolder);
+  // Another thread may still be adding files, and fails once their folder has gone.
+  std::error_code Failure;
+  for (int Try = 0; Try < 100; ++Try)
+    if (std::filesystem::remove_all(Run.Root, Failure); !Failure)
+      return;
+}
+
+void noteSignal(int Signal) {
+  Run.Signal = Signal;
+  sem_post(&Run.Interrupted);
+}
+
+void awaitSignal() {
+  sys::RetryAfterSignal(-1, sem_wait, &Run.Interrupted);
+  Run.Lock.lock();
+  for (pid_t Child : Run.Children)
+    kill(-Child, SIGKILL);
+  for (pid_t Child : Run.Children)
+    waitpid(Child, nullptr, 0);
+  removeRoot();
+  std::signal(Run.Signal, SIG_DFL);
+  std::raise(Run.Signal);
+}
+
+std::vector<std::string> environmentWith(ArrayRef<std::string> Changes) {
+  StringMap<StringRef> ByName;
+  for (char **Entry = environ; *Entry; ++Entry)
+    ByName[StringRef(*Entry).split('=').first] = *Entry;
+  for (StringRef Entry : Changes)
+    ByName[Entry.split('=').first] = Entry;
+  std::vector<std::string> Entries;
+  for (const auto &Entry : ByName)
+    Entries.push_back(Entry.second.str());
+  return Entries;
+}
+
+std::vector<char *> nullTerminated(std::vector<std::string> &Words) {
+  std::vector<char *> Pointers;
+  Pointers.reserve(Words.size() + 1);
+  for (std::string &Word : Words)
+    Pointers.push_back(Word.data());
+  Pointers.push_back(nullptr);
+  return Pointers;
+}
+
+// LLVM's ExecuteAndWait can set neither a working directory nor a process group, which nvcc's own children join.
+Expected<pid_t> spawn(Invocation Call, const std::string &Log) {
+  Call.Environment = environmentWith(Call.Environment);
+  posix_spawn_file_actions_t Files;
+  posix_spawn_file_actions_init(&Files);
+  posix_spawn_file_actions_addopen(&Files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_addopen(&Files, STDOUT_FILENO, Log.c_str(), O_WRONLY | O_CREAT, 0600);
+  posix_spawn_file_actions_adddup2(&Files, STDOUT_FILENO, STDERR_FILENO);
+  posix_spawn_file_actions_addchdir_np(&Files, Call.Directory.c_str());
+  posix_spawnattr_t Attributes;
+  posix_spawnattr_init(&Attributes);
+  posix_spawnattr_setflags(&Attributes, POSIX_SPAWN_SETPGROUP);
+
+  std::lock_guard Held(Run.Lock);
+  pid_t Child = 0;
+  int Failure = posix_spawnp(&Child, Call.Words.front().c_str(), &Files, &Attributes, nullTerminated(Call.Words).data(),
+                             nullTerminated(Call.Environment).data());
+  posix_spawnattr_destroy(&Attributes);
+  posix_spawn_file_actions_destroy(&Files);
+  if (Failure)
+    return createStringError("cannot run " + Call.Words.front() + ": " + sys::StrError(Failure));
+  Run.Children.insert(Child);
+  return Child;
+}
+
+} // namespace
+
+Expected<Exit> runProcess(const Invocation &Call) {
+  static std::atomic<unsigned> Calls;
+  std::string Log = Run.Root + "/log" + std::to_string(Calls++);
+  sys::RetryAfterSignal(-1, sem_wait, &Run.FreeJobs);
+  scope_exit Release([] { sem_post(&Run.FreeJobs); });
+  Expected<pid_t> Child = spawn(Call, Log);
+  if (!Child)
+    return Child.takeError();
+  int Status = 0;
+  sys::RetryAfterSignal(-1, waitpid, *Child, &Status, 0);
+  withoutInterruption([&] { Run.Children.erase(*Child); });
+  Expected<std::string> Output = readFile(Log);
+  if (!Output)
+    return Output.takeError();
+  return Exit{WIFEXITED(Status) ? WEXITSTATUS(Status) : 128 + WTERMSIG(Status), std::move(*Output)};
+}
+
+Error beginRun(unsigned Jobs) {
+  Run.Jobs = Jobs;
+  sem_init(&Run.FreeJobs, 0, Jobs);
+  sem_init(&Run.Interrupted, 0, 0);
+  std::signal(SIGINT, noteSignal);
+  std::signal(SIGTERM, noteSignal);
+  std::signal(SIGQUIT, noteSignal);
+  if (std::signal(SIGHUP, noteSignal) == SIG_IGN) // As under nohup.
+    std::signal(SIGHUP, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN); // A write past `ulimit -f` then fails as on a full disk, and is tidied up.
+
+  SmallString<128> Parent, Root;
+  sys::path::system_temp_directory(/*erasedOnReboot=*/true, Parent);
+  if (std::error_code Failure = sys::fs::createUniqueDirectory(canonicalPath(Parent) + "/memlift", Root))
+    return createStringError("cannot make a temporary folder in " + Parent + ": " + Failure.message() +
+                             "; set TMPDIR to a folder that you can write");
+  Run.Root = Root.str();
+  setenv("TMPDIR", Run.Root.c_str(), /*replace=*/1);
+  llvm::thread(awaitSignal).detach();
+  return Error::success();
+}
+
+void endRun() {
+  withoutInterruption(removeRoot);
+  if (int Signal = Run.Signal) {
+    std::signal(Signal, SIG_DFL);
+    std::raise(Signal);
+  }
+}
+
+Expected<std::string> temporaryFolder() {
+  static std::atomic<unsigned> Folders;
+  std::string Folder = Run.Root + "/" + std::to_string(Folders++);
+  if (std::error_code Failure = sys::fs::create_directory(Folder))
+    return createFileError(Folder, Failure);
+  return Folder;
+}
+
+Expected<std::string> temporaryFolderIn(StringRef Parent) {
+  SmallString<32> Name;
+  sys::fs::createUniquePath(".memlift-%%%%%%%%", Name, /*MakeAbsolute=*/false);
+  std::string Folder = absolutePath(Parent, Name);
+  std::lock_guard Held(Run.Lock);
+  if (std::error_code Failure = sys::fs::create_directory(Folder, /*IgnoreExisting=*/false))
+    return createFileError(Folder, Failure);
+  return Run.OtherFolders.emplace_back(Folder);
+}
+
+void removeTemporaryFolder(const std::string &Folder) {
+  std::error_code LeftForEndRun;
+  std::filesystem::remove_all(Folder, LeftForEndRun);
+}
+
+void withoutInterruption(function_ref<void()> Work) {
+  std::lock_guard Held(Run.Lock);
+  Work();
+}
+
+Error survivingCrashes(function_ref<Error()> Work) {
+  std::optional<Error> Result;
+  CrashRecoveryContext::Enable();
+  if (!CrashRecoveryContext().RunSafely([&] { Result.emplace(Work()); }))
+    return createStringError("memlift crashed on this file; please report that, with the file");
+  return std::move(*Result);
+}
+
+void forEachInParallel(size_t Count, function_ref<void(size_t)> Work) {
+  std::atomic<size_t> Next = 0;
+  std::vector<llvm::thread> Threads;
+  while (Threads.size() < std::min<size_t>(Count, Run.Jobs))
+    Threads.emplace_back(std::optional(StackBytes), [&] {
+      for (size_t Index = Next++; Index < Count; Index = Next++)
+        Work(Index);
+    });
+  for (llvm::thread &Thread : Threads)
+    Thread.join();
+}
+
+} // namespace memlift

@@ -1,0 +1,123 @@
+#include "tool/fix/Assessment.h"
+
+#include "rules/cost/Occupancy.h"
+#include "support/Process.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/Demangle/Demangle.h"
+
+using namespace llvm;
+
+namespace memlift {
+namespace {
+
+std::optional<Footprint> footprintIn(const std::map<std::string, Resources> &Kernels, const Target &Arch,
+                                     const Assessment &Row) {
+  auto Used = Kernels.find(demangle(Row.Check.PtxSymbol));
+  if (Used == Kernels.end())
+    return std::nullopt;
+  Footprint Cost{Used->second};
+  if (Row.Check.BlockThreads)
+    Cost.ResidentBlocks = residentBlocks(Arch.Number, {Row.Check.BlockThreads, Cost.Used.Registers,
+                                                       uint64_t(Cost.Used.SharedBytes) + Row.Check.DynamicShared});
+  return Cost;
+}
+
+void weigh(Assessment &Row, ArrayRef<Versions::Usage> Targets) {
+  if (const std::optional<ConflictCount> &Count = Row.Check.Conflicts)
+    if (std::optional<Loss> Futile = futilePadding(Count->Before, Count->After, Row.Arch))
+      Row.Losses.push_back(*Futile);
+  for (const Versions::Usage &Built : Targets) {
+    std::optional<Footprint> Before = footprintIn(Built.Before, Built.Arch, Row),
+                             After = footprintIn(Built.After, Built.Arch, Row);
+    if (Before && After)
+      append_range(Row.Losses, lossesBetween(*Before, *After, Built.Arch, Row.Check.BlockThreads));
+    if (&Built == Targets.begin()) {
+      Row.Before = Before;
+      Row.After = After;
+    }
+  }
+}
+
+void addSite(Assessment &Row, const Finding &Site) {
+  if (Row.Sites.empty())
+    Row.Where = Site.Where;
+  Row.Sites.push_back(&Site);
+  if (!is_contained(Row.Rules, Site.Rule))
+    Row.Rules.push_back(Site.Rule);
+}
+
+} // namespace
+
+void CheckOptions::applyTo(Versions &Built, const Unit &Parsed) const {
+  Comparison &Both = Built.Both;
+  Both.OnlyKernel = Kernel;
+  Both.AssumeDisjoint = AssumeDisjoint;
+  Both.Infer = Infer;
+  Both.CompileUnoptimised = [&Parsed](const BuildPair &Like) {
+    return compileUnoptimised(Parsed, {Like.target(), Like.machine()});
+  };
+  Both.Registers.clear();
+  for (const Versions::Usage &Each : Built.Targets)
+    for (const auto &[Name, Before] : Each.Before)
+      if (const auto After = Each.After.find(Name); After != Each.After.end())
+        Both.Registers[Name].push_back({Each.Arch, Before.Registers, After->second.Registers});
+}
+
+Expected<std::vector<Assessment>> assess(const Unit &Parsed, Versions Built, ArrayRef<const Finding *> Applied,
+                                         const CheckOptions &Options) {
+  std::vector<KernelVerdict> Verdicts;
+  Options.applyTo(Built, Parsed);
+  // With no site the check would compare every kernel, which is right only when nothing was applied.
+  auto Run = [&] {
+    return (Options.Device ? check(Built.Both, *Options.Device) : skipCheck(Built.Both)).moveInto(Verdicts);
+  };
+  if (Applied.empty() || !Built.Both.Sites.empty())
+    if (Error Failure = survivingCrashes(Run))
+      return Failure;
+
+  std::vector<Assessment> Rows;
+  auto AddRow = [&](KernelVerdict Check) -> Assessment & {
+    Assessment &Row = Rows.emplace_back(
+        Assessment{std::move(Check), Parsed.Build.File, Parsed.mainCode().Machine, {Parsed.Build.File}});
+    weigh(Row, Built.Targets);
+    return Row;
+  };
+  for (KernelVerdict &Check : Verdicts)
+    AddRow(std::move(Check));
+
+  for (const Finding *Site : Applied) {
+    const Finding *Own = findingIn(Parsed, *Site);
+    if (!Own)
+      continue;
+    bool Covered = false;
+    for (Assessment &Row : Rows)
+      if (is_contained(Own->Symbols, Row.Check.Symbol)) {
+        addSite(Row, *Site);
+        Covered = true;
+      }
+    if (Covered)
+      continue;
+    KernelVerdict Missing;
+    Missing.Kernel = Site->Kernel;
+    Missing.Symbol = Own->Symbols.empty() ? "" : Own->Symbols.front();
+    Missing.Device = "cpu";
+    Missing.Reason = "the compiler emitted no code for it; launch it or instantiate it in this file";
+    addSite(AddRow(std::move(Missing)), *Site);
+  }
+  return Rows;
+}
+
+Expected<std::vector<LoneAssessment>> assessAlone(const Unit &Parsed, Versions Built, const CheckOptions &Options) {
+  Options.applyTo(Built, Parsed);
+  std::vector<LoneVerdict> Verdicts;
+  if (Error Failure = survivingCrashes([&] { return checkAlone(Built.Both).moveInto(Verdicts); }))
+    return Failure;
+  std::vector<LoneAssessment> Rows;
+  Rows.reserve(Verdicts.size());
+  for (LoneVerdict &Check : Verdicts)
+    Rows.push_back({std::move(Check), Parsed.Build.File, Parsed.mainCode().Machine});
+  return Rows;
+}
+
+} // namespace memlift

@@ -1,0 +1,3 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+memlift_clang_library(memliftFix ${sources})
+target_link_libraries(memliftFix PUBLIC memliftProject)

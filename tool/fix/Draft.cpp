@@ -1,0 +1,200 @@
+#include "tool/fix/Draft.h"
+
+#include "support/LineEnding.h"
+#include "support/Paths.h"
+#include "tool/fix/Padding.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringExtras.h"
+
+using namespace llvm;
+
+namespace memlift {
+namespace {
+
+struct PendingEdit {
+  Edit Change;
+  std::vector<const Finding *> From; ///< Findings that share a helper ask for the same edit, which is made once.
+};
+
+Edit includeEdit(const Location &Place, StringRef Text, ArrayRef<std::string> Directives) {
+  constexpr StringLiteral ByteOrderMark = "\xEF\xBB\xBF";
+  unsigned Offset = !Place.Offset && Text.starts_with(ByteOrderMark) ? ByteOrderMark.size() : Place.Offset;
+  StringRef Ending = lineEndingAt(Text, Offset);
+  StringRef NextLine = Text.substr(Offset).split('\n').first.trim();
+  bool SetApart = !NextLine.empty() && !NextLine.starts_with("#include");
+  return {Place.File, Offset, 0, (join(Directives, Ending) + Ending + (SetApart ? Ending : "")).str()};
+}
+
+/// Follows a file as it is put together. A line comes from where its last unchanged word does.
+class LineOrigins {
+public:
+  explicit LineOrigins(std::vector<unsigned> &Origins) : Origins(Origins) { Origins = {Line}; }
+
+  void copied(StringRef Text) {
+    for (char Letter : Text)
+      if (Letter == '\n')
+        Origins.push_back(++Line);
+      else if (!isSpace(Letter))
+        Origins.back() = Line;
+  }
+
+  void replaced(StringRef Old, StringRef New) {
+    unsigned Last = Line + Old.count('\n');
+    for (size_t Added = New.count('\n'); Added; --Added)
+      Origins.push_back(Line = std::min(Line + 1, Last));
+    Line = Last;
+  }
+
+private:
+  std::vector<unsigned> &Origins;
+  unsigned Line = 1;
+};
+
+/// An edit that rests on a padding has taken in the padding edits that it touches.
+bool isTakenIn(const Edit &Padding, ArrayRef<const Finding *> Findings) {
+  return any_of(Findings, [&](const Finding *Found) {
+    return !Found->RestsOn.empty() && any_of(Found->Edits, [&](const Edit &Outer) {
+      return Outer.File == Padding.File && Outer.Offset <= Padding.Offset &&
+             Padding.Offset + Padding.Length <= Outer.Offset + Outer.Length;
+    });
+  });
+}
+
+Error checkPaddings(ArrayRef<const Finding *> Findings) {
+  auto IsApplied = [&](const Location &Where) {
+    return any_of(Findings, [&](const Finding *Found) { return isPadding(*Found) && Found->Where == Where; });
+  };
+  for (const Finding *Found : Findings)
+    if (!all_of(Found->RestsOn, IsApplied) || any_of(Found->GivesWayTo, IsApplied))
+      return createStringError("the rewrite of '" + Found->Kernel + "' was planned for other paddings than it gets");
+  return Error::success();
+}
+
+/// Where only a declaration changes, this is all that has the kernel checked.
+void markPadding(const Finding &Padding, Draft &Result) {
+  unsigned Line = Padding.Where.Line;
+  if (auto Origins = Result.OriginalLines.find(Padding.Where.File); Origins != Result.OriginalLines.end())
+    Line = lower_bound(Origins->second, Line) - Origins->second.begin() + 1;
+  Result.Sites.push_back({&Padding, Padding.Where.File, Line, Line, SiteKind::PaddedTile});
+}
+
+unsigned lineAt(StringRef Text, size_t Offset) { return Text.take_front(Offset).count('\n') + 1; }
+
+/// Makes the edits of ProjectStyle::layOut. Each of the file's sites keeps the lines that its own lines turn into.
+void applyLayout(const std::string &File, ArrayRef<Edit> Layout, Draft &Result) {
+  if (Layout.empty())
+    return;
+  std::string &Text = Result.Files[File];
+  const std::string Whole = std::exchange(Text, "");
+  StringRef Before = Whole;
+  std::vector<unsigned> Origins;
+  LineOrigins Lines(Origins);
+  size_t Copied = 0;
+  for (const Edit &Change : Layout) {
+    Text += Before.slice(Copied, Change.Offset).str() + Change.Text;
+    Lines.copied(Before.slice(Copied, Change.Offset));
+    Lines.replaced(Before.substr(Change.Offset, Change.Length), Change.Text);
+    Copied = Change.Offset + Change.Length;
+  }
+  Text += Before.substr(Copied);
+  Lines.copied(Before.substr(Copied));
+  for (unsigned &Line : Origins)
+    Line = Result.OriginalLines[File][Line - 1];
+  Result.OriginalLines[File] = std::move(Origins);
+
+  auto NewLineOf = [&](const char *Letter) {
+    size_t Offset = Letter - Before.data();
+    unsigned Line = lineAt(Before, Offset);
+    for (const Edit &Change : Layout)
+      if (Change.Offset + Change.Length <= Offset)
+        Line += StringRef(Change.Text).count('\n') - Before.substr(Change.Offset, Change.Length).count('\n');
+    return Line;
+  };
+  SmallVector<StringRef> OldLines(split(Before, '\n'));
+  for (Draft::Site &Marked : Result.Sites)
+    if (Marked.File == File) {
+      StringRef Last = OldLines[Marked.LastLine - 1].rtrim();
+      Marked.FirstLine = NewLineOf(OldLines[Marked.FirstLine - 1].ltrim().begin());
+      Marked.LastLine = NewLineOf(Last.end() - !Last.empty());
+    }
+}
+
+Error apply(const std::string &File, StringRef Original, ArrayRef<PendingEdit> Edits, const ProjectStyle &Style,
+            Draft &Result) {
+  // Insertions at one offset keep their order, and come before a replacement there.
+  std::multimap<std::pair<unsigned, unsigned>, PendingEdit> InOrder;
+  for (const PendingEdit &Pending : Edits)
+    InOrder.emplace(std::pair(Pending.Change.Offset, Pending.Change.Length), Pending);
+  std::string &Text = Result.Files[File];
+  std::vector<Edit> Made;
+  LineOrigins Lines(Result.OriginalLines[File]);
+  size_t Copied = 0;
+  for (const auto &[Change, From] : make_second_range(InOrder)) {
+    if (Change.Offset < Copied || Change.Offset + Change.Length > Original.size())
+      return createStringError("two edits collide in " + shownPath(File) +
+                               "; rewrite one kernel at a time with --kernel");
+    Text += Original.slice(Copied, Change.Offset);
+    Lines.copied(Original.slice(Copied, Change.Offset));
+    Lines.replaced(Original.substr(Change.Offset, Change.Length), Change.Text);
+    size_t Start = Text.size();
+    Text += Change.Text;
+    Copied = Change.Offset + Change.Length;
+    for (const Edit::Site &Copy : Change.Sites)
+      for (const Finding *Found : From)
+        Result.Sites.push_back({Found, File, lineAt(Text, Start + Copy.Offset),
+                                lineAt(Text, Start + Copy.Offset + std::max(Copy.Length, 1u) - 1), Copy.Kind});
+    Made.push_back(Change);
+  }
+  Text += Original.substr(Copied);
+  Lines.copied(Original.substr(Copied));
+  applyLayout(File, Style.layOut(Original, Made), Result);
+  return Error::success();
+}
+
+} // namespace
+
+Expected<Draft> draft(ArrayRef<const Finding *> Findings, const FileTexts &Sources, const HeaderPlan &Header,
+                      ArrayRef<Edit> Extra) {
+  if (Error Failure = checkPaddings(Findings))
+    return Failure;
+  std::map<std::string, Location> Includes;
+  for (const Finding *Found : Findings)
+    for (const Location &Place : Found->IncludeAt)
+      if (auto [Known, New] = Includes.try_emplace(Place.File, Place); Place.Offset < Known->second.Offset)
+        Known->second = Place;
+
+  std::map<std::string, std::vector<PendingEdit>> ByFile;
+  std::set<std::string> UseHeader;
+  for (const Finding *Found : Findings)
+    for (const Edit &Change : Found->Edits) {
+      if (!isPadding(*Found))
+        UseHeader.insert(Change.File);
+      else if (isTakenIn(Change, Findings))
+        continue;
+      std::vector<PendingEdit> &Edits = ByFile[Change.File];
+      auto Same = find_if(
+          Edits, [&](const PendingEdit &Known) { return Known.Change == Change && !is_contained(Known.From, Found); });
+      (Same == Edits.end() ? Edits.emplace_back(PendingEdit{Change}) : *Same).From.push_back(Found);
+    }
+  for (const Edit &Change : Extra)
+    ByFile[Change.File].push_back({Change});
+
+  Draft Result;
+  for (auto &[File, Edits] : ByFile) {
+    const HeaderPlan::Use &Use = Header.ByFile.at(File);
+    if (auto Place = Includes.find(File); Place != Includes.end())
+      Edits.insert(Edits.begin(), {includeEdit(Place->second, Sources.at(File), Use.Directives)});
+    if (Error Failure = apply(File, Sources.at(File), Edits, Use.Style, Result))
+      return Failure;
+    for (const std::string &Copy : Use.Copies)
+      if (auto Text = Header.Texts.find(Copy); Text != Header.Texts.end() && UseHeader.contains(File))
+        Result.Files.insert(*Text);
+  }
+  for (const Finding *Found : Findings)
+    if (isPadding(*Found))
+      markPadding(*Found, Result);
+  return Result;
+}
+
+} // namespace memlift

@@ -1,0 +1,25 @@
+// In: some fixable findings. Out: the files as they would be with those edits, and where the rewritten copies are.
+#pragma once
+
+#include "tool/fix/DeviceHeader.h"
+
+namespace memlift {
+
+struct Draft {
+  struct Site {
+    const Finding *From = nullptr;
+    std::string File;
+    unsigned FirstLine = 0, LastLine = 0;
+    SiteKind Kind = SiteKind::AsyncCopy;
+  };
+  FileTexts Files; ///< With memlift.cuh, where that is new or out of date.
+  std::vector<Site> Sites;
+  std::map<std::string, std::vector<unsigned>> OriginalLines; ///< As Comparison::OriginalLines.
+};
+
+/// Extra are further edits, each in a file that a finding edits.
+/// Fails if edits overlap, lie outside their file, or lack a padding that they rest on.
+llvm::Expected<Draft> draft(llvm::ArrayRef<const Finding *> Findings, const FileTexts &Sources,
+                            const HeaderPlan &Header, llvm::ArrayRef<Edit> Extra = {});
+
+} // namespace memlift

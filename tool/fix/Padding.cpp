@@ -1,0 +1,166 @@
+#include "tool/fix/Padding.h"
+
+#include "tool/fix/Survey.h"
+
+#include "llvm/ADT/IntEqClasses.h"
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringMap.h"
+
+using namespace llvm;
+
+namespace memlift {
+namespace {
+
+/// Insertions at one offset keep their order, and come before a replacement there.
+std::vector<Edit> inOrder(ArrayRef<Edit> Edits) {
+  std::multimap<std::tuple<std::string, unsigned, unsigned>, Edit> Sorted;
+  for (const Edit &Change : Edits)
+    Sorted.emplace(std::tuple(Change.File, Change.Offset, Change.Length), Change);
+  return {make_second_range(Sorted).begin(), make_second_range(Sorted).end()};
+}
+
+unsigned endOf(const Edit &Change) { return Change.Offset + Change.Length; }
+
+/// Kernels that share a finding, such as one in a function that both call, change plans together.
+IntEqClasses groupByKernel(ArrayRef<Finding> Findings) {
+  IntEqClasses Groups(Findings.size());
+  StringMap<unsigned> FirstWith;
+  for (const auto &[Index, Found] : enumerate(Findings))
+    for (const std::string &Symbol : Found.Symbols)
+      Groups.join(Index, FirstWith.try_emplace(Symbol, Index).first->second);
+  Groups.compress();
+  return Groups;
+}
+
+} // namespace
+
+PaddedText::PaddedText(ArrayRef<Finding> Findings, const FileTexts &Sources) : Sources(Sources) {
+  std::vector<Edit> Edits;
+  for (const Finding &Found : make_filter_range(Findings, isPadding))
+    for (const Edit &Change : Found.Edits)
+      if (Sources.contains(Change.File) && !is_contained(Edits, Change))
+        Edits.push_back(Change);
+
+  for (const Edit &Change : inOrder(Edits)) {
+    std::string &Text = Files[Change.File];
+    std::vector<Span> &Known = Spans[Change.File];
+    unsigned Copied = Known.empty() ? 0 : Known.back().OriginalEnd;
+    if (Known.empty() || Change.Offset > Copied) {
+      Text += StringRef(Sources.at(Change.File)).slice(Copied, Change.Offset);
+      Known.push_back({.Begin = unsigned(Text.size()), .OriginalBegin = Change.Offset});
+    }
+    Text += Change.Text;
+    Known.back().End = Text.size();
+    Known.back().OriginalEnd = endOf(Change);
+  }
+  for (auto &[File, Text] : Files)
+    Text += StringRef(Sources.at(File)).substr(Spans[File].back().OriginalEnd);
+}
+
+MutableArrayRef<PaddedText::Span> PaddedText::spansTouching(const std::string &File, unsigned Begin, unsigned End) {
+  return MutableArrayRef(Spans[File])
+      .drop_while([&](const Span &Each) { return Each.End < Begin; })
+      .take_while([&](const Span &Each) { return Each.Begin <= End; });
+}
+
+unsigned PaddedText::originalOffset(const std::string &File, unsigned Offset) {
+  ArrayRef<Span> Before = spansTouching(File, 0, Offset);
+  if (Before.empty())
+    return Offset;
+  const Span &Last = Before.back();
+  return Offset >= Last.End ? Last.OriginalEnd + (Offset - Last.End)
+                            : std::min(Last.OriginalBegin + (Offset - Last.Begin), Last.OriginalEnd);
+}
+
+void PaddedText::mapBack(Location &Where) {
+  if (!Files.contains(Where.File))
+    return;
+  auto InLine = [&](StringRef Text) { return Where.Offset - (Text.rfind('\n', Where.Offset) + 1); };
+  Where.Column -= InLine(Files.at(Where.File));
+  // A padding's static_assert adds lines.
+  for (const Span &Each : spansTouching(Where.File, 0, Where.Offset))
+    Where.Line -= StringRef(Files.at(Where.File)).slice(Each.Begin, std::min(Each.End, Where.Offset)).count('\n');
+  Where.Offset = originalOffset(Where.File, Where.Offset);
+  Where.Column += InLine(Sources.at(Where.File));
+}
+
+/// Makes one edit of some that follow each other, with the padded text in between and the spans that they touch.
+Edit PaddedText::mapBack(ArrayRef<Edit> Neighbours) {
+  const std::string &File = Neighbours.front().File;
+  unsigned Begin = Neighbours.front().Offset, End = endOf(Neighbours.back());
+  ArrayRef<Span> Touched = spansTouching(File, Begin, End);
+  if (Touched.empty()) {
+    Edit Moved = Neighbours.front();
+    Moved.Offset = originalOffset(File, Begin);
+    return Moved;
+  }
+  bool StartsInSpan = Touched.front().Begin <= Begin;
+  Edit Whole{File, StartsInSpan ? Touched.front().OriginalBegin : originalOffset(File, Begin)};
+  Begin = std::min(Begin, Touched.front().Begin);
+  End = std::max(End, Touched.back().End);
+  Whole.Length = originalOffset(File, End) - Whole.Offset;
+  StringRef Padded = Files.at(File);
+  for (const Edit &Change : Neighbours) {
+    Whole.Text += Padded.slice(Begin, Change.Offset);
+    for (const Edit::Site &Marked : Change.Sites)
+      Whole.Sites.emplace_back(Marked).Offset += Whole.Text.size();
+    Whole.Text += Change.Text;
+    Begin = endOf(Change);
+  }
+  Whole.Text += Padded.slice(Begin, End);
+  return Whole;
+}
+
+void PaddedText::mapBack(Finding &Found) {
+  mapBack(Found.Where);
+  for (Note &Remark : Found.Notes)
+    mapBack(Remark.Where);
+  for (Location &Place : Found.IncludeAt)
+    mapBack(Place);
+
+  auto Apart = [&](const Edit &One, const Edit &Next) {
+    return One.File != Next.File || none_of(spansTouching(One.File, endOf(One), endOf(One)),
+                                            [&](const Span &Each) { return Each.End >= Next.Offset; });
+  };
+  std::vector<Edit> Edits = inOrder(std::exchange(Found.Edits, {}));
+  std::vector<std::pair<Span *, size_t>> Claims;
+  for (ArrayRef<Edit> Left = Edits; !Left.empty();) {
+    size_t Count = 1;
+    while (Count < Left.size() && !Apart(Left[Count - 1], Left[Count]))
+      ++Count;
+    for (Span &Each : spansTouching(Left.front().File, Left.front().Offset, endOf(Left[Count - 1])))
+      Claims.emplace_back(&Each, Found.Edits.size());
+    Found.Edits.push_back(mapBack(Left.take_front(Count)));
+    Left = Left.drop_front(Count);
+  }
+  for (auto [Claimed, Index] : Claims)
+    if (Claimed->Within && *Claimed->Within != Found.Edits[Index])
+      return withdraw(Found, "it and another rewrite change the same padded text; run `memlift fix` again");
+  for (auto [Claimed, Index] : Claims)
+    Claimed->Within = Found.Edits[Index];
+}
+
+void PaddedText::merge(std::vector<Finding> Replanned, std::vector<Finding> &Findings) {
+  size_t FirstPlan = Findings.size();
+  std::vector<Finding> All = std::exchange(Findings, {});
+  append_range(All, Replanned);
+  IntEqClasses Groups = groupByKernel(All);
+  std::vector<std::vector<Location>> Paddings(Groups.getNumClasses());
+  for (const auto &[Index, Found] : enumerate(All))
+    if (isPadding(Found))
+      Paddings[Groups[Index]].push_back(Found.Where);
+
+  for (auto [Index, Found] : enumerate(All)) {
+    if (Index >= FirstPlan) {
+      Found.RestsOn = Paddings[Groups[Index]];
+      if (Found.RestsOn.empty())
+        continue;
+      mapBack(Found);
+    } else if (Found.Rule != PadTileRule) {
+      Found.GivesWayTo = Paddings[Groups[Index]];
+    }
+    Findings.push_back(std::move(Found));
+  }
+}
+
+} // namespace memlift

@@ -1,0 +1,249 @@
+#include "tool/fix/Survey.h"
+
+#include "support/Paths.h"
+#include "support/Progress.h"
+#include "tool/fix/Padding.h"
+#include "tool/fix/UnitPlan.h"
+#include "tool/project/Parse.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/SetOperations.h"
+
+using namespace llvm;
+
+namespace memlift {
+namespace {
+
+auto siteOf(const Finding &Found) {
+  return std::tuple_cat(std::tie(Found.Where, Found.Kernel, Found.Rule), std::tuple(Found.RestsOn.empty()));
+}
+
+void parseAll(ArrayRef<const Command *> Commands, const ParseOptions &Options, std::vector<Unit> &Units) {
+  size_t First = Units.size();
+  Units.resize(First + Commands.size());
+  forEachWithProgress("reading the sources", Commands.size(),
+                      [&](size_t Index) { Units[First + Index] = parseUnit(*Commands[Index], Options); });
+}
+
+/// Why Other does not let the edits of Found, which Owner asks for, be made. Empty if it does.
+std::string objection(const Unit &Other, const Unit &Owner, const Finding &Found) {
+  std::string Name = shownPath(Other.Build.File) + (Other.Build.File == Owner.Build.File ? ", under other flags," : "");
+  if (!Other.Compiles)
+    return Name + " has this code too, and does not parse";
+  if (const Finding *Own = findingIn(Other, Found); Own && Own->State == Status::Fixable)
+    return Own->Edits == Found.Edits ? "" : Name + " needs a different rewrite of this code";
+  for (const Finding &Own : Other.Findings)
+    if (Own.Where == Found.Where && Own.Kernel == Found.Kernel && Own.RestsOn == Found.RestsOn &&
+        Own.State != Status::Fixable)
+      return Name + " has this code too, and there: " + Own.Reason;
+
+  bool ReadsKernel = false;
+  for (const KernelDefinition &Kernel : Owner.Kernels) {
+    if (Kernel.Name != plainName(Found.Kernel))
+      continue;
+    if (Other.Kernels.contains(Kernel))
+      return Name + " has this kernel too, and does not ask for this rewrite";
+    ReadsKernel |= Other.reads(Kernel.File);
+  }
+  return ReadsKernel ? "" : Name + " includes this code without the kernel, and may use it in another way";
+}
+
+/// The files that two units saw with different texts.
+std::set<std::string> changedWhileRead(ArrayRef<Unit> Units) {
+  std::map<StringRef, StringRef> FirstSeen;
+  std::set<std::string> Changed;
+  for (const Unit &Parsed : Units)
+    for (const auto &[File, Text] : Parsed.Sources)
+      if (auto [Seen, New] = FirstSeen.try_emplace(File, Text); !New && Seen->second != Text)
+        Changed.insert(File);
+  return Changed;
+}
+
+void requireAgreement(Finding &Found, const Unit &Owner, const std::set<std::string> &Changed, Survey &Result) {
+  for (const Edit &Change : Found.Edits) {
+    auto Text = Owner.Sources.find(Change.File);
+    if (Text == Owner.Sources.end())
+      return withdraw(Found, "it would change the system header " + Change.File);
+    if (Changed.contains(Change.File))
+      return withdraw(Found, shownPath(Change.File) + " changed while memlift read it");
+    Result.Sources.try_emplace(Change.File, Text->second);
+  }
+  for (const Unit &Other : Result.Units) {
+    if (&Other == &Owner || !readsEditOf(Other, Found))
+      continue;
+    if (std::string Why = objection(Other, Owner, Found); !Why.empty())
+      return withdraw(Found, Why);
+    // A unit that has included memlift.cuh some other way does not ask for it again.
+    if (const Finding *Own = findingIn(Other, Found))
+      for (const Location &Place : Own->IncludeAt)
+        if (none_of(Found.IncludeAt, [&](const Location &Known) { return Known.File == Place.File; }))
+          Found.IncludeAt.push_back(Place);
+  }
+}
+
+bool failsAlone(const Unit &Parsed) { return Parsed.Build.Lone && !Parsed.Compiles; }
+
+/// Parses the commands that nobody named, if they seem to include one of Included and have no unit yet.
+void addIncluders(const Selection &Files, const ParseOptions &Options, const std::set<std::string> &Included,
+                  std::vector<Unit> &Units) {
+  if (Included.empty())
+    return;
+  std::vector<const Command *> Includers;
+  for (const Command &Other : Files.Others)
+    if (any_of(Options.Cache->filesOf(Other), [&](const std::string &File) { return Included.contains(File); }) &&
+        none_of(Units, [&](const Unit &Known) { return Other.Lone && Known.Build.File == Other.File; }))
+      Includers.push_back(&Other);
+  size_t First = Units.size();
+  parseAll(Includers, Options, Units);
+  // A neighbour's flags are only a guess, so its failure to parse says nothing.
+  Units.erase(std::remove_if(Units.begin() + First, Units.end(), failsAlone), Units.end());
+}
+
+/// With no database to say what is compiled, a `.cu` file that builds only as a part of another is a header.
+void replaceFragments(const Selection &Files, const ParseOptions &Options, std::vector<Unit> &Units) {
+  std::set<std::string> Failed, Included;
+  for (const Unit &Parsed : make_filter_range(Units, failsAlone))
+    Failed.insert(Parsed.Build.File);
+  if (Failed.empty() || !Files.Root.empty())
+    return;
+  addIncluders(Files, Options, Failed, Units);
+  for (const Unit &Parsed : Units)
+    if (Parsed.Compiles)
+      Included.insert(make_first_range(Parsed.Reads).begin(), make_first_range(Parsed.Reads).end());
+  erase_if(Units, [&](const Unit &Parsed) { return failsAlone(Parsed) && Included.contains(Parsed.Build.File); });
+}
+
+/// A unit may include an edited file for only some of its targets. It gets a unit of its own for the newest of those.
+void addOtherTargets(ParseOptions Options, const std::set<std::string> &Edited, std::vector<Unit> &Units) {
+  for (size_t Index = 0, Known = Units.size(); Index < Known; ++Index) {
+    if (!Units[Index].TestsArch)
+      continue;
+    std::set<std::string> Unread = set_intersection(Options.Cache->filesOf(Units[Index].Build), Edited);
+    auto TakesAny = [&](const Unit &Parsed) {
+      return std::erase_if(Unread, [&](const std::string &File) { return Parsed.reads(File); });
+    };
+    TakesAny(Units[Index]);
+    for (const std::vector<Target> All = Units[Index].Tools.targets(); const Target &Arch : reverse(All)) {
+      if (Unread.empty() || Arch == Units[Index].Arch)
+        continue;
+      Options.Arch = Arch;
+      const Command Build = Units[Index].Build;
+      parseAll(&Build, Options, Units);
+      if (!TakesAny(Units.back()))
+        Units.pop_back();
+    }
+  }
+}
+
+/// Adds the units that have a say in the edits.
+void addWitnesses(const Selection &Files, const ParseOptions &Options, const std::set<std::string> &Edited,
+                  std::vector<Unit> &Units) {
+  if (Edited.empty())
+    return;
+  addIncluders(Files, Options, Edited, Units);
+  addOtherTargets(Options, Edited, Units);
+  // Clang stops at a missing header, so what such a unit reads is only known from its text.
+  for (Unit &Parsed : Units)
+    if (!Parsed.Compiles)
+      for (const std::string &File : Options.Cache->filesOf(Parsed.Build))
+        Parsed.Reads[File];
+}
+
+} // namespace
+
+const Finding *findingIn(const Unit &Parsed, const Finding &Merged) {
+  auto Own = find_if(Parsed.Findings, [&](const Finding &Found) { return siteOf(Found) == siteOf(Merged); });
+  return Own == Parsed.Findings.end() ? nullptr : &*Own;
+}
+
+bool readsEditOf(const Unit &Parsed, const Finding &Found) {
+  return any_of(Found.Edits, [&](const Edit &Change) { return Parsed.reads(Change.File); });
+}
+
+void withdraw(Finding &Found, const Twine &Why) {
+  Found.Reason = ("not rewritten: " + Why).str();
+  Found.State = Status::Refused;
+  Found.Notes.clear();
+  Found.Edits.clear();
+  Found.IncludeAt.clear();
+}
+
+void settlePaddings(Survey &Found) {
+  std::list<Finding> All;
+  All.splice(All.end(), Found.Findings);
+  All.splice(All.end(), Found.Reserve);
+  All.sort([](const Finding &One, const Finding &Other) { return siteOf(One) < siteOf(Other); });
+  std::multimap<Location, Finding *> Standing;
+  for (Finding &Padding : make_filter_range(All, isPadding))
+    Standing.emplace(Padding.Where, &Padding);
+  auto AllStand = [&](ArrayRef<Location> Paddings) {
+    return all_of(Paddings, [&](const Location &Where) { return Standing.contains(Where); });
+  };
+
+  // No plan was made for some of a kernel's paddings.
+  for (const Finding &Site : All) {
+    ArrayRef<Location> Paddings = Site.RestsOn.empty() ? Site.GivesWayTo : Site.RestsOn;
+    if (Site.State != Status::Fixable || AllStand(Paddings))
+      continue;
+    for (const Location &Where : Paddings)
+      while (auto Lost = Standing.extract(Where))
+        withdraw(*Lost.mapped(), "the kernel's other rewrites need all of its paddings or none, and one is dropped");
+  }
+  while (!All.empty()) {
+    const Finding &Site = All.front();
+    bool InForce = AllStand(Site.RestsOn) && (Site.GivesWayTo.empty() || !AllStand(Site.GivesWayTo));
+    std::list<Finding> &Into = InForce ? Found.Findings : Found.Reserve;
+    Into.splice(Into.end(), All, All.begin());
+  }
+}
+
+Survey survey(const Selection &Files, const ParseOptions &Options, Problems &Trouble) {
+  Survey Result;
+  std::vector<const Command *> Commands;
+  Commands.reserve(Files.Chosen.size());
+  std::set<std::string> Named;
+  for (const Selection::Entry &Entry : Files.Chosen) {
+    Commands.push_back(&Entry.Build);
+    if (Entry.Named)
+      Named.insert(Entry.Build.File);
+  }
+  parseAll(Commands, Options, Result.Units);
+  replaceFragments(Files, Options, Result.Units);
+  Result.Selected = Result.Units.size();
+
+  // Each site once, with the unit that speaks for it.
+  std::map<std::tuple<Location, std::string, std::string, bool>, std::pair<Finding, size_t>> Sites;
+  std::set<std::string> Edited;
+  for (auto [Index, Parsed] : enumerate(Result.Units)) {
+    for (const Problem &Failure : Parsed.Errors)
+      if (!is_contained(Trouble.Errors, Failure))
+        Trouble.Errors.push_back(Failure);
+    for (const Finding &Found : Parsed.Findings) {
+      if (!Named.contains(Parsed.Build.File) && !Files.holds(Found.Where.File))
+        continue;
+      Sites.try_emplace(siteOf(Found), Found, Index);
+      for (const Edit &Change : Found.Edits)
+        Edited.insert(Change.File);
+    }
+  }
+
+  addWitnesses(Files, Options, Edited, Result.Units);
+  std::set<std::string> Changed = changedWhileRead(Result.Units);
+  for (auto &[Found, Owner] : make_second_range(Sites)) {
+    if (Found.State == Status::Fixable)
+      requireAgreement(Found, Result.Units[Owner], Changed, Result);
+    Result.Findings.push_back(std::move(Found));
+  }
+  settlePaddings(Result);
+
+  const std::string &Kernel = Options.Planning.Kernel;
+  auto HasKernel = [&](const Unit &Parsed) {
+    return any_of(Parsed.Kernels, [&](const KernelDefinition &Defined) { return Defined.Name == plainName(Kernel); });
+  };
+  if (Options.Plan && !Kernel.empty() && !Files.LeftOut && Trouble.Errors.empty() && none_of(Result.Units, HasKernel))
+    Trouble.error("", "no file defines or instantiates a kernel named '" + Kernel +
+                          "'; --kernel takes a name without template arguments");
+  return Result;
+}
+
+} // namespace memlift

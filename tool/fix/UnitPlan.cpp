@@ -1,0 +1,209 @@
+#include "tool/fix/UnitPlan.h"
+
+#include "support/LineEnding.h"
+#include "support/Paths.h"
+#include "support/Process.h"
+#include "tool/fix/Padding.h"
+#include "tool/fix/Survey.h"
+#include "tool/project/Parse.h"
+#include "tool/project/TidyConfig.h"
+
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace llvm;
+
+namespace memlift {
+namespace {
+
+constexpr size_t MaxErrorsShown = 20;
+
+/// What Clang's errors mean for a unit.
+struct Damage {
+  std::vector<Problem> Errors;
+  std::vector<BrokenKernel> Broken, Hidden;
+};
+
+/// An error in host code can hide a launch, and with it an instantiation that an edit would change unseen.
+void breakHiddenKernels(Damage &Found, Unit &Result) {
+  for (const BrokenKernel &Template : Found.Hidden) {
+    auto IsIt = [&](const auto &Item) { return plainName(Item.Kernel) == Template.Kernel; };
+    if (any_of(Found.Broken, IsIt))
+      continue;
+    Found.Broken.push_back(Template);
+    erase_if(Result.Findings, IsIt);
+  }
+}
+
+/// Clang rejects some code that nvcc accepts. Outside the kernels, that is no reason to stop.
+void judgeErrors(Damage Found, Unit &Result) {
+  breakHiddenKernels(Found, Result);
+  if (Found.Errors.empty() || (Result.Compiles && Found.Broken.empty()))
+    return;
+
+  size_t Hidden = Found.Errors.size() - std::min(Found.Errors.size(), MaxErrorsShown);
+  Result.Errors.assign(Found.Errors.begin(), Found.Errors.end() - Hidden);
+  if (Hidden)
+    Result.Errors.back().Notes.push_back({{}, formatv("{0} more errors in this file are not shown", Hidden)});
+  if (!Result.Compiles &&
+      none_of(Result.Errors, [&](const Problem &Shown) { return Shown.Where.File == Result.Build.File; }))
+    Result.Errors.push_back({{Result.Build.File}, "it does not parse, because of errors in what it includes"});
+  for (const BrokenKernel &Kernel : Found.Broken)
+    Result.Errors.push_back(
+        {Kernel.Where,
+         formatv("kernel '{0}' is left alone: Clang cannot parse it, its launch, or something that it uses{1}",
+                 Kernel.Kernel, Result.Compiles ? ", although the build's compiler can" : "")});
+}
+
+/// The other rules move text that a padding edits, and their proofs depend on the tiles' layout and size.
+Error planOnPaddedText(ParseOptions Options, size_t KnownErrors, Unit &Result) {
+  erase(Options.Planning.Rules, PadTileRule);
+  if (!Options.Edits || Options.Planning.Rules.empty() || none_of(Result.Findings, isPadding))
+    return Error::success();
+  PaddedText Padded(Result.Findings, Result.Sources);
+  return Options.Cache->with(Result, Padded.files(), [&](Parse &Second) {
+    if (Second.errors().size() > KnownErrors) {
+      for (Finding &Found : make_filter_range(Result.Findings, isPadding))
+        withdraw(Found, "with its tiles padded, the file does not parse: " + Second.errors().back().Message);
+      return Error::success();
+    }
+    Unit Again;
+    Second.plan(Options.Planning, Again);
+    Result.Sources.merge(Again.Sources);
+    Padded.merge(std::move(Again.Findings), Result.Findings);
+    return Error::success();
+  });
+}
+
+Error checkInputs(const Command &Build, ParseCache &Cache) {
+  if (!Build.Lone && !sys::fs::exists(Build.File))
+    return createStringError("the compile database lists it, but it does not exist; configure the project again, or "
+                             "build it if it generates this file");
+  for (const std::string &File : Cache.filesOf(Build))
+    if (Error Failure = checkSourceSize(File))
+      return Failure;
+  Expected<std::string> Text = readFile(Build.File);
+  if (!Text)
+    return Text.takeError();
+  // Its first letter is ASCII, with or without a byte order mark before it.
+  if (StringRef(*Text).take_front(4).contains('\0'))
+    return createStringError("it is UTF-16 or UTF-32, or no text at all; save it as UTF-8");
+  return Error::success();
+}
+
+/// The compilers end a line at a carriage return by itself, whereas edits, annotations and the check's marks do not.
+void refuseLoneReturns(Unit &Result) {
+  for (const auto &[File, Text] : Result.Sources) {
+    const size_t At = findLoneReturn(Text);
+    if (At == StringRef::npos)
+      continue;
+    Result.Errors.push_back({{File},
+                             formatv("line {0} ends in a carriage return with no line feed; save the file with LF or "
+                                     "CRLF line endings",
+                                     StringRef(Text).take_front(At).count('\n') + 1)});
+    for (Finding &Found : Result.Findings)
+      if (any_of(Found.Edits, [&](const Edit &Change) { return Change.File == File; }))
+        withdraw(Found, "memlift cannot keep the line endings of " + shownPath(File));
+  }
+}
+
+/// Whether the edits lie in text that is left out. Beside them there may be insertions, such as a new function.
+bool isLeftOut(const Finding &Found, ArrayRef<std::pair<Location, Location>> Skipped) {
+  auto IsSkipped = [&](const Edit &Change) {
+    return any_of(Skipped, [&](const auto &Text) {
+      return Text.first.File == Change.File && Text.first.Offset <= Change.Offset &&
+             Change.Offset + Change.Length <= Text.second.Offset;
+    });
+  };
+  return any_of(Found.Edits, IsSkipped) &&
+         all_of(Found.Edits, [&](const Edit &Change) { return !Change.Length || IsSkipped(Change); });
+}
+
+/// Withdraws each rewrite that the code as Arch reads it has too, and does not ask for. The instructions are still
+/// those of Result's architecture, since memlift.cuh falls back on any other.
+Error consultArch(const Target &Arch, const ParseOptions &Options, Unit &Result) {
+  Unit Other{Result.Build, Result.Tools, Arch, Result.Reads};
+  std::vector<std::pair<Location, Location>> Skipped;
+  size_t Errors = 0;
+  auto PlanAsItIs = [&](Parse &First) {
+    Other = First.unit();
+    First.plan(Options.Planning, Other);
+    Skipped = First.skippedText();
+    Errors = First.errors().size();
+    return Error::success();
+  };
+  if (Error Failure = Options.Cache->with(Other, {}, PlanAsItIs))
+    return Failure;
+  if (Error Failure = planOnPaddedText(Options, Errors, Other))
+    return Failure;
+
+  for (Finding &Found : Result.Findings) {
+    const Finding *Own = findingIn(Other, Found);
+    auto IsKernel = [&](const KernelDefinition &Each) { return Each.Name == plainName(Found.Kernel); };
+    if (Found.State != Status::Fixable ||
+        (Own ? Own->Edits == Found.Edits : isLeftOut(Found, Skipped) || (!Errors && none_of(Other.Kernels, IsKernel))))
+      continue;
+    withdraw(Found,
+             "the code differs for " + Arch.name() + ", which the build has too, and " +
+                 (Own && Own->State != Status::Fixable ? "there: " + Own->Reason : "needs another rewrite there"));
+  }
+  return Error::success();
+}
+
+Error parseInto(Unit &Result, ParseOptions Options) {
+  if (Error Failure = checkInputs(Result.Build, *Options.Cache))
+    return Failure;
+  if (Error Failure = applyConfiguration(Result.Build.File, Options))
+    return Failure;
+  if (Error Failure = askToolkit(Result.Build, Options.Arch).moveInto(Result.Tools))
+    return Failure;
+  Result.Arch = Options.Arch.value_or(defaultArch(Result.Tools));
+  Options.Planning.Arch = Result.Arch.Number;
+  Options.Planning.Machine = Result.mainCode().Machine.Number;
+  Options.Planning.RestrictParameters = Result.Tools.RestrictsParameters;
+
+  Damage Found;
+  auto PlanAsItIs = [&](Parse &First) {
+    Result = First.unit();
+    if (Options.Plan) {
+      Found.Broken = First.plan(Options.Planning, Result);
+      Found.Hidden = First.hiddenKernels();
+    }
+    if (Options.Catalogue) {
+      Result.Catalogue = First.catalogue();
+      Result.Meant = First.meaningsIn(Result.Sources);
+      Result.Uses = First.kernelUses();
+    }
+    Found.Errors = First.errors();
+    Result.Compiles = First.compiles();
+    Result.TestsArch = First.testsArch();
+    return Error::success();
+  };
+  if (Error Failure = Options.Cache->with(Result, {}, PlanAsItIs))
+    return Failure;
+  if (Error Failure = planOnPaddedText(Options, Found.Errors.size(), Result))
+    return Failure;
+  auto IsFixable = [](const Finding &Site) { return Site.State == Status::Fixable; };
+  for (const Target &Arch : Result.Tools.targets())
+    if (Result.TestsArch && Arch != Result.Arch && any_of(Result.Findings, IsFixable))
+      if (Error Failure = consultArch(Arch, Options, Result))
+        return Failure;
+  judgeErrors(std::move(Found), Result);
+  refuseLoneReturns(Result);
+  return Error::success();
+}
+
+} // namespace
+
+Unit parseUnit(const Command &Build, const ParseOptions &Options) {
+  Unit Result{Build};
+  Result.Reads[Build.File].insert(absolutePath(Build.Directory, Build.Source));
+  if (Error Failure = survivingCrashes([&] { return parseInto(Result, Options); })) {
+    Result.Findings.clear();
+    Result.Errors.push_back({{Build.File}, toString(std::move(Failure))});
+    Result.Compiles = false;
+  }
+  return Result;
+}
+
+} // namespace memlift

@@ -1,0 +1,12 @@
+// In: one compile command. Out: its unit, with the findings.
+// The file is parsed for the device side only: again with its paddings, and for each architecture that it tests for.
+#pragma once
+
+#include "tool/project/Unit.h"
+
+namespace memlift {
+
+/// Failures, a crash of Clang among them, are in the unit's Errors.
+Unit parseUnit(const Command &Build, const ParseOptions &Options);
+
+} // namespace memlift

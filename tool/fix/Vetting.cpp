@@ -1,0 +1,332 @@
+#include "tool/fix/Vetting.h"
+
+#include "support/Paths.h"
+#include "support/Progress.h"
+#include "tool/fix/Launchable.h"
+#include "tool/fix/Padding.h"
+#include "tool/fix/Write.h"
+#include "tool/project/Parse.h"
+#include "tool/verify/Pairing.h"
+
+#include "llvm/ADT/MapVector.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/Regex.h"
+
+using namespace llvm;
+
+namespace memlift {
+namespace {
+
+using Findings = std::vector<const Finding *>;
+
+struct Rejection {
+  const Finding *Site;
+  std::string Why;
+  Status State;
+};
+
+/// The first loss that the rewrite has nothing to show for. A GPU's time speaks only for the code that it ran.
+std::optional<Loss> unpaidLoss(const Assessment &Row) {
+  constexpr double ClearGain = 1.05;
+  const KernelVerdict &Check = Row.Check;
+  for (const Loss &Each : Row.Losses)
+    if (Check.Speed != "faster" || Check.Speedup < ClearGain || Each.Arch.Number != Check.TimedOn.Number)
+      return Each;
+  return std::nullopt;
+}
+
+/// What to drop for a loss. A padding that removes a good part of the wavefronts is first tried alone. Any other goes
+/// with the rest, and then the kernel's unpadded findings are tried.
+Findings culprits(const Assessment &Row, const Loss &Unpaid) {
+  const std::optional<ConflictCount> &Count = Row.Check.Conflicts;
+  bool PaddingPays = Count && 4 * Count->After.Actual <= 3 * Count->Before.Actual &&
+                     Unpaid.Cause != Loss::Kind::SharedReads && Unpaid.Cause != Loss::Kind::Wavefronts;
+  Findings Others = Row.Sites;
+  erase_if(Others, [](const Finding *Site) { return isPadding(*Site); });
+  return PaddingPays && !Others.empty() ? Others : Row.Sites;
+}
+
+sys::TimePoint<> lastSaved(const std::string &File) {
+  sys::fs::file_status Status;
+  return sys::fs::status(File, Status) ? sys::TimePoint<>() : Status.getLastModificationTime();
+}
+
+/// One unit's part. Trials run side by side, so each keeps what it learns until the round ends.
+class Trial {
+public:
+  Trial(const Unit &Parsed, const Survey &Found, const RewriteContext &Project, const VettingOptions &Options)
+      : Parsed(Parsed), Found(Found), Project(Project), Options(Options) {
+    // The mirror holds its own copy of a file that is to be edited.
+    for (const std::string &File : make_first_range(Parsed.Reads))
+      if (!Found.Sources.contains(File))
+        Times[File] = lastSaved(File);
+  }
+
+  /// Whether the unit has been through the findings and bounds that stand now.
+  bool isCurrent(const Bounds &All) const { return findingsSeenBy(Parsed, Found) == Tried && ownOf(All) == Held; }
+
+  void run(const Bounds &All) {
+    if (isCurrent(All))
+      return;
+    const Findings Standing = Tried = findingsSeenBy(Parsed, Found);
+    Held = ownOf(All);
+    Rows.clear();
+    if (Standing.empty())
+      return;
+    if (!Parsed.Compiles)
+      return reject(Standing, shownPath(Parsed.Build.File) + " does not compile");
+    Error Failure = attempt();
+    // The two versions are built in turn, so a save in between makes them differ through no fault of the rewrite.
+    if (std::string Saved = Failure || !Rejected.empty() ? savedMeanwhile() : ""; !Saved.empty()) {
+      consumeError(std::move(Failure));
+      Rows = Withheld = {};
+      Rejected.clear();
+      Errors = {{{Saved}, "it changed while memlift ran, which upset the check; run memlift again"}};
+      reject(Standing, shownPath(Saved) + " changed while memlift ran");
+    } else if (Failure) {
+      Errors.push_back({{Parsed.Build.File}, toString(std::move(Failure))});
+      reject(Standing, "it could not be checked in " + shownPath(Parsed.Build.File));
+    }
+  }
+
+  std::vector<Assessment> Rows, Withheld;
+  std::vector<Problem> Errors;
+  std::vector<Rejection> Rejected;
+  Bounds Held;
+
+private:
+  Bounds ownOf(Bounds All) const {
+    std::erase_if(All, [&](const auto &Each) { return !Parsed.reads(Each.first.File); });
+    return All;
+  }
+
+  std::string savedMeanwhile() const {
+    for (const auto &[File, Time] : Times)
+      if (lastSaved(File) != Time)
+        return File;
+    return "";
+  }
+
+  Error attempt() {
+    if (!Bench) {
+      FileTexts Original = Found.Sources;
+      Original.insert(Project.Header.Replaced.begin(), Project.Header.Replaced.end());
+      Workbench::Scope Work{.AsGiven = true, .Disassemble = !Options.KeepCostly};
+      if (Error Failure = Workbench::open(Parsed, Original, Work).moveInto(Bench))
+        return Failure;
+    }
+    Expected<Rewrite> Made = build(Tried);
+    if (!Made)
+      return blame(toString(Made.takeError()));
+    Held = Made->Held;
+    if (Error Failure = compareMeanings(Made->Text); Failure || !Rejected.empty())
+      return Failure;
+    if (Error Failure = assess(Parsed, std::move(Made->Built), Tried, Options.Checking).moveInto(Rows))
+      return Failure;
+    Made->describeIn(Rows, Parsed);
+    for (Assessment &Row : Rows) {
+      if (Row.Check.Speed == "slower")
+        Row.Losses.insert(Row.Losses.begin(), slowdown(*Row.Check.Speedup, Row.Check.TimedOn));
+      judge(Row);
+    }
+    return Error::success();
+  }
+
+  /// Rejects the findings in a function whose old text has come to mean something else.
+  Error compareMeanings(const Draft &Rewritten) {
+    FileTexts Texts = Rewritten.Files;
+    Texts.insert(Found.Sources.begin(), Found.Sources.end());
+    // Clang finds a file that is not on the disk yet only by the very path that it is given.
+    for (const std::string &Header : make_first_range(Rewritten.Files))
+      if (!sys::fs::exists(Header))
+        for (std::string &Text : make_second_range(Texts))
+          if (SmallVector<StringRef, 2> Match; Regex(R"re(#include "([^"]*memlift\.cuh)")re").match(Text, &Match))
+            Text.replace(Match[1].data() - Text.data(), Match[1].size(), Header);
+    Expected<std::unique_ptr<Parse>> Again = Parse::of(Parsed, Texts);
+    if (!Again)
+      return Again.takeError();
+    if ((*Again)->isFatal())
+      return createStringError("the rewrite does not parse: " + (*Again)->errors().back().Message);
+    for (const ChangedMeaning &Change : changesBetween(Parsed.Meant, (*Again)->meaningsIn(Found.Sources))) {
+      const FunctionMeanings &Function = Parsed.Meant.at(Change.Function);
+      Findings Culprits = Tried;
+      erase_if(Culprits, [&](const Finding *Site) {
+        return none_of(Site->Edits, [&](const Edit &Each) {
+          return Each.File == Function.Begin.File && Each.Offset >= Function.Begin.Offset &&
+                 Each.Offset <= Function.End.Offset + 1;
+        });
+      });
+      Errors.push_back({Change.Where, formatv("a rewrite is dropped, because it would change the meaning of '{0}': {1}",
+                                              Change.Function, Change.What)});
+      reject(Culprits.empty() ? Tried : Culprits, "it would change what other text means");
+    }
+    return Error::success();
+  }
+
+  void judge(Assessment Row) {
+    // An instantiation that only nvcc made has the sites of its template.
+    if (Row.Sites.empty())
+      for (const Assessment &Other : Rows)
+        if (checking::qualifiedName(Other.Check.Symbol) == checking::qualifiedName(Row.Check.Symbol))
+          append_range(Row.Sites, Other.Sites);
+    if (const auto Broken = find_if(Row.Losses, std::mem_fn(&Loss::breaksLaunch)); Broken != Row.Losses.end()) {
+      Row.WithheldFor = *Broken;
+      reject(culprits(Row, *Broken), "a launch could fail, as " + Broken->describe());
+    } else if (Row.Check.Result == Verdict::Wrong) {
+      reject(Row.Sites, "the check found it wrong: " + Row.Check.Reason);
+    } else if (const std::optional<Loss> Unpaid = unpaidLoss(Row); Unpaid && !Options.KeepCostly) {
+      Row.WithheldFor = Unpaid;
+      reject(culprits(Row, *Unpaid), Unpaid->describe() + "; --eager takes it all the same", Status::NoGain);
+    } else if (!Options.KeepUnchecked && Row.Check.Result != Verdict::Same) {
+      reject(Row.Sites, "it is unchecked: " + Row.Check.Reason + "; --allow-unchecked takes it all the same");
+    } else {
+      return;
+    }
+    Withheld.push_back(std::move(Row));
+  }
+
+  Expected<Rewrite> build(const Findings &Applied) { return buildRewrite(Parsed, *Bench, Applied, Project, Held); }
+
+  /// Finds the kernels whose rewrites do not build.
+  Error blame(const std::string &Message) {
+    if (Error Failure = Bench->buildOriginalAsGiven())
+      return createStringError("it does not compile as it is:\n" + toString(std::move(Failure)));
+    MapVector<StringRef, Findings> ByKernel;
+    for (const Finding *Site : Tried)
+      ByKernel[Site->Kernel].push_back(Site);
+    Findings Kept;
+    bisect(to_vector(make_second_range(ByKernel)), Message, Kept);
+    if (Rejected.empty()) // Each half built, and so in the end did the whole.
+      return createStringError("its compiler failed once, and then succeeded on the same text:\n" + Message);
+    return Error::success();
+  }
+
+  /// Kept builds, and fails with Message once all these kernels are added.
+  void bisect(ArrayRef<Findings> Kernels, const std::string &Message, Findings &Kept) {
+    if (Kernels.size() == 1) {
+      const Finding &First = *Kernels.front().front();
+      Errors.push_back({First.Where, formatv("the rewrite of '{0}' is dropped, because {1} rejects it:\n{2}",
+                                             First.Kernel, Parsed.Build.compilerName(), Message)});
+      return reject(Kernels.front(), "the result does not compile");
+    }
+    for (ArrayRef<Findings> Half : {Kernels.take_front(Kernels.size() / 2), Kernels.drop_front(Kernels.size() / 2)}) {
+      Findings More = Kept;
+      for (const Findings &Kernel : Half)
+        append_range(More, Kernel);
+      if (Error Failure = build(More).takeError())
+        bisect(Half, toString(std::move(Failure)), Kept);
+      else
+        Kept = std::move(More);
+    }
+  }
+
+  void reject(const Findings &Sites, const std::string &Why, Status State = Status::Refused) {
+    for (const Finding *Site : Sites)
+      Rejected.push_back({Site, Why, State});
+  }
+
+  const Unit &Parsed;
+  const Survey &Found;
+  const RewriteContext &Project;
+  const VettingOptions &Options;
+  std::optional<Workbench> Bench;
+  Findings Tried;
+  std::map<std::string, sys::TimePoint<>> Times;
+};
+
+Findings fixable(const Survey &Found) {
+  Findings Sites;
+  for (const Finding &Site : Found.Findings)
+    if (Site.State == Status::Fixable)
+      Sites.push_back(&Site);
+  return Sites;
+}
+
+void withdrawUnwritable(Survey &Found, const HeaderPlan &Header, Problems &Trouble) {
+  std::map<std::string, bool> Refused;
+  // Another run, on a file that shares a header with these, may have written just what this one would.
+  if (std::optional<Draft> Wanted = expectedToOptional(draft(fixable(Found), Found.Sources, Header)))
+    for (const auto &[File, Text] : Wanted->Files)
+      if (expectedToOptional(readFile(File)) == Text)
+        Refused[File] = false;
+  auto IsRefused = [&](const std::string &File, const FileTexts &Before) {
+    auto [Known, New] = Refused.try_emplace(File, false);
+    if (Error Failure = New ? checkReplaceable(File, Before) : Error::success()) {
+      Trouble.error(File, toString(std::move(Failure)));
+      Known->second = true;
+    }
+    return Known->second;
+  };
+  for (Finding &Site : concat<Finding>(Found.Findings, Found.Reserve)) {
+    std::string Obstacle;
+    for (const Edit &Change : Site.Edits) {
+      if (IsRefused(Change.File, Found.Sources))
+        Obstacle = Change.File;
+      for (const std::string &Copy : Header.ByFile.at(Change.File).Copies)
+        if (Obstacle.empty() && !isPadding(Site) && Header.Texts.contains(Copy) && IsRefused(Copy, Header.Replaced))
+          Obstacle = Copy;
+    }
+    if (!Obstacle.empty())
+      withdraw(Site, shownPath(Obstacle) + " cannot be written");
+  }
+  settlePaddings(Found);
+}
+
+} // namespace
+
+std::vector<const Finding *> findingsSeenBy(const Unit &Parsed, const Survey &Found) {
+  Findings Sites = fixable(Found);
+  erase_if(Sites, [&](const Finding *Site) { return !readsEditOf(Parsed, *Site); });
+  return Sites;
+}
+
+Vetted vet(const Selection &Files, Survey &Found, const HeaderPlan &Header, const VettingOptions &Options,
+           Problems &Trouble) {
+  const RewriteContext Project{Files, Found.Sources, Header};
+  std::vector<Trial> Trials;
+  Trials.reserve(Found.Units.size());
+  for (const Unit &Parsed : Found.Units)
+    Trials.emplace_back(Parsed, Found, Project, Options);
+
+  if (Options.WillWrite)
+    withdrawUnwritable(Found, Header, Trouble);
+  Bounds Held;
+  while (!all_of(Trials, [&](const Trial &Each) { return Each.isCurrent(Held); })) {
+    forEachWithProgress("compiling and checking the rewrites", Trials.size(),
+                        [&](size_t Index) { Trials[Index].run(Held); });
+    std::map<const Finding *, Rejection> Rejected;
+    for (Trial &Done : Trials)
+      for (const Rejection &Each : std::exchange(Done.Rejected, {}))
+        Rejected.try_emplace(Each.Site, Each);
+    for (Finding &Site : Found.Findings)
+      if (auto First = Rejected.find(&Site); First != Rejected.end()) {
+        withdraw(Site, First->second.Why);
+        Site.State = First->second.State;
+      }
+    settlePaddings(Found);
+    // The user may have saved a file in the meantime.
+    if (Options.WillWrite)
+      withdrawUnwritable(Found, Header, Trouble);
+    for (const Trial &Done : Trials)
+      mergeBounds(Done.Held, Held);
+    dropLapsedBounds(fixable(Found), Held);
+  }
+
+  Vetted Result;
+  for (Trial &Done : Trials) {
+    for (const Problem &Failure : Done.Errors)
+      if (!is_contained(Trouble.Errors, Failure))
+        Trouble.Errors.push_back(Failure);
+    append_range(Result.Kernels, Done.Rows);
+    for (Assessment &Row : Done.Withheld)
+      Result.Kernels.emplace_back(std::move(Row)).Withheld = true;
+  }
+  if (Expected<Draft> Final = draft(fixable(Found), Found.Sources, Header, editsOf(Held)))
+    Result.Files = std::move(Final->Files);
+  else
+    Trouble.error("", toString(Final.takeError()));
+  return Result;
+}
+
+} // namespace memlift

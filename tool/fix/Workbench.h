@@ -1,0 +1,54 @@
+// Builds the versions of one unit that the check compares. They are compiled in turn at one path, because some symbol
+// names depend on it, and the original only once.
+#pragma once
+
+#include "tool/fix/Draft.h"
+#include "tool/project/Compile.h"
+#include "tool/verify/Check.h"
+
+namespace memlift {
+
+struct Versions {
+  struct Usage {
+    Target Arch;
+    std::map<std::string, Resources> Before, After;
+  };
+  Comparison Both;
+  std::vector<Usage> Targets; ///< The main architecture first.
+};
+
+class Workbench {
+public:
+  struct Scope {
+    bool OtherTargets = true; ///< Build all of the command's targets, and not only the main one.
+    bool AsGiven = false;     ///< Also put each new version through the user's command as it is.
+    bool Disassemble = false; ///< Also measure what only the machine code shows.
+  };
+
+  /// Original holds every file that a later version may change.
+  static llvm::Expected<Workbench> open(const Unit &Parsed, const FileTexts &Original, Scope Work);
+
+  llvm::Expected<Versions> build(const FileTexts &Changed);
+  /// With the sites that this unit has.
+  llvm::Expected<Versions> build(const Draft &Rewritten);
+
+  /// The original as both versions.
+  Versions unchanged() const { return pairWith(OriginalBuilds); }
+
+  /// Whether the user's command as it is accepts the original.
+  llvm::Error buildOriginalAsGiven();
+
+private:
+  Workbench(const Unit &Parsed, Mirror View) : Parsed(&Parsed), View(std::move(View)) {}
+  llvm::Expected<std::vector<Compiled>> compile(FileTexts Changed, bool AsGiven);
+  Versions pairWith(std::vector<Compiled> Builds) const;
+
+  const Unit *Parsed;
+  Mirror View;
+  Scope Work;
+  FileTexts Original;
+  std::vector<Gencode> Targets; ///< The main one first.
+  std::vector<Compiled> OriginalBuilds;
+};
+
+} // namespace memlift
