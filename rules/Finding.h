@@ -3,6 +3,7 @@
 
 #include "llvm/ADT/StringRef.h"
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,19 +23,22 @@ struct Note {
   bool operator==(const Note &) const = default;
 };
 
-/// What a rewritten site has to be seen doing. Each kind has a row in tool/verify/Proof.cpp.
-enum class SiteKind {
-  AsyncCopy,
-  WideCopy,       ///< 16 bytes at a time: the fast side of a run-time guard.
-  AsyncStore,     ///< st.async.
-  HintedStore,    ///< A global store with a cache hint.
-  MulticastStore, ///< multimem.st.
-  BulkLoad,       ///< The fast side of its run-time test, as for the next.
-  BulkStore,
-  Prefetch,
-  RegisterLoad, ///< A load that is made a tile ahead.
-  PaddedAccess, ///< An access to a padded tile, whose index or stride has changed.
-  PaddedTile,   ///< A padding as a whole. No rule marks it: every padding has one.
+/// The kinds of instruction that use memory, and what they do to it. Constant memory counts as global.
+enum class Transfer : uint8_t { Plain, AsyncCopy, BulkCopy, AsyncStore, HintedStore, MulticastStore };
+enum MemoryEffect : uint8_t { ReadsGlobal = 1, WritesGlobal = 2, ReadsShared = 4, WritesShared = 8 };
+
+/// The instruction that the check has to see on the lines of a rewritten site, before it says `same`.
+struct SiteProof {
+  std::optional<Transfer> What; ///< Nothing if any kind will do.
+  uint8_t Effects = 0;          ///< Any one of them.
+  unsigned LeastBytes = 0;
+  std::string Noun = "copy", Manner; ///< They complete "no launch ran the rewritten".
+  unsigned FirstArch = 0;
+  uint8_t Fallback = 0;       ///< The effect of the instruction that memlift.cuh uses before FirstArch.
+  bool Anywhere = false;      ///< It may be on any line of the kernel.
+  bool VariesByBlock = false; ///< A run-time test may take it in some blocks only.
+  bool CutsConflicts = false; ///< Its gain is fewer bank conflicts, so the check counts them.
+  bool operator==(const SiteProof &) const = default;
 };
 
 /// Replaces Length bytes at Offset. Text already has the file's line endings.
@@ -42,7 +46,7 @@ struct Edit {
   /// A rewritten copy within Text. A verdict of `same` needs it to have run.
   struct Site {
     unsigned Offset = 0, Length = 0;
-    SiteKind Kind = SiteKind::AsyncCopy;
+    SiteProof Needs;
     bool operator==(const Site &) const = default;
   };
 
@@ -64,6 +68,10 @@ struct Knob {
   bool operator==(const Knob &) const = default;
 };
 
+/// Rules that move data are planned on the text that those for layout have made.
+enum class Phase { Layout, Move };
+constexpr Phase AllPhases[] = {Phase::Layout, Phase::Move};
+
 /// One rule's answer for one site in the source, merged over all instantiations of the kernel.
 struct Finding {
   std::string Rule;
@@ -73,20 +81,23 @@ struct Finding {
   Status State = Status::Refused;
   std::string Reason; ///< A whole message, such as "tile loop not pipelined: ...".
   std::vector<Note> Notes;
+  Phase When = Phase::Move;
 
-  /// Only a fixable finding has edits. The edits of different findings never overlap, though insertions may share
-  /// an offset, and any subset of the findings may be applied. The exception is a padding,
-  /// of which `plan` takes no account in the other findings: see RestsOn.
+  /// Only a fixable finding has edits. Within a phase, the edits of different findings never overlap, though insertions
+  /// may share an offset, and any subset of the findings may be applied.
   std::vector<Edit> Edits;
   /// The start of a line where `#include "memlift.cuh"` goes, for each edited file that lacks it.
   std::vector<Location> IncludeAt;
-  std::vector<Knob> Knobs; ///< Those that matter at this site, with these values of the others.
+  std::vector<Knob> Knobs;           ///< Those that matter at this site, with these values of the others.
+  std::optional<SiteProof> InKernel; ///< What has to run besides the sites that the edits mark.
 
-  /// tool/project plans a padded kernel a second time, on its padded text. A finding of that plan is applied only with
-  /// all these paddings. Its edits are on the original text too, and include each padding edit that they touch.
+  /// If it was planned on a new layout, it is applied only with all these findings. Its edits are on the original text
+  /// too, and include each of theirs that they touch.
   std::vector<Location> RestsOn;
-  /// A finding of that kernel's first plan is applied only with none of these paddings.
+  /// If it was planned on the old layout, it is applied only with none of these.
   std::vector<Location> GivesWayTo;
+
+  bool changesLayout() const { return When == Phase::Layout && State == Status::Fixable; }
 };
 
 } // namespace memlift

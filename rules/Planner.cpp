@@ -1,45 +1,24 @@
 #include "rules/Planner.h"
 
-#include "rules/cost/Occupancy.h"
-#include "rules/plan/Rule.h"
+#include "rules/plan/Planning.h"
 
-#include "clang/AST/Mangle.h"
 #include "llvm/ADT/SmallVectorExtras.h"
-#include "llvm/Support/FormatVariadic.h"
 
 namespace memlift {
+
+#define RULE(Function) Rule Function();
+#include "rules/Rules.def"
+#undef RULE
+
 namespace {
 
-/// Padding combines with the other rules by way of a second parse, so both sides plan the text as it is.
-void planPaddingsApart(Planning &Plan) {
-  planPaddings(Plan);
-  Plan.releaseText();
-}
-
-struct RuleEntry {
-  StringRef Name;
-  void (*Run)(Planning &);
-  bool GoesFirst = false; ///< It has to see the kernels before other rules add to their shared memory.
-};
-
-/// In the order in which they are offered a site.
-constexpr RuleEntry AllRules[] = {
-    {PipelineRule, planPipelines},   {BulkLoadRule, planBulkLoads},   {AsyncCopyRule, planAsyncCopies},
-    {PrefetchRule, planPrefetches},  {StAsyncRule, planAsyncStores},  {MultimemRule, planMulticasts},
-    {BulkStoreRule, planBulkStores}, {StoreHintRule, planStoreHints}, {PadTileRule, planPaddingsApart, true}};
-
-std::string symbolOf(const FunctionDecl &Function) {
-  const std::unique_ptr<MangleContext> Mangler(Function.getASTContext().createMangleContext());
-  if (!Mangler->shouldMangleDeclName(&Function))
-    return Function.getNameAsString();
-  std::string Symbol;
-  llvm::raw_string_ostream Stream(Symbol);
-  Mangler->mangleName(GlobalDecl(&Function, KernelReferenceKind::Kernel), Stream);
-  return Symbol;
-}
-
-bool isSelected(const FunctionDecl &Function, StringRef Name) {
-  return Name.empty() || Function.getNameAsString() == Name || Function.getQualifiedNameAsString() == Name;
+ArrayRef<Rule> allRules() {
+  static const Rule All[] = {
+#define RULE(Function) Function(),
+#include "rules/Rules.def"
+#undef RULE
+  };
+  return All;
 }
 
 } // namespace
@@ -50,8 +29,22 @@ StringRef statusName(Status Value) {
 }
 
 ArrayRef<StringRef> ruleNames() {
-  static const auto Names = llvm::map_to_vector(AllRules, [](const RuleEntry &Rule) { return Rule.Name; });
+  static const auto Names = llvm::map_to_vector(allRules(), [](const Rule &Each) { return Each.Name; });
   return Names;
+}
+
+const Rule &ruleNamed(StringRef Name) { return allRules()[llvm::find(ruleNames(), Name) - ruleNames().begin()]; }
+
+ArrayRef<KnobKind> knobKinds() {
+  static const std::vector<KnobKind> Kinds = [] {
+    std::vector<KnobKind> All;
+    for (const Phase When : AllPhases)
+      for (const Rule &Each : allRules())
+        for (const KnobKind &Kind : Each.When == When ? Each.Knobs : ArrayRef<KnobKind>())
+          All.emplace_back(Kind).Rule = Each.Name;
+    return All;
+  }();
+  return Kinds;
 }
 
 StringRef deviceHeader() {
@@ -60,173 +53,30 @@ StringRef deviceHeader() {
       ;
 }
 
-void Proposal::judge(Grounds Proofs, const std::optional<Reason> &Assumption, const std::optional<Reason> &Futile,
-                     const PlanOptions &Options) {
-  RestsOn = std::move(Proofs);
-  // Of two objections, report the one that the options do not waive.
-  const bool Assumes = Assumption && (!Options.Unsafe || !Futile || Options.Eager);
-  State = Assumes ? Status::Unsafe : Futile ? Status::NoGain : Status::Fixable;
-  Why = Assumes ? *Assumption : Futile.value_or(Reason());
-}
-
-Reason noRoomForMbarrier() {
-  return {"the launch's dynamic shared memory may leave no room for an mbarrier's 8 bytes"};
-}
-
-bool agree(ArrayRef<Proposal> Answers) {
-  return llvm::all_of(Answers, [&](const Proposal &Each) { return Each.Edits && Each.Edits == Answers.front().Edits; });
-}
-
-bool Planning::accepts(Status State) const {
-  return State == Status::Fixable || (State == Status::NoGain && Options.Eager) ||
-         (State == Status::Unsafe && Options.Unsafe);
-}
-
-std::optional<Reason> Planning::obstacleIn(const Kernel &Each, unsigned FirstArch, StringRef Instruction) const {
-  if (Options.Arch < FirstArch)
-    return Reason{llvm::formatv("sm_{0} has no {1}; build for sm_{2} or later, or pass --arch=sm_{2}", Options.Arch,
-                                Instruction, FirstArch)};
-  if (!Unit.context().getLangOpts().CPlusPlus14)
-    return Reason{"rewritten code needs C++14 or later"};
-  return Each.Model.unsupported();
-}
-
-Finding Planning::describe(StringRef Rule, const FunctionDecl &Function, SourceLocation Where) const {
-  return {.Rule = Rule.str(), .Where = Source.locate(Where), .Kernel = Function.getQualifiedNameAsString()};
-}
-
-bool Planning::AcceptedEdits::overlap(const Edit &Other) const {
-  const auto Near = llvm::make_range(ByOffset.lower_bound(Other.Offset - std::min(Other.Offset, Longest)),
-                                     ByOffset.lower_bound(Other.Offset + Other.Length));
-  return llvm::any_of(llvm::make_second_range(Near),
-                      [&](const Edit &Each) { return Other.Offset < Each.Offset + Each.Length && Each != Other; });
-}
-
-std::optional<Reason> Planning::disagreement(ArrayRef<Proposal> Answers, SmallVectorImpl<Claim> &Claims) {
-  const Proposal &First = Answers.front();
-  const FunctionDecl &Host = *First.Host->Function;
-  if (!Unit.isFullySeen(Host))
-    return Reason{llvm::formatv("the edit would change '{0}' for callers that memlift cannot see; make it a static "
-                                "function of this file that only kernels call",
-                                Host.getNameAsString()),
-                  Host.getLocation(), "defined here"};
-  if (Answers.size() != Unit.instancesOf(Host) || !agree(Answers))
-    return Reason{
-        llvm::formatv("the instantiations and callers of '{0}' do not all allow the same edit", Host.getNameAsString()),
-        Host.getLocation(), "defined here"};
-  for (const Proposal &Each : Answers) {
-    TypeConditions Types(*Each.In);
-    if (std::optional<Reason> Why =
-            Others.check(Each.In->Model, *Each.Host, Each.RestsOn, *Each.Edits, Each.AddedShared, Types))
-      return Why;
-    Types.addFor(Each.RestsOn);
-    Claims.push_back({Each.In, &Each.RestsOn, Types.Needed.takeVector()});
-  }
-  return std::nullopt;
-}
-
-OrReason<std::vector<Edit>> Planning::forEveryBuild(ArrayRef<Proposal> Answers, ArrayRef<Claim> Claims) {
-  EditList Edits = *Answers.front().Edits;
-  if (std::optional<Reason> Why = checkMacros(Unit, Edits))
-    return *Why;
-  for (const Proposal &Each : Answers)
-    if (std::optional<Reason> Why = keepAlignments(Source, Each.In->Model, Each.AddedShared, Each.RestsOn,
-                                                   Others.namesIn(Each.In->Model), Edits))
-      return *Why;
-  OrReason<std::vector<Edit>> Finished = assertConstants(Source, Claims, Edits);
-  if (!Finished)
-    return Finished;
-  llvm::append_range(*Finished, Edits.finish());
-  std::ranges::sort(*Finished, {}, [](const Edit &Each) { return std::tie(Each.File, Each.Offset, Each.Length); });
-  for (const Edit &Mine : *Finished)
-    if (Accepted[Mine.File].overlap(Mine))
-      return Reason{"the edit overlaps that of another finding"};
-  return Finished;
-}
-
-void Planning::settle(StringRef Rule, StringRef LeftAlone, ArrayRef<Proposal> Answers) {
-  // A gain in one instantiation is enough, but every one has to be legal.
-  const Proposal *Decisive = &*std::ranges::max_element(Answers, {}, &Proposal::State);
-  if (Decisive->State == Status::NoGain)
-    Decisive = &*std::ranges::min_element(Answers, {}, &Proposal::State);
-  const Proposal *Named =
-      llvm::find_if(Answers, [&](const Proposal &Each) { return isSelected(Each.In->Model.kernel(), Options.Kernel); });
-  if (Named == Answers.end() || Source.isSuppressed(Decisive->Where, Rule) || knobsAt(Rule, Decisive->Where).isOff())
-    return;
-
-  Finding Result = describe(Rule, Named->In->Model.kernel(), Decisive->Where);
-  for (const Proposal &Each : Answers)
-    if (std::string Symbol = symbolOf(Each.In->Model.kernel()); !llvm::is_contained(Result.Symbols, Symbol))
-      Result.Symbols.push_back(std::move(Symbol));
-  Result.State = Decisive->State;
-  Reason Why = Decisive->Why;
-  if (Result.State != Status::Refused) {
-    SmallVector<Claim> Claims;
-    std::optional<Reason> Obstacle = disagreement(Answers, Claims);
-    if (!Obstacle && accepts(Result.State)) {
-      if (OrReason<std::vector<Edit>> Edits = forEveryBuild(Answers, Claims))
-        Result.Edits = std::move(*Edits);
-      else
-        Obstacle = Edits.reason();
-    }
-    if (Obstacle) {
-      Result.State = Status::Refused;
-      Why = *Obstacle;
-    }
-  }
-  if (Why.Where.isValid() && !Why.Detail.empty())
-    Result.Notes.push_back({Source.locate(Why.Where), Why.Detail});
-
-  if (!accepts(Result.State)) {
-    const StringRef WayOut = Result.State == Status::NoGain   ? "; --eager takes it all the same"
-                             : Result.State == Status::Unsafe ? "; --unsafe assumes that it does not"
-                                                              : "";
-    Result.Reason = (LeftAlone + ": " + Why.Text + WayOut).str();
-    Findings.push_back(std::move(Result));
-    return;
-  }
-
-  Result.Reason = Decisive->Summary;
-  if (Result.State != Status::Fixable)
-    Result.Reason += (Result.State == Status::NoGain ? ", though " : ", assuming this never happens: ") + Why.Text;
-  Result.State = Status::Fixable;
-  Result.Knobs = Decisive->Knobs;
-  for (const Edit &Each : Result.Edits) {
-    AcceptedEdits &InFile = Accepted[Each.File];
-    InFile.ByOffset.emplace(Each.Offset, Each);
-    InFile.Longest = std::max(InFile.Longest, Each.Length);
-  }
-  const bool UsesHeader =
-      llvm::any_of(Result.Edits, [](const Edit &Each) { return StringRef(Each.Text).contains("memlift::"); });
-  for (const TextRange Place : Decisive->Edits->firstPlaces())
-    if (UsesHeader && !Source.includesDeviceHeader(Place))
-      Result.IncludeAt.push_back(Source.locate(Source.location(Source.includePoint(Place))));
-  Findings.push_back(std::move(Result));
-  for (const Proposal &Each : Answers) {
-    Each.In->Taken.insert_range(Each.Takes);
-    Each.In->Demand.SharedBytes += Each.AddedShared;
-  }
-}
-
 Plan plan(ASTContext &Context, const PlanOptions &Options, ArrayRef<SourceLocation> Errors) {
-  Program Unit(Context, Errors, Options.RestrictParameters);
-  Planning Work(Unit, Options);
-  for (const bool First : {true, false})
-    for (const RuleEntry &Rule : AllRules)
-      if (Rule.GoesFirst == First && Work.isEnabled(Rule.Name))
-        Rule.Run(Work);
+  SmallVector<const Rule *> Enabled;
+  for (const Rule &Each : allRules())
+    if (llvm::is_contained(Options.Rules, Each.Name))
+      Enabled.push_back(&Each);
+  Program Unit(Context, Errors, Options.RestrictParameters, Options.Only);
+  Planning Work(Unit, Options, Enabled);
+  Unit.forEachFamily([&](ArrayRef<Kernel *> Family) { Work.run(Family); });
 
   for (const FunctionDecl *Template : Unit.uninstantiated()) {
-    if (Options.Rules.empty() || !isSelected(*Template, Options.Kernel))
+    if (Options.Rules.empty() || !Work.isSelected(*Template))
       continue;
     Work.Findings.push_back(Work.describe(Options.Rules.front(), *Template, Template->getLocation()));
     Work.Findings.back().Reason = "kernel not analysed: this file never instantiates the template; run memlift on a "
                                   "file that launches it, or add an explicit instantiation";
   }
 
-  Plan Result = {.Findings = std::move(Work.Findings)};
-  std::ranges::sort(Result.Findings, {},
-                    [](const Finding &Each) { return std::tie(Each.Where, Each.Rule, Each.Reason); });
+  Plan Result = {.Findings = std::move(Work.Findings), .Kernels = Unit.calledByKernel()};
+  const auto Key = [](const Finding &Each) { return std::tie(Each.Where, Each.Rule, Each.Reason, Each.Kernel); };
+  std::ranges::sort(Result.Findings, {}, Key);
+  // The parts of a family that is too large for one turn each give their refusals.
+  Result.Findings.erase(
+      llvm::unique(Result.Findings, [&](auto &One, auto &Next) { return Key(One) == Key(Next) && Next.Edits.empty(); }),
+      Result.Findings.end());
   for (const auto &[Function, Where] : Unit.broken())
     Result.Broken.push_back({Function->getQualifiedNameAsString(), Work.Source.locate(Where)});
   return Result;

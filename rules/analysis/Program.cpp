@@ -11,9 +11,6 @@ namespace {
 
 using namespace ast_matchers;
 
-/// Registers that a kernel takes besides its arrays: addresses, indices and values in flight.
-constexpr unsigned BaseRegisters = 32, MaxRegisters = 255;
-
 /// All declarations and instantiations of a function share a key.
 const FunctionDecl *keyOf(const FunctionDecl &Function) {
   const FunctionDecl *Pattern = Function.getTemplateInstantiationPattern(false);
@@ -148,16 +145,6 @@ llvm::StringSet<> namesIn(const Frame &In) {
   return Used;
 }
 
-/// Whether the node may call a function that only the linker sees.
-bool callsOtherFile(const Node &Step) {
-  const auto *Call = Step.What == Node::Opaque ? dyn_cast_or_null<CallExpr>(Step.Source) : nullptr;
-  const FunctionDecl *Callee = Call ? Call->getDirectCallee() : nullptr;
-  if (!Call)
-    return Step.What == Node::Opaque && isa_and_nonnull<CXXConstructExpr>(Step.Source);
-  return !Callee || !(Callee->getBuiltinID() ||
-                      Callee->getASTContext().getSourceManager().isInSystemHeader(Callee->getLocation()));
-}
-
 /// Null if the unit has never spelled Name. A precompiled preamble gives up an identifier only when asked for it.
 const IdentifierInfo *knownIdentifier(StringRef Name, const IdentifierTable &Names) {
   if (const auto Known = Names.find(Name); Known != Names.end())
@@ -168,25 +155,22 @@ const IdentifierInfo *knownIdentifier(StringRef Name, const IdentifierTable &Nam
 
 } // namespace
 
-Program::Program(ASTContext &Context, ArrayRef<SourceLocation> Errors, bool RestrictParameters) : Context(Context) {
+Program::Program(ASTContext &Context, ArrayRef<SourceLocation> Errors, bool RestrictParameters,
+                 const std::set<std::string> &Only)
+    : Context(Context), RestrictParameters(RestrictParameters), Launches(readHostUses(Context)) {
   Survey Found(Context, Errors);
   Found.TraverseAST(Context);
-  const llvm::DenseMap<const FunctionDecl *, HostUses> Launched = readHostUses(Context);
+  if (!Only.empty())
+    Found.Kernels.remove_if([&](const FunctionDecl *Function) { return !Only.contains(Function->getNameAsString()); });
   for (const FunctionDecl *Function : Found.Kernels) {
     std::optional<SourceLocation> Damage = Errors.empty() ? std::nullopt : Found.damageIn(*Function);
-    if (!Damage && !Function->isTemplated()) {
-      Damage = Found.damageIn(Kernels.emplace_back(*Function, RestrictParameters).Model);
-      if (Damage)
-        Kernels.pop_back();
-      else
-        estimateDemand(Kernels.back(), Launched.lookup(Function->getCanonicalDecl()));
-    }
+    if (!Damage && !Function->isTemplated())
+      if (auto Lowered = std::make_unique<Kernel>(*Function, RestrictParameters);
+          !(Damage = Found.damageIn(Lowered->Model)))
+        outline(std::move(Lowered));
     if (Damage)
       Broken.emplace_back(Function, *Damage);
   }
-  for (const Kernel &Each : Kernels)
-    for (const Frame &Call : Each.Model.frames())
-      Instances[Call.Function->getLocation()].push_back(&Call);
   for (const FunctionDecl *Function : Found.Kernels) {
     const auto IsShared = [](const NamedDecl *Declared) { return Declared->hasAttr<CUDASharedAttr>(); };
     if (Function->isTemplated() && !instancesOf(*Function) && llvm::any_of(declarationsIn(*Function), IsShared) &&
@@ -223,45 +207,6 @@ const llvm::StringSet<> &Program::hiddenNames() {
   return Hidden;
 }
 
-void Program::estimateDemand(Kernel &Each, const HostUses &Launched) const {
-  const FunctionDecl &Function = Each.Model.kernel();
-  std::optional<int64_t> Threads;
-  for (const HostLaunch &Launch : Launched.Launches) {
-    Threads = std::max<std::optional<int64_t>>(Threads, Launch.Threads);
-    Each.BlockWidth = std::max<std::optional<int64_t>>(Each.BlockWidth, Launch.Width);
-  }
-  Each.HasUnseenShared = Launched.MayPassShared || (Context.getLangOpts().GPURelocatableDeviceCode &&
-                                                    llvm::any_of(Each.Model.nodes(), callsOtherFile));
-  if (const auto *Bounds = Function.getAttr<CUDALaunchBoundsAttr>(); Bounds && !Threads)
-    if (const auto Most = Bounds->getMaxThreads()->getIntegerConstantExpr(Context))
-      Threads = Most->tryExtValue();
-  if (Threads && *Threads > 0 && *Threads <= 1024)
-    Each.Demand.Threads = *Threads;
-
-  uint64_t ArrayBytes = 0;
-  for (const Object &Memory : Each.Model.objects()) {
-    Each.HasUnseenShared |= Memory.Dynamic;
-    if (!Memory.Decl || Memory.Dynamic || !isa<VarDecl>(Memory.Decl))
-      continue;
-    const QualType Type = Memory.Decl->getType();
-    if (Type->isIncompleteType() || !Type->isConstantSizeType())
-      continue;
-    const CharUnits Size = Context.getTypeSizeInChars(Type);
-    if (Memory.Where == Space::Shared)
-      Each.Demand.SharedBytes =
-          llvm::alignTo(Each.Demand.SharedBytes, Context.getDeclAlign(Memory.Decl).getQuantity()) + Size.getQuantity();
-    if (Memory.Where == Space::Local && Type->isArrayType() && !Memory.Owner->Caller)
-      ArrayBytes += Size.getQuantity();
-  }
-  Each.Demand.Registers = std::min<uint64_t>(
-      {BaseRegisters + ArrayBytes / 4, MaxRegisters, 65536 / llvm::alignTo(Each.Demand.Threads, 128)});
-}
-
-unsigned Program::instancesOf(const FunctionDecl &Function) const {
-  const auto Found = Instances.find(Function.getLocation());
-  return Found == Instances.end() ? 0 : Found->second.size();
-}
-
 const std::set<SourceLocation> &Program::usesOf(const FunctionDecl &Function) { return Uses[keyOf(Function)]; }
 
 SourceLocation Program::useIn(const Frame &Callee) {
@@ -285,19 +230,16 @@ bool Program::isPrivate(const FunctionDecl &Function) {
 }
 
 bool Program::isFullySeen(const FunctionDecl &Function) {
+  if (isSplit(Function))
+    return false;
   if (Function.hasAttr<CUDAGlobalAttr>())
     return true;
-  if (!Broken.empty() || !isPrivate(Function) || isa<CXXConstructorDecl>(Function))
+  const auto Own = Instances.find(Function.getLocation());
+  if (!Broken.empty() || !isPrivate(Function) || isa<CXXConstructorDecl>(Function) || Own == Instances.end() ||
+      Own->second.Places != usesOf(Function) || !Visiting.insert(&Function).second)
     return false;
-  std::set<SourceLocation> Seen;
-  llvm::SmallPtrSet<const FunctionDecl *, 4> Callers;
-  for (const Frame *Call : Instances.lookup(Function.getLocation())) {
-    Seen.insert(useIn(*Call));
-    Callers.insert(Call->Caller->Function);
-  }
-  if (Seen != usesOf(Function) || !Visiting.insert(&Function).second)
-    return false;
-  const bool CallersSeen = llvm::all_of(Callers, [&](const FunctionDecl *Caller) { return isFullySeen(*Caller); });
+  const bool CallersSeen =
+      llvm::all_of(Own->second.Callers, [&](const FunctionDecl *Caller) { return isFullySeen(*Caller); });
   Visiting.erase(&Function);
   return CallersSeen;
 }
@@ -316,9 +258,9 @@ std::string Program::freshName(const llvm::Twine &Stem, const FunctionDecl &Func
   llvm::StringSet<> &Used = Cached->second;
   if (New) {
     // A frame of the function is likely to have its names already.
-    const SmallVector<const Frame *, 2> Calls = Instances.lookup(Function.getLocation());
-    const auto *Own = llvm::find_if(Calls, [&](const Frame *Call) { return Call->Function == &Function; });
-    Used = Own == Calls.end() ? namesIn({&Function}) : namesIn(**Own);
+    const SmallVector<const Frame *, 2> Frames = InTurn.lookup(Function.getLocation());
+    const auto *Own = llvm::find_if(Frames, [&](const Frame *Call) { return Call->Function == &Function; });
+    Used = Own == Frames.end() ? namesIn({&Function}) : namesIn(**Own);
   }
   return reserve(Stem, Function.getLocation(), Owner,
                  [&](StringRef Name) { return Used.contains(Name) || isMacro(Name); });

@@ -26,10 +26,16 @@ struct Kernel {
 
 class Program {
 public:
-  Program(ASTContext &Context, ArrayRef<SourceLocation> Errors, bool RestrictParameters);
+  /// If Only is not empty, it has the plain names of the kernels to take.
+  Program(ASTContext &Context, ArrayRef<SourceLocation> Errors, bool RestrictParameters,
+          const std::set<std::string> &Only = {});
 
   ASTContext &context() const { return Context; }
-  std::deque<Kernel> &kernels() { return Kernels; }
+  /// A family is the kernels that share text which uses memory: instantiations, and callers of one function. Its models
+  /// are freed after its turn. One that is too large for memory comes in parts.
+  void forEachFamily(llvm::function_ref<void(ArrayRef<Kernel *>)> Visit);
+  /// For each kernel: itself, and then the functions that it calls.
+  std::vector<std::vector<const FunctionDecl *>> calledByKernel() const;
   /// Kernels that hold or use code which did not parse, with the place.
   ArrayRef<std::pair<const FunctionDecl *, SourceLocation>> broken() const { return Broken; }
   /// Kernel templates with shared memory that the unit never instantiates.
@@ -37,6 +43,8 @@ public:
 
   /// How many frames, in all kernels, run the text of this function.
   unsigned instancesOf(const FunctionDecl &Function) const;
+  /// Whether some of those are in another part of the family whose turn it is.
+  bool isSplit(const FunctionDecl &Function) const;
   /// Whether no other translation unit, and no other build of this one, can call it.
   bool isPrivate(const FunctionDecl &Function);
   /// Whether it is a kernel, or runs only in the frames of this unit's kernels.
@@ -57,17 +65,37 @@ public:
   std::string freshGlobalName(const llvm::Twine &Stem, const llvm::Twine &Owner);
 
 private:
-  void estimateDemand(Kernel &Each, const HostUses &Launched) const;
+  /// What is kept of a kernel while it has no model.
+  struct Outline {
+    llvm::SetVector<const FunctionDecl *> Functions;
+    size_t Nodes = 0;
+    std::unique_ptr<Kernel> Lowered;
+  };
+  /// The frames that run the text of one function.
+  struct Calls {
+    unsigned Count = 0;
+    bool UsesMemory = false;
+    std::set<SourceLocation> Places;
+    llvm::SmallPtrSet<const FunctionDecl *, 2> Callers;
+  };
+
+  void outline(std::unique_ptr<Kernel> Lowered);
+  std::vector<SmallVector<Outline *, 1>> families();
+  void estimateDemand(Kernel &Each) const;
   /// The words of the main file that the AST does not account for.
   const llvm::StringSet<> &hiddenNames();
   std::string reserve(const llvm::Twine &Stem, SourceLocation Scope, const llvm::Twine &Owner,
                       llvm::function_ref<bool(StringRef)> IsUsed);
 
   ASTContext &Context;
-  std::deque<Kernel> Kernels;
+  const bool RestrictParameters;
+  const llvm::DenseMap<const FunctionDecl *, HostUses> Launches;
+  std::vector<Outline> Kernels;
+  size_t NodesSoFar = 0;
   std::vector<std::pair<const FunctionDecl *, SourceLocation>> Broken;
   std::vector<const FunctionDecl *> Uninstantiated;
-  llvm::DenseMap<SourceLocation, SmallVector<const Frame *, 2>> Instances;
+  llvm::DenseMap<SourceLocation, Calls> Instances;
+  llvm::DenseMap<SourceLocation, SmallVector<const Frame *, 2>> InTurn;
   std::map<const FunctionDecl *, std::set<SourceLocation>> Uses;
   llvm::StringMap<SmallVector<const FunctionDecl *, 1>> Functions;
   llvm::StringSet<> GlobalVariables;

@@ -41,6 +41,12 @@ OrReason<std::vector<Edit>> assertConstants(const SourceText &Source, ArrayRef<C
 std::optional<Reason> keepAlignments(const SourceText &Source, const KernelModel &Model, bool AddsShared,
                                      const Grounds &Why, const llvm::StringSet<> &InOtherText, EditList &Edits);
 
+/// Whether the variable is declared with less alignment than a wide copy needs.
+bool isUnaligned(const VarDecl &Tile);
+
+/// Gives a static shared variable an alignment, which holds for the others of its declaration too.
+void alignTile(const SourceText &Source, const VarDecl &Tile, unsigned Bytes, EditList &Edits);
+
 /// Macros.cpp. Why the new text would not mean what it says: one of memlift.cuh's names in it is a macro of the user's.
 std::optional<Reason> checkMacros(const Program &Unit, const EditList &Edits);
 

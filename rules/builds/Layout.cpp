@@ -1,7 +1,6 @@
 // Much code reads a plain shared array in wide pieces, and is aligned only by the sizes of the arrays before it.
 #include "rules/builds/Grounds.h"
 #include "rules/model/Instructions.h"
-#include "rules/tiles/WideText.h"
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -22,6 +21,24 @@ bool isCastToChosen(const Stmt &Place, const Frame &In, const Frame &Scope) {
 }
 
 } // namespace
+
+bool isUnaligned(const VarDecl &Tile) {
+  const ASTContext &Context = Tile.getASTContext();
+  // Another build may give a named alignment another value.
+  const auto IsFixed = [&](const AlignedAttr *Attribute) {
+    const Expr *Bytes = Attribute->isAlignmentExpr() ? Attribute->getAlignmentExpr() : nullptr;
+    return Bytes && isa<IntegerLiteral>(Bytes->IgnoreParenImpCasts()) &&
+           macroThatIs(Bytes->getSourceRange(), Context).empty() &&
+           Attribute->getAlignment(Tile.getASTContext()) >= WideBytes * 8;
+  };
+  return llvm::none_of(Tile.specific_attrs<AlignedAttr>(), IsFixed) &&
+         Context.getTypeAlignInChars(Context.getBaseElementType(Tile.getType())).getQuantity() < WideBytes;
+}
+
+void alignTile(const SourceText &Source, const VarDecl &Tile, unsigned Bytes, EditList &Edits) {
+  Edits.insertAfter(Source.extent(Tile.getAttr<CUDASharedAttr>()->getLocation()),
+                    llvm::formatv(" __align__({0})", Bytes).str());
+}
 
 std::optional<Reason> keepAlignments(const SourceText &Source, const KernelModel &Model, bool AddsShared,
                                      const Grounds &Why, const llvm::StringSet<> &InOtherText, EditList &Edits) {

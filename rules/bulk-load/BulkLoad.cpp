@@ -14,7 +14,6 @@ namespace {
 
 using llvm::formatv;
 
-constexpr StringRef LeftAlone = "copy not made in bulk";
 /// A shorter row takes a warp one cp.async, or less.
 constexpr int64_t ShortRowBytes = 256;
 
@@ -24,12 +23,6 @@ struct Group {
   SmallVector<BulkCopy, 2> Copies;
   std::optional<Reason> Assumption;
 };
-
-OrReason<AsyncSite> match(const Planning &Plan, Kernel &In, const Node &Store) {
-  if (const std::optional<Reason> Obstacle = Plan.obstacleIn(In, FirstClusterArch, "bulk copies"))
-    return *Obstacle;
-  return matchAsyncSite(Plan, In, Store);
-}
 
 OrReason<BulkCopy> legal(const Planning &Plan, Kernel &In, const AsyncSite &Found) {
   const KernelModel &Model = In.Model;
@@ -94,13 +87,12 @@ OrReason<EditList> rewrite(Planning &Plan, const Kernel &In, const Group &Rows) 
   return Edits;
 }
 
-Proposal propose(Planning &Plan, Kernel &In, const Group &Rows) {
+Proposal propose(Planning &Plan, const Occurrence &Found) {
+  Kernel &In = *Found.In;
+  const auto &Rows = Found.match<Group>();
   Proposal Answer = {.In = &In, .Host = Rows.Wait.Block->In, .Where = Rows.Copies.front().Site.Statement->location()};
-  OrReason<EditList> Edits = rewrite(Plan, In, Rows);
-  if (!Edits) {
-    Answer.Why = Edits.reason();
+  if (!Answer.take(rewrite(Plan, In, Rows)))
     return Answer;
-  }
   const auto Sites = llvm::map_to_vector(Rows.Copies, [](const BulkCopy &Each) { return Each.Site; });
   Grounds Proofs = groundsOf(Plan.Source, Sites, Rows.Wait, Rows.Assumption.has_value());
   // Any store before a bulk copy needs a proxy fence, however many barriers lie between.
@@ -110,46 +102,43 @@ Proposal propose(Planning &Plan, Kernel &In, const Group &Rows) {
   };
   Answer.judge(Proofs, Rows.Assumption, worth(In.Model, Rows), Plan.Options);
   Answer.Summary = "rows can be loaded by bulk copies";
-  Answer.Edits = std::move(*Edits);
   Answer.AddedShared = WideBytes;
   for (const BulkCopy &Each : Rows.Copies)
     Answer.Takes.push_back(Each.Site.Store);
   return Answer;
 }
 
+void find(Planning &Plan, Kernel &In) {
+  llvm::MapVector<const Node *, Group> Groups;
+  for (const Node *Store : findFills(In.Model)) {
+    if (In.Taken.contains(Store) || Plan.isSuppressed(Store->location()))
+      continue;
+    const OrReason<AsyncSite> Site = matchAsyncSite(Plan, In, *Store);
+    if (!Site && Plan.othersExplainFills())
+      continue;
+    const OrReason<BulkCopy> Copy = Site ? legal(Plan, In, *Site) : Site.reason();
+    if (!Copy) {
+      Plan.refuse(In, Store->location(), Copy.reason());
+      continue;
+    }
+    Group &Joined = Groups[Site->Wait.next()];
+    Joined.Wait = Site->Wait;
+    Joined.Copies.push_back(*Copy);
+    Joined.Assumption = Joined.Assumption ? Joined.Assumption : Copy->Assumption;
+  }
+  for (auto &[Barrier, Rows] : Groups)
+    Plan.add(Barrier->Source->getBeginLoc(), {&In, Barrier, std::move(Rows)}, 1);
+}
+
 } // namespace
 
-void planBulkLoads(Planning &Plan) {
-  // Below sm_90 the rule speaks only when no other would.
-  if (Plan.Options.Arch < FirstClusterArch && Plan.isEnabled(AsyncCopyRule))
-    return;
-  llvm::MapVector<SourceLocation, SmallVector<Proposal, 1>> ByBarrier, Refusals;
-  for (Kernel &In : Plan.Unit.kernels()) {
-    llvm::MapVector<const Node *, Group> Groups;
-    for (const Node *Store : findFills(In.Model)) {
-      if (In.Taken.contains(Store) || Plan.Source.isSuppressed(Store->location(), BulkLoadRule))
-        continue;
-      const OrReason<AsyncSite> Site = match(Plan, In, *Store);
-      // What cannot be asynchronous at all is for memlift-async-copy to explain.
-      if (!Site && Plan.isEnabled(AsyncCopyRule))
-        continue;
-      const OrReason<BulkCopy> Copy = Site ? legal(Plan, In, *Site) : Site.reason();
-      if (!Copy) {
-        Refusals[Store->location()].push_back(
-            {.In = &In, .Host = Store->In, .Where = Store->location(), .Why = Copy.reason()});
-        continue;
-      }
-      Group &Joined = Groups[Site->Wait.next()];
-      Joined.Wait = Site->Wait;
-      Joined.Copies.push_back(*Copy);
-      Joined.Assumption = Joined.Assumption ? Joined.Assumption : Copy->Assumption;
-    }
-    for (const auto &[Barrier, Rows] : Groups)
-      ByBarrier[Barrier->Source->getBeginLoc()].push_back(propose(Plan, In, Rows));
-  }
-  for (const auto *Places : {&ByBarrier, &Refusals})
-    for (const auto &Answers : llvm::make_second_range(*Places))
-      Plan.settle(BulkLoadRule, LeftAlone, Answers);
+Rule bulkLoadRule() {
+  return {.Name = "memlift-bulk-load",
+          .LeftAlone = "copy not made in bulk",
+          .FirstArch = FirstClusterArch,
+          .Instruction = "bulk copies",
+          .Find = find,
+          .Propose = oneByOne<propose>};
 }
 
 } // namespace memlift

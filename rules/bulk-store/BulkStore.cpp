@@ -7,7 +7,7 @@
 #include "rules/bulk-store/Site.h"
 #include "rules/edit/Expressions.h"
 #include "rules/model/Names.h"
-#include "rules/plan/Rule.h"
+#include "rules/plan/Planning.h"
 #include "rules/tiles/WideText.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -132,7 +132,7 @@ OrReason<Row> rowOf(Arithmetic &Values, const SourceText &Source, const Site &Fo
 
 OrReason<Site> match(const Planning &Plan, Kernel &In, const Node &Store, ArrayRef<const Node *> Reads) {
   const KernelModel &Model = In.Model;
-  if (const std::optional<Reason> Obstacle = Plan.obstacleIn(In, FirstClusterArch, "bulk copies"))
+  if (const std::optional<Reason> Obstacle = Plan.obstacleIn(In))
     return *Obstacle;
   if (const std::optional<Reason> Why = checkStatement(Plan, In, Store))
     return *Why;
@@ -324,7 +324,12 @@ private:
     Edits.insertAfter(Value, Leaves ? ")) break" : ")");
     if (const TextRange Unit = *Source.statement(*Site.Planned.Unit); Found.Staged && Source.startsLine(Unit))
       Edits.indent(Unit, Source.levelOf(Host));
-    Edits.markSite(Place.through(Value), SiteKind::BulkStore);
+    Edits.markSite(Place.through(Value), {.What = Transfer::BulkCopy,
+                                          .Effects = WritesGlobal,
+                                          .Noun = "store",
+                                          .Manner = " in bulk, which needs rows of whole, aligned 16-byte pieces",
+                                          .FirstArch = FirstClusterArch,
+                                          .Fallback = WritesGlobal});
   }
 
   /// Runs the unit twice: once to convert, and once to send.
@@ -358,15 +363,14 @@ private:
   const std::string Bulk;
 };
 
-Proposal propose(Planning &Plan, Kernel &In, const Node &Store, ArrayRef<const Node *> Reads) {
+Proposal propose(Planning &Plan, const Occurrence &Each) {
+  Kernel &In = *Each.In;
+  const Node &Store = *Each.At;
   Proposal Answer = {.In = &In, .Host = Store.In, .Where = Store.location()};
-  const OrReason<Site> Found = match(Plan, In, Store, Reads);
+  const OrReason<Site> Found = match(Plan, In, Store, tileReadsOf(In.Model, Store));
   const OrReason<Rewritable> Legal = Found ? legal(Plan, In, *Found) : Found.reason();
-  OrReason<EditList> Edits = Legal ? Writer(Plan, In, *Legal).run() : Legal.reason();
-  if (!Edits) {
-    Answer.Why = Edits.reason();
+  if (!Answer.take(Legal ? Writer(Plan, In, *Legal).run() : Legal.reason()))
     return Answer;
-  }
   // The copies are in flight until the waits, which may be anywhere in the function.
   const Node *Call = &Store;
   while (Call->Callee != Store.In)
@@ -380,29 +384,32 @@ Proposal propose(Planning &Plan, Kernel &In, const Node &Store, ArrayRef<const N
                Legal->Planned.Assumption, worth(In.Model, *Legal), Plan.Options);
   Answer.Summary = Found->Staged ? "rows can be converted into a staging tile and stored by bulk copies"
                                  : "rows can be stored by bulk copies";
-  Answer.Edits = std::move(*Edits);
   Answer.AddedShared = Legal->StagingBytes;
   Answer.Takes = {&Store};
   return Answer;
 }
 
-} // namespace
-} // namespace memlift::stores
-
-void memlift::planBulkStores(Planning &Plan) {
+void find(Planning &Plan, Kernel &In) {
   // Below sm_90 the rule speaks only when it is asked for alone.
   if (Plan.Options.Arch < FirstClusterArch && Plan.Options.Rules.size() > 1)
     return;
-  llvm::MapVector<SourceLocation, SmallVector<std::pair<Kernel *, const Node *>, 1>> ByPlace;
-  for (Kernel &In : Plan.Unit.kernels())
-    for (const Node &Store : In.Model.nodes())
-      if (!In.Taken.contains(&Store) && !stores::tileReadsOf(In.Model, Store).empty())
-        ByPlace[Store.location()].push_back({&In, &Store});
-  // One place at a time, so that each staging tile counts against the next.
-  for (const auto &Instances : llvm::make_second_range(ByPlace)) {
-    SmallVector<Proposal, 1> Answers;
-    for (const auto &[In, Store] : Instances)
-      Answers.push_back(stores::propose(Plan, *In, *Store, stores::tileReadsOf(In->Model, *Store)));
-    Plan.settle(BulkStoreRule, "store not made in bulk", Answers);
-  }
+  for (const Node &Store : In.Model.nodes())
+    if (!In.Taken.contains(&Store) && !tileReadsOf(In.Model, Store).empty())
+      Plan.add(Store.location(), {&In, &Store});
 }
+
+} // namespace
+} // namespace memlift::stores
+
+namespace memlift {
+
+Rule bulkStoreRule() {
+  return {.Name = "memlift-bulk-store",
+          .LeftAlone = "store not made in bulk",
+          .FirstArch = FirstClusterArch,
+          .Instruction = "bulk copies",
+          .Find = stores::find,
+          .Propose = oneByOne<stores::propose>};
+}
+
+} // namespace memlift

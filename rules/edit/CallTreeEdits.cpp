@@ -107,7 +107,17 @@ void CallTreeEdits::makeAsync(const CopySite &Site, const WideForm &Form) {
   if (Site.Fill && !Site.ZeroFill)
     Call += ", " + Source.text(*Source.range(*Site.Fill));
   Edits.replace(Whole, Call + (Hints.empty() ? "" : ", " + Hints) + ")" + Form.Tail);
-  Edits.markSite(Whole, !Form.Object.empty() ? SiteKind::BulkLoad : Wide ? SiteKind::WideCopy : SiteKind::AsyncCopy);
+  SiteProof Needs = {Transfer::AsyncCopy, ReadsGlobal, 0, "copy", " asynchronously", FirstAsyncArch, WritesShared};
+  if (!Form.Object.empty()) {
+    Needs.What = Transfer::BulkCopy;
+    Needs.Manner = " in bulk, which needs rows of whole, aligned 16-byte pieces";
+    Needs.FirstArch = FirstClusterArch;
+  } else if (Wide) {
+    Needs.LeastBytes = WideBytes;
+    Needs.Manner = " 16 bytes at a time, which needs aligned pointers and strides";
+    Needs.VariesByBlock = true;
+  }
+  Edits.markSite(Whole, Needs);
 
   for (const Operand &Side : {Site.Destination, Site.Source})
     if (Side.Pointer)

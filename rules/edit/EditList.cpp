@@ -104,9 +104,9 @@ void EditList::indent(TextRange Range, StringRef Level) {
   }
 }
 
-void EditList::markSite(TextRange Range, SiteKind Kind) {
+void EditList::markSite(TextRange Range, const SiteProof &Needs) {
   Snippet Text = render(Range);
-  Text.Sites = {{0, unsigned(Text.Text.size()), Kind}};
+  Text.Sites = {{0, unsigned(Text.Text.size()), Needs}};
   erase(Range);
   replace(Range, std::move(Text));
 }

@@ -37,7 +37,7 @@ public:
   /// Removes a statement, with its lines if it has them to itself.
   void removeStatement(TextRange Statement, bool WithComments);
   /// Joins the edits within Range into one, which is a site for the check.
-  void markSite(TextRange Range, SiteKind Kind);
+  void markSite(TextRange Range, const SiteProof &Needs);
   /// Indents the lines of Range after its first, except blank ones, directives in the first column, and edited text.
   void indent(TextRange Range, StringRef Level);
   /// Takes back the edits within Range.

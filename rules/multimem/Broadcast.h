@@ -2,7 +2,7 @@
 #pragma once
 
 #include "rules/model/Annotation.h"
-#include "rules/plan/Rule.h"
+#include "rules/plan/Planning.h"
 
 namespace memlift::multimem {
 

@@ -5,7 +5,6 @@
 #include "rules/model/Names.h"
 #include "rules/multimem/Broadcast.h"
 
-#include "llvm/ADT/MapVector.h"
 #include "llvm/Support/FormatVariadic.h"
 
 namespace memlift {
@@ -14,7 +13,6 @@ namespace {
 
 using llvm::formatv;
 
-constexpr StringRef LeftAlone = "stores to peers left as they are";
 constexpr unsigned NarrowestBytes = 4;
 
 /// Whether the site is what an earlier rewrite kept for a null address.
@@ -179,7 +177,7 @@ std::optional<Reason> checkReads(Kernel &In, ArrayRef<Annotation> Lines, const B
 
 std::optional<Reason> legal(const Planning &Plan, Kernel &In, ArrayRef<Annotation> Lines, const Broadcast &Site,
                             std::optional<Reason> &Assumption) {
-  if (std::optional<Reason> Why = Plan.obstacleIn(In, FirstClusterArch, "multimem.st"))
+  if (std::optional<Reason> Why = Plan.obstacleIn(In))
     return Why;
   for (const PeerStore &Store : Site.Stores)
     if (std::optional<Reason> Why = checkStore(In.Model.context(), Site, Store))
@@ -210,39 +208,38 @@ std::optional<Reason> worth(const Broadcast &Site, const Fences &Needed) {
   return std::nullopt;
 }
 
-std::function<bool(Arithmetic &)> proofOf(Broadcast Site) {
-  // The stores point to annotations that do not outlive the kernel's turn.
-  const auto Lines = std::make_shared<std::map<const Annotation *, Annotation>>();
-  for (PeerStore &Each : Site.Stores)
-    Each.Mapped = &Lines->try_emplace(Each.Mapped, *Each.Mapped).first->second;
-  return [Site, Lines](Arithmetic &Values) {
-    // The new store spells out the atomic one's order.
-    return !checkCoverage(Values, Site) && llvm::all_of(Site.Stores, [&](const PeerStore &Each) {
-      if (!Each.Atomic)
-        return Values.keepsBytes(*Each.Place, *Each.Statement->In);
-      return Values.constant(*cast<CallExpr>(Each.Effect->Source)->getArg(1), Each.Effect->In).constant().has_value();
-    });
-  };
+bool holdsFor(Arithmetic &Values, const Broadcast &Site) {
+  // The new store spells out the atomic one's order.
+  return !checkCoverage(Values, Site) && llvm::all_of(Site.Stores, [&](const PeerStore &Each) {
+    if (!Each.Atomic)
+      return Values.keepsBytes(*Each.Place, *Each.Statement->In);
+    return Values.constant(*cast<CallExpr>(Each.Effect->Source)->getArg(1), Each.Effect->In).constant().has_value();
+  });
 }
 
-Proposal propose(const Planning &Plan, Kernel &In, ArrayRef<Annotation> Lines, const Broadcast &Site) {
+/// The stores point to the annotations.
+struct Annotated {
+  Broadcast Site;
+  std::shared_ptr<const std::vector<Annotation>> Lines;
+};
+
+Proposal propose(Planning &Plan, const Occurrence &Found) {
+  Kernel &In = *Found.In;
+  const Broadcast &Site = Found.match<Annotated>().Site;
+  const ArrayRef<Annotation> Lines = *Found.match<Annotated>().Lines;
   Proposal Answer = {.In = &In, .Host = Site.first().In, .Where = Site.first().location()};
   std::optional<Reason> Assumption;
   const std::optional<Reason> Illegal = legal(Plan, In, Lines, Site, Assumption);
   const Fences Needed = Illegal ? Fences() : placeFences(In, Lines, Site);
-  OrReason<EditList> Edits = Illegal ? *Illegal : rewrite(In, Plan.Source, Site, Needed);
-  if (!Edits) {
-    Answer.Why = Edits.reason();
+  if (!Answer.take(Illegal ? *Illegal : rewrite(In, Plan.Source, Site, Needed)))
     return Answer;
-  }
   Answer.Summary = "one multimem.st can store to every peer";
-  Answer.Edits = std::move(*Edits);
   Answer.Takes = Site.Written;
   for (const PeerStore &Each : Site.Stores)
     Answer.Takes.push_back(Each.Effect);
   Answer.judge({.Window = Site.span(),
                 .Changed = Answer.Takes,
-                .Holds = proofOf(Site),
+                .Holds = [&Site](Arithmetic &Values) { return holdsFor(Values, Site); },
                 .ReachesBack = true,
                 .OrdersAll = true,
                 .RepeatsText = true,
@@ -252,14 +249,11 @@ Proposal propose(const Planning &Plan, Kernel &In, ArrayRef<Annotation> Lines, c
   return Answer;
 }
 
-std::vector<Proposal> proposeAll(const Planning &Plan, Kernel &In) {
-  const auto Refuse = [&](const Reason &Why) {
-    return Proposal{.In = &In, .Host = In.Model.root().Callee, .Where = Why.Where, .Why = {Why.Text}};
-  };
-  const OrReason<std::vector<Annotation>> Lines = readAnnotations(In.Model.kernel());
-  if (!Lines)
-    return {Refuse(Lines.reason())};
-  std::vector<Proposal> Answers;
+void find(Planning &Plan, Kernel &In) {
+  OrReason<std::vector<Annotation>> Read = readAnnotations(In.Model.kernel());
+  if (!Read)
+    return Plan.refuse(In, Read.reason().Where, {Read.reason().Text});
+  const auto Lines = std::make_shared<const std::vector<Annotation>>(std::move(*Read));
   llvm::SmallPtrSet<const Annotation *, 2> Used;
   for (Broadcast &Site : findBroadcasts(In, Plan.Source)) {
     for (PeerStore &Each : Site.Stores)
@@ -268,27 +262,26 @@ std::vector<Proposal> proposeAll(const Planning &Plan, Kernel &In) {
       for (const PeerStore &Each : Site.Stores)
         In.Taken.insert(Each.Effect);
     else if (Site.Stores.front().Mapped || walksTable(In, Site))
-      Answers.push_back(propose(Plan, In, *Lines, Site));
+      Plan.add(Site.first().location(), {&In, &Site.first(), Annotated{Site, Lines}});
   }
   for (const Annotation &Line : *Lines)
     if (!Used.contains(&Line))
-      Answers.push_back(Refuse({formatv("no 'for' loop, and no run of like statements, itself assigns through each of "
-                                        "'{0}' or calls store() on a cuda::atomic_ref to it",
-                                        Line.Table.Text),
-                                Line.Where}));
-  return Answers;
+      Plan.refuse(In, Line.Where,
+                  {formatv("no 'for' loop, and no run of like statements, itself assigns through each of "
+                           "'{0}' or calls store() on a cuda::atomic_ref to it",
+                           Line.Table.Text)});
 }
 
 } // namespace
 } // namespace multimem
 
-void planMulticasts(Planning &Plan) {
-  llvm::MapVector<SourceLocation, SmallVector<Proposal, 1>> Sites;
-  for (Kernel &In : Plan.Unit.kernels())
-    for (Proposal &Answer : multimem::proposeAll(Plan, In))
-      Sites[Answer.Where].push_back(std::move(Answer));
-  for (const auto &Answers : llvm::make_second_range(Sites))
-    Plan.settle(MultimemRule, multimem::LeftAlone, Answers);
+Rule multimemRule() {
+  return {.Name = "memlift-multimem",
+          .LeftAlone = "stores to peers left as they are",
+          .FirstArch = FirstClusterArch,
+          .Instruction = "multimem.st",
+          .Find = multimem::find,
+          .Propose = oneByOne<multimem::propose>};
 }
 
 } // namespace memlift

@@ -91,7 +91,10 @@ std::optional<Reason> redirect(const ASTContext &Context, const SourceText &Sour
                        (Wrapped ? "), " : ", ") + Source.text(*Value) + ")";
   Edits.erase(*Whole);
   Edits.replace(*Whole, Call);
-  Edits.markSite(*Whole, SiteKind::MulticastStore);
+  Edits.markSite(*Whole, {.What = Transfer::MulticastStore,
+                          .Effects = WritesGlobal,
+                          .Noun = "store",
+                          .Manner = " as multimem.st, which needs multicast(k) for its address"});
   return std::nullopt;
 }
 

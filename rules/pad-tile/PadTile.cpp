@@ -4,9 +4,8 @@
 #include "rules/analysis/Effects.h"
 #include "rules/model/Instructions.h"
 #include "rules/pad-tile/Rewrite.h"
-#include "rules/plan/Rule.h"
+#include "rules/plan/Planning.h"
 
-#include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -15,7 +14,6 @@
 namespace memlift::padding {
 namespace {
 
-constexpr StringRef LeftAlone = "tile not padded";
 /// Paddings repeat their effect after one pass over the banks. wmma wants its address aligned to 32 bytes.
 constexpr int64_t BankCycleBytes = 128, FragmentAlign = 32;
 /// As shares of the tile's cost: the least gain that is worth an edit, and the least that is worth more padding.
@@ -26,7 +24,7 @@ constexpr double GainPerGrowth = 0.33;
 /// A shared array in one kernel.
 struct Instance {
   Kernel *In;
-  Sampler *Samples;
+  std::shared_ptr<Sampler> Samples;
   const Object *Memory;
 };
 
@@ -211,15 +209,16 @@ OrReason<Choice> worth(ArrayRef<Prospect> All, std::optional<unsigned> Asked, co
   return Choice{Useful.front().Elements, Reason{"the padding would cost a resident block"}};
 }
 
-void planTile(Planning &Plan, ArrayRef<Instance> Arrays) {
+void propose(Planning &Plan, ArrayRef<Occurrence> Site) {
+  const auto Arrays = llvm::map_to_vector(Site, [](const Occurrence &Each) { return Each.match<Instance>(); });
   const ValueDecl &Declared = *Arrays.front().Memory->Decl;
   std::vector<Proposal> Answers;
   for (const Instance &Array : Arrays)
     Answers.push_back({.In = Array.In, .Where = Declared.getLocation()});
-  const auto Refuse = [&](const Reason &Why) {
+  const auto Refuse = [&](const Reason &Why, Status State = Status::Refused) {
     for (Proposal &Answer : Answers)
-      Answer.Why = Why;
-    Plan.settle(PadTileRule, LeftAlone, Answers);
+      std::tie(Answer.Why, Answer.State) = std::tie(Why, State);
+    Plan.settle(Answers);
   };
 
   std::vector<Layout> Layouts;
@@ -237,18 +236,12 @@ void planTile(Planning &Plan, ArrayRef<Instance> Arrays) {
     Layouts.push_back(std::move(*Found));
   }
 
-  Knobs Options = Plan.knobsAt(PadTileRule, Declared.getLocation());
+  Knobs Options = Plan.knobsAt(Declared.getLocation());
   const OrReason<Choice> Chosen = worth(Prospects, Options.number("padding"), Plan.Options);
   if (!Chosen)
     return Refuse(Chosen.reason());
-  if (!Chosen->Elements) {
-    // There is nothing for --eager to take.
-    const size_t Before = Plan.Findings.size();
-    Refuse(*Chosen->Futile);
-    if (Plan.Findings.size() > Before)
-      Plan.Findings.back().State = Status::NoGain;
-    return;
-  }
+  if (!Chosen->Elements)
+    return Refuse(*Chosen->Futile, Status::NoGain);
   const OrReason<EditList> Edits = padRows(Plan.Unit, Plan.Source, Layouts, Chosen->Elements);
   if (!Edits)
     return Refuse(Edits.reason());
@@ -269,28 +262,35 @@ void planTile(Planning &Plan, ArrayRef<Instance> Arrays) {
     Answer.AddedShared = Each.added(Chosen->Elements);
     Answer.Knobs = Options.Offered;
   }
-  Plan.settle(PadTileRule, LeftAlone, Answers);
+  Plan.settle(Answers);
+}
+
+void find(Planning &Plan, Kernel &In) {
+  const auto Samples = std::make_shared<Sampler>(In.Values);
+  for (const Object &Memory : In.Model.objects())
+    if (Memory.Where == Space::Shared && Memory.Decl->getType()->isArrayType() &&
+        Plan.Source.isUserCode(Memory.Decl->getLocation()))
+      Plan.add(Memory.Decl->getLocation(), {&In, nullptr, Instance{&In, Samples, &Memory}});
 }
 
 } // namespace
 } // namespace memlift::padding
 
-void memlift::planPaddings(Planning &Plan) {
-  using namespace padding;
-  std::deque<Sampler> Samplers;
-  llvm::MapVector<SourceLocation, SmallVector<Instance, 1>> ByDeclaration;
-  std::vector<BlockDemand> Demands;
-  for (Kernel &In : Plan.Unit.kernels()) {
-    Demands.push_back(In.Demand);
-    Samplers.emplace_back(In.Values);
-    for (const Object &Memory : In.Model.objects())
-      if (Memory.Where == Space::Shared && Memory.Decl->getType()->isArrayType() &&
-          Plan.Source.isUserCode(Memory.Decl->getLocation()))
-        ByDeclaration[Memory.Decl->getLocation()].push_back({&In, &Samplers.back(), &Memory});
-  }
-  for (const auto &Arrays : llvm::make_second_range(ByDeclaration))
-    planTile(Plan, Arrays);
-  // The other rules plan the text as it is, and the padded text in a run of its own.
-  for (auto [In, Demand] : llvm::zip(Plan.Unit.kernels(), Demands))
-    In.Demand = Demand;
+namespace memlift {
+
+Rule padTileRule() {
+  return {.Name = "memlift-pad-tile",
+          .LeftAlone = "tile not padded",
+          .When = Phase::Layout,
+          .Knobs = {{"padding", {"0", "1", "2", "4", "8", "16", "32"}}},
+          // Where only a declaration changes, this is all that has the kernel checked.
+          .InKernel = SiteProof{.Effects = ReadsShared,
+                                .Noun = "tile",
+                                .Manner = " as far as a read of it",
+                                .Anywhere = true,
+                                .CutsConflicts = true},
+          .Find = padding::find,
+          .Propose = padding::propose};
 }
+
+} // namespace memlift

@@ -137,7 +137,7 @@ OrReason<EditList> padRows(Program &Unit, const SourceText &Source, ArrayRef<Lay
       if (Joint.Text != *Text)
         return Reason{"the uses of one expression need different edits", Use.Written->getBeginLoc(), "it is here"};
       if (isAtAccess(Use, Old->Range, Source))
-        Joint.Sites = {{0, unsigned(Text->size()), SiteKind::PaddedAccess}};
+        Joint.Sites = {{0, unsigned(Text->size()), {.Effects = ReadsShared | WritesShared, .Noun = "access"}}};
     }
   }
 

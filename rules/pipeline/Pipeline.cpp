@@ -2,7 +2,7 @@
 // overlap the compute of this one.
 #include "rules/edit/Fetches.h"
 #include "rules/pipeline/Schedule.h"
-#include "rules/plan/Rule.h"
+#include "rules/plan/Planning.h"
 #include "rules/tiles/CopyHints.h"
 #include "rules/tiles/Lookahead.h"
 #include "rules/tiles/WideText.h"
@@ -12,8 +12,6 @@
 
 namespace memlift {
 namespace {
-
-constexpr StringRef LeftAlone = "tile loop not pipelined";
 
 /// With no more warps than this on a multiprocessor, one tile's compute is too short to hide a load.
 constexpr unsigned FewWarps = 16;
@@ -293,15 +291,11 @@ Proposal propose(Planning &Plan, const Knobs &Site, Instance &One) {
   Proposal Answer = {.In = One.In, .Host = One.Loop->In, .Where = One.Loop->location()};
   const std::optional<Reason> Illegal = legal(Plan, One);
   Answer.Knobs = turnKnobs(Site, One);
-  OrReason<EditList> Edits = Illegal ? *Illegal : rewriteLoop(Plan.Unit, Plan.Source, One.In->Model, One.Planned);
-  if (!Edits) {
-    Answer.Why = Edits.reason();
+  if (!Answer.take(Illegal ? *Illegal : rewriteLoop(Plan.Unit, Plan.Source, One.In->Model, One.Planned)))
     return Answer;
-  }
   const std::optional<Reason> Futile = worth(One, Plan.Options.Machine.value_or(Plan.Options.Arch));
   Answer.judge(groundsOf(Plan.Source, One), One.Assumption, Futile, Plan.Options);
   Answer.Summary = summarise(One.Planned);
-  Answer.Edits = std::move(*Edits);
   Answer.AddedShared = One.demand().SharedBytes - One.In->Demand.SharedBytes;
   Answer.Takes = {One.Loop};
   for (const StagedTile &Each : One.Planned.Staged)
@@ -312,10 +306,12 @@ Proposal propose(Planning &Plan, const Knobs &Site, Instance &One) {
 }
 
 /// Copies stay narrow unless all instances widen them in the same way.
-SmallVector<Proposal, 1> proposeAll(Planning &Plan, const std::vector<Instance> &Found, bool MayWiden = true) {
-  std::vector<Instance> All = Found;
+SmallVector<Proposal, 1> proposeAll(Planning &Plan, ArrayRef<Occurrence> Found, bool MayWiden = true) {
+  std::vector<Instance> All;
+  for (const Occurrence &Each : Found)
+    All.push_back({.In = Each.In, .Loop = Each.At, .Fill = Each.match<const Node *>()});
   std::optional<Reason> Why;
-  const Knobs Site = Plan.knobsAt(PipelineRule, All.front().Loop->location());
+  const Knobs Site = Plan.knobsAt(All.front().Loop->location());
   for (Instance &One : All) {
     One.WantsBulk = Site.setting("loader") == "bulk" && Plan.Options.Arch >= FirstClusterArch;
     One.MayWiden = MayWiden && mayWiden(Site) && !One.WantsBulk;
@@ -331,6 +327,15 @@ SmallVector<Proposal, 1> proposeAll(Planning &Plan, const std::vector<Instance> 
   return Widened && !agree(Answers) ? proposeAll(Plan, Found, false) : Answers;
 }
 
+void find(Planning &Plan, Kernel &In) {
+  const FillingLoops Found = findFillingLoops(In.Model);
+  for (const auto &[Loop, Fill] : Found.Loops)
+    Plan.add(Loop->Source->getBeginLoc(), {&In, Loop, Fill});
+  if (!Plan.othersExplainFills())
+    for (const Node *Fill : Found.OtherFills)
+      Plan.refuse(In, Fill->location(), {"no loop with a barrier loads it from global memory"}, "fill not pipelined");
+}
+
 } // namespace
 
 SmallVector<CopySite> Schedule::copies() const {
@@ -340,24 +345,21 @@ SmallVector<CopySite> Schedule::copies() const {
   return All;
 }
 
-void planPipelines(Planning &Plan) {
-  llvm::MapVector<SourceLocation, std::vector<Instance>> Loops;
-  llvm::MapVector<SourceLocation, SmallVector<Proposal, 1>> Loopless;
-  for (Kernel &In : Plan.Unit.kernels()) {
-    const FillingLoops Found = findFillingLoops(In.Model);
-    for (const Node *Fill : Found.OtherFills)
-      if (!Plan.isEnabled(AsyncCopyRule))
-        Loopless[Fill->location()].push_back({.In = &In,
-                                              .Host = Fill->In,
-                                              .Where = Fill->location(),
-                                              .Why = {"no loop with a barrier loads it from global memory"}});
-    for (const auto &[Loop, Fill] : Found.Loops)
-      Loops[Loop->Source->getBeginLoc()].push_back({.In = &In, .Loop = Loop, .Fill = Fill});
-  }
-  for (const std::vector<Instance> &All : llvm::make_second_range(Loops))
-    Plan.settle(PipelineRule, LeftAlone, proposeAll(Plan, All));
-  for (const auto &Answers : llvm::make_second_range(Loopless))
-    Plan.settle(PipelineRule, "fill not pipelined", Answers);
+Rule pipelineRule() {
+  return {.Name = "memlift-pipeline",
+          .LeftAlone = "tile loop not pipelined",
+          .FirstArch = FirstAsyncArch,
+          .Instruction = "cp.async",
+          .Knobs = {{"staging", {"mixed", "async", "registers"}},
+                    {"loader", {"cp.async", "bulk"}},
+                    {"stages", {"2", "3", "4", "5", "6", "7", "8"}},
+                    {"tiles", {"1", "2", "4"}},
+                    {"width", {"16", "element"}},
+                    {"unroll", {"source", "tiles", "compute", "both"}},
+                    {"cache", {"cg", "ca"}},
+                    {"l2", {"0", "128", "256"}}},
+          .Find = find,
+          .Propose = [](Planning &Plan, ArrayRef<Occurrence> Site) { Plan.settle(proposeAll(Plan, Site)); }};
 }
 
 } // namespace memlift

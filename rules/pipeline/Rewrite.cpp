@@ -185,7 +185,7 @@ private:
       KeptCalls.in(*Each.Expression.In)
           .replace({Range.File, Joins ? unsigned(Before.size()) : Range.Begin, Range.End}, Joins ? " " + Slot : Slot);
       Snippet Load = formatv("{0} = {1};", Slot, Source.text(Range)).str();
-      Load.Sites = {{0, unsigned(Load.Text.size()), SiteKind::RegisterLoad}};
+      Load.Sites = {{0, unsigned(Load.Text.size()), {Transfer::Plain, ReadsGlobal}}};
       Replacements[Each.Statement].push_back(underGuards(Source, Each, Load));
     }
   }

@@ -1,13 +1,14 @@
 // The options of one rewrite: what the rule would choose, unless a setting says otherwise.
 #pragma once
 
-#include "rules/Planner.h"
+#include "rules/plan/Options.h"
+#include "rules/plan/Rule.h"
 
 namespace memlift {
 
 class Knobs {
 public:
-  Knobs(const PlanOptions &Options, llvm::StringRef Rule, const Location &Site);
+  Knobs(const PlanOptions &Options, const Rule &Owner, const Location &Site);
 
   /// The value that a setting asks for. It is one of the knob's values.
   std::optional<llvm::StringRef> setting(llvm::StringRef Name) const;
@@ -20,7 +21,7 @@ public:
   std::vector<Knob> Offered;
 
 private:
-  llvm::StringRef Rule;
+  llvm::ArrayRef<KnobKind> Kinds;
   llvm::SmallVector<const Setting *> Given;
 };
 

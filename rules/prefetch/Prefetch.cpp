@@ -4,15 +4,12 @@
 #include "rules/analysis/Dependence.h"
 #include "rules/analysis/Effects.h"
 #include "rules/edit/Fetches.h"
-#include "rules/plan/Rule.h"
+#include "rules/plan/Planning.h"
 #include "rules/tiles/Lookahead.h"
-
-#include "llvm/ADT/MapVector.h"
 
 namespace memlift::prefetch {
 namespace {
 
-constexpr StringRef LeftAlone = "next tile not prefetched";
 constexpr unsigned L2LineBytes = 128;
 
 /// Whether the address depends on a variable that one iteration hands to the next.
@@ -63,7 +60,7 @@ OrReason<SmallVector<Fetch>> matchLoads(const KernelModel &Model, const SourceTe
 }
 
 OrReason<Lookahead> match(const Planning &Plan, const Kernel &In, const Node &Loop, const Node &Fill) {
-  if (const std::optional<Reason> Obstacle = Plan.obstacleIn(In, FirstAsyncArch, "L2 prefetch that memlift uses"))
+  if (const std::optional<Reason> Obstacle = Plan.obstacleIn(In))
     return *Obstacle;
   for (const Node &Step : In.Model.nodes()) {
     if (Step.What == Node::Async && Loop.contains(Step))
@@ -142,7 +139,9 @@ std::optional<Reason> worth(Kernel &In, const TileLoop &Loop) {
   return std::nullopt;
 }
 
-Proposal propose(Planning &Plan, Kernel &In, const Node &Loop, const Node &Fill) {
+Proposal propose(Planning &Plan, const Occurrence &Found) {
+  Kernel &In = *Found.In;
+  const Node &Loop = *Found.At, &Fill = *Found.match<const Node *>();
   Proposal Answer = {.In = &In, .Host = Loop.In, .Where = Loop.location()};
   OrReason<Lookahead> Planned = match(Plan, In, Loop, Fill);
   std::optional<Reason> Assumption;
@@ -150,42 +149,43 @@ Proposal propose(Planning &Plan, Kernel &In, const Node &Loop, const Node &Fill)
     Answer.Why = *Why;
     return Answer;
   }
-  Knobs Site = Plan.knobsAt(PrefetchRule, Answer.Where);
+  Knobs Site = Plan.knobsAt(Answer.Where);
   Planned->LineBytes = Site.number("line").value_or(L2LineBytes);
   Site.offer("line", llvm::Twine(Planned->LineBytes));
-  OrReason<EditList> Edits = rewrite(Plan.Unit, Plan.Source, In.Model, *Planned);
-  if (!Edits) {
-    Answer.Why = Edits.reason();
+  if (!Answer.take(rewrite(Plan.Unit, Plan.Source, In.Model, *Planned)))
     return Answer;
-  }
   Grounds Proofs = {.Window = Loop.span(), .Changed = {&Loop}};
   for (const Fetch &Each : Planned->Parts.Fetches)
     Proofs.Changed.push_back(Each.Load);
   Answer.judge(Proofs, Assumption, worth(In, Planned->Loop), Plan.Options);
   Answer.Summary = "tile loop can prefetch the next tile into L2 while it computes";
-  Answer.Edits = std::move(*Edits);
   Answer.Knobs = Site.Offered;
   return Answer;
+}
+
+void find(Planning &Plan, Kernel &In) {
+  const FillingLoops Found = findFillingLoops(In.Model);
+  for (const auto &[Loop, Fill] : Found.Loops)
+    if (!In.Taken.contains(Loop))
+      Plan.add(Loop->Source->getBeginLoc(), {&In, Loop, Fill});
+  if (!Plan.othersExplainFills())
+    for (const Node *Fill : Found.OtherFills)
+      Plan.refuse(In, Fill->location(), {"no loop with a barrier loads this tile from global memory"});
 }
 
 } // namespace
 } // namespace memlift::prefetch
 
-void memlift::planPrefetches(Planning &Plan) {
-  llvm::MapVector<SourceLocation, SmallVector<Proposal, 1>> Sites;
-  for (Kernel &In : Plan.Unit.kernels()) {
-    const FillingLoops Found = findFillingLoops(In.Model);
-    for (const auto &[Loop, Fill] : Found.Loops)
-      if (!In.Taken.contains(Loop))
-        Sites[Loop->Source->getBeginLoc()].push_back(prefetch::propose(Plan, In, *Loop, *Fill));
-    if (Plan.isEnabled(PipelineRule) || Plan.isEnabled(AsyncCopyRule))
-      continue;
-    for (const Node *Fill : Found.OtherFills)
-      Sites[Fill->location()].push_back({.In = &In,
-                                         .Host = Fill->In,
-                                         .Where = Fill->location(),
-                                         .Why = {"no loop with a barrier loads this tile from global memory"}});
-  }
-  for (const auto &Answers : llvm::make_second_range(Sites))
-    Plan.settle(PrefetchRule, prefetch::LeftAlone, Answers);
+namespace memlift {
+
+Rule prefetchRule() {
+  return {.Name = "memlift-prefetch",
+          .LeftAlone = "next tile not prefetched",
+          .FirstArch = FirstAsyncArch,
+          .Instruction = "L2 prefetch that memlift uses",
+          .Knobs = {{"line", {"128", "64", "32"}}},
+          .Find = prefetch::find,
+          .Propose = oneByOne<prefetch::propose>};
 }
+
+} // namespace memlift

@@ -66,7 +66,10 @@ OrReason<EditList> rewrite(Program &Unit, const SourceText &Source, const Kernel
   if (!Body)
     return Body.reason();
   // One site, since a load whose line its neighbour has asked for issues nothing.
-  Body->Sites = {{0, unsigned(Body->Text.size() - 1), SiteKind::Prefetch}};
+  // The executor reports a prefetch as a read of a whole line, which no load is.
+  Body->Sites = {{0,
+                  unsigned(Body->Text.size() - 1),
+                  {Transfer::Plain, ReadsGlobal, 128, "prefetch", ", which needs a second tile"}}};
 
   const LoopMargins Margins = marginsOf(Source, Planned.Loop);
   const std::string Name =

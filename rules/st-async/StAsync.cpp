@@ -4,7 +4,7 @@
 #include "rules/analysis/Effects.h"
 #include "rules/analysis/Overlap.h"
 #include "rules/edit/CallTreeEdits.h"
-#include "rules/plan/Rule.h"
+#include "rules/plan/Planning.h"
 #include "rules/st-async/Exchange.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -14,7 +14,6 @@ namespace {
 
 using llvm::formatv;
 
-constexpr StringRef LeftAlone = "store to another block left as it is";
 constexpr unsigned MbarrierBytes = 8;
 
 bool hasOneBlockClusters(const FunctionDecl &Function) {
@@ -26,7 +25,7 @@ bool hasOneBlockClusters(const FunctionDecl &Function) {
 }
 
 OrReason<Exchange> match(const Planning &Plan, const Kernel &In, const Node &Store) {
-  if (const std::optional<Reason> Obstacle = Plan.obstacleIn(In, FirstClusterArch, "st.async"))
+  if (const std::optional<Reason> Obstacle = Plan.obstacleIn(In))
     return *Obstacle;
   if (hasOneBlockClusters(In.Model.kernel()))
     return Reason{"st.async is undefined in a cluster of one block"};
@@ -184,23 +183,26 @@ OrReason<EditList> rewrite(Planning &Plan, const KernelModel &Model, const Excha
     Edits.insertBefore(*Place, Mailbox + ".send(");
     Edits.replace(Place->back().through(Operator), "," + Source.text(Place->upTo(Operator)).rtrim(" \t"));
     Edits.insertAfter(*Value, ")");
-    Edits.markSite(Place->through(*Value), SiteKind::AsyncStore);
+    Edits.markSite(Place->through(*Value), {.What = Transfer::AsyncStore,
+                                            .Effects = WritesShared,
+                                            .Noun = "store",
+                                            .Manner = " as st.async, which needs a cluster of several blocks",
+                                            .FirstArch = FirstClusterArch,
+                                            .Fallback = WritesShared});
   }
   Edits.replace(*Barrier, Snippet(Mailbox + ".receive(") + *Senders + ");");
   return Edits;
 }
 
-Proposal propose(Planning &Plan, Kernel &In, const Exchange &Found) {
+Proposal propose(Planning &Plan, const Occurrence &Site) {
+  Kernel &In = *Site.In;
+  const auto &Found = Site.match<Exchange>();
   Proposal Answer = {.In = &In, .Host = Found.Barrier->In, .Where = Found.Stores.front().Store->location()};
   std::optional<Reason> Assumption;
   const std::optional<Reason> Illegal = legal(In, Found, Assumption);
-  OrReason<EditList> Edits = Illegal ? *Illegal : rewrite(Plan, In.Model, Found);
-  if (!Edits) {
-    Answer.Why = Edits.reason();
+  if (!Answer.take(Illegal ? *Illegal : rewrite(Plan, In.Model, Found)))
     return Answer;
-  }
   Answer.Summary = "with st.async, a block can wait for its own data and not for the whole cluster";
-  Answer.Edits = std::move(*Edits);
   Answer.AddedShared = MbarrierBytes;
   Answer.Takes = {Found.Barrier};
   Answer.Takes.append(Found.Openers);
@@ -220,27 +222,26 @@ Proposal propose(Planning &Plan, Kernel &In, const Exchange &Found) {
   return Answer;
 }
 
+void find(Planning &Plan, Kernel &In) {
+  for (const Node &Store : In.Model.nodes()) {
+    if (Store.What != Node::Write || !isRemote(Store))
+      continue;
+    if (OrReason<Exchange> Found = match(Plan, In, Store); !Found)
+      Plan.refuse(In, Store.location(), Found.reason());
+    else if (Found->Stores.front().Store == &Store)
+      Plan.add(Store.location(), {&In, &Store, std::move(*Found)});
+  }
+}
+
 } // namespace
 
-void planAsyncStores(Planning &Plan) {
-  llvm::MapVector<SourceLocation, SmallVector<std::pair<Kernel *, OrReason<Exchange>>, 1>> Sites;
-  for (Kernel &In : Plan.Unit.kernels()) {
-    for (const Node &Store : In.Model.nodes()) {
-      if (Store.What != Node::Write || !isRemote(Store))
-        continue;
-      OrReason<Exchange> Found = match(Plan, In, Store);
-      if (!Found || Found->Stores.front().Store == &Store)
-        Sites[Store.location()].emplace_back(&In, std::move(Found));
-    }
-  }
-  for (auto &[Where, Instances] : Sites) {
-    SmallVector<Proposal, 1> Answers;
-    for (auto &[In, Found] : Instances)
-      Answers.push_back(
-          Found ? propose(Plan, *In, *Found)
-                : Proposal{.In = In, .Host = In->Model.root().Callee, .Where = Where, .Why = Found.reason()});
-    Plan.settle(StAsyncRule, LeftAlone, Answers);
-  }
+Rule stAsyncRule() {
+  return {.Name = "memlift-st-async",
+          .LeftAlone = "store to another block left as it is",
+          .FirstArch = FirstClusterArch,
+          .Instruction = "st.async",
+          .Find = find,
+          .Propose = oneByOne<propose>};
 }
 
 } // namespace memlift

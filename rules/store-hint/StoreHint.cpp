@@ -4,7 +4,7 @@
 #include "rules/analysis/Effects.h"
 #include "rules/edit/CallTreeEdits.h"
 #include "rules/model/Names.h"
-#include "rules/plan/Rule.h"
+#include "rules/plan/Planning.h"
 #include "rules/store-hint/Optimiser.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -16,7 +16,6 @@ namespace {
 using llvm::formatv;
 
 constexpr StringRef HintKnob = "hint", DefaultHint = "cg", SitesKnob = "sites";
-constexpr unsigned FirstArch = 70;
 
 /// A store, in one frame of one kernel.
 struct Instance {
@@ -40,7 +39,7 @@ TextRange operatorOf(const SourceText &Source, const Store &Site) {
 }
 
 std::optional<Reason> legal(const Planning &Plan, Kernel &In, const Store &Site, std::optional<Optimiser> &Compiler) {
-  if (std::optional<Reason> Why = Plan.obstacleIn(In, FirstArch, "L1 cache hints"))
+  if (std::optional<Reason> Why = Plan.obstacleIn(In))
     return Why;
   if (std::optional<Reason> Why = checkAssignment(In.Model, Site))
     return Why;
@@ -57,7 +56,9 @@ void rewrite(const SourceText &Source, const Store &Site, StringRef Hint, EditLi
   Edits.insertBefore(Place, Hint == DefaultHint ? "memlift::hinted("
                                                 : formatv("memlift::hinted<memlift::store::{0}>(", Hint).str());
   Edits.insertAfter(Place, ")");
-  Edits.markSite(Place.through(operatorOf(Source, Site)), SiteKind::HintedStore);
+  Edits.markSite(
+      Place.through(operatorOf(Source, Site)),
+      {.What = Transfer::HintedStore, .Effects = WritesGlobal, .Noun = "store", .Manner = " with its cache hint"});
 }
 
 bool isDead(const KernelModel &Model, const Node &Step) {
@@ -85,10 +86,10 @@ class HintPlanner {
 public:
   explicit HintPlanner(Planning &Plan) : Plan(Plan), Source(Plan.Source) {}
 
-  void run() {
-    for (Kernel &In : Plan.Unit.kernels())
-      for (const Node &Step : In.Model.nodes())
-        match(In, Step);
+  void run(ArrayRef<Occurrence> Found) {
+    for (const Occurrence &Each : Found)
+      for (const Node &Step : Each.In->Model.nodes())
+        match(*Each.In, Step);
     Sites.remove_if([](const auto &Site) { return llvm::none_of(Site.second, std::mem_fn(&Instance::isLive)); });
     for (auto &All : llvm::make_second_range(Sites))
       for (Instance &Each : All)
@@ -116,7 +117,7 @@ private:
     if (In.Taken.contains(&Step))
       Found.Illegal = Reason{"another rule has rewritten it"};
     else
-      Found.IsCandidate = mayBeGlobal(Step) && !Source.isSuppressed(Found.location(), StoreHintRule);
+      Found.IsCandidate = mayBeGlobal(Step) && !Plan.isSuppressed(Found.location());
     Found.IsDead = Found.IsCandidate && isDead(In.Model, Step);
     Sites[Found.Assigned ? Found.Assigned->Assignment->getExprLoc() : Found.location()].push_back(std::move(Found));
   }
@@ -175,7 +176,14 @@ private:
     SmallVector<Proposal, 1> Answers;
     for (const Instance *Each : Stores)
       Answers.push_back({.In = Each->In, .Host = &Each->frame(), .Where = Each->location(), .Why = Reasons[Each]});
-    Plan.settle(StoreHintRule, describe(Stores) + " left without a hint", Answers);
+    settle(Stores, Answers);
+  }
+
+  void settle(const Instances &Stores, MutableArrayRef<Proposal> Answers) {
+    const std::string LeftAlone = describe(Stores) + " left without a hint";
+    for (Proposal &Each : Answers)
+      Each.LeftAlone = LeftAlone;
+    Plan.settle(Answers);
   }
 
   OrReason<EditList> editsFor(const Instances &Stores, const Kernel &In, StringRef Hint, bool ByTwins) {
@@ -201,7 +209,7 @@ private:
   void propose(const Instances &Stores, bool ByTwins) {
     // A knob's setting names the finding's line, so that has to be the same whichever answer decides.
     const SourceLocation Where = Stores.front()->location();
-    Knobs Site = Plan.knobsAt(StoreHintRule, Where);
+    Knobs Site = Plan.knobsAt(Where);
     const StringRef Hint = Site.setting(HintKnob).value_or(DefaultHint);
     Site.offer(HintKnob, Hint);
 
@@ -212,11 +220,8 @@ private:
     for (const auto &[In, Own] : ByKernel) {
       Proposal &Answer = Answers.emplace_back(
           Proposal{.In = In, .Host = ByTwins ? &In->Model.frames().front() : &Own.front()->frame(), .Where = Where});
-      OrReason<EditList> Edits = editsFor(Own, *In, Hint, ByTwins);
-      if (!Edits) {
-        Answer.Why = Edits.reason();
+      if (!Answer.take(editsFor(Own, *In, Hint, ByTwins)))
         continue;
-      }
       std::optional<Reason> Futile = worth(*In, *Own.front()->Assigned);
       for (const Instance *Each : Own) {
         Futile = Futile && Each != Own.front() && !worth(*In, *Each->Assigned) ? std::nullopt : Futile;
@@ -231,13 +236,12 @@ private:
         Answer.State = Status::Refused;
       }
       Answer.Summary = formatv("{0} can have the cache hint '{1}'", describe(Stores), Hint);
-      Answer.Edits = std::move(*Edits);
       Answer.Knobs = Site.Offered;
     }
     // An edit in place has been found legal in every frame that has the store, and the others do not mind it.
     if (!ByTwins)
       Answers.resize(Plan.Unit.instancesOf(*Answers.front().Host->Function), Proposal(Answers.front()));
-    Plan.settle(StoreHintRule, describe(Stores) + " left without a hint", Answers);
+    settle(Stores, Answers);
   }
 
   using ByOutput = llvm::MapVector<std::pair<SourceLocation, std::string>, Instances,
@@ -256,6 +260,16 @@ private:
 } // namespace
 } // namespace hints
 
-void planStoreHints(Planning &Plan) { hints::HintPlanner(Plan).run(); }
+Rule storeHintRule() {
+  return {.Name = "memlift-store-hint",
+          .FirstArch = 70,
+          .Instruction = "L1 cache hints",
+          // Nearly every kernel has a store. Hints on them all would use up a search's variants.
+          .Knobs = {{hints::HintKnob, {"cg", "cs", "wt", "no_allocate"}},
+                    {hints::SitesKnob, {"all", "predicted"}, "predicted"}},
+          // Which stores make one finding depends on all their callers, so the whole family is one site.
+          .Find = [](Planning &Plan, Kernel &In) { Plan.add({}, {&In}); },
+          .Propose = [](Planning &Plan, ArrayRef<Occurrence> Family) { hints::HintPlanner(Plan).run(Family); }};
+}
 
 } // namespace memlift

@@ -1,7 +1,7 @@
 // A copy that can be started now and waited for later, whichever instruction makes it.
 #pragma once
 
-#include "rules/plan/Rule.h"
+#include "rules/plan/Planning.h"
 #include "rules/tiles/WaitPoint.h"
 
 namespace memlift {

@@ -272,24 +272,6 @@ private:
 
 } // namespace
 
-bool isUnaligned(const VarDecl &Tile) {
-  const ASTContext &Context = Tile.getASTContext();
-  // Another build may give a named alignment another value.
-  const auto IsFixed = [&](const AlignedAttr *Attribute) {
-    const Expr *Bytes = Attribute->isAlignmentExpr() ? Attribute->getAlignmentExpr() : nullptr;
-    return Bytes && isa<IntegerLiteral>(Bytes->IgnoreParenImpCasts()) &&
-           macroThatIs(Bytes->getSourceRange(), Context).empty() &&
-           Attribute->getAlignment(Tile.getASTContext()) >= WideBytes * 8;
-  };
-  return llvm::none_of(Tile.specific_attrs<AlignedAttr>(), IsFixed) &&
-         Context.getTypeAlignInChars(Context.getBaseElementType(Tile.getType())).getQuantity() < WideBytes;
-}
-
-void alignTile(const SourceText &Source, const VarDecl &Tile, unsigned Bytes, EditList &Edits) {
-  Edits.insertAfter(Source.extent(Tile.getAttr<CUDASharedAttr>()->getLocation()),
-                    formatv(" __align__({0})", Bytes).str());
-}
-
 std::vector<WideCopy> planWideCopies(Kernel &In, const SourceText &Source, ArrayRef<CopySite> Sites, bool InStages) {
   std::vector<WideCopy> Found = findWideCopies(In.Values, Sites, InStages);
   llvm::erase_if(Found, [&](const WideCopy &Copy) { return !isEditable(In, Source, Copy); });

@@ -1,6 +1,7 @@
 // The text of widened copies.
 #pragma once
 
+#include "rules/builds/Grounds.h"
 #include "rules/edit/CallTreeEdits.h"
 #include "rules/tiles/Widening.h"
 
@@ -18,11 +19,5 @@ struct LoaderText {
 /// Makes every site asynchronous, in Calls. With a Loader, the host's edits outside its loop go to Outside.
 void writeCopies(Program &Unit, const SourceText &Source, ArrayRef<CopySite> Sites, ArrayRef<WideCopy> Wide,
                  CallTreeEdits &Calls, EditList &Outside, const LoaderText *Loader = nullptr);
-
-/// Whether the variable is declared with less alignment than a wide copy needs.
-bool isUnaligned(const VarDecl &Tile);
-
-/// Gives a static shared variable an alignment, which holds for the others of its declaration too.
-void alignTile(const SourceText &Source, const VarDecl &Tile, unsigned Bytes, EditList &Edits);
 
 } // namespace memlift

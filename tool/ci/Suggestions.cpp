@@ -2,7 +2,6 @@
 
 #include "support/Paths.h"
 #include "tool/fix/Draft.h"
-#include "tool/fix/Padding.h"
 
 #include "llvm/ADT/STLExtras.h"
 
@@ -53,15 +52,15 @@ std::vector<Edit> editsBetween(const std::string &File, StringRef Before, String
 Sites inseparableFrom(const Finding &Site, const std::list<Finding> &InForce) {
   auto IsFixable = [](const Finding &Each) { return Each.State == Status::Fixable; };
   auto Tied = find_if(InForce, [&](const Finding &Each) {
-    return IsFixable(Each) &&
-           (isPadding(Site) ? is_contained(Each.RestsOn, Site.Where)
-                            : !Each.RestsOn.empty() && Each.RestsOn == Site.GivesWayTo && Each.Where == Site.Where);
+    return IsFixable(Each) && (Site.changesLayout() ? is_contained(Each.RestsOn, Site.Where)
+                                                    : !Each.RestsOn.empty() && Each.RestsOn == Site.GivesWayTo &&
+                                                          Each.Where == Site.Where);
   });
   Sites Group;
   for (const Finding &Each : make_filter_range(InForce, IsFixable))
     if (Tied == InForce.end()
             ? Each.RestsOn.empty() && siteOf(Each) == siteOf(Site)
-            : Each.RestsOn == Tied->RestsOn || (isPadding(Each) && is_contained(Tied->RestsOn, Each.Where)))
+            : Each.RestsOn == Tied->RestsOn || (Each.changesLayout() && is_contained(Tied->RestsOn, Each.Where)))
       Group.push_back(&Each);
   return Group;
 }
@@ -102,12 +101,12 @@ const Problem *Suggester::unusableHeader(ArrayRef<const Finding *> Group) const 
   for (const Problem &Failure : HeaderTrouble.Errors)
     for (const Finding *Site : Group)
       for (const Edit &Change : Site->Edits)
-        if (!isPadding(*Site) && Header.ByFile.at(Change.File).Copies.contains(Failure.Where.File))
+        if (!Site->changesLayout() && Header.ByFile.at(Change.File).Copies.contains(Failure.Where.File))
           return &Failure;
   return nullptr;
 }
 
-void dropPaddedPlans(Survey &Found) {
+void dropSecondPlans(Survey &Found) {
   Found.Findings.splice(Found.Findings.end(), Found.Reserve);
   Found.Findings.remove_if([](const Finding &Site) { return !Site.RestsOn.empty(); });
   Found.Findings.sort([](const Finding &One, const Finding &Other) { return siteOf(One) < siteOf(Other); });

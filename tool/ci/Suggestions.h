@@ -30,6 +30,6 @@ private:
 
 /// Leaves Found with the findings of the tiles as they are, as a survey without edits has them. So every format reports
 /// the same sites, and one baseline serves them all.
-void dropPaddedPlans(Survey &Found);
+void dropSecondPlans(Survey &Found);
 
 } // namespace memlift::ci

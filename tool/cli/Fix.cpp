@@ -54,7 +54,7 @@ void warnOfUnreadCode(ArrayRef<Assessment> Kernels, Problems &Trouble) {
 }
 
 void warnOfOldTargets(const Survey &Found, Problems &Trouble) {
-  const auto NeedsAsync = [](const Finding *Site) { return Site->Rule != PadTileRule && Site->Rule != StoreHintRule; };
+  const auto NeedsAsync = [](const Finding *Site) { return ruleNamed(Site->Rule).FirstArch >= FirstAsyncArch; };
   for (const Unit &Parsed : Found.Units)
     if (const std::vector<Target> Targets = Parsed.Tools.targets();
         !Targets.empty() && Targets.back().Number < FirstAsyncArch && any_of(findingsSeenBy(Parsed, Found), NeedsAsync))

@@ -76,7 +76,7 @@ Error lint(const Options &Given, Selection Files, Report &Done) {
   std::optional<ci::Suggester> Offers;
   if (Given.Parsing.Edits) {
     Offers.emplace(Files, Done.Found);
-    ci::dropPaddedPlans(Done.Found);
+    ci::dropSecondPlans(Done.Found);
   }
   if (Given.Ci.WriteBaseline)
     return record(*Known, Given, Files, Done);

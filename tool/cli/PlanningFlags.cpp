@@ -58,9 +58,10 @@ Error readPlanning(const Flags &Given, ParseOptions &Parsing) {
     Parsing.Planning.Stages = Given.Stages;
     Parsing.Planning.Settings.push_back({"stages", itostr(Given.Stages)}); // So that a search leaves it as it is.
   }
-  // Nearly every kernel has a store. Hints on them all would use up the variants, and ride along with every winner.
-  if (Given.Tune || Given.Variants)
-    Parsing.Planning.Settings.push_back({"sites", Given.Eager ? "all" : "predicted", StoreHintRule.str()});
+  for (const KnobKind &Kind : knobKinds())
+    if ((Given.Tune || Given.Variants) && !Kind.InSearch.empty())
+      Parsing.Planning.Settings.push_back(
+          {Kind.Name.str(), (Given.Eager ? Kind.Values.front() : Kind.InSearch).str(), Kind.Rule.str()});
   for (StringRef Text : Given.Set)
     if (Error Failure = readSetting(Text).moveInto(Parsing.Planning.Settings.emplace_back()))
       return Failure;

@@ -162,7 +162,7 @@ HeaderPlan planHeader(const Selection &Files, Survey &Found, Problems &Trouble) 
       Use.Directives = directivesFor(*Use.Copies.begin(), ReachedIn[File]);
   }
   for (Finding &Site : concat<Finding>(Found.Findings, Found.Reserve))
-    if (Site.Rule != PadTileRule && any_of(Site.Edits, [&](const Edit &Change) {
+    if (Site.When != Phase::Layout && any_of(Site.Edits, [&](const Edit &Change) {
           return any_of(Plan.ByFile[Change.File].Copies, [&](const std::string &Path) { return !Usable[Path]; });
         }))
       withdraw(Site, "another file is in the place of memlift.cuh");

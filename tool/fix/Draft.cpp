@@ -2,7 +2,6 @@
 
 #include "support/LineEnding.h"
 #include "support/Paths.h"
-#include "tool/fix/Padding.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
@@ -61,9 +60,9 @@ bool isTakenIn(const Edit &Padding, ArrayRef<const Finding *> Findings) {
   });
 }
 
-Error checkPaddings(ArrayRef<const Finding *> Findings) {
+Error checkLayouts(ArrayRef<const Finding *> Findings) {
   auto IsApplied = [&](const Location &Where) {
-    return any_of(Findings, [&](const Finding *Found) { return isPadding(*Found) && Found->Where == Where; });
+    return any_of(Findings, [&](const Finding *Found) { return Found->changesLayout() && Found->Where == Where; });
   };
   for (const Finding *Found : Findings)
     if (!all_of(Found->RestsOn, IsApplied) || any_of(Found->GivesWayTo, IsApplied))
@@ -71,12 +70,11 @@ Error checkPaddings(ArrayRef<const Finding *> Findings) {
   return Error::success();
 }
 
-/// Where only a declaration changes, this is all that has the kernel checked.
-void markPadding(const Finding &Padding, Draft &Result) {
-  unsigned Line = Padding.Where.Line;
-  if (auto Origins = Result.OriginalLines.find(Padding.Where.File); Origins != Result.OriginalLines.end())
+void markKernel(const Finding &Found, Draft &Result) {
+  unsigned Line = Found.Where.Line;
+  if (auto Origins = Result.OriginalLines.find(Found.Where.File); Origins != Result.OriginalLines.end())
     Line = lower_bound(Origins->second, Line) - Origins->second.begin() + 1;
-  Result.Sites.push_back({&Padding, Padding.Where.File, Line, Line, SiteKind::PaddedTile});
+  Result.Sites.push_back({&Found, Found.Where.File, Line, Line, *Found.InKernel});
 }
 
 unsigned lineAt(StringRef Text, size_t Offset) { return Text.take_front(Offset).count('\n') + 1; }
@@ -143,7 +141,7 @@ Error apply(const std::string &File, StringRef Original, ArrayRef<PendingEdit> E
     for (const Edit::Site &Copy : Change.Sites)
       for (const Finding *Found : From)
         Result.Sites.push_back({Found, File, lineAt(Text, Start + Copy.Offset),
-                                lineAt(Text, Start + Copy.Offset + std::max(Copy.Length, 1u) - 1), Copy.Kind});
+                                lineAt(Text, Start + Copy.Offset + std::max(Copy.Length, 1u) - 1), Copy.Needs});
     Made.push_back(Change);
   }
   Text += Original.substr(Copied);
@@ -156,7 +154,7 @@ Error apply(const std::string &File, StringRef Original, ArrayRef<PendingEdit> E
 
 Expected<Draft> draft(ArrayRef<const Finding *> Findings, const FileTexts &Sources, const HeaderPlan &Header,
                       ArrayRef<Edit> Extra) {
-  if (Error Failure = checkPaddings(Findings))
+  if (Error Failure = checkLayouts(Findings))
     return Failure;
   std::map<std::string, Location> Includes;
   for (const Finding *Found : Findings)
@@ -168,7 +166,7 @@ Expected<Draft> draft(ArrayRef<const Finding *> Findings, const FileTexts &Sourc
   std::set<std::string> UseHeader;
   for (const Finding *Found : Findings)
     for (const Edit &Change : Found->Edits) {
-      if (!isPadding(*Found))
+      if (!Found->changesLayout())
         UseHeader.insert(Change.File);
       else if (isTakenIn(Change, Findings))
         continue;
@@ -192,8 +190,8 @@ Expected<Draft> draft(ArrayRef<const Finding *> Findings, const FileTexts &Sourc
         Result.Files.insert(*Text);
   }
   for (const Finding *Found : Findings)
-    if (isPadding(*Found))
-      markPadding(*Found, Result);
+    if (Found->InKernel)
+      markKernel(*Found, Result);
   return Result;
 }
 

@@ -10,7 +10,7 @@ struct Draft {
     const Finding *From = nullptr;
     std::string File;
     unsigned FirstLine = 0, LastLine = 0;
-    SiteKind Kind = SiteKind::AsyncCopy;
+    SiteProof Needs;
   };
   FileTexts Files; ///< With memlift.cuh, where that is new or out of date.
   std::vector<Site> Sites;

@@ -2,7 +2,6 @@
 
 #include "support/Paths.h"
 #include "support/Progress.h"
-#include "tool/fix/Padding.h"
 #include "tool/fix/UnitPlan.h"
 #include "tool/project/Parse.h"
 
@@ -168,13 +167,13 @@ void withdraw(Finding &Found, const Twine &Why) {
   Found.IncludeAt.clear();
 }
 
-void settlePaddings(Survey &Found) {
+void settleLayouts(Survey &Found) {
   std::list<Finding> All;
   All.splice(All.end(), Found.Findings);
   All.splice(All.end(), Found.Reserve);
   All.sort([](const Finding &One, const Finding &Other) { return siteOf(One) < siteOf(Other); });
   std::multimap<Location, Finding *> Standing;
-  for (Finding &Padding : make_filter_range(All, isPadding))
+  for (Finding &Padding : make_filter_range(All, std::mem_fn(&Finding::changesLayout)))
     Standing.emplace(Padding.Where, &Padding);
   auto AllStand = [&](ArrayRef<Location> Paddings) {
     return all_of(Paddings, [&](const Location &Where) { return Standing.contains(Where); });
@@ -234,7 +233,7 @@ Survey survey(const Selection &Files, const ParseOptions &Options, Problems &Tro
       requireAgreement(Found, Result.Units[Owner], Changed, Result);
     Result.Findings.push_back(std::move(Found));
   }
-  settlePaddings(Result);
+  settleLayouts(Result);
 
   const std::string &Kernel = Options.Planning.Kernel;
   auto HasKernel = [&](const Unit &Parsed) {

@@ -29,6 +29,6 @@ bool readsEditOf(const Unit &Parsed, const Finding &Found);
 void withdraw(Finding &Found, const llvm::Twine &Why);
 
 /// To be called after a padding is withdrawn. Its kernel loses its other paddings too, and gets its unpadded findings.
-void settlePaddings(Survey &Found);
+void settleLayouts(Survey &Found);
 
 } // namespace memlift

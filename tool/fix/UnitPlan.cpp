@@ -3,7 +3,7 @@
 #include "support/LineEnding.h"
 #include "support/Paths.h"
 #include "support/Process.h"
-#include "tool/fix/Padding.h"
+#include "tool/fix/Phases.h"
 #include "tool/fix/Survey.h"
 #include "tool/project/Parse.h"
 #include "tool/project/TidyConfig.h"
@@ -56,14 +56,15 @@ void judgeErrors(Damage Found, Unit &Result) {
 }
 
 /// The other rules move text that a padding edits, and their proofs depend on the tiles' layout and size.
-Error planOnPaddedText(ParseOptions Options, size_t KnownErrors, Unit &Result) {
-  erase(Options.Planning.Rules, PadTileRule);
-  if (!Options.Edits || Options.Planning.Rules.empty() || none_of(Result.Findings, isPadding))
+Error planOnNewLayout(ParseOptions Options, size_t KnownErrors, Unit &Result) {
+  erase_if(Options.Planning.Rules, [](StringRef Name) { return ruleNamed(Name).When == Phase::Layout; });
+  if (!Options.Edits || Options.Planning.Rules.empty() ||
+      none_of(Result.Findings, std::mem_fn(&Finding::changesLayout)))
     return Error::success();
-  PaddedText Padded(Result.Findings, Result.Sources);
+  LaidOutText Padded(Result.Findings, Result.Sources);
   return Options.Cache->with(Result, Padded.files(), [&](Parse &Second) {
     if (Second.errors().size() > KnownErrors) {
-      for (Finding &Found : make_filter_range(Result.Findings, isPadding))
+      for (Finding &Found : make_filter_range(Result.Findings, std::mem_fn(&Finding::changesLayout)))
         withdraw(Found, "with its tiles padded, the file does not parse: " + Second.errors().back().Message);
       return Error::success();
     }
@@ -134,7 +135,7 @@ Error consultArch(const Target &Arch, const ParseOptions &Options, Unit &Result)
   };
   if (Error Failure = Options.Cache->with(Other, {}, PlanAsItIs))
     return Failure;
-  if (Error Failure = planOnPaddedText(Options, Errors, Other))
+  if (Error Failure = planOnNewLayout(Options, Errors, Other))
     return Failure;
 
   for (Finding &Found : Result.Findings) {
@@ -181,7 +182,7 @@ Error parseInto(Unit &Result, ParseOptions Options) {
   };
   if (Error Failure = Options.Cache->with(Result, {}, PlanAsItIs))
     return Failure;
-  if (Error Failure = planOnPaddedText(Options, Found.Errors.size(), Result))
+  if (Error Failure = planOnNewLayout(Options, Found.Errors.size(), Result))
     return Failure;
   auto IsFixable = [](const Finding &Site) { return Site.State == Status::Fixable; };
   for (const Target &Arch : Result.Tools.targets())

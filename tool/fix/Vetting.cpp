@@ -3,7 +3,6 @@
 #include "support/Paths.h"
 #include "support/Progress.h"
 #include "tool/fix/Launchable.h"
-#include "tool/fix/Padding.h"
 #include "tool/fix/Write.h"
 #include "tool/project/Parse.h"
 #include "tool/verify/Pairing.h"
@@ -43,7 +42,7 @@ Findings culprits(const Assessment &Row, const Loss &Unpaid) {
   bool PaddingPays = Count && 4 * Count->After.Actual <= 3 * Count->Before.Actual &&
                      Unpaid.Cause != Loss::Kind::SharedReads && Unpaid.Cause != Loss::Kind::Wavefronts;
   Findings Others = Row.Sites;
-  erase_if(Others, [](const Finding *Site) { return isPadding(*Site); });
+  erase_if(Others, [](const Finding *Site) { return Site->changesLayout(); });
   return PaddingPays && !Others.empty() ? Others : Row.Sites;
 }
 
@@ -264,13 +263,14 @@ void withdrawUnwritable(Survey &Found, const HeaderPlan &Header, Problems &Troub
       if (IsRefused(Change.File, Found.Sources))
         Obstacle = Change.File;
       for (const std::string &Copy : Header.ByFile.at(Change.File).Copies)
-        if (Obstacle.empty() && !isPadding(Site) && Header.Texts.contains(Copy) && IsRefused(Copy, Header.Replaced))
+        if (Obstacle.empty() && !Site.changesLayout() && Header.Texts.contains(Copy) &&
+            IsRefused(Copy, Header.Replaced))
           Obstacle = Copy;
     }
     if (!Obstacle.empty())
       withdraw(Site, shownPath(Obstacle) + " cannot be written");
   }
-  settlePaddings(Found);
+  settleLayouts(Found);
 }
 
 } // namespace
@@ -304,7 +304,7 @@ Vetted vet(const Selection &Files, Survey &Found, const HeaderPlan &Header, cons
         withdraw(Site, First->second.Why);
         Site.State = First->second.State;
       }
-    settlePaddings(Found);
+    settleLayouts(Found);
     // The user may have saved a file in the meantime.
     if (Options.WillWrite)
       withdrawUnwritable(Found, Header, Trouble);

@@ -89,7 +89,7 @@ Expected<Versions> Workbench::build(const Draft &Rewritten) {
   Result->Both.OriginalLines = Rewritten.OriginalLines;
   for (const Draft::Site &Copy : Rewritten.Sites)
     if (const Finding *Own = findingIn(*Parsed, *Copy.From))
-      Result->Both.Sites.push_back({Own->Symbols, Copy.File, Copy.FirstLine, Copy.LastLine, Copy.Kind});
+      Result->Both.Sites.push_back({Own->Symbols, Copy.File, Copy.FirstLine, Copy.LastLine, Copy.Needs});
   return Result;
 }
 

@@ -1,7 +1,6 @@
 #include "tool/tidy/Advice.h"
 
 #include "rules/HeaderVersion.h"
-#include "rules/analysis/Program.h"
 #include "rules/model/SourceText.h"
 #include "support/LineEnding.h"
 
@@ -64,7 +63,6 @@ public:
     });
     if (Planned.Findings.empty())
       return {};
-    Kernels.emplace(Unit.Context, Unit.Errors, Unit.RestrictParameters);
     findHeader();
 
     std::vector<Advice> Result;
@@ -95,8 +93,8 @@ private:
       return Result;
 
     std::string Why = obstacle(Found);
-    if (Why.empty() && awaitsPadding(Found))
-      Why = "memlift-pad-tile's edits to this kernel come first";
+    if (const Finding *First = Why.empty() ? awaitedBy(Found) : nullptr)
+      Why = First->Rule + "'s edits to this kernel come first";
     if (Why.empty())
       Why = takeEdits(Found, Result.Edits);
     const std::string Command =
@@ -107,16 +105,16 @@ private:
   }
 
   auto instancesOf(const Finding &Found) {
-    return llvm::make_filter_range(Kernels->kernels(), [&](const Kernel &Each) {
-      return Each.Model.kernel().getQualifiedNameAsString() == Found.Kernel;
+    return llvm::make_filter_range(Planned.Kernels, [&](ArrayRef<const FunctionDecl *> Functions) {
+      return Functions.front()->getQualifiedNameAsString() == Found.Kernel;
     });
   }
 
   /// The kernel whose helper holds the site, or the launch that instantiates it.
   std::optional<Location> placeInMainFile(const Finding &Found) {
-    for (const Kernel &Each : instancesOf(Found))
+    for (const auto &Functions : instancesOf(Found))
       for (const SourceLocation Place :
-           {Each.Model.kernel().getLocation(), Each.Model.kernel().getPointOfInstantiation()})
+           {Functions.front()->getLocation(), Functions.front()->getPointOfInstantiation()})
         if (Place.isValid() && Source.locate(Place).File == Main)
           return Source.locate(Place);
     return std::nullopt;
@@ -126,12 +124,12 @@ private:
   std::string obstacle(const Finding &Found) {
     if (!Unit.Header.empty() || !llvm::is_contained({".cu", ".cpp", ".cc", ".cxx"}, path::extension(Main)))
       return "other files may include this one and use the kernel in other ways";
-    for (const Kernel &Each : instancesOf(Found))
-      for (const Frame &Call : Each.Model.frames()) {
-        const SourceLocation Place = Call.Function->getBody()->getBeginLoc();
+    for (const auto &Functions : instancesOf(Found))
+      for (const FunctionDecl *Function : Functions) {
+        const SourceLocation Place = Function->getBody()->getBeginLoc();
         const std::string File = Source.locate(Place).File;
         if (Source.isUserCode(Place) && File != Main && path::filename(File) != HeaderName)
-          return llvm::formatv("'{0}' is in {1}, which other files may use too", Call.Function->getNameAsString(),
+          return llvm::formatv("'{0}' is in {1}, which other files may use too", Function->getNameAsString(),
                                path::filename(File));
       }
     for (const Edit &Change : Found.Edits)
@@ -159,13 +157,14 @@ private:
     return "";
   }
 
-  /// The other rules have planned on the tiles as they are. Once padded, the kernel is planned again.
-  bool awaitsPadding(const Finding &Found) {
-    return Found.Rule != PadTileRule && llvm::any_of(Planned.Findings, [&](const Finding &Other) {
-             const auto IsShared = [&](StringRef Symbol) { return llvm::is_contained(Found.Symbols, Symbol); };
-             return Other.Rule == PadTileRule && Other.State == Status::Fixable &&
-                    llvm::any_of(Other.Symbols, IsShared) && obstacle(Other).empty();
-           });
+  /// A finding of an earlier phase in the same kernel. Once that is applied, the kernel is planned again.
+  const Finding *awaitedBy(const Finding &Found) {
+    const auto IsShared = [&](StringRef Symbol) { return llvm::is_contained(Found.Symbols, Symbol); };
+    for (const Finding &Other : Planned.Findings)
+      if (Other.When < Found.When && Other.State == Status::Fixable && llvm::any_of(Other.Symbols, IsShared) &&
+          obstacle(Other).empty())
+        return &Other;
+    return nullptr;
   }
 
   /// Returns why not, if the edits cannot go with those that are taken already.
@@ -236,7 +235,6 @@ private:
 
   Plan Planned;
   std::map<std::string, Plan> OtherPlans;
-  std::optional<Program> Kernels;
   std::string WayToHeader, HeaderTrouble;
   std::vector<Edit> Taken;
   std::optional<unsigned> IncludedAt;

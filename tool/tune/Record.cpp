@@ -182,10 +182,11 @@ Error readRecord(Campaign &Work, const json::Value &Record) {
   if (!Fields || !Fields.map("settings", Work.Parsing.Planning.Settings) || !Fields.map("unsafe", Unsafe) ||
       !Fields.map("sources", Sources) || !Fields.map("kernels", Kernels))
     return Root.getError();
-  // A record from before the rule for hints does not say which of them were tried.
+  // A search holds some knobs still. If the record has no setting for such a rule, it was made before there was one.
   std::vector<Setting> &Pinned = Work.Parsing.Planning.Settings;
-  if (none_of(Pinned, [](const Setting &Each) { return Each.Rule == StoreHintRule; }))
-    Pinned.push_back({"rewrite", "off", StoreHintRule.str()});
+  for (const KnobKind &Kind : knobKinds())
+    if (!Kind.InSearch.empty() && none_of(Pinned, [&](const Setting &Each) { return Each.Rule == Kind.Rule; }))
+      Pinned.push_back({"rewrite", "off", Kind.Rule.str()});
   if (Unsafe && !Work.Parsing.Planning.Unsafe)
     return createStringError("the bundle was made with --unsafe, so applying its results needs --unsafe too");
 

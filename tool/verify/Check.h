@@ -32,7 +32,7 @@ struct RewrittenSite {
   std::vector<std::string> Symbols; ///< As Finding::Symbols.
   std::string File;
   unsigned FirstLine = 0, LastLine = 0;
-  SiteKind Kind = SiteKind::AsyncCopy;
+  SiteProof Needs;
 };
 
 /// When launches are inferred for a kernel.

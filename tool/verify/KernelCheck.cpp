@@ -35,7 +35,7 @@ bool grow(MutableArrayRef<Term> Terms, int Tag, int64_t Elements) {
 
 KernelCheck::KernelCheck(const Comparison &Versions, const PairedKernel &Subject, ArrayRef<GivenLaunch> Given)
     : Versions(Versions), Subject(Subject), Source(*Subject.Source), Given(Given), Sites(Versions, Subject) {
-  Padded = Sites.awaits(SiteKind::PaddedTile);
+  Padded = Sites.awaits(&SiteProof::CutsConflicts);
   Wanted = isSelected(Versions, Source.Symbol) && (Versions.Sites.empty() || !Sites.unproved().empty());
   Report = {displayName(Source.Symbol), Source.Symbol, Subject.Original ? Subject.Original->Symbol : ""};
   Report.Device = "cpu";
@@ -307,7 +307,7 @@ InferenceOptions KernelCheck::inferenceOptions(CpuDevice &Cpu) const {
                            .Compared = Cpu.comparands(Subject),
                            .Overlap = !Versions.AssumeDisjoint,
                            .AnyLaunch = !Versions.Sites.empty(),
-                           .EveryBlock = Sites.awaits(SiteKind::WideCopy),
+                           .EveryBlock = Sites.awaits(&SiteProof::VariesByBlock),
                            .VaryCluster = ClusterIsOpen,
                            .SharedFactor = SharedFactor};
   std::set<unsigned> Sizes;

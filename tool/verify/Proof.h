@@ -13,7 +13,7 @@ public:
 
   /// The kernel's sites that have not run.
   llvm::ArrayRef<const RewrittenSite *> unproved() const { return Unproved; }
-  bool awaits(SiteKind Kind) const;
+  bool awaits(bool SiteProof::*Trait) const;
 
   void readCode(const CpuDevice &Cpu);
   void add(const Outcome &Counted);

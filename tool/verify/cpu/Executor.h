@@ -3,6 +3,7 @@
 // Nothing here compares two runs or knows about rewrites.
 #pragma once
 
+#include "rules/Finding.h"
 #include "tool/verify/Launch.h"
 #include "tool/verify/Wavefronts.h"
 #include "tool/verify/cpu/Precedent.h"
@@ -73,9 +74,10 @@ struct Fault {
 
 /// What the instructions of one kind, from one place in the source, did to memory.
 struct MemoryUse {
-  enum class Kind { Plain, AsyncCopy, BulkCopy, AsyncStore, HintedStore, MulticastStore };
-  /// Constant memory counts as global. A copy that only fills with zeros reads nothing.
-  enum Effect : uint8_t { ReadsGlobal = 1, WritesGlobal = 2, ReadsShared = 4, WritesShared = 8 };
+  using Kind = Transfer;
+  /// A copy that only fills with zeros reads nothing.
+  using Effect = MemoryEffect;
+  using enum MemoryEffect;
 
   SourceChain Where; ///< Without the calls that the PTX leaves in doubt.
   Kind What = Kind::Plain;

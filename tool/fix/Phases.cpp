@@ -1,4 +1,4 @@
-#include "tool/fix/Padding.h"
+#include "tool/fix/Phases.h"
 
 #include "tool/fix/Survey.h"
 
@@ -34,9 +34,9 @@ IntEqClasses groupByKernel(ArrayRef<Finding> Findings) {
 
 } // namespace
 
-PaddedText::PaddedText(ArrayRef<Finding> Findings, const FileTexts &Sources) : Sources(Sources) {
+LaidOutText::LaidOutText(ArrayRef<Finding> Findings, const FileTexts &Sources) : Sources(Sources) {
   std::vector<Edit> Edits;
-  for (const Finding &Found : make_filter_range(Findings, isPadding))
+  for (const Finding &Found : make_filter_range(Findings, std::mem_fn(&Finding::changesLayout)))
     for (const Edit &Change : Found.Edits)
       if (Sources.contains(Change.File) && !is_contained(Edits, Change))
         Edits.push_back(Change);
@@ -57,13 +57,13 @@ PaddedText::PaddedText(ArrayRef<Finding> Findings, const FileTexts &Sources) : S
     Text += StringRef(Sources.at(File)).substr(Spans[File].back().OriginalEnd);
 }
 
-MutableArrayRef<PaddedText::Span> PaddedText::spansTouching(const std::string &File, unsigned Begin, unsigned End) {
+MutableArrayRef<LaidOutText::Span> LaidOutText::spansTouching(const std::string &File, unsigned Begin, unsigned End) {
   return MutableArrayRef(Spans[File])
       .drop_while([&](const Span &Each) { return Each.End < Begin; })
       .take_while([&](const Span &Each) { return Each.Begin <= End; });
 }
 
-unsigned PaddedText::originalOffset(const std::string &File, unsigned Offset) {
+unsigned LaidOutText::originalOffset(const std::string &File, unsigned Offset) {
   ArrayRef<Span> Before = spansTouching(File, 0, Offset);
   if (Before.empty())
     return Offset;
@@ -72,7 +72,7 @@ unsigned PaddedText::originalOffset(const std::string &File, unsigned Offset) {
                             : std::min(Last.OriginalBegin + (Offset - Last.Begin), Last.OriginalEnd);
 }
 
-void PaddedText::mapBack(Location &Where) {
+void LaidOutText::mapBack(Location &Where) {
   if (!Files.contains(Where.File))
     return;
   auto InLine = [&](StringRef Text) { return Where.Offset - (Text.rfind('\n', Where.Offset) + 1); };
@@ -85,7 +85,7 @@ void PaddedText::mapBack(Location &Where) {
 }
 
 /// Makes one edit of some that follow each other, with the padded text in between and the spans that they touch.
-Edit PaddedText::mapBack(ArrayRef<Edit> Neighbours) {
+Edit LaidOutText::mapBack(ArrayRef<Edit> Neighbours) {
   const std::string &File = Neighbours.front().File;
   unsigned Begin = Neighbours.front().Offset, End = endOf(Neighbours.back());
   ArrayRef<Span> Touched = spansTouching(File, Begin, End);
@@ -111,7 +111,7 @@ Edit PaddedText::mapBack(ArrayRef<Edit> Neighbours) {
   return Whole;
 }
 
-void PaddedText::mapBack(Finding &Found) {
+void LaidOutText::mapBack(Finding &Found) {
   mapBack(Found.Where);
   for (Note &Remark : Found.Notes)
     mapBack(Remark.Where);
@@ -140,14 +140,14 @@ void PaddedText::mapBack(Finding &Found) {
     Claimed->Within = Found.Edits[Index];
 }
 
-void PaddedText::merge(std::vector<Finding> Replanned, std::vector<Finding> &Findings) {
+void LaidOutText::merge(std::vector<Finding> Replanned, std::vector<Finding> &Findings) {
   size_t FirstPlan = Findings.size();
   std::vector<Finding> All = std::exchange(Findings, {});
   append_range(All, Replanned);
   IntEqClasses Groups = groupByKernel(All);
   std::vector<std::vector<Location>> Paddings(Groups.getNumClasses());
   for (const auto &[Index, Found] : enumerate(All))
-    if (isPadding(Found))
+    if (Found.changesLayout())
       Paddings[Groups[Index]].push_back(Found.Where);
 
   for (auto [Index, Found] : enumerate(All)) {
@@ -156,7 +156,7 @@ void PaddedText::merge(std::vector<Finding> Replanned, std::vector<Finding> &Fin
       if (Found.RestsOn.empty())
         continue;
       mapBack(Found);
-    } else if (Found.Rule != PadTileRule) {
+    } else if (Found.When != Phase::Layout) {
       Found.GivesWayTo = Paddings[Groups[Index]];
     }
     Findings.push_back(std::move(Found));

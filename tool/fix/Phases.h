@@ -6,13 +6,11 @@
 
 namespace memlift {
 
-inline bool isPadding(const Finding &Found) { return Found.Rule == PadTileRule && Found.State == Status::Fixable; }
-
 /// A unit's files with all its paddings, and the way back to the original.
-class PaddedText {
+class LaidOutText {
 public:
   /// Sources are the original files, and must outlive it.
-  PaddedText(llvm::ArrayRef<Finding> Findings, const FileTexts &Sources);
+  LaidOutText(llvm::ArrayRef<Finding> Findings, const FileTexts &Sources);
 
   /// Those that a padding edits.
   const FileTexts &files() const { return Files; }

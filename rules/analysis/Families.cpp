@@ -1,0 +1,166 @@
+// Which kernels have to be planned together, and how long their models live.
+#include "rules/analysis/Program.h"
+
+#include "llvm/ADT/IntEqClasses.h"
+#include "llvm/ADT/MapVector.h"
+
+namespace memlift {
+namespace {
+
+/// The most nodes that are held at once, besides those of the last kernel.
+constexpr size_t MaxHeldNodes = 1'000'000;
+/// Registers that a kernel takes besides its arrays: addresses, indices and values in flight.
+constexpr unsigned BaseRegisters = 32, MaxRegisters = 255;
+
+/// Whether the node may call a function that only the linker sees.
+bool callsOtherFile(const Node &Step) {
+  const auto *Call = Step.What == Node::Opaque ? dyn_cast_or_null<CallExpr>(Step.Source) : nullptr;
+  const FunctionDecl *Callee = Call ? Call->getDirectCallee() : nullptr;
+  if (!Call)
+    return Step.What == Node::Opaque && isa_and_nonnull<CXXConstructExpr>(Step.Source);
+  return !Callee || !(Callee->getBuiltinID() ||
+                      Callee->getASTContext().getSourceManager().isInSystemHeader(Callee->getLocation()));
+}
+
+} // namespace
+
+void Program::outline(std::unique_ptr<Kernel> Lowered) {
+  const KernelModel &Model = Lowered->Model;
+  Outline &Kept = Kernels.emplace_back(Outline{.Nodes = Model.root().End});
+  for (const Frame &Each : Model.frames()) {
+    Kept.Functions.insert(Each.Function);
+    Calls &Known = Instances[Each.Function->getLocation()];
+    ++Known.Count;
+    if (Each.Caller) {
+      Known.Places.insert(useIn(Each));
+      Known.Callers.insert(Each.Caller->Function);
+    }
+  }
+  llvm::DenseSet<const Frame *> Marked;
+  const auto Mark = [&](const Frame *In) {
+    for (; In && Marked.insert(In).second; In = In->Caller)
+      Instances[In->Function->getLocation()].UsesMemory = true;
+  };
+  Mark(&Model.frames().front());
+  for (const Node &Step : Model.nodes())
+    if (Step.isMemoryAccess())
+      Mark(Step.In);
+
+  // Most units are small enough to be lowered only once.
+  const size_t Before = std::exchange(NodesSoFar, NodesSoFar + Kept.Nodes);
+  if (NodesSoFar <= MaxHeldNodes)
+    Kept.Lowered = std::move(Lowered);
+  else if (Before <= MaxHeldNodes)
+    for (Outline &Each : Kernels)
+      Each.Lowered.reset();
+}
+
+std::vector<SmallVector<Program::Outline *, 1>> Program::families() {
+  llvm::IntEqClasses Related(Kernels.size());
+  llvm::DenseMap<SourceLocation, unsigned> FirstWith;
+  for (const auto &[Index, Each] : llvm::enumerate(Kernels))
+    for (const FunctionDecl *Function : Each.Functions)
+      if (Instances.at(Function->getLocation()).UsesMemory)
+        Related.join(Index, FirstWith.try_emplace(Function->getLocation(), Index).first->second);
+  Related.compress();
+  std::vector<llvm::MapVector<SourceLocation, SmallVector<Outline *, 1>>> ByTemplate(Related.getNumClasses());
+  std::vector<SmallVector<Outline *, 1>> Parts;
+  for (auto [Index, Each] : llvm::enumerate(Kernels))
+    ByTemplate[Related[Index]][Each.Functions.front()->getLocation()].push_back(&Each);
+
+  // A template's instantiations stay together if they fit.
+  for (const auto &Family : ByTemplate) {
+    size_t Held = 0;
+    Parts.emplace_back();
+    const auto MakeRoom = [&](size_t Nodes) {
+      if (Held && Held + Nodes > MaxHeldNodes) {
+        Parts.emplace_back();
+        Held = 0;
+      }
+    };
+    for (const auto &Instantiations : llvm::make_second_range(Family)) {
+      MakeRoom(llvm::sum_of(llvm::map_range(Instantiations, [](const Outline *Each) { return Each->Nodes; })));
+      for (Outline *Each : Instantiations) {
+        MakeRoom(Each->Nodes);
+        Parts.back().push_back(Each);
+        Held += Each->Nodes;
+      }
+    }
+  }
+  return Parts;
+}
+
+void Program::forEachFamily(llvm::function_ref<void(ArrayRef<Kernel *>)> Visit) {
+  for (SmallVector<Outline *, 1> &Family : families()) {
+    llvm::sort(Family);
+    SmallVector<Kernel *> Members;
+    for (Outline *Each : Family) {
+      if (!Each->Lowered)
+        Each->Lowered = std::make_unique<Kernel>(*Each->Functions.front(), RestrictParameters);
+      estimateDemand(*Members.emplace_back(Each->Lowered.get()));
+      for (const Frame &Call : Each->Lowered->Model.frames())
+        InTurn[Call.Function->getLocation()].push_back(&Call);
+    }
+    Visit(Members);
+    InTurn.clear();
+    for (Outline *Each : Family)
+      Each->Lowered.reset();
+  }
+}
+
+std::vector<std::vector<const FunctionDecl *>> Program::calledByKernel() const {
+  std::vector<std::vector<const FunctionDecl *>> All;
+  All.reserve(Kernels.size());
+  for (const Outline &Each : Kernels)
+    All.emplace_back(Each.Functions.begin(), Each.Functions.end());
+  return All;
+}
+
+unsigned Program::instancesOf(const FunctionDecl &Function) const {
+  const auto Found = Instances.find(Function.getLocation());
+  return Found == Instances.end() ? 0 : Found->second.Count;
+}
+
+bool Program::isSplit(const FunctionDecl &Function) const {
+  const auto All = Instances.find(Function.getLocation());
+  const auto Held = InTurn.find(Function.getLocation());
+  return All != Instances.end() && All->second.UsesMemory &&
+         (Held == InTurn.end() || Held->second.size() != All->second.Count);
+}
+
+void Program::estimateDemand(Kernel &Each) const {
+  const FunctionDecl &Function = Each.Model.kernel();
+  const HostUses Launched = Launches.lookup(Function.getCanonicalDecl());
+  std::optional<int64_t> Threads;
+  for (const HostLaunch &Launch : Launched.Launches) {
+    Threads = std::max<std::optional<int64_t>>(Threads, Launch.Threads);
+    Each.BlockWidth = std::max<std::optional<int64_t>>(Each.BlockWidth, Launch.Width);
+  }
+  Each.HasUnseenShared = Launched.MayPassShared || (Context.getLangOpts().GPURelocatableDeviceCode &&
+                                                    llvm::any_of(Each.Model.nodes(), callsOtherFile));
+  if (const auto *Bounds = Function.getAttr<CUDALaunchBoundsAttr>(); Bounds && !Threads)
+    if (const auto Most = Bounds->getMaxThreads()->getIntegerConstantExpr(Context))
+      Threads = Most->tryExtValue();
+  if (Threads && *Threads > 0 && *Threads <= 1024)
+    Each.Demand.Threads = *Threads;
+
+  uint64_t ArrayBytes = 0;
+  for (const Object &Memory : Each.Model.objects()) {
+    Each.HasUnseenShared |= Memory.Dynamic;
+    if (!Memory.Decl || Memory.Dynamic || !isa<VarDecl>(Memory.Decl))
+      continue;
+    const QualType Type = Memory.Decl->getType();
+    if (Type->isIncompleteType() || !Type->isConstantSizeType())
+      continue;
+    const CharUnits Size = Context.getTypeSizeInChars(Type);
+    if (Memory.Where == Space::Shared)
+      Each.Demand.SharedBytes =
+          llvm::alignTo(Each.Demand.SharedBytes, Context.getDeclAlign(Memory.Decl).getQuantity()) + Size.getQuantity();
+    if (Memory.Where == Space::Local && Type->isArrayType() && !Memory.Owner->Caller)
+      ArrayBytes += Size.getQuantity();
+  }
+  Each.Demand.Registers = std::min<uint64_t>(
+      {BaseRegisters + ArrayBytes / 4, MaxRegisters, 65536 / llvm::alignTo(Each.Demand.Threads, 128)});
+}
+
+} // namespace memlift

@@ -1,0 +1,62 @@
+#include "rules/tiles/AsyncSite.h"
+
+#include "rules/analysis/Effects.h"
+#include "rules/analysis/Overlap.h"
+#include "rules/edit/CallTreeEdits.h"
+
+namespace memlift {
+
+OrReason<AsyncSite> matchAsyncSite(const Planning &Plan, Kernel &In, const Node &Store) {
+  if (const std::optional<Reason> Obstacle = Plan.obstacleIn(In))
+    return *Obstacle;
+  const OrReason<CopySite> Copy = matchCopy(In.Model, Store);
+  if (const std::optional<Reason> Why = Copy ? checkCopyText(Plan.Source, *Copy) : Copy.reason())
+    return *Why;
+  const CopySite &Site = *Copy;
+  for (const Node *Loop = Site.Store->enclosingLoop(); Loop; Loop = Loop->enclosingLoop())
+    if (In.Taken.contains(Loop) ||
+        findNode(In.Model, Loop->span(), [](const Node &Step) { return Step.What == Node::Async; }))
+      return Reason{"the loop round it has other asynchronous copies in flight, which a wait here would drain"};
+  std::optional<Reason> Assumption;
+  if (const std::optional<EarlierWrite> Earlier = earlierWriteToSlot(In.Values, *Site.Store)) {
+    // Only the launch knows that the arrays it lays out in dynamic shared memory are apart.
+    if (earlierWriteToSlot(In.Values, *Site.Store, DynamicArrays::AreApart))
+      return describeEarlierWrite(*Earlier, *Site.Store);
+    Assumption = Reason{"the copy may overlap another array in dynamic shared memory", Earlier->Write->location(),
+                        "which is written here"};
+  }
+
+  OrReason<WaitPoint> Wait =
+      findWaitPoint(In.Values, Plan.Source, Site, Assumption ? DynamicArrays::AreApart : DynamicArrays::MayOverlap);
+  if (!Wait)
+    return Wait.reason();
+  return AsyncSite{Site, *Wait, Assumption};
+}
+
+Grounds groundsOf(const SourceText &Source, ArrayRef<CopySite> Sites, WaitPoint Wait, bool AssumesApart) {
+  const Node *First = Sites.front().Store;
+  while (First->Parent != Wait.Block)
+    First = First->Parent;
+  Grounds Proofs = {.Window = {First->Index, Wait.index()}, .CopiesBytes = true};
+  for (const CopySite &Site : Sites) {
+    Proofs.Changed.push_back(Site.Store);
+    Proofs.Window.Begin = std::min(Proofs.Window.Begin, Site.Loads.front()->statementIn(*Wait.Block->In)->Index);
+  }
+  const DynamicArrays Layout = AssumesApart ? DynamicArrays::AreApart : DynamicArrays::MayOverlap;
+  Proofs.Holds = [&Source, Sites = SmallVector<CopySite, 2>(Sites), Wait, Layout](Arithmetic &Values) {
+    return llvm::all_of(Sites, [&](const CopySite &Site) {
+      if (earlierWriteToSlot(Values, *Site.Store, Layout))
+        return false;
+      const OrReason<WaitPoint> Found = findWaitPoint(Values, Source, Site, Layout);
+      return Found && Found->Block == Wait.Block && Found->Position == Wait.Position;
+    });
+  };
+  return Proofs;
+}
+
+bool isOtherLoad(ArrayRef<CopySite> Sites, const Node &Step) {
+  return Step.What == Node::Read && Step.touches(Space::Global) &&
+         llvm::none_of(Sites, [&](const CopySite &Site) { return Site.Statement->contains(Step); });
+}
+
+} // namespace memlift
