@@ -40,7 +40,7 @@ ArrayRef<KnobKind> knobKinds() {
     std::vector<KnobKind> All;
     for (const Phase When : AllPhases)
       for (const Rule &Each : allRules())
-        for (const KnobKind &Kind : Each.When == When ? Each.Knobs : ArrayRef<KnobKind>())
+        for (const KnobKind &Kind : Each.When == When ? ArrayRef(Each.Knobs) : ArrayRef<KnobKind>())
           All.emplace_back(Kind).Rule = Each.Name;
     return All;
   }();

@@ -18,7 +18,7 @@ Snippet withCarriageReturns(const Snippet &Text) {
   }
   Moved.push_back(Converted.Text.size());
   for (const Edit::Site &Site : Text.Sites)
-    Converted.Sites.push_back({Moved[Site.Offset], Moved[Site.Offset + Site.Length] - Moved[Site.Offset], Site.Kind});
+    Converted.Sites.push_back({Moved[Site.Offset], Moved[Site.Offset + Site.Length] - Moved[Site.Offset], Site.Needs});
   return Converted;
 }
 

@@ -20,7 +20,7 @@ namespace {
 
 bool suitsGpu(const GivenLaunch &Each) { return !Each.Line.FirstBlocks; }
 
-std::string exampleLine(const Kernel &Source) {
+std::string exampleLine(const checking::Kernel &Source) {
   std::vector<std::string> Arguments;
   Arguments.reserve(Source.Parameters.size());
   for (const Parameter &Each : Source.Parameters)
@@ -45,7 +45,7 @@ std::vector<const Variant *> contenders(const Subject &Kernel) {
 Expected<PreparedLaunch> prepareSequence(const Pairing &Pairs, PairedKernel First, const GivenLaunch &Given,
                                          gpu::BundledKernel &Into) {
   LaunchLine Whole = Given.Line;
-  Kernel Joined = *First.Source;
+  checking::Kernel Joined = *First.Source;
   for (const LaterLaunch &Later : Given.Then) {
     auto Paired = find_if(Pairs.Kernels, [&](const PairedKernel &Each) { return Each.Source == Later.Target; });
     if (!Paired->Original)
@@ -78,14 +78,14 @@ void requireLaunches(Campaign &Work) {
   std::map<size_t, std::optional<GivenLaunches>> ByUnit;
   for (Subject &Each : Work.Subjects) {
     bool Launched = false, Broken = false;
-    const Kernel *Sample = nullptr;
+    const checking::Kernel *Sample = nullptr;
     for (size_t Index : Each.units()) {
       const Unit &Parsed = Work.Base.Units[Index];
       auto [Lines, New] = ByUnit.try_emplace(Index);
       if (Error Failure = New ? readGivenLaunches(*Parsed.Catalogue).moveInto(Lines->second) : Error::success())
         Work.Trouble.error(Parsed.Build.File, toString(std::move(Failure)));
       Broken |= !Lines->second;
-      for (const Kernel &Source : Parsed.Catalogue->Kernels)
+      for (const checking::Kernel &Source : Parsed.Catalogue->Kernels)
         if (!Broken && Each.Instances.contains({Index, Source.Symbol})) {
           Sample = &Source;
           Launched |= any_of((*Lines->second)[&Source], suitsGpu);
