@@ -57,17 +57,25 @@ Polynomial Arithmetic::constant(const NamedConstant &Named) {
 }
 
 Polynomial Arithmetic::constant(const Expr &Source, const Frame *In) {
-  if (!ThisBuild || !constants().hasNames(Source, In))
-    return literal(Source.EvaluateKnownConstInt(Model.context()));
+  if (!ThisBuild || !constants().hasNames(Source, In)) {
+    const std::optional<llvm::APSInt> Known = integerOf(Model, Source);
+    return literal(Known ? *Known : Source.EvaluateKnownConstInt(Model.context()));
+  }
+  if (const Polynomial *Known = ConstantValues.lookup({&Source, In}))
+    return *Known;
+  const Polynomial &Value = Computed.emplace_back(computeConstant(Source, In));
+  ConstantValues[{&Source, In}] = &Value;
+  return Value;
+}
+
+Polynomial Arithmetic::computeConstant(const Expr &Source, const Frame *In) {
   const Constants::Meaning Is = constants().meaningOf(Source, In);
   if (Is.Named)
     return fit(constant(*Is.Named), Source.getType());
   if (Is.StandsFor && Is.StandsFor->getType()->isIntegralOrEnumerationType())
     return fit(constant(*Is.StandsFor, Is.In), Source.getType());
 
-  const auto IsNumber = [&](const Expr *Operand) {
-    return Operand->getType()->isIntegralOrEnumerationType() && Operand->isEvaluatable(Model.context());
-  };
+  const auto IsNumber = [&](const Expr *Operand) { return integerOf(Model, *Operand).has_value(); };
   const auto *Cast = dyn_cast<CastExpr>(&Source);
   const auto *Binary = dyn_cast<BinaryOperator>(&Source);
   const auto *Size = dyn_cast<UnaryExprOrTypeTraitExpr>(&Source);

@@ -1,12 +1,15 @@
 #include "rules/analysis/Arithmetic.h"
 
 #include "clang/AST/ASTLambda.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 namespace memlift {
 namespace {
 
 /// What a count of trips or of blocks is taken to stay below, where the question is whether an index overflows.
 constexpr double MaxCount = 1 << 20;
+
+constexpr unsigned StepsPerExpression = 100;
 
 } // namespace
 
@@ -134,6 +137,7 @@ const Expr *Arithmetic::upperBoundOf(const Object &Local, const Node &Loop) cons
 }
 
 void Arithmetic::describeInduction(unsigned Number, const Object &Local, const Node &Loop, QualType Type) {
+  const llvm::SaveAndRestore Nested(Describing, Describing + 1);
   const ArrayRef<const Node *> Writes = writesIn(Model, repeated(Loop), Local);
   if (Writes.size() != 1 || !Writes.front()->Whole)
     return;
@@ -292,11 +296,10 @@ std::optional<Polynomial> Arithmetic::cast(const CastExpr &Cast, const Frame &In
 Polynomial Arithmetic::compute(const Expr &Source, const Frame &In, const Node &At) {
   const ASTContext &Context = Model.context();
   const auto Of = [&](const Expr *Operand) { return evaluate(*Operand, In, At); };
-  Expr::EvalResult Result;
-  const bool Folds = Source.isPRValue() && Source.getType()->isIntegralOrEnumerationType() &&
-                     Source.EvaluateAsInt(Result, Context) && Result.Val.getInt().getBitWidth() <= 64;
+  Model.spend(StepsPerExpression);
+  const std::optional<llvm::APSInt> Folds = Source.isPRValue() ? integerOf(Model, Source) : std::nullopt;
   if (Folds && !(ThisBuild && foldsVariables(Source)))
-    return ThisBuild ? constant(Source, &In) : literal(Result.Val.getInt());
+    return ThisBuild ? constant(Source, &In) : literal(*Folds);
 
   std::optional<Polynomial> Value;
   const auto *Logical = dyn_cast<BinaryOperator>(&Source);

@@ -107,6 +107,11 @@ public:
   /// Adds the definitions of all symbols that Known mentions.
   Facts withDefinitions(Facts Known) const;
   bool isNonNegative(const Polynomial &Value, ArrayRef<Polynomial> Known = {}) const;
+  /// Whether they cannot all hold. False also stands for unknown.
+  bool isContradictory(ArrayRef<Polynomial> Known) const;
+
+  /// Like the model's, for answers that rest on these values.
+  template <class T> T &remembered() const { return Answers.get<T>(Model); }
 
 private:
   using Key = std::tuple<const void *, const void *, int, Polynomial, Polynomial>;
@@ -153,10 +158,12 @@ private:
   void assume(const Expr &Condition, bool Holds, const Frame &In, const Node &At, Facts &Known);
   /// Bounds holds the facts that no symbol does.
   void addDefinitions(SmallVectorImpl<const Polynomial *> &Known, std::deque<Polynomial> &Bounds) const;
+  bool solve(ArrayRef<const Polynomial *> Known) const;
   bool isPlainlyNonNegative(const Polynomial &Value) const;
 
   // AnyBuild.cpp: named constants and types.
   Polynomial constant(unsigned Number);
+  Polynomial computeConstant(const Expr &Source, const Frame *In);
   Polynomial lengthOf(const ConstantArrayType &Array, WrittenType Written);
   bool isKept(unsigned Number);
   bool keepsKind(const Object &Local);
@@ -178,6 +185,10 @@ private:
   std::map<Key, unsigned> Numbers;
   llvm::DenseMap<std::pair<const Expr *, const Frame *>, const Polynomial *> Values;
   std::deque<Polynomial> Computed; ///< What Values points to.
+  llvm::DenseMap<std::pair<const Expr *, const Frame *>, const Polynomial *> ConstantValues;
+  llvm::DenseMap<const Node *, Facts> FactsInArm;
+  unsigned Describing = 0; ///< How many inductions are being worked out, and so are not known in full yet.
+  mutable Memo Answers;
 };
 
 } // namespace memlift

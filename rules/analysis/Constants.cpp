@@ -41,14 +41,48 @@ StringRef macroOfNumbersRound(const Expr &Literal, const ASTContext &Context) {
   return Use.getBegin() == Use.getEnd() && IsNumbers ? textOf(Use.getBegin(), Context) : "";
 }
 
+struct Integers {
+  llvm::DenseMap<const Expr *, std::optional<llvm::APSInt>> Of;
+};
+
+/// Whether the value is plainly made from a variable's, which spares Clang the attempt.
+bool readsVariable(const KernelModel &Model, const Expr &Source) {
+  const auto *Cast = dyn_cast<ImplicitCastExpr>(&Source);
+  const auto *Name = dyn_cast<DeclRefExpr>(Cast ? Cast->getSubExpr() : &Source);
+  if (const auto *Variable = Name ? dyn_cast<VarDecl>(Name->getDecl()) : nullptr)
+    return Variable->getType()->isIntegerType() && !Variable->getType().isConstQualified();
+  const auto *Binary = dyn_cast<BinaryOperator>(&Source);
+  const auto Varies = [&](const Stmt *Operand) {
+    return cast<Expr>(Operand)->getType()->isIntegerType() &&
+           Model.context().getIntWidth(cast<Expr>(Operand)->getType()) <= 64 && !integerOf(Model, *cast<Expr>(Operand));
+  };
+  return ((Binary && (Binary->isAdditiveOp() || Binary->isMultiplicativeOp())) || isa<ParenExpr>(Source) ||
+          (Cast && Cast->getCastKind() == CK_IntegralCast)) &&
+         llvm::any_of(Source.children(), Varies);
+}
+
 } // namespace
 
-Constants::Constants(const KernelModel &Model, const Frame &Scope) : Context(Model.context()), Scope(Scope) {
+std::optional<llvm::APSInt> integerOf(const KernelModel &Model, const Expr &Source) {
+  if (!Source.getType()->isIntegralOrEnumerationType())
+    return std::nullopt;
+  auto &Known = Model.remembered<Integers>().Of;
+  if (const auto Found = Known.find(&Source); Found != Known.end())
+    return Found->second;
+  std::optional<llvm::APSInt> Value;
+  if (Expr::EvalResult Result; !readsVariable(Model, Source) && Source.EvaluateAsInt(Result, Model.context()) &&
+                               Result.Val.getInt().getBitWidth() <= 64)
+    Value = Result.Val.getInt();
+  return Known[&Source] = Value;
+}
+
+Constants::Constants(const KernelModel &Model, const Frame &Scope)
+    : Model(Model), Context(Model.context()), Scope(Scope) {
   for (const Object &Memory : Model.objects()) {
     if (Memory.Where != Space::Shared)
       continue;
-    const auto Owner = llvm::find_if(
-        Model.frames(), [&](const Frame &Each) { return Each.Function == Memory.Decl->getParentFunctionOrMethod(); });
+    const DeclContext *Function = Memory.Decl->getParentFunctionOrMethod();
+    const auto Owner = llvm::find_if(Model.frames(), [&](const Frame &Each) { return Each.Function == Function; });
     WrittenType Array =
         writtenTypeOf(*cast<VarDecl>(Memory.Decl), Owner == Model.frames().end() ? Scope : *Owner, Scope);
     while ((Array = asArray(Array, Scope)).Text) {
@@ -69,7 +103,7 @@ Constants::Constants(const KernelModel &Model, const Frame &Scope) : Context(Mod
 void Constants::markSizes(const Expr *Product, const Frame *In) {
   if (!Product)
     return;
-  const Meaning Is = Product->isEvaluatable(Context) ? meaningOf(*Product, In) : Meaning();
+  const Meaning Is = integerOf(Model, *Product) ? meaningOf(*Product, In) : Meaning();
   const auto *Binary = dyn_cast<BinaryOperator>(Product);
   if (Is.Named)
     All[*Is.Named].IsSize = All[*Is.Named].Value > 0;
@@ -82,15 +116,14 @@ void Constants::markSizes(const Expr *Product, const Frame *In) {
 }
 
 unsigned Constants::add(const NamedConstant &Constant) {
-  const auto Known = llvm::find_if(All, [&](const NamedConstant &Each) {
-    return std::tie(Each.Text, Each.Value, Each.CanName, Each.Needs) ==
-               std::tie(Constant.Text, Constant.Value, Constant.CanName, Constant.Needs) &&
-           (Each.CanName || Each.Where == Constant.Where);
-  });
-  if (Known != All.end())
-    return Known - All.begin();
+  SmallVector<unsigned, 1> &Alike = ByText[Constant.Text];
+  for (const unsigned Number : Alike)
+    if (const NamedConstant &Each = All[Number];
+        std::tie(Each.Value, Each.CanName, Each.Needs) == std::tie(Constant.Value, Constant.CanName, Constant.Needs) &&
+        (Each.CanName || Each.Where == Constant.Where))
+      return Number;
   All.push_back(Constant);
-  return All.size() - 1;
+  return Alike.emplace_back(All.size() - 1);
 }
 
 bool Constants::canName(ArrayRef<Mention> Names, bool InScope, NamedConstant &Into) const {
@@ -154,8 +187,8 @@ bool Constants::isDefinedInScope(StringRef Macro, SourceLocation Use) const {
 
 NamedConstant Constants::describe(const Expr &Constant, StringRef Text) const {
   NamedConstant Found = {.Text = Text.str(), .Where = Constant.getBeginLoc()};
-  if (Expr::EvalResult Result; Constant.EvaluateAsInt(Result, Context))
-    Found.Value = Result.Val.getInt().tryExtValue().value_or(-1);
+  if (const std::optional<llvm::APSInt> Value = integerOf(Model, Constant))
+    Found.Value = Value->tryExtValue().value_or(-1);
   if (Constant.getType()->isEnumeralType() || Constant.getType()->isBooleanType())
     Found.Text = "int(" + Found.Text + ")";
   else if (isa<BinaryOperator, AbstractConditionalOperator>(Constant.IgnoreImpCasts()))
@@ -209,6 +242,13 @@ Constants::Meaning Constants::meaningOf(const DeclRefExpr &Name, const Frame *In
 Constants::Meaning Constants::meaningOf(const Expr &Constant, const Frame *In) {
   if (isa<ImplicitCastExpr, ConstantExpr>(Constant) || !Constant.getType()->isIntegralOrEnumerationType())
     return {};
+  if (const auto Known = Meanings.find({&Constant, In}); Known != Meanings.end())
+    return Known->second;
+  const Meaning Found = findMeaning(Constant, In);
+  return Meanings[{&Constant, In}] = Found;
+}
+
+Constants::Meaning Constants::findMeaning(const Expr &Constant, const Frame *In) {
   if (const StringRef Macro = macroThatIs(Constant.getSourceRange(), Context); !Macro.empty()) {
     NamedConstant Found = describe(Constant, Macro);
     const bool IsDefined = isDefinedInScope(Macro, Constant.getBeginLoc());
@@ -243,6 +283,13 @@ Constants::Meaning Constants::meaningOf(const Expr &Constant, const Frame *In) {
 }
 
 bool Constants::hasNames(const Stmt &Constant, const Frame *In) {
+  if (const auto Known = HasNames.find({&Constant, In}); Known != HasNames.end())
+    return Known->second;
+  const bool Found = findNames(Constant, In);
+  return HasNames[{&Constant, In}] = Found;
+}
+
+bool Constants::findNames(const Stmt &Constant, const Frame *In) {
   if (const auto *Value = dyn_cast<Expr>(&Constant)) {
     const Meaning Is = meaningOf(*Value, In);
     if (Is.Named || Is.StandsFor)

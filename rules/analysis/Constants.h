@@ -17,6 +17,9 @@ struct NamedConstant {
   bool IsSize = false; ///< It is a factor of a tile's length or of a loop's step, so it is positive in any build.
 };
 
+/// The value that Clang finds for an integer expression of up to 64 bits, in this build.
+std::optional<llvm::APSInt> integerOf(const KernelModel &Model, const Expr &Source);
+
 class Constants {
 public:
   /// Scope is the frame in whose text the constants are to be named.
@@ -53,6 +56,8 @@ public:
   unsigned add(const NamedConstant &Constant);
 
 private:
+  Meaning findMeaning(const Expr &Constant, const Frame *In);
+  bool findNames(const Stmt &Constant, const Frame *In);
   Meaning meaningOf(const DeclRefExpr &Name, const Frame *In);
   bool canName(const Stmt &Constant, const Frame *In, NamedConstant &Into) const;
   bool canName(ArrayRef<Mention> Names, bool InScope, NamedConstant &Into) const;
@@ -64,9 +69,13 @@ private:
   NamedConstant describe(QualType Type, WrittenType Written) const;
   void markSizes(const Expr *Product, const Frame *In);
 
+  const KernelModel &Model;
   const ASTContext &Context;
   const Frame &Scope;
   std::deque<NamedConstant> All;
+  llvm::StringMap<SmallVector<unsigned, 1>> ByText;
+  llvm::DenseMap<std::pair<const Stmt *, const Frame *>, Meaning> Meanings;
+  llvm::DenseMap<std::pair<const Stmt *, const Frame *>, bool> HasNames;
 };
 
 } // namespace memlift

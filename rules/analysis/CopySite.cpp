@@ -163,6 +163,35 @@ const ImplicitCastExpr *slicingOf(const Expr &Value) {
   return Cast && Cast->path_size() ? Cast : nullptr;
 }
 
+struct Fills {
+  explicit Fills(const KernelModel &Model) {
+    FeedSearch Far(Model, [](const Node &Load) { return !Load.onlyTouches(Space::Shared); });
+    // A result that took a loop to work out is no fill, though it came from global memory in the end.
+    std::map<const Node *, FeedSearch> ByLoop;
+    const auto IsAccumulated = [&](const Node &Store) {
+      const Node *Round = &Store;
+      while (Round->Parent && Round->What != Node::Loop)
+        Round = Round->Parent;
+      const auto IsInOtherLoop = [Round](const Node &Load) {
+        const Node *Loop = Load.enclosingLoop();
+        return Loop && !Loop->contains(*Round);
+      };
+      return ByLoop.try_emplace(Round, Model, IsInOtherLoop).first->second.feeds(Store);
+    };
+    for (const Node &Store : Model.nodes())
+      if (Store.What == Node::Write && Store.touches(Space::Shared) && !Store.Atomic && !isInAsyncLibrary(Store) &&
+          ((Store.Value && isa<ArraySubscriptExpr>(peel(Store.Value))) || (Far.feeds(Store) && !IsAccumulated(Store))))
+        Stores.push_back(&Store);
+  }
+
+  SmallVector<const Node *> Stores;
+};
+
+struct GlobalFeeds : FeedSearch {
+  explicit GlobalFeeds(const KernelModel &Model)
+      : FeedSearch(Model, [&Model](const Node &Load) { return isGlobal(Model, Load); }) {}
+};
+
 class CopyMatch {
 public:
   CopyMatch(const KernelModel &Model, const Node &Store) : Model(Model), Context(Model.context()), In(Store.In) {
@@ -290,8 +319,7 @@ private:
       Base = cast<MemberExpr>(Base)->getBase()->IgnoreParens();
     const auto *Name = dyn_cast<DeclRefExpr>(Base);
     const auto *Variable = Name ? dyn_cast<VarDecl>(Name->getDecl()) : nullptr;
-    const auto Feeding = loadsFeeding(Model, *Site.Store);
-    if (llvm::none_of(Feeding, [&](const Node *Load) { return isGlobal(Model, *Load); }))
+    if (!Model.remembered<GlobalFeeds>().feeds(*Site.Store))
       return Reason{"the source is a local variable, and cp.async reads only global memory"};
     Reason Staged = {"the value passes through a variable that does more than hold one load"};
     if (!Variable || Read.Targets.size() != 1 || Read.Targets[0]->Decl != Variable || isa<ParmVarDecl>(Variable) ||
@@ -434,24 +462,7 @@ std::optional<LoadExpression> expressionOf(const KernelModel &Model, const Node 
   return LoadExpression{spelled(Load.Place), Load.In, {Load.Address.Begin, Load.End}};
 }
 
-SmallVector<const Node *> findFills(const KernelModel &Model) {
-  SmallVector<const Node *> Fills;
-  for (const Node &Store : Model.nodes()) {
-    if (Store.What != Node::Write || !Store.touches(Space::Shared) || Store.Atomic || isInAsyncLibrary(Store))
-      continue;
-    const auto Loads = loadsFeeding(Model, Store);
-    const auto IsFar = [](const Node *Load) { return !Load->onlyTouches(Space::Shared); };
-    const Expr *Value = Store.Value ? peel(Store.Value) : nullptr;
-    // A result that took a loop to work out is no fill, though it came from global memory in the end.
-    const bool Accumulated = llvm::any_of(Loads, [&](const Node *Load) {
-      const Node *Loop = Load->enclosingLoop();
-      return Loop && !Loop->contains(Store);
-    });
-    if ((llvm::any_of(Loads, IsFar) && !Accumulated) || isa_and_nonnull<ArraySubscriptExpr>(Value))
-      Fills.push_back(&Store);
-  }
-  return Fills;
-}
+ArrayRef<const Node *> findFills(const KernelModel &Model) { return Model.remembered<Fills>().Stores; }
 
 Reason describeNarrowCopy(const CopySite &Site) {
   return {

@@ -31,7 +31,7 @@ struct CopySite {
 };
 
 /// The stores to shared memory that a user would think of as filling it, in program order.
-SmallVector<const Node *> findFills(const KernelModel &Model);
+ArrayRef<const Node *> findFills(const KernelModel &Model);
 
 OrReason<CopySite> matchCopy(const KernelModel &Model, const Node &Store);
 Reason describeNarrowCopy(const CopySite &Site);

@@ -20,19 +20,37 @@ Version versionAt(const KernelModel &Model, const Node &Use, const Object &Local
 /// The version with which the first iteration begins.
 Version versionOnEntry(const KernelModel &Model, const Node &Loop, const Object &Local);
 
-struct ReachingWrites {
+/// What some reads can see. Incomplete for a local that has escaped.
+class ReachingWrites {
+public:
+  /// Adds one more read. It does not go again where an earlier one has been.
+  void add(const KernelModel &Model, const Node &Use, const Object &Local);
+
   llvm::SmallSetVector<const Node *, 4> Writes;
   SmallVector<const Node *, 2> CarriedBy; ///< The loops from whose earlier iterations a value can arrive.
+
+private:
+  bool collect(const KernelModel &Model, const Node &Tree, const Object &Local);
+
+  llvm::SmallDenseSet<std::pair<const Node *, const Object *>, 8> Passed;
 };
 
-/// Incomplete for a local that has escaped.
 ReachingWrites reachingWrites(const KernelModel &Model, const Node &Use, const Object &Local);
+
+/// Those of some nodes in program order that lie in a span.
+ArrayRef<const Node *> within(ArrayRef<const Node *> Ordered, Span Part);
 
 /// The writes within a span that may touch the local.
 ArrayRef<const Node *> writesIn(const KernelModel &Model, Span Part, const Object &Local);
 
 /// The part of a loop that repeats.
 inline Span repeated(const Node &Loop) { return {Loop.init().End, Loop.End}; }
+
+/// The innermost branch, loop or switch that decides whether the node runs, or null.
+const Node *guardOf(const KernelModel &Model, const Node &Inner);
+
+/// The jumps in a span whose targets hold Inner, in program order.
+SmallVector<const Node *> jumpsOver(const KernelModel &Model, const Node &Inner, Span Part);
 
 /// Whether Inner runs exactly once whenever Outer runs to its end.
 bool runsOnceIn(const KernelModel &Model, const Node &Inner, const Node &Outer);

@@ -1,12 +1,16 @@
 // What the conditions on the way to a node say about its integers, and what follows from that.
 #include "rules/analysis/Arithmetic.h"
 
+#include "rules/analysis/Paths.h"
+
 #include "llvm/ADT/BitVector.h"
 
 namespace memlift {
 namespace {
 
-const Expr *conditionOf(const Node &Guard) { return dyn_cast_or_null<Expr>(Guard.condition().Source); }
+constexpr size_t StepsPerFact = 8;
+/// Each arm has all the facts of those before it, so keeping long lists would take their square in memory.
+constexpr size_t MaxRememberedFacts = 128;
 
 /// Whether control never leaves the statement by its end.
 bool alwaysJumps(const Node &Statement) {
@@ -14,6 +18,24 @@ bool alwaysJumps(const Node &Statement) {
     return alwaysJumps(*Statement.Children.back());
   return Statement.What == Node::Jump;
 }
+
+/// For each node, the last arm that control has to enter on its way there. After an `if` that jumps, that is its
+/// `else`.
+struct LastArms {
+  explicit LastArms(const KernelModel &Model) : Of(Model.root().End) {
+    for (const Node &Parent : Model.nodes()) {
+      const Node *Last = Of[Parent.Index];
+      for (const Node *Child : Parent.Children) {
+        Of[Child->Index] = neededOfParent(*Child) ? Child : Last;
+        if (Parent.What == Node::Sequence && Child->What == Node::Branch && alwaysJumps(*Child->Children[1]) &&
+            !isInSwitchBody(Parent))
+          Last = Child->Children[2];
+      }
+    }
+  }
+
+  std::vector<const Node *> Of;
+};
 
 } // namespace
 
@@ -67,20 +89,18 @@ void Arithmetic::assume(const Expr &Condition, bool Holds, const Frame &In, cons
 }
 
 Facts Arithmetic::guardsOf(const Node &Inner) {
-  if (!Inner.Parent)
+  const Node *Arm = Model.remembered<LastArms>().Of[Inner.Index];
+  if (!Arm)
     return {};
-  const Node &Parent = *Inner.Parent;
-  Facts Known = guardsOf(Parent);
-  const auto Decided = [&](const Node &Guard, bool Holds) {
-    if (const Expr *Condition = conditionOf(Guard))
-      assume(*Condition, Holds, *Guard.In, Guard.condition(), Known);
-  };
-  if ((Parent.What == Node::Branch || Parent.What == Node::Loop) && Inner.Index >= Parent.condition().End)
-    Decided(Parent, Parent.What == Node::Loop || &Inner == Parent.Children[1]);
-  if (Parent.What == Node::Sequence && !isInSwitchBody(Parent))
-    for (const Node *Earlier : Parent.Children)
-      if (Earlier->End <= Inner.Index && Earlier->What == Node::Branch && alwaysJumps(*Earlier->Children[1]))
-        Decided(*Earlier, false);
+  const auto Remembered = FactsInArm.find(Arm);
+  const Node &Guard = *Arm->Parent;
+  const bool IsNew = Remembered == FactsInArm.end();
+  Facts Known = IsNew ? guardsOf(Guard) : Remembered->second;
+  Model.spend(StepsPerFact * Known.size());
+  if (const Expr *Condition = IsNew ? conditionOf(Guard) : nullptr)
+    assume(*Condition, *neededOfParent(*Arm), *Guard.In, Guard.condition(), Known);
+  if (IsNew && !Describing && Known.size() <= MaxRememberedFacts)
+    FactsInArm[Arm] = Known;
   return Known;
 }
 
@@ -142,7 +162,18 @@ bool Arithmetic::isNonNegative(const Polynomial &Value, ArrayRef<Polynomial> Kno
   All.push_back(&Negative);
   std::deque<Polynomial> Bounds;
   addDefinitions(All, Bounds);
-  return isContradictory(All);
+  return solve(All);
+}
+
+bool Arithmetic::isContradictory(ArrayRef<Polynomial> Known) const {
+  return solve(llvm::to_vector_of<const Polynomial *, 64>(llvm::make_pointer_range(Known)));
+}
+
+bool Arithmetic::solve(ArrayRef<const Polynomial *> Known) const {
+  uint64_t Steps = 0;
+  const bool Contradictory = memlift::isContradictory(Known, Steps);
+  Model.spend(Steps);
+  return Contradictory;
 }
 
 } // namespace memlift

@@ -9,7 +9,7 @@
 namespace memlift {
 namespace {
 
-constexpr size_t MaxTerms = 64, MaxRows = 1500;
+constexpr size_t MaxTerms = 64, MaxRows = 1500, StepsPerRow = 32;
 constexpr int64_t MaxCoefficient = int64_t(1) << 60;
 
 /// Sum += Left * Right, or false.
@@ -25,9 +25,10 @@ public:
   /// The coefficients, then the constant: Coefficients . x + Constant >= 0.
   using Row = llvm::SmallVector<int64_t, 32>;
 
-  explicit Inequalities(size_t Columns) : Columns(Columns) {}
+  Inequalities(size_t Columns, uint64_t &Steps) : Columns(Columns), Steps(Steps) {}
 
   void add(Row &New) {
+    Steps += StepsPerRow + Columns;
     int64_t Divisor = 0;
     for (size_t Column = 0; Column < Columns && Divisor != 1; ++Column)
       if (New[Column])
@@ -50,9 +51,11 @@ public:
   }
 
   bool solve() {
-    while (!Contradiction && !Rows.empty() && Rows.size() <= MaxRows)
+    while (!Contradiction && !Rows.empty() && Rows.size() <= MaxRows) {
+      Steps += Rows.size() * Columns / 4;
       if (!eliminateEquality())
         eliminate(cheapestColumn());
+    }
     return Contradiction;
   }
 
@@ -157,6 +160,7 @@ private:
   }
 
   const size_t Columns;
+  uint64_t &Steps;
   llvm::BumpPtrAllocator Storage;
   llvm::SmallVector<int64_t *, 64> Rows; ///< Sorted by their coefficients, which all differ.
   bool Contradiction = false;
@@ -330,7 +334,7 @@ Polynomial Polynomial::renamed(llvm::function_ref<unsigned(unsigned)> Rename) co
   return Result;
 }
 
-bool isContradictory(llvm::ArrayRef<const Polynomial *> NonNegative) {
+bool isContradictory(llvm::ArrayRef<const Polynomial *> NonNegative, uint64_t &Steps) {
   llvm::SmallVector<Polynomial::Monomial, 32> Columns;
   const auto ColumnOf = [&](const Polynomial::Monomial &Term) -> size_t {
     return llvm::find_if(Columns, [&](const auto &Known) { return Known[0] == Term[0] && Known == Term; }) -
@@ -341,7 +345,7 @@ bool isContradictory(llvm::ArrayRef<const Polynomial *> NonNegative) {
       if (!Term.empty() && ColumnOf(Term) == Columns.size())
         Columns.push_back(Term);
 
-  Inequalities System(Columns.size());
+  Inequalities System(Columns.size(), Steps);
   for (const Polynomial *Each : NonNegative) {
     if (Each->overflowed() || !Each->isExact())
       continue;
@@ -351,10 +355,6 @@ bool isContradictory(llvm::ArrayRef<const Polynomial *> NonNegative) {
     System.add(New);
   }
   return System.solve();
-}
-
-bool isContradictory(llvm::ArrayRef<Polynomial> NonNegative) {
-  return isContradictory(llvm::to_vector_of<const Polynomial *, 64>(llvm::make_pointer_range(NonNegative)));
 }
 
 } // namespace memlift

@@ -101,8 +101,7 @@ private:
 };
 
 /// Whether no integers make every polynomial non-negative. False also stands for unknown. Each monomial counts as
-/// a variable of its own, and a polynomial that is not exact says nothing.
-bool isContradictory(llvm::ArrayRef<const Polynomial *> NonNegative);
-bool isContradictory(llvm::ArrayRef<Polynomial> NonNegative);
+/// a variable of its own, and a polynomial that is not exact says nothing. Adds its work to Steps.
+bool isContradictory(llvm::ArrayRef<const Polynomial *> NonNegative, uint64_t &Steps);
 
 } // namespace memlift

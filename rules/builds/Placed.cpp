@@ -52,6 +52,9 @@ Placed place(const SourceText &Source, const KernelModel &Model, const Node &Cal
                         Source.findDirective(Source.extent(Round->Source->getSourceRange()))))
       Text.Has = {Round};
   }
+  // A summary does not show what part the text has in it.
+  if (In.IsSummary)
+    Text.Has = {&Call};
   if (!Text.Has.empty())
     Text.At = {std::min(Text.At.Begin, Text.Has.front()->Index), std::max(Text.At.End, Text.Has.back()->End)};
 

@@ -4,15 +4,8 @@
 namespace memlift {
 namespace {
 
-/// Inlining can grow a tree exponentially.
-constexpr unsigned MaxNodes = 400'000;
-
-bool isOnStack(const FunctionDecl &Function, const Frame *Stack) {
-  for (; Stack; Stack = Stack->Caller)
-    if (Stack->Function == &Function)
-      return true;
-  return false;
-}
+/// A function that only works out a value is inlined up to this size, so that the arithmetic can see into it.
+constexpr unsigned MaxValueNodes = 1000;
 
 /// The argument of `memlift::hinted(place)`, or null.
 const Expr *hintedPlace(const Expr &Source) {
@@ -92,27 +85,54 @@ Objects Lowering::invoke(const Expr &Call, const FunctionDecl *Callee, const Eva
     Effect = {.Effect = Node::Async};
   else if (Callee && !(hasTransparentBody(*Callee) && Callee->hasBody(Definition)))
     Effect = describeIntrinsic(*Callee, Call);
-  else if (Callee && !Definition->isVariadic() && !isa<CUDAKernelCallExpr>(Call) && !isOnStack(*Definition, Current))
+  else if (Callee && !Definition->isVariadic() && !isa<CUDAKernelCallExpr>(Call) && !Running.contains(Definition))
     return inlineCall(Call, *Definition, This, Arguments);
 
+  Contacts += Callee && Callee->getIdentifier() && Callee->getName().contains("_sreg_");
   SmallVector<Evaluated> All(Arguments);
   if (This)
     All.push_back(*This);
   return intrinsic(Call, Effect, All);
 }
 
+Frame &Lowering::frameOf(const Expr &Call, const FunctionDecl &Callee) {
+  Frame *&Known = FramesByCall[{&Call, Current}];
+  if (!Known) {
+    Known = &Model.Frames.emplace_back(Frame{&Callee, Current, &Call});
+    if (Current->Caller)
+      CallsIn[Current->Function].insert(
+          {isa<CallExpr>(Call) ? static_cast<const void *>(&Call) : &Callee, {&Call, &Callee}});
+  }
+  return *Known;
+}
+
+/// Another build may read the text of the functions behind a summary in another way, so each keeps a node.
+void Lowering::summariseCalls(llvm::SmallPtrSetImpl<const FunctionDecl *> &Seen) {
+  if (!Seen.insert(Current->Function).second)
+    return;
+  for (const auto &[Call, Callee] : llvm::to_vector(llvm::make_second_range(CallsIn[Current->Function]))) {
+    Frame &Inner = frameOf(*Call, *Callee);
+    Inner.IsSummary = true;
+    Scope Called(*this, Node::Call, Call);
+    Called->Callee = Current = &Inner;
+    summariseCalls(Seen);
+    Current = Inner.Caller;
+  }
+}
+
 Objects Lowering::inlineCall(const Expr &Call, const FunctionDecl &Callee, const Evaluated *This,
                              ArrayRef<Evaluated> Arguments) {
-  const Frame *Caller = Current;
-  const Frame *&Known = FramesByCall[{&Call, Caller}];
-  if (!Known)
-    Known = &Model.Frames.emplace_back(Frame{&Callee, Caller, &Call});
-  const Frame &Inner = *Known;
+  Frame &Inner = frameOf(Call, Callee);
   const bool HasResult = !Callee.getReturnType()->isVoidType();
+  const bool TakesValues =
+      HasResult && !This && llvm::all_of(Arguments, [](const Evaluated &Each) { return Each.Points.empty(); });
+  Inner.IsSummary = TakesValues && Summarised.contains(&Callee);
+  const unsigned Begin = Model.Nodes.size(), Earlier = Contacts;
   {
     Scope Inlined(*this, Node::Call, &Call);
     Inlined->Callee = Current = &Inner;
-    if (HasResult)
+    Running.insert(&Callee);
+    if (HasResult && !Inner.IsSummary)
       initialise(resultOf(Inner), nullptr, {});
     if (This)
       initialise(thisOf(Inner), nullptr, *This);
@@ -125,11 +145,22 @@ Objects Lowering::inlineCall(const Expr &Call, const FunctionDecl &Callee, const
         flow(This->Points, Value.Points);
       }
     }
-    statement(Callee.getBody());
-    Current = Caller;
+    if (Inner.IsSummary) {
+      llvm::SmallPtrSet<const FunctionDecl *, 8> Seen;
+      summariseCalls(Seen);
+      const Span Inputs = {Arguments.empty() ? Begin : Arguments.front().Nodes.Begin, unsigned(Model.Nodes.size())};
+      initialise(resultOf(Inner), nullptr, {.Nodes = Inputs});
+    } else {
+      statement(Callee.getBody());
+    }
+    Running.erase(&Callee);
+    Current = Inner.Caller;
   }
   if (!HasResult)
     return {};
+  if (TakesValues && Contacts == Earlier && Model.Nodes.size() - Begin > MaxValueNodes &&
+      resultOf(Inner)->Contents.empty())
+    Changed |= Summarised.insert(&Callee).second;
   return loadObject(resultOf(Inner), Call, Call.isGLValue() ? Context.VoidPtrTy : Call.getType());
 }
 
@@ -219,6 +250,7 @@ void Lowering::assembly(const GCCAsmStmt &Assembly) {
     if (Assembly.isOutputPlusConstraint(Index))
       Inputs.push_back({load(Outputs.back()), Outputs.back().Nodes});
   }
+  ++Contacts;
   const Intrinsic Effect = describeAssembly(Assembly);
   Objects Result = intrinsic(Assembly, Effect, Inputs);
   for (const Evaluated &Place : Outputs) {

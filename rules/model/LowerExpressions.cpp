@@ -173,6 +173,9 @@ Objects Lowering::expression(const Expr &Source) {
     return call(*Call);
   if (const auto *Construction = dyn_cast<CXXConstructExpr>(&Source))
     return construct(*Construction);
+  // No build runs the condition of an `if constexpr`, or a template's argument.
+  if (isa<ConstantExpr>(Source) && Source.isPRValue() && Source.getType()->isArithmeticType())
+    return {};
   if (const auto *Choice = dyn_cast<ConditionalOperator>(&Source))
     return choice(Source, *Choice->getCond(), Choice->getTrueExpr(), Choice->getFalseExpr());
 

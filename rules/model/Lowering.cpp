@@ -5,19 +5,30 @@
 namespace memlift {
 
 void Lowering::run() {
+  size_t Lowered = 0, Known = 0;
   do {
+    // A function was inlined before it was known to need no more than a summary.
+    if (std::exchange(Known, Summarised.size()) != Summarised.size()) {
+      Model.Frames.resize(1);
+      Model.Storage.clear();
+      ObjectsByKey.clear();
+      FramesByCall.clear();
+    }
     Changed = false;
     Observed.clear();
     Model.Nodes.clear();
+    Model.NodeStorage.DestroyAll();
     Model.ByPlace.clear();
     Model.ByAssignment.clear();
     Model.ByName.clear();
     lowerKernel();
+    if (Changed && (Lowered += Model.Nodes.size()) > 10 * MaxNodes)
+      refuse("the kernel hands its pointers on in too many steps to follow", Model.kernel().getLocation());
   } while (Changed && !Model.Unsupported);
 
-  for (Node &Access : Model.Nodes)
-    if (Access.isAccess() && Access.Targets.empty())
-      Access.Targets.insert(unknown());
+  for (Node *Access : Model.Nodes)
+    if (Access->isAccess() && Access->Targets.empty())
+      Access->Targets.insert(unknown());
   Model.StrayPointers |= llvm::any_of(Model.Storage, [](const Object &Memory) {
     return Memory.Escaped && Memory.Where != Space::Global && Memory.Where != Space::Unknown;
   });
@@ -26,6 +37,7 @@ void Lowering::run() {
 void Lowering::lowerKernel() {
   Scope Root(*this, Node::Call, Model.kernel().getBody());
   Root->Callee = Current;
+  Running.insert(Current->Function);
   for (const ParmVarDecl *Parameter : Model.kernel().parameters()) {
     const QualType Type = Parameter->getType();
     Evaluated Argument;
@@ -44,8 +56,9 @@ void Lowering::lowerKernel() {
 
 Node &Lowering::leaf(Node::Kind What, const Stmt *Source) {
   const unsigned Index = Model.Nodes.size();
-  Node &Added = Model.Nodes.emplace_back(
-      Node{.What = What, .Source = Source, .In = Current, .Parent = Open, .Index = Index, .End = Index + 1});
+  Node &Added = *Model.Nodes.emplace_back(new (Model.NodeStorage.Allocate()) Node{
+      .What = What, .Source = Source, .In = Current, .Parent = Open, .Index = Index, .End = Index + 1});
+  Contacts += What > Node::Write;
   if (Open)
     Open->Children.push_back(&Added);
   return Added;
@@ -128,6 +141,7 @@ Node &Lowering::access(Node::Kind What, const Stmt *Source, const Evaluated &Pla
     Access.Align = Context.getTypeAlignInChars(Type).getQuantity();
     Access.Volatile = Type.isVolatileQualified();
   }
+  Contacts += Access.Targets.empty() || Access.isMemoryAccess() || Access.Volatile;
   return Access;
 }
 
@@ -171,7 +185,14 @@ void Lowering::declare(const VarDecl &Variable, const Stmt &Source) {
     return;
   if (Variable.needsDestruction(Context))
     refuse("the kernel has a variable with a destructor, which memlift does not follow", Variable.getLocation());
-  initialise(variable(Variable, *Current), &Source, Variable.hasInit() ? evaluate(*Variable.getInit()) : Evaluated());
+  Object *Memory = variable(Variable, *Current);
+  Evaluated Value;
+  // No build runs the initialiser of such a number, and Clang has its value.
+  if (Variable.isConstexpr() && Variable.getType()->isArithmeticType())
+    Value = {{}, {unsigned(Model.Nodes.size()), unsigned(Model.Nodes.size())}, Variable.getInit(), Current};
+  else if (Variable.hasInit())
+    Value = evaluate(*Variable.getInit());
+  initialise(Memory, &Source, Value);
   if (const auto *Group = dyn_cast<DecompositionDecl>(&Variable))
     for (const BindingDecl *Binding : Group->bindings())
       if (const VarDecl *Holder = Binding->getHoldingVar())

@@ -3,6 +3,8 @@
 
 #include "rules/model/Model.h"
 
+#include "llvm/ADT/MapVector.h"
+
 namespace memlift {
 
 struct Intrinsic;
@@ -15,6 +17,9 @@ public:
   void run();
 
 private:
+  /// Inlining can grow a tree exponentially.
+  static constexpr unsigned MaxNodes = 400'000;
+
   /// An evaluated expression. Points is what a prvalue may point to, or what a glvalue may designate.
   struct Evaluated {
     Objects Points;
@@ -83,6 +88,8 @@ private:
   Objects invoke(const Expr &Call, const FunctionDecl *Callee, const Evaluated *This, ArrayRef<Evaluated> Arguments);
   Objects inlineCall(const Expr &Call, const FunctionDecl &Callee, const Evaluated *This,
                      ArrayRef<Evaluated> Arguments);
+  Frame &frameOf(const Expr &Call, const FunctionDecl &Callee);
+  void summariseCalls(llvm::SmallPtrSetImpl<const FunctionDecl *> &Seen);
   Objects intrinsic(const Stmt &Source, const Intrinsic &Effect, ArrayRef<Evaluated> Arguments);
   void assembly(const GCCAsmStmt &Assembly);
   Object *thisOf(const Frame &In) { return object(&In, &In, {.Owner = &In}); }
@@ -97,7 +104,14 @@ private:
   llvm::DenseSet<const Object *> Observed;
   bool Changed = false;
   llvm::DenseMap<std::pair<const void *, const Frame *>, Object *> ObjectsByKey;
-  llvm::DenseMap<std::pair<const Expr *, const Frame *>, const Frame *> FramesByCall;
+  llvm::DenseMap<std::pair<const Expr *, const Frame *>, Frame *> FramesByCall;
+  llvm::SmallPtrSet<const FunctionDecl *, 16> Running; ///< The functions of Current and its callers.
+  /// How often the kernel has met anything but its own locals so far: memory, other threads, a special register.
+  unsigned Contacts = 0;
+  llvm::SmallPtrSet<const FunctionDecl *, 4> Summarised; ///< Long functions that have been seen to make no contact.
+  /// The calls in a function's text. Those of one constructor count as one, since no other build chooses among them.
+  llvm::DenseMap<const FunctionDecl *, llvm::MapVector<const void *, std::pair<const Expr *, const FunctionDecl *>>>
+      CallsIn;
 };
 
 } // namespace memlift

@@ -2,7 +2,20 @@
 
 #include "rules/model/Lowering.h"
 
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/SaveAndRestore.h"
+
 namespace memlift {
+namespace {
+
+thread_local bool HasBudget = false;
+
+struct OverBudget : std::exception {
+  explicit OverBudget(const KernelModel &Model) : Model(&Model) {}
+  const KernelModel *Model;
+};
+
+} // namespace
 
 std::string Object::name() const {
   if (Decl)
@@ -47,10 +60,35 @@ SourceLocation Node::location() const {
 KernelModel::KernelModel(const FunctionDecl &Kernel, bool RestrictParameters) {
   Frames.push_back({&Kernel});
   Lowering(*this, RestrictParameters).run();
-  for (const Node &Access : Nodes)
-    if (Access.What == Node::Write)
-      for (const Object *Memory : Access.Targets)
-        Writes[Memory].push_back(&Access);
+  for (const Node *Step : Nodes) {
+    if (Step->Target)
+      Jumps[Step->Target].push_back(Step);
+    if (Step->What == Node::Write)
+      for (const Object *Memory : Step->Targets)
+        Writes[Memory].push_back(Step);
+  }
+}
+
+void KernelModel::giveUp() const {
+  if (HasBudget)
+    throw OverBudget(*this);
+}
+
+const KernelModel *withinBudget(llvm::function_ref<void()> Work) {
+  const llvm::SaveAndRestore Enforced(HasBudget, true);
+  try {
+    Work();
+    return nullptr;
+  } catch (const OverBudget &Stopped) {
+    return Stopped.Model;
+  }
+}
+
+Reason overBudget() {
+  return {
+      llvm::formatv("analysing the kernel takes more than memlift's budget of {0} million steps; split it, or write "
+                    "its repeated statements as a loop",
+                    StepBudget / 1'000'000)};
 }
 
 const Expr *KernelModel::bare(const Expr &Place) {
@@ -61,6 +99,11 @@ const Expr *KernelModel::bare(const Expr &Place) {
 ArrayRef<const Node *> KernelModel::writesOf(const Object &Local) const {
   const auto Found = Writes.find(&Local);
   return Found == Writes.end() ? ArrayRef<const Node *>() : Found->second;
+}
+
+ArrayRef<const Node *> KernelModel::jumpsTo(const Node &Target) const {
+  const auto Found = Jumps.find(&Target);
+  return Found == Jumps.end() ? ArrayRef<const Node *>() : Found->second;
 }
 
 } // namespace memlift

@@ -7,6 +7,7 @@
 #include "llvm/ADT/SetVector.h"
 
 #include <deque>
+#include <memory>
 
 namespace memlift {
 
@@ -44,6 +45,8 @@ struct Frame {
   const Frame *Caller = nullptr;
   const Expr *Call = nullptr;
   mutable std::shared_ptr<FunctionNames> Names; ///< What Names.h has found out about Function so far.
+  /// It only works out a value from its arguments, at length. Its node holds the calls that it makes, and no statement.
+  bool IsSummary = false;
 };
 
 enum class Space { Local, Shared, Global, Constant, Unknown };
@@ -139,6 +142,36 @@ struct Node {
   SourceLocation location() const;
 };
 
+class KernelModel;
+
+/// The work that one kernel may take. It is counted in steps, so that every machine gives up on the same kernels.
+constexpr uint64_t StepBudget = 500'000'000;
+
+/// Runs Work and returns null, unless the steps spent on a kernel so far pass the budget. Then Work is unwound where it
+/// stands, so that no analysis in it answers, and that kernel is returned. It must not be asked about again.
+const KernelModel *withinBudget(llvm::function_ref<void()> Work);
+Reason overBudget();
+
+/// At most one value of each type, made when it is first asked for.
+class Memo {
+public:
+  template <class T> T &get(const KernelModel &Model) {
+    static char Key;
+    if (const auto Known = Values.find(&Key); Known != Values.end())
+      return *static_cast<T *>(Known->second.get());
+    std::shared_ptr<T> Made;
+    if constexpr (std::is_default_constructible_v<T>)
+      Made = std::make_shared<T>();
+    else
+      Made = std::make_shared<T>(Model);
+    Values[&Key] = Made;
+    return *Made;
+  }
+
+private:
+  llvm::SmallDenseMap<const void *, std::shared_ptr<void>, 8> Values;
+};
+
 class KernelModel {
 public:
   /// Inlines every call whose body is visible. RestrictParameters takes every pointer parameter for `__restrict__`.
@@ -147,8 +180,14 @@ public:
 
   const FunctionDecl &kernel() const { return *Frames.front().Function; }
   ASTContext &context() const { return kernel().getASTContext(); }
-  const Node &root() const { return Nodes.front(); }
-  auto nodes(Span Part) const { return llvm::make_range(Nodes.begin() + Part.Begin, Nodes.begin() + Part.End); }
+  const Node &node(unsigned Index) const { return *Nodes[Index]; }
+  const Node &root() const { return node(0); }
+  /// Each node that is looked at counts as a step.
+  auto nodes(Span Part) const {
+    spend(1);
+    return llvm::map_range(llvm::make_range(Nodes.begin() + Part.Begin, Nodes.begin() + Part.End),
+                           [this](const Node *Each) -> const Node & { return ++Spent, *Each; });
+  }
   auto nodes(const Node &Tree) const { return nodes(Tree.span()); }
   auto nodes() const { return nodes(root()); }
   const std::deque<Frame> &frames() const { return Frames; }
@@ -162,6 +201,8 @@ public:
   const Node *hiddenReadOf(const Expr &Source, const Frame &In) const { return ByName.lookup({&Source, &In}); }
   /// The writes that may touch a local, in program order.
   ArrayRef<const Node *> writesOf(const Object &Local) const;
+  /// The jumps that leave or continue a loop, a switch or a call, in program order.
+  ArrayRef<const Node *> jumpsTo(const Node &Target) const;
 
   /// Whether a pointer that cannot be traced may be to other than global memory.
   bool hasStrayPointers() const { return StrayPointers; }
@@ -169,18 +210,34 @@ public:
   /// Set if the tree does not show all that the kernel does, so that nothing in it may be rewritten.
   const std::optional<Reason> &unsupported() const { return Unsupported; }
 
+  /// An analysis's answers about this kernel: the one T, which is made when first asked for and freed with the model.
+  /// A T with no default constructor is made from the model, and may ask for other types meanwhile.
+  template <class T> T &remembered() const { return Answers.get<T>(*this); }
+
+  /// Counts work that does not go through `nodes`. A step is about as much as looking at one node.
+  void spend(uint64_t Steps) const {
+    if ((Spent += Steps) > StepBudget)
+      giveUp();
+  }
+  uint64_t spent() const { return Spent; }
+
 private:
   friend class Lowering;
   /// Without parentheses and casts that only add qualifiers.
   static const Expr *bare(const Expr &Place);
+  void giveUp() const;
 
-  std::deque<Node> Nodes;
+  llvm::SpecificBumpPtrAllocator<Node> NodeStorage;
+  std::vector<Node *> Nodes;
   std::deque<Frame> Frames;
   std::deque<Object> Storage;
   llvm::DenseMap<std::pair<const Expr *, const Frame *>, const Node *> ByPlace, ByAssignment, ByName;
   llvm::DenseMap<const Object *, SmallVector<const Node *, 2>> Writes;
+  llvm::DenseMap<const Node *, SmallVector<const Node *, 1>> Jumps;
   std::optional<Reason> Unsupported;
   bool StrayPointers = false;
+  mutable uint64_t Spent = 0;
+  mutable Memo Answers;
 };
 
 } // namespace memlift
