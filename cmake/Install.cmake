@@ -17,8 +17,17 @@ if(llvm_in_checkout)
   install(CODE "message(NOTICE [[memlift needs the LLVM in ${LLVM_INSTALL_PREFIX}: keep that folder.]])")
 endif()
 
+# The whole header, as `memlift init` writes it.
+set(header ${PROJECT_BINARY_DIR}/share/memlift/memlift.cuh)
+add_custom_command(
+  OUTPUT ${header}
+  COMMAND ${CMAKE_COMMAND} -E make_directory initialised
+  COMMAND memlift init initialised > /dev/null
+  COMMAND ${CMAKE_COMMAND} -E rename initialised/memlift.cuh ${header}
+  DEPENDS memlift VERBATIM)
+add_custom_target(memliftHeader ALL DEPENDS ${header})
 # Not under include/, where it would stand in for a copy that a project forgot to commit.
-install(FILES rules/device/memlift.cuh DESTINATION share/memlift)
+install(FILES ${header} DESTINATION share/memlift)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/share/memlift/include DESTINATION share/memlift)
 
 install(DIRECTORY docs/ DESTINATION share/doc/memlift)

@@ -47,12 +47,6 @@ ArrayRef<KnobKind> knobKinds() {
   return Kinds;
 }
 
-StringRef deviceHeader() {
-  return
-#include "DeviceHeader.inc"
-      ;
-}
-
 Plan plan(ASTContext &Context, const PlanOptions &Options, ArrayRef<SourceLocation> Errors) {
   SmallVector<const Rule *> Enabled;
   for (const Rule &Each : allRules())

@@ -37,7 +37,4 @@ llvm::ArrayRef<KnobKind> knobKinds();
 /// Each phase plans the text as it is, with no regard to the other: tool/fix/Phases.h combines them.
 Plan plan(clang::ASTContext &Context, const PlanOptions &Options, llvm::ArrayRef<clang::SourceLocation> Errors);
 
-/// The text of memlift.cuh.
-llvm::StringRef deviceHeader();
-
 } // namespace memlift

@@ -35,6 +35,8 @@ config.environment["CUDA_VISIBLE_DEVICES"] = ""
 config.substitutions.append(("%{gpu}", f"env LD_LIBRARY_PATH='{config.build_dir}/test/driver'"))
 config.substitutions.append(("%{root}", os.path.dirname(config.test_source_root)))
 config.substitutions.append(("%{build}", config.build_dir))
+# The folder of the whole memlift.cuh.
+config.substitutions.append(("%{header}", os.path.join(config.build_dir, "share", "memlift")))
 config.substitutions.append(("%{python}", config.python))
 # For a test that is not about stores: under --eager or --missed, every kernel has something to say about its own.
 config.substitutions.append(("%{tile-rules}", "--rules=pipeline,async-copy,pad-tile"))

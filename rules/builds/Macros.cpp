@@ -1,5 +1,5 @@
-#include "rules/Planner.h"
 #include "rules/builds/Grounds.h"
+#include "rules/device/Header.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
@@ -13,7 +13,7 @@ std::optional<Reason> checkMacros(const Program &Unit, const EditList &Edits) {
          !(Rest = Rest.drop_until([](char Letter) { return Letter == ':' || Letter == '.'; })).empty();) {
       Rest = Rest.drop_front();
       const StringRef Name = Rest.take_while(IsLetter);
-      if (!Name.empty() && Unit.isMacro(Name) && deviceHeader().contains(("\n#undef " + Name + "\n").str()))
+      if (!Name.empty() && Unit.isMacro(Name) && isHeaderName(Name))
         return Reason{llvm::formatv("the new code would use memlift.cuh's '{0}', which is also the name of a macro; "
                                     "rename the macro",
                                     Name)};

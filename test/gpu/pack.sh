@@ -16,8 +16,9 @@ trap 'rm -rf "$scratch"' EXIT
 
 # Each function of memlift.cuh against a plain twin. The sm_75 build has the fallbacks.
 suite_header() {
+  memlift init "$scratch" >/dev/null
   cd "$here/Inputs"
-  memlift bundle plain.cu --against header.cu --arch="$arch" -o "$1" -- -I"$root/rules/device" -arch=sm_75
+  memlift bundle plain.cu --against header.cu --arch="$arch" -o "$1" -- -I"$scratch" -arch=sm_75
 }
 
 # Every version of the examples, checked and timed. docs/benchmarks.md describes it.

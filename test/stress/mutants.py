@@ -72,7 +72,7 @@ HEADER_EDITS = (
     ("read a null source", ("zero_fill",), r"src \? Bytes : 0", "Bytes"),
     ("zero half of each piece", ("zero_fill",), r"src \? Bytes : 0", "src ? Bytes / 2 : 0"),
     ("skip the zero fill", ("zero_fill",), r"(const unsigned live =)", r"if (!src) return; \1"),
-    ("skip the fill", ("other_fill",), r"dst = fill;", ";"),
+    ("skip the fill", ("other_fill",), r"dst = otherwise;", ";"),
     ("take 8 bytes for aligned", ("wide_loop", "wide_run"), r"% 16 == 0", "% 8 == 0"),
     ("fill one element of a piece", ("wide_loop",), r"\(&dst\)\[i\] = value", "dst = value"),
     ("copy one element of a narrow run", ("wide_run",), r"\(&dst\)\[i\], \(&src\)\[i\]", "dst, src"),

@@ -48,7 +48,7 @@ def write_pair(folder: Path, original: str, rewritten: str, cases: list[Mutant])
         source = case.source
         if case.header:
             # The broken header goes in a namespace of its own, beside the sound one.
-            header = case.header.replace("MEMLIFT_CUH", f"BROKEN{number}_CUH")
+            header = re.sub(r"MEMLIFT_(CUH|PART_)", rf"BROKEN{number}_\1", case.header)
             (folder / f"broken{number}.cuh").write_text(re.sub(r"\bmemlift\b", f"broken{number}", header))
             source = f'#include "broken{number}.cuh"\n' + source.replace("memlift::", f"broken{number}::")
         for file, text in ((before, kernels[case.kernel]), (after, source)):

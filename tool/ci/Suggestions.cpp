@@ -70,7 +70,8 @@ Sites inseparableFrom(const Finding &Site, const std::list<Finding> &InForce) {
 Suggester::Suggester(const Selection &Files, const Survey &Found) : InForce(Found.Findings), Sources(Found.Sources) {
   // What is wrong with the header costs the fixes, and neither findings nor the exit code.
   Survey Scratch = Found;
-  Header = planHeader(Files, Scratch, HeaderTrouble);
+  Problems Ignored;
+  Header = planHeader(Files, Scratch, Ignored);
 }
 
 Suggestion Suggester::suggest(const Finding &Site) const {
@@ -78,32 +79,27 @@ Suggestion Suggester::suggest(const Finding &Site) const {
   if (Group.empty())
     return {.Obstacle =
                 "once their kernel's tiles are padded they need another rewrite, or none; take the padding's fix"};
-  if (const Problem *Failure = unusableHeader(Group))
-    return {.Obstacle = shownPath(Failure->Where.File) + ": " + Failure->Message};
+  for (const Finding *Each : Group)
+    if (const std::optional<Problem> Failure = Header.obstacleTo(*Each))
+      return {.Obstacle = shownPath(Failure->Where.File) + ": " + Failure->Message};
+  // Two fixes could not both change the header.
+  for (const auto &[File, Text] : Header.textsFor(Group)) {
+    if (!Header.Replaced.contains(File))
+      return {.Obstacle = "rewritten code includes memlift.cuh, and a fix cannot add a file; run `memlift init`, and "
+                          "commit that header"};
+    return {.Obstacle = shownPath(File) + (Header.Copies.at(File).Has.IsOlder
+                                               ? " is from an older memlift; `memlift fix` updates it"
+                                               : " lacks a part that they need; `memlift fix` adds it")};
+  }
   Expected<Draft> Made = draft(Group, Sources, Header);
   if (!Made)
     return {.Obstacle = toString(Made.takeError())};
 
   Suggestion Result{.Sites = Group.size()};
-  for (const auto &[File, Text] : Made->Files) {
-    if (Header.Replaced.contains(File))
-      return {.Obstacle = shownPath(File) + " is from an older memlift; `memlift fix` updates it"};
-    if (Header.Texts.contains(File))
-      return {.Obstacle = "rewritten code includes memlift.cuh, and a fix cannot add a file; run `memlift init`, and "
-                          "commit that header"};
+  for (const auto &[File, Text] : Made->Files)
     if (std::vector<Edit> Edits = editsBetween(File, Sources.at(File), Text, Made->OriginalLines[File]); !Edits.empty())
       Result.ByFile[File] = std::move(Edits);
-  }
   return Result;
-}
-
-const Problem *Suggester::unusableHeader(ArrayRef<const Finding *> Group) const {
-  for (const Problem &Failure : HeaderTrouble.Errors)
-    for (const Finding *Site : Group)
-      for (const Edit &Change : Site->Edits)
-        if (!Site->changesLayout() && Header.ByFile.at(Change.File).Copies.contains(Failure.Where.File))
-          return &Failure;
-  return nullptr;
 }
 
 void dropSecondPlans(Survey &Found) {

@@ -20,11 +20,8 @@ public:
   Suggestion suggest(const Finding &Site) const;
 
 private:
-  const Problem *unusableHeader(llvm::ArrayRef<const Finding *> Group) const;
-
   std::list<Finding> InForce;
   FileTexts Sources;
-  Problems HeaderTrouble;
   HeaderPlan Header;
 };
 

@@ -82,7 +82,8 @@ Error write(const FileTexts &Before, const FileTexts &After, Report &Done) {
     return Failure;
   std::vector<std::string> Names;
   for (const std::string &File : make_first_range(After)) {
-    Done.Written.push_back(File);
+    if (!is_contained(Done.Written, File))
+      Done.Written.push_back(File);
     Names.push_back(shownPath(File));
   }
   Done.Summary = formatv("Rewrote {0}, and wrote {1}.", counted(Done.fixable(), "site"), join(Names, ", "));
@@ -90,6 +91,20 @@ Error write(const FileTexts &Before, const FileTexts &After, Report &Done) {
 }
 
 } // namespace
+
+bool addMissingParts(const Options &Given, const Selection &Files, Report &Done) {
+  FileTexts Before, After;
+  findMissingParts(Files, Before, After, Done.Trouble);
+  if (After.empty())
+    return true;
+  if (Error Failure = (Given.Diff ? printAsPatch : write)(Before, After, Done)) {
+    Done.Trouble.error("", toString(std::move(Failure)));
+    return false;
+  }
+  if (Given.Diff)
+    Done.Summary += " The sources parse only with it, so run memlift again then.";
+  return !Given.Diff;
+}
 
 void fix(const Options &Given, const Selection &Files, Report &Done) {
   HeaderPlan Header = planHeader(Files, Done.Found, Done.Trouble);

@@ -48,6 +48,8 @@ Error run(const Options &Given, Report &Done) {
   auto AfterSurvey = [&](StringRef Doing, function_ref<void(const Options &, const Selection &, Report &)> Command) {
     return withSources(Given, Done, [&](const Selection &Files) {
       Progress Line(Doing);
+      if (Given.Command == Action::Fix && !addMissingParts(Given, Files, Done))
+        return Error::success();
       Done.Found = survey(Files, Given.Parsing, Done.Trouble);
       Command(Given, Files, Done);
       return Error::success();

@@ -1,9 +1,10 @@
 #include "tool/fix/DeviceHeader.h"
 
-#include "rules/HeaderVersion.h"
+#include "support/LineEnding.h"
 #include "support/Paths.h"
 #include "tool/project/IncludeScan.h"
 
+#include "llvm/ADT/SetOperations.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
@@ -15,6 +16,7 @@ namespace memlift {
 namespace {
 
 constexpr StringLiteral HeaderName = "memlift.cuh", StampStart = "// Written by memlift ";
+constexpr StringLiteral WayToOwnCopy = "replace it with share/memlift/memlift.cuh from where memlift is installed";
 
 std::string stamped(StringRef Text, StringRef Version) {
   return (Text + StampStart + Version + ", which keeps it up to date unless you edit it. Checksum: " +
@@ -37,8 +39,6 @@ std::string projectOf(const std::string &File, const Selection &Files) {
   return Root;
 }
 
-bool isCopy(StringRef File) { return sys::path::filename(File) == HeaderName; }
-
 /// A copy that the project's other files include, or that lies above the edited ones; else the place for a new one.
 std::string placeFor(const std::string &Root, ArrayRef<std::string> Edited, const Selection &Files) {
   std::vector<const Command *> Commands;
@@ -50,7 +50,7 @@ std::string placeFor(const std::string &Root, ArrayRef<std::string> Edited, cons
   IncludeScan Scan;
   for (const Command *Build : Commands)
     for (const std::string &File : Scan.filesOf(*Build))
-      if (isCopy(File) && isWithin(Root, File))
+      if (isHeaderCopy(File) && isWithin(Root, File))
         return File;
   for (const std::string &File : Edited)
     for (std::string Folder = folderOf(File); !Folder.empty() && isWithin(Root, Folder); Folder = folderOf(Folder))
@@ -76,50 +76,74 @@ std::vector<std::string> directivesFor(const std::string &Header, const std::set
   return Lines;
 }
 
-/// Returns whether rewritten code can use what is at Path, or will be there.
-bool prepareCopy(const std::string &Path, HeaderPlan &Plan, Problems &Trouble) {
-  std::string Current = stampedHeader();
-  if (!sys::fs::exists(Path)) {
-    Plan.Texts[Path] = Current;
-    return true;
-  }
-  Expected<std::string> Text = readFile(Path);
-  if (!Text) {
-    Trouble.error(Path, toString(Text.takeError()));
-    return false;
-  }
-  switch (classifyHeader(*Text)) {
-  case HeaderCopy::Usable:
-    return true;
-  case HeaderCopy::Outdated:
-    Plan.Texts[Path] = Current;
-    Plan.Replaced[Path] = std::move(*Text);
-    return true;
-  case HeaderCopy::Edited:
-    Trouble.warn(Path, std::string("this copy has been edited, so it is used as it is") +
-                           (isCurrentHeader(*Text) ? "" : ", though it is out of date") +
-                           "; delete it to get memlift's current one");
-    return true;
-  case HeaderCopy::Foreign:
-    Trouble.error(Path, "this is not memlift's header, and rewritten code needs the name; rename the file");
-    return false;
-  }
-  llvm_unreachable("every kind of copy is handled");
+HeaderCopy readCopy(const std::string &Path, Problems &Trouble) {
+  if (!sys::fs::exists(Path))
+    return HeaderCopy();
+  std::string Text;
+  if (Error Failure = readFile(Path).moveInto(Text))
+    Trouble.error(Path, toString(std::move(Failure)));
+  return HeaderCopy(std::move(Text));
 }
 
 } // namespace
 
-std::string stampedHeader() {
-  // Release 0.1.0 replaces any copy whose stamp is not above its own, so the header's version ends the stamp's.
-  return stamped(deviceHeader(), MEMLIFT_VERSION "." + utostr(headerVersion(deviceHeader())));
+bool isHeaderCopy(StringRef File) { return sys::path::filename(File) == HeaderName; }
+
+HeaderCopy::HeaderCopy(std::optional<std::string> Found) : Text(Found.value_or("")), Has(Text) {
+  if (!Found) {
+    Has.Parts.clear();
+    return;
+  }
+  erase(*Found, '\r'); // As git checks it out on Windows.
+  auto [Body, Stamp] = StringRef(*Found).rsplit(StampStart);
+  State = *Found == stamped(Body, Stamp.split(',').first) ? Untouched
+          : Body.contains("namespace memlift")            ? Edited
+                                                          : Foreign;
 }
 
-HeaderCopy classifyHeader(std::string Text) {
-  erase(Text, '\r'); // As git checks it out on Windows.
-  auto [Body, Stamp] = StringRef(Text).rsplit(StampStart);
-  if (Body != deviceHeader() && Text != stamped(Body, Stamp.split(',').first))
-    return Body.contains("namespace memlift") ? HeaderCopy::Edited : HeaderCopy::Foreign;
-  return isCurrentHeader(Body) ? HeaderCopy::Usable : HeaderCopy::Outdated;
+std::string HeaderCopy::with(HeaderParts Needed) const {
+  if (!mayReplace() || (!Has.IsOlder && set_is_subset(Needed, Has.Parts)))
+    return Text;
+  set_union(Needed, Has.Parts);
+  const std::string Body = deviceHeader(Needed);
+  // Release 0.1.0 replaces any copy whose stamp is not above its own, so the header's version ends the stamp's.
+  const std::string Whole = stamped(Body, MEMLIFT_VERSION "." + utostr(HeaderContents(Body).Version));
+  return join(to_vector(split(Whole, '\n')), lineEndingAt(Text, 0));
+}
+
+std::string HeaderCopy::obstacleTo(const HeaderParts &Needed) const {
+  if (State == Foreign)
+    return "this is not memlift's header, and rewritten code needs the name; rename the file";
+  const HeaderParts Lacking = set_difference(Needed, Has.Parts);
+  if (mayReplace() || Lacking.empty())
+    return "";
+  return "this copy lacks " + join(Lacking, ", ") +
+         (Has.IsNewer ? ", and is from a later memlift; use that one" : ", and has been edited; " + WayToOwnCopy.str());
+}
+
+std::map<std::string, HeaderParts> HeaderPlan::needsOf(ArrayRef<const Finding *> Findings) const {
+  std::map<std::string, HeaderParts> ByCopy;
+  for (const Finding *Site : Findings)
+    if (const HeaderParts Needed = partsNamedBy(Site->Edits); !Needed.empty())
+      for (const Edit &Change : Site->Edits)
+        for (const std::string &Path : ByFile.at(Change.File).Copies)
+          set_union(ByCopy[Path], Needed);
+  return ByCopy;
+}
+
+FileTexts HeaderPlan::textsFor(ArrayRef<const Finding *> Findings) const {
+  FileTexts Texts;
+  for (const auto &[Path, Needed] : needsOf(Findings))
+    if (std::string Text = Copies.at(Path).with(Needed); Text != Copies.at(Path).Text)
+      Texts[Path] = std::move(Text);
+  return Texts;
+}
+
+std::optional<Problem> HeaderPlan::obstacleTo(const Finding &Site) const {
+  for (const auto &[Path, Needed] : needsOf(&Site))
+    if (std::string Why = Copies.at(Path).obstacleTo(Needed); !Why.empty())
+      return Problem{{Path}, std::move(Why)};
+  return std::nullopt;
 }
 
 HeaderPlan planHeader(const Selection &Files, Survey &Found, Problems &Trouble) {
@@ -142,7 +166,7 @@ HeaderPlan planHeader(const Selection &Files, Survey &Found, Problems &Trouble) 
         continue;
       for (const std::string &Spelled : Parsed.Reads.at(File))
         ReachedIn[File].insert(canonicalPath(folderOf(Spelled)));
-      copy_if(make_first_range(Parsed.Reads), std::inserter(Use.Copies, Use.Copies.end()), isCopy);
+      copy_if(make_first_range(Parsed.Reads), std::inserter(Use.Copies, Use.Copies.end()), isHeaderCopy);
     }
     if (Use.Copies.empty() && Lacking.contains(File))
       HomelessByProject[projectOf(File, Files)].push_back(File);
@@ -153,20 +177,53 @@ HeaderPlan planHeader(const Selection &Files, Survey &Found, Problems &Trouble) 
       Plan.ByFile[File].Copies.insert(Place);
   }
 
-  std::map<std::string, bool> Usable;
   for (auto &[File, Use] : Plan.ByFile) {
     for (const std::string &Path : Use.Copies)
-      if (!Usable.contains(Path))
-        Usable[Path] = prepareCopy(Path, Plan, Trouble);
+      if (!Plan.Copies.contains(Path))
+        Plan.Copies.emplace(Path, readCopy(Path, Trouble));
     if (!Use.Copies.empty())
       Use.Directives = directivesFor(*Use.Copies.begin(), ReachedIn[File]);
   }
+  for (const auto &[Path, Copy] : Plan.Copies)
+    if (Copy.State == HeaderCopy::Edited)
+      Trouble.warn(Path, std::string("this copy has been edited, so it is used as it is") +
+                             (Copy.Has.IsOlder ? ", though it is out of date" : "") + "; to get memlift's own, " +
+                             WayToOwnCopy.str());
+    else if (Copy.State == HeaderCopy::Untouched)
+      Plan.Replaced[Path] = Copy.Text;
   for (Finding &Site : concat<Finding>(Found.Findings, Found.Reserve))
-    if (Site.When != Phase::Layout && any_of(Site.Edits, [&](const Edit &Change) {
-          return any_of(Plan.ByFile[Change.File].Copies, [&](const std::string &Path) { return !Usable[Path]; });
-        }))
-      withdraw(Site, "another file is in the place of memlift.cuh");
+    if (const std::optional<Problem> Obstacle = Plan.obstacleTo(Site)) {
+      if (!is_contained(Trouble.Errors, *Obstacle))
+        Trouble.Errors.push_back(*Obstacle);
+      withdraw(Site, shownPath(Obstacle->Where.File) + ": " + Obstacle->Message);
+    }
   return Plan;
+}
+
+void findMissingParts(const Selection &Files, FileTexts &Before, FileTexts &After, Problems &Trouble) {
+  IncludeScan Scan;
+  std::map<std::string, std::set<std::string>> UsersByCopy;
+  for (const Selection::Entry &Entry : Files.Chosen) {
+    const std::set<std::string> Read = Scan.filesOf(Entry.Build);
+    for (const std::string &Path : make_filter_range(Read, isHeaderCopy))
+      set_union(UsersByCopy[Path], Read);
+  }
+  for (const auto &[Path, Users] : UsersByCopy) {
+    const HeaderCopy Copy(expectedToOptional(readFile(Path)));
+    HeaderParts Lacking;
+    for (const std::string &File : Users)
+      if (!isHeaderCopy(File))
+        set_union(Lacking, partsNamedBy(expectedToOptional(readFile(File)).value_or("")));
+    set_subtract(Lacking, Copy.Has.Parts);
+    if (Lacking.empty() || Copy.State == HeaderCopy::Absent)
+      continue;
+    Trouble.warn(Path, Copy.mayReplace() ? "it gains parts that your code names: " + join(Lacking, ", ")
+                                         : Copy.obstacleTo(Lacking));
+    if (Copy.mayReplace()) {
+      Before[Path] = Copy.Text;
+      After[Path] = Copy.with(Lacking);
+    }
+  }
 }
 
 } // namespace memlift

@@ -163,12 +163,9 @@ Expected<Draft> draft(ArrayRef<const Finding *> Findings, const FileTexts &Sourc
         Known->second = Place;
 
   std::map<std::string, std::vector<PendingEdit>> ByFile;
-  std::set<std::string> UseHeader;
   for (const Finding *Found : Findings)
     for (const Edit &Change : Found->Edits) {
-      if (!Found->changesLayout())
-        UseHeader.insert(Change.File);
-      else if (isTakenIn(Change, Findings))
+      if (Found->changesLayout() && isTakenIn(Change, Findings))
         continue;
       std::vector<PendingEdit> &Edits = ByFile[Change.File];
       auto Same = find_if(
@@ -178,16 +175,13 @@ Expected<Draft> draft(ArrayRef<const Finding *> Findings, const FileTexts &Sourc
   for (const Edit &Change : Extra)
     ByFile[Change.File].push_back({Change});
 
-  Draft Result;
+  Draft Result{Header.textsFor(Findings)};
   for (auto &[File, Edits] : ByFile) {
     const HeaderPlan::Use &Use = Header.ByFile.at(File);
     if (auto Place = Includes.find(File); Place != Includes.end())
       Edits.insert(Edits.begin(), {includeEdit(Place->second, Sources.at(File), Use.Directives)});
     if (Error Failure = apply(File, Sources.at(File), Edits, Use.Style, Result))
       return Failure;
-    for (const std::string &Copy : Use.Copies)
-      if (auto Text = Header.Texts.find(Copy); Text != Header.Texts.end() && UseHeader.contains(File))
-        Result.Files.insert(*Text);
   }
   for (const Finding *Found : Findings)
     if (Found->InKernel)

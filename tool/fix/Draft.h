@@ -12,7 +12,7 @@ struct Draft {
     unsigned FirstLine = 0, LastLine = 0;
     SiteProof Needs;
   };
-  FileTexts Files; ///< With memlift.cuh, where that is new or out of date.
+  FileTexts Files; ///< With memlift.cuh, where that has to change.
   std::vector<Site> Sites;
   std::map<std::string, std::vector<unsigned>> OriginalLines; ///< As Comparison::OriginalLines.
 };

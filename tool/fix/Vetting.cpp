@@ -259,14 +259,12 @@ void withdrawUnwritable(Survey &Found, const HeaderPlan &Header, Problems &Troub
   };
   for (Finding &Site : concat<Finding>(Found.Findings, Found.Reserve)) {
     std::string Obstacle;
-    for (const Edit &Change : Site.Edits) {
+    for (const Edit &Change : Site.Edits)
       if (IsRefused(Change.File, Found.Sources))
         Obstacle = Change.File;
-      for (const std::string &Copy : Header.ByFile.at(Change.File).Copies)
-        if (Obstacle.empty() && !Site.changesLayout() && Header.Texts.contains(Copy) &&
-            IsRefused(Copy, Header.Replaced))
-          Obstacle = Copy;
-    }
+    for (const auto &[Copy, Text] : Header.textsFor(&Site))
+      if (Obstacle.empty() && IsRefused(Copy, Header.Replaced))
+        Obstacle = Copy;
     if (!Obstacle.empty())
       withdraw(Site, shownPath(Obstacle) + " cannot be written");
   }

@@ -2,11 +2,11 @@
 
 #include "support/Paths.h"
 #include "support/Process.h"
+#include "tool/fix/DeviceHeader.h"
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/Errno.h"
 #include "llvm/Support/FileSystem.h"
-#include "llvm/Support/Path.h"
 #include "llvm/Support/Regex.h"
 #include "llvm/Support/raw_ostream.h"
 
@@ -113,6 +113,12 @@ Error moveTogether(ArrayRef<Move> Moves) {
 
 bool holds(const std::string &File, const std::string &Text) { return expectedToOptional(readFile(File)) == Text; }
 
+/// Another run may have added parts to a copy of the header in the meantime. That is no obstacle, and they stay.
+std::optional<HeaderCopy> copyToJoin(const std::string &File) {
+  const HeaderCopy Copy(isHeaderCopy(File) ? expectedToOptional(readFile(File)) : std::nullopt);
+  return Copy.State == HeaderCopy::Untouched && Copy.mayReplace() ? std::optional(Copy) : std::nullopt;
+}
+
 Error replaceAll(const FileTexts &Before, const FileTexts &After) {
   std::set<std::string> Folders; // In one order for every run.
   for (const std::string &File : make_first_range(After))
@@ -125,15 +131,18 @@ Error replaceAll(const FileTexts &Before, const FileTexts &After) {
       if (!Each.From.empty())
         std::ignore = sys::fs::remove(Each.From);
   });
-  for (const auto &[File, Text] : After)
+  for (auto [File, Text] : After) {
+    if (const std::optional<HeaderCopy> Copy = copyToJoin(File))
+      Text = Copy->with(HeaderContents(Text).Parts);
     if (!holds(File, Text))
       if (Error Failure = stage(File, Text, Moves.emplace_back(Move{"", File}).From))
         return Failure;
+  }
   for (const Move &Each : Moves)
     if (Error Failure = checkReplaceable(Each.To, Before))
       return createStringError(shownPath(Each.To) + ": " + toString(std::move(Failure)));
 
-  partition(Moves, [](const Move &Each) { return sys::path::filename(Each.To) == "memlift.cuh"; });
+  partition(Moves, [](const Move &Each) { return isHeaderCopy(Each.To); });
   return moveTogether(Moves);
 }
 
@@ -156,7 +165,7 @@ Error checkReplaceable(const std::string &File, const FileTexts &Before) {
   auto Known = Before.find(File);
   sys::fs::file_status Status;
   bool Exists = !sys::fs::status(File, Status, /*follow=*/false);
-  if (Exists != (Known != Before.end()) || (Exists && !holds(File, Known->second)))
+  if ((Exists != (Known != Before.end()) || (Exists && !holds(File, Known->second))) && !copyToJoin(File))
     return createStringError("it changed while memlift ran, so it is left as it is; run memlift again");
   if (Exists && isReadOnly(File))
     return createStringError("it is read-only; make it writable, or use --diff");

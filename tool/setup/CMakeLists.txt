@@ -1,15 +1,3 @@
-# Writes the files as a list of {"NAME", "TEXT"}, for C++ to include.
-function(memlift_embed output)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
-  set(entries "")
-  foreach(file IN LISTS ARGN)
-    cmake_path(GET file FILENAME name)
-    file(READ ${file} text)
-    string(APPEND entries "{\"${name}\", R\"memlift(${text})memlift\"},\n")
-  endforeach()
-  file(CONFIGURE OUTPUT ${output} CONTENT "@entries@" @ONLY)
-endfunction()
-
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/rules/*.md)
 memlift_embed(RulePages.inc ${pages})
 memlift_embed(Templates.inc ${PROJECT_SOURCE_DIR}/.pre-commit-hooks.yaml templates/settings.json templates/workflow.yml)

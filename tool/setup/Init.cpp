@@ -42,24 +42,23 @@ SetupFile configuration(StringRef Name, std::string Text, StringRef Sign, String
 }
 
 std::string headerAdvice(StringRef Found) {
-  switch (classifyHeader(Found.str())) {
-  case HeaderCopy::Usable:
-    return "";
-  case HeaderCopy::Outdated:
-    return "it is from an older memlift; delete it and run `memlift init` again, or let `memlift fix` replace it";
-  case HeaderCopy::Edited:
-    return "it has been edited; to get the current one, delete it and run `memlift init` again";
-  case HeaderCopy::Foreign:
+  const HeaderCopy Copy(Found.str());
+  if (Copy.State == HeaderCopy::Foreign)
     return "it is not memlift's header, and rewritten code needs the name; rename it and run `memlift init` again";
-  }
-  llvm_unreachable("every kind of copy is handled");
+  if (Copy.State == HeaderCopy::Edited)
+    return "it has been edited; to get the current one, delete it and run `memlift init` again";
+  if (Copy.Has.IsOlder)
+    return "it is from an older memlift; delete it and run `memlift init` again, or let `memlift fix` replace it";
+  if (Copy.with(allParts()) != Found)
+    return "it has only some parts; to get the quick fixes of every rule, delete it and run `memlift init` again";
+  return "";
 }
 
 // No .clang-tidy: a new one would hide those in the folders above, and decide which checks run.
 std::vector<SetupFile> setupFiles() {
   StringRef Settings = embedded("settings.json"), Workflow = embedded("workflow.yml");
   std::string Hook = "- repo: local\n  hooks:\n" + indented(embedded(".pre-commit-hooks.yaml"), 4);
-  return {{"memlift.cuh", stampedHeader(), headerAdvice},
+  return {{"memlift.cuh", HeaderCopy().with(allParts()), headerAdvice},
           configuration(".vscode/settings.json", Settings.str(), "memlift-clangd", "add this setting to it",
                         Settings.trim("{} \n")),
           configuration(".pre-commit-config.yaml", "repos:\n" + indented(Hook, 2), "id: memlift",

@@ -1,10 +1,11 @@
 #include "tool/tidy/Advice.h"
 
-#include "rules/HeaderVersion.h"
+#include "rules/device/Header.h"
 #include "rules/model/SourceText.h"
 #include "support/LineEnding.h"
 
 #include "clang/Basic/FileManager.h"
+#include "llvm/ADT/SetOperations.h"
 #include "llvm/Support/CrashRecoveryContext.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/VirtualFileSystem.h"
@@ -139,9 +140,11 @@ private:
       return Unit.Doubt;
     if (findLoneReturn(Text) != StringRef::npos)
       return "a line of this file ends in a carriage return with no line feed";
-    const auto UsesHeader = [](const Edit &Change) { return StringRef(Change.Text).contains("memlift::"); };
-    if (!HeaderTrouble.empty() && llvm::any_of(Found.Edits, UsesHeader))
+    const HeaderParts Needed = partsNamedBy(Found.Edits);
+    if (!HeaderTrouble.empty() && !Needed.empty())
       return HeaderTrouble;
+    if (const HeaderParts Lacking = llvm::set_difference(Needed, PartsPresent); !Lacking.empty())
+      return "the project's memlift.cuh lacks " + llvm::join(Lacking, ", ");
     return objectionOfOtherArchs(Found);
   }
 
@@ -215,10 +218,12 @@ private:
     FileManager &Files = Sources.getFileManager();
     const std::string Header = headerPath(Files.getVirtualFileSystem());
     const auto Copy = Files.getVirtualFileSystem().getBufferForFile(Header);
+    const HeaderContents Has(Copy ? (*Copy)->getBuffer() : "");
+    PartsPresent = Has.Parts;
     const StringRef Folder = path::parent_path(Main);
     if (Header.empty() || !Copy)
       HeaderTrouble = "the project has no memlift.cuh yet (`memlift init` writes it)";
-    else if (!isCurrentHeader((*Copy)->getBuffer()))
+    else if (Has.IsOlder)
       HeaderTrouble = Header + " is older than the one that this memlift writes";
     else if (Files.getCanonicalName(Sources.getFileEntryRefForID(Sources.getMainFileID())->getDir()) != Folder)
       HeaderTrouble = "this file is a link, and has to find memlift.cuh from two folders";
@@ -236,6 +241,7 @@ private:
   Plan Planned;
   std::map<std::string, Plan> OtherPlans;
   std::string WayToHeader, HeaderTrouble;
+  HeaderParts PartsPresent;
   std::vector<Edit> Taken;
   std::optional<unsigned> IncludedAt;
 };

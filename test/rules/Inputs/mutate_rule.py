@@ -15,7 +15,7 @@ TOOLKIT_TYPE = r"(?m)^struct __\w+;\n"
 
 
 def in_namespace(number, source, header=""):
-    header = re.sub(r"#(ifndef|define) MEMLIFT_CUH|#endif // MEMLIFT_CUH", "", header)
+    header = re.sub(r"MEMLIFT_(CUH|PART_)", rf"CASE{number}_\1", header)
     header = re.sub(r"<::(?=__)", "<", header)  # Its declarations of the toolkit's types are in the namespace too.
     header = re.sub(TOOLKIT_TYPE, "", header)
     source = re.sub(r"#include .*", "", source)

@@ -1,7 +1,7 @@
 // NVRTC builds memlift.cuh, with its fast paths and with its fallbacks.
 // REQUIRES: nvrtc
-// RUN: %{python} %S/Inputs/nvrtc.py %{nvrtc} %s -I%{root}/rules/device -arch=sm_80
-// RUN: %{python} %S/Inputs/nvrtc.py %{nvrtc} %s -I%{root}/rules/device -arch=sm_90
+// RUN: %{python} %S/Inputs/nvrtc.py %{nvrtc} %s -I%{header} -arch=sm_80
+// RUN: %{python} %S/Inputs/nvrtc.py %{nvrtc} %s -I%{header} -arch=sm_90
 #include "memlift.cuh"
 
 extern "C" __global__ void broadcast(float4 *all, const float4 *in) {
