@@ -24,6 +24,15 @@ const DeclRefExpr *kernelNamedBy(const Expr &Source) {
   return Name && Name->getDecl()->hasAttr<CUDAGlobalAttr>() ? Name : nullptr;
 }
 
+/// The name of the toolkit's function that is called; empty for any other.
+StringRef toolkitCallee(const CallExpr &Call) {
+  const FunctionDecl *Callee = Call.getDirectCallee();
+  return Callee && Callee->getIdentifier() &&
+                 Callee->getASTContext().getSourceManager().isInSystemHeader(Callee->getLocation())
+             ? Callee->getName()
+             : "";
+}
+
 /// A named zero may be more in another build.
 bool isPlainZero(const Expr &Bytes) {
   const auto *Literal = dyn_cast<IntegerLiteral>(Bytes.IgnoreParenCasts());
@@ -37,7 +46,8 @@ llvm::StringMap<bool> leftOutLaunches(const ASTContext &Context, const llvm::Den
   const llvm::MemoryBufferRef Text = Sources.getBufferOrFake(Sources.getMainFileID());
   Lexer Raw(Sources.getMainFileID(), Text, Sources, Context.getLangOpts());
   std::vector<Token> Words;
-  for (Token Next; Text.getBuffer().contains("<<<") && (Raw.LexFromRawLexer(Next), Next.isNot(tok::eof));)
+  const bool Launches = Text.getBuffer().contains("<<<");
+  for (Token Next; Launches && (Raw.LexFromRawLexer(Next), Next.isNot(tok::eof));)
     Words.push_back(Next);
   llvm::StringMap<bool> Found;
   for (size_t Open = 1; Open < Words.size(); ++Open) {
@@ -111,19 +121,9 @@ public:
   }
 
   bool VisitCallExpr(const CallExpr *Call) override {
-    if (const auto *Chevrons = dyn_cast<CUDAKernelCallExpr>(Call)) {
-      if (const CallExpr *Given = Chevrons->getConfig(); Given && Given->getNumArgs() >= 3)
-        launch(*Call->getCallee(), Given->getArg(1), Given->getArg(2), /*Cooperative=*/false);
-      return true;
-    }
-    const FunctionDecl *Callee = Call->getDirectCallee();
-    if (!Callee || !Callee->getIdentifier() || !Context.getSourceManager().isInSystemHeader(Callee->getLocation()))
-      return true;
-    const StringRef Name = Callee->getName();
-    if ((Name == "cudaLaunchKernel" || Name == "cudaLaunchCooperativeKernel") && Call->getNumArgs() >= 5)
-      launch(*Call->getArg(0), Call->getArg(2), Call->getArg(4), Name != "cudaLaunchKernel");
-    else if (Name.starts_with("cudaLaunchKernelEx") && Call->getNumArgs() >= 2)
-      launchByConfiguration(*Call->getArg(1), *Call->getArg(0));
+    const StringRef Name = toolkitCallee(*Call);
+    if (const std::optional<LaunchCall> Made = asLaunch(*Call))
+      launch(*Made);
     else if (Name.starts_with("cudaFunc") || Name.starts_with("cudaOccupancy")) // These launch nothing.
       for (const Expr *Argument : Call->arguments())
         Accounted.insert(kernelNamedBy(*Argument));
@@ -187,21 +187,24 @@ private:
     return Named.getName().starts_with_insensitive("cu") && Named.getName().contains_insensitive("launch");
   }
 
-  void launch(const Expr &Kernel, const Expr *Block, const Expr *Shared, bool Cooperative) {
-    const DeclRefExpr *Name = kernelNamedBy(Kernel);
+  void launch(const LaunchCall &Made) {
+    const bool IsConfigured = !Made.Block.Members.empty();
+    if (IsConfigured)
+      readConfiguration(*Made.Block.Value);
+    const DeclRefExpr *Name = kernelNamedBy(*Made.Kernel);
     if (!Name || Accounted.insert(Name).second)
-      Launches.push_back(
-          {Name ? cast<FunctionDecl>(Name->getDecl()->getCanonicalDecl()) : nullptr, Block, Shared, Cooperative});
+      Launches.push_back({Name ? cast<FunctionDecl>(Name->getDecl()->getCanonicalDecl()) : nullptr,
+                          IsConfigured ? nullptr : Made.Block.Value, IsConfigured ? nullptr : Made.SharedBytes.Value,
+                          Made.Cooperative});
   }
 
-  void launchByConfiguration(const Expr &Kernel, const Expr &Configuration) {
+  void readConfiguration(const Expr &Configuration) {
     // One that is made somewhere else may hold anything.
     const auto *Address = dyn_cast<UnaryOperator>(Configuration.IgnoreParenCasts());
     const auto *Own = Address ? dyn_cast<DeclRefExpr>(Address->getSubExpr()->IgnoreParens()) : nullptr;
     const auto *Variable = Own ? dyn_cast<VarDecl>(Own->getDecl()) : nullptr;
     ConfiguresBytes |= !Variable || !Variable->isLocalVarDecl() || Variable->getType()->isReferenceType() ||
                        isa_and_nonnull<CallExpr>(Variable->getInit());
-    launch(Kernel, nullptr, nullptr, /*Cooperative=*/false);
   }
 
   void configure(const NamedDecl &Field, const Expr &Value) {
@@ -281,6 +284,32 @@ private:
 };
 
 } // namespace
+
+std::optional<LaunchCall> asLaunch(const CallExpr &Call) {
+  const auto *Chevrons = dyn_cast<CUDAKernelCallExpr>(&Call);
+  if (const CallExpr *Given = Chevrons ? Chevrons->getConfig() : nullptr; Given && Given->getNumArgs() >= 3)
+    return LaunchCall{Call.getCallee(),
+                      {Given->getArg(0)},
+                      {Given->getArg(1)},
+                      {Given->getArg(2)},
+                      {},
+                      llvm::to_vector(Call.arguments())};
+  const StringRef Name = toolkitCallee(Call);
+  if (const bool Cooperative = Name == "cudaLaunchCooperativeKernel";
+      (Cooperative || Name == "cudaLaunchKernel") && Call.getNumArgs() >= 5)
+    return LaunchCall{Call.getArg(0), {Call.getArg(1)}, {Call.getArg(2)}, {Call.getArg(4)}, {}, {}, Cooperative};
+  if (!Name.starts_with("cudaLaunchKernelEx") || Call.getNumArgs() < 2)
+    return std::nullopt;
+  const Expr *Given = Call.getArg(0);
+  LaunchCall Result{Call.getArg(1),
+                    {Given, {"gridDim"}},
+                    {Given, {"blockDim"}},
+                    {Given, {"dynamicSmemBytes"}},
+                    {Given, {"attrs", "val", "clusterDim"}}};
+  if (Name == "cudaLaunchKernelEx")
+    llvm::append_range(Result.Arguments, llvm::drop_begin(Call.arguments(), 2));
+  return Result;
+}
 
 llvm::DenseMap<const FunctionDecl *, HostUses> readHostUses(ASTContext &Context) {
   UseFinder Finder(Context);

@@ -3,16 +3,35 @@
 #pragma once
 
 #include "llvm/ADT/DenseMap.h"
+#include "llvm/ADT/SmallVector.h"
+#include "llvm/ADT/StringRef.h"
 
 #include <optional>
 #include <vector>
 
 namespace clang {
 class ASTContext;
+class CallExpr;
+class Expr;
 class FunctionDecl;
 } // namespace clang
 
 namespace memlift {
+
+/// Where the parts of a launch stand in a call.
+struct LaunchCall {
+  struct Part {
+    const clang::Expr *Value = nullptr;
+    llvm::SmallVector<llvm::StringRef, 3> Members; ///< Set if Value is a cudaLaunchConfig_t that holds the part.
+  };
+  const clang::Expr *Kernel = nullptr;
+  Part Grid, Block, SharedBytes, Cluster;
+  llvm::SmallVector<const clang::Expr *> Arguments; ///< Empty if they are passed as an array of pointers.
+  bool Cooperative = false;
+};
+
+/// Knows `<<<`, and the runtime's functions that launch.
+std::optional<LaunchCall> asLaunch(const clang::CallExpr &Call);
 
 struct HostLaunch {
   std::optional<unsigned> Threads, Width; ///< Width is blockDim.x.

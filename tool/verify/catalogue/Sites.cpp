@@ -1,5 +1,6 @@
-// Reads the launches in host code, and follows their shapes and arguments through variables and callers.
+// Follows the shapes and arguments of the launches in host code through variables and callers.
 // What it finds steers which launches are tried first; it proves nothing.
+#include "rules/model/Launches.h"
 #include "tool/verify/catalogue/Reader.h"
 
 using namespace clang;
@@ -141,44 +142,6 @@ private:
   const ASTContext &Context;
   Bindings Passed;
 };
-
-/// Where the parts of a launch stand in a call.
-struct LaunchCall {
-  struct Part {
-    const Expr *Value = nullptr;
-    Path Members;
-  };
-  const Expr *Kernel = nullptr;
-  Part Grid, Block, SharedBytes, Cluster;
-  SmallVector<const Expr *> Arguments;
-};
-
-std::optional<LaunchCall> asLaunch(const CallExpr &Call) {
-  if (const auto *Chevrons = dyn_cast<CUDAKernelCallExpr>(&Call)) {
-    LaunchCall Result{.Kernel = Call.getCallee(), .Arguments = llvm::to_vector(Call.arguments())};
-    if (const CallExpr *Given = Chevrons->getConfig(); Given && Given->getNumArgs() >= 3) {
-      Result.Grid = {Given->getArg(0)};
-      Result.Block = {Given->getArg(1)};
-      Result.SharedBytes = {Given->getArg(2)};
-    }
-    return Result;
-  }
-  const FunctionDecl *Callee = Call.getDirectCallee();
-  const StringRef Name = Callee && Callee->getIdentifier() ? Callee->getName() : "";
-  if ((Name == "cudaLaunchKernel" || Name == "cudaLaunchCooperativeKernel") && Call.getNumArgs() >= 5)
-    return LaunchCall{Call.getArg(0), {Call.getArg(1)}, {Call.getArg(2)}, {Call.getArg(4)}};
-  if ((Name != "cudaLaunchKernelEx" && Name != "cudaLaunchKernelExC") || Call.getNumArgs() < 2)
-    return std::nullopt;
-  const Expr *Given = Call.getArg(0);
-  LaunchCall Result{Call.getArg(1),
-                    {Given, {"gridDim"}},
-                    {Given, {"blockDim"}},
-                    {Given, {"dynamicSmemBytes"}},
-                    {Given, {"attrs", "val", "clusterDim"}}};
-  if (Name == "cudaLaunchKernelEx")
-    llvm::append_range(Result.Arguments, llvm::drop_begin(Call.arguments(), 2));
-  return Result;
-}
 
 class SiteReader {
 public:

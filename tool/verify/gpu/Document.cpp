@@ -30,7 +30,7 @@ Expected<json::Value> parseJson(StringRef Text) {
 }
 
 Error writeDocument(StringRef Path, json::Object Body, const json::Value *Tuning) {
-  Body.try_emplace("version", Tuning ? 2 : 1);
+  Body["version"] = NewestVersion;
   if (Tuning)
     Body["tuning"] = *Tuning;
   return writeToOutput(Path, [&](raw_ostream &Out) {

@@ -11,8 +11,7 @@ llvm::json::Value jsonText(llvm::StringRef Text);
 /// For text from a file, which may start with a byte order mark and may nest deeper than the stack allows.
 llvm::Expected<llvm::json::Value> parseJson(llvm::StringRef Text);
 
-/// Replaces the file in one step. Its version is 1, which earlier releases open, unless it has Tuning or Body
-/// holds another.
+/// Replaces the file in one step. It has the newest version.
 llvm::Error writeDocument(llvm::StringRef Path, llvm::json::Object Body, const llvm::json::Value *Tuning);
 
 /// Fails if the file's version is newer than this program's.

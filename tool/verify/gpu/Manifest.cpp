@@ -67,7 +67,6 @@ public:
 
   /// Named by their contents, so that what several launches share is stored once.
   StringMap<StringRef> DataFiles;
-  bool UsesMulticast = false, SetsCluster = false;
 
 private:
   json::Value store(StringRef Contents, StringRef Extension) {
@@ -105,7 +104,6 @@ private:
   }
 
   json::Value launch(const Launch &Given) {
-    UsesMulticast |= Given.usesMulticast();
     auto ArgumentJson = [](const Argument &Value) -> json::Value {
       return json::Object{{"hex", toHex(Value.Data, /*LowerCase=*/true)}, {"pointers", pointers(Value.Pointers)}};
     };
@@ -129,10 +127,8 @@ private:
                         {"arguments", arrayOf(Given.Arguments, ArgumentJson)},
                         {"buffers", arrayOf(Given.Buffers, BufferJson)},
                         {"variables", arrayOf(Given.Variables, VariableJson)}};
-    if (const std::optional<Dim3> &Shape = Given.Cluster) {
+    if (const std::optional<Dim3> &Shape = Given.Cluster)
       Fields["cluster"] = json::Array{Shape->X, Shape->Y, Shape->Z};
-      SetsCluster = true;
-    }
     return Fields;
   }
 };
@@ -308,12 +304,6 @@ Error writeManifest(StringRef Directory, ArrayRef<BundledFile> Files, const json
   Writer Bundle;
   json::Array Entries = arrayOf(Files, [&](const BundledFile &File) { return Bundle.file(File); });
   json::Object Body{{"format", FormatName}, {"files", std::move(Entries)}};
-  // A runner of version 1 would take a multicast address for an empty buffer.
-  if (Bundle.UsesMulticast)
-    Body["version"] = 2;
-  // One of version 2 would launch clusters of one block.
-  if (Bundle.SetsCluster)
-    Body["version"] = 3;
   // The manifest comes first: it marks the folder as a bundle, which a later run may replace if this one is cut short.
   if (Error Failure = writeDocument(pathIn(Directory, ManifestName), std::move(Body), Tuning))
     return Failure;
