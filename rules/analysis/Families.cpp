@@ -108,6 +108,14 @@ void Program::forEachFamily(llvm::function_ref<void(ArrayRef<Kernel *>)> Visit) 
   }
 }
 
+void Program::giveUp(const KernelModel &Model) {
+  for (const Frame &Call : Model.frames())
+    InTurn.erase(Call.Function->getLocation());
+  for (Outline &Each : Kernels)
+    if (Each.Lowered && &Each.Lowered->Model == &Model)
+      Each.Lowered->GivenUp = true;
+}
+
 std::vector<std::vector<const FunctionDecl *>> Program::calledByKernel() const {
   std::vector<std::vector<const FunctionDecl *>> All;
   All.reserve(Kernels.size());

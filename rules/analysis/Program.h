@@ -21,6 +21,7 @@ struct Kernel {
   std::optional<int64_t> BlockWidth; ///< An estimate of blockDim.x, from a launch.
   /// More counts against its limit on shared memory than it declares: a launch's bytes, or another file's variables.
   bool HasUnseenShared = false;
+  bool GivenUp = false;               ///< It has used up its budget.
   llvm::DenseSet<const Node *> Taken; ///< The stores and loops that a rule has rewritten.
 };
 
@@ -34,6 +35,8 @@ public:
   /// A family is the kernels that share text which uses memory: instantiations, and callers of one function. Its models
   /// are freed after its turn. One that is too large for memory comes in parts.
   void forEachFamily(llvm::function_ref<void(ArrayRef<Kernel *>)> Visit);
+  /// Takes a kernel out of the family whose turn it is, which splits the text that it shares.
+  void giveUp(const KernelModel &Model);
   /// For each kernel: itself, and then the functions that it calls.
   std::vector<std::vector<const FunctionDecl *>> calledByKernel() const;
   /// Kernels that hold or use code which did not parse, with the place.

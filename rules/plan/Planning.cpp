@@ -60,17 +60,41 @@ void Planning::run(ArrayRef<Kernel *> Family) {
 void Planning::run(const Rule &Next, ArrayRef<Kernel *> Family) {
   Current = &Next;
   for (Kernel *Each : Family)
-    Next.Find(*this, *Each);
+    if (!Each->GivenUp)
+      attempt([&] { Next.Find(*this, *Each); });
   // One site at a time, so that what each takes counts against the next.
-  for (auto &[Place, Site] : std::exchange(Sites, {})) {
-    if (Site.Refusals.empty()) {
-      Next.Propose(*this, Site.Found);
-      continue;
-    }
+  for (auto &[Place, Site] : std::exchange(Sites, {}))
+    while (!attempt([&] { answer(Site); }))
+      ;
+}
+
+void Planning::answer(Gathered &Site) {
+  const auto IsGivenUp = [](const auto &Each) { return Each.In->GivenUp; };
+  llvm::erase_if(Site.Found, IsGivenUp);
+  llvm::erase_if(Site.Refusals, IsGivenUp);
+  if (!Site.Refusals.empty()) {
     for (const Occurrence &Each : Site.Found)
       Site.Refusals.emplace_back(Proposal(Site.Refusals.front())).In = Each.In;
     settle(Site.Refusals);
+  } else if (!Site.Found.empty()) {
+    Current->Propose(*this, Site.Found);
   }
+}
+
+bool Planning::attempt(llvm::function_ref<void()> Work) {
+  const KernelModel *Spent = withinBudget(Work);
+  if (Spent) {
+    Unit.giveUp(*Spent);
+    leaveOut(Spent->kernel(), overBudget().Text);
+  }
+  return !Spent;
+}
+
+void Planning::leaveOut(const FunctionDecl &Function, StringRef Why) {
+  if (Options.Rules.empty() || !isSelected(Function))
+    return;
+  Findings.push_back(describe(Options.Rules.front(), Function, Function.getLocation()));
+  Findings.back().Reason = ("kernel not analysed: " + Why).str();
 }
 
 void Planning::refuse(Kernel &In, SourceLocation Where, const Reason &Why, StringRef LeftAlone) {

@@ -55,8 +55,8 @@ public:
 
   /// Offers the kernels to each rule in turn.
   void run(ArrayRef<Kernel *> Family);
-  bool isSelected(const FunctionDecl &Function) const;
-  Finding describe(StringRef Rule, const FunctionDecl &Function, SourceLocation Where) const;
+  /// Reports a kernel that no rule, or no further one, looks at.
+  void leaveOut(const FunctionDecl &Function, StringRef Why);
 
   // For the rule whose turn it is.
 
@@ -80,7 +80,17 @@ public:
   std::vector<Finding> Findings;
 
 private:
+  struct Gathered {
+    SmallVector<Occurrence, 1> Found;
+    std::vector<Proposal> Refusals;
+  };
+
   void run(const Rule &Next, ArrayRef<Kernel *> Family);
+  void answer(Gathered &Site);
+  /// False if a kernel has used up its budget in Work. It is then given up.
+  bool attempt(llvm::function_ref<void()> Work);
+  bool isSelected(const FunctionDecl &Function) const;
+  Finding describe(StringRef Rule, const FunctionDecl &Function, SourceLocation Where) const;
   bool accepts(Status State) const;
   std::optional<Reason> disagreement(ArrayRef<Proposal> Answers, SmallVectorImpl<Claim> &Claims);
   /// The edits, with what makes them hold in other builds.
@@ -92,11 +102,6 @@ private:
     std::multimap<unsigned, Edit> ByOffset;
     unsigned Longest = 0;
   };
-  struct Gathered {
-    SmallVector<Occurrence, 1> Found;
-    std::vector<Proposal> Refusals;
-  };
-
   ArrayRef<const Rule *> Enabled;
   const Rule *Current = nullptr;
   llvm::MapVector<std::pair<SourceLocation, unsigned>, Gathered> Sites;
