@@ -56,13 +56,9 @@ Plan plan(ASTContext &Context, const PlanOptions &Options, ArrayRef<SourceLocati
   Planning Work(Unit, Options, Enabled);
   Unit.forEachFamily([&](ArrayRef<Kernel *> Family) { Work.run(Family); });
 
-  for (const FunctionDecl *Template : Unit.uninstantiated()) {
-    if (Options.Rules.empty() || !Work.isSelected(*Template))
-      continue;
-    Work.Findings.push_back(Work.describe(Options.Rules.front(), *Template, Template->getLocation()));
-    Work.Findings.back().Reason = "kernel not analysed: this file never instantiates the template; run memlift on a "
-                                  "file that launches it, or add an explicit instantiation";
-  }
+  for (const FunctionDecl *Template : Unit.uninstantiated())
+    Work.leaveOut(*Template, "this file never instantiates the template; run memlift on a file that launches it, or "
+                             "add an explicit instantiation");
 
   Plan Result = {.Findings = std::move(Work.Findings), .Kernels = Unit.calledByKernel()};
   const auto Key = [](const Finding &Each) { return std::tie(Each.Where, Each.Rule, Each.Reason, Each.Kernel); };
