@@ -1,11 +1,11 @@
 #include "rules/analysis/Dependence.h"
 
-#include "rules/analysis/Definitions.h"
-
 #include "llvm/Support/Regex.h"
 
 namespace memlift {
 namespace {
+
+constexpr unsigned StepsPerAncestor = 8;
 
 /// Walks backwards from a value through the locals that it reads and the decisions that chose their writes.
 class Ancestry {
@@ -13,27 +13,33 @@ public:
   /// The region within which a write's control matters; null to stop at that write.
   using RegionOf = llvm::function_ref<const Node *(const Node &Write)>;
 
-  Ancestry(const KernelModel &Model, ArrayRef<Span> Values, RegionOf Region) : Model(Model) {
+  Ancestry(const KernelModel &Model, ArrayRef<Span> Values) : Model(Model) {
     for (const Span Value : Values)
       add(Value);
-    for (unsigned Next = 0; Next < Nodes.size(); ++Next) {
-      const Node &Read = *Nodes[Next];
-      if (Read.What != Node::Read || Read.isMemoryAccess())
-        continue;
-      for (const Object *Local : Read.Targets) {
-        const ReachingWrites Found = reachingWrites(Model, Read, *Local);
-        CarriedBy.insert_range(Found.CarriedBy);
-        for (const Node *Write : Found.Writes)
-          if (const Node *Within = Region(*Write))
-            follow(*Write, *Within);
-      }
-    }
   }
 
-  llvm::SetVector<const Node *> Nodes, CarriedBy;
+  /// Goes on until it meets a node that satisfies Test, and says whether it did.
+  bool meets(RegionOf Region, llvm::function_ref<bool(const Node &)> Test) {
+    for (unsigned Next = 0, Write = 0; Next < Nodes.size(); ++Next) {
+      const Node &Step = *Nodes[Next];
+      if (Test(Step))
+        return true;
+      if (Step.What == Node::Read && !Step.isMemoryAccess())
+        for (const Object *Local : Step.Targets)
+          Seen.add(Model, Step, *Local);
+      for (; Write < Seen.Writes.size(); ++Write)
+        if (const Node *Within = Region(*Seen.Writes[Write]))
+          follow(*Seen.Writes[Write], *Within);
+    }
+    return false;
+  }
+
+  llvm::SetVector<const Node *> Nodes;
+  ReachingWrites Seen;
 
 private:
   void add(Span Part) {
+    Model.spend(StepsPerAncestor * (Part.End - Part.Begin));
     for (const Node &Each : Model.nodes(Part))
       Nodes.insert(&Each);
   }
@@ -72,97 +78,97 @@ bool isUntraceable(const Node &Step) {
 
 } // namespace
 
-Span decisionOf(const Node &Guard) {
-  return isa<DoStmt>(Guard.Source) ? Guard.step().span() : Guard.condition().span();
+/// Also adds the writes whose values it reads to those that are still to be looked at.
+bool FeedSearch::loadsDirectly(const Node &Write) {
+  // An access follows the nodes that compute its address, so going backwards finds it first.
+  Span Skipped;
+  for (const Node &Read : llvm::reverse(Model.nodes(Write.Operand))) {
+    if (Read.What != Node::Read || Skipped.contains(Read.Index))
+      continue;
+    Skipped = Read.Address;
+    if (!Read.isMemoryAccess())
+      for (const Object *Local : Read.Targets)
+        Seen.add(Model, Read, *Local);
+    else if (Test(Read))
+      return true;
+  }
+  return false;
 }
 
-Control controlOf(const KernelModel &Model, const Node &Inner, const Node &Region) {
-  Control Found;
-  unsigned Reach = Inner.Index;
-  for (const Node *Child = &Inner; Child != &Region; Child = Child->Parent) {
-    const Node &Parent = *Child->Parent;
-    if (Parent.What == Node::Sequence || Parent.What == Node::Call || Child == Parent.Children.front())
-      continue;
-    Found.Guards.push_back(&Parent);
-    if (Parent.What == Node::Loop)
-      Reach = Parent.End;
+bool FeedSearch::feeds(const Node &Store) {
+  const size_t First = Seen.Writes.size();
+  Seen.Writes.insert(&Store);
+  SmallVector<size_t> Readers = {0}; // For each write of this search, the one that led to it.
+  for (size_t Next = 0; First + Next < Seen.Writes.size(); ++Next) {
+    const Node &Write = *Seen.Writes[First + Next];
+    if (Fed.contains(&Write) || loadsDirectly(Write)) {
+      for (; Next; Next = Readers[Next])
+        Fed.insert(Seen.Writes[First + Next]);
+      Seen = {};
+      return true;
+    }
+    Readers.resize(Seen.Writes.size() - First, Next);
   }
-  for (const Node &Jump : Model.nodes({Region.Index, Reach}))
-    if (Jump.Target && &Jump != &Inner && Jump.Target->contains(Inner))
-      Found.Jumps.push_back(&Jump);
-  return Found;
+  return false;
 }
 
 SmallVector<const Node *> loadsFeeding(const KernelModel &Model, const Node &Store) {
-  llvm::SetVector<const Node *> Writes, Loads;
-  Writes.insert(&Store);
-  for (unsigned Next = 0; Next < Writes.size(); ++Next) {
-    // An access follows the nodes that compute its address, so going backwards finds it first.
-    Span Skipped;
-    for (const Node &Read : llvm::reverse(Model.nodes(Writes[Next]->Operand))) {
-      if (Read.What != Node::Read || Skipped.contains(Read.Index))
-        continue;
-      Skipped = Read.Address;
-      if (Read.isMemoryAccess())
-        Loads.insert(&Read);
-      else
-        for (const Object *Local : Read.Targets)
-          Writes.insert_range(reachingWrites(Model, Read, *Local).Writes);
-    }
-  }
-  SmallVector<const Node *> Ordered(Loads.takeVector());
-  llvm::sort(Ordered, [](const Node *Left, const Node *Right) { return Left->Index < Right->Index; });
-  return Ordered;
+  SmallVector<const Node *> Loads;
+  FeedSearch(Model, [&](const Node &Load) { return Loads.push_back(&Load), false; }).feeds(Store);
+  std::ranges::sort(Loads, {}, &Node::Index);
+  Loads.erase(llvm::unique(Loads), Loads.end());
+  return Loads;
 }
 
 bool isInvariant(const KernelModel &Model, Span Value, const Node &Loop) {
-  const Node *Outermost = &Loop;
-  while (const Node *Outer = Outermost->enclosingLoop())
-    Outermost = Outer;
-  const Ancestry Found(Model, Value, [&](const Node &Write) -> const Node * {
+  const Node *Outermost = &withItsLoops(Loop);
+  const auto Region = [&](const Node &Write) -> const Node * {
     if (Loop.body().contains(Write))
       return &Loop.body();
     if (Outermost->body().contains(Write))
       return &Outermost->body();
     return Outermost->repeats(Write) ? Outermost : nullptr;
-  });
-  return llvm::none_of(Found.CarriedBy, [&](const Node *Carrier) { return Carrier->contains(Loop); }) &&
-         llvm::none_of(Found.Nodes, [](const Node *Step) { return isUntraceable(*Step) || Step->isMemoryAccess(); });
+  };
+  Ancestry Found(Model, Value);
+  return !Found.meets(Region, [](const Node &Step) { return isUntraceable(Step) || Step.isMemoryAccess(); }) &&
+         llvm::none_of(Found.Seen.CarriedBy, [&](const Node *Carrier) { return Carrier->contains(Loop); });
 }
 
 llvm::SetVector<const Node *> ancestorsOf(const KernelModel &Model, ArrayRef<Span> Values) {
-  return Ancestry(Model, Values, [&](const Node &) { return &Model.root(); }).Nodes;
+  Ancestry Found(Model, Values);
+  Found.meets([&](const Node &) { return &Model.root(); }, [](const Node &) { return false; });
+  return std::move(Found.Nodes);
 }
 
 bool dependsOn(const KernelModel &Model, Span Value, llvm::function_ref<bool(const Node &)> Test, const Object *Given) {
   // Every thread that reaches Value took the same way through the statements round it.
-  const Node &Use = *Model.nodes({Value.Begin, Value.Begin + 1}).begin();
-  const Ancestry Found(Model, Value, [&](const Node &Write) -> const Node * {
+  const Node &Use = Model.node(std::min(Value.Begin, Model.root().End - 1));
+  const auto Region = [&](const Node &Write) -> const Node * {
     if (Given && Write.touches(*Given))
       return nullptr;
     const Node *Common = &Write;
     while (!Common->contains(Use))
       Common = Common->Parent;
     return Common;
-  });
-  return llvm::any_of(Found.Nodes, [&](const Node *Step) { return isUntraceable(*Step) || Test(*Step); });
+  };
+  return Ancestry(Model, Value).meets(Region, [&](const Node &Step) { return isUntraceable(Step) || Test(Step); });
 }
 
 bool isUniform(const KernelModel &Model, Span Value, unsigned Axes, const Object *Given) {
-  return !dependsOn(Model, Value, [&](const Node &Step) { return Step.ThreadAxis && *Step.ThreadAxis < Axes; }, Given);
+  struct Uniformity : llvm::DenseMap<std::tuple<unsigned, unsigned, unsigned, const Object *>, bool> {};
+  // Until the answer is in, it is no.
+  const auto [Known, IsNew] = Model.remembered<Uniformity>().try_emplace({Value.Begin, Value.End, Axes, Given}, false);
+  if (IsNew)
+    Known->second =
+        !dependsOn(Model, Value, [&](const Node &Step) { return Step.ThreadAxis && *Step.ThreadAxis < Axes; }, Given);
+  return Known->second;
 }
 
 bool isReachedTogether(const KernelModel &Model, const Node &Statement, unsigned Axes) {
-  llvm::SetVector<const Node *> Deciding;
-  Deciding.insert(&Statement);
-  for (unsigned Next = 0; Next < Deciding.size(); ++Next) {
-    const Control Decisions = controlOf(Model, *Deciding[Next], Model.root());
-    if (!llvm::all_of(Decisions.Guards, [&](const Node *Guard) { return isUniform(Model, decisionOf(*Guard), Axes); }))
-      return false;
-    Deciding.insert_range(Decisions.Jumps);
-  }
+  const auto IsUniform = [&](const Decision &Each) { return isUniform(Model, decisionOf(*Each.Guard), Axes); };
   // Unseen code may end a thread.
-  return llvm::none_of(Model.nodes({0, Statement.Index}), [](const Node &Step) { return Step.What == Node::Opaque; });
+  return llvm::all_of(decisionsOn(Model, &Statement, Model.root()), IsUniform) &&
+         !findSync(Model, {0, Statement.Index}, {Node::Opaque});
 }
 
 } // namespace memlift

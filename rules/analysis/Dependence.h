@@ -1,7 +1,9 @@
 // What a value depends on.
 #pragma once
 
-#include "rules/model/Model.h"
+#include "rules/analysis/Paths.h"
+
+#include <functional>
 
 namespace memlift {
 
@@ -9,15 +11,21 @@ namespace memlift {
 /// out.
 SmallVector<const Node *> loadsFeeding(const KernelModel &Model, const Node &Store);
 
-/// The conditions and jumps inside Region that decide whether, or how often, Inner runs.
-struct Control {
-  SmallVector<const Node *> Guards; ///< Branches, loops and switches round Inner, innermost first.
-  SmallVector<const Node *> Jumps;
-};
-Control controlOf(const KernelModel &Model, const Node &Inner, const Node &Region);
+/// Asks of many stores whether one of those reads passes a test, without following their common values again.
+class FeedSearch {
+public:
+  FeedSearch(const KernelModel &Model, std::function<bool(const Node &Load)> Test)
+      : Model(Model), Test(std::move(Test)) {}
+  bool feeds(const Node &Store);
 
-/// The nodes that a guard evaluates to make its decision.
-Span decisionOf(const Node &Guard);
+private:
+  bool loadsDirectly(const Node &Write);
+
+  const KernelModel &Model;
+  std::function<bool(const Node &)> Test;
+  ReachingWrites Seen; ///< Between searches, writes that no such read feeds.
+  llvm::DenseSet<const Node *> Fed;
+};
 
 /// Whether a thread computes the same value in every iteration of Loop and of the loops round it.
 bool isInvariant(const KernelModel &Model, Span Value, const Node &Loop);

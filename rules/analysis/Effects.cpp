@@ -20,6 +20,12 @@ const Node *findNode(const KernelModel &Model, Span Part, llvm::function_ref<boo
   return Found == Nodes.end() ? nullptr : &*Found;
 }
 
+StringRef calleeNameOf(const Stmt *Source) {
+  const auto *Call = dyn_cast_or_null<CallExpr>(Source);
+  const FunctionDecl *Callee = Call ? Call->getDirectCallee() : nullptr;
+  return Callee && Callee->getIdentifier() ? Callee->getName() : "";
+}
+
 bool isCalledFrom(const Frame *Inner, const Frame &Outer) {
   while (Inner && Inner != &Outer)
     Inner = Inner->Caller;

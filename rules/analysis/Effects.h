@@ -24,6 +24,9 @@ const Node *findNode(const KernelModel &Model, Span Part, llvm::function_ref<boo
 /// A noun phrase for a node that synchronises: "an atomic operation".
 StringRef describeEffect(const Node &Step);
 
+/// The name of the function that the expression calls; empty if it is no call, or the function has no plain name.
+StringRef calleeNameOf(const Stmt *Source);
+
 /// Whether Inner is Outer or was called from it.
 bool isCalledFrom(const Frame *Inner, const Frame &Outer);
 

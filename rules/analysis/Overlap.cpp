@@ -1,8 +1,10 @@
 #include "rules/analysis/Overlap.h"
 
 #include "rules/analysis/CountedLoop.h"
-#include "rules/analysis/Effects.h"
+#include "rules/analysis/Pattern.h"
 #include "rules/model/Names.h"
+
+#include "llvm/ADT/MapVector.h"
 
 #include <set>
 
@@ -199,85 +201,78 @@ bool canMeet(Arithmetic &Values, const Extent &First, const Extent &Second, cons
     addSameRow(Values, First, Second, InLaterIteration, Known);
   Known.push_back(Polynomial(First.Size) - 1 - Distance);
   Known.push_back(Distance + Second.Size - 1);
-  return !isContradictory(Known) || !countAlike(Values, First.Access, Second.Access);
+  return !Values.isContradictory(Known) || !countAlike(Values, First.Access, Second.Access);
 }
 
-/// Whether a block barrier runs whenever the subtree runs to its end.
-bool alwaysHasBarrier(const KernelModel &Model, const Node &Tree) {
-  return llvm::any_of(Model.nodes(Tree),
-                      [&](const Node &Each) { return Each.What == Node::Barrier && runsOnceIn(Model, Each, Tree); });
-}
+/// The reads and the writes of each object that more than its own name can reach.
+struct Accesses {
+  explicit Accesses(const KernelModel &Model) {
+    for (const Node &Step : Model.nodes())
+      for (const Object *Memory : Step.Targets)
+        if (Step.isAccess() && (Step.isMemoryAccess() || Memory->Escaped))
+          ByObject[Memory][Step.What == Node::Write].push_back(&Step);
+  }
+  llvm::MapVector<const Object *, std::array<Steps, 2>> ByObject;
+};
 
-/// Searches backwards from a store, as far as the block barriers before it.
-class SlotSearch {
+/// The writes of one shared array. Those of a family have one type, and addresses that differ by a number.
+class WriteTable {
 public:
-  SlotSearch(Arithmetic &Values, const Node &Store, DynamicArrays Layout)
-      : Values(Values), Model(Values.model()), Store(Store), Layout(Layout) {}
+  /// With no more writes than this, comparing them all is cheaper.
+  static constexpr size_t Few = 16;
 
-  std::optional<EarlierWrite> run() {
-    for (const Node *Child = &Store; const Node *Parent = Child->Parent; Child = Parent) {
-      const bool Skippable = isInSwitchBody(*Parent) || (Parent->What == Node::Loop && hasContinue(Model, *Parent));
-      const bool InOrder = Parent->What == Node::Sequence;
-      for (const Node *Earlier : llvm::reverse(Parent->Children))
-        if (Earlier->End <= Child->Index && scan(*Earlier, nullptr, Skippable) && InOrder)
-          return Found;
-      if (!Parent->repeats(*Child) || scan(Parent->step(), Parent, false))
-        continue;
-      if (!scan(Parent->body(), Parent, false) || Skippable)
-        scan(Parent->condition(), Parent, false);
-      for (const Node &Jump : Model.nodes(Parent->body()))
-        if (Jump.Target == Parent && Jump.isContinue())
-          scanUpTo(Parent->body(), Jump, Parent);
+  void fill(Arithmetic &Values, ArrayRef<const Node *> Writes) {
+    for (const Node *Write : Writes) {
+      const auto [Name, Offset] = placeOf(Values, *Write);
+      Family &Own = ByName[Name];
+      Own.Writes.push_back(Write);
+      Own.ByOffset[Offset].push_back(Write);
     }
-    return Found;
+  }
+
+  void addNear(Arithmetic &Values, Span Part, const Node &Write, const Node *Carrier, Steps &Found) const {
+    const auto [Name, Offset] = placeOf(Values, Write);
+    const bool IsStill = Name && !(Carrier && changesIn(Values, Name->first, *Carrier));
+    for (const auto &[Other, Each] : ByName) {
+      if (!IsStill || Other != Name)
+        llvm::append_range(Found, within(Each.Writes, Part));
+      else
+        for (auto Near = Each.ByOffset.upper_bound(Offset - Write.Size);
+             Near != Each.ByOffset.lower_bound(Offset + Write.Size); ++Near)
+          llvm::append_range(Found, within(Near->second, Part));
+    }
   }
 
 private:
-  /// Looks at the writes that the subtree makes after its last barrier, and says whether it has one.
-  bool scan(const Node &Tree, const Node *Carrier, bool Skippable) {
-    if (Tree.What == Node::Sequence && !Skippable && !isInSwitchBody(Tree))
-      return llvm::any_of(llvm::reverse(Tree.Children),
-                          [&](const Node *Child) { return scan(*Child, Carrier, false); });
-    if (Tree.What == Node::Loop && !Skippable) {
-      for (const Node *Part : Tree.Children)
-        scan(*Part, Carrier, false);
-      for (const Node &Jump : Model.nodes(Tree.body()))
-        if (Jump.Target && Jump.Target->contains(Tree))
-          scanUpTo(Tree.body(), Jump, Carrier);
-      return false;
-    }
-    for (const Node &Write : Model.nodes(Tree)) {
-      const bool Reaches = llvm::any_of(Store.Targets, [](const Object *Tile) { return isReachableUnseen(*Tile); });
-      if (Write.What == Node::Opaque && Reaches)
-        note(Write, Overlap::Unknown);
-      if (Write.What == Node::Write)
-        note(Write, overlapInThread(Values, Write, Store, Carrier, Layout));
-    }
-    return !Skippable && alwaysHasBarrier(Model, Tree);
+  /// The address without its number, and the type's size and spelling.
+  using Key = std::optional<std::pair<Polynomial, std::pair<unsigned, std::string>>>;
+  struct Family {
+    Steps Writes;
+    std::map<int64_t, Steps> ByOffset;
+  };
+
+  static std::pair<Key, int64_t> placeOf(Arithmetic &Values, const Node &Write) {
+    if (!Write.Place || !Write.Size || Write.Targets.size() != 1)
+      return {};
+    const Polynomial Address = Values.address(Write);
+    const int64_t Offset = !Address.terms().empty() && Address.terms()[0].first.empty() ? Address.terms()[0].second : 0;
+    const std::optional<std::string> Type =
+        spellType(Write.Place->getType(), writtenTypeOf(*Write.Place, *Write.In, Values.scope()), Values.scope());
+    // Addresses that have wrapped are apart only if their distance is short of a period.
+    if (!Type || Address.overflowed() || Address.knownBits() < 32 || !llvm::isInt<30>(Offset))
+      return {};
+    return {{{Address - Offset, {Write.Size, *Type}}}, Offset};
   }
 
-  /// The same for a loop's body that is left by this jump.
-  void scanUpTo(const Node &Body, const Node &Jump, const Node *Carrier) {
-    if (Body.What != Node::Sequence) {
-      scan(Body, Carrier, true);
-      return;
-    }
-    for (const Node *Statement : llvm::reverse(Body.Children))
-      if (Statement->Index <= Jump.Index && scan(*Statement, Carrier, Statement->contains(Jump)))
-        return;
-  }
-
-  void note(const Node &Write, Overlap Certainty) {
-    if (Certainty > (Found ? Found->Certainty : Overlap::No))
-      Found = {&Write, Certainty};
-  }
-
-  Arithmetic &Values;
-  const KernelModel &Model;
-  const Node &Store;
-  DynamicArrays Layout;
-  std::optional<EarlierWrite> Found;
+  std::map<Key, Family> ByName;
 };
+
+Steps inProgramOrder(const KernelModel &Model, Steps Found) {
+  Model.spend(Found.size());
+  std::ranges::sort(Found, {}, &Node::Index);
+  Found.erase(llvm::unique(Found), Found.end());
+  return Found;
+}
 
 } // namespace
 
@@ -285,6 +280,37 @@ bool mayAlias(const Node &First, const Node &Second) {
   return llvm::any_of(First.Targets, [&](const Object *One) {
     return llvm::any_of(Second.Targets, [&](const Object *Other) { return mayAlias(*One, *Other); });
   });
+}
+
+Steps aliasesIn(const KernelModel &Model, Span Part, Node::Kind What, const Node &Access) {
+  Steps Found;
+  for (const auto &[Memory, Uses] : Model.remembered<Accesses>().ByObject)
+    if (llvm::any_of(Access.Targets, [&](const Object *Own) { return mayAlias(*Own, *Memory); }))
+      llvm::append_range(Found, within(Uses[What == Node::Write], Part));
+  return inProgramOrder(Model, std::move(Found));
+}
+
+Steps writesNear(Arithmetic &Values, Span Part, const Node &Access, const Node *Carrier) {
+  const KernelModel &Model = Values.model();
+  const Object &Tile = *Access.Targets.front();
+  if (Access.What != Node::Write || Access.Targets.size() != 1 || Tile.Where != Space::Shared || Tile.Escaped ||
+      Model.writesOf(Tile).size() <= WriteTable::Few)
+    return aliasesIn(Model, Part, Node::Write, Access);
+  const auto [Known, IsNew] = Values.remembered<std::map<const Object *, WriteTable>>().try_emplace(&Tile);
+  if (IsNew)
+    Known->second.fill(Values, Model.writesOf(Tile));
+  Steps Found;
+  Known->second.addNear(Values, Part, Access, Carrier, Found);
+  return inProgramOrder(Model, std::move(Found));
+}
+
+bool conflict(ArrayRef<const Node *> First, ArrayRef<const Node *> Second) {
+  for (const Node *One : First)
+    for (const Node *Other : Second)
+      if (synchronises(*One) || synchronises(*Other) ||
+          ((One->What == Node::Write || Other->What == Node::Write) && mayAlias(*One, *Other)))
+        return true;
+  return false;
 }
 
 bool aliasOnlyByArguments(const Node &First, const Node &Second) {
@@ -315,7 +341,19 @@ bool mayMeet(Arithmetic &Values, const Extent &First, const Extent &Second, cons
 }
 
 std::optional<EarlierWrite> earlierWriteToSlot(Arithmetic &Values, const Node &Store, DynamicArrays Layout) {
-  return SlotSearch(Values, Store, Layout).run();
+  const KernelModel &Model = Values.model();
+  std::optional<EarlierWrite> Found;
+  const auto Note = [&](const Node *Write, Overlap Certainty) {
+    if (Write && Certainty > (Found ? Found->Certainty : Overlap::No))
+      Found = {Write, Certainty};
+  };
+  for (const auto &[Part, Carrier] : sinceLastBarrier(Model, Store)) {
+    for (const Steps Writes = writesNear(Values, Part, Store, Carrier); const Node *Write : llvm::reverse(Writes))
+      Note(Write, overlapInThread(Values, *Write, Store, Carrier, Layout));
+    if (llvm::any_of(Store.Targets, [](const Object *Tile) { return isReachableUnseen(*Tile); }))
+      Note(findSync(Model, Part, {Node::Opaque}), Overlap::Unknown);
+  }
+  return Found;
 }
 
 Reason describeEarlierWrite(const EarlierWrite &Earlier, const Node &Store) {

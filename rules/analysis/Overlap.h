@@ -2,6 +2,7 @@
 #pragma once
 
 #include "rules/analysis/Arithmetic.h"
+#include "rules/analysis/Paths.h"
 
 namespace memlift {
 
@@ -10,6 +11,14 @@ bool mayAlias(const Node &First, const Node &Second);
 
 /// Whether they may alias only because two different kernel parameters might overlap.
 bool aliasOnlyByArguments(const Node &First, const Node &Second);
+
+/// The reads, or the writes, in Part that may alias an access to memory. In program order.
+Steps aliasesIn(const KernelModel &Model, Span Part, Node::Kind What, const Node &Access);
+/// Such writes, without some that are seen to stay a fixed distance from Access in one thread, in all trips of Carrier.
+Steps writesNear(Arithmetic &Values, Span Part, const Node &Access, const Node *Carrier);
+
+/// Whether a barrier between the two can matter.
+bool conflict(ArrayRef<const Node *> First, ArrayRef<const Node *> Second);
 
 enum class Overlap { No, Unknown, Yes };
 

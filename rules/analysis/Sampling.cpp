@@ -1,5 +1,7 @@
 #include "rules/analysis/Sampling.h"
 
+#include "rules/analysis/Paths.h"
+
 #include <set>
 
 namespace memlift {
@@ -45,14 +47,6 @@ std::optional<int64_t> apply(BinaryOperatorKind Opcode, int64_t Left, int64_t Ri
 
 bool addWithinInt(int64_t &Sum, int64_t Term) { return !llvm::AddOverflow(Sum, Term, Sum) && llvm::isInt<32>(Sum); }
 
-/// The branch or loop whose condition decides whether Child runs, with the value that it needs.
-std::optional<bool> neededOfParent(const Node &Child) {
-  const Node &Parent = *Child.Parent;
-  if ((Parent.What != Node::Branch && Parent.What != Node::Loop) || Child.Index < Parent.condition().End)
-    return std::nullopt;
-  return Parent.What == Node::Loop || &Child == Parent.Children[1];
-}
-
 /// An offset `index * length + ...` that is less than `rows * length` has an index below rows. Only named constants
 /// need this spelled out, since their products are unknowns of their own to the solver.
 Facts rowBounds(const Arithmetic &Values, const Polynomial &Bytes, const Polynomial &Offset) {
@@ -73,90 +67,31 @@ Facts rowBounds(const Arithmetic &Values, const Polynomial &Bytes, const Polynom
 
 } // namespace
 
-const Sampler::Operation &Sampler::operationOf(unsigned Number) {
-  const auto [Entry, Added] = Operations.try_emplace(Number);
-  if (!Added)
-    return *Entry->second;
-  Operation &Found = *(Entry->second = std::make_unique<Operation>());
-  const Arithmetic::Symbol &Symbol = Values.symbol(Number);
-  if (Symbol.Operator)
-    Found = {Symbol.Operator->Opcode, {Symbol.Operator->Left, Symbol.Operator->Right}};
-  if (!Symbol.Source || !Symbol.Source->isPRValue() || !Symbol.Source->getType()->isIntegerType())
-    return Found;
-
-  const auto Of = [&](const Expr *Operand) { return Values.evaluate(*Operand, *Symbol.In, *Symbol.At); };
-  const auto *Binary = dyn_cast<BinaryOperator>(Symbol.Source);
-  const auto *Unary = dyn_cast<UnaryOperator>(Symbol.Source);
-  const auto *Cast = dyn_cast<CastExpr>(Symbol.Source);
-  const auto *Call = dyn_cast<CallExpr>(Symbol.Source);
-  const IdentifierInfo *Callee = Call && Call->getDirectCallee() ? Call->getDirectCallee()->getIdentifier() : nullptr;
-  const bool Unsigned = Symbol.Source->getType()->isUnsignedIntegerType();
-  if (const auto *Choice = dyn_cast<ConditionalOperator>(Symbol.Source)) {
-    const Polynomial Then = Of(Choice->getTrueExpr()), Else = Of(Choice->getFalseExpr());
-    Found = {.Operands = {Of(Choice->getCond()), Then, Else}, .Unsigned = Unsigned};
-    if (const auto *Test = dyn_cast<BinaryOperator>(Choice->getCond()->IgnoreParens());
-        Test && Test->isRelationalOp() && Test->getLHS()->getType()->isIntegerType()) {
-      const bool Ascends = Test->getOpcode() == BO_LT || Test->getOpcode() == BO_LE;
-      Found.Unsigned |= Test->getLHS()->getType()->isUnsignedIntegerType();
-      Found.IsMinimum = Of(Test->getLHS()) == (Ascends ? Then : Else) && Of(Test->getRHS()) == (Ascends ? Else : Then);
-    }
-  } else if (Callee && (Callee->isStr("__nv_min") || Callee->isStr("__nv_umin")))
-    Found = {BO_Comma, {Of(Call->getArg(0)), Of(Call->getArg(1))}, Unsigned, true};
-  else if (Binary && (Binary->isComparisonOp() || Binary->isLogicalOp()))
-    Found = {Binary->getOpcode(),
-             {Of(Binary->getLHS()), Of(Binary->getRHS())},
-             Binary->getLHS()->getType()->isUnsignedIntegerType()};
-  else if (Unary && Unary->getOpcode() == UO_LNot)
-    Found = {BO_EQ, {Of(Unary->getSubExpr()), 0}};
-  else if (Cast && Cast->getCastKind() == CK_IntegralToBoolean)
-    Found = {BO_NE, {Of(Cast->getSubExpr()), 0}};
-  return Found;
+std::optional<int64_t> Sampler::valueOf(unsigned Number, const Sample &At, Results &Known) {
+  if (const StringRef Register = Values.symbol(Number).Register; Register.contains("tid_") && Register.back() >= 'x')
+    return (Register.front() == 'n' ? At.Block : At.Thread)[Register.back() - 'x'];
+  if (const auto Entry = Known.find(Number); Entry != Known.end())
+    return Entry->second;
+  Values.model().spend(1);
+  const std::optional<int64_t> Value = compute(Number, At, Known);
+  return Known[Number] = Value;
 }
 
-unsigned Sampler::inputsOf(unsigned Number) {
-  if (const auto Known = Inputs.find(Number); Known != Inputs.end())
-    return Known->second;
+std::optional<int64_t> Sampler::compute(unsigned Number, const Sample &At, Results &Known) {
   const Arithmetic::Symbol &Symbol = Values.symbol(Number);
-  const StringRef Register = Symbol.Register;
-  unsigned Found = 0;
-  if (!Register.empty())
-    Found = Register.starts_with("tid") ? ThreadIndex : Register.starts_with("ntid") ? BlockShape : GridPlace;
-  else if (Symbol.Argument || Symbol.Today)
-    Found = Argument;
-  else if (Symbol.Step)
-    Found = inputsOf(*Symbol.Step) | inputsOf(Symbol.Start.value_or(0));
-  else if (operationOf(Number).Operands.empty())
-    Found = Data;
-  for (const Polynomial &Operand : operationOf(Number).Operands)
-    Found |= inputsOf(Operand);
-  return Inputs[Number] = Found;
-}
-
-unsigned Sampler::inputsOf(const Polynomial &Value) {
-  unsigned Found = Value.overflowed() ? Data : 0;
-  for (const Polynomial::Monomial &Term : llvm::make_first_range(Value.terms()))
-    for (const unsigned Number : Term)
-      Found |= inputsOf(Number);
-  return Found;
-}
-
-std::optional<int64_t> Sampler::valueOf(unsigned Number, const Sample &At) {
-  const Arithmetic::Symbol &Symbol = Values.symbol(Number);
-  if (!Symbol.Register.empty() && Symbol.Register.back() >= 'x' && (inputsOf(Number) & (ThreadIndex | BlockShape)))
-    return (Symbol.Register.front() == 'n' ? At.Block : At.Thread)[Symbol.Register.back() - 'x'];
   if (Symbol.Step) {
     const int64_t Finished = At.Finished.lookup(Symbol.Loop);
-    const std::optional<int64_t> Start = Symbol.Start ? valueOf(*Symbol.Start, At) : 0;
-    const std::optional<int64_t> Step = Finished ? valueOf(*Symbol.Step, At) : 0;
+    const std::optional<int64_t> Start = Symbol.Start ? valueOf(*Symbol.Start, At, Known) : 0;
+    const std::optional<int64_t> Step = Finished ? valueOf(*Symbol.Step, At, Known) : 0;
     return Start && Step ? std::optional(*Start + *Step * Finished) : std::nullopt;
   }
-  const Operation &Made = operationOf(Number);
+  const Operation &Made = operationOf(Values, Number);
   if (Made.Operands.empty())
     return std::nullopt;
-  const std::optional<int64_t> Left = valueOf(Made.Operands[0], At);
+  const std::optional<int64_t> Left = valueOf(Made.Operands[0], At, Known);
   if (Made.Operands.size() == 3)
-    return Left ? valueOf(Made.Operands[*Left ? 1 : 2], At) : std::nullopt;
-  const std::optional<int64_t> Right = valueOf(Made.Operands[1], At);
+    return Left ? valueOf(Made.Operands[*Left ? 1 : 2], At, Known) : std::nullopt;
+  const std::optional<int64_t> Right = valueOf(Made.Operands[1], At, Known);
   if (BinaryOperator::isLogicalOp(Made.Opcode)) {
     const int64_t Decisive = Made.Opcode == BO_LOr;
     return Left == Decisive || Right == Decisive ? Decisive : Left && Right ? Left : std::nullopt;
@@ -171,11 +106,16 @@ std::optional<int64_t> Sampler::valueOf(unsigned Number, const Sample &At) {
 }
 
 std::optional<int64_t> Sampler::valueOf(const Polynomial &Value, const Sample &At) {
+  Results Known;
+  return valueOf(Value, At, Known);
+}
+
+std::optional<int64_t> Sampler::valueOf(const Polynomial &Value, const Sample &At, Results &Known) {
   int64_t Sum = 0;
   for (const auto &[Term, Coefficient] : Value.terms()) {
     int64_t Product = Coefficient;
     for (const unsigned Number : Term) {
-      const std::optional<int64_t> Factor = valueOf(Number, At);
+      const std::optional<int64_t> Factor = valueOf(Number, At, Known);
       if ((!Factor && !At.Guesses) || llvm::MulOverflow(Product, Factor.value_or(0), Product))
         return std::nullopt;
     }
@@ -185,13 +125,13 @@ std::optional<int64_t> Sampler::valueOf(const Polynomial &Value, const Sample &A
   return Value.overflowed() ? std::nullopt : std::optional(Sum);
 }
 
-const Polynomial *Sampler::conditionOf(const Node &Guard) {
-  const auto *Condition = dyn_cast_or_null<Expr>(Guard.condition().Source);
+const Polynomial *Sampler::decidedBy(const Node &Guard) {
+  const auto *Condition = conditionOf(Guard);
   return Condition ? &Values.evaluate(*Condition, *Guard.In, Guard.condition()) : nullptr;
 }
 
 std::optional<int64_t> Sampler::tripCount(const Node &Loop, Sample At) {
-  const Polynomial *Condition = conditionOf(Loop);
+  const Polynomial *Condition = decidedBy(Loop);
   for (int64_t Count = 0; Condition && Count <= MaxTrips; ++Count) {
     At.Finished[&Loop] = Count;
     const std::optional<int64_t> Continues = valueOf(*Condition, At);
@@ -218,7 +158,7 @@ Facts Sampler::boundsIn(const Facts &Mentioned) {
     for (const unsigned Number : Fact.symbols())
       Seen.insert(Number);
   for (const unsigned Number : Seen) {
-    const Operation &Made = operationOf(Number);
+    const Operation &Made = operationOf(Values, Number);
     const auto Between = [&](int64_t One, int64_t Other) {
       Known.push_back(Polynomial::symbol(Number) - std::min(One, Other));
       Known.push_back(Polynomial(std::max(One, Other)) - Polynomial::symbol(Number));
@@ -239,13 +179,13 @@ Facts Sampler::boundsIn(const Facts &Mentioned) {
 }
 
 Sampler::Passing Sampler::whoPasses(const Polynomial &Condition, bool Wanted, const Sample &At) {
-  const unsigned From = inputsOf(Condition);
+  const unsigned From = inputsOf(Values, Condition);
   if (!From)
     return valueOf(Condition, At) == int64_t(Wanted) ? All : Some;
   const std::vector<unsigned> Parts = Condition.symbols();
   if (Parts.size() != 1)
     return Some;
-  const Operation &Made = operationOf(Parts.front());
+  const Operation &Made = operationOf(Values, Parts.front());
   if (BinaryOperator::isLogicalOp(Made.Opcode)) {
     const Passing Left = whoPasses(Made.Operands[0], Wanted, At), Right = whoPasses(Made.Operands[1], Wanted, At);
     if (Wanted == (Made.Opcode == BO_LAnd))
@@ -255,13 +195,13 @@ Sampler::Passing Sampler::whoPasses(const Polynomial &Condition, bool Wanted, co
   const auto Counts = [&](const Polynomial &Operand) {
     return llvm::any_of(Operand.symbols(), [&](unsigned Number) { return Values.symbol(Number).Loop != nullptr; });
   };
-  if (From == Argument)
+  if (From == MadeOf::Argument)
     return llvm::any_of(Made.Operands, Counts) ? WholeBlocks : AllOrNone;
   // At the edge of the grid, the side that whole blocks take is the one where the argument is the greater.
-  if ((From & Data) || !(From & GridPlace) || !BinaryOperator::isRelationalOp(Made.Opcode))
+  if ((From & MadeOf::Data) || !(From & MadeOf::GridPlace) || !BinaryOperator::isRelationalOp(Made.Opcode))
     return Some;
   const bool RightIsGreater = Wanted == (Made.Opcode == BO_LT || Made.Opcode == BO_LE);
-  return inputsOf(Made.Operands[RightIsGreater]) == Argument ? WholeBlocks : Some;
+  return inputsOf(Values, Made.Operands[RightIsGreater]) == MadeOf::Argument ? WholeBlocks : Some;
 }
 
 bool Sampler::allReach(const Node &Inner, const Sample &At, ThreadBound &Bound) {
@@ -269,11 +209,12 @@ bool Sampler::allReach(const Node &Inner, const Sample &At, ThreadBound &Bound) 
   // Governed holds the nodes that run only if the decision goes this way.
   const auto Decides = [&](const Node &Child, bool Runs, Span Governed) {
     const std::optional<bool> Needed = neededOfParent(Child);
-    const Polynomial *Condition = Needed ? conditionOf(*Child.Parent) : nullptr;
+    const Polynomial *Condition = Needed ? decidedBy(*Child.Parent) : nullptr;
     Passing Who = Condition ? whoPasses(*Condition, *Needed == Runs, At) : Some;
     // Whatever runs in a loop that the block enters together comes in or after its first iteration.
     const bool IsFirst = Child.Parent->What == Node::Loop && !At.Finished.lookup(Child.Parent);
-    if (Who == WholeBlocks && IsFirst && inputsOf(*Condition) == Argument && !Child.Parent->enclosingLoop())
+    if (Who == WholeBlocks && IsFirst && inputsOf(Values, *Condition) == MadeOf::Argument &&
+        !Child.Parent->enclosingLoop())
       Who = AllOrNone;
     if (Who == AllOrNone)
       Scope = {std::max(Scope.Begin, Governed.Begin), std::min(Scope.End, Governed.End)};
@@ -284,18 +225,14 @@ bool Sampler::allReach(const Node &Inner, const Sample &At, ThreadBound &Bound) 
     if (Child->Parent->What == Node::Switch || (neededOfParent(*Child) && !Decides(*Child, true, Child->span())))
       return false;
   // A jump that comes later can still cut off the iteration that is sampled.
-  const Node *Outermost = &Inner;
-  while (Outermost->enclosingLoop())
-    Outermost = Outermost->enclosingLoop();
-  return llvm::all_of(Values.model().nodes({0, Outermost->End}), [&](const Node &Jump) {
-    // Unseen code may end a thread.
-    Bound.IsGuess |= Jump.What == Node::Opaque;
-    if (!Jump.Target || !Jump.Target->contains(Inner))
-      return true;
-    for (const Node *Child = &Jump; !Child->contains(Inner); Child = Child->Parent)
-      if (Child->Parent->What == Node::Branch && Decides(*Child, false, {Jump.End, Jump.Target->End})) {
-        Bound.IsGuess |= Jump.enclosingLoop() != nullptr;
-        if (inputsOf(*conditionOf(*Child->Parent)) || !Jump.enclosingLoop())
+  const Span Earlier = allUpTo(Inner);
+  // Unseen code may end a thread.
+  Bound.IsGuess |= findSync(Values.model(), Earlier, {Node::Opaque}) != nullptr;
+  return llvm::all_of(jumpsOver(Values.model(), Inner, Earlier), [&](const Node *Jump) {
+    for (const Node *Child = Jump; !Child->contains(Inner); Child = Child->Parent)
+      if (Child->Parent->What == Node::Branch && Decides(*Child, false, {Jump->End, Jump->Target->End})) {
+        Bound.IsGuess |= Jump->enclosingLoop() != nullptr;
+        if (inputsOf(Values, *decidedBy(*Child->Parent)) || !Jump->enclosingLoop())
           return true;
       }
     return false;
@@ -303,28 +240,26 @@ bool Sampler::allReach(const Node &Inner, const Sample &At, ThreadBound &Bound) 
 }
 
 std::optional<Polynomial> Sampler::inThreadIndices(const Polynomial &Value, const Sample &At) {
-  Polynomial Sum;
-  for (const auto &[Term, Coefficient] : Value.terms()) {
-    Polynomial Product = Coefficient;
-    for (const unsigned Number : Term) {
-      const Arithmetic::Symbol &Symbol = Values.symbol(Number);
-      const unsigned From = inputsOf(Number);
-      std::optional<Polynomial> Factor;
-      if (!From)
-        Factor = valueOf(Number, At);
-      else if (Symbol.Address && Symbol.Address->hasAttr<CUDASharedAttr>())
-        Factor = 0; // The array's own address, which leaves the offset.
-      else if (Symbol.Start)
-        Factor = inThreadIndices(*Symbol.Start + *Symbol.Step * At.Finished.lookup(Symbol.Loop), At);
-      else if (Symbol.Today || (!Symbol.Loop && !(From & ~(ThreadIndex | BlockShape))))
-        Factor = Polynomial::symbol(Number);
-      if (!Factor)
-        return std::nullopt;
-      Product = Product * *Factor;
-    }
-    Sum = Sum + Product;
-  }
-  return Value.overflowed() || !Value.isExact() ? std::nullopt : std::optional(Sum);
+  bool Known = !Value.overflowed() && Value.isExact();
+  Results Done;
+  const Polynomial Sum = substituted(Value, [&](unsigned Number) {
+    const Arithmetic::Symbol &Symbol = Values.symbol(Number);
+    const unsigned From = inputsOf(Values, Number);
+    std::optional<Polynomial> Factor;
+    if (!Known)
+      return Polynomial();
+    if (!From)
+      Factor = valueOf(Number, At, Done);
+    else if (Symbol.Address && Symbol.Address->hasAttr<CUDASharedAttr>())
+      Factor = 0; // The array's own address, which leaves the offset.
+    else if (Symbol.Start)
+      Factor = inThreadIndices(*Symbol.Start + *Symbol.Step * At.Finished.lookup(Symbol.Loop), At);
+    else if (Symbol.Today || (!Symbol.Loop && !(From & ~(MadeOf::ThreadIndex | MadeOf::BlockShape))))
+      Factor = Polynomial::symbol(Number);
+    Known = Factor.has_value();
+    return Factor.value_or(0);
+  });
+  return Known ? std::optional(Sum) : std::nullopt;
 }
 
 ArrayRef<Sampler::ThreadBound> Sampler::threadBounds() {
@@ -383,13 +318,14 @@ const SampledWarp::Lanes &SampledWarp::valuesOf(unsigned Number, bool Guesses) {
   Lanes &Found = Entry->second;
   if (!Added)
     return Found;
-  const bool Varies = Samples.inputsOf(Number) & Sampler::ThreadIndex;
+  const bool Varies = inputsOf(Samples.Values, Number) & MadeOf::ThreadIndex;
   At.Guesses = Guesses;
   std::optional<int64_t> Value;
   for (unsigned Lane = 0; Lane < Size; ++Lane) {
     if (Varies || !Lane) {
       At.Thread = Threads[Lane];
-      Value = Samples.valueOf(Number, At);
+      Sampler::Results Known;
+      Value = Samples.valueOf(Number, At, Known);
     }
     Found.Value[Lane] = Value.value_or(0);
     Found.Known[Lane] = Value.has_value();
@@ -424,7 +360,7 @@ SampledWarp::Mask SampledWarp::mayRun(const Node &Inner) {
   Mask Runs = ~Mask();
   for (const Node *Child = &Inner; Child->Parent; Child = Child->Parent) {
     const std::optional<bool> Needed = neededOfParent(*Child);
-    const Polynomial *Condition = Needed ? Samples.conditionOf(*Child->Parent) : nullptr;
+    const Polynomial *Condition = Needed ? Samples.decidedBy(*Child->Parent) : nullptr;
     if (!Condition)
       continue;
     const Lanes Decided = valuesOf(*Condition, false);

@@ -1,7 +1,7 @@
 // What one thread computes in one iteration: polynomials as numbers, and which bounds hold for every thread.
 #pragma once
 
-#include "rules/analysis/Arithmetic.h"
+#include "rules/analysis/Pattern.h"
 
 #include <bitset>
 
@@ -16,9 +16,6 @@ struct Sample {
 
 class Sampler {
 public:
-  /// What a value can be made from, besides constants and loop counters.
-  enum Input { ThreadIndex = 1, BlockShape = 2, GridPlace = 4, Argument = 8, Data = 16 };
-
   /// A polynomial in the thread indices that is not negative while one of the nodes in Scope runs.
   struct ThreadBound {
     Polynomial Fact;
@@ -30,7 +27,6 @@ public:
 
   explicit Sampler(Arithmetic &Values) : Values(Values) {}
 
-  unsigned inputsOf(const Polynomial &Value);
   std::optional<int64_t> valueOf(const Polynomial &Value, const Sample &At);
   /// Known if the condition is, and ends the loop soon.
   std::optional<int64_t> tripCount(const Node &Loop, Sample At);
@@ -46,17 +42,12 @@ public:
 private:
   friend class SampledWarp;
 
-  /// Three operands make a `?:`.
-  struct Operation {
-    BinaryOperatorKind Opcode = BO_Comma;
-    SmallVector<Polynomial, 3> Operands;
-    bool Unsigned = false;
-    bool IsMinimum = false; ///< Of its last two operands.
-  };
-  const Operation &operationOf(unsigned Number);
-  unsigned inputsOf(unsigned Number);
-  std::optional<int64_t> valueOf(unsigned Number, const Sample &At);
-  const Polynomial *conditionOf(const Node &Guard);
+  /// The operations that have been worked out for one sample.
+  using Results = llvm::SmallDenseMap<unsigned, std::optional<int64_t>, 8>;
+  std::optional<int64_t> valueOf(const Polynomial &Value, const Sample &At, Results &Known);
+  std::optional<int64_t> valueOf(unsigned Number, const Sample &At, Results &Known);
+  std::optional<int64_t> compute(unsigned Number, const Sample &At, Results &Known);
+  const Polynomial *decidedBy(const Node &Guard);
   /// Which threads of a block a condition lets through. WholeBlocks is all of them, if the input is large.
   enum Passing { Some, WholeBlocks, AllOrNone, All };
   Passing whoPasses(const Polynomial &Condition, bool Wanted, const Sample &At);
@@ -65,8 +56,6 @@ private:
   std::optional<Polynomial> inThreadIndices(const Polynomial &Value, const Sample &At);
 
   Arithmetic &Values;
-  llvm::DenseMap<unsigned, std::unique_ptr<Operation>> Operations;
-  llvm::DenseMap<unsigned, unsigned> Inputs;
   std::optional<std::vector<ThreadBound>> ThreadBounds;
 };
 

@@ -1,444 +1,127 @@
 #include "rules/analysis/Slice.h"
 
 #include "rules/analysis/Definitions.h"
-#include "rules/analysis/Effects.h"
-#include "rules/model/Names.h"
-
-#include "llvm/Support/FormatVariadic.h"
 
 namespace memlift {
 namespace {
 
-const Node *splitCallIn(const TileLoop &Loop, const Node &Statement) {
-  const auto *Found = llvm::find_if(Loop.Split, [&](const Node *Call) { return Call->Parent == &Statement; });
-  return Found == Loop.Split.end() ? nullptr : *Found;
-}
-
-/// Whether the node is in text that is shared out between the loader and the loop.
-bool isSharedOut(const TileLoop &Loop, const Node &Step) {
-  return Step.In == &Loop.host() || llvm::any_of(Loop.Split, [&](const Node *Call) { return Call->Callee == Step.In; });
-}
-
-struct OwnPart {
-  OwnPart(const Node &Part) : Nodes(Part.span()), Text(&Part) {}
-  OwnPart(Span Nodes, const Node &Text) : Nodes(Nodes), Text(&Text) {}
-  Span Nodes;
-  const Node *Text;
-};
-
-/// The parts that a statement evaluates itself.
-SmallVector<OwnPart, 3> ownParts(const TileLoop &Loop, const Node &Statement) {
-  if (!isComposite(Loop, Statement))
-    return {Statement};
-  if (const Node *Call = splitCallIn(Loop, Statement))
-    return {{{Statement.Index, Call->Children.back()->Index}, Statement}};
-  if (Statement.What == Node::Loop)
-    return {Statement.init(), Statement.condition(), Statement.step()};
-  if (Statement.What == Node::Branch)
-    return {Statement.condition()};
-  return {};
-}
-
-bool changesLookup(const Node &Statement) {
-  const auto *Declarations = dyn_cast_or_null<DeclStmt>(Statement.Statement);
-  return Declarations && isa<BaseUsingDecl, UsingDirectiveDecl, NamespaceAliasDecl>(*Declarations->decl_begin());
-}
-
-/// A set of statements, closed under what they need in order to run.
-class Closure {
-public:
-  Closure(const KernelModel &Model, const TileLoop &Loop, ArrayRef<const Node *> Ignored, ArrayRef<Fetch> Replaced)
-      : Model(Model), Loop(Loop), Ignored(Ignored), Replaced(Replaced) {
-    for (const Node &Step : Model.nodes(Loop.Loop->body()))
-      if (const auto *Declarations = dyn_cast_or_null<DeclStmt>(Step.Statement);
-          Declarations && isSharedOut(Loop, Step))
-        for (const Decl *Declared : Declarations->decls())
-          Declares[{Declared, Step.In}] = unitOf(Loop, Step);
+struct Declarations {
+  explicit Declarations(const KernelModel &Model) {
+    for (const Node &Step : Model.nodes())
+      if (const auto *Statement = dyn_cast_or_null<DeclStmt>(Step.Statement))
+        for (const Decl *Declared : Statement->decls())
+          ByName.try_emplace({Declared, Step.In}, &Step);
   }
-
-  void add(const Node *Statement) {
-    if (Statement == Loop.Loop || llvm::is_contained(Ignored, Statement) || !Members.insert(Statement))
-      return;
-    addEnclosing(*Statement);
-    for (const OwnPart &Part : ownParts(Loop, *Statement))
-      need(Part);
-    // A header may hold more than its parts' last expressions: a range, an init or a variable.
-    if (Statement->What == Node::Loop || Statement->What == Node::Branch) {
-      SmallVector<const Stmt *> Arms = {Statement->body().Statement};
-      if (Statement->What == Node::Branch)
-        Arms.push_back(Statement->Children[2]->Statement);
-      needNames(mentionsIn(Statement->Source, skippedIn(*Statement->In, Arms)), *Statement->In);
-    }
-    if (const Node *Left = Statement->What == Node::Loop ? Statement : splitCallIn(Loop, *Statement))
-      for (const Node &Jump : Model.nodes(*Left))
-        if (Jump.Target == Left)
-          add(unitOf(Loop, Jump));
-  }
-
-  void addEnclosing(const Node &Statement) { add(unitOf(Loop, *Statement.Parent)); }
-
-  void need(const OwnPart &Part) { need(Part.Nodes, Part.Text->Source, *Part.Text->In); }
-
-  /// Adds what the nodes read and what Source names.
-  void need(Span Part, const Stmt *Source, const Frame &In) {
-    for (const Node &Step : Model.nodes(Part)) {
-      if (llvm::any_of(Replaced, [&](const Fetch &Each) { return Each.Expression.Nodes.contains(Step.Index); }))
-        continue;
-      Nodes.insert(&Step);
-      if (Step.What == Node::Read)
-        needValue(Step, Part);
-    }
-    needNames(mentionsIn(Source, skippedIn(In, {})), In);
-  }
-
-  SmallVector<const Stmt *> skippedIn(const Frame &In, SmallVector<const Stmt *> Skipped) const {
-    for (const Fetch &Each : Replaced)
-      if (Each.Expression.In == &In)
-        Skipped.push_back(Each.Expression.Written);
-    return Skipped;
-  }
-
-  void needNames(ArrayRef<Mention> Uses, const Frame &In) {
-    for (const Mention &Use : Uses) {
-      Names.insert(Use.Decl);
-      const Decl *Declared = isa<EnumConstantDecl>(Use.Decl) ? cast<Decl>(Use.Decl->getDeclContext()) : Use.Decl;
-      if (const Node *Declaration = Declares.lookup({Declared, &In}))
-        add(Declaration);
-    }
-  }
-
-  /// Writes within Self come along with the read.
-  void needValue(const Node &Read, Span Self = {}) {
-    for (const Object *Local : Read.Targets) {
-      if (Local->Where != Space::Local)
-        continue;
-      for (const Node *Write : reachingWrites(Model, Read, *Local).Writes) {
-        if (Self.contains(Write->Index))
-          continue;
-        if (Loop.Loop->repeats(*Write))
-          add(unitOf(Loop, *Write));
-        else
-          LiveOnEntry.insert(Local);
-      }
-    }
-  }
-
-  Statements Members;
-  llvm::SetVector<const Node *> Nodes;
-  llvm::SetVector<const NamedDecl *> Names;
-  llvm::SetVector<const Object *> LiveOnEntry;
-
-private:
-  const KernelModel &Model;
-  const TileLoop &Loop;
-  ArrayRef<const Node *> Ignored;
-  ArrayRef<Fetch> Replaced;
-  llvm::DenseMap<std::pair<const Decl *, const Frame *>, const Node *> Declares;
-};
-
-class Slicer {
-public:
-  Slicer(const KernelModel &Model, const TileLoop &Loop, ArrayRef<const Node *> Stores, ArrayRef<const Node *> Ignored)
-      : Model(Model), Loop(Loop), Whole(*Loop.Loop), Stores(Stores), Ignored(Ignored) {}
-
-  OrReason<Slice> run(ArrayRef<Fetch> Fetches) {
-    Closure Loader = loaderFor(Fetches);
-    llvm::copy_if(Fetches, std::back_inserter(Result.Fetches),
-                  [&](const Fetch &Each) { return !Loader.Members.contains(Each.Statement); });
-    if (Result.Fetches.size() != Fetches.size())
-      return Slicer(Model, Loop, Stores, Ignored).run(Result.Fetches);
-    Result.Loader = Loader.Members;
-    for (const auto Step : {&Slicer::checkEffects, &Slicer::checkText, &Slicer::capture, &Slicer::keep})
-      if (std::optional<Reason> Why = (this->*Step)(Loader))
-        return *Why;
-    Result.LoaderNames = Loader.Names;
-    return Result;
-  }
-
-private:
-  Closure loaderFor(ArrayRef<Fetch> Fetches) const {
-    Closure Loader(Model, Loop, Ignored, {});
-    for (const Node *Part : {&Whole.condition(), &Whole.step()})
-      Loader.need(*Part);
-    for (const Node *Store : Stores)
-      Loader.add(unitOf(Loop, *Store));
-    // The loader only stops at an exit, and has no use for a returned value.
-    for (const Node *Exit : Loop.Exits) {
-      Loader.Members.insert(unitOf(Loop, *Exit));
-      Loader.addEnclosing(*unitOf(Loop, *Exit));
-    }
-    for (const Node *Skip : Loop.Skips)
-      Loader.add(unitOf(Loop, *Skip));
-    for (const Fetch &Each : Fetches) {
-      Loader.addEnclosing(*Each.Statement);
-      Loader.need(Each.Expression.Nodes, Each.Expression.Written, *Each.Expression.In);
-      for (const Node *Condition : llvm::make_first_range(Each.Guards))
-        Loader.need(*Condition);
-    }
-    for (const Node &Step : Model.nodes(Whole.body()))
-      if (changesLookup(Step) && isSharedOut(Loop, Step) && Loader.Members.contains(Step.Parent))
-        Loader.add(&Step);
-    return Loader;
-  }
-
-  const Node &birthOf(const Object &Local) const { return *Model.writesOf(Local).front(); }
-
-  std::optional<Reason> checkEffects(Closure &Loader) {
-    for (const Node *Step : Loader.Nodes) {
-      const auto IsTile = [&](const Tile &Each) { return Step->touches(*Each.Memory); };
-      if (Step->What == Node::Read && llvm::any_of(Loop.Tiles, IsTile))
-        return Reason{"the next tile's address, or the loop's end, depends on the tile that is being read",
-                      Step->location(), "it depends on this read"};
-    }
-    for (const Node *Step : Loader.Nodes) {
-      const bool Writes = Step->What == Node::Write && Step->isMemoryAccess() && !llvm::is_contained(Stores, Step);
-      if (Writes || synchronises(*Step) || Step->What == Node::Output)
-        return Reason{llvm::formatv("working out the next tile involves {0}, which cannot run ahead of the loop",
-                                    Writes && !synchronises(*Step) ? "a store" : describeEffect(*Step)),
-                      Step->location(), "it is here"};
-      if (Step->What == Node::Read && Step->isMemoryAccess())
-        Result.Reads.push_back(Step);
-      for (const Object *Local : Step->Targets)
-        if (Local->Where == Space::Local && Local->Escaped)
-          return addressTaken(*Local, *Step);
-    }
-    return std::nullopt;
-  }
-
-  /// The loader's text is the loop's with statements left out, so each has to mean the same there.
-  std::optional<Reason> checkText(Closure &Loader) {
-    const Node *Continue = findNode(Model, Whole.span(), [&](const Node &Jump) {
-      return Jump.Target == &Whole && Jump.isContinue() && !llvm::is_contained(Loop.Skips, &Jump);
-    });
-    for (const Node *Statement : Loader.Members) {
-      if (Continue && Statement->End > Continue->Index && Statement != &Whole.body())
-        return Reason{"a continue skips code that the next tile's address depends on", Continue->location(),
-                      "it is here"};
-      const auto *If = dyn_cast<IfStmt>(Statement->Source);
-      if (Statement->What == Node::Switch ||
-          (If && (If->isConstexpr() || If->getInit() || If->getConditionVariable())) ||
-          isa<CXXForRangeStmt, LabelStmt>(Statement->Source) ||
-          (!isComposite(Loop, *Statement) && isa<Expr, DeclStmt>(Statement->Source) && leaves(*Statement)))
-        return Reason{"the loads depend on a kind of statement that memlift does not take apart", Statement->location(),
-                      "it is here"};
-    }
-    for (const NamedDecl *Name : Loader.Names)
-      if (const auto *Variable = dyn_cast<VarDecl>(Name); Variable && Variable->isStaticLocal())
-        for (const Node *Statement : Loader.Members)
-          if (isa<DeclStmt>(Statement->Source) && isDeclaredIn(*Variable, *Statement->Source))
-            return Reason{"the loads use a static or shared variable that is declared in the loop; declare it before",
-                          Variable->getLocation(), "it is declared here"};
-    for (const NamedDecl *Name : Loader.Names)
-      if (isa<VarDecl>(Name) && !Name->getIdentifier() && cast<VarDecl>(Name)->hasLocalStorage() &&
-          !isInSplitFunction(*Name) && !isDeclaredIn(*Name, *Whole.Source))
-        return Reason{isa<DecompositionDecl>(Name)
-                          ? "the loads use a structured binding, which a lambda cannot capture before C++20"
-                          : "the loads use an anonymous union, which a lambda cannot capture; give it a name",
-                      Name->getLocation(), "it is declared here"};
-    // The step moves to the end of the body, and so into its scope.
-    for (const Mention &Use : mentionsIn(Whole.step().Source))
-      for (const Node *Statement : Whole.body().Children)
-        if (const auto *Declarations = dyn_cast<DeclStmt>(Statement->Source))
-          for (const Decl *Declared : Declarations->decls())
-            if (const auto *Named = dyn_cast<NamedDecl>(Declared);
-                Named && Named->getDeclName() == Use.Decl->getDeclName())
-              return Reason{"a name in the loop's step is declared again in its body; rename one", Named->getLocation(),
-                            "it is declared here"};
-    return std::nullopt;
-  }
-
-  bool isInSplitFunction(const Decl &Declared) const {
-    return llvm::any_of(Loop.Split,
-                        [&](const Node *Call) { return Call->Callee->Function == Declared.getDeclContext(); });
-  }
-
-  bool leaves(const Node &Statement) const {
-    return findNode(Model, Statement.span(),
-                    [&](const Node &Jump) { return Jump.Target && !Statement.contains(*Jump.Target); });
-  }
-
-  static Reason addressTaken(const Object &Local, const Node &Use) {
-    return {llvm::formatv("the loads depend on {0}, which is reached through a pointer or reference", Local.name()),
-            Use.location(), "it is used here"};
-  }
-
-  /// The variables that the loop's init sets, each with its value.
-  bool readInit(const Stmt *Init, SmallVectorImpl<Capture> &Set) const {
-    if (const auto *Declarations = dyn_cast_or_null<DeclStmt>(Init)) {
-      for (const Decl *Declared : Declarations->decls()) {
-        const auto *Variable = dyn_cast<VarDecl>(Declared);
-        if (!Variable || !Variable->getType()->isScalarType())
-          return false;
-        Set.push_back({Variable, Variable->getInit()});
-      }
-      return true;
-    }
-    const auto *Operator = dyn_cast_or_null<BinaryOperator>(Init);
-    if (!Operator)
-      return !Init;
-    if (Operator->isCommaOp())
-      return readInit(Operator->getLHS(), Set) && readInit(Operator->getRHS(), Set);
-    const auto *Name = dyn_cast<DeclRefExpr>(Operator->getLHS());
-    const auto *Variable = Name ? dyn_cast<VarDecl>(Name->getDecl()) : nullptr;
-    Set.push_back({Variable, Operator->getRHS()});
-    return Operator->getOpcode() == BO_Assign && Variable && Variable->hasLocalStorage() &&
-           !Variable->getType()->isReferenceType() && Variable->getDeclContext() == Loop.host().Function;
-  }
-
-  std::optional<Reason> captureInit(Closure &Loader) {
-    Reason Tangled = {"the loop's initialisation does more than give each variable a value; move the rest before it",
-                      Whole.init().location(), "it is here"};
-    SmallVector<Capture> Set;
-    if (!readInit(Whole.init().Source, Set))
-      return Tangled;
-    const auto IsSet = [&](const Decl *Declared) {
-      return llvm::count_if(Set, [&](const Capture &Each) { return Each.Variable == Declared; });
-    };
-    for (const Node *Write : Whole.init().Children) {
-      if (Write->What != Node::Write || !Write->Whole || !IsSet(Write->Targets[0]->Decl))
-        continue;
-      const auto *Variable = cast<VarDecl>(Write->Targets[0]->Decl);
-      if (!Loader.Names.contains(Variable))
-        continue;
-      if (!isPure(Model, Write->Operand) || IsSet(Variable) > 1 || (!Write->Value && isa<Expr>(Write->Source)) ||
-          llvm::any_of(mentionsIn(Write->Value),
-                       [&](const Mention &Use) { return IsSet(Use.Decl) && Use.Decl != Variable; }))
-        return Tangled;
-      Result.Captures.push_back({Variable, Write->Value, Write->Value != nullptr});
-      for (const Node &Read : Model.nodes(Write->Operand))
-        if (Read.What == Node::Read && Read.isMemoryAccess())
-          Result.Reads.push_back(&Read);
-    }
-    // Whatever else the init changes, the loader would see unchanged.
-    for (const Node &Write : Model.nodes(Whole.init()))
-      for (const Object *Changed : Write.What == Node::Write ? Write.Targets : Objects())
-        if (Write.isMemoryAccess() || synchronises(Write) ||
-            (!Whole.contains(birthOf(*Changed)) && (!IsSet(Changed->Decl) || isPointedTo(*Changed))))
-          return Tangled;
-    return std::nullopt;
-  }
-
-  bool isPointedTo(const Object &Local) const {
-    return llvm::any_of(Model.objects(), [&](const Object &Holder) {
-      if (!Holder.Contents.contains(const_cast<Object *>(&Local)) || Whole.body().contains(birthOf(Holder)))
-        return false;
-      // A callee's variables are gone when the call returns.
-      return isCalledFrom(&Loop.host(), *Holder.Owner);
-    });
-  }
-
-  std::optional<Reason> capture(Closure &Loader) {
-    if (std::optional<Reason> Why = captureInit(Loader))
-      return Why;
-    for (const Node *Write : Loader.Nodes) {
-      if (Write->What != Node::Write || Write->isMemoryAccess())
-        continue;
-      for (const Object *Local : Write->Targets) {
-        if (Whole.repeats(birthOf(*Local)))
-          continue;
-        const auto *Variable = dyn_cast_or_null<VarDecl>(Local->Decl);
-        if (!Variable || Local->Owner != &Loop.host() || isPointedTo(*Local))
-          return addressTaken(*Local, *Write);
-        if (Variable->getType()->isArrayType() || isa<DecompositionDecl>(Variable))
-          return Reason{llvm::formatv("the loads depend on the array {0}, which the loop changes", Local->name()),
-                        Write->location(), "it is changed here"};
-        if (llvm::none_of(Result.Captures, [&](const Capture &Each) { return Each.Variable == Variable; }))
-          Result.Captures.push_back({Variable, nullptr, Loader.LiveOnEntry.contains(Local)});
-      }
-    }
-    return std::nullopt;
-  }
-
-  /// Text that this build leaves out may use what only the loader seems to need.
-  void keepForOtherBuilds(const Closure &Loader, Closure &Rest) const {
-    for (const Node *Write : Loader.Nodes) {
-      const ValueDecl *Named = Write->What == Node::Write ? Write->Targets.front()->Decl : nullptr;
-      if (!Named || !isSharedOut(Loop, *Write))
-        continue;
-      if (!hiddenNamesIn(*Write->In).contains(Named->getName()))
-        continue;
-      Rest.Names.insert(Named);
-      if (!Write->isMemoryAccess())
-        Rest.add(unitOf(Loop, *Write));
-    }
-  }
-
-  std::optional<Reason> keep(Closure &Loader) {
-    Closure Rest(Model, Loop, Ignored, Result.Fetches);
-    for (const OwnPart &Part : ownParts(Loop, Whole))
-      Rest.need(Part);
-    for (const Node &Step : Model.nodes(Whole.body()))
-      if (Step.Statement && isSharedOut(Loop, Step) && unitOf(Loop, Step) == &Step &&
-          (!Loader.Members.contains(&Step) || changesLookup(Step)))
-        Rest.add(&Step);
-    for (const Node *Jump : llvm::concat<const Node *const>(Loop.Exits, Loop.Skips))
-      Rest.add(unitOf(Loop, *Jump));
-    for (const Node &Read : Model.nodes())
-      if (Read.What == Node::Read && !Whole.contains(Read) && llvm::any_of(Read.Targets, [&](const Object *Local) {
-            return !writesIn(Model, Whole.span(), *Local).empty();
-          }))
-        Rest.needValue(Read);
-    // Entering the loop again, the loader copies what the last run left in a variable.
-    for (const Object *Local : Loader.LiveOnEntry)
-      if (writesIn(Model, Whole.init().span(), *Local).empty())
-        for (const Node *Write : reachingWrites(Model, Whole, *Local).Writes)
-          if (Whole.repeats(*Write))
-            Rest.add(unitOf(Loop, *Write));
-    keepForOtherBuilds(Loader, Rest);
-
-    for (const Node *Store : Stores)
-      if (Rest.Members.contains(unitOf(Loop, *Store)))
-        return Reason{
-            "the statement that fills the tile also changes a variable that the loop goes on to use; split it",
-            Store->location(), "it is here"};
-    // ptxas fuses a multiplication into the addition that uses it only when that is its one use.
-    for (const Node *Write : Loader.Nodes)
-      if (Write->What == Node::Write && Rest.Nodes.contains(Write) && holdsFloatingArithmetic(*Write))
-        return Reason{"a floating-point result is needed both for the loads and by the rest of the loop, and computing "
-                      "it twice could round it differently",
-                      Write->location(), "it is computed here"};
-    Result.Kept = Rest.Members;
-    Result.KeptNames = Rest.Names;
-    return std::nullopt;
-  }
-
-  static bool holdsFloatingArithmetic(const Node &Write) {
-    SmallVector<const Stmt *> Work = {Write.Value ? Write.Value : Write.Source};
-    while (!Work.empty()) {
-      const auto *Next = dyn_cast_or_null<Expr>(Work.pop_back_val());
-      if (Next && isa<BinaryOperator>(Next) && Next->getType()->isFloatingType())
-        return true;
-      if (Next)
-        llvm::append_range(Work, Next->children());
-    }
-    return false;
-  }
-
-  const KernelModel &Model;
-  const TileLoop &Loop;
-  const Node &Whole;
-  ArrayRef<const Node *> Stores, Ignored;
-  Slice Result;
+  llvm::DenseMap<std::pair<const Decl *, const Frame *>, const Node *> ByName;
 };
 
 } // namespace
 
-bool isComposite(const TileLoop &Loop, const Node &Statement) {
+const Node *Region::callIn(const Node &Statement) const {
+  if (isa_and_nonnull<Expr>(Statement.Source))
+    for (const Node *Child : Statement.Children)
+      if (Split.contains(Child->Callee))
+        return Child;
+  return nullptr;
+}
+
+bool Region::isComposite(const Node &Statement) const {
   return isa_and_nonnull<CompoundStmt, IfStmt, ForStmt, WhileStmt, DoStmt, CXXForRangeStmt>(Statement.Source) ||
-         splitCallIn(Loop, Statement);
+         callIn(Statement);
 }
 
-const Node *unitOf(const TileLoop &Loop, const Node &Step) {
-  const Node *Unit = nullptr;
-  for (const Node *Outer = &Step; Outer != Loop.Loop; Outer = Outer->Parent)
-    if (Outer->Statement && isSharedOut(Loop, *Outer) && (!Unit || !isComposite(Loop, *Outer)))
+const Node *Region::unitOf(const Node &Step) const {
+  const Node *Unit = nullptr, *Outer = &Step;
+  for (; !Outer->contains(*Whole) && !(Unit && Split.contains(Outer->Callee)); Outer = Outer->Parent)
+    if (Outer->Statement && owns(*Outer) && (!Unit || !isComposite(*Outer)))
       Unit = Outer;
-  return Unit ? Unit : Loop.Loop;
+  return Unit ? Unit : Outer;
 }
 
-OrReason<Slice> sliceLoop(const KernelModel &Model, const TileLoop &Loop, ArrayRef<const Node *> Stores,
-                          ArrayRef<Fetch> Fetches, ArrayRef<const Node *> Ignored) {
-  return Slicer(Model, Loop, Stores, Ignored).run(Fetches);
+bool canTakeApart(const Node &Statement) {
+  if (const auto *If = dyn_cast<IfStmt>(Statement.Source))
+    return !If->isConstexpr() && !If->getInit() && !If->getConditionVariable();
+  return !isa<SwitchStmt, SwitchCase, CXXForRangeStmt, LabelStmt>(Statement.Source);
+}
+
+const Node *declarationOf(const KernelModel &Model, const Decl &Declared, const Frame &In) {
+  const Decl *Own = isa<EnumConstantDecl>(Declared) ? cast<Decl>(Declared.getDeclContext()) : &Declared;
+  return Model.remembered<Declarations>().ByName.lookup({Own, &In});
+}
+
+void Slice::add(const Node &Step) {
+  const Node *Statement = Text.unitOf(Step);
+  if (Statement->contains(*Text.Whole) || llvm::is_contained(Ignored, Statement) || !Members.insert(Statement))
+    return;
+  add(*Statement->Parent);
+  needParts(*Statement);
+}
+
+void Slice::needParts(const Node &Statement) {
+  const Node *Call = Text.callIn(Statement);
+  if (!Text.isComposite(Statement)) {
+    need(Statement);
+  } else if (Call) {
+    need({Statement.Index, Call->Children.back()->Index}, Statement.Source, Statement);
+  } else if (Statement.What != Node::Sequence) {
+    SmallVector<const Stmt *> Arms;
+    for (const Node *Part : Statement.Children)
+      Part->Statement ? Arms.push_back(Part->Statement) : need(*Part);
+    // A header may hold more than its parts' last expressions: a range, an init or a variable.
+    needNames(Statement.Source, Arms, Statement);
+  }
+  if (const Node *Left = Statement.What == Node::Loop ? &Statement : Call)
+    for (const Node *Jump : Model.jumpsTo(*Left))
+      add(*Jump);
+}
+
+void Slice::need(Span Part, const Stmt *Source, const Node &User) {
+  for (const Node &Step : Model.nodes(Part)) {
+    if (llvm::any_of(Holes, [&](const Hole &Each) { return Each.Nodes.contains(Step.Index); }))
+      continue;
+    Nodes.insert(&Step);
+    needStep(Step, Part);
+  }
+  needNames(Source, {}, User);
+}
+
+void Slice::needNames(const Stmt *Source, SmallVector<const Stmt *> Skipped, const Node &User) {
+  for (const Hole &Each : Holes)
+    if (Each.In == User.In)
+      Skipped.push_back(Each.Written);
+  for (const Mention &Use : mentionsIn(Source, Skipped)) {
+    Names.insert(Use.Decl);
+    needName(*Use.Decl, declarationOf(Model, *Use.Decl, *User.In), User);
+  }
+}
+
+bool Slice::isInside(const Node &Step) const {
+  return Text.Whole->What == Node::Loop ? Text.Whole->repeats(Step) : Text.Whole->contains(Step);
+}
+
+void Slice::needName(const NamedDecl &, const Node *Declaration, const Node &) {
+  if (Declaration && isInside(*Declaration))
+    add(*Declaration);
+}
+
+void Slice::needStep(const Node &Step, Span Self) {
+  if (Step.What == Node::Read)
+    needWrites(Step, Self);
+}
+
+void Slice::needWrites(const Node &Read, Span Self) {
+  for (const Object *Local : Read.Targets) {
+    if (Local->Where != Space::Local)
+      continue;
+    for (const Node *Write : reachingWrites(Model, Read, *Local).Writes) {
+      if (Self.contains(Write->Index))
+        continue;
+      if (isInside(*Write))
+        add(*Write);
+      else
+        LiveOnEntry.insert(Local);
+    }
+  }
 }
 
 } // namespace memlift

@@ -3,7 +3,6 @@
 #include "rules/analysis/Dependence.h"
 #include "rules/analysis/Effects.h"
 #include "rules/analysis/Overlap.h"
-#include "rules/analysis/Window.h"
 #include "rules/builds/Placed.h"
 #include "rules/edit/CallTreeEdits.h"
 
@@ -76,14 +75,10 @@ void Hazards::findDeciders() {
         llvm::any_of(Access.Targets, [](const Object *Local) { return !Local->Contents.empty(); }))
       Values.push_back(Access.span());
   }
-  for (unsigned Next = 0; Next < Steps.size(); ++Next) {
-    const Node &Step = *Steps[Next];
-    Values.push_back(Step.What == Node::Loop ? decisionOf(Step) : Step.Address);
-    const Control Decisions = controlOf(Model, Step, Model.root());
-    for (const Node *Guard : Decisions.Guards)
-      Values.push_back(decisionOf(*Guard));
-    Steps.insert_range(Decisions.Jumps);
-  }
+  for (const Node *Step : Steps)
+    Values.push_back(Step->What == Node::Loop ? decisionOf(*Step) : Step->Address);
+  for (const Decision &Each : decisionsOn(Model, Steps.getArrayRef(), Model.root()))
+    Values.push_back(decisionOf(*Each.Guard));
   Deciders = ancestorsOf(Model, Values);
   Deciders.insert_range(Why.Changed);
   for (const Node *Step : Deciders)
@@ -141,7 +136,8 @@ std::string Hazards::judgeMemory(const Placed &Text) const {
   const Node *Last = &First;
   for (const Node &Step : Model.nodes(Why.Window))
     Last = Step.Parent == First.Parent ? &Step : Last;
-  const Steps Beside = Inside ? Steps() : Before ? effectsBefore(Model, First) : effectsAfter(Model, *Last);
+  const Steps Beside =
+      Inside ? Steps() : effectsIn(Model, Before ? windowBefore(Model, First) : windowAfter(Model, *Last));
   const Span Between = Before ? Span{Text.At.Begin, Why.Window.Begin} : Span{Why.Window.End, Text.At.End};
   const bool IsFenced = !Inside && !Why.ReachesBack && !Own.enclosingLoop() && !First.enclosingLoop() &&
                         findNode(Model, Between, [&](const Node &Step) {
@@ -274,7 +270,8 @@ std::optional<Reason> OtherTexts::check(const KernelModel &Model, const Frame &H
       if (llvm::none_of(Text.Arms, HoldsRewrite)) {
         Hazard = AddsShared && Text.Does.DeclaresShared
                      ? "declares shared memory"
-                     : Rewrite.judge(place(Source, Model, Call, Text), Text.Does, Text.What == OtherText::Alternative);
+                     : Rewrite.judge(place(Source, Model, Call, Text), Text.Does,
+                                     Text.What == OtherText::Alternative || In.IsSummary);
       } else if (!HoldsRewrite(Text.Range)) {
         // What excludes the rewritten code never runs with it, but may share its tiles' declarations.
         for (const Object *Tile : Why.Reshaped)

@@ -29,10 +29,8 @@ OrReason<BulkCopy> legal(const Planning &Plan, Kernel &In, const AsyncSite &Foun
   const Node *Barrier = Found.Wait.next();
   if (!Barrier || Barrier->In->Caller || !isBarrierStatement(Model, *Barrier))
     return Reason{"the tile is needed before the next block barrier"};
-  unsigned Begin = Found.Wait.Block->Index;
-  for (const Node *Earlier : ArrayRef(Found.Wait.Block->Children).take_front(Found.Wait.Position))
-    if (findNode(Model, Earlier->span(), [](const Node &Step) { return Step.What == Node::Barrier; }))
-      Begin = Earlier->End;
+  const Node *Earlier = barrierBefore(Model, *Found.Wait.Block, Barrier->Index, holdsBarrier);
+  const unsigned Begin = Earlier ? Earlier->End : Found.Wait.Block->Index;
   OrReason<BulkCopy> Copy = matchBulkCopy(In.Values, Plan.Source, Found.Site, {Begin, Barrier->Index});
   if (!Copy)
     return Copy;

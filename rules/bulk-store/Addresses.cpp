@@ -5,6 +5,7 @@
 #include "rules/analysis/Dependence.h"
 #include "rules/analysis/Effects.h"
 #include "rules/analysis/Overlap.h"
+#include "rules/analysis/Pattern.h"
 #include "rules/bulk-store/Site.h"
 #include "rules/model/Names.h"
 
@@ -16,11 +17,6 @@
 
 namespace memlift::stores {
 namespace {
-
-bool changesIn(const Arithmetic &Values, unsigned Number, const Node &Unit) {
-  const Node *Loop = Values.symbol(Number).Loop;
-  return Loop && Unit.contains(*Loop);
-}
 
 /// Whether ranges of this size that begin at Value are apart in any two iterations, whatever the loop's step is. A
 /// counter that is all the state of a loop cannot have a value twice, or the loop would never end.
@@ -63,12 +59,9 @@ struct Pitched {
 std::optional<Pitched> splitByPitch(Arithmetic &Values, Polynomial Address, const Node &Unit) {
   const auto IsArgument = [&](unsigned Number) { return Values.symbol(Number).Argument != nullptr; };
   // A pointer that advances by the pitch.
-  for (const unsigned Number : Address.symbols())
-    if (const Arithmetic::Symbol Each = Values.symbol(Number); changesIn(Values, Number, Unit) && Each.Start &&
-                                                               Each.Step && !Each.Step->constant() &&
-                                                               llvm::all_of(Each.Step->symbols(), IsArgument))
-      Address = Address + Address.coefficientOf(Number) *
-                              (*Each.Start + *Each.Step * Values.counter(*Each.Loop) - Polynomial::symbol(Number));
+  Address = inTrips(Values, Address, [&](const Arithmetic::Symbol &Each) {
+    return Unit.contains(*Each.Loop) && !Each.Step->constant() && llvm::all_of(Each.Step->symbols(), IsArgument);
+  });
   Pitched Parts;
   for (const auto &[Term, Coefficient] : Address.terms()) {
     Polynomial::Monomial Changing, Fixed;
@@ -127,7 +120,7 @@ SmallVector<std::pair<Polynomial, std::string>> widthsOf(Arithmetic &Values, con
   if (const Row &Moved = Found.Moved; Moved.Bound && Unit.contains(*Moved.BoundAt)) {
     const Polynomial Bound = Values.exact(Values.evaluate(*Moved.Bound, *Moved.BoundAt->In, *Moved.BoundAt),
                                           Moved.Bound->getType(), Values.guardsOf(*Moved.BoundAt));
-    if (llvm::none_of(Bound.symbols(), [&](unsigned Number) { return changesIn(Values, Number, Unit); }))
+    if (!changesIn(Values, Bound, Unit))
       Widths.push_back({Bound, Moved.Length});
   }
   // Last, since it may hold for this instantiation only.
@@ -152,41 +145,34 @@ public:
     for (bool Grew = true; Grew;) {
       Grew = false;
       for (const unsigned Number : Element.symbols())
-        if (!holds(Number) && isPinned(Number))
+        if (!Same.holds(Number) && isPinned(Number)) {
           Grew = Pinned.insert(Number).second;
+          Same.forget();
+        }
     }
   }
 
-  bool holds(const Polynomial &Value) {
-    return !Value.overflowed() && llvm::all_of(Value.symbols(), [&](unsigned Number) { return holds(Number); });
-  }
+  bool holds(const Polynomial &Value) { return Same.holds(Value); }
 
 private:
-  bool holds(unsigned Number) {
-    const Arithmetic::Symbol &Each = Values.symbol(Number);
-    if (Pinned.contains(Number) || Each.Argument || Each.Address || Each.Today)
-      return true;
-    if (!Each.Register.empty())
-      return !Each.Register.starts_with("tid");
-    if (Each.Operator)
-      return holds(Each.Operator->Left) && holds(Each.Operator->Right);
-    if (!Each.Origin)
-      return false;
-    if (Each.Origin->isMemoryAccess())
-      return Each.Origin->Place && !synchronises(*Each.Origin) && holds(Values.address(*Each.Origin));
-    return !changesIn(Values, Number, Unit) && isUniform(Values.model(), Each.Origin->span());
+  std::optional<bool> judge(unsigned Number, const Arithmetic::Symbol &Each) const {
+    if (Pinned.contains(Number) || Each.Register.starts_with("tid"))
+      return Pinned.contains(Number);
+    if (Each.Start || Each.Source || isUntracedLocal(Each))
+      return Each.Origin && !changesIn(Values, Number, Unit) && isUniform(Values.model(), Each.Origin->span());
+    return std::nullopt;
   }
 
   /// Whether a second reader of the element cannot have a greater value. It is symmetric, so nor can it have a lesser.
   bool isPinned(unsigned Number) {
-    const auto Second = [&](unsigned Each) { return holds(Each) ? Each : Each | 1U << 31; };
+    const auto Second = [&](unsigned Each) { return Same.holds(Each) ? Each : Each | 1U << 31; };
     Facts Both = Known;
     for (const Polynomial &Fact : Known)
       Both.push_back(Fact.renamed(Second));
     const Polynomial Distance = Element.renamed(Second) - Element;
     llvm::append_range(
         Both, Facts{Distance, Distance * -1, Polynomial::symbol(Second(Number)) - Polynomial::symbol(Number) - 1});
-    return !Distance.overflowed() && isContradictory(Both);
+    return !Distance.overflowed() && Values.isContradictory(Both);
   }
 
   Arithmetic &Values;
@@ -194,6 +180,7 @@ private:
   const Polynomial Element;
   Facts Known;
   std::set<unsigned> Pinned;
+  Sameness Same{Values, std::bind_front(&Determined::judge, this)};
 };
 
 } // namespace

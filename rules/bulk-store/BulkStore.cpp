@@ -3,7 +3,7 @@
 #include "rules/analysis/Definitions.h"
 #include "rules/analysis/Dependence.h"
 #include "rules/analysis/Effects.h"
-#include "rules/analysis/Window.h"
+#include "rules/analysis/Slice.h"
 #include "rules/bulk-store/Site.h"
 #include "rules/edit/Expressions.h"
 #include "rules/model/Names.h"
@@ -63,12 +63,10 @@ Polynomial columnsOf(Arithmetic &Values, const Site &Found) {
 bool canNameElement(const KernelModel &Model, const SourceText &Source, const Site &Found) {
   const Node &Load = *Found.Load, &Reader = *Load.statementIn(Found.host());
   const ValueDecl &Tile = *Found.tile().Decl;
-  const auto Declares = [&](const Node &Statement) {
-    return isa_and_nonnull<DeclStmt>(Statement.Source) && Statement.In == Load.In &&
-           isDeclaredIn(Tile, *Statement.Source) && Statement.Parent->contains(Load);
-  };
+  const Node *Declaration = declarationOf(Model, Tile, *Load.In);
   const ASTContext &Context = Model.context();
-  if (!findNode(Model, {0, Found.Moved.Statement->Index}, Declares) || !hasUniqueName(Tile, *Load.In) ||
+  if (!Declaration || Declaration->Index >= Found.Moved.Statement->Index || !Declaration->Parent->contains(Load) ||
+      !hasUniqueName(Tile, *Load.In) ||
       !Context.hasSameUnqualifiedType(Context.getBaseElementType(Tile.getType()), Load.Place->getType()) ||
       isa<MemberExpr>(Load.Place->IgnoreParenImpCasts()) || !Source.range(*Load.Place) ||
       !runsOnceIn(Model, Load, Reader) || !Reader.Parent->contains(*Found.Store) || Load.Index > Found.Store->Index ||

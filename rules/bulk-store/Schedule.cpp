@@ -1,8 +1,6 @@
 // One thread stores the elements of others, and does it later. So a block barrier has to part the store from whatever
 // it is ordered with: after a proxy fence on one side, and after a wait on the other.
-#include "rules/analysis/Definitions.h"
 #include "rules/analysis/Dependence.h"
-#include "rules/analysis/Effects.h"
 #include "rules/analysis/Overlap.h"
 #include "rules/bulk-store/Site.h"
 
@@ -10,8 +8,6 @@
 
 namespace memlift::stores {
 namespace {
-
-bool isBarrier(const Node &Step) { return Step.What == Node::Barrier || Step.What == Node::WarpSync; }
 
 class Scheduler {
 public:
@@ -38,7 +34,7 @@ public:
       return *Failure;
     for (const Node *Return : Leavers)
       waitBefore(*Return, Prelude::RowsWritten);
-    Result.FencesGlobal = findNode(Model, upTo(Store), [&](const Node &Step) {
+    Result.FencesGlobal = findNode(Model, allUpTo(Store), [&](const Node &Step) {
       if (&Step == &Store)
         return Call->enclosingLoop() != nullptr;
       return usesRows(Step);
@@ -50,7 +46,7 @@ private:
   /// Whether the node touches the stored rows, or may hand them to another thread or take them from one.
   bool usesRows(const Node &Step) const {
     if (synchronises(Step))
-      return !isBarrier(Step);
+      return Step.What != Node::Barrier && Step.What != Node::WarpSync;
     return Step.isAccess() && mayAlias(Step, Store) && !(Trusting && aliasOnlyByArguments(Step, Store));
   }
 
@@ -62,22 +58,6 @@ private:
   const Node *hazardIn(Span Part) const {
     return findNode(Model, Part,
                     [&](const Node &Step) { return &Step != &Store && (usesRows(Step) || writesTile(Step)); });
-  }
-
-  /// All that can run before the node.
-  static Span upTo(const Node &Step) {
-    Span Earlier = {0, Step.Index};
-    for (const Node *Loop = Step.enclosingLoop(); Loop; Loop = Loop->enclosingLoop())
-      Earlier.End = Loop->End;
-    return Earlier;
-  }
-
-  /// All that can run after the node.
-  Span after(const Node &Step) const {
-    Span Later = {Step.End, Model.root().End};
-    for (const Node *Loop = Step.enclosingLoop(); Loop; Loop = Loop->enclosingLoop())
-      Later.Begin = Loop->Index;
-    return Later;
   }
 
   bool isUsableBarrier(const Node &Statement) const {
@@ -104,9 +84,9 @@ private:
 
   /// A thread that has left makes no fence.
   void checkLeavers(const Node &Fence) {
-    for (const Node &Jump : Model.nodes(upTo(Fence)))
-      if (Jump.Target == &Model.root() && hazardIn(upTo(Jump)) && !isReachedTogether(Model, Jump, 3))
-        fail("a thread may return between its stores and the proxy fence", Jump);
+    for (const Node *Jump : jumpsOver(Model, Model.root(), allUpTo(Fence)))
+      if (hazardIn(allUpTo(*Jump)) && !isReachedTogether(Model, *Jump, 3))
+        fail("a thread may return between its stores and the proxy fence", *Jump);
   }
 
   void stage() {
@@ -127,7 +107,7 @@ private:
         std::tie(Added, Result.Unit) = std::pair(Child, Unit);
       if (Parent.What == Node::Loop) {
         Hazard = hazardIn(Parent.span());
-        Hazard = Hazard ? Hazard : findNode(Model, Parent.span(), isBarrier);
+        Hazard = Hazard ? Hazard : findSync(Model, Parent.span(), {Node::Barrier, Node::WarpSync});
         Unit = &Parent;
       } else if (Parent.What == Node::Branch) {
         Hazard = hazardIn(Parent.condition().span());
@@ -208,15 +188,13 @@ private:
 
   /// Takes every way out of a statement.
   void leave(const Node &Statement, const Node *Last) {
-    for (const Node &Jump : Model.nodes(Statement)) {
-      if (!Jump.Target || Statement.contains(*Jump.Target))
-        continue;
-      if (Jump.Target == Call)
-        exit(*Jump.statementIn(Found.host()), Last);
-      else if (Jump.isContinue())
-        repeat(*Jump.Target, Last);
+    for (const Node *Jump : exitsOf(Model, Statement)) {
+      if (Jump->Target == Call)
+        exit(*Jump->statementIn(Found.host()), Last);
+      else if (Jump->isContinue())
+        repeat(*Jump->Target, Last);
       else
-        goPast(*Jump.Target, Last);
+        goPast(*Jump->Target, Last);
     }
     if (!isa_and_nonnull<ReturnStmt, BreakStmt, ContinueStmt>(Statement.Source))
       goPast(Statement, Last);
@@ -229,7 +207,7 @@ private:
     else if (Parent.What == Node::Loop)
       repeat(Parent, Last);
     else if (Parent.What == Node::Sequence && &Statement != Parent.Children.back())
-      enter(**std::next(llvm::find(Parent.Children, &Statement)), Last);
+      enter(*Parent.Children[positionIn(Parent, Statement.End)], Last);
     else
       goPast(Parent, Last);
   }
@@ -244,16 +222,15 @@ private:
   /// Place is a `return`, or the body for its end.
   void exit(const Node &Place, const Node *Last) {
     // The caller's text stays as it is, so what it needs has to be done here.
-    if (const Node *Hazard = Call->Parent ? needsWait(after(*Call)) : nullptr) {
-      const auto Returns = [&](const Node &Jump) { return Jump.Target == Call; };
-      if (!Last && (findNode(Model, Call->span(), Returns) || !isReachedTogether(Model, *Call, 3)))
+    if (const Node *Hazard = Call->Parent ? needsWait(allAfter(Model, *Call)) : nullptr) {
+      if (!Last && (!Model.jumpsTo(*Call).empty() || !isReachedTogether(Model, *Call, 3)))
         return failToPart(*Hazard);
       waitBefore(Last ? *Last : Place, Awaited);
       if (!Last)
         Result.Before[&Place].Barrier = true;
     } else if (Place.Parent != Call && !isReachedTogether(Model, Place, 3)) {
       // Others may go on to use the rows of a thread that has returned, and so misses the wait that they make.
-      if (Awaited == Prelude::TileRead || needsWait(after(Place)))
+      if (Awaited == Prelude::TileRead || needsWait(allAfter(Model, Place)))
         Leavers.push_back(&Place);
     } else if (Awaited == Prelude::TileRead) {
       waitBefore(Place, Prelude::TileRead);

@@ -1,6 +1,5 @@
 #include "rules/edit/Fetches.h"
 
-#include "rules/analysis/Dependence.h"
 #include "rules/analysis/Effects.h"
 #include "rules/edit/CallTreeEdits.h"
 #include "rules/edit/Expressions.h"
@@ -25,25 +24,8 @@ bool canSplit(const SourceText &Source, const Node &Call) {
 
 } // namespace
 
-SmallVector<const Node *> loadsInto(const KernelModel &Model, const TileLoop &Loop, const Tile &Filled) {
-  llvm::SetVector<const Node *> Loads;
-  for (const Node *Store : Filled.Stores)
-    for (const Node *Load : loadsFeeding(Model, *Store))
-      if (Loop.inPhase(*Load) && isGlobal(Model, *Load))
-        Loads.insert(Load);
-
-  // A load that another's expression holds is part of that one's address.
-  Loads.remove_if([&, All = Loads](const Node *Load) {
-    return llvm::any_of(All, [&](const Node *Other) {
-      const auto Outer = expressionOf(Model, *Other), Own = expressionOf(Model, *Load);
-      return Outer && Own && Outer->Written != Own->Written && Outer->Nodes.Begin <= Load->Index &&
-             Load->Index < Outer->Nodes.End;
-    });
-  });
-  return SmallVector<const Node *>(Loads.getArrayRef());
-}
-
-OrReason<Fetch> matchFetch(const KernelModel &Model, const SourceText &Source, TileLoop Loop, const Node &Load) {
+OrReason<Fetch> matchFetch(const KernelModel &Model, const SourceText &Source, const LoopRegion &Loop,
+                           const Node &Load) {
   const std::optional<LoadExpression> Written = expressionOf(Model, Load);
   if (Load.Volatile || Load.Atomic)
     return Reason{"the load is volatile or atomic, so it cannot be made early", Load.location(), "it is here"};
@@ -53,16 +35,21 @@ OrReason<Fetch> matchFetch(const KernelModel &Model, const SourceText &Source, T
   if (!Loop.Skips.empty() && Load.Index < Loop.Skips.back()->Index)
     return Reason{"it is loaded by iterations that then skip their tile", Load.location(), "the load is here"};
   const Frame &Own = *Written->In;
-  for (const Node *Outer = &Load; Outer != Loop.Loop; Outer = Outer->Parent)
-    if (Outer->Callee && isCalledFrom(&Own, *Outer->Callee))
-      Loop.Split.insert(Loop.Split.begin(), Outer);
-  for (const Node *Call : Loop.Split)
-    if (!canSplit(Source, *Call) || unitOf(Loop, *Call) != Call->Parent)
+  SmallVector<const Node *, 1> Calls;
+  for (const Node *Outer = &Load; Outer != Loop.Whole; Outer = Outer->Parent)
+    if (Outer->Callee == &Own || (Outer->Callee && !Calls.empty()))
+      Calls.push_back(Outer);
+  std::ranges::reverse(Calls);
+  Region Text = {Loop.Whole};
+  for (const Node *Call : Calls) {
+    Text.Split[Call->Callee] = Call;
+    if (!canSplit(Source, *Call) || Text.unitOf(*Call) != Call->Parent)
       return Reason{"its load is in a function that cannot be split into loads and stores; only a plain function that "
                     "returns nothing, is defined above its call and has no preprocessor directive can",
                     Call->location(), "it is called here"};
-  Fetch Found = {&Load, *Written, unitOf(Loop, Load), SmallVector<const Node *, 1>(ArrayRef(Loop.Split))};
-  bool Movable = Found.Statement->In == &Own && !isComposite(Loop, *Found.Statement) &&
+  }
+  Fetch Found = {&Load, *Written, Text.unitOf(Load), Calls};
+  bool Movable = Found.Statement->In == &Own && !Text.isComposite(*Found.Statement) &&
                  isa<Expr, DeclStmt>(Found.Statement->Source) && isPure(Model, Written->Nodes) &&
                  !Written->Written->getType()->isPointerType();
   bool Editable = Source.range(*Written->Written) && Source.statement(*Found.Statement);
@@ -89,11 +76,10 @@ bool isAmong(const Fetch &Load, ArrayRef<Fetch> Known) {
   });
 }
 
-void splitCallsOf(ArrayRef<Fetch> Loads, TileLoop &Loop) {
+void splitCallsOf(ArrayRef<Fetch> Loads, Region &Loop) {
   for (const Fetch &Load : Loads)
     for (const Node *Call : Load.Calls)
-      if (!llvm::is_contained(Loop.Split, Call))
-        Loop.Split.push_back(Call);
+      Loop.Split[Call->Callee] = Call;
 }
 
 Snippet underGuards(const SourceText &Source, const Fetch &Load, Snippet Statement) {

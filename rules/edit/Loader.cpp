@@ -11,11 +11,12 @@ namespace memlift {
 
 using llvm::formatv;
 
-std::optional<Reason> checkLoopText(const SourceText &Source, const TileLoop &Tiled, const Slice &Parts) {
-  const Node &Loop = *Tiled.Loop;
+std::optional<Reason> checkLoopText(const SourceText &Source, const LoopRegion &Led, const Fission &Parts,
+                                    const Node &Beside) {
+  const Node &Loop = *Led.Whole;
   bool Editable = Source.statement(Loop) && Loop.body().Source->getBeginLoc().isFileID();
   for (const Node *Statement : Loop.body().Children)
-    if (!Source.start(*Statement) || (Statement == Tiled.Barrier && !Source.statement(*Statement)))
+    if (!Source.start(*Statement) || (Statement == &Beside && !Source.statement(*Statement)))
       return writtenByMacro(Statement->location());
   for (const Node *Part : {&Loop.condition(), &Loop.step()})
     Editable &= !Part->Source || Source.range(*Part->Source);
@@ -26,16 +27,15 @@ std::optional<Reason> checkLoopText(const SourceText &Source, const TileLoop &Ti
   return std::nullopt;
 }
 
-LoopMargins marginsOf(const SourceText &Source, const TileLoop &Tiled) {
-  const std::string Outer = Source.indentation(*Tiled.Loop->Source).str(),
-                    Level = Source.levelOf(*Tiled.host().Function);
-  const Node &First = *Tiled.Loop->body().Children.front();
+LoopMargins marginsOf(const SourceText &Source, const LoopRegion &Led) {
+  const std::string Outer = Source.indentation(*Led.Whole->Source).str(), Level = Source.levelOf(*Led.host().Function);
+  const Node &First = *Led.Whole->body().Children.front();
   const std::string Inner =
       Source.startsLine(*Source.start(First)) ? Source.indentation(*First.Source).str() : Outer + Level;
-  return {Outer, Inner, Tiled.Skips.empty() ? Inner : Inner + Level};
+  return {Outer, Inner, Led.Skips.empty() ? Inner : Inner + Level};
 }
 
-std::string captureList(const SourceText &Source, const Slice &Parts) {
+std::string captureList(const SourceText &Source, const Fission &Parts) {
   std::string List = "&";
   for (const Capture &Each : Parts.Captures) {
     const StringRef Name = Each.Variable->getName();
@@ -47,21 +47,21 @@ std::string captureList(const SourceText &Source, const Slice &Parts) {
   return List;
 }
 
-OrReason<Snippet> loaderBody(const KernelModel &Model, const SourceText &Source, const TileLoop &Tiled,
-                             const Slice &Parts, const Statements &Loading, EditList &Edits,
+OrReason<Snippet> loaderBody(const KernelModel &Model, const SourceText &Source, const LoopRegion &Led,
+                             const Fission &Parts, const Statements &Loading, EditList &Edits,
                              Pruning::ReplacementMap Replacements, const Snippet &Opening) {
-  const Node &Loop = *Tiled.Loop;
-  const auto [Outer, Inner, Lead] = marginsOf(Source, Tiled);
+  const Node &Loop = *Led.Whole;
+  const auto [Outer, Inner, Lead] = marginsOf(Source, Led);
   // The loader has to say when it is done if calling it again would not be idle.
-  const bool Ends = !Tiled.Exits.empty() || isa<DoStmt>(Loop.Source) || !isPure(Model, Loop.condition().span());
+  const bool Ends = !Led.Exits.empty() || isa<DoStmt>(Loop.Source) || !isPure(Model, Loop.condition().span());
   const StringRef Return = Ends ? "return false;" : "return;";
-  for (const Node *Exit : Tiled.Exits)
-    Replacements[unitOf(Tiled, *Exit)] = {Return};
+  for (const Node *Exit : Led.Exits)
+    Replacements[Led.unitOf(*Exit)] = {Return};
   Pruning Text(Model, Source, Edits, Loading, Parts.LoaderNames, Replacements);
 
   const auto *Condition = cast_or_null<Expr>(Loop.condition().Source), *Step = cast_or_null<Expr>(Loop.step().Source);
   // Where the loop skips tiles, the loader goes round until it has loaded one.
-  const bool Seeks = !Tiled.Skips.empty();
+  const bool Seeks = !Led.Skips.empty();
   Snippet Body;
   if (Condition)
     Body += formatv("{0}if ({1}) {2}\n", Lead, spellCondition(Source, *Condition, false), Return).str();

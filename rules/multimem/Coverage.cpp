@@ -1,5 +1,6 @@
 // Whether a loop or run visits each replica that an annotation names, and no other.
 #include "rules/analysis/Effects.h"
+#include "rules/analysis/Pattern.h"
 #include "rules/model/Names.h"
 #include "rules/multimem/Broadcast.h"
 
@@ -13,26 +14,8 @@ using llvm::formatv;
 
 constexpr int64_t PointerBytes = 8;
 
-/// A value that each iteration of a loop changes by a constant.
-struct Progression {
-  Polynomial First;
-  int64_t Step = 0;
-};
-
-std::optional<Progression> progressionOf(const Arithmetic &Values, const Polynomial &Value, const Node &Loop) {
-  Progression Result = {Value};
-  for (const unsigned Number : Value.symbols()) {
-    const Arithmetic::Symbol &Each = Values.symbol(Number);
-    if (!Each.Loop || !Loop.contains(*Each.Loop))
-      continue;
-    const std::optional<int64_t> Factor = Value.coefficientOf(Number).constant();
-    if (Each.Loop != &Loop || !Factor || !Each.Start || !Each.Step || !Each.Step->constant())
-      return std::nullopt;
-    Result.First = Result.First + (*Each.Start - Polynomial::symbol(Number)) * *Factor;
-    Result.Step += *Factor * *Each.Step->constant();
-  }
-  return Result.First.overflowed() ? std::nullopt : std::optional(Result);
-}
+/// What each trip adds, if that is a number; else 0.
+int64_t stepOf(const Pattern &Value) { return Value.ByTrip.value_or(0).constant().value_or(0); }
 
 const BinaryOperator *testOf(const Node &Decider) {
   const Expr *Condition = nullptr;
@@ -51,27 +34,25 @@ bool holdsFor(Arithmetic &Values, const Node &Decider, const Node &Loop, const P
   if (!Test || !(Test->isRelationalOp() || Test->getOpcode() == BO_NE))
     return false;
   const auto Of = [&](const Expr *Side) { return Values.evaluate(*Side, *Loop.In, Decider.condition()); };
-  const std::optional<Progression> Gap = progressionOf(Values, Of(Test->getRHS()) - Of(Test->getLHS()), Loop);
-  if (!Gap || !Gap->Step)
+  const Pattern Gap = patternOf(Values, Of(Test->getRHS()) - Of(Test->getLHS()), &Loop);
+  if (!stepOf(Gap))
     return false;
   const BinaryOperatorKind Opcode = Test->getOpcode();
-  const bool Closes = Opcode == BO_NE || (Gap->Step < 0) == (Opcode == BO_LT || Opcode == BO_LE);
-  return Closes && Gap->First + (Trips - (Opcode == BO_LE || Opcode == BO_GE)) * Gap->Step == 0;
+  const bool Closes = Opcode == BO_NE || (stepOf(Gap) < 0) == (Opcode == BO_LT || Opcode == BO_LE);
+  return Closes && Gap.First + (Trips - (Opcode == BO_LE || Opcode == BO_GE)) * stepOf(Gap) == 0;
 }
 
 /// Whether, in Count trips, the offset takes each value that a table of Count pointers has.
 bool visitsAll(Arithmetic &Values, const Node &Loop, const Polynomial &Offset, const Polynomial &Count) {
-  if (const std::optional<Progression> Straight = progressionOf(Values, Offset, Loop))
-    return (Straight->Step == PointerBytes && Straight->First == 0) ||
-           (Straight->Step == -PointerBytes && Straight->First == (Count - 1) * PointerBytes);
+  if (const Pattern Straight = patternOf(Values, Offset, &Loop); Straight.ByTrip)
+    return (stepOf(Straight) == PointerBytes && Straight.First == 0) ||
+           (stepOf(Straight) == -PointerBytes && Straight.First == (Count - 1) * PointerBytes);
   // `(rank + p) % count`. A remainder below zero would have left the table.
   return llvm::any_of(Offset.symbols(), [&](unsigned Number) {
     const std::optional<Arithmetic::Operation> &Quotient = Values.symbol(Number).Operator;
-    if (!Quotient || Quotient->Opcode != BO_Div || Quotient->Right != Count ||
-        Offset != (Quotient->Left - Polynomial::symbol(Number) * Count) * PointerBytes)
-      return false;
-    const std::optional<Progression> Dividend = progressionOf(Values, Quotient->Left, Loop);
-    return Dividend && std::abs(Dividend->Step) == 1;
+    return Quotient && Quotient->Opcode == BO_Div && Quotient->Right == Count &&
+           Offset == (Quotient->Left - Polynomial::symbol(Number) * Count) * PointerBytes &&
+           std::abs(stepOf(patternOf(Values, Quotient->Left, &Loop))) == 1;
   });
 }
 

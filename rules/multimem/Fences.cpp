@@ -85,9 +85,7 @@ Reach reachOf(Kernel &In, ArrayRef<Annotation> Lines, const Broadcast &Site, con
 Fences placeFences(Kernel &In, ArrayRef<Annotation> Lines, const Broadcast &Site) {
   const KernelModel &Model = In.Model;
   const Span Own = Site.span();
-  Span Repeated = Own;
-  for (const Node *Loop = Site.first().enclosingLoop(); Loop; Loop = Loop->enclosingLoop())
-    Repeated = Loop->span();
+  const Span Repeated = withItsLoops(Site.first()).span();
   const bool Repeats = Site.first().enclosingLoop();
 
   llvm::SetVector<const Node *> Accesses;
@@ -119,7 +117,7 @@ Fences placeFences(Kernel &In, ArrayRef<Annotation> Lines, const Broadcast &Site
       Result.Round = Outer;
   }
   const Node *Loop = (Result.Round ? Result.Round : &Site.first())->enclosingLoop();
-  if (Loop && !findNode(Model, Loop->span(), synchronises)) {
+  if (Loop && !findSync(Model, Loop->span())) {
     const Node *Inside = findNode(Model, Loop->span(), [&](const Node &Step) { return Accesses.contains(&Step); });
     Result.PerStore = Inside ? Inside : Result.After ? Result.After : Result.Before;
   }

@@ -1,6 +1,7 @@
 // Follows each address back to the tile. A pointer or integer on the way changes with the padding, so every mention
 // of it has to lie on such a way too.
 #include "rules/analysis/Effects.h"
+#include "rules/analysis/Pattern.h"
 #include "rules/model/Instructions.h"
 #include "rules/model/Names.h"
 #include "rules/pad-tile/Layout.h"
@@ -142,10 +143,7 @@ Traced Tracer::update(const Node &Write, int64_t Unit, Traced Old, const Node *R
   const int64_t Scale = Unit ? Unit : unitOf(Write.Place->getType());
   const int Sign = (Unary ? Unary->isIncrementOp() : Compound->getOpcode() == BO_AddAssign) ? 1 : -1;
   const Polynomial Count = Unary ? 1 : Values.evaluate(*Compound->getRHS(), *Write.In, Write);
-  if (!Scale || (Repeating && llvm::any_of(Count.symbols(), [&](unsigned Number) {
-                   const Node *Loop = Values.symbol(Number).Loop;
-                   return Loop && Repeating->contains(*Loop);
-                 })))
+  if (!Scale || (Repeating && changesIn(Values, Count, *Repeating)))
     return std::nullopt;
 
   const Traced Step = Old->Typed || Unary ? std::nullopt : index(*Compound->getRHS(), Scale, *Write.In, Write);

@@ -1,29 +1,25 @@
 // Which barrier a pipelined loop can do without, and which it then needs round it.
-#include "rules/analysis/Definitions.h"
-#include "rules/analysis/Effects.h"
-#include "rules/analysis/Window.h"
+#include "rules/analysis/Overlap.h"
 #include "rules/pipeline/Schedule.h"
 
 namespace memlift {
 
 BarrierPlan planBarriers(const KernelModel &Model, const Schedule &Planned) {
-  const Node &Loop = *Planned.Loop.Loop, &Barrier = *Planned.Loop.Barrier;
+  const Node &Loop = *Planned.Loop.Whole, &Barrier = *Planned.Loop.Barrier;
   Steps Others;
   for (const Node &Step : Model.nodes(Loop))
     if (Step.What == Node::Barrier && !Barrier.contains(Step))
       Others.push_back(&Step);
-  const Node *Spare = Others.size() == 1 ? unitOf(Planned.Loop, *Others.front()) : nullptr;
-  const bool Jumps = Spare && findNode(Model, Loop.span(), [&](const Node &Jump) {
-                       if (!Jump.Target || !Jump.Target->contains(Loop))
-                         return false;
+  const Node *Spare = Others.size() == 1 ? Planned.Loop.unitOf(*Others.front()) : nullptr;
+  const bool Jumps = Spare && llvm::any_of(jumpsOver(Model, Loop, Loop.span()), [&](const Node *Jump) {
                        // A jump that has passed the spare barrier alone, or bypasses what follows the loop, relies on
                        // that barrier.
-                       return (Spare->Index < Jump.Index && Jump.Index < Barrier.Index) ||
-                              (Jump.Target != &Loop && Jump.Target != &Model.root()) ||
-                              (Jump.isContinue() && Jump.Index > Barrier.Index);
+                       return (Spare->Index < Jump->Index && Jump->Index < Barrier.Index) ||
+                              (Jump->Target != &Loop && Jump->Target != &Model.root()) ||
+                              (Jump->isContinue() && Jump->Index > Barrier.Index);
                      });
   const auto LeavesLoop = [&](const Node *Step) {
-    const Node *Unit = unitOf(Planned.Loop, *Step);
+    const Node *Unit = Planned.Loop.unitOf(*Step);
     return Unit != &Loop && !Planned.Parts.Kept.contains(Unit);
   };
 
@@ -39,7 +35,7 @@ BarrierPlan planBarriers(const KernelModel &Model, const Schedule &Planned) {
                                   : effectsIn(Model, {{Barrier.End, Spare->Index}});
     if (!conflict(Loading, Computing)) {
       Result.Removed = Spare;
-      Result.AfterLoop = !Leads && conflict(Computing, effectsAfter(Model, Loop));
+      Result.AfterLoop = !Leads && conflict(Computing, effectsIn(Model, windowAfter(Model, Loop)));
     }
     if (!Result.Removed || !Leads)
       Loading.clear();
@@ -56,19 +52,17 @@ BarrierPlan planBarriers(const KernelModel &Model, const Schedule &Planned) {
                                Step->location(), "this needs a barrier in every iteration"};
 
   if (Planned.TilesPerStage > 1)
-    Result.AfterLoop |= conflict(Staying, effectsAfter(Model, Loop));
+    Result.AfterLoop |= conflict(Staying, effectsIn(Model, windowAfter(Model, Loop)));
 
   // What the loader does before the loop may have come after one of the loop's barriers.
-  const unsigned FirstBarrier = findNode(Model, Loop.span(), [](const Node &Step) {
-                                  return Step.What == Node::Barrier || Step.What == Node::WarpSync;
-                                })->Index;
+  const unsigned FirstBarrier = findSync(Model, Loop.span(), {Node::Barrier, Node::WarpSync})->Index;
   for (const Node *Read : Planned.Parts.Reads)
     if (Read->Index > FirstBarrier || Planned.Stages > 2 || Planned.TilesPerStage > 1 || !Planned.Loop.Skips.empty())
       Loading.push_back(Read);
   for (const StagedTile &Each : Planned.Staged)
     if (Each.Filled->Stores.front()->Index > FirstBarrier)
       llvm::append_range(Loading, Each.Filled->Stores);
-  Steps Earlier = effectsBefore(Model, Loop);
+  Steps Earlier = effectsIn(Model, windowBefore(Model, Loop));
   Earlier.append(effectsIn(Model, {Loop.init().span()}));
   Result.BeforeLoop = conflict(Loading, Earlier);
   return Result;

@@ -5,7 +5,7 @@
 namespace memlift {
 
 OrReason<SmallVector<BulkCopy, 2>> matchBulkLoader(Kernel &In, const SourceText &Source, const Schedule &Planned) {
-  const Node &Loop = *Planned.Loop.Loop;
+  const Node &Loop = *Planned.Loop.Whole;
   if (!Planned.InRegisters.empty() || Planned.TilesPerStage > 1)
     return Reason{"bulk copies need every tile in stages of its own"};
   // An mbarrier is initialised once, and counts all of the block's threads.

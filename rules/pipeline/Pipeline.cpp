@@ -195,7 +195,7 @@ std::optional<Reason> legal(const Planning &Plan, Instance &One) {
       if (llvm::none_of(Fetches, [&](const Fetch &Known) { return Known.Load == Load.Load; }))
         Fetches.push_back(Load);
   splitCallsOf(Fetches, Planned.Loop);
-  OrReason<Slice> Parts = sliceLoop(One.In->Model, Planned.Loop, Stores, Fetches, Declarations);
+  OrReason<Fission> Parts = sliceLoop(One.In->Model, Planned.Loop, Stores, Fetches, Declarations);
   if (!Parts)
     return Parts.reason();
   Planned.Parts = std::move(*Parts);
@@ -245,7 +245,7 @@ std::vector<Knob> turnKnobs(Knobs Site, Instance &One) {
   if (AllStaged && !Planned.Barriers.Unshared && !One.WantsBulk)
     Site.offer("tiles", llvm::Twine(Planned.TilesPerStage));
   const StringRef Unroll = Site.setting("unroll").value_or("source");
-  const bool HasPragma = Planned.Loop.Loop->Statement != Planned.Loop.Loop->Source;
+  const bool HasPragma = Planned.Loop.Whole->Statement != Planned.Loop.Whole->Source;
   Planned.UnrollsTiles = !HasPragma && (Unroll == "tiles" || Unroll == "both" || Planned.TilesPerStage > 1);
   Planned.UnrollsCompute = Unroll == "compute" || Unroll == "both";
   Site.offer("unroll", Unroll);

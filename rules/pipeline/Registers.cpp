@@ -112,7 +112,7 @@ OrReason<Fetch> matchRegisterLoad(const KernelModel &Model, const SourceText &So
   if (!Found)
     return Found;
   const Frame &Own = *Found->Expression.In;
-  const Stmt &Scope = Found->Calls.empty() ? *Loop.Loop->Source : *Own.Function->getBody();
+  const Stmt &Scope = Found->Calls.empty() ? *Loop.Whole->Source : *Own.Function->getBody();
   const QualType Type = Found->Expression.Written->getType();
   const auto *Alias = Type->getAs<TypedefType>();
   const CXXRecordDecl *Class = Type->getAsCXXRecordDecl();
@@ -164,13 +164,13 @@ OrReason<RegisterTile> fetchTile(Kernel &In, const SourceText &Source, const Til
       continue;
     uint64_t Words = llvm::divideCeil(In.Model.context().getTypeSize(Found->Expression.Written->getType()), 32);
     auto &Dimensions = Result.Dimensions[Load];
-    for (const Node *Inner = Load->enclosingLoop(); Inner != Loop.Loop; Inner = Inner->enclosingLoop()) {
+    for (const Node *Inner = Load->enclosingLoop(); Inner != Loop.Whole; Inner = Inner->enclosingLoop()) {
       // A function's array is spelled at each use, and the loop's own is declared before the loop.
       const bool InHost = Inner->In == &Loop.host();
       if (!InHost && Inner->In != Found->Expression.In)
         return Reason{"its copy loops are spread over several functions", Inner->location(), "one is here"};
       const std::optional<FetchDimension> Dimension =
-          dimensionOf(In, Source, *Inner, *Load, InHost ? *Loop.Loop : *Inner);
+          dimensionOf(In, Source, *Inner, *Load, InHost ? *Loop.Whole : *Inner);
       if (!Dimension)
         return Reason{"its copy loop has no small, constant bound, so its values do not fit registers",
                       Inner->location(), "the loop is here"};

@@ -17,12 +17,12 @@ using llvm::formatv;
 class LoopWriter {
 public:
   LoopWriter(Program &Unit, const SourceText &Source, const KernelModel &Model, const Schedule &Planned)
-      : Unit(Unit), Source(Source), Model(Model), Planned(Planned), Parts(Planned.Parts), Loop(*Planned.Loop.Loop),
+      : Unit(Unit), Source(Source), Model(Model), Planned(Planned), Parts(Planned.Parts), Loop(*Planned.Loop.Whole),
         Host(*Loop.In->Function), Edits(Source), Calls(Unit, Source, *Loop.In, Planned.Hints),
         KeptCalls(Unit, Source, *Loop.In), Loader(Calls.in(*Loop.In)) {}
 
   OrReason<EditList> run() {
-    if (const std::optional<Reason> Why = checkLoopText(Source, Planned.Loop, Parts))
+    if (const std::optional<Reason> Why = checkLoopText(Source, Planned.Loop, Parts, *Planned.Loop.Barrier))
       return *Why;
     const LoopMargins Margins = marginsOf(Source, Planned.Loop);
     Outer = Margins.Outer;
@@ -199,7 +199,7 @@ private:
       Part.prune(*Call.Children.back());
       Macro = Macro ? Macro : Part.obstacle();
     };
-    for (const Node *Call : Planned.Loop.Split) {
+    for (const Node *Call : llvm::make_second_range(Planned.Loop.Split)) {
       const Frame &Callee = *Call->Callee;
       if (Loading.contains(Call->Parent))
         Split(*Call, Calls, {"_ahead", "it only starts the loads"},
@@ -291,7 +291,7 @@ private:
   const SourceText &Source;
   const KernelModel &Model;
   const Schedule &Planned;
-  const Slice &Parts;
+  const Fission &Parts;
   const Node &Loop;
   const FunctionDecl &Host;
   EditList Edits;

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "rules/analysis/Program.h"
-#include "rules/analysis/Slice.h"
 #include "rules/tiles/BulkCopies.h"
+#include "rules/tiles/TileLoop.h"
 #include "rules/tiles/Widening.h"
 
 namespace memlift {
@@ -52,7 +52,7 @@ struct Schedule {
   SmallVector<RegisterTile, 2> InRegisters;
   std::vector<WideCopy> Wide;
   SmallVector<BulkCopy, 2> Bulk; ///< All of the copies, or none.
-  Slice Parts;
+  Fission Parts;
   BarrierPlan Barriers;
 
   SmallVector<CopySite> copies() const;

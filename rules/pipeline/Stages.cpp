@@ -39,13 +39,6 @@ private:
     return {Memory.name() + " " + Text.str(), Where, Detail.str()};
   }
 
-  const Node *declarationOf(const Decl &Declared) const {
-    return findNode(Model, Model.root().span(), [&](const Node &Step) {
-      const auto *Declarations = dyn_cast_or_null<DeclStmt>(Step.Statement);
-      return Declarations && Step.In == &Loop.host() && llvm::is_contained(Declarations->decls(), &Declared);
-    });
-  }
-
   bool hasUniqueName(const NamedDecl &Declared) const { return memlift::hasUniqueName(Declared, Loop.host()); }
 
   std::optional<Reason> declaration() {
@@ -55,7 +48,7 @@ private:
       return because(
           "cannot grow, since a launch's dynamic shared memory, or another file's, may count against the same limit");
     Result.Variable = cast<VarDecl>(Memory.Decl);
-    Result.Declaration = declarationOf(*Result.Variable);
+    Result.Declaration = declarationOf(Model, *Result.Variable, Loop.host());
     if (!Result.Declaration)
       return because("is not declared in the function that has the loop", Result.Variable->getLocation());
     if (!Result.Variable->getLocation().isFileID() || !Source.statement(*Result.Declaration))
@@ -65,17 +58,18 @@ private:
     for (const Mention &Use : mentionsIn(Loop.host()))
       if (Use.Decl == Result.Variable && Use.ForItsType)
         return because("is named in a decltype, where a reference to a stage would have another type", Use.Where);
-    for (const Node *Statement : Loop.Loop->body().Children)
+    for (const Node *Statement : Loop.Whole->body().Children)
       if (const auto *Declarations = dyn_cast<DeclStmt>(Statement->Source);
           Declarations && Statement != Result.Declaration)
         for (const Decl *Other : Declarations->decls())
           if (isa<NamedDecl>(Other) && cast<NamedDecl>(Other)->getDeclName() == Result.Variable->getDeclName())
             return because("is declared again in the loop", Other->getLocation());
-    if (!Loop.Loop->contains(*Result.Declaration))
+    if (!Loop.Whole->contains(*Result.Declaration))
       return std::nullopt;
-    const bool UsesLoop = llvm::any_of(mentionsIn(Result.Declaration->Source),
-                                       [&](const Mention &Use) { return isDeclaredIn(*Use.Decl, *Loop.Loop->Source); });
-    if (UsesLoop || Result.Declaration->Parent != &Loop.Loop->body() ||
+    const bool UsesLoop = llvm::any_of(mentionsIn(Result.Declaration->Source), [&](const Mention &Use) {
+      return isDeclaredIn(*Use.Decl, *Loop.Whole->Source);
+    });
+    if (UsesLoop || Result.Declaration->Parent != &Loop.Whole->body() ||
         !llvm::all_of(cast<DeclStmt>(Result.Declaration->Source)->decls(),
                       [&](const Decl *Declared) { return hasUniqueName(*cast<NamedDecl>(Declared)); }))
       return because("has a declaration that cannot move out of the loop", Result.Variable->getLocation());
@@ -91,7 +85,7 @@ private:
       if (!Access.touches(Memory))
         continue;
       Align = std::max(Align, Access.Align);
-      if (!Loop.Loop->body().contains(Access))
+      if (!Loop.Whole->body().contains(Access))
         return because("is also used outside the loop", Access.location());
       if (Access.What == Node::Write && !Loop.inPhase(Access))
         return because("is also written after it has been filled", Access.location());
@@ -110,16 +104,16 @@ private:
   }
 
   std::optional<Reason> copies() {
-    const Span Loading = {Loop.Loop->init().End, Loop.Barrier->Index};
-    if (const Node *Ordering = findNode(Model, Loading, [](const Node &Step) { return Step.What == Node::WarpSync; }))
+    const Span Loading = {Loop.Whole->init().End, Loop.Barrier->Index};
+    if (const Node *Ordering = findSync(Model, Loading, {Node::WarpSync}))
       return because("is filled next to a warp-wide operation, which may order its stores", Ordering->location());
     for (const Node *Store : Result.Filled->Stores) {
       const auto Loads = loadsFeeding(Model, *Store);
-      if (llvm::any_of(Loads, [&](const Node *Load) { return Loop.Loop->repeats(*Load); })) {
+      if (llvm::any_of(Loads, [&](const Node *Load) { return Loop.Whole->repeats(*Load); })) {
         const OrReason<CopySite> Site = matchCopy(Model, *Store);
         if (const std::optional<Reason> Why = Site ? checkCopyText(Source, *Site) : Site.reason())
           return Reason{Why->Text, Store->location(), "in this store"};
-        if (Site->Temporary && !isDeclaredIn(*Site->Temporary, *Loop.Loop->Source) &&
+        if (Site->Temporary && !isDeclaredIn(*Site->Temporary, *Loop.Whole->Source) &&
             Site->Statement->In == &Loop.host())
           return because("is filled from a variable that was loaded before the loop", Store->location());
         Result.Copies.push_back(*Site);
@@ -141,39 +135,29 @@ private:
            });
   }
 
-  /// The guard that makes Step run in some iterations and not in others.
-  const Node *varyingGuardOf(const Node &Step, llvm::SmallPtrSetImpl<const Node *> &Seen,
-                             const Node *Harmless = nullptr) {
-    const Control Decisions = controlOf(Model, Step, Loop.Loop->body());
-    for (const Node *Guard : Decisions.Guards)
-      if (Guard != Harmless && !isInvariant(Model, decisionOf(*Guard), *Loop.Loop) &&
-          !(Step.isAccess() && alwaysWrites(*Guard, Step)))
-        return Guard;
-    for (const Node *Jump : Decisions.Jumps)
-      if (Loop.Loop->body().contains(*Jump->Target) && Seen.insert(Jump).second)
-        if (const Node *Guard = varyingGuardOf(*Jump, Seen))
-          return Guard;
-    return nullptr;
-  }
-
   std::optional<Reason> sameSlots() {
     constexpr StringRef Stale = "keeps values from earlier iterations in the slots that an iteration skips";
     for (const Node *Store : Result.Filled->Stores) {
-      llvm::SmallPtrSet<const Node *, 4> Seen;
-      const Node *Guard = varyingGuardOf(*Store, Seen);
-      Seen.clear();
-      if (Guard && skipsOnlyUnreadSlots(Values, *Loop.Loop, *Store, *Guard) && !varyingGuardOf(*Store, Seen, Guard))
+      // The guards that make it run in some iterations and not in others.
+      SmallVector<Decision> Varying = decisionsOn(Model, Store, Loop.Whole->body(), Leaving::IsIgnored);
+      llvm::erase_if(Varying, [&](const Decision &Each) {
+        return isInvariant(Model, decisionOf(*Each.Guard), *Loop.Whole) ||
+               (Each.Of == Store && alwaysWrites(*Each.Guard, *Store));
+      });
+      const Node *Guard = Varying.empty() ? nullptr : Varying.front().Guard;
+      if (Varying.size() == 1 && Varying.front().Of == Store &&
+          skipsOnlyUnreadSlots(Values, *Loop.Whole, *Store, *Guard))
         continue;
       if (Guard)
         return because(Stale, Guard->location(),
                        "this condition changes between iterations; give it an else that fills");
-      if (!isInvariant(Model, Store->Address, *Loop.Loop))
+      if (!isInvariant(Model, Store->Address, *Loop.Whole))
         return because(Stale, Store->location(), "the slot changes between iterations");
     }
     // Threads that have ended no longer hold up a barrier, nor fill their slots.
-    SmallVector<const Node *> Deciders = {Loop.Loop};
+    SmallVector<const Node *> Deciders = {Loop.Whole};
     for (const Node *Exit : Loop.Exits)
-      llvm::append_range(Deciders, controlOf(Model, *Exit, Loop.Loop->body()).Guards);
+      llvm::append_range(Deciders, controlOf(Model, *Exit, Loop.Whole->body()).Guards);
     for (const Node *Guard : Deciders)
       if (!isUniform(Model, decisionOf(*Guard)))
         return because(Stale, Guard->location(), "some threads may leave the loop before others");
@@ -183,7 +167,7 @@ private:
   bool canMove(const Node &Declaration) const {
     const auto &Declarations = *cast<DeclStmt>(Declaration.Source);
     if (!Source.statement(Declaration) || !isa_and_nonnull<CompoundStmt>(Declaration.Parent->Source) ||
-        !Declaration.Parent->contains(*Loop.Loop) || !Declarations.isSingleDecl())
+        !Declaration.Parent->contains(*Loop.Whole) || !Declarations.isSingleDecl())
       return false;
     const auto *Variable = dyn_cast<VarDecl>(Declarations.getSingleDecl());
     if (!Variable || !Variable->hasLocalStorage() || !hasUniqueName(*Variable) ||
@@ -203,7 +187,7 @@ private:
   }
 
   std::optional<Reason> aliases() {
-    const Stmt *Body = Loop.Loop->body().Source;
+    const Stmt *Body = Loop.Whole->body().Source;
     const auto Outside = mentionsIn(Loop.host().Function->getBody(), Body);
     llvm::SetVector<const Decl *> Moved;
     Moved.insert(Result.Variable);
@@ -211,7 +195,7 @@ private:
       for (const Mention &Use : Outside) {
         if (Use.Decl != Moved[Next])
           continue;
-        const Node *Declaration = findNode(Model, {0, Loop.Loop->Index}, [&](const Node &Step) {
+        const Node *Declaration = findNode(Model, {0, Loop.Whole->Index}, [&](const Node &Step) {
           return isa_and_nonnull<DeclStmt>(Step.Statement) && Step.In == &Loop.host() &&
                  llvm::any_of(mentionsIn(Step.Source), [&](const Mention &Each) { return Each.Where == Use.Where; });
         });
@@ -230,7 +214,7 @@ private:
       if (!Holder.Contents.contains(const_cast<Object *>(&Memory)))
         continue;
       const Node &Birth = *Model.writesOf(Holder).front();
-      if (!Loop.Loop->body().contains(Birth) &&
+      if (!Loop.Whole->body().contains(Birth) &&
           llvm::none_of(Result.Aliases, [&](const Node *Alias) { return Alias->contains(Birth); }))
         return because("is reached through a pointer that outlives an iteration", Birth.location());
     }

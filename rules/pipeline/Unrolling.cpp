@@ -24,7 +24,7 @@ bool hasFewTrips(const KernelModel &Model, const Node &Loop) {
 
 SmallVector<const Node *> findRolledLoops(const KernelModel &Model, const SourceText &Source, const Schedule &Planned) {
   SmallVector<const Node *> Rolled;
-  for (const Node &Loop : Model.nodes({Planned.Loop.Barrier->End, Planned.Loop.Loop->End})) {
+  for (const Node &Loop : Model.nodes({Planned.Loop.Barrier->End, Planned.Loop.Whole->End})) {
     if (Loop.What != Node::Loop || Loop.In != &Planned.Loop.host() || Loop.Statement != Loop.Source ||
         !Planned.Parts.Kept.contains(&Loop))
       continue;

@@ -24,7 +24,7 @@ bool movesOn(const KernelModel &Model, const Node &Load, const Node &Loop) {
 }
 
 OrReason<Fetch> matchLoad(const KernelModel &Model, const SourceText &Source, const TileLoop &Loop, const Node &Load) {
-  if (!movesOn(Model, Load, *Loop.Loop))
+  if (!movesOn(Model, Load, *Loop.Whole))
     return Reason{"every iteration loads the same addresses, so there is no next tile", Load.location(),
                   "the load is here"};
   OrReason<Fetch> Found = matchFetch(Model, Source, Loop, Load);
@@ -76,7 +76,7 @@ OrReason<Lookahead> match(const Planning &Plan, const Kernel &In, const Node &Lo
     return Loads.reason();
   Lookahead Found = {*Matched};
   splitCallsOf(*Loads, Found.Loop);
-  const OrReason<Slice> Parts = sliceLoop(In.Model, Found.Loop, {}, *Loads, {});
+  const OrReason<Fission> Parts = sliceLoop(In.Model, Found.Loop, {}, *Loads, {});
   if (!Parts)
     return Parts.reason();
   if (Parts->Fetches.empty())
@@ -97,24 +97,21 @@ OrReason<Lookahead> match(const Planning &Plan, const Kernel &In, const Node &Lo
 }
 
 /// All that may run between the last barrier before the loop and the loop's end.
-Span sinceLastBarrier(const KernelModel &Model, const Node &Loop) {
-  if (isa<CompoundStmt>(Loop.Parent->Source) && !isInSwitchBody(*Loop.Parent))
-    for (const Node *Earlier : llvm::reverse(Loop.Parent->Children))
-      if (Earlier->End <= Loop.Index && isBarrierStatement(Model, *Earlier))
-        return {Earlier->End, Loop.End};
+Span withLeadIn(const KernelModel &Model, const Node &Loop) {
+  if (const Node *Earlier = barrierBefore(Model, *Loop.Parent, Loop.Index))
+    return {Earlier->End, Loop.End};
   return Loop.enclosingLoop() ? Model.root().span() : Span{0, Loop.End};
 }
 
 /// A prefetch yields no value, so only what the loader really reads, such as indices and exits, has to hold still.
 std::optional<Reason> legal(const KernelModel &Model, const Lookahead &Planned, std::optional<Reason> &Assumption) {
-  const Node &Loop = *Planned.Loop.Loop;
-  const Node &Barrier = *findNode(
-      Model, Loop.span(), [](const Node &Step) { return Step.What == Node::Barrier || Step.What == Node::WarpSync; });
+  const Node &Loop = *Planned.Loop.Whole;
+  const Node &Barrier = *findSync(Model, Loop.span(), {Node::Barrier, Node::WarpSync});
   for (const Node *Read : Planned.Parts.Reads) {
     if (Read->onlyTouches(Space::Constant))
       continue;
     // The loader passes over the first tile before the loop, and so before any barrier in it.
-    const Span Crossed = Read->Index > Barrier.Index ? sinceLastBarrier(Model, Loop) : Loop.span();
+    const Span Crossed = Read->Index > Barrier.Index ? withLeadIn(Model, Loop) : Loop.span();
     for (const Node &Step : Model.nodes(Crossed)) {
       if (std::optional<Reason> Why = checkCrossing(Step))
         return Why;
@@ -131,9 +128,9 @@ std::optional<Reason> legal(const KernelModel &Model, const Lookahead &Planned, 
 
 /// A line takes hundreds of cycles to arrive, which only a loop of compute can cover.
 std::optional<Reason> worth(Kernel &In, const TileLoop &Loop) {
-  if (std::optional<Reason> Why = checkRepeats(In.Values, *Loop.Loop))
+  if (std::optional<Reason> Why = checkRepeats(In.Values, *Loop.Whole))
     return Why;
-  if (!findNode(In.Model, Loop.Loop->body().span(),
+  if (!findNode(In.Model, Loop.Whole->body().span(),
                 [&](const Node &Step) { return Step.What == Node::Loop && !Loop.inPhase(Step); }))
     return Reason{"no loop computes on the tile, so the next one would be loaded before its prefetch has arrived"};
   return std::nullopt;

@@ -2,14 +2,14 @@
 #pragma once
 
 #include "rules/analysis/Program.h"
-#include "rules/analysis/Slice.h"
 #include "rules/edit/EditList.h"
+#include "rules/tiles/TileLoop.h"
 
 namespace memlift::prefetch {
 
 struct Lookahead {
   TileLoop Loop;
-  Slice Parts; ///< Its fetches are only prefetched. Its reads are those that the loader really makes.
+  Fission Parts; ///< Its fetches are only prefetched. Its reads are those that the loader really makes.
   unsigned LineBytes = 0;
 };
 

@@ -29,9 +29,9 @@ OrReason<std::string> spellAddress(const SourceText &Source, const Fetch &Load) 
 
 OrReason<EditList> rewrite(Program &Unit, const SourceText &Source, const KernelModel &Model,
                            const Lookahead &Planned) {
-  const Node &Loop = *Planned.Loop.Loop;
-  const Slice &Parts = Planned.Parts;
-  if (const std::optional<Reason> Why = checkLoopText(Source, Planned.Loop, Parts))
+  const Node &Loop = *Planned.Loop.Whole;
+  const Fission &Parts = Planned.Parts;
+  if (const std::optional<Reason> Why = checkLoopText(Source, Planned.Loop, Parts, *Planned.Loop.Barrier))
     return *Why;
   const TextRange Whole = *Source.statement(Loop);
 
@@ -47,7 +47,7 @@ OrReason<EditList> rewrite(Program &Unit, const SourceText &Source, const Kernel
 
   EditList Edits(Source);
   CallTreeEdits Calls(Unit, Source, *Loop.In);
-  for (const Node *Call : Planned.Loop.Split) {
+  for (const Node *Call : llvm::make_second_range(Planned.Loop.Split)) {
     if (!Parts.Loader.contains(Call->Parent))
       continue;
     const Frame &Callee = *Call->Callee;

@@ -1,28 +1,7 @@
 #include "rules/st-async/Exchange.h"
 
-#include "rules/analysis/Definitions.h"
-#include "rules/analysis/Effects.h"
-
 namespace memlift {
 namespace {
-
-StringRef calleeOf(const Node &Step) {
-  const auto *Call = dyn_cast_or_null<CallExpr>(Step.Source);
-  const FunctionDecl *Callee = Call ? Call->getDirectCallee() : nullptr;
-  return Callee && Callee->getIdentifier() ? Callee->getName() : "";
-}
-
-/// The sibling, on one side, that is the nearest cluster barrier.
-const Node *nearestBarrier(const KernelModel &Model, const Node &Statement, bool After) {
-  if (!isa_and_nonnull<CompoundStmt>(Statement.Parent->Source) || Statement.Parent->What != Node::Sequence)
-    return nullptr;
-  const Node *Nearest = nullptr;
-  for (const Node *Sibling : Statement.Parent->Children)
-    if ((After ? Sibling->Index > Statement.Index && !Nearest : Sibling->Index < Statement.Index) &&
-        isClusterBarrier(Model, *Sibling))
-      Nearest = Sibling;
-  return Nearest;
-}
 
 /// The pointer that an lvalue is reached through, before any index, cast or member.
 const Expr *pointerOf(const Expr &Place) {
@@ -72,14 +51,15 @@ OrReason<RemoteStore> matchStore(const KernelModel &Model, const Node &Store) {
 /// Finds the barriers that tell the senders that the receiver is there, and done with the last round.
 std::optional<Reason> findOpeners(const KernelModel &Model, Exchange &Found) {
   const Node &Barrier = *Found.Barrier, &Block = *Barrier.Parent, &Outer = *Block.Parent;
-  if (const Node *Earlier = nearestBarrier(Model, Barrier, false)) {
+  if (const Node *Earlier = barrierBefore(Model, Block, Barrier.Index, isClusterBarrier)) {
     Found.Openers = {Earlier};
     Found.Window = {Earlier->End, Barrier.Index};
     return std::nullopt;
   }
   Found.Window = {Block.Index + 1, Barrier.Index};
-  const Node *First = Outer.What == Node::Loop ? nearestBarrier(Model, Outer, false) : nullptr;
-  const Node *Last = nearestBarrier(Model, Barrier, true);
+  const Node *First =
+      Outer.What == Node::Loop ? barrierBefore(Model, *Outer.Parent, Outer.Index, isClusterBarrier) : nullptr;
+  const Node *Last = barrierAfter(Model, Block, Barrier.End, isClusterBarrier);
   if (!First || !Last || hasContinue(Model, Outer))
     return Reason{
         "each round of stores needs an earlier cluster barrier in the same block, after which the receiver is "
@@ -92,15 +72,9 @@ std::optional<Reason> findOpeners(const KernelModel &Model, Exchange &Found) {
 
 Steps effectsUntilNextBarrier(const KernelModel &Model, const Exchange &Found) {
   const Node &Barrier = *Found.Barrier;
-  const auto Bypasses = [&](const Node &Jump) {
-    return Jump.Target && Jump.Target != &Model.root() && Jump.Target->contains(Barrier);
-  };
-  if (const Node *Next = nearestBarrier(Model, Barrier, true);
-      Next && !findNode(Model, {Barrier.End, Next->Index}, Bypasses))
+  if (const Node *Next = sureBarrierAfter(Model, *Barrier.Parent, Barrier.span(), isClusterBarrier))
     return effectsIn(Model, {{Barrier.End, Next->Index}});
-  unsigned Again = Found.Openers.front()->Index;
-  for (const Node *Loop = Barrier.enclosingLoop(); Loop; Loop = Loop->enclosingLoop())
-    Again = std::min(Again, Loop->Index);
+  const unsigned Again = std::min(Found.Openers.front()->Index, withItsLoops(Barrier).Index);
   return effectsIn(Model, {{Again, Found.Openers.front()->Index}, {Barrier.End, Model.root().End}});
 }
 
@@ -116,7 +90,7 @@ bool isClusterBarrier(const KernelModel &Model, const Node &Statement) {
   SmallVector<StringRef, 2> Effects;
   for (const Node &Step : Model.nodes(Statement))
     if (synchronises(Step) || Step.isMemoryAccess() || Step.What == Node::Output)
-      Effects.push_back(runsOnceIn(Model, Step, Statement) ? calleeOf(Step) : "");
+      Effects.push_back(runsOnceIn(Model, Step, Statement) ? calleeNameOf(Step.Source) : "");
   return llvm::equal(Effects, ArrayRef<StringRef>{"__nvvm_barrier_cluster_arrive", "__nvvm_barrier_cluster_wait"}) &&
          !findNode(Model, Statement.span(),
                    [&](const Node &Step) { return Step.What == Node::Write && Step.Place && Step.In == Statement.In; });
@@ -127,7 +101,7 @@ OrReason<Exchange> matchExchange(const KernelModel &Model, const Node &Store) {
     return Own.reason();
   Exchange Found;
   for (const Node *Child = &Store; Child->Parent && !Found.Barrier; Child = Child->Parent)
-    Found.Barrier = isInSwitchBody(*Child->Parent) ? nullptr : nearestBarrier(Model, *Child, true);
+    Found.Barrier = barrierAfter(Model, *Child->Parent, Child->End, isClusterBarrier);
   if (!Found.Barrier)
     return Reason{"no cluster.sync() follows it, in its own block or one round it"};
   if (std::optional<Reason> Why = findOpeners(Model, Found))

@@ -2,8 +2,8 @@
 // statements from which a block can work out how many of their bytes come to it.
 #pragma once
 
+#include "rules/analysis/Paths.h"
 #include "rules/analysis/Program.h"
-#include "rules/analysis/Window.h"
 #include "rules/edit/EditList.h"
 
 namespace memlift {

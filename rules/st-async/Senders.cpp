@@ -1,12 +1,10 @@
 // A block's thread counts the bytes that the thread with its own index sends it from each block of the cluster. For
 // that it repeats the decisions that lead to the stores, with the sender's rank and block index.
-#include "rules/analysis/Definitions.h"
 #include "rules/analysis/Dependence.h"
-#include "rules/analysis/Effects.h"
+#include "rules/analysis/Slice.h"
 #include "rules/edit/CallTreeEdits.h"
 #include "rules/edit/Expressions.h"
 #include "rules/edit/Pruning.h"
-#include "rules/model/Names.h"
 #include "rules/st-async/Exchange.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -44,73 +42,49 @@ bool differsByBlock(const KernelModel &Model, Span Value) {
   });
 }
 
-/// A decision by which some of the cluster's threads would not make the mailbox, or not come to the barrier.
-const Node *findDivergence(const KernelModel &Model, const Node &Barrier) {
-  llvm::SetVector<const Node *> Deciding;
-  Deciding.insert(&Barrier);
-  for (unsigned Next = 0; Next < Deciding.size(); ++Next) {
-    const Control Decisions = controlOf(Model, *Deciding[Next], Model.root());
-    for (const Node *Guard : Decisions.Guards)
-      if (!isUniform(Model, decisionOf(*Guard)) || differsByBlock(Model, decisionOf(*Guard)))
-        return Guard;
-    for (const Node *Jump : Decisions.Jumps)
-      if (Jump->Target != &Model.root())
-        Deciding.insert(Jump);
-  }
-  return nullptr;
-}
-
-class Senders {
+/// The slice of all that precedes the barrier. It takes the receiver's own value of whatever is the same for the
+/// sender.
+class Senders : Slice {
 public:
-  Senders(Program &Unit, const SourceText &Source, const KernelModel &Model, const Exchange &Found)
-      : Source(Source), Model(Model), Found(Found), Host(*Model.root().Callee), Edits(Source),
+  Senders(Program &Unit, const SourceText &Source, const KernelModel &Model, const Region &Text, const Exchange &Found)
+      : Slice(Model, Text), Source(Source), Found(Found), Host(Text.host()), Edits(Source),
         Sender(Unit.freshName("sender", *Host.Function, "sender")) {}
 
   OrReason<Snippet> run(StringRef Mailbox) {
-    if (const Node *Guard = findDivergence(Model, *Found.Barrier))
-      return Reason{"not every thread of the cluster may come to this very barrier", Guard->location(),
-                    "this decides it"};
+    for (const auto [Guard, Of] : decisionsOn(Model, Found.Barrier, Model.root(), Leaving::IsIgnored))
+      if (!isUniform(Model, decisionOf(*Guard)) || differsByBlock(Model, decisionOf(*Guard)))
+        return Reason{"not every thread of the cluster may come to this very barrier", Guard->location(),
+                      "this decides it"};
     for (const RemoteStore &Each : Found.Stores)
       count(Each, Mailbox);
     // A block that has returned sends nothing.
-    for (const Node &Jump : Model.nodes({0, Found.Barrier->Index}))
-      if (Jump.Target == &Model.root())
-        add(unitOf(Jump));
+    for (const Node *Jump : jumpsOver(Model, Model.root(), {0, Found.Barrier->Index}))
+      add(*Jump);
     if (Why)
       return *Why;
 
     const std::string Outer = Source.indentation(*Found.Barrier->Source).str();
     const std::string Inner = Outer + Source.levelOf(*Host.Function);
-    Pruning Slice(Model, Source, Edits, Members, Names, Replacements);
+    Pruning Lambda(Model, Source, Edits, Members, Names, Replacements);
     Snippet Body;
     for (const Node &Statement : Model.nodes({0, Found.Barrier->Index}))
       if (Statement.Statement && Statement.In == &Host && !Statement.contains(*Found.Barrier) &&
           Statement.Parent->contains(*Found.Barrier) && isa<CompoundStmt>(Statement.Parent->Source))
-        Body += Slice.extract(Statement, Inner, false);
-    if (const auto Macro = Slice.obstacle())
+        Body += Lambda.extract(Statement, Inner, false);
+    if (const auto Macro = Lambda.obstacle())
       return writtenByMacro(*Macro);
     return formatv("[&](unsigned {0}, uint3{1}) {{\n", Sender, NamesBlock ? " blockIdx" : "").str() + Body +
            (Outer + "}");
   }
 
 private:
-  static bool isComposite(const Node &Statement) {
-    return isa_and_nonnull<CompoundStmt, IfStmt, ForStmt, WhileStmt, DoStmt>(Statement.Source);
-  }
-
-  const Node &unitOf(const Node &Step) const {
-    const Node *Unit = Step.statementIn(Host);
-    for (const Node *Outer = Unit; Outer; Outer = Outer->Parent)
-      if (Outer->Statement && Outer->In == &Host && !isComposite(*Outer))
-        Unit = Outer;
-    return *Unit;
-  }
-
   void refuse(const llvm::Twine &Cause, const Node &Where) {
     if (!Why)
       Why = {("a block cannot work out how many bytes it receives, since that depends on " + Cause).str(),
              Where.location(), "it is here"};
   }
+
+  const Node *inHost(const Node &Step) const { return Step.In == &Host ? &Step : inHost(*Step.Parent); }
 
   void count(const RemoteStore &Each, StringRef Mailbox) {
     const std::optional<TextRange> Pointer = Source.range(*Each.Mapped);
@@ -118,16 +92,14 @@ private:
       Why = writtenByMacro(Each.Store->location());
       return;
     }
-    addEnclosing(*Each.Statement);
+    add(*Each.Statement->Parent);
     // The nodes of the pointer are those of the address that lie within its text.
     const SourceManager &Sources = Model.context().getSourceManager();
     for (const Node &Step : Model.nodes(Each.Store->Address)) {
-      const Node *Written = &Step;
-      while (Written->In != &Host)
-        Written = Written->Parent;
+      const Node *Written = inHost(Step);
       if (Written->Source && Sources.isPointWithin(Sources.getFileLoc(Written->Source->getBeginLoc()),
                                                    Source.location(*Pointer), Source.location(Pointer->back())))
-        need({Step.Index, Step.Index + 1}, nullptr, *Each.Statement);
+        needStep(Step, {});
     }
     need({}, Each.Mapped, *Each.Statement);
     Snippet Call = Snippet(Mailbox + ".count(") + Edits.render(*Pointer);
@@ -137,66 +109,39 @@ private:
     Replacements[Each.Statement] = {Call + ");"};
   }
 
-  void addEnclosing(const Node &Statement) {
-    if (!Statement.Parent->contains(*Found.Barrier))
-      add(unitOf(*Statement.Parent));
-  }
-
-  void add(const Node &Statement) {
-    if (Statement.contains(*Found.Barrier) || !Members.insert(&Statement))
-      return;
-    addEnclosing(Statement);
-    const auto *If = dyn_cast<IfStmt>(Statement.Source);
-    if (!isa<CompoundStmt, IfStmt, ForStmt, WhileStmt, DoStmt, DeclStmt, Expr, ReturnStmt, BreakStmt, ContinueStmt>(
-            Statement.Source) ||
-        (If && (If->isConstexpr() || If->getInit() || If->getConditionVariable())))
+  void needParts(const Node &Statement) override {
+    if (!canTakeApart(Statement) || isa<AsmStmt>(Statement.Source))
       return refuse("a kind of statement that memlift does not take apart", Statement);
     // The lambda's variable would hide the later values of another in the same declaration.
     if (isa<DeclStmt>(Statement.Source) && !Found.Window.contains(Statement.Index))
       for (const Node *Birth : Statement.Children)
         if (Birth->What == Node::Write && Model.writesOf(*Birth->Targets.front()).size() > 1)
           return refuse("a declaration that also holds a variable which is changed later", Statement);
-    if (!isComposite(Statement))
-      return need(Statement.span(), Statement.Source, Statement);
-    if (If)
-      need(Statement.condition().span(), Statement.condition().Source, Statement);
-    if (Statement.What != Node::Loop)
-      return;
-    for (const Node *Part : {&Statement.init(), &Statement.condition(), &Statement.step()})
-      need(Part->span(), Part->Source, Statement);
-    for (const Node &Jump : Model.nodes(Statement))
-      if (Jump.Target == &Statement)
-        add(unitOf(Jump));
+    Slice::needParts(Statement);
   }
 
-  void need(Span Part, const Stmt *Text, const Node &User) {
-    for (const Node &Step : Model.nodes(Part)) {
-      if (Step.isMemoryAccess() || synchronises(Step) || Step.What == Node::Output)
-        refuse(Step.isAccess() ? "a value in memory" : describeEffect(Step), Step);
-      else if (Step.What == Node::Read)
-        llvm::for_each(Step.Targets, [&](const Object *Local) { needValue(Step, *Local); });
-      else if (Step.What == Node::Write && llvm::any_of(Step.Targets, [&](const Object *Local) {
-                 return Local->Owner == &Host && Local->Decl && !isRepeated(*Local);
-               }))
-        refuse("a variable that is changed, and was declared before the last barrier", Step);
-      substitute(Step);
-    }
-    for (const Mention &Use : mentionsIn(Text)) {
-      Names.insert(Use.Decl);
-      const Node *Declaration = findNode(Model, {0, User.Index}, [&](const Node &Step) {
-        return isa_and_nonnull<DeclStmt>(Step.Statement) && Step.In == &Host &&
-               llvm::is_contained(cast<DeclStmt>(Step.Statement)->decls(), Use.Decl);
-      });
-      if (Use.Decl->getIdentifier() && Use.Decl->getName().starts_with("__nvvm_read_ptx_sreg"))
-        refuse("a special register", User);
-      else if (Declaration && !Declaration->Parent->contains(*Found.Barrier))
-        isa<VarDecl>(Use.Decl) && !cast<VarDecl>(Use.Decl)->hasLocalStorage()
-            ? refuse("a static or shared variable of an inner block", *Declaration)
-            : add(*Declaration);
-      else if (!hasUniqueName(*Use.Decl, Host) &&
-               llvm::none_of(Members, [&](const Node *Member) { return isDeclaredIn(*Use.Decl, *Member->Source); }))
-        refuse("a name that the kernel declares twice", User);
-    }
+  void needStep(const Node &Step, Span) override {
+    if (Step.isMemoryAccess() || synchronises(Step) || Step.What == Node::Output)
+      refuse(Step.isAccess() ? "a value in memory" : describeEffect(Step), Step);
+    else if (Step.What == Node::Read)
+      llvm::for_each(Step.Targets, [&](const Object *Local) { needValue(Step, *Local); });
+    else if (Step.What == Node::Write && llvm::any_of(Step.Targets, [&](const Object *Local) {
+               return Local->Owner == &Host && Local->Decl && !isRepeated(*Local);
+             }))
+      refuse("a variable that is changed, and was declared before the last barrier", Step);
+    substitute(Step);
+  }
+
+  void needName(const NamedDecl &Name, const Node *Declaration, const Node &User) override {
+    if (Name.getIdentifier() && Name.getName().starts_with("__nvvm_read_ptx_sreg"))
+      refuse("a special register", User);
+    else if (Declaration && !Declaration->Parent->contains(*Found.Barrier))
+      isa<VarDecl>(Name) && !cast<VarDecl>(Name).hasLocalStorage()
+          ? refuse("a static or shared variable of an inner block", *Declaration)
+          : add(*Declaration);
+    else if (!hasUniqueName(Name, Host) &&
+             llvm::none_of(Members, [&](const Node *Member) { return isDeclaredIn(Name, *Member->Source); }))
+      refuse("a name that the kernel declares twice", User);
   }
 
   const Node &birthOf(const Object &Local) const { return *Model.writesOf(Local).front(); }
@@ -204,7 +149,7 @@ private:
   /// Whether the lambda declares the variable again. It uses the receiver's own value of any other.
   bool isRepeated(const Object &Local) const {
     const Node &Birth = birthOf(Local);
-    return Birth.statementIn(Host) && Members.contains(&unitOf(Birth));
+    return Birth.statementIn(Host) && Members.contains(Text.unitOf(Birth));
   }
 
   void needValue(const Node &Read, const Object &Local) {
@@ -230,39 +175,34 @@ private:
       return refuse("a variable that is changed after its declaration", Read);
     if (InScope && !hasUniqueName(*Local.Decl, Host))
       return refuse("a name that the kernel declares twice", Read);
-    add(unitOf(Birth));
+    add(Birth);
     for (const Node *Write : reachingWrites(Model, Read, Local).Writes)
-      add(unitOf(*Write));
+      add(*Write);
   }
 
   void substitute(const Node &Step) {
     const Identity Asked = identityOf(Step);
     if (Asked == Identity::Shared)
       return;
-    const Node *Written = &Step;
-    while (Written->In != &Host)
-      Written = Written->Parent;
+    const Node *Written = inHost(Step);
     const FunctionDecl *Callee = Written->Callee ? Written->Callee->Function : nullptr;
-    const std::optional<TextRange> Text = Source.range(*Written->Source);
+    const std::optional<TextRange> Range = Source.range(*Written->Source);
     if (Asked == Identity::BlockIndex && Written == &Step && isa<CXXMethodDecl>(Callee) &&
         cast<CXXMethodDecl>(Callee)->getParent()->getName() == "__cuda_builtin_blockIdx_t" &&
         !Source.text(Source.extent(Step.Source->getSourceRange())).contains("::"))
       NamesBlock = true;
-    else if (Asked == Identity::Rank && Text && !Source.isUserCode(Callee->getLocation()) &&
+    else if (Asked == Identity::Rank && Range && !Source.isUserCode(Callee->getLocation()) &&
              (Written == &Step || Callee->getNameAsString() == "block_rank"))
-      Edits.replace(*Text, Sender);
+      Edits.replace(*Range, Sender);
     else
       refuse("a function that asks which block runs it; only block_rank() and blockIdx can be followed", *Written);
   }
 
   const SourceText &Source;
-  const KernelModel &Model;
   const Exchange &Found;
   const Frame &Host;
   EditList Edits;
   std::string Sender;
-  llvm::SetVector<const Node *> Members;
-  llvm::SetVector<const NamedDecl *> Names;
   Pruning::ReplacementMap Replacements;
   bool NamesBlock = false;
   std::optional<Reason> Why;
@@ -272,7 +212,8 @@ private:
 
 OrReason<Snippet> spellSenders(Program &Unit, const SourceText &Source, const KernelModel &Model, const Exchange &Found,
                                StringRef Mailbox) {
-  return Senders(Unit, Source, Model, Found).run(Mailbox);
+  const Region Text = {Found.Barrier};
+  return Senders(Unit, Source, Model, Text, Found).run(Mailbox);
 }
 
 } // namespace memlift

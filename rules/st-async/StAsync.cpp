@@ -36,18 +36,13 @@ OrReason<Exchange> match(const Planning &Plan, const Kernel &In, const Node &Sto
 std::optional<Reason> checkArrivals(const Kernel &In, const Exchange &Found) {
   const KernelModel &Model = In.Model;
   const Node &Barrier = *Found.Barrier;
-  const Node *Outermost = &Barrier;
-  while (const Node *Loop = Outermost->enclosingLoop())
-    Outermost = Loop;
-  for (const Node &Jump : Model.nodes({0, Outermost->End})) {
-    const bool Returns = Jump.Target == &Model.root();
-    if ((Returns && (Outermost->contains(Jump) || !isReachedTogether(Model, Jump, 3))) ||
-        (Jump.Target && Found.Window.contains(Jump.Index) && Jump.Target->contains(Barrier)))
-      return Reason{"some threads may leave before the barrier, and an mbarrier would wait for them", Jump.location(),
+  for (const Node *Jump : jumpsOver(Model, Barrier, allUpTo(Barrier)))
+    if (Found.Window.contains(Jump->Index) ||
+        (Jump->Target == &Model.root() &&
+         (withItsLoops(Barrier).contains(*Jump) || !isReachedTogether(Model, *Jump, 3))))
+      return Reason{"some threads may leave before the barrier, and an mbarrier would wait for them", Jump->location(),
                     "they leave here"};
-  }
-  if (const Node *Unseen =
-          findNode(Model, {0, Outermost->End}, [](const Node &Step) { return Step.What == Node::Opaque; }))
+  if (const Node *Unseen = findSync(Model, allUpTo(Barrier), {Node::Opaque}))
     return Reason{"the kernel has " + describeEffect(*Unseen).str(), Unseen->location(), "it is here"};
   for (const Node *Each : llvm::concat<const Node *const>(Found.Openers, ArrayRef(Found.Barrier)))
     if (In.Taken.contains(Each))
@@ -95,9 +90,7 @@ std::optional<Reason> checkSlots(Arithmetic &Values, const Exchange &Found) {
   const auto OffsetOf = [&](const Node &Access) {
     return Values.address(Access) - (isRemote(Access) ? RankOf(Access) * Stride : 0);
   };
-  const bool Ordered = findNode(Values.model(), Found.Window, [](const Node &Step) {
-    return Step.What == Node::Barrier || Step.What == Node::WarpSync;
-  });
+  const bool Ordered = findSync(Values.model(), Found.Window, {Node::Barrier, Node::WarpSync});
   const auto Collide = [&](const Node &First, const Node &Second, const Node *Carrier) {
     if (!IsTraced(First) || !IsTraced(Second))
       return true;
@@ -156,9 +149,7 @@ std::optional<Reason> worth(const Exchange &Found) {
 OrReason<EditList> rewrite(Planning &Plan, const KernelModel &Model, const Exchange &Found) {
   const SourceText &Source = Plan.Source;
   const FunctionDecl &Function = Model.kernel();
-  const Node *Top = Found.Openers.front();
-  while (Top->enclosingLoop())
-    Top = Top->enclosingLoop();
+  const Node *Top = &withItsLoops(*Found.Openers.front());
   while (!Top->Parent->contains(*Found.Barrier) || !isa<CompoundStmt>(Top->Parent->Source))
     Top = Top->Parent;
   const std::optional<TextRange> Start = Source.start(*Top), Barrier = Source.statement(*Found.Barrier);

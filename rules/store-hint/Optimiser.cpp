@@ -12,54 +12,24 @@ namespace {
 
 constexpr int64_t WidestStore = 16;
 
-bool changesIn(const Arithmetic &Values, const Polynomial &Value, const Node &Loop) {
-  return llvm::any_of(Value.symbols(), [&](unsigned Number) {
-    const Node *Inner = Values.symbol(Number).Loop;
-    return Inner && Loop.contains(*Inner);
-  });
-}
-
-/// The value with each induction variable written as its start and a number of steps.
-Polynomial inIterations(Arithmetic &Values, Polynomial Value) {
-  for (const unsigned Number : Value.symbols())
-    if (const Arithmetic::Symbol &Variable = Values.symbol(Number); Variable.Start)
-      Value = Value + Value.coefficientOf(Number) *
-                          (inIterations(Values, *Variable.Start + *Variable.Step * Values.counter(*Variable.Loop)) -
-                           Polynomial::symbol(Number));
-  return Value;
-}
-
 bool isCounter(const Arithmetic::Symbol &Part) { return Part.Step && !Part.Start; }
 
 /// False only for a loop that is seen to end at a bound which the compiler cannot know.
 bool mayUnrollFully(Arithmetic &Values, const Node &Loop) {
-  const auto *Condition = dyn_cast_or_null<Expr>(Loop.condition().Source);
+  const auto *Condition = conditionOf(Loop);
   const auto *Test = Condition ? dyn_cast<BinaryOperator>(Condition->IgnoreParenImpCasts()) : nullptr;
   if (!Test || !Test->isComparisonOp())
     return true;
-  const auto Of = [&](const Expr *Side) {
-    return inIterations(Values, Values.evaluate(*Side, *Loop.In, Loop.condition()));
-  };
+  const auto Of = [&](const Expr *Side) { return inTrips(Values, Values.evaluate(*Side, *Loop.In, Loop.condition())); };
   return llvm::none_of((Of(Test->getLHS()) - Of(Test->getRHS())).symbols(), [&](unsigned Number) {
     return Values.symbol(Number).Argument || Values.symbol(Number).Register.starts_with("n");
   });
 }
 
-/// Whether the symbol is a constant in each copy of an unrolled loop's body.
-bool unrollsToConstant(Arithmetic &Values, unsigned Number) {
-  const Arithmetic::Symbol &Part = Values.symbol(Number);
-  const auto Unrolls = [&](const Polynomial &Operand) {
-    return llvm::all_of(inIterations(Values, Operand).symbols(),
-                        [&](unsigned Inner) { return unrollsToConstant(Values, Inner); });
-  };
-  return Part.Operator ? Unrolls(Part.Operator->Left) && Unrolls(Part.Operator->Right)
-                       : isCounter(Part) && mayUnrollFully(Values, *Part.Loop);
-}
-
 /// Whether the compiler can come to see the distance as a constant: every term has a factor that unrolling fixes.
-bool isFixed(Arithmetic &Values, const Polynomial &Distance) {
+bool isFixed(Sameness &Unrolled, const Polynomial &Distance) {
   return llvm::all_of(llvm::make_first_range(Distance.terms()), [&](const Polynomial::Monomial &Term) {
-    return Term.empty() || llvm::any_of(Term, [&](unsigned Number) { return unrollsToConstant(Values, Number); });
+    return Term.empty() || llvm::any_of(Term, [&](unsigned Number) { return Unrolled.holds(Number); });
   });
 }
 
@@ -100,13 +70,16 @@ bool readsResultOf(const Node &Write, const Node &Read) {
 
 } // namespace
 
+bool Optimiser::unrollsToConstant(const Arithmetic::Symbol &Part) {
+  const auto Unrolls = [&](const Polynomial &Operand) { return Unrolled.holds(inTrips(Values, Operand)); };
+  return Part.Operator ? Unrolls(Part.Operator->Left) && Unrolls(Part.Operator->Right)
+                       : isCounter(Part) && mayUnrollFully(Values, *Part.Loop);
+}
+
 Optimiser::Optimiser(Kernel &In) : Model(In.Model), Values(In.Values) {
-  for (const Node &Step : Model.nodes()) {
+  for (const Node &Step : Model.nodes())
     if (hasAddress(Step))
-      Addresses[&Step] = inIterations(Values, Values.address(Step));
-    if (Step.What == Node::Barrier || Step.What == Node::Fence)
-      Barriers.push_back(Step.Index);
-  }
+      Addresses[&Step] = inTrips(Values, Values.address(Step));
   llvm::SmallPtrSet<const FunctionDecl *, 8> Seen;
   for (const Frame &Each : Model.frames())
     HasPromise |= Seen.insert(Each.Function).second && promisesAlignment(Each);
@@ -149,7 +122,7 @@ const Node *Optimiser::findNeighbour(const Node &Write) {
   const Polynomial &Own = Addresses[&Write];
   const bool Steps = llvm::any_of(Own.terms(), [&](const auto &Term) {
     return Term.first.size() == 1 && std::abs(Term.second) < WidestStore &&
-           (isCounter(Values.symbol(Term.first[0])) || unrollsToConstant(Values, Term.first[0]));
+           (isCounter(Values.symbol(Term.first[0])) || Unrolled.holds(Term.first[0]));
   });
   if (Steps || Write.Size > Write.Align)
     return &Write;
@@ -158,15 +131,14 @@ const Node *Optimiser::findNeighbour(const Node &Write) {
       continue;
     const Polynomial Apart = Address - Own;
     const std::optional<int64_t> Bytes = Apart.constant();
-    if (Bytes ? *Bytes && std::abs(*Bytes) < WidestStore : !Write.enclosingLoop() && isFixed(Values, Apart))
+    if (Bytes ? *Bytes && std::abs(*Bytes) < WidestStore : !Write.enclosingLoop() && isFixed(Unrolled, Apart))
       return Other;
   }
   return nullptr;
 }
 
 bool Optimiser::isBehindBarrier(const Node &First, unsigned Second) const {
-  const auto Next = llvm::lower_bound(Barriers, First.Index);
-  return Next != Barriers.end() && *Next < Second;
+  return findSync(Model, {First.Index, Second}, {Node::Barrier, Node::Fence});
 }
 
 /// Whether the compiler can see that Later, in the same thread, is to bytes that Write has written.
@@ -174,7 +146,7 @@ bool Optimiser::follows(const Node &Write, const Node &Later) {
   const Polynomial &Address = Addresses[&Write];
   const Polynomial Apart = Addresses[&Later] - Address;
   const std::optional<int64_t> Bytes = Apart.constant();
-  const bool Fixed = isFixed(Values, Apart), Misses = Bytes && (*Bytes >= Write.Size || -*Bytes >= Later.Size);
+  const bool Fixed = isFixed(Unrolled, Apart), Misses = Bytes && (*Bytes >= Write.Size || -*Bytes >= Later.Size);
   // A second store makes the first needless only if it is sure to run.
   const auto Matters = [&] {
     return Later.What == Node::Read || llvm::all_of(controlOf(Model, Later, Model.root()).Guards,
@@ -214,9 +186,7 @@ std::optional<Reason> Optimiser::checkForwarding(const Node &Write) {
                   "local variable, and store it once",
                   Again[0]->location(), Again[0] == &Write ? "the next iteration stores to it" : "it is used here"};
 
-  const Node *Outermost = &Write;
-  while (const Node *Loop = Outermost->enclosingLoop())
-    Outermost = Loop;
+  const Node *Outermost = &withItsLoops(Write);
   for (const Node *Earlier : llvm::make_first_range(Addresses)) {
     // If the two may alias, the plain store is in the compiler's way too.
     if (Earlier->What != Node::Write || Earlier->Index >= Outermost->End ||

@@ -2,6 +2,7 @@
 // on in a register. It is a model of nvcc, and errs towards leaving a store alone.
 #pragma once
 
+#include "rules/analysis/Pattern.h"
 #include "rules/store-hint/Store.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -16,6 +17,7 @@ public:
   std::optional<Reason> check(const Node &Write);
 
 private:
+  bool unrollsToConstant(const Arithmetic::Symbol &Part);
   int64_t knownAlignment(const Node &Write) const;
   const Node *findNeighbour(const Node &Write);
   bool isBehindBarrier(const Node &First, unsigned Second) const;
@@ -25,10 +27,11 @@ private:
 
   const KernelModel &Model;
   Arithmetic &Values;
+  /// Whether a value is a constant in each copy of an unrolled loop's body.
+  Sameness Unrolled{Values, [this](unsigned, const auto &Part) { return unrollsToConstant(Part); }};
   llvm::MapVector<const Node *, Polynomial> Addresses; ///< Of each access to memory, in terms of loop counters.
   std::map<const Node *, SmallVector<const Node *, 1>> Uses;
-  std::vector<unsigned> Barriers; ///< Their indices, and those of fences.
-  bool HasPromise = false;        ///< That some pointer is aligned.
+  bool HasPromise = false; ///< That some pointer is aligned.
 };
 
 } // namespace memlift::hints

@@ -63,7 +63,7 @@ void rewrite(const SourceText &Source, const Store &Site, StringRef Hint, EditLi
 
 bool isDead(const KernelModel &Model, const Node &Step) {
   return llvm::any_of(controlOf(Model, Step, Model.root()).Guards, [&](const Node *Guard) {
-    const auto *Condition = Guard->What == Node::Branch ? dyn_cast_or_null<Expr>(Guard->condition().Source) : nullptr;
+    const auto *Condition = Guard->What == Node::Branch ? conditionOf(*Guard) : nullptr;
     bool Holds = false;
     return Condition && Condition->EvaluateAsBooleanCondition(Holds, Model.context()) &&
            Holds != Guard->Children[1]->contains(Step);

@@ -1,31 +1,14 @@
 // Whether the cache holds anything, beside a store, that is worth keeping.
 #include "rules/analysis/Dependence.h"
 #include "rules/analysis/Effects.h"
+#include "rules/analysis/Pattern.h"
 #include "rules/store-hint/Store.h"
 
 namespace memlift::hints {
 namespace {
 
-/// The special registers that a value is made of, and "?" for anything that is not known to be the same everywhere.
-std::set<StringRef> coordinatesOf(const Arithmetic &Values, const Polynomial &Value) {
-  std::set<StringRef> Found;
-  llvm::SetVector<unsigned> Parts(llvm::from_range, Value.symbols());
-  for (size_t Next = 0; Next < Parts.size(); ++Next) {
-    const Arithmetic::Symbol &Part = Values.symbol(Parts[Next]);
-    if (Part.Operator) {
-      Parts.insert_range(Part.Operator->Left.symbols());
-      Parts.insert_range(Part.Operator->Right.symbols());
-    } else if (Part.Start) {
-      Parts.insert_range(Part.Start->symbols());
-    } else if (!Part.Argument && !Part.Address && !Part.Step && !Part.Register.starts_with("n")) {
-      Found.insert(Part.Register.empty() ? "?" : StringRef(Part.Register));
-    }
-  }
-  return Found;
-}
-
 /// Whether the read is of a table: threads read different elements, and other blocks read the same ones.
-bool readsTable(Arithmetic &Values, const Node &Read, const std::set<StringRef> &OfStore) {
+bool readsTable(Arithmetic &Values, const Node &Read, unsigned OfStore) {
   if (const auto *Element = dyn_cast<ArraySubscriptExpr>(Read.Place->IgnoreParenImpCasts()))
     if (Values.model().context().getTypeSize(Element->getIdx()->IgnoreParenImpCasts()->getType()) <= 16)
       return true;
@@ -35,12 +18,11 @@ bool readsTable(Arithmetic &Values, const Node &Read, const std::set<StringRef> 
     if (!Quotient || Quotient->Opcode != BO_Div)
       continue;
     const Polynomial Remainder = Quotient->Left - Polynomial::symbol(Number) * Quotient->Right;
-    if (coordinatesOf(Values, Address - Remainder * Read.Size).empty())
-      return !coordinatesOf(Values, Remainder).empty();
+    if (!coordinatesOf(Values, Address - Remainder * Read.Size))
+      return coordinatesOf(Values, Remainder);
   }
-  const std::set<StringRef> Own = coordinatesOf(Values, Address);
-  return !Own.contains("?") && llvm::any_of(Own, [](StringRef Name) { return Name.starts_with("tid"); }) &&
-         llvm::any_of(OfStore, [&](StringRef Name) { return Name.starts_with("ctaid") && !Own.contains(Name); });
+  const unsigned Own = coordinatesOf(Values, Address);
+  return !(Own & MadeOf::Data) && (Own & MadeOf::ThreadIndex) && (OfStore & MadeOf::BlockIndex & ~Own);
 }
 
 } // namespace
@@ -53,8 +35,8 @@ std::optional<Reason> worth(Kernel &In, const Store &Site) {
       }))
     return Reason{"the kernel reads this output too, so it does not just stream out", Read->location(),
                   "it is read here"};
-  const std::set<StringRef> Coordinates = coordinatesOf(In.Values, In.Values.address(Write));
-  if (llvm::none_of(Coordinates, [](StringRef Name) { return Name.starts_with("tid"); }))
+  const unsigned Coordinates = coordinatesOf(In.Values, In.Values.address(Write));
+  if (!(Coordinates & MadeOf::ThreadIndex))
     return Reason{"neighbouring threads are not seen to store a stream of elements"};
   // Data that is read in a deeper loop than the store's far outweighs it in the cache.
   for (const Node *Read : loadsFeeding(Model, Write))

@@ -14,8 +14,7 @@ OrReason<AsyncSite> matchAsyncSite(const Planning &Plan, Kernel &In, const Node 
     return *Why;
   const CopySite &Site = *Copy;
   for (const Node *Loop = Site.Store->enclosingLoop(); Loop; Loop = Loop->enclosingLoop())
-    if (In.Taken.contains(Loop) ||
-        findNode(In.Model, Loop->span(), [](const Node &Step) { return Step.What == Node::Async; }))
+    if (In.Taken.contains(Loop) || findSync(In.Model, Loop->span(), {Node::Async}))
       return Reason{"the loop round it has other asynchronous copies in flight, which a wait here would drain"};
   std::optional<Reason> Assumption;
   if (const std::optional<EarlierWrite> Earlier = earlierWriteToSlot(In.Values, *Site.Store)) {

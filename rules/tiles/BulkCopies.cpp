@@ -14,18 +14,17 @@ namespace {
 /// A bulk copy sees a plain store, and overwrites one, only after the storing thread's proxy fence.
 std::optional<Reason> checkProxies(const KernelModel &Model, BulkCopy &Copy, Span Window) {
   const Node &Store = *Copy.Site.Store, &Load = *Copy.Site.Loads.front();
-  unsigned End = Store.End;
-  for (const Node *Loop = Store.enclosingLoop(); Loop; Loop = Loop->enclosingLoop())
-    End = Loop->End;
-  for (const Node &Write : Model.nodes({0, End})) {
-    if (Write.What == Node::Opaque)
-      return Reason{"it follows " + describeEffect(Write).str(), Write.location(), "it is here"};
-    if (Write.What != Node::Write || !Write.isMemoryAccess())
-      continue;
-    if (mayAlias(Write, Store) && !Window.contains(Write.Index))
-      return Reason{"the tile is also written by a store that no proxy fence would follow", Write.location(),
+  const Span Earlier = allUpTo(Store);
+  if (const Node *Unseen = findSync(Model, Earlier, {Node::Opaque}))
+    return Reason{"it follows " + describeEffect(*Unseen).str(), Unseen->location(), "it is here"};
+  for (const Span Outside :
+       {Span{0, std::min(Window.Begin, Earlier.End)}, Span{std::min(Window.End, Earlier.End), Earlier.End}})
+    if (const Steps Writes = aliasesIn(Model, Outside, Node::Write, Store); !Writes.empty())
+      return Reason{"the tile is also written by a store that no proxy fence would follow", Writes.front()->location(),
                     "it is here"};
-    if (!mayAlias(Write, Load))
+  for (const Steps Writes = aliasesIn(Model, Earlier, Node::Write, Load);
+       const Node &Write : llvm::make_pointee_range(Writes)) {
+    if (!Write.isMemoryAccess())
       continue;
     constexpr StringRef Text = "the kernel may have written the source, which a bulk copy would not see";
     if (!aliasOnlyByArguments(Write, Load))

@@ -1,9 +1,7 @@
 #include "rules/tiles/Handover.h"
 
 #include "rules/analysis/Dependence.h"
-#include "rules/analysis/Effects.h"
 #include "rules/analysis/Overlap.h"
-#include "rules/analysis/Window.h"
 #include "rules/model/Names.h"
 
 namespace memlift {
@@ -11,15 +9,7 @@ namespace {
 
 /// Whether a barrier of the loop's body lies between any run of the nodes and the next.
 bool isFenced(const KernelModel &Model, const Node &Loop, Span Both) {
-  const auto Leaves = [&](const Node &Jump) {
-    return Jump.Target && Jump.Target->Parent && Jump.Target->contains(Loop);
-  };
-  return isa_and_nonnull<CompoundStmt>(Loop.body().Source) &&
-         llvm::any_of(Loop.body().Children, [&](const Node *Statement) {
-           return isBarrierStatement(Model, *Statement) &&
-                  (Statement->End <= Both.Begin ||
-                   (Statement->Index >= Both.End && !findNode(Model, {Both.Begin, Statement->Index}, Leaves)));
-         });
+  return barrierBefore(Model, Loop.body(), Both.Begin) || sureBarrierAfter(Model, Loop.body(), Both);
 }
 
 /// Whether the order of two writes to shared memory can matter. Two threads cannot write one slot, or the original
@@ -49,7 +39,7 @@ bool mayBeOrdered(Arithmetic &Values, const WideCopy &Copy, const Node &Mine, co
   }
   for (const Node *Loop = Other.enclosingLoop(); Loop && !Loop->repeats(Mine); Loop = Loop->enclosingLoop())
     Between = {std::min(Between.Begin, Loop->Index), std::max(Between.End, Loop->End)};
-  return findNode(Model, Between, [](const Node &Step) { return Step.What == Node::WarpSync; });
+  return findSync(Model, Between, {Node::WarpSync});
 }
 
 class InputSearch {
@@ -165,14 +155,23 @@ bool mayMoveWork(Arithmetic &Values, const WideCopy &Copy) {
   if (!isReachedTogether(Model, *Copy.Statements.front(), Copy.Axes))
     return false;
   const Steps Own = effectsIn(Model, {Copy.span()});
-  llvm::SetVector<const Node *> Beside(Own.begin(), Own.end());
-  Beside.insert_range(effectsBefore(Model, *Copy.Statements.front()));
-  Beside.insert_range(effectsAfter(Model, *Copy.Statements.back()));
-  return llvm::all_of(Beside, [&](const Node *Other) {
-    if (Other->What != Node::Write || !Other->onlyTouches(Space::Shared) || synchronises(*Other))
-      return !conflict(Other, Own);
-    return llvm::none_of(
-        Own, [&](const Node *Mine) { return mayAlias(*Mine, *Other) && mayBeOrdered(Values, Copy, *Mine, *Other); });
+  SmallVector<Span> Beside = {Copy.span()};
+  Beside.append(windowBefore(Model, *Copy.Statements.front()));
+  Beside.append(windowAfter(Model, *Copy.Statements.back()));
+  // A warp operation can order any two writes, however far apart one thread's are.
+  const bool HasWarpSync = findSync(Model, Model.root().span(), {Node::WarpSync});
+  return llvm::none_of(Beside, [&](Span Part) {
+    return findSync(Model, Part, {Node::Read, Node::Write, Node::Fence, Node::Async, Node::Opaque}) ||
+           llvm::any_of(Own, [&](const Node *Mine) {
+             const auto Matters = [&](const Node *Other) {
+               return Other->isMemoryAccess() && (Other->What == Node::Read || !Other->onlyTouches(Space::Shared) ||
+                                                  mayBeOrdered(Values, Copy, *Mine, *Other));
+             };
+             return (Mine->What == Node::Write && llvm::any_of(aliasesIn(Model, Part, Node::Read, *Mine), Matters)) ||
+                    llvm::any_of(HasWarpSync ? aliasesIn(Model, Part, Node::Write, *Mine)
+                                             : writesNear(Values, Part, *Mine, &withItsLoops(*Mine)),
+                                 Matters);
+           });
   });
 }
 

@@ -1,6 +1,6 @@
 #include "rules/tiles/Pieces.h"
 
-#include "rules/analysis/Effects.h"
+#include "rules/analysis/Paths.h"
 #include "rules/model/Names.h"
 
 namespace memlift {
@@ -12,24 +12,12 @@ Polynomial sourceAddress(Arithmetic &Values, const CopySite &Site) {
 
 /// Spells the variables of a block copy's own loops by their start and step, either of which may hold the head.
 Polynomial PieceProof::unrolled(const Polynomial &Value) {
-  if (Copy.Form != WideCopy::Block || Value.overflowed())
-    return Value;
-  Polynomial Sum;
-  for (const auto &[Term, Coefficient] : Value.terms()) {
-    Polynomial Product = Coefficient;
-    for (const unsigned Number : Term) {
-      const Arithmetic::Symbol &Factor = Values.symbol(Number);
-      Product = Product * (Factor.Start && Copy.contains(*Factor.Loop)
-                               ? unrolled(*Factor.Start + *Factor.Step * Values.counter(*Factor.Loop))
-                               : Polynomial::symbol(Number));
-    }
-    Sum = Sum + Product;
-  }
-  return Sum;
+  return inTrips(Values, Value, [&](const Arithmetic::Symbol &Each) {
+    return Copy.Form == WideCopy::Block && Copy.contains(*Each.Loop);
+  });
 }
 
-bool PieceProof::isSameAcrossPiece(unsigned Number) {
-  const Arithmetic::Symbol &Each = Values.symbol(Number);
+bool PieceProof::judge(unsigned Number, const Arithmetic::Symbol &Each) {
   const bool Varies = Each.Loop && Copy.contains(*Each.Loop);
   if (Number == Head)
     return false;
@@ -45,12 +33,6 @@ bool PieceProof::isSameAcrossPiece(unsigned Number) {
   if (Dividend.coefficientOf(Head) == Polynomial(0))
     return isSameAcrossPiece(Dividend);
   return stepsWithHead(Dividend, 1) && Copy.Needs.require(Each.Floor->second, Elements);
-}
-
-bool PieceProof::isSameAcrossPiece(const Polynomial &Value) {
-  const Polynomial Plain = unrolled(Value);
-  return !Plain.overflowed() &&
-         llvm::all_of(Plain.symbols(), [&](unsigned Number) { return isSameAcrossPiece(Number); });
 }
 
 /// Whether Value is Size times the head, plus a whole number of pieces.
@@ -114,7 +96,7 @@ bool PieceProof::step(const Node &Step, Span Part) {
       (Own && (Step.What == Node::Jump || (Step.What == Node::Loop && Copy.Form != WideCopy::Block))))
     return false;
   if (Own && (Step.What == Node::Branch || Step.What == Node::Loop)) {
-    const auto *Condition = dyn_cast_or_null<Expr>(Step.condition().Source);
+    const auto *Condition = conditionOf(Step);
     return Condition && decidesByPiece(*Condition, Step.condition());
   }
   if (!Step.isAccess())

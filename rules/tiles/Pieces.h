@@ -1,6 +1,7 @@
 // Whether some statements do the same for all the elements of a 16-byte piece, so that they can run once for it.
 #pragma once
 
+#include "rules/analysis/Pattern.h"
 #include "rules/tiles/Widening.h"
 
 namespace memlift {
@@ -24,8 +25,8 @@ public:
 
 private:
   Polynomial unrolled(const Polynomial &Value);
-  bool isSameAcrossPiece(unsigned Number);
-  bool isSameAcrossPiece(const Polynomial &Value);
+  bool judge(unsigned Number, const Arithmetic::Symbol &Each);
+  bool isSameAcrossPiece(const Polynomial &Value) { return Same.holds(unrolled(Value)); }
   bool stepsWithHead(const Polynomial &Value, int64_t Size);
   bool fill(const Node &Store);
   bool step(const Node &Step, Span Part);
@@ -35,6 +36,7 @@ private:
   WideCopy &Copy;
   const unsigned Elements, Head;
   llvm::DenseSet<unsigned> Uniform;
+  Sameness Same{Values, std::bind_front(&PieceProof::judge, this)};
 };
 
 /// The address that a site with one load reads.

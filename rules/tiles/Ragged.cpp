@@ -3,6 +3,7 @@
 #include "rules/tiles/Ragged.h"
 
 #include "rules/analysis/Dependence.h"
+#include "rules/analysis/Pattern.h"
 
 #include <set>
 
@@ -10,16 +11,13 @@ namespace memlift {
 namespace {
 
 /// Whether it goes through the same values in each iteration of Loop, and of the loops round it.
-bool repeatsItself(const Arithmetic &Values, const Polynomial &Value, const Node &Loop) {
-  return !Value.overflowed() && llvm::all_of(Value.symbols(), [&](unsigned Number) {
-    const Arithmetic::Symbol &Each = Values.symbol(Number);
-    if (!Each.Loop)
-      return true;
-    if (Each.Floor)
-      return repeatsItself(Values, Each.Floor->first, Loop) && repeatsItself(Values, Each.Floor->second, Loop);
-    return Loop.body().contains(*Each.Loop) && Each.Start && Each.Step && repeatsItself(Values, *Each.Start, Loop) &&
-           repeatsItself(Values, *Each.Step, Loop);
-  });
+bool repeatsItself(Arithmetic &Values, const Polynomial &Value, const Node &Loop) {
+  const auto Judge = [&](unsigned, const Arithmetic::Symbol &Each) -> std::optional<bool> {
+    if (Each.Floor || (Each.Start && Loop.body().contains(*Each.Loop)))
+      return std::nullopt;
+    return !Each.Loop;
+  };
+  return Sameness(Values, Judge).holds(Value);
 }
 
 /// The symbols that the guard reads through variables which are the same in all threads.
@@ -38,7 +36,7 @@ std::set<unsigned> uniformSymbols(Arithmetic &Values, const Node &Guard) {
 
 /// The address below which Guard skips nothing.
 std::optional<Polynomial> firstSkipped(Arithmetic &Values, const Node &Store, const Node &Guard) {
-  const auto *Written = dyn_cast_or_null<Expr>(Guard.condition().Source);
+  const auto *Written = conditionOf(Guard);
   const auto *Test = dyn_cast_or_null<BinaryOperator>(Written ? Written->IgnoreParenImpCasts() : nullptr);
   if (!Test || Test->getOpcode() != BO_LT || !Test->getLHS()->getType()->isIntegerType() ||
       Guard.What == Node::Switch || !Guard.body().contains(Store))
@@ -77,13 +75,8 @@ std::optional<Polynomial> firstSkipped(Arithmetic &Values, const Node &Store, co
 
   // A skipped store has no Room, and so is at or past this sum.
   const Polynomial Sum = Address + Room * Scale;
-  Polynomial Common;
-  for (const auto &[Term, Coefficient] : Sum.terms()) {
-    Polynomial Product = Coefficient;
-    for (const unsigned Number : Term)
-      Product = Product * Polynomial::symbol(Number);
-    Common = llvm::all_of(Term, IsUniform) ? Common + Product : Common;
-  }
+  const Polynomial Common =
+      substituted(Sum, [&](unsigned Number) { return IsUniform(Number) ? Polynomial::symbol(Number) : 0; }).unwrapped();
   return Values.isNonNegative(Sum - Common, Known) ? std::optional(Common) : std::nullopt;
 }
 

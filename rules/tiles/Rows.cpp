@@ -6,6 +6,7 @@
 #include "rules/analysis/Dependence.h"
 #include "rules/analysis/Effects.h"
 #include "rules/analysis/Overlap.h"
+#include "rules/analysis/Pattern.h"
 #include "rules/cost/Occupancy.h"
 #include "rules/edit/Expressions.h"
 #include "rules/model/Names.h"
@@ -52,21 +53,15 @@ public:
 
   bool steps(ArrayRef<RowSide> Sides) {
     return !Values.today(Position) && canRepeat(Index, Store) && classify() &&
-           llvm::all_of(Sides, [&](const RowSide &Side) { return isFixed(Side.Address - Position * Side.Size); });
+           llvm::all_of(Sides, [&](const RowSide &Side) { return InRow.holds(Side.Address - Position * Side.Size); });
   }
 
   OrReason<Row> finish(const Node &Moves) {
-    llvm::SetVector<const Node *> Deciding;
-    Deciding.insert(&Moves);
-    for (unsigned Next = 0; Next < Deciding.size(); ++Next) {
-      const Control Decisions = controlOf(Model, *Deciding[Next], Model.root());
-      for (const Node *Guard : Decisions.Guards)
-        if (!decides(*Guard,
-                     !Next && (Guard->What == Node::Loop ? Guard == Walk : Guard->Children[1]->contains(Moves))))
-          return Reason{"a condition skips some elements of a row, and not just those at its end, or a macro hides it",
-                        Guard->location(), "the condition is here"};
-      Deciding.insert_range(Decisions.Jumps);
-    }
+    for (const auto [Guard, Of] : decisionsOn(Model, &Moves, Model.root()))
+      if (!decides(*Guard,
+                   Of == &Moves && (Guard->What == Node::Loop ? Guard == Walk : Guard->Children[1]->contains(Moves))))
+        return Reason{"a condition skips some elements of a row, and not just those at its end, or a macro hides it",
+                      Guard->location(), "the condition is here"};
     if (const Node *Other = Walk ? findInterleaved() : nullptr)
       return Reason{"the loop over a row does something between its elements that needs them one at a time",
                     Other->location(), "it is here"};
@@ -124,18 +119,16 @@ private:
       return Team{Divisor, Size, both(Whole->Test, Whole->Text + " % " + Size + " == 0"), Whole->Axes};
     }
     Team Found = {1};
-    Polynomial Rest = Value;
-    for (const char Axis : {'x', 'y', 'z'}) {
-      const Polynomial Own = Values.specialRegister(std::string("tid_") + Axis);
-      const Polynomial Scale = Rest.coefficientOf(Own.symbols().front());
-      if (Scale == Polynomial(0) || (Scale != Found.Count && !(Found.Axes && expect(Found, Scale))))
-        break;
-      Rest = Rest - Scale * Own;
-      Moving.insert(Own.symbols().front());
+    const Pattern Own = patternOf(Values, Value);
+    for (const Polynomial &Scale : Own.threadScales()) {
+      const char Axis = "xyz"[Found.Axes];
+      if (Scale != Found.Count && !(Found.Axes && expect(Found, Scale)))
+        return std::nullopt;
+      Moving.insert(Values.specialRegister(std::string("tid_") + Axis).symbols().front());
       Found.Count = Scale * Values.specialRegister(std::string("ntid_") + Axis);
       Found.Text += formatv("{0}blockDim.{1}", Found.Axes++ ? " * " : "", Axis);
     }
-    return Found.Axes && Rest == Polynomial(0) ? std::optional(Found) : std::nullopt;
+    return Found.Axes ? std::optional(Found) : std::nullopt;
   }
 
   /// In the user's words where they hold at the store, so that the row follows a constant that is changed later.
@@ -211,59 +204,26 @@ private:
     return Walks;
   }
 
-  bool isFixed(const Polynomial &Value) {
-    return !Value.overflowed() && llvm::all_of(Value.symbols(), [&](unsigned Number) { return isFixed(Number); });
-  }
-
-  /// Whether the symbol is the same for all elements of a row.
-  bool isFixed(unsigned Number) {
-    const Arithmetic::Symbol &Each = Values.symbol(Number);
-    if (Moving.contains(Number))
-      return false;
-    if (Shared.contains(Number) || Each.Today || Each.Address || Each.Argument || !Each.Register.empty())
-      return true;
-    if (Each.Operator)
-      return isFixed(Each.Operator->Left) && isFixed(Each.Operator->Right);
+  std::optional<bool> judge(unsigned Number, const Arithmetic::Symbol &Each) {
     // A loop inside the walk, or the walk itself, may be at another iteration for another element.
-    if (Each.Start && Each.Step)
-      return !(Walk && Walk->contains(*Each.Loop)) && isFixed(*Each.Start) && isFixed(*Each.Step);
-    if (Each.Source)
-      return isOpaqueFixed(*Each.Source, *Each.In, *Each.At);
-    return Each.Origin && isReadFixed(*Each.Origin);
+    if (Moving.contains(Number) || (Each.Start && Walk && Walk->contains(*Each.Loop)))
+      return false;
+    if (Shared.contains(Number))
+      return true;
+    return isUntracedLocal(Each) ? std::optional(isReadFixed(*Each.Origin)) : std::nullopt;
   }
 
   bool isReadFixed(const Node &Read) {
-    if (Read.isMemoryAccess())
-      return Read.Place && !synchronises(Read) && isFixed(Values.address(Read));
-    if (Read.Place && !isFixed(Values.address(Read)))
+    if (Read.Place && !InRow.holds(Values.address(Read)))
       return false;
     if (const ArrayRef<const Node *> Writes = Model.writesOf(*Read.Targets.front());
         Read.Targets.size() == 1 && Writes.size() == 1 && Writes[0]->Value &&
         Writes[0]->Value->getType()->isScalarType() && !Read.Targets.front()->Escaped)
-      return isFixed(*Writes[0]->Value, *Writes[0]->ValueIn, *Writes[0]);
+      return InRow.holds(*Writes[0]->Value, *Writes[0]->ValueIn, *Writes[0]);
     return isUniform(Model, Read.span(), Threads.Axes) && !dependsOn(Model, Read.span(), [&](const Node &Step) {
              return Walk && Step.What == Node::Write && Walk->repeats(Step);
            });
   }
-
-  bool isOpaqueFixed(const Expr &Value, const Frame &In, const Node &At) {
-    const auto *Call = dyn_cast<CallExpr>(&Value);
-    const FunctionDecl *Callee = Call ? Call->getDirectCallee() : nullptr;
-    if (Call && (!Callee || !Callee->getIdentifier() || !Callee->getName().starts_with("__nv_")))
-      return false;
-    if (Call)
-      return llvm::all_of(Call->arguments(), [&](const Expr *Operand) { return isFixed(*Operand, In, At); });
-    const auto *Binary = dyn_cast<BinaryOperator>(&Value);
-    const auto *Unary = dyn_cast<UnaryOperator>(&Value);
-    const auto *Cast = dyn_cast<CastExpr>(&Value);
-    const bool Computes = (Binary && !Binary->isAssignmentOp()) || (Unary && !Unary->isIncrementDecrementOp()) ||
-                          (Cast && Cast->getCastKind() != CK_LValueToRValue) ||
-                          (isa<ConditionalOperator>(Value) && Value.isPRValue()) || isa<FloatingLiteral>(Value);
-    return Computes &&
-           llvm::all_of(Value.children(), [&](const Stmt *Operand) { return isFixed(*cast<Expr>(Operand), In, At); });
-  }
-
-  bool isFixed(const Expr &Value, const Frame &In, const Node &At) { return isFixed(Values.evaluate(Value, In, At)); }
 
   /// Whether the expression, written at From, can be written again at the store and have the same value.
   bool canRepeat(const Expr &Value, const Node &From) const {
@@ -289,7 +249,7 @@ private:
   }
 
   bool decides(const Expr &Condition, const Node &At, bool MayShorten) {
-    if (isFixed(Condition, *At.In, At))
+    if (InRow.holds(Condition, *At.In, At))
       return true;
     const auto *Test = dyn_cast<BinaryOperator>(Condition.IgnoreParenImpCasts());
     if (!Test || !MayShorten)
@@ -307,7 +267,7 @@ private:
         findNode(Model, At.span(), [](const Node &Step) { return Step.isMemoryAccess(); }))
       return false;
     const Polynomial First = Values.evaluate(Lesser, *At.In, At) - Position;
-    if (!isFixed(First) || !isFixed(Bound, *At.In, At) ||
+    if (!InRow.holds(First) || !InRow.holds(Bound, *At.In, At) ||
         (Lesser.getType()->isUnsignedIntegerType() &&
          !llvm::all_of(First.terms(), [](const auto &Term) { return Term.second > 0; }) &&
          !Values.isNonNegative((First + Position).unwrapped())))
@@ -353,6 +313,7 @@ private:
   Team Threads;
   const Node *Walk = nullptr;        ///< The loop that goes along the row, if there is one.
   std::set<unsigned> Moving, Shared; ///< The symbols that differ within a row, and the quotients of them that do not.
+  Sameness InRow{Values, std::bind_front(&RowSearch::judge, this)}; ///< For all elements of a row.
   std::string Length;
   SmallVector<std::string, 1> Bounds;
   Row Result;

@@ -11,8 +11,6 @@ namespace {
 
 using namespace ast_matchers;
 
-bool isBarrier(const Node &Step) { return Step.What == Node::Barrier; }
-
 bool hasPlainHeader(const Stmt &Loop, ASTContext &Context) {
   static const auto Plain = stmt(anyOf(forStmt(unless(hasConditionVariableStatement(anything()))),
                                        whileStmt(unless(hasConditionVariableStatement(anything()))), doStmt()));
@@ -25,13 +23,13 @@ bool isTakenTogether(const KernelModel &Model, const Node &Jump, const Node &Loo
 }
 
 void collectTiles(const KernelModel &Model, TileLoop &Found) {
-  llvm::SetVector<const Object *> Filled;
+
   for (const Node &Store : Model.nodes(Found.Phase))
     if (Store.What == Node::Write && Store.onlyTouches(Space::Shared) &&
         llvm::any_of(loadsFeeding(Model, Store),
                      [&](const Node *Load) { return Found.inPhase(*Load) && isGlobal(Model, *Load); }))
-      Filled.insert_range(Store.Targets);
-  for (const Object *Memory : Filled) {
+      Found.Refilled.insert_range(Store.Targets);
+  for (const Object *Memory : Found.Refilled) {
     Found.Tiles.push_back({Memory});
     for (const Node &Store : Model.nodes(Found.Phase))
       if (Store.What == Node::Write && Store.touches(*Memory))
@@ -44,7 +42,7 @@ void collectTiles(const KernelModel &Model, TileLoop &Found) {
 const Node *synchronisedLoopOf(const KernelModel &Model, const Node &Fill) {
   for (const Node::Kind Wanted : {Node::Barrier, Node::WarpSync})
     for (const Node *Loop = Fill.enclosingLoop(); Loop; Loop = Loop->enclosingLoop())
-      if (findNode(Model, Loop->span(), [&](const Node &Step) { return Step.What == Wanted; }))
+      if (findSync(Model, Loop->span(), {Wanted}))
         return Loop;
   return nullptr;
 }
@@ -52,29 +50,20 @@ const Node *synchronisedLoopOf(const KernelModel &Model, const Node &Fill) {
 OrReason<TileLoop> matchTileLoop(const KernelModel &Model, const Node &Loop, const Node &Fill) {
   if (!hasPlainHeader(*Loop.Source, Model.context()))
     return Reason{"it is a range-based loop, or declares a variable in its condition; write it as a plain for loop"};
-  TileLoop Found = {.Loop = &Loop, .Phase = {Loop.body().Index + 1, 0}};
-  for (const Node *Statement :
-       isa<CompoundStmt>(Loop.body().Source) ? Loop.body().Children : decltype(Loop.Children)()) {
-    if (!isBarrierStatement(Model, *Statement))
-      continue;
-    if (Statement->Index < Fill.Index) {
-      Found.Phase.Begin = Statement->End;
-    } else if (!Found.Barrier) {
-      Found.Barrier = Statement;
-      Found.Phase.End = Statement->Index;
-    }
-  }
+  const Node *Earlier = barrierBefore(Model, Loop.body(), Fill.Index);
+  TileLoop Found = {
+      {{&Loop}}, barrierAfter(Model, Loop.body(), Fill.Index), {Earlier ? Earlier->End : Loop.body().Index + 1, 0}};
+  if (Found.Barrier)
+    Found.Phase.End = Found.Barrier->Index;
 
-  const Node *Nested = findNode(Model, Found.Barrier ? Found.Phase : Span{Fill.Index, Loop.End}, isBarrier);
+  const Node *Nested = findSync(Model, Found.Barrier ? Found.Phase : Span{Fill.Index, Loop.End}, {Node::Barrier});
   if (Nested)
     return Reason{"the barrier after the fill is not a statement of the loop's own body", Nested->location(),
                   "it is here"};
   if (!Found.Barrier || !Loop.body().contains(Fill))
     return Reason{"no block barrier follows the fill in the same iteration"};
 
-  for (const Node &Jump : Model.nodes(Loop)) {
-    if (!Jump.Target || !Jump.Target->contains(Loop))
-      continue;
+  for (const Steps Jumps = jumpsOver(Model, Loop, Loop.span()); const Node &Jump : llvm::make_pointee_range(Jumps)) {
     const bool Skips = Jump.isContinue() && Jump.Index < Found.Barrier->Index;
     if (Skips && (isa<DoStmt>(Loop.Source) || !isTakenTogether(Model, Jump, Loop)))
       return Reason{"some threads may skip an iteration's barrier, so the tiles do not arrive in step with the loop",
@@ -93,6 +82,24 @@ OrReason<TileLoop> matchTileLoop(const KernelModel &Model, const Node &Loop, con
   if (Found.Tiles.empty())
     return Reason{"what it stores in shared memory is not loaded from global memory in the same phase"};
   return Found;
+}
+
+SmallVector<const Node *> loadsInto(const KernelModel &Model, const TileLoop &Loop, const Tile &Filled) {
+  llvm::SetVector<const Node *> Loads;
+  for (const Node *Store : Filled.Stores)
+    for (const Node *Load : loadsFeeding(Model, *Store))
+      if (Loop.inPhase(*Load) && isGlobal(Model, *Load))
+        Loads.insert(Load);
+
+  // A load that another's expression holds is part of that one's address.
+  Loads.remove_if([&, All = Loads](const Node *Load) {
+    return llvm::any_of(All, [&](const Node *Other) {
+      const auto Outer = expressionOf(Model, *Other), Own = expressionOf(Model, *Load);
+      return Outer && Own && Outer->Written != Own->Written && Outer->Nodes.Begin <= Load->Index &&
+             Load->Index < Outer->Nodes.End;
+    });
+  });
+  return SmallVector<const Node *>(Loads.getArrayRef());
 }
 
 } // namespace memlift

@@ -1,7 +1,7 @@
 // Loops of the form: fill shared memory, block barrier, compute.
 #pragma once
 
-#include "rules/model/Model.h"
+#include "rules/analysis/Fission.h"
 
 namespace memlift {
 
@@ -10,17 +10,11 @@ struct Tile {
   SmallVector<const Node *> Stores; ///< All of the load phase's writes to it.
 };
 
-struct TileLoop {
-  const Node *Loop = nullptr;
+struct TileLoop : LoopRegion {
   const Node *Barrier = nullptr; ///< The statement that ends the load phase.
   Span Phase;                    ///< From the barrier before it, or the top of the body, to Barrier.
   SmallVector<Tile, 2> Tiles;
-  SmallVector<const Node *> Exits; ///< The breaks and returns that end the loop.
-  SmallVector<const Node *> Skips; ///< The continues by which the whole block passes over a tile.
-  /// The calls whose statements the loader and the loop share out, like those of the loop's own body. Callers first.
-  SmallVector<const Node *> Split;
 
-  const Frame &host() const { return *Loop->In; }
   bool inPhase(const Node &Step) const { return Phase.contains(Step.Index); }
 };
 
@@ -29,5 +23,8 @@ const Node *synchronisedLoopOf(const KernelModel &Model, const Node &Fill);
 
 /// Fill is the loop's first store to shared memory of something from global memory.
 OrReason<TileLoop> matchTileLoop(const KernelModel &Model, const Node &Loop, const Node &Fill);
+
+/// The global loads whose values go into the tile, without those that are part of another's address.
+SmallVector<const Node *> loadsInto(const KernelModel &Model, const TileLoop &Loop, const Tile &Filled);
 
 } // namespace memlift

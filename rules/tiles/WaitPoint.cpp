@@ -1,12 +1,9 @@
 #include "rules/tiles/WaitPoint.h"
 
-#include "rules/analysis/Effects.h"
-#include "rules/analysis/Overlap.h"
-
 namespace memlift {
 namespace {
 
-/// Moves the wait outwards and onwards from the copy, one statement at a time, until something needs the copy done.
+/// Moves the wait outwards and onwards from the copy until something needs the copy done.
 class Search {
 public:
   Search(Arithmetic &Values, const SourceText &Source, const CopySite &Site, DynamicArrays Layout)
@@ -22,46 +19,50 @@ public:
   const Node *Obstacle = nullptr;
 
 private:
-  bool needsCopyDone(const Node &Step, const Node *Carrier) {
-    if (synchronises(Step))
-      return true;
-    // Any read of the tile counts, since code written for lockstep warps reads its neighbours' slots.
-    if (Step.What == Node::Read)
-      return mayAlias(Step, *Site.Store);
-    return Step.What == Node::Write &&
-           (llvm::any_of(Site.Loads, [&](const Node *Load) { return mayAlias(Step, *Load); }) ||
-            overlapInThread(Values, *Site.Store, Step, Carrier, Layout) != Overlap::No);
-  }
-
   /// Whether the copy may stay in flight through these nodes. A jump out of them must be passed later.
   bool cross(Span Part, const Node *Carrier) {
-    Obstacle = findNode(Model, Part, [&](const Node &Step) { return needsCopyDone(Step, Carrier); });
-    for (const Node &Jump : Model.nodes(Part))
-      if (Jump.Target && Jump.Target->contains(*Site.Store))
-        Pending.insert(Jump.Target);
+    for (const Node *Jump : jumpsOver(Model, *Site.Store, Part))
+      Pending.insert(Jump->Target);
+    Obstacle = nullptr;
+    const auto StopAt = [&](const Node *Step) {
+      if (Step && Part.contains(Step->Index))
+        Part.End = (Obstacle = Step)->Index;
+    };
+    StopAt(findSync(Model, Part));
+    // Any read of the tile counts, since code written for lockstep warps reads its neighbours' slots.
+    llvm::for_each(aliasesIn(Model, Part, Node::Read, *Site.Store), StopAt);
+    for (const Node *Load : Site.Loads)
+      llvm::for_each(aliasesIn(Model, Part, Node::Write, *Load), StopAt);
+    for (const Node *Write : writesNear(Values, Part, *Site.Store, Carrier))
+      if (Part.contains(Write->Index) && overlapInThread(Values, *Site.Store, *Write, Carrier, Layout) != Overlap::No)
+        StopAt(Write);
     return !Obstacle;
   }
 
-  void offer(const Node &Block, unsigned Position) {
-    const WaitPoint Point = {&Block, Position};
+  /// Takes the last gap after Child that no obstacle and no jump comes before, and that text can go in.
+  void offer(const Node &Block, const Node &Child) {
     const SourceLocation Close = Block.Source->getEndLoc();
-    if (Pending.empty() && Close.isFileID() && Source.isUserCode(Close) &&
-        (!Point.next() || Source.start(*Point.next())))
-      Best = Point;
+    if (!Close.isFileID() || !Source.isUserCode(Close))
+      return;
+    const Span Free = {Child.End, Obstacle ? Obstacle->Index : Block.End};
+    const Steps Jumps = jumpsOver(Model, *Site.Store, Free);
+    for (WaitPoint Point = {&Block, positionIn(Block, Jumps.empty() ? Free.End : Jumps.front()->Index)};
+         Point.index() >= Child.End; --Point.Position) {
+      if (!Point.next() || Source.start(*Point.next())) {
+        Best = Point;
+        return;
+      }
+    }
   }
 
   bool leave(const Node &Child, const Node &Parent) {
     if (isa_and_nonnull<CompoundStmt>(Parent.Source) && Parent.What == Node::Sequence) {
       if (isInSwitchBody(Parent))
         return false;
-      unsigned Position = llvm::find(Parent.Children, &Child) - Parent.Children.begin() + 1;
-      for (; Position < Parent.Children.size(); ++Position) {
-        offer(Parent, Position);
-        if (!cross(Parent.Children[Position]->span(), nullptr))
-          return false;
-      }
-      offer(Parent, Position);
-      return true;
+      const bool IsBypassed = !Pending.empty(), Passes = cross({Child.End, Parent.End}, nullptr);
+      if (!IsBypassed)
+        offer(Parent, Child);
+      return Passes;
     }
     if (Parent.What == Node::Switch || !Parent.Parent)
       return false;

@@ -3,7 +3,6 @@
 #include "rules/analysis/Dependence.h"
 #include "rules/analysis/Effects.h"
 #include "rules/analysis/Packing.h"
-#include "rules/analysis/Window.h"
 #include "rules/model/Names.h"
 #include "rules/tiles/Handover.h"
 #include "rules/tiles/Pieces.h"
@@ -91,7 +90,7 @@ bool placeTest(const KernelModel &Model, WideCopy &Copy) {
     Body = Body->Parent;
   if (!Body)
     return false;
-  Copy.TestBefore = *llvm::find_if(Body->Children, [&](const Node *Statement) { return Statement->End > Limit; });
+  Copy.TestBefore = Body->Children[positionIn(*Body, Limit)];
 
   const SourceManager &Sources = Model.context().getSourceManager();
   const auto IsVisible = [&](const Decl *Declared) {
@@ -142,22 +141,16 @@ private:
 
     Result.Form = WideCopy::SpreadLoop;
     unsigned &Axes = Result.Axes;
-    Polynomial Rest = *Counter.Start, Threads = 1, Written = 1;
-    for (const char Axis : {'x', 'y', 'z'}) {
-      const Polynomial Index = Values.specialRegister(std::string("tid_") + Axis);
-      const Polynomial Scale = Rest.coefficientOf(Index.symbols().front());
-      if (Scale == Polynomial(0))
-        break;
+    Polynomial Threads = 1, Written = 1;
+    const Pattern Start = patternOf(Values, *Counter.Start);
+    for (const Polynomial &Scale : Start.threadScales()) {
       if (Scale != Threads && !(Axes && expectThreads(Scale)))
         return false;
-      const Polynomial Side = Values.specialRegister(std::string("ntid_") + Axis);
-      Rest = Rest - Scale * Index;
+      const Polynomial Side = Values.specialRegister(std::string("ntid_") + "xyz"[Axes++]);
       Threads = Threads * Side;
       Written = Scale * Side;
-      ++Axes;
     }
-    return Axes && Rest == Polynomial(0) &&
-           (*Counter.Step == Threads || *Counter.Step == Written || expectThreads(*Counter.Step));
+    return Axes && (*Counter.Step == Threads || *Counter.Step == Written || expectThreads(*Counter.Step));
   }
 
   bool expectThreads(const Polynomial &Count) {
@@ -169,7 +162,7 @@ private:
   }
 
   bool body() {
-    const auto *Condition = dyn_cast_or_null<Expr>(Loop.condition().Source);
+    const auto *Condition = conditionOf(Loop);
     return Condition && isPure(Model, Loop.condition().span()) && effectsIn(Model, {Loop.condition().span()}).empty() &&
            Proof.decidesByPiece(*Condition, Loop.condition()) && Proof.holdsFor(Loop.body().span());
   }
@@ -288,9 +281,7 @@ std::optional<WideCopy> widenBlock(Arithmetic &Values, bool InStages, ArrayRef<C
     ArrayRef<const Node *> Alone = Statement, Together = Statement;
     if (const Node &Parent = *Statement->Parent;
         isa_and_nonnull<CompoundStmt>(Parent.Source) && !isInSwitchBody(Parent)) {
-      const auto Holding = [&](const Node &Inner) {
-        return llvm::find_if(Parent.Children, [&](const Node *Child) { return Child->End > Inner.Index; });
-      };
+      const auto Holding = [&](const Node &Inner) { return Parent.Children.begin() + positionIn(Parent, Inner.Index); };
       Alone = Together = {Holding(*First.Loads[0]), Holding(*Statement) + 1};
       for (const CopySite &Site : Sites.drop_front()) {
         if (!Parent.contains(*Site.Store) || elementsOf(Site) != elementsOf(First) ||
