@@ -10,6 +10,8 @@ namespace {
 constexpr double MaxCount = 1 << 20;
 
 constexpr unsigned StepsPerExpression = 100;
+/// A value at the end of a longer chain of writes is unknown, since each link takes some of the stack.
+constexpr unsigned MaxDepth = 500;
 
 } // namespace
 
@@ -125,6 +127,16 @@ std::optional<Polynomial> Arithmetic::written(const Node &Write) {
                 *Write.In);
 }
 
+std::optional<Polynomial> Arithmetic::valueAfter(const Node &Write) {
+  if (!Written.contains(&Write)) {
+    const llvm::SaveAndRestore Deeper(Depth, Depth + 1);
+    std::optional<Polynomial> Value = Depth <= MaxDepth ? written(Write) : std::nullopt;
+    Written[&Write] = Value ? &Computed.emplace_back(std::move(*Value)) : nullptr;
+  }
+  const Polynomial *Known = Written.lookup(&Write);
+  return Known ? std::optional(*Known) : std::nullopt;
+}
+
 /// The `bound` of a loop that goes on only while `local < bound`, or `<=`.
 const Expr *Arithmetic::upperBoundOf(const Object &Local, const Node &Loop) const {
   const auto *Test = dyn_cast_or_null<BinaryOperator>(Loop.condition().Source);
@@ -222,7 +234,7 @@ Polynomial Arithmetic::valueOf(const Object &Local, Version Which, QualType Type
                                   Local.Decl->getType()->isScalarType() && Which.At == Model.writesOf(Local).front()
                             : Which.At->Parent == &Model.root() && Type->isScalarType();
   if (Which.How == Version::Written && Follows) {
-    const std::optional<Polynomial> Value = written(*Which.At);
+    const std::optional<Polynomial> Value = valueAfter(*Which.At);
     if (Value && !Value->overflowed() && !(Scope && Passed && isNameless(*Value)))
       return *Value;
     // The function has a name of its own for a constant that it is given.

@@ -141,6 +141,7 @@ private:
   bool isNameless(const Polynomial &Value) const;
   Polynomial valueOf(const Object &Local, Version Which, QualType Type);
   std::optional<Polynomial> written(const Node &Write);
+  std::optional<Polynomial> valueAfter(const Node &Write);
   void describeInduction(unsigned Number, const Object &Local, const Node &Loop, QualType Type);
   const Expr *upperBoundOf(const Object &Local, const Node &Loop) const;
   bool isWordSized(QualType Type) const;
@@ -187,6 +188,8 @@ private:
   std::deque<Polynomial> Computed; ///< What Values points to.
   llvm::DenseMap<std::pair<const Expr *, const Frame *>, const Polynomial *> ConstantValues;
   llvm::DenseMap<const Node *, Facts> FactsInArm;
+  llvm::DenseMap<const Node *, const Polynomial *> Written;
+  unsigned Depth = 0;      ///< How many writes are being followed, each from the next.
   unsigned Describing = 0; ///< How many inductions are being worked out, and so are not known in full yet.
   mutable Memo Answers;
 };

@@ -42,17 +42,6 @@ std::string Assertion::spell() const {
   return llvm::join(Choices, " || ");
 }
 
-bool testsArchitecture(const SourceManager &Sources) {
-  return llvm::any_of(llvm::seq(1U, Sources.local_sloc_entry_size()), [&](unsigned Index) {
-    const SrcMgr::SLocEntry &Entry = Sources.getLocalSLocEntry(Index);
-    if (!Entry.isFile() || SrcMgr::isSystem(Entry.getFile().getFileCharacteristic()))
-      return false;
-    const SrcMgr::ContentCache &File = Entry.getFile().getContentCache();
-    return File.OrigEntry && !File.OrigEntry->getName().ends_with("memlift.cuh") &&
-           File.getBufferDataIfLoaded().value_or("").contains("__CUDA_ARCH");
-  });
-}
-
 /// At the top of the kernel, or after the last of the declarations that it needs.
 std::optional<Reason> place(const SourceText &Source, const Assertion &Wanted, StringRef Text, const EditList &Others,
                             EditList &Edits) {
@@ -90,7 +79,7 @@ std::optional<Reason> place(const SourceText &Source, const Assertion &Wanted, S
   const std::string Line =
       llvm::formatv("\n{0}static_assert({1},\n{0}              \"{2}\");", Indentation, Text, Advice);
   // The host's pass reads a kernel too, and may have other constants.
-  const bool IsGuarded = testsArchitecture(Model.context().getSourceManager());
+  const bool IsGuarded = Source.testsArchitecture();
   Edits.insertAfter({After->File, At, At},
                     IsGuarded ? "\n#ifdef __CUDA_ARCH__" + Line + (EndsLine ? "\n#endif" : "\n#endif\n") : Line);
   return std::nullopt;

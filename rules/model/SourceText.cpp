@@ -346,4 +346,17 @@ bool SourceText::isUserCode(SourceLocation Where) const {
   return Where.isValid() && !Sources.isInSystemHeader(Sources.getExpansionLoc(Where));
 }
 
+bool SourceText::testsArchitecture() const {
+  if (!TestsArchitecture)
+    TestsArchitecture = llvm::any_of(llvm::seq(1U, Sources.local_sloc_entry_size()), [&](unsigned Index) {
+      const SrcMgr::SLocEntry &Entry = Sources.getLocalSLocEntry(Index);
+      if (!Entry.isFile() || SrcMgr::isSystem(Entry.getFile().getFileCharacteristic()))
+        return false;
+      const SrcMgr::ContentCache &File = Entry.getFile().getContentCache();
+      return File.OrigEntry && !File.OrigEntry->getName().ends_with("memlift.cuh") &&
+             File.getBufferDataIfLoaded().value_or("").contains("__CUDA_ARCH");
+    });
+  return *TestsArchitecture;
+}
+
 } // namespace memlift

@@ -79,6 +79,8 @@ public:
   SourceLocation location(TextRange Range) const { return Sources.getComposedLoc(Range.File, Range.Begin); }
   Location locate(SourceLocation Where) const;
   bool isUserCode(SourceLocation Where) const;
+  /// Whether any of the user's files names `__CUDA_ARCH__` or one of its like.
+  bool testsArchitecture() const;
 
 private:
   unsigned lineStart(FileID File, unsigned Offset) const;
@@ -95,6 +97,7 @@ private:
   const SourceManager &Sources;
   const LangOptions &Language;
   mutable std::map<FileID, Outline> Outlines;
+  mutable std::optional<bool> TestsArchitecture;
 };
 
 } // namespace memlift
