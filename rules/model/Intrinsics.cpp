@@ -187,6 +187,15 @@ bool isInDeviceHeader(const FunctionDecl &Function) {
   return false;
 }
 
+HeaderEffect effectInHeader(const FunctionDecl &Function) {
+  const auto *Outer = dyn_cast<NamespaceDecl>(Function.getDeclContext());
+  const StringRef Says = Outer && Outer->isInline() ? Outer->getName() : "";
+  // Before version 4 the header had no such namespaces, and one function that stores.
+  if (Says == "stores" || (Function.getIdentifier() && Function.getName() == "hinted"))
+    return HeaderEffect::Stores;
+  return Says == "computes" ? HeaderEffect::Computes : HeaderEffect::Async;
+}
+
 bool isInAsyncLibrary(const Node &Step) {
   for (const Frame *Outer = Step.In; Outer; Outer = Outer->Caller) {
     const FunctionDecl &Function = *Outer->Function;

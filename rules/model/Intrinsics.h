@@ -26,6 +26,15 @@ bool copiesBytes(const FunctionDecl *Function);
 /// Whether the function belongs to memlift.cuh.
 bool isInDeviceHeader(const FunctionDecl &Function);
 
+/// What a function of memlift.cuh does, as the inline namespace round it says. Its body cannot tell, since that is a
+/// fallback on some targets. A function that says nothing, as in older copies, may start or wait for copies.
+enum class HeaderEffect {
+  Async,
+  Computes, ///< Its result depends only on the values of its arguments.
+  Stores,   ///< Assigning to its result stores to its argument.
+};
+HeaderEffect effectInHeader(const FunctionDecl &Function);
+
 /// Whether the step is part of how the toolkit makes an asynchronous copy, or waits for one.
 bool isInAsyncLibrary(const Node &Step);
 

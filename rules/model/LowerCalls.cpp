@@ -7,11 +7,11 @@ namespace {
 /// A function that only works out a value is inlined up to this size, so that the arithmetic can see into it.
 constexpr unsigned MaxValueNodes = 1000;
 
-/// The argument of `memlift::hinted(place)`, or null.
+/// The argument of a call such as `memlift::hinted(place)`, or null.
 const Expr *hintedPlace(const Expr &Source) {
   const auto *Call = dyn_cast<CallExpr>(Source.IgnoreImplicit());
   const FunctionDecl *Callee = Call ? Call->getDirectCallee() : nullptr;
-  const bool Hints = Callee && isInDeviceHeader(*Callee) && Callee->getIdentifier() && Callee->getName() == "hinted";
+  const bool Hints = Callee && isInDeviceHeader(*Callee) && effectInHeader(*Callee) == HeaderEffect::Stores;
   return Hints && Call->isPRValue() ? Call->getArg(0) : nullptr;
 }
 
@@ -82,7 +82,7 @@ Objects Lowering::invoke(const Expr &Call, const FunctionDecl *Callee, const Eva
   if (Model.Nodes.size() > MaxNodes)
     refuse("the kernel is too large to analyse once its calls are inlined", Model.kernel().getLocation());
   else if (Callee && isInDeviceHeader(*Callee))
-    Effect = {.Effect = Node::Async};
+    Effect = {.Effect = effectInHeader(*Callee) == HeaderEffect::Computes ? Node::Sequence : Node::Async};
   else if (Callee && !(hasTransparentBody(*Callee) && Callee->hasBody(Definition)))
     Effect = describeIntrinsic(*Callee, Call);
   else if (Callee && !Definition->isVariadic() && !isa<CUDAKernelCallExpr>(Call) && !Running.contains(Definition))

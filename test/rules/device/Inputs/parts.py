@@ -1,4 +1,4 @@
-"""Has `memlift fix` add each part to an empty header, and prints one source in which those headers cannot help each other."""
+"""Has `memlift fix` add each part to an empty header, and prints those headers so that none can help another."""
 
 import re
 import shutil
