@@ -22,6 +22,7 @@ endif()
 include(cmake/Memlift.cmake)
 
 add_subdirectory(support)
+add_subdirectory(tool/cache)
 add_subdirectory(rules)
 add_subdirectory(tool/verify/cpu)
 add_subdirectory(tool/verify/gpu)

@@ -33,6 +33,7 @@ def main() -> None:
         original.write_text(source)
         rewritten.write_text(source)
         fix: list[str | Path] = [memlift, "fix", "--eager", "--set=sites=predicted", "--device=cpu", "--arch=sm_80"]
+        fix.append("--no-cache")
         report = subprocess.run([*fix, "--format=json", rewritten], check=True, stdout=subprocess.PIPE)
         (kernel,) = json.loads(report.stdout)["kernels"]
         if kernel["verdict"] != "same":

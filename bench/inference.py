@@ -24,6 +24,7 @@ def main() -> None:
             command: list[str | Path] = [
                 memlift,
                 "verify",
+                "--no-cache",
                 "--eager",
                 "--set=sites=predicted",
                 "--device=cpu",

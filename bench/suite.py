@@ -68,7 +68,7 @@ def memlift(folder: Path, arch: str, *arguments: str | Path) -> Json:
     program = shutil.which("memlift", path=f"{os.environ['PATH']}:{ROOT}/build/bin")
     if not program:
         fail("memlift is neither on PATH nor in build/bin; run ./dev build")
-    command = [Path(program).resolve(), *arguments, "--format=json", "--", f"-arch={arch}"]
+    command = [Path(program).resolve(), *arguments, "--no-cache", "--format=json", "--", f"-arch={arch}"]
     done = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, text=True)
     if done.returncode not in (0, 1, 3):
         causes = [error["message"] for error in json.loads(done.stdout or "{}").get("errors", [])]

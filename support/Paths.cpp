@@ -64,17 +64,22 @@ Error checkSourceSize(StringRef Path) {
   return Error::success();
 }
 
+std::error_code writeAndClose(int Descriptor, StringRef Text) {
+  raw_fd_ostream Out(Descriptor, /*shouldClose=*/true);
+  Out << Text;
+  Out.close();
+  const std::error_code Failure = Out.error();
+  Out.clear_error();
+  return Failure;
+}
+
 Error createFile(StringRef Path, StringRef Text) {
+  int Descriptor = -1;
   std::error_code Failure = sys::fs::remove(Path);
-  if (!Failure) {
-    raw_fd_ostream Out(Path, Failure, sys::fs::CD_CreateNew);
-    if (!Failure) {
-      Out << Text;
-      Out.close();
-      Failure = Out.error();
-      Out.clear_error();
-    }
-  }
+  if (!Failure)
+    Failure = sys::fs::openFileForWrite(Path, Descriptor, sys::fs::CD_CreateNew);
+  if (!Failure)
+    Failure = writeAndClose(Descriptor, Text);
   if (Failure)
     return createStringError("cannot write " + shownPath(Path) + ": " + Failure.message());
   return Error::success();

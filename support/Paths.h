@@ -34,6 +34,8 @@ llvm::Expected<std::string> readFile(llvm::StringRef Path);
 /// Fails if a source or a header is too large to be worth reading.
 llvm::Error checkSourceSize(llvm::StringRef Path);
 
+std::error_code writeAndClose(int Descriptor, llvm::StringRef Text);
+
 /// Creates Path. It replaces a link there, and does not write through it.
 llvm::Error createFile(llvm::StringRef Path, llvm::StringRef Text);
 

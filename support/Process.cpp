@@ -4,6 +4,7 @@
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringMap.h"
+#include "llvm/Support/CommandLine.h"
 #include "llvm/Support/CrashRecoveryContext.h"
 #include "llvm/Support/Errno.h"
 #include "llvm/Support/FileSystem.h"
@@ -18,7 +19,9 @@
 #include <semaphore.h>
 #include <set>
 #include <spawn.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
+#include <thread>
 #include <unistd.h>
 
 using namespace llvm;
@@ -29,7 +32,12 @@ namespace {
 // Clang recurses deeply on nested templates.
 constexpr unsigned StackBytes = 64 << 20;
 
+/// How long the report and the writing may take after a signal. Nobody may be reading the output.
+constexpr std::chrono::seconds Grace(10);
+
 struct RunState {
+  RunState() { sem_init(&FreeJobs, 0, SEM_VALUE_MAX); }
+
   unsigned Jobs = 1;
   std::string Root;
   sem_t FreeJobs, Interrupted;
@@ -37,6 +45,8 @@ struct RunState {
   std::mutex Lock; ///< The interrupt takes it for good, so that nothing new starts.
   std::set<pid_t> Children;
   std::vector<std::string> OtherFolders; ///< Outside Root.
+  std::function<void(int)> Report;
+  bool Ending = false;
 };
 
 // Never destroyed, because the thread that waits for a signal outlives main.
@@ -58,45 +68,44 @@ void noteSignal(int Signal) {
 
 void awaitSignal() {
   sys::RetryAfterSignal(-1, sem_wait, &Run.Interrupted);
-  Run.Lock.lock();
+  std::thread([] {
+    std::this_thread::sleep_for(Grace);
+    obeySignal();
+  }).detach();
+  const std::lock_guard Held(Run.Lock);
+  if (Run.Ending)
+    return;
   for (pid_t Child : Run.Children)
     kill(-Child, SIGKILL);
   for (pid_t Child : Run.Children)
     waitpid(Child, nullptr, 0);
   removeRoot();
-  std::signal(Run.Signal, SIG_DFL);
-  std::raise(Run.Signal);
-}
-
-std::vector<std::string> environmentWith(ArrayRef<std::string> Changes) {
-  StringMap<StringRef> ByName;
-  for (char **Entry = environ; *Entry; ++Entry)
-    ByName[StringRef(*Entry).split('=').first] = *Entry;
-  for (StringRef Entry : Changes)
-    ByName[Entry.split('=').first] = Entry;
-  std::vector<std::string> Entries;
-  for (const auto &Entry : ByName)
-    Entries.push_back(Entry.second.str());
-  return Entries;
-}
-
-std::vector<char *> nullTerminated(std::vector<std::string> &Words) {
-  std::vector<char *> Pointers;
-  Pointers.reserve(Words.size() + 1);
-  for (std::string &Word : Words)
-    Pointers.push_back(Word.data());
-  Pointers.push_back(nullptr);
-  return Pointers;
+  std::signal(SIGPIPE, SIG_IGN); // Ctrl-C also ends whatever reads the output.
+  if (Run.Report)
+    Run.Report(Run.Signal);
+  obeySignal();
 }
 
 // LLVM's ExecuteAndWait can set neither a working directory nor a process group, which nvcc's own children join.
-Expected<pid_t> spawn(Invocation Call, const std::string &Log) {
-  Call.Environment = environmentWith(Call.Environment);
+Expected<pid_t> spawn(Invocation Call, int Output, int Errors) {
+  std::vector<char *> Words, Variables;
+  Words.reserve(Call.Words.size() + 1);
+  for (std::string &Word : Call.Words)
+    Words.push_back(Word.data());
+  Words.push_back(nullptr);
+  StringMap<char *> ByName;
+  for (char **Entry = environ; *Entry; ++Entry)
+    ByName[StringRef(*Entry).split('=').first] = *Entry;
+  for (std::string &Entry : Call.Environment)
+    ByName[StringRef(Entry).split('=').first] = Entry.data();
+  append_range(Variables, make_second_range(ByName));
+  Variables.push_back(nullptr);
+
   posix_spawn_file_actions_t Files;
   posix_spawn_file_actions_init(&Files);
+  posix_spawn_file_actions_adddup2(&Files, Output, STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&Files, Errors, STDERR_FILENO);
   posix_spawn_file_actions_addopen(&Files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_addopen(&Files, STDOUT_FILENO, Log.c_str(), O_WRONLY | O_CREAT, 0600);
-  posix_spawn_file_actions_adddup2(&Files, STDOUT_FILENO, STDERR_FILENO);
   posix_spawn_file_actions_addchdir_np(&Files, Call.Directory.c_str());
   posix_spawnattr_t Attributes;
   posix_spawnattr_init(&Attributes);
@@ -104,8 +113,7 @@ Expected<pid_t> spawn(Invocation Call, const std::string &Log) {
 
   std::lock_guard Held(Run.Lock);
   pid_t Child = 0;
-  int Failure = posix_spawnp(&Child, Call.Words.front().c_str(), &Files, &Attributes, nullTerminated(Call.Words).data(),
-                             nullTerminated(Call.Environment).data());
+  int Failure = posix_spawnp(&Child, Words.front(), &Files, &Attributes, Words.data(), Variables.data());
   posix_spawnattr_destroy(&Attributes);
   posix_spawn_file_actions_destroy(&Files);
   if (Failure)
@@ -114,23 +122,43 @@ Expected<pid_t> spawn(Invocation Call, const std::string &Log) {
   return Child;
 }
 
+/// Takes what a child writes. Unlike a pipe, it does not wait for a server that the child has left behind.
+struct Log {
+  Log() = default;
+  Log(const Log &) = delete;
+  ~Log() { close(Descriptor); }
+
+  std::string text() const {
+    SmallString<0> Text;
+    lseek(Descriptor, 0, SEEK_SET);
+    consumeError(sys::fs::readNativeFileToEOF(Descriptor, Text));
+    return Text.str().str();
+  }
+
+  int Descriptor = memfd_create("memlift", MFD_CLOEXEC);
+};
+
 } // namespace
 
+std::vector<std::string> splitWords(StringRef Text) {
+  BumpPtrAllocator Storage;
+  StringSaver Saver(Storage);
+  SmallVector<const char *> Words;
+  cl::TokenizeGNUCommandLine(Text, Saver, Words);
+  return {Words.begin(), Words.end()};
+}
+
 Expected<Exit> runProcess(const Invocation &Call) {
-  static std::atomic<unsigned> Calls;
-  std::string Log = Run.Root + "/log" + std::to_string(Calls++);
   sys::RetryAfterSignal(-1, sem_wait, &Run.FreeJobs);
   scope_exit Release([] { sem_post(&Run.FreeJobs); });
-  Expected<pid_t> Child = spawn(Call, Log);
+  const Log Output, Errors;
+  Expected<pid_t> Child = spawn(Call, Output.Descriptor, (Call.ErrorsApart ? Errors : Output).Descriptor);
   if (!Child)
     return Child.takeError();
   int Status = 0;
   sys::RetryAfterSignal(-1, waitpid, *Child, &Status, 0);
   withoutInterruption([&] { Run.Children.erase(*Child); });
-  Expected<std::string> Output = readFile(Log);
-  if (!Output)
-    return Output.takeError();
-  return Exit{WIFEXITED(Status) ? WEXITSTATUS(Status) : 128 + WTERMSIG(Status), std::move(*Output)};
+  return Exit{WIFEXITED(Status) ? WEXITSTATUS(Status) : 128 + WTERMSIG(Status), Output.text(), Errors.text()};
 }
 
 Error beginRun(unsigned Jobs) {
@@ -155,8 +183,23 @@ Error beginRun(unsigned Jobs) {
   return Error::success();
 }
 
+void onStop(std::function<void(int)> Report) {
+  withoutInterruption([&] { Run.Report = std::move(Report); });
+}
+
+void finishRegardless() {
+  // A signal that has come already wins, even if its thread has not woken yet.
+  withoutInterruption([] { Run.Ending |= !Run.Signal; });
+  while (!Run.Ending)
+    pause();
+}
+
 void endRun() {
-  withoutInterruption(removeRoot);
+  finishRegardless();
+  removeRoot();
+}
+
+void obeySignal() {
   if (int Signal = Run.Signal) {
     std::signal(Signal, SIG_DFL);
     std::raise(Signal);
@@ -180,6 +223,8 @@ Expected<std::string> temporaryFolderIn(StringRef Parent) {
     return createFileError(Folder, Failure);
   return Run.OtherFolders.emplace_back(Folder);
 }
+
+bool isTemporary(StringRef Path) { return isWithin(Run.Root, Path); }
 
 void removeTemporaryFolder(const std::string &Folder) {
   std::error_code LeftForEndRun;

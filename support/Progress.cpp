@@ -28,6 +28,7 @@ struct Display {
   std::condition_variable Ended;
   std::vector<const Progress *> Steps;
   std::thread Painter;
+  bool Shown = false, Hidden = false;
 };
 
 Display &display() {
@@ -44,18 +45,17 @@ bool isInBackground() {
 void paint() {
   Display &Line = display();
   auto Start = std::chrono::steady_clock::now();
-  bool Shown = false;
   std::unique_lock Held(Line.Lock);
   while (!Line.Ended.wait_for(Held, Period, [&] { return Line.Steps.empty(); })) {
     auto Elapsed = std::chrono::steady_clock::now() - Start;
-    if (Elapsed < Patience || isInBackground())
+    if (Elapsed < Patience || Line.Hidden || isInBackground())
       continue;
     errs() << formatv("{0}{1}memlift: {2}, {3} s{4}", EraseLine, NoWrap, Line.Steps.back()->describe(), Elapsed / 1s,
                       Wrap)
                   .str();
-    Shown = true;
+    Line.Shown = true;
   }
-  if (Shown)
+  if (std::exchange(Line.Shown, false))
     errs() << EraseLine;
 }
 
@@ -78,6 +78,14 @@ Progress::~Progress() {
   Held.unlock();
   Line.Ended.notify_one();
   Line.Painter.join();
+}
+
+void Progress::hide() {
+  Display &Line = display();
+  std::lock_guard Held(Line.Lock);
+  Line.Hidden = true;
+  if (std::exchange(Line.Shown, false))
+    errs() << EraseLine;
 }
 
 std::string Progress::describe() const {

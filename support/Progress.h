@@ -16,6 +16,9 @@ public:
   explicit Progress(llvm::StringRef Doing, size_t Total = 0);
   ~Progress();
 
+  /// Erases the line for good.
+  static void hide();
+
   void advance() { ++Finished; }
   std::string describe() const;
 

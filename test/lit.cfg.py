@@ -30,6 +30,8 @@ for tool in ("clang-format", "clang-tidy"):
 for library in glob.glob(os.path.join(config.cuda_tools_dir, "..", "lib*", "libnvrtc.so"))[:1]:
     config.available_features.add("nvrtc")
     config.substitutions.append(("%{nvrtc}", library))
+# No folder can be made there, so only a test that names a cache of its own has one.
+config.environment["MEMLIFT_CACHE_DIR"] = os.path.join(os.devnull, "memlift")
 # Tests give the same results with and without a GPU: a real driver sees none, and %{gpu} brings in the test double.
 config.environment["CUDA_VISIBLE_DEVICES"] = ""
 config.substitutions.append(("%{gpu}", f"env LD_LIBRARY_PATH='{config.build_dir}/test/driver'"))

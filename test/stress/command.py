@@ -18,7 +18,7 @@ def gencode(*targets: str) -> list[str]:
 
 
 def memlift(program: str, folder: Path, action: str, *arguments: str, device: str = "cpu") -> dict[str, Any]:
-    command = [program, action, f"--device={device}", "--format=json", "-j1", *arguments]
+    command = [program, action, "--no-cache", f"--device={device}", "--format=json", "-j1", *arguments]
     try:
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=HANG_SECONDS, check=False)
     except subprocess.TimeoutExpired as error:

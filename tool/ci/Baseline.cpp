@@ -261,6 +261,7 @@ Expected<Baseline::Update> Baseline::record(const Selection &Files, const ParseO
 
   Made.Written = Now != Stored || AsRead.empty() || AsRead.at(File).empty();
   Entries = std::move(Now);
+  finishRegardless();
   if (Made.Written)
     if (Error Failure = writeFiles(AsRead, {{File, spell(Entries)}}))
       return Failure;

@@ -1,31 +1,24 @@
 #include "tool/ci/Changes.h"
 
-#include "support/Paths.h"
 #include "support/Process.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/Program.h"
 
 using namespace llvm;
 
 namespace memlift::ci {
 namespace {
 
-/// Git's standard output. runProcess would mix git's warnings into it.
-Expected<std::string> git(StringRef Repository, ArrayRef<StringRef> Arguments) {
-  ErrorOr<std::string> Program = sys::findProgramByName("git");
-  if (!Program)
+/// Git's standard output, without its warnings.
+Expected<std::string> git(StringRef Repository, ArrayRef<std::string> Arguments) {
+  Invocation Call{.Words = {"git"}, .Directory = Repository.str(), .ErrorsApart = true};
+  append_range(Call.Words, Arguments);
+  std::optional<Exit> Ended = expectedToOptional(runProcess(Call));
+  if (!Ended)
     return createStringError("git is not on PATH; install it, or leave the flag out");
-  Expected<std::string> Scratch = temporaryFolder();
-  if (!Scratch)
-    return Scratch.takeError();
-  std::string Output = *Scratch + "/out", Complaint = *Scratch + "/err";
-  std::vector<StringRef> Words{"git", "-C", Repository};
-  append_range(Words, Arguments);
-  if (!sys::ExecuteAndWait(*Program, Words, std::nullopt, {StringRef(), StringRef(Output), StringRef(Complaint)}))
-    return readFile(Output);
-  std::string Said = expectedToOptional(readFile(Complaint)).value_or("");
-  return createStringError("`git " + Arguments.front() + "` failed:\n" + StringRef(Said).trim());
+  if (Ended->Code)
+    return createStringError("`git " + Arguments.front() + "` failed:\n" + StringRef(Ended->Errors).trim());
+  return std::move(Ended->Output);
 }
 
 Expected<std::string> mergeBase(StringRef Repository, StringRef Ref) {
@@ -44,7 +37,7 @@ Expected<std::string> mergeBase(StringRef Repository, StringRef Ref) {
     return Failure("there is no commit named '" + Ref + "'",
                    "; fetch it, or name a remote branch, such as origin/main");
   std::optional<std::string> Base =
-      expectedToOptional(git(Repository, {"merge-base", StringRef(*Commit).trim(), "HEAD"}));
+      expectedToOptional(git(Repository, {"merge-base", StringRef(*Commit).trim().str(), "HEAD"}));
   if (!Base)
     return Failure("'" + Ref + "' and HEAD have no commit in common", "; name the branch that this one started from");
   return StringRef(*Base).trim().str();
@@ -55,9 +48,9 @@ Expected<std::vector<std::string>> listChanges(StringRef Repository, StringRef R
   if (!Base)
     return Base.takeError();
   std::vector<std::string> Names;
-  for (const std::vector<StringRef> &Question :
-       {std::vector<StringRef>{"diff", "-z", "--name-only", "--no-renames", "--ignore-submodules=none", *Base, "--"},
-        std::vector<StringRef>{"ls-files", "-z", "--others", "--exclude-standard"}}) {
+  for (const std::vector<std::string> &Question :
+       {std::vector<std::string>{"diff", "-z", "--name-only", "--no-renames", "--ignore-submodules=none", *Base, "--"},
+        std::vector<std::string>{"ls-files", "-z", "--others", "--exclude-standard"}}) {
     Expected<std::string> Answer = git(Repository, Question);
     if (!Answer)
       return Answer.takeError();

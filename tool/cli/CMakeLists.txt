@@ -18,5 +18,7 @@ add_executable(
   TuningFormat.cpp
   Verify.cpp)
 target_link_libraries(memlift PRIVATE memliftCi memliftSetup memliftTune)
+# The cache tells builds apart by it.
+target_link_options(memlift PRIVATE LINKER:--build-id=sha1)
 # Its time goes to the compilers that it runs.
 memlift_use_llvm_headers(memlift)

@@ -143,6 +143,8 @@ void fix(const Options &Given, const Selection &Files, Report &Done) {
   }
   FileTexts Before = Done.Found.Sources;
   Before.merge(Header.Replaced);
+  if (!Given.Diff)
+    finishRegardless();
   if (Error Failure = (Given.Diff ? printAsPatch : write)(Before, Result.Files, Done)) {
     Done.Trouble.error("", toString(std::move(Failure)));
     for (Assessment &Row : Done.Kernels)

@@ -56,6 +56,7 @@ struct Flags {
                               cl::value_desc("auto|cpu|gpu"),
                               cl::init("auto"),
                               cl::desc("Whether a GPU checks too, besides the CPU (default: if there is one)")};
+  cl::opt<bool> NoCache{"no-cache", All, Ours, cl::desc("Neither use nor store the results of other runs")};
   cl::opt<bool> Diff{"diff", cl::sub(Writers), Ours, cl::desc("Print a patch, and write nothing")};
   cl::opt<bool> NoVerify{"no-verify", cl::sub(Fix), Ours, cl::desc("Compile the rewrites, but do not run them")};
   cl::opt<bool> AllowUnchecked{"allow-unchecked", cl::sub(Writers), Ours,

@@ -34,6 +34,8 @@ public:
       strings("written", map_range(Done.Written, shownPath));
       if (Done.Patch)
         attribute("patch", asUtf8(*Done.Patch));
+      if (Done.StoppedBy)
+        attribute("stopped", true);
       attribute("summary", asUtf8(Done.Summary));
     });
   }

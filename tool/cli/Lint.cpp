@@ -75,7 +75,8 @@ Error lint(const Options &Given, Selection Files, Report &Done) {
   Done.Found = survey(Files, Given.Parsing, Done.Trouble);
   std::optional<ci::Suggester> Offers;
   if (Given.Parsing.Edits) {
-    Offers.emplace(Files, Done.Found);
+    if (!Done.StoppedBy) // To format them could take long.
+      Offers.emplace(Files, Done.Found);
     ci::dropSecondPlans(Done.Found);
   }
   if (Given.Ci.WriteBaseline)

@@ -3,9 +3,11 @@
 
 #include "support/Process.h"
 #include "support/Progress.h"
+#include "tool/cache/Cache.h"
 #include "tool/setup/Setup.h"
 
 #include "llvm/ADT/ScopeExit.h"
+#include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/raw_ostream.h"
 
 using namespace llvm;
@@ -27,12 +29,63 @@ Error checkDevice(const Options &Given) {
   return Error::success();
 }
 
+void print(const Report &Done, const Options &Given) {
+  switch (Given.Format) {
+  case Options::Style::Text:
+    return printText(Done, Given);
+  case Options::Style::Json:
+    return printJson(Done, Given, outs());
+  case Options::Style::GitHub:
+    return printAnnotations(Done, Given, outs());
+  case Options::Style::Sarif:
+    printSarif(Done, Given, outs());
+    // The log goes to a file, and a failed job has to say why.
+    return printProblems(Done);
+  }
+}
+
+/// Done is the report as it was before the survey.
+void reportStop(Options Given, const Selection &Files, Report Done) {
+  Progress::hide();
+  Given.Parsing.Log = std::make_shared<Journal>(Journal{Given.Parsing.Log->Units, /*Closed=*/true});
+  Done.Trouble.error("", "the run was stopped by a signal, so this report is incomplete");
+  const bool Records = std::exchange(Given.Ci.WriteBaseline, false);
+  if (Records)
+    Given.Ci.Baseline.clear();
+  if (Given.Command != Action::Lint)
+    Done.Found = survey(Files, Given.Parsing, Done.Trouble);
+  else if (Error Failure = lint(Given, Files, Done))
+    Done.Trouble.error("", toString(std::move(Failure)));
+  const ArrayRef<Unit> Selected = ArrayRef(Done.Found.Units).take_front(Done.Found.Selected);
+  Done.Summary = formatv("Stopped after reading {0} of {1}, with {2} to rewrite so far.{3}",
+                         count_if(Selected, std::mem_fn(&Unit::Finished)), counted(Selected.size(), "file"),
+                         counted(Done.fixable(), "site"),
+                         Records ? " The baseline is not written."
+                         : Given.Command == Action::Fix || Given.Command == Action::Tune ? " Nothing was rewritten."
+                                                                                         : "");
+  print(Done, Given);
+  outs().flush();
+}
+
 Error withSources(const Options &Given, Report &Done, function_ref<Error(Selection &)> Work) {
   if (Error Failure = checkDevice(Given))
     return Failure;
+  if (Error Failure = Given.NoCache ? Error::success() : cache::open())
+    return Failure;
+  // The other threads go on until the process ends, so the report takes its own copy of all that they may change.
+  const auto IfStopped = [&](const Selection &Files) {
+    onStop([&Given, Files, Start = Done](int Signal) mutable {
+      Start.StoppedBy = Signal;
+      reportStop(Given, Files, std::move(Start));
+    });
+  };
+  IfStopped({});
   if (Error Failure = beginRun(Given.Jobs))
     return Failure;
-  scope_exit End(endRun);
+  scope_exit End([] {
+    endRun();
+    cache::prune();
+  });
   Progress Line("choosing the files");
   Expected<Selection> Files = select(Given.Files, Done.Trouble);
   if (!Files)
@@ -41,6 +94,9 @@ Error withSources(const Options &Given, Report &Done, function_ref<Error(Selecti
   if (!Given.Ci.ChangedSince.empty())
     if (Error Failure = ci::keepChanged(*Files, Done.Repository, Given.Ci.ChangedSince, Done.Trouble))
       return Failure;
+  if (Given.Command == Action::Fix && !addMissingParts(Given, *Files, Done))
+    return Error::success();
+  IfStopped(*Files);
   return Work(*Files);
 }
 
@@ -48,8 +104,6 @@ Error run(const Options &Given, Report &Done) {
   auto AfterSurvey = [&](StringRef Doing, function_ref<void(const Options &, const Selection &, Report &)> Command) {
     return withSources(Given, Done, [&](const Selection &Files) {
       Progress Line(Doing);
-      if (Given.Command == Action::Fix && !addMissingParts(Given, Files, Done))
-        return Error::success();
       Done.Found = survey(Files, Given.Parsing, Done.Trouble);
       Command(Given, Files, Done);
       return Error::success();
@@ -76,21 +130,6 @@ Error run(const Options &Given, Report &Done) {
   llvm_unreachable("every command is run");
 }
 
-void print(const Report &Done, const Options &Given) {
-  switch (Given.Format) {
-  case Options::Style::Text:
-    return printText(Done, Given);
-  case Options::Style::Json:
-    return printJson(Done, Given, outs());
-  case Options::Style::GitHub:
-    return printAnnotations(Done, Given, outs());
-  case Options::Style::Sarif:
-    printSarif(Done, Given, outs());
-    // The log goes to a file, and a failed job has to say why.
-    return printProblems(Done);
-  }
-}
-
 } // namespace
 
 int main(int Count, const char **Words) {
@@ -111,5 +150,6 @@ int main(int Count, const char **Words) {
     outs().clear_error();
     Done.raise(Ending::Failed);
   }
+  obeySignal();
   return Done.exitCode();
 }

@@ -144,6 +144,7 @@ Error readOptions(ArrayRef<const char *> Words, Options &Result) {
   // Each job plans on a file's own text and on a padded one, and a search comes back to other paddings.
   Result.Parsing.Cache = std::make_shared<ParseCache>(Given.Tune || Given.Variants ? 2 * Result.Jobs + 4 : 0);
   Result.Missed = Given.Missed;
+  Result.NoCache = Given.NoCache;
   Result.Diff = Given.Diff;
   Result.RequireSame = Given.RequireSame;
   Result.KeepUnchecked = Given.AllowUnchecked || Given.NoVerify || Given.Bundle;

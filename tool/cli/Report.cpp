@@ -8,6 +8,8 @@
 namespace memlift {
 
 int Report::exitCode() const {
+  if (StoppedBy)
+    return 128 + StoppedBy; // As a shell shows it.
   switch (Result) {
   case Ending::Fine:
     return 0;

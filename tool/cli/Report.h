@@ -27,6 +27,7 @@ struct Report {
   std::optional<std::string> Patch;
   std::string Summary; ///< One sentence on the whole run.
   Ending Result = Ending::Fine;
+  int StoppedBy = 0; ///< The signal, if the report is incomplete.
 
   void raise(Ending Other) { Result = std::max(Result, Other); }
   int exitCode() const;

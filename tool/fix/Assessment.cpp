@@ -2,6 +2,8 @@
 
 #include "rules/cost/Occupancy.h"
 #include "support/Process.h"
+#include "tool/cache/Cache.h"
+#include "tool/verify/catalogue/Catalogue.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Demangle/Demangle.h"
@@ -47,6 +49,16 @@ void addSite(Assessment &Row, const Finding &Site) {
     Row.Rules.push_back(Site.Rule);
 }
 
+/// Runs a check that needs no GPU. It gets no cubins, since each has the path and the time of its compilation in it.
+template <class Row>
+Error onCpu(StringRef Kind, const Unit &Parsed, Comparison &Both, std::vector<Row> &Verdicts,
+            function_ref<Expected<std::vector<Row>>()> Check) {
+  for (BuildPair &Each : concat<BuildPair>(Both.Builds, Both.Twins))
+    Each.Original.Cubin = Each.Rewritten.Cubin = "";
+  return cache::remember(Kind, std::tuple_cat(Parsed.setting(), std::tie(Both)), Verdicts,
+                         [&] { return Check().moveInto(Verdicts); });
+}
+
 } // namespace
 
 void CheckOptions::applyTo(Versions &Built, const Unit &Parsed) const {
@@ -68,10 +80,13 @@ Expected<std::vector<Assessment>> assess(const Unit &Parsed, Versions Built, Arr
                                          const CheckOptions &Options) {
   std::vector<KernelVerdict> Verdicts;
   Options.applyTo(Built, Parsed);
-  // With no site the check would compare every kernel, which is right only when nothing was applied.
   auto Run = [&] {
+    if (Options.Device == DeviceChoice::Cpu || (Options.Device == DeviceChoice::Auto && !gpu::gpuPresent()))
+      return onCpu<KernelVerdict>("verdict", Parsed, Built.Both, Verdicts,
+                                  [&] { return check(Built.Both, DeviceChoice::Cpu); });
     return (Options.Device ? check(Built.Both, *Options.Device) : skipCheck(Built.Both)).moveInto(Verdicts);
   };
+  // With no site the check would compare every kernel, which is right only when nothing was applied.
   if (Applied.empty() || !Built.Both.Sites.empty())
     if (Error Failure = survivingCrashes(Run))
       return Failure;
@@ -111,7 +126,10 @@ Expected<std::vector<Assessment>> assess(const Unit &Parsed, Versions Built, Arr
 Expected<std::vector<LoneAssessment>> assessAlone(const Unit &Parsed, Versions Built, const CheckOptions &Options) {
   Options.applyTo(Built, Parsed);
   std::vector<LoneVerdict> Verdicts;
-  if (Error Failure = survivingCrashes([&] { return checkAlone(Built.Both).moveInto(Verdicts); }))
+  auto Run = [&] {
+    return onCpu<LoneVerdict>("alone", Parsed, Built.Both, Verdicts, [&] { return checkAlone(Built.Both); });
+  };
+  if (Error Failure = survivingCrashes(Run))
     return Failure;
   std::vector<LoneAssessment> Rows;
   Rows.reserve(Verdicts.size());

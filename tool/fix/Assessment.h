@@ -1,8 +1,9 @@
 // In: both versions of a unit. Out: a row of the report for each kernel, with its verdict and what it costs.
 #pragma once
 
+#include "tool/fix/Draft.h"
 #include "tool/fix/Losses.h"
-#include "tool/fix/Workbench.h"
+#include "tool/project/Workbench.h"
 #include "tool/verify/Alone.h"
 
 namespace memlift {

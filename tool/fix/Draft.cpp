@@ -25,30 +25,28 @@ Edit includeEdit(const Location &Place, StringRef Text, ArrayRef<std::string> Di
   return {Place.File, Offset, 0, (join(Directives, Ending) + Ending + (SetApart ? Ending : "")).str()};
 }
 
-/// Follows a file as it is put together. A line comes from where its last unchanged word does.
-class LineOrigins {
-public:
-  explicit LineOrigins(std::vector<unsigned> &Origins) : Origins(Origins) { Origins = {Line}; }
-
-  void copied(StringRef Text) {
-    for (char Letter : Text)
+/// For each line that the edits give, the line of Text that it comes from: where its last unchanged word does.
+std::vector<unsigned> lineOrigins(StringRef Text, ArrayRef<Edit> Edits) {
+  unsigned Line = 1, Copied = 0;
+  std::vector<unsigned> Origins{Line};
+  auto CopyUpTo = [&](size_t End) {
+    for (char Letter : Text.slice(Copied, End))
       if (Letter == '\n')
         Origins.push_back(++Line);
       else if (!isSpace(Letter))
         Origins.back() = Line;
-  }
-
-  void replaced(StringRef Old, StringRef New) {
-    unsigned Last = Line + Old.count('\n');
-    for (size_t Added = New.count('\n'); Added; --Added)
+  };
+  for (const Edit &Change : Edits) {
+    CopyUpTo(Change.Offset);
+    const unsigned Last = Line + Text.substr(Change.Offset, Change.Length).count('\n');
+    for (size_t Added = count(Change.Text, '\n'); Added; --Added)
       Origins.push_back(Line = std::min(Line + 1, Last));
     Line = Last;
+    Copied = Change.Offset + Change.Length;
   }
-
-private:
-  std::vector<unsigned> &Origins;
-  unsigned Line = 1;
-};
+  CopyUpTo(Text.size());
+  return Origins;
+}
 
 /// An edit that rests on a padding has taken in the padding edits that it touches.
 bool isTakenIn(const Edit &Padding, ArrayRef<const Finding *> Findings) {
@@ -84,19 +82,9 @@ void applyLayout(const std::string &File, ArrayRef<Edit> Layout, Draft &Result) 
   if (Layout.empty())
     return;
   std::string &Text = Result.Files[File];
-  const std::string Whole = std::exchange(Text, "");
+  const std::string Whole = std::exchange(Text, applyEdits(Text, Layout).Text);
   StringRef Before = Whole;
-  std::vector<unsigned> Origins;
-  LineOrigins Lines(Origins);
-  size_t Copied = 0;
-  for (const Edit &Change : Layout) {
-    Text += Before.slice(Copied, Change.Offset).str() + Change.Text;
-    Lines.copied(Before.slice(Copied, Change.Offset));
-    Lines.replaced(Before.substr(Change.Offset, Change.Length), Change.Text);
-    Copied = Change.Offset + Change.Length;
-  }
-  Text += Before.substr(Copied);
-  Lines.copied(Before.substr(Copied));
+  std::vector<unsigned> Origins = lineOrigins(Before, Layout);
   for (unsigned &Line : Origins)
     Line = Result.OriginalLines[File][Line - 1];
   Result.OriginalLines[File] = std::move(Origins);
@@ -124,28 +112,22 @@ Error apply(const std::string &File, StringRef Original, ArrayRef<PendingEdit> E
   std::multimap<std::pair<unsigned, unsigned>, PendingEdit> InOrder;
   for (const PendingEdit &Pending : Edits)
     InOrder.emplace(std::pair(Pending.Change.Offset, Pending.Change.Length), Pending);
-  std::string &Text = Result.Files[File];
   std::vector<Edit> Made;
-  LineOrigins Lines(Result.OriginalLines[File]);
-  size_t Copied = 0;
   for (const auto &[Change, From] : make_second_range(InOrder)) {
-    if (Change.Offset < Copied || Change.Offset + Change.Length > Original.size())
+    if ((!Made.empty() && Change.Offset < Made.back().Offset + Made.back().Length) ||
+        Change.Offset + Change.Length > Original.size())
       return createStringError("two edits collide in " + shownPath(File) +
                                "; rewrite one kernel at a time with --kernel");
-    Text += Original.slice(Copied, Change.Offset);
-    Lines.copied(Original.slice(Copied, Change.Offset));
-    Lines.replaced(Original.substr(Change.Offset, Change.Length), Change.Text);
-    size_t Start = Text.size();
-    Text += Change.Text;
-    Copied = Change.Offset + Change.Length;
-    for (const Edit::Site &Copy : Change.Sites)
-      for (const Finding *Found : From)
-        Result.Sites.push_back({Found, File, lineAt(Text, Start + Copy.Offset),
-                                lineAt(Text, Start + Copy.Offset + std::max(Copy.Length, 1u) - 1), Copy.Needs});
     Made.push_back(Change);
   }
-  Text += Original.substr(Copied);
-  Lines.copied(Original.substr(Copied));
+  const auto [Text, Starts] = applyEdits(Original, Made);
+  for (const auto &[Pending, Start] : zip_equal(make_second_range(InOrder), Starts))
+    for (const Edit::Site &Copy : Pending.Change.Sites)
+      for (const Finding *Found : Pending.From)
+        Result.Sites.push_back({Found, File, lineAt(Text, Start + Copy.Offset),
+                                lineAt(Text, Start + Copy.Offset + std::max(Copy.Length, 1u) - 1), Copy.Needs});
+  Result.Files[File] = Text;
+  Result.OriginalLines[File] = lineOrigins(Original, Made);
   applyLayout(File, Style.layOut(Original, Made), Result);
   return Error::success();
 }

@@ -185,13 +185,17 @@ Expected<Rewrite> buildWith(const Bounds &Held, const Unit &Parsed, Workbench &B
   Rewrite Result{.Held = Held};
   if (Error Failure = draft(Applied, Project.Sources, Project.Header, editsOf(Held)).moveInto(Result.Text))
     return Failure;
-  // The mirror may still show an earlier version's edit of a file that this one leaves alone.
-  Draft Shown = Result.Text;
+  // A file that only other versions edit is compiled as it was parsed, too.
+  FileTexts Shown = Result.Text.Files;
   for (const auto &File : Project.Sources)
     if (Parsed.reads(File.first))
-      Shown.Files.insert(File);
+      Shown.insert(File);
   if (Error Failure = Bench.build(Shown).moveInto(Result.Built))
     return Failure;
+  Result.Built.Both.OriginalLines = Result.Text.OriginalLines;
+  for (const Draft::Site &Copy : Result.Text.Sites)
+    if (const Finding *Own = findingIn(Parsed, *Copy.From))
+      Result.Built.Both.Sites.push_back({Own->Symbols, Copy.File, Copy.FirstLine, Copy.LastLine, Copy.Needs});
   const std::vector<Case> Cases = casesOf(Parsed, Result.Built, Project.Files);
   for (const Case &Each : Cases)
     if (const std::optional<Loss> Lost = Each.lost())

@@ -4,6 +4,7 @@
 #include "support/Progress.h"
 #include "tool/fix/UnitPlan.h"
 #include "tool/project/Parse.h"
+#include "tool/verify/Pairing.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/SetOperations.h"
@@ -17,18 +18,12 @@ auto siteOf(const Finding &Found) {
   return std::tuple_cat(std::tie(Found.Where, Found.Kernel, Found.Rule), std::tuple(Found.RestsOn.empty()));
 }
 
-void parseAll(ArrayRef<const Command *> Commands, const ParseOptions &Options, std::vector<Unit> &Units) {
-  size_t First = Units.size();
-  Units.resize(First + Commands.size());
-  forEachWithProgress("reading the sources", Commands.size(),
-                      [&](size_t Index) { Units[First + Index] = parseUnit(*Commands[Index], Options); });
-}
-
 /// Why Other does not let the edits of Found, which Owner asks for, be made. Empty if it does.
 std::string objection(const Unit &Other, const Unit &Owner, const Finding &Found) {
   std::string Name = shownPath(Other.Build.File) + (Other.Build.File == Owner.Build.File ? ", under other flags," : "");
   if (!Other.Compiles)
-    return Name + " has this code too, and does not parse";
+    return Name + (Other.Finished ? " has this code too, and does not parse"
+                                  : " may have this code too, and the run was stopped before it was read");
   if (const Finding *Own = findingIn(Other, Found); Own && Own->State == Status::Fixable)
     return Own->Edits == Found.Edits ? "" : Name + " needs a different rewrite of this code";
   for (const Finding &Own : Other.Findings)
@@ -80,73 +75,128 @@ void requireAgreement(Finding &Found, const Unit &Owner, const std::set<std::str
   }
 }
 
-bool failsAlone(const Unit &Parsed) { return Parsed.Build.Lone && !Parsed.Compiles; }
+bool failsAlone(const Unit &Parsed) { return Parsed.Build.Lone && Parsed.Finished && !Parsed.Compiles; }
 
-/// Parses the commands that nobody named, if they seem to include one of Included and have no unit yet.
-void addIncluders(const Selection &Files, const ParseOptions &Options, const std::set<std::string> &Included,
-                  std::vector<Unit> &Units) {
-  if (Included.empty())
-    return;
-  std::vector<const Command *> Includers;
-  for (const Command &Other : Files.Others)
-    if (any_of(Options.Cache->filesOf(Other), [&](const std::string &File) { return Included.contains(File); }) &&
-        none_of(Units, [&](const Unit &Known) { return Other.Lone && Known.Build.File == Other.File; }))
-      Includers.push_back(&Other);
-  size_t First = Units.size();
-  parseAll(Includers, Options, Units);
-  // A neighbour's flags are only a guess, so its failure to parse says nothing.
-  Units.erase(std::remove_if(Units.begin() + First, Units.end(), failsAlone), Units.end());
-}
+/// Decides which units a survey needs, and parses them.
+class Reader {
+public:
+  Reader(const Selection &Files, const ParseOptions &Options, std::vector<Unit> &Units)
+      : Files(Files), Options(Options), Units(Units) {}
 
-/// With no database to say what is compiled, a `.cu` file that builds only as a part of another is a header.
-void replaceFragments(const Selection &Files, const ParseOptions &Options, std::vector<Unit> &Units) {
-  std::set<std::string> Failed, Included;
-  for (const Unit &Parsed : make_filter_range(Units, failsAlone))
-    Failed.insert(Parsed.Build.File);
-  if (Failed.empty() || !Files.Root.empty())
-    return;
-  addIncluders(Files, Options, Failed, Units);
-  for (const Unit &Parsed : Units)
-    if (Parsed.Compiles)
-      Included.insert(make_first_range(Parsed.Reads).begin(), make_first_range(Parsed.Reads).end());
-  erase_if(Units, [&](const Unit &Parsed) { return failsAlone(Parsed) && Included.contains(Parsed.Build.File); });
-}
+  void addChosen() {
+    parseAll(to_vector(map_range(Files.Chosen, [](const Selection::Entry &Entry) { return &Entry.Build; })),
+             Options.Arch);
+    replaceFragments();
+  }
 
-/// A unit may include an edited file for only some of its targets. It gets a unit of its own for the newest of those.
-void addOtherTargets(ParseOptions Options, const std::set<std::string> &Edited, std::vector<Unit> &Units) {
-  for (size_t Index = 0, Known = Units.size(); Index < Known; ++Index) {
-    if (!Units[Index].TestsArch)
-      continue;
-    std::set<std::string> Unread = set_intersection(Options.Cache->filesOf(Units[Index].Build), Edited);
-    auto TakesAny = [&](const Unit &Parsed) {
-      return std::erase_if(Unread, [&](const std::string &File) { return Parsed.reads(File); });
-    };
-    TakesAny(Units[Index]);
-    for (const std::vector<Target> All = Units[Index].Tools.targets(); const Target &Arch : reverse(All)) {
-      if (Unread.empty() || Arch == Units[Index].Arch)
-        continue;
-      Options.Arch = Arch;
-      const Command Build = Units[Index].Build;
-      parseAll(&Build, Options, Units);
-      if (!TakesAny(Units.back()))
-        Units.pop_back();
+  /// The units that are added from now on are there for the sake of this finding, among others.
+  void askAbout(const Finding &Found) {
+    for (const Edit &Change : Found.Edits) {
+      std::set<std::string> &Kernels = Edited[Change.File];
+      Kernels.insert(plainName(Found.Kernel).str());
+      for (const std::string &Symbol : Found.Symbols) // A site in a function may be in several kernels.
+        Kernels.insert(plainName(checking::qualifiedName(Symbol)).str());
     }
   }
-}
 
-/// Adds the units that have a say in the edits.
-void addWitnesses(const Selection &Files, const ParseOptions &Options, const std::set<std::string> &Edited,
-                  std::vector<Unit> &Units) {
-  if (Edited.empty())
-    return;
-  addIncluders(Files, Options, Edited, Units);
-  addOtherTargets(Options, Edited, Units);
-  // Clang stops at a missing header, so what such a unit reads is only known from its text.
-  for (Unit &Parsed : Units)
-    if (!Parsed.Compiles)
-      for (const std::string &File : Options.Cache->filesOf(Parsed.Build))
-        Parsed.Reads[File];
-}
+  /// Adds the units that have a say in the edits.
+  void addWitnesses() {
+    const std::set<std::string> Names(make_first_range(Edited).begin(), make_first_range(Edited).end());
+    if (Names.empty())
+      return;
+    addIncluders(Names);
+    addOtherTargets(Names);
+    // Clang stops at a missing header, so what such a unit reads is only known from its text.
+    for (Unit &Parsed : Units)
+      if (!Parsed.Compiles)
+        for (const std::string &File : Options.Cache->filesOf(Parsed.Build))
+          Parsed.Reads[File];
+  }
+
+private:
+  /// As PlanOptions::Only. A source's own functions are edited in place, for which it has to see all their callers.
+  std::set<std::string> kernelsToAsk(const Command &Build) const {
+    std::set<std::string> Kernels;
+    for (const auto &[File, Editors] : Edited)
+      if (!Edited.contains(Build.File) && Options.Cache->filesOf(Build).contains(File))
+        set_union(Kernels, Editors);
+    return Kernels;
+  }
+
+  Unit parse(const Command &Build, const std::optional<Target> &Arch) const {
+    Journal &Log = *Options.Log;
+    if (Log.Closed) {
+      const auto Known = Log.Units.find({Build, Arch});
+      return Known != Log.Units.end() ? Known->second : Unit{.Build = Build, .Compiles = false, .Finished = false};
+    }
+    ParseOptions Own = Options;
+    Own.Arch = Arch;
+    Own.Planning.Only = kernelsToAsk(Build);
+    Unit Parsed = parseUnit(Build, Own);
+    withoutInterruption([&] { Log.Units.try_emplace({Build, Arch}, Parsed); });
+    return Parsed;
+  }
+
+  void parseAll(ArrayRef<const Command *> Commands, const std::optional<Target> &Arch) {
+    size_t First = Units.size();
+    Units.resize(First + Commands.size());
+    forEachWithProgress("reading the sources", Commands.size(),
+                        [&](size_t Index) { Units[First + Index] = parse(*Commands[Index], Arch); });
+  }
+
+  /// Parses the commands that nobody named, if they seem to include one of Included and have no unit yet.
+  void addIncluders(const std::set<std::string> &Included) {
+    std::vector<const Command *> Includers;
+    for (const Command &Other : Files.Others)
+      if (any_of(Options.Cache->filesOf(Other), [&](const std::string &File) { return Included.contains(File); }) &&
+          none_of(Units, [&](const Unit &Known) { return Other.Lone && Known.Build.File == Other.File; }))
+        Includers.push_back(&Other);
+    size_t First = Units.size();
+    parseAll(Includers, Options.Arch);
+    // A neighbour's flags are only a guess, so its failure to parse says nothing.
+    Units.erase(std::remove_if(Units.begin() + First, Units.end(), failsAlone), Units.end());
+  }
+
+  /// With no database to say what is compiled, a `.cu` file that builds only as a part of another is a header.
+  void replaceFragments() {
+    std::set<std::string> Failed, Included;
+    for (const Unit &Parsed : make_filter_range(Units, failsAlone))
+      Failed.insert(Parsed.Build.File);
+    if (Failed.empty() || !Files.Root.empty())
+      return;
+    addIncluders(Failed);
+    for (const Unit &Parsed : Units)
+      if (Parsed.Compiles)
+        set_union(Included, make_first_range(Parsed.Reads));
+    erase_if(Units, [&](const Unit &Parsed) { return failsAlone(Parsed) && Included.contains(Parsed.Build.File); });
+  }
+
+  /// A unit may include an edited file for only some of its targets. It gets a unit of its own for the newest of those.
+  void addOtherTargets(const std::set<std::string> &Included) {
+    for (size_t Index = 0, Known = Units.size(); Index < Known; ++Index) {
+      if (!Units[Index].TestsArch)
+        continue;
+      const Command Build = Units[Index].Build;
+      std::set<std::string> Unread = set_intersection(Options.Cache->filesOf(Build), Included);
+      auto TakesAny = [&](const Unit &Parsed) {
+        return std::erase_if(Unread, [&](const std::string &File) { return Parsed.reads(File) || !Parsed.Finished; });
+      };
+      TakesAny(Units[Index]);
+      for (const std::vector<Target> All = Units[Index].Tools.targets(); const Target &Arch : reverse(All)) {
+        if (Unread.empty() || Arch == Units[Index].Arch)
+          continue;
+        parseAll(&Build, Arch);
+        if (!TakesAny(Units.back()))
+          Units.pop_back();
+      }
+    }
+  }
+
+  const Selection &Files;
+  const ParseOptions &Options;
+  std::vector<Unit> &Units;
+  std::map<std::string, std::set<std::string>> Edited; ///< For each file, the plain names of the kernels that edit it.
+};
 
 } // namespace
 
@@ -198,21 +248,16 @@ void settleLayouts(Survey &Found) {
 
 Survey survey(const Selection &Files, const ParseOptions &Options, Problems &Trouble) {
   Survey Result;
-  std::vector<const Command *> Commands;
-  Commands.reserve(Files.Chosen.size());
   std::set<std::string> Named;
-  for (const Selection::Entry &Entry : Files.Chosen) {
-    Commands.push_back(&Entry.Build);
+  for (const Selection::Entry &Entry : Files.Chosen)
     if (Entry.Named)
       Named.insert(Entry.Build.File);
-  }
-  parseAll(Commands, Options, Result.Units);
-  replaceFragments(Files, Options, Result.Units);
+  Reader Sources(Files, Options, Result.Units);
+  Sources.addChosen();
   Result.Selected = Result.Units.size();
 
   // Each site once, with the unit that speaks for it.
   std::map<std::tuple<Location, std::string, std::string, bool>, std::pair<Finding, size_t>> Sites;
-  std::set<std::string> Edited;
   for (auto [Index, Parsed] : enumerate(Result.Units)) {
     for (const Problem &Failure : Parsed.Errors)
       if (!is_contained(Trouble.Errors, Failure))
@@ -221,12 +266,11 @@ Survey survey(const Selection &Files, const ParseOptions &Options, Problems &Tro
       if (!Named.contains(Parsed.Build.File) && !Files.holds(Found.Where.File))
         continue;
       Sites.try_emplace(siteOf(Found), Found, Index);
-      for (const Edit &Change : Found.Edits)
-        Edited.insert(Change.File);
+      Sources.askAbout(Found);
     }
   }
 
-  addWitnesses(Files, Options, Edited, Result.Units);
+  Sources.addWitnesses();
   std::set<std::string> Changed = changedWhileRead(Result.Units);
   for (auto &[Found, Owner] : make_second_range(Sites)) {
     if (Found.State == Status::Fixable)

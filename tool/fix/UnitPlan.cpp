@@ -3,10 +3,12 @@
 #include "support/LineEnding.h"
 #include "support/Paths.h"
 #include "support/Process.h"
+#include "tool/cache/Cache.h"
 #include "tool/fix/Phases.h"
 #include "tool/fix/Survey.h"
 #include "tool/project/Parse.h"
 #include "tool/project/TidyConfig.h"
+#include "tool/verify/catalogue/Catalogue.h"
 
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -151,18 +153,7 @@ Error consultArch(const Target &Arch, const ParseOptions &Options, Unit &Result)
   return Error::success();
 }
 
-Error parseInto(Unit &Result, ParseOptions Options) {
-  if (Error Failure = checkInputs(Result.Build, *Options.Cache))
-    return Failure;
-  if (Error Failure = applyConfiguration(Result.Build.File, Options))
-    return Failure;
-  if (Error Failure = askToolkit(Result.Build, Options.Arch).moveInto(Result.Tools))
-    return Failure;
-  Result.Arch = Options.Arch.value_or(defaultArch(Result.Tools));
-  Options.Planning.Arch = Result.Arch.Number;
-  Options.Planning.Machine = Result.mainCode().Machine.Number;
-  Options.Planning.RestrictParameters = Result.Tools.RestrictsParameters;
-
+Error planInto(Unit &Result, const ParseOptions &Options) {
   Damage Found;
   auto PlanAsItIs = [&](Parse &First) {
     Result = First.unit();
@@ -192,6 +183,24 @@ Error parseInto(Unit &Result, ParseOptions Options) {
   judgeErrors(std::move(Found), Result);
   refuseLoneReturns(Result);
   return Error::success();
+}
+
+Error parseInto(Unit &Result, ParseOptions Options) {
+  if (Error Failure = checkInputs(Result.Build, *Options.Cache))
+    return Failure;
+  if (Error Failure = applyConfiguration(Result.Build.File, Options))
+    return Failure;
+  if (Error Failure = askToolkit(Result.Build, Options.Arch).moveInto(Result.Tools))
+    return Failure;
+  Result.Arch = Options.Arch.value_or(defaultArch(Result.Tools));
+  Options.Planning.Arch = Result.Arch.Number;
+  Options.Planning.Machine = Result.mainCode().Machine.Number;
+  Options.Planning.RestrictParameters = Result.Tools.RestrictsParameters;
+
+  const auto &[Arch, Planning, Plan, Catalogue, Edits, Parses, Log] =
+      Options; // So that no new option is left out of the key.
+  const auto Key = std::tuple(Result.setting(), cache::contentOf(Result.Build.File), Planning, Plan, Catalogue, Edits);
+  return cache::remember("unit", Key, Result, [&] { return planInto(Result, Options); });
 }
 
 } // namespace

@@ -2,6 +2,7 @@
 
 #include "support/Paths.h"
 #include "support/Progress.h"
+#include "tool/cache/Cache.h"
 #include "tool/fix/Launchable.h"
 #include "tool/fix/Write.h"
 #include "tool/project/Parse.h"
@@ -142,12 +143,20 @@ private:
         for (std::string &Text : make_second_range(Texts))
           if (SmallVector<StringRef, 2> Match; Regex(R"re(#include "([^"]*memlift\.cuh)")re").match(Text, &Match))
             Text.replace(Match[1].data() - Text.data(), Match[1].size(), Header);
-    Expected<std::unique_ptr<Parse>> Again = Parse::of(Parsed, Texts);
-    if (!Again)
-      return Again.takeError();
-    if ((*Again)->isFatal())
-      return createStringError("the rewrite does not parse: " + (*Again)->errors().back().Message);
-    for (const ChangedMeaning &Change : changesBetween(Parsed.Meant, (*Again)->meaningsIn(Found.Sources))) {
+    Meanings After;
+    auto Read = [&]() -> Error {
+      Expected<std::unique_ptr<Parse>> Again = Parse::of(Parsed, Texts);
+      if (!Again)
+        return Again.takeError();
+      if ((*Again)->isFatal())
+        return createStringError("the rewrite does not parse: " + (*Again)->errors().back().Message);
+      After = (*Again)->meaningsIn(Found.Sources);
+      return Error::success();
+    };
+    if (Error Failure =
+            cache::remember("meanings", std::tuple_cat(Parsed.setting(), std::tie(Texts, Found.Sources)), After, Read))
+      return Failure;
+    for (const ChangedMeaning &Change : changesBetween(Parsed.Meant, After)) {
       const FunctionMeanings &Function = Parsed.Meant.at(Change.Function);
       Findings Culprits = Tried;
       erase_if(Culprits, [&](const Finding *Site) {

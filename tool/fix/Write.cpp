@@ -43,15 +43,11 @@ Error stage(const std::string &File, StringRef Text, std::string &Temporary) {
     std::ignore = sys::fs::changeFileOwnership(Descriptor, Old.getUser(), Old.getGroup());
     Failure = sys::fs::setPermissions(Descriptor, Old.permissions());
   }
-  raw_fd_ostream Out(Descriptor, /*shouldClose=*/true);
-  Out << Text;
-  Out.flush();
-  if (fsync(Descriptor))
+  if (const std::error_code Unwritten = writeAndClose(dup(Descriptor), Text))
+    Failure = Unwritten;
+  else if (fsync(Descriptor))
     Failure = errnoAsErrorCode();
-  Out.close();
-  if (Out.has_error())
-    Failure = Out.error();
-  Out.clear_error();
+  close(Descriptor);
   return Failure ? writeFailure(File, Failure) : Error::success();
 }
 

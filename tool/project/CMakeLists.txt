@@ -7,7 +7,7 @@ find_library(MEMLIFT_TIDY_LIBRARY libclangTidy.a HINTS ${LLVM_LIBRARY_DIRS} REQU
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 memlift_clang_library(memliftProject ${sources})
-target_link_libraries(memliftProject PUBLIC memliftSupport memliftRules memliftVerify ${MEMLIFT_TIDY_LIBRARY} memliftClang)
+target_link_libraries(memliftProject PUBLIC memliftCache memliftRules memliftVerify ${MEMLIFT_TIDY_LIBRARY} memliftClang)
 target_include_directories(memliftProject PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(memliftProject PUBLIC MEMLIFT_VERSION="${PROJECT_VERSION}"
                            PRIVATE MEMLIFT_CLANG="${LLVM_TOOLS_BINARY_DIR}/clang++")

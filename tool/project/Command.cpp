@@ -11,7 +11,6 @@
 #include "llvm/Support/Process.h"
 #include "llvm/Support/Program.h"
 #include "llvm/Support/Regex.h"
-#include "llvm/Support/StringSaver.h"
 
 #include <mutex>
 
@@ -159,12 +158,8 @@ bool Command::has(Flag::Role Use) const {
   return any_of(Flags, [&](const Flag &Given) { return Given.Use == Use; });
 }
 
-std::vector<std::string> splitWords(StringRef Text) {
-  BumpPtrAllocator Storage;
-  StringSaver Saver(Storage);
-  SmallVector<const char *> Words;
-  cl::TokenizeGNUCommandLine(Text, Saver, Words);
-  return {Words.begin(), Words.end()};
+bool Command::has(StringRef Name) const {
+  return any_of(Flags, [&](const Flag &Given) { return Given.Name == Name; });
 }
 
 bool listsHeader(StringRef File, ArrayRef<std::string> Line) {

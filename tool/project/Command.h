@@ -2,6 +2,7 @@
 // Out: the same command with launchers and response files gone, and each flag sorted by what memlift must do with it.
 #pragma once
 
+#include "support/Process.h"
 #include "tool/verify/Target.h"
 
 #include "llvm/ADT/ArrayRef.h"
@@ -26,6 +27,7 @@ struct Flag {
   Role Use = Role::Other;
   std::string Name, Value;
   std::vector<std::string> Words; ///< As the compiler takes it. An Include has its path in the last word.
+  auto operator<=>(const Flag &) const = default;
 };
 
 struct Command {
@@ -43,6 +45,8 @@ struct Command {
   /// The compiler and its flags, without the Output ones and those in Dropped.
   std::vector<std::string> words(llvm::ArrayRef<Flag::Role> Dropped = {}) const;
   bool has(Flag::Role Use) const;
+  bool has(llvm::StringRef Name) const;
+  auto operator<=>(const Command &) const = default;
 };
 
 /// Whether a database has File only as a header of the source that Line compiles, as those from Bazel do.
@@ -61,8 +65,5 @@ std::vector<Flag> readClangFlags(llvm::ArrayRef<std::string> Words);
 
 /// Sorts nvcc's flags, and reads its option files, which are relative to Directory.
 llvm::Expected<std::vector<Flag>> readNvccFlags(llvm::ArrayRef<std::string> Words, llvm::StringRef Directory);
-
-/// Splits text at spaces, as a shell does, and expands nothing.
-std::vector<std::string> splitWords(llvm::StringRef Text);
 
 } // namespace memlift

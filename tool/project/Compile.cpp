@@ -2,10 +2,13 @@
 
 #include "support/Paths.h"
 #include "support/Process.h"
+#include "tool/cache/Compilers.h"
+#include "tool/cache/Facts.h"
 #include "tool/project/PtxLines.h"
 #include "tool/project/PtxTraits.h"
 #include "tool/verify/cpu/Executor.h"
 
+#include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Demangle/Demangle.h"
 #include "llvm/Support/FileSystem.h"
@@ -54,8 +57,30 @@ Error checkForNvcc(StringRef Paths) {
   return Error::success();
 }
 
-Expected<std::string> runCompiler(const Unit &Parsed, const Mirror &View, ArrayRef<Role> Dropped,
-                                  ArrayRef<std::string> Added) {
+/// What finds the headers in the unit's own compilations.
+Invocation preprocessorOf(const Unit &Parsed) {
+  Invocation Call{clangArguments(Parsed.Build, Parsed.Tools, Parsed.Arch), Parsed.Build.Directory,
+                  Parsed.Build.Environment};
+  Call.Words.front() = Parsed.Build.Compiler;
+  if (!isNvcc(Parsed))
+    return Call;
+  Call.Words = {Parsed.Tools.HostCompiler, "-x", "c++"};
+  for (const Flag &Passed : Parsed.Tools.Preprocessor)
+    if (Passed.Value != "cuda_runtime.h")
+      append_range(Call.Words, Passed.Words);
+  return Call;
+}
+
+template <class Step> auto inTemporaryFolder(Step Work) -> decltype(Work("")) {
+  Expected<std::string> Folder = temporaryFolder();
+  if (!Folder)
+    return Folder.takeError();
+  const scope_exit Remove([&] { removeTemporaryFolder(*Folder); });
+  return Work(*Folder);
+}
+
+Expected<std::string> runCompiler(const Unit &Parsed, const Mirror &View, const std::string &Folder,
+                                  ArrayRef<Role> Dropped, ArrayRef<std::string> Added) {
   Command Moved = Parsed.Build;
   if (Error Failure = isNvcc(Parsed) ? checkForNvcc(Moved.Directory + Moved.Source + Moved.File) : Error::success())
     return Failure;
@@ -66,7 +91,14 @@ Expected<std::string> runCompiler(const Unit &Parsed, const Mirror &View, ArrayR
   Invocation Call{Moved.words(Dropped), View.inside(Moved.Directory), Moved.Environment};
   append_range(Call.Words, Added);
   append_values(Call.Words, "-x", isNvcc(Parsed) ? "cu" : "cuda", View.inside(Moved.Source));
-  return run(Call, View);
+  append_range(Call.Environment, cache::askForHeaders(Folder));
+  Expected<std::string> Said = run(Call, View);
+  const auto IsUsers = [&](const std::string &File) { return Parsed.reads(File); };
+  if (Said)
+    cache::noteHeaders(Folder,
+                       {preprocessorOf(Parsed), absolutePath(Moved.Directory, Moved.Source), View.shown(), IsUsers},
+                       [&](StringRef Path) { return View.outside(Path); });
+  return Said;
 }
 
 std::string archFlag(const Unit &Parsed, const Gencode &Code) {
@@ -81,30 +113,27 @@ Expected<std::string> readKept(StringRef Folder, StringRef Extension) {
   return createStringError("the compiler succeeded, but wrote no " + Extension + " file");
 }
 
-/// One call gives the PTX, the cubin and ptxas's report, with exactly the options that nvcc gives ptxas.
-Expected<std::string> runNvcc(const Unit &Parsed, const Mirror &View, const Gencode &Code, const std::string &Folder,
-                              bool WithHost, bool AsDebug = false) {
-  std::vector<std::string> Added{
-      archFlag(Parsed, Code), AsDebug ? "-G" : "-lineinfo", "-Xptxas=-v", "--keep", "--keep-dir", Folder};
-  // A wrapper knows no other phase than `-c`, and would part this option from its value.
-  if (Parsed.Build.Wrapped) {
-    Added.pop_back();
-    Added.back() += "=" + Folder;
-  }
-  if (WithHost || Parsed.Build.Wrapped)
-    append_values(Added, "-c", "-o", Folder + "/out.o");
+/// Leaves the PTX in Folder and, from nvcc, all else up to Phase.
+Expected<std::string> compileDevice(const Unit &Parsed, const Mirror &View, const Gencode &Code,
+                                    const std::string &Folder, const std::string &Phase,
+                                    std::vector<std::string> Added) {
+  Added.push_back(archFlag(Parsed, Code));
+  if (!isNvcc(Parsed))
+    append_values(Added, "--cuda-device-only", "-S", "-o", Folder + "/out.ptx");
+  else if (Parsed.Build.Wrapped) // It knows no other phase than `-c`, and would part an option from its value.
+    append_values(Added, "--keep", "--keep-dir=" + Folder, "-c", "-o", Folder + "/out.o");
   else
-    append_values(Added, "-cubin", "-o", Folder + "/out.cubin");
-  return runCompiler(Parsed, View, {Role::Target, Role::Checking}, Added);
+    append_values(Added, "--keep", "--keep-dir", Folder, Phase, "-o",
+                  Folder + "/out." + (Phase == "-c" ? "o" : Phase.substr(1)));
+  return runCompiler(Parsed, View, Folder, {Role::Target, Role::Checking}, Added);
 }
 
 Expected<std::string> runClangAndPtxas(const Unit &Parsed, const Mirror &View, const Gencode &Code,
                                        const std::string &Folder) {
-  std::vector<std::string> Added{archFlag(Parsed, Code), "--cuda-device-only", "-gline-tables-only", "-S", "-o",
-                                 Folder + "/out.ptx"};
-  if (none_of(Parsed.Build.Flags, [](const Flag &Given) { return Given.Name == "-O"; }))
+  std::vector<std::string> Added{"-gline-tables-only"};
+  if (!Parsed.Build.has("-O"))
     Added.emplace_back("-O3");
-  if (Error Failure = runCompiler(Parsed, View, {Role::Target, Role::Checking}, Added).takeError())
+  if (Error Failure = compileDevice(Parsed, View, Code, Folder, "-ptx", Added).takeError())
     return Failure;
   Invocation Ptxas{
       {Parsed.Tools.Ptxas, "-v", "-lineinfo", "-arch=" + Code.Machine.name(), "out.ptx", "-o", "out.cubin"}, Folder};
@@ -120,8 +149,8 @@ std::string toolkitProgram(const Unit &Parsed, const std::string &Name) {
 }
 
 bool isRelocatable(const Unit &Parsed) {
-  auto Says = [](const Flag &Given) { return Given.Value == "__CUDACC_RDC__" || Given.Name == "-fgpu-rdc"; };
-  return any_of(Parsed.Tools.Preprocessor, Says) || any_of(Parsed.Build.Flags, Says);
+  return Parsed.Build.has("-fgpu-rdc") ||
+         any_of(Parsed.Tools.Preprocessor, [](const Flag &Given) { return Given.Value == "__CUDACC_RDC__"; });
 }
 
 /// Only the linker knows a kernel's registers with its callees', and the driver loads only a linked cubin. If the file
@@ -133,6 +162,8 @@ Error link(Compiled &Built, const Unit &Parsed, const Target &Machine, const std
       {{toolkitProgram(Parsed, "nvlink"), "-v", "-arch=" + Machine.name(), "part.cubin", "-o", "whole"}, Folder});
   if (!Linked)
     return Linked.takeError();
+  if (Linked->Code && !StringRef(Linked->Output).contains("Undefined reference"))
+    cache::noteUnrepeatable();
   addLinkedRegisters(Linked->Output, Built.Kernels);
   // ptxas leaves out the shared memory of templates and callees, and on some machines nvlink adds the system's.
   if (std::optional<cpu::Module> Code = expectedToOptional(cpu::Module::parse(Built.Code.Ptx)))
@@ -142,30 +173,44 @@ Error link(Compiled &Built, const Unit &Parsed, const Target &Machine, const std
   return Linked->Code ? Error::success() : readFile(Folder + "/whole").moveInto(Built.Code.Cubin);
 }
 
-Expected<Compiled> compileKeeping(const Unit &Parsed, const Mirror &View, const Gencode &Code, bool WithHost,
-                                  bool AsDebug = false) {
-  Expected<std::string> Folder = temporaryFolder();
-  if (!Folder)
-    return Folder.takeError();
-  Expected<std::string> Report = isNvcc(Parsed) ? runNvcc(Parsed, View, Code, *Folder, WithHost, AsDebug)
-                                                : runClangAndPtxas(Parsed, View, Code, *Folder);
-  if (!Report)
-    return Report.takeError();
-  Compiled Result{{}, readResources(*Report)};
-  std::string Ptx;
-  if (Error Failure = readKept(*Folder, ".ptx").moveInto(Ptx))
-    return Failure;
-  if (Error Failure =
-          withUsersPaths(isNvcc(Parsed) ? Ptx : withCallersLines(Ptx), Parsed, View).moveInto(Result.Code.Ptx))
-    return Failure;
-  if (Error Failure = addPtxTraits(std::move(Ptx), Result.Kernels))
-    return Failure;
-  if (Error Failure = readKept(*Folder, ".cubin").moveInto(Result.Code.Cubin))
-    return Failure;
-  if (Error Failure = isRelocatable(Parsed) ? link(Result, Parsed, Code.Machine, *Folder) : Error::success())
-    return Failure;
-  removeTemporaryFolder(*Folder);
-  return Result;
+/// With nvcc, one call gives the PTX, the cubin and ptxas's report, with exactly the options that nvcc gives ptxas.
+Expected<Compiled> compileKeeping(const Unit &Parsed, const Mirror &View, const Gencode &Code, const std::string &Phase,
+                                  const std::string &Lines) {
+  return inTemporaryFolder([&](const std::string &Folder) -> Expected<Compiled> {
+    Expected<std::string> Report = isNvcc(Parsed)
+                                       ? compileDevice(Parsed, View, Code, Folder, Phase, {Lines, "-Xptxas=-v"})
+                                       : runClangAndPtxas(Parsed, View, Code, Folder);
+    if (!Report)
+      return Report.takeError();
+    Compiled Result{{}, readResources(*Report)};
+    std::string Ptx;
+    if (Error Failure = readKept(Folder, ".ptx").moveInto(Ptx))
+      return Failure;
+    if (Error Failure =
+            withUsersPaths(isNvcc(Parsed) ? Ptx : withCallersLines(Ptx), Parsed, View).moveInto(Result.Code.Ptx))
+      return Failure;
+    if (Error Failure = addPtxTraits(std::move(Ptx), Result.Kernels))
+      return Failure;
+    if (Error Failure = readKept(Folder, ".cubin").moveInto(Result.Code.Cubin))
+      return Failure;
+    if (Error Failure = isRelocatable(Parsed) ? link(Result, Parsed, Code.Machine, Folder) : Error::success())
+      return Failure;
+    return Result;
+  });
+}
+
+Error measureSharedReads(Compiled &Built, const Unit &Parsed) {
+  return inTemporaryFolder([&](const std::string &Folder) -> Error {
+    if (Error Failure = createFile(Folder + "/out.cubin", Built.Code.Cubin))
+      return Failure;
+    std::optional<Exit> Listing = expectedToOptional(
+        runProcess({{toolkitProgram(Parsed, "nvdisasm"), "--print-code", "--no-dataflow", "out.cubin"}, Folder}));
+    if (Listing && Listing->Code)
+      cache::noteUnrepeatable();
+    else if (Listing)
+      addSharedReadWidths(Listing->Output, Built.Kernels);
+    return Error::success();
+  });
 }
 
 std::string baseName(const std::string &Symbol) {
@@ -176,26 +221,19 @@ std::string baseName(const std::string &Symbol) {
   return Name ? Name.get() : Symbol;
 }
 
-} // namespace
-
-static Expected<std::string> compileToPtx(const Unit &Parsed, const Gencode &Code, std::vector<std::string> Added) {
-  Expected<Mirror> View = Mirror::of(Parsed);
-  if (!View)
-    return View.takeError();
-  Expected<std::string> Folder = temporaryFolder();
-  if (!Folder)
-    return Folder.takeError();
-  Added.push_back(archFlag(Parsed, Code));
-  if (Parsed.Build.Wrapped)
-    append_values(Added, "--keep", "--keep-dir=" + *Folder, "-c", "-o", *Folder + "/out.o");
-  else if (isNvcc(Parsed))
-    append_values(Added, "-ptx", "-o", *Folder + "/out.ptx");
-  else
-    append_values(Added, "--cuda-device-only", "-S", "-o", *Folder + "/out.ptx");
-  if (Error Failure = runCompiler(Parsed, *View, {Role::Target, Role::Checking}, Added).takeError())
-    return Failure;
-  return readKept(*Folder, ".ptx");
+Expected<std::string> compileToPtx(const Unit &Parsed, const Gencode &Code, const std::vector<std::string> &Added) {
+  Expected<std::string> Ptx = inTemporaryFolder([&](const std::string &Folder) -> Expected<std::string> {
+    Expected<Mirror> View = Mirror::of(Parsed);
+    if (Error Failure = View ? compileDevice(Parsed, *View, Code, Folder, "-ptx", Added).takeError() : View.takeError())
+      return Failure;
+    return readKept(Folder, ".ptx");
+  });
+  if (!Ptx) // Its callers go on without it.
+    cache::noteUnrepeatable();
+  return Ptx;
 }
+
+} // namespace
 
 Expected<std::string> compileUnoptimised(const Unit &Parsed, const Gencode &Code) {
   return compileToPtx(Parsed, Code, {isNvcc(Parsed) ? "-G" : "-O0"});
@@ -220,50 +258,24 @@ Error compileAsGiven(const Unit &Parsed, const Mirror &View) {
       Added = {Given.Name};
   if (Parsed.Build.Lone && Parsed.Tools.Codes.empty())
     Added.push_back(archFlag(Parsed, Parsed.mainCode()));
-  Expected<std::string> Folder = temporaryFolder();
-  if (!Folder)
-    return Folder.takeError();
-  append_values(Added, "-o", *Folder + "/out");
-  Error Failure = runCompiler(Parsed, View, {}, Added).takeError();
-  removeTemporaryFolder(*Folder);
-  return Failure;
+  return inTemporaryFolder([&](const std::string &Folder) {
+    append_values(Added, "-o", Folder + "/out");
+    return runCompiler(Parsed, View, Folder, {}, Added).takeError();
+  });
 }
 
-Expected<Compiled> compileForCheck(const Unit &Parsed, const Mirror &View, const Gencode &Code) {
-  return compileKeeping(Parsed, View, Code, /*WithHost=*/false);
-}
-
-Error measureDebugRegisters(Compiled &Built, const Unit &Parsed, const Mirror &View, const Gencode &Code) {
-  auto Has = [&](StringRef Name) {
-    return any_of(Parsed.Build.Flags, [&](const Flag &Given) { return Given.Name == Name; });
-  };
-  if (!isNvcc(Parsed) || !Has("-G") || Has("-dopt"))
-    return Error::success();
-  Expected<Compiled> Debug = compileKeeping(Parsed, View, Code, /*WithHost=*/false, /*AsDebug=*/true);
-  if (!Debug)
-    return Debug.takeError();
-  for (auto &[Name, Used] : Built.Kernels)
-    if (auto Found = Debug->Kernels.find(Name); Found != Debug->Kernels.end())
-      Used.DebugRegisters = Found->second.Registers;
-  return Error::success();
-}
-
-Error measureSharedReads(Compiled &Built, const Unit &Parsed) {
-  Expected<std::string> Folder = temporaryFolder();
-  if (!Folder)
-    return Folder.takeError();
-  if (Error Failure = createFile(*Folder + "/out.cubin", Built.Code.Cubin))
+Expected<Compiled> compileForCheck(const Unit &Parsed, const Mirror &View, const Gencode &Code, Extras Also) {
+  Expected<Compiled> Built = compileKeeping(Parsed, View, Code, Also.AsGiven ? "-c" : "-cubin", "-lineinfo");
+  if (Built && Also.DebugRegisters && isNvcc(Parsed) && Parsed.Build.has("-G") && !Parsed.Build.has("-dopt")) {
+    Expected<Compiled> Debug = compileKeeping(Parsed, View, Code, "-cubin", "-G");
+    if (!Debug)
+      return Debug;
+    for (auto &[Name, Used] : Built->Kernels)
+      Used.DebugRegisters = Debug->Kernels[Name].Registers;
+  }
+  if (Error Failure = Built && Also.SharedReads ? measureSharedReads(*Built, Parsed) : Error::success())
     return Failure;
-  std::optional<Exit> Listing = expectedToOptional(
-      runProcess({{toolkitProgram(Parsed, "nvdisasm"), "--print-code", "--no-dataflow", "out.cubin"}, *Folder}));
-  if (Listing && !Listing->Code)
-    addSharedReadWidths(Listing->Output, Built.Kernels);
-  removeTemporaryFolder(*Folder);
-  return Error::success();
-}
-
-Expected<Compiled> compileForBoth(const Unit &Parsed, const Mirror &View) {
-  return compileKeeping(Parsed, View, Parsed.mainCode(), /*WithHost=*/true);
+  return Built;
 }
 
 bool sameCallDoesBoth(const Unit &Parsed) {

@@ -22,17 +22,15 @@ struct Compiled {
   std::map<std::string, Resources> Kernels; ///< As readResources gives them.
 };
 
+/// What compileForCheck does besides.
+struct Extras {
+  bool AsGiven = false;        ///< The work of compileAsGiven, if sameCallDoesBoth.
+  bool DebugRegisters = false; ///< If the user's command has `-G`, it adds the registers that the kernels then take.
+  bool SharedReads = false;    ///< It adds the widths of those, if the toolkit or PATH has an nvdisasm for the cubin.
+};
+
 /// The user's command with `-lineinfo`, for one architecture.
-llvm::Expected<Compiled> compileForCheck(const Unit &Parsed, const Mirror &View, const Gencode &Code);
-
-/// If the user's command has `-G`, adds the registers that the kernels then take.
-llvm::Error measureDebugRegisters(Compiled &Built, const Unit &Parsed, const Mirror &View, const Gencode &Code);
-
-/// Adds the widths of the kernels' shared reads, if the toolkit or PATH has an nvdisasm that reads the cubin.
-llvm::Error measureSharedReads(Compiled &Built, const Unit &Parsed);
-
-/// One call that does the work of both, if sameCallDoesBoth.
-llvm::Expected<Compiled> compileForBoth(const Unit &Parsed, const Mirror &View);
+llvm::Expected<Compiled> compileForCheck(const Unit &Parsed, const Mirror &View, const Gencode &Code, Extras Also);
 bool sameCallDoesBoth(const Unit &Parsed);
 
 } // namespace memlift

@@ -94,20 +94,17 @@ class EditedText {
 public:
   EditedText(StringRef Original, ArrayRef<Edit> Edits) {
     std::vector<std::pair<Span, Span>> Hunks; // Before and after.
-    size_t Copied = 0;
-    for (const Edit &Change : Edits) {
-      Text += Original.slice(Copied, Change.Offset);
-      Copied = Change.Offset + Change.Length;
+    AppliedEdits Made = applyEdits(Original, Edits);
+    Text = std::move(Made.Text);
+    for (const auto &[Change, Start] : zip_equal(Edits, Made.Starts)) {
       for (const Edit::Site &Marked : Change.Sites)
-        Sites.push_back({Text.size() + Marked.Offset, Text.size() + Marked.Offset + Marked.Length});
-      Span Old = wholeLines(Original, {Change.Offset, Copied});
+        Sites.push_back({Start + Marked.Offset, Start + Marked.Offset + Marked.Length});
+      Span Old = wholeLines(Original, {Change.Offset, Change.Offset + Change.Length});
       if (Hunks.empty() || Hunks.back().first.End < Old.Begin)
-        Hunks.push_back({Old, {Text.size(), 0}});
-      Text += Change.Text;
+        Hunks.push_back({Old, {Start, 0}});
       Hunks.back().first.End = Old.End;
-      Hunks.back().second.End = Text.size();
+      Hunks.back().second.End = Start + Change.Text.size();
     }
-    Text += Original.substr(Copied);
     llvm::sort(Sites, [](Span One, Span Other) { return One.Begin < Other.Begin; });
     for (auto [Old, New] : Hunks)
       findChangedLines(Old.in(Original), wholeLines(Text, New));
@@ -208,6 +205,19 @@ clang::tooling::Replacements asReplacements(ArrayRef<Edit> Edits) {
 }
 
 } // namespace
+
+AppliedEdits applyEdits(StringRef Original, ArrayRef<Edit> Edits) {
+  AppliedEdits Result;
+  size_t Copied = 0;
+  for (const Edit &Change : Edits) {
+    Result.Text += Original.slice(Copied, Change.Offset);
+    Result.Starts.push_back(Result.Text.size());
+    Result.Text += Change.Text;
+    Copied = Change.Offset + Change.Length;
+  }
+  Result.Text += Original.substr(Copied);
+  return Result;
+}
 
 ProjectStyle::ProjectStyle(const std::string &File, Problems &Trouble) {
   if (isIgnored(File))

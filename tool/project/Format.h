@@ -14,6 +14,13 @@ struct FormatStyle;
 
 namespace memlift {
 
+struct AppliedEdits {
+  std::string Text;
+  std::vector<size_t> Starts; ///< Of each edit's text.
+};
+/// The edits are in order and do not overlap.
+AppliedEdits applyEdits(llvm::StringRef Original, llvm::ArrayRef<Edit> Edits);
+
 /// The default leaves edits as the rules indented them, like the code round them.
 class ProjectStyle {
 public:

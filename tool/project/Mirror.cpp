@@ -46,14 +46,11 @@ Expected<Mirror> Mirror::of(const Unit &Parsed) {
       if (Error Failure = Result.follow(Path))
         return Failure;
 
-  Result.AbsoluteIncluders = Parsed.AbsoluteIncluders;
-  FileTexts Includers;
   for (const std::string &File : Parsed.AbsoluteIncluders)
-    if (Error Failure = readFile(File).moveInto(Includers[File]))
+    if (Error Failure = readFile(File).moveInto(Result.AbsoluteIncluders[File]))
       return Failure;
-  if (Error Failure = Result.show(Includers))
+  if (Error Failure = Result.show({}))
     return Failure;
-  Result.Shown.clear();
   return Result;
 }
 
@@ -91,7 +88,11 @@ Error Mirror::follow(StringRef Path) {
   return Error::success();
 }
 
-Error Mirror::show(const FileTexts &Files) {
+Error Mirror::show(FileTexts Files) {
+  for (const auto &Earlier : std::exchange(Shown, Files))
+    if (Error Failure = replaceEntry(inside(Earlier.first), Earlier.first))
+      return Failure;
+  Files.insert(AbsoluteIncluders.begin(), AbsoluteIncluders.end());
   for (const auto &[File, Text] : Files) {
     std::string Folder = folderOf(File);
     if (Error Failure = follow(Folder))
@@ -100,7 +101,6 @@ Error Mirror::show(const FileTexts &Files) {
       return createStringError("the folder " + Folder + " was moved while memlift ran");
     if (Error Failure = createFile(inside(File), AbsoluteIncluders.contains(File) ? includeFrom(Root, Text) : Text))
       return Failure;
-    Shown.insert(File);
   }
   return Error::success();
 }

@@ -12,22 +12,22 @@ class Mirror {
 public:
   static llvm::Expected<Mirror> of(const Unit &Parsed);
 
-  /// From now on, these files have these contents. They may be new.
-  llvm::Error show(const FileTexts &Files);
+  /// From now on, these files and no others have other contents. They may be new.
+  llvm::Error show(FileTexts Files);
+  const FileTexts &shown() const { return Shown; }
 
   /// The mirror's spelling of a path. A relative path stays as it is.
   std::string inside(llvm::StringRef Path) const;
   /// Text with every path into the mirror turned back into the user's.
   std::string outside(llvm::StringRef Text) const;
-  /// Whether a compiler that read this real path went round the mirror, to a file whose contents differ there.
-  bool bypassedBy(const std::string &Path) const { return Shown.contains(Path); }
 
 private:
   llvm::Error follow(llvm::StringRef Path);
   llvm::Error open(const std::string &Folder);
 
   std::string Root;
-  std::set<std::string> Opened, Shown, AbsoluteIncluders;
+  std::set<std::string> Opened;
+  FileTexts Shown, AbsoluteIncluders;
 };
 
 } // namespace memlift

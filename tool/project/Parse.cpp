@@ -1,6 +1,7 @@
 #include "tool/project/Parse.h"
 
 #include "support/Paths.h"
+#include "tool/cache/Cache.h"
 #include "tool/project/Chevrons.h"
 #include "tool/project/Compile.h"
 #include "tool/project/Dialect.h"
@@ -15,7 +16,6 @@
 #include "clang/Options/OptionUtils.h"
 #include "clang/Tooling/Tooling.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/VirtualFileSystem.h"
 
 using namespace llvm;
@@ -85,9 +85,20 @@ private:
   bool InError = false;
 };
 
-class IncludeLog : public PPCallbacks {
+class PreprocessorLog : public PPCallbacks {
 public:
-  IncludeLog(Preprocessor &Macros, Unit &Result) : Macros(Macros), Result(Result) {}
+  PreprocessorLog(Preprocessor &Macros, Unit &Result, std::vector<SourceRange> &Skipped)
+      : Macros(Macros), Result(Result), Skipped(Skipped) {}
+
+  void SourceRangeSkipped(SourceRange Text, SourceLocation) override {
+    if (!Macros.getSourceManager().isInSystemHeader(Text.getBegin()))
+      Skipped.push_back(Text);
+  }
+
+  void MacroExpands(const Token &Name, const MacroDefinition &Macro, SourceRange, const MacroArgs *) override {
+    if (Macro.getMacroInfo()->isBuiltinMacro() && is_contained(cache::TimeMacros, Name.getIdentifierInfo()->getName()))
+      cache::noteUnrepeatable();
+  }
 
   void InclusionDirective(SourceLocation Hash, const Token &, StringRef Written, bool, CharSourceRange,
                           OptionalFileEntryRef File, StringRef, StringRef, const clang::Module *, bool,
@@ -108,14 +119,6 @@ public:
 private:
   Preprocessor &Macros;
   Unit &Result;
-};
-
-class SkipLog : public PPCallbacks {
-public:
-  explicit SkipLog(std::vector<SourceRange> &Skipped) : Skipped(Skipped) {}
-  void SourceRangeSkipped(SourceRange Text, SourceLocation) override { Skipped.push_back(Text); }
-
-private:
   std::vector<SourceRange> &Skipped;
 };
 
@@ -129,13 +132,13 @@ public:
   }
 
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &Compiler, StringRef) override {
-    Compiler.getPreprocessor().addPPCallbacks(std::make_unique<IncludeLog>(Compiler.getPreprocessor(), Result));
+    Preprocessor &Macros = Compiler.getPreprocessor();
+    Macros.addPPCallbacks(std::make_unique<PreprocessorLog>(Macros, Result, Skipped));
     if (Result.Build.Kind == Command::Driver::Nvcc) {
-      defineNvccInUserCode(Compiler.getPreprocessor());
-      joinChevrons(Compiler.getPreprocessor(), &Originals);
+      defineNvccInUserCode(Macros);
+      joinChevrons(Macros, &Originals);
     }
-    watchForArchTests(Compiler.getPreprocessor());
-    Compiler.getPreprocessor().addPPCallbacks(std::make_unique<SkipLog>(Skipped));
+    watchForArchTests(Macros);
     Compiler.getDiagnosticOpts().ShowCarets = false; // Or Clang prints its own count of errors.
     Compiler.getFrontendOpts().SkipFunctionBodies = true;
     return std::make_unique<CudaConsumer>();
@@ -150,12 +153,6 @@ private:
   Unit &Result;
 };
 
-std::vector<std::string> keyOf(const Command &Build) {
-  std::vector<std::string> Key{Build.Directory, Build.Source, Build.Lone ? "lone" : "", join(Build.Environment, "\n")};
-  append_range(Key, Build.words());
-  return Key;
-}
-
 } // namespace
 
 class Parse::Frontend : public tooling::ToolAction {
@@ -164,6 +161,7 @@ public:
       : Result{Start.Build, Start.Tools, Start.Arch, Start.Reads}, Edited(std::move(Edited)) {}
 
   Error run() {
+    const IntrusiveRefCntPtr<vfs::FileSystem> Real = cache::recorded(vfs::createPhysicalFileSystem());
     auto Declarations = makeIntrusiveRefCnt<vfs::InMemoryFileSystem>();
     Declarations->addFile(NvccDeclarationsPath, 0, MemoryBuffer::getMemBuffer(nvccDeclarations()));
     const std::string ClangHeaders = GetResourcesPath(clangPath()) + "/include/";
@@ -171,10 +169,10 @@ public:
                           MemoryBuffer::getMemBuffer(TextureIntrinsics));
     // Clang's CUDA wrapper includes "cuda.h", and would otherwise find a project's own header of that name.
     for (const std::string &Folder : Result.Tools.Includes)
-      if (sys::fs::exists(Folder + "/cuda.h"))
+      if (Real->exists(Folder + "/cuda.h"))
         Declarations->addFile(ClangHeaders + "cuda.h", 0,
                               MemoryBuffer::getMemBufferCopy("#include \"" + Folder + "/cuda.h\"\n"));
-    auto Disk = makeIntrusiveRefCnt<vfs::OverlayFileSystem>(vfs::createPhysicalFileSystem());
+    auto Disk = makeIntrusiveRefCnt<vfs::OverlayFileSystem>(Real);
     Disk->pushOverlay(Declarations);
     if (std::error_code Failure = Disk->setCurrentWorkingDirectory(Result.Build.Directory))
       return createFileError(Result.Build.Directory, Failure);
@@ -197,21 +195,14 @@ public:
     return Emitted;
   }
 
+  Location locate(SourceLocation Place) const { return Log.locate(Compiler->getSourceManager(), Place); }
+
   /// As the user wrote it.
   std::string textOf(FileEntryRef File) const {
     const auto Changed = Action.Originals.find(File);
     return Changed != Action.Originals.end()
                ? Changed->second
                : Compiler->getSourceManager().getMemoryBufferForFileOrFake(File).getBuffer().str();
-  }
-
-  std::vector<std::pair<Location, Location>> skippedText() const {
-    std::vector<std::pair<Location, Location>> Ranges;
-    const SourceManager &Sources = Compiler->getSourceManager();
-    for (const SourceRange Text : Action.Skipped)
-      if (!Sources.isInSystemHeader(Text.getBegin()))
-        Ranges.emplace_back(Log.locate(Sources, Text.getBegin()), Log.locate(Sources, Text.getEnd()));
-    return Ranges;
   }
 
   std::map<std::string, KernelUses> kernelUses() const {
@@ -236,6 +227,7 @@ public:
   FileTexts Edited;
   ErrorLog Log{Result.Build};
   std::unique_ptr<CompilerInstance> Compiler;
+  LastingAction Action{Result};              ///< After Compiler, which it needs to end.
   std::multiset<std::string> Instantiations; ///< Unqualified names, with the kernels that are not templates.
   std::map<std::string, Location> Templates;
 
@@ -250,11 +242,10 @@ private:
   bool mayBeUsedUnseen(const FunctionDecl &Kernel, const KernelDefinition &Defined) const {
     const SourceManager &Sources = Compiler->getSourceManager();
     const auto IsElsewhere = [&](const FunctionDecl *Other) {
-      return Log.locate(Sources, Other->getLocation()).File != Defined.File;
+      return locate(Other->getLocation()).File != Defined.File;
     };
     const auto NamesIt = [&](SourceRange Text) {
-      return !Sources.isInSystemHeader(Text.getBegin()) &&
-             containsWord(Lexer::getSourceText(CharSourceRange::getCharRange(Text), Sources, Compiler->getLangOpts()),
+      return containsWord(Lexer::getSourceText(CharSourceRange::getCharRange(Text), Sources, Compiler->getLangOpts()),
                           Defined.Name);
     };
     return (Kernel.isExternallyVisible() && any_of(Kernel.redecls(), IsElsewhere)) || any_of(Action.Skipped, NamesIt);
@@ -280,7 +271,7 @@ private:
     auto Add = [&](const FunctionDecl *Function) {
       if (!Function->hasAttr<CUDAGlobalAttr>() || !Function->doesThisDeclarationHaveABody())
         return;
-      Location Where = Log.locate(Sources, Function->getBody()->getBeginLoc());
+      Location Where = locate(Function->getBody()->getBeginLoc());
       Definitions.emplace_back(Function, KernelDefinition{Function->getNameAsString(), Where.File, Where.Offset});
       Result.Kernels.insert(Definitions.back().second);
       Instantiations.insert(Function->getNameAsString());
@@ -295,7 +286,7 @@ private:
         if (!Template->isThisDeclarationADefinition() || !Template->getTemplatedDecl()->hasAttr<CUDAGlobalAttr>())
           continue;
         for_each(Template->specializations(), Add);
-        Templates[Template->getNameAsString()] = Log.locate(Sources, Template->getLocation());
+        Templates[Template->getNameAsString()] = locate(Template->getLocation());
       } else if (isa<NamespaceDecl, LinkageSpecDecl, CXXRecordDecl>(Member)) {
         listKernels(*cast<DeclContext>(Member));
       }
@@ -303,7 +294,6 @@ private:
   }
 
   std::vector<std::pair<const FunctionDecl *, KernelDefinition>> Definitions;
-  LastingAction Action{Result}; ///< After Compiler, which it needs to end.
   bool HasCompiled = false;
   std::optional<std::multiset<std::string>> Emitted;
 };
@@ -326,7 +316,11 @@ bool Parse::compiles() { return !isFatal() && (errors().empty() || Clang->emitte
 bool Parse::testsArch() const { return !isFatal() && hasTestedArch(Clang->Compiler->getPreprocessor()); }
 
 std::vector<std::pair<Location, Location>> Parse::skippedText() const {
-  return isFatal() ? std::vector<std::pair<Location, Location>>() : Clang->skippedText();
+  std::vector<std::pair<Location, Location>> Ranges;
+  for (const SourceRange Text : Clang->Action.Skipped)
+    if (!isFatal())
+      Ranges.emplace_back(Clang->locate(Text.getBegin()), Clang->locate(Text.getEnd()));
+  return Ranges;
 }
 
 std::vector<BrokenKernel> Parse::plan(const PlanOptions &Options, Unit &Into) {
@@ -373,20 +367,20 @@ std::vector<BrokenKernel> Parse::hiddenKernels() {
 }
 
 Error ParseCache::with(const Unit &Start, const FileTexts &Edited, function_ref<Error(Parse &)> Use) {
-  Key Wanted = keyOf(Start.Build);
-  Wanted.push_back(Start.Arch.name());
-  for (const auto &[File, Text] : Edited)
-    append_values(Wanted, File, Text);
-
+  const auto Wanted = std::tie(Start.Build, Start.Arch, Edited);
   decltype(Idle) Own; // Whatever it holds in the end is freed outside the lock.
   std::unique_lock Held(Lock);
-  if (auto Kept = find_if(Idle, [&](const auto &Each) { return Each.first == Wanted; }); Kept != Idle.end())
-    Own.splice(Own.end(), Idle, Kept);
+  if (auto Found = find_if(Idle, [&](const Kept &Each) { return Each.Key == Wanted; }); Found != Idle.end())
+    Own.splice(Own.end(), Idle, Found);
+  else
+    Own.emplace_back().Key = Wanted;
   Held.unlock();
-  if (Own.empty())
-    if (Error Failure = Parse::of(Start, Edited).moveInto(Own.emplace_back(std::move(Wanted), nullptr).second))
-      return Failure;
-  Error Outcome = Use(*Own.front().second);
+  Kept &Mine = Own.front();
+  std::optional<cache::Recording> Into(std::in_place, cache::isOpen() ? &Mine.Read : nullptr);
+  if (Error Failure = Mine.Parsed ? Error::success() : Parse::of(Start, Edited).moveInto(Mine.Parsed))
+    return Failure;
+  Error Outcome = Use(*Mine.Parsed);
+  Into.reset();
 
   Held.lock();
   Idle.splice(Idle.begin(), Own);
@@ -397,7 +391,7 @@ Error ParseCache::with(const Unit &Start, const FileTexts &Edited, function_ref<
 
 const std::set<std::string> &ParseCache::filesOf(const Command &Build) {
   std::lock_guard Held(Lock);
-  auto [Known, New] = Scanned.try_emplace(keyOf(Build));
+  auto [Known, New] = Scanned.try_emplace(Build);
   if (New)
     Known->second = Scan.filesOf(Build);
   return Known->second;

@@ -2,6 +2,7 @@
 // Parsing takes seconds and planning milliseconds, so a run that plans many settings keeps its latest parses.
 #pragma once
 
+#include "tool/cache/Facts.h"
 #include "tool/project/IncludeScan.h"
 #include "tool/project/Unit.h"
 
@@ -58,13 +59,17 @@ public:
   const std::set<std::string> &filesOf(const Command &Build);
 
 private:
-  using Key = std::vector<std::string>;
+  struct Kept {
+    std::tuple<Command, Target, FileTexts> Key;
+    std::unique_ptr<Parse> Parsed;
+    cache::Inputs Read; ///< Each use rests on all of it.
+  };
 
   size_t Capacity;
   std::mutex Lock;
-  std::list<std::pair<Key, std::unique_ptr<Parse>>> Idle; ///< The latest first.
+  std::list<Kept> Idle; ///< The latest first.
   IncludeScan Scan;
-  std::map<Key, std::set<std::string>> Scanned;
+  std::map<Command, std::set<std::string>> Scanned;
 };
 
 } // namespace memlift

@@ -1,6 +1,7 @@
 #include "tool/project/PtxLines.h"
 
 #include "support/Paths.h"
+#include "tool/verify/cpu/Lexer.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
@@ -11,20 +12,6 @@ using namespace llvm;
 
 namespace memlift {
 namespace {
-
-/// Takes one string off the front of Text. PTX escapes as C does, with octal for bytes beyond ASCII.
-std::string takeString(StringRef &Text) {
-  std::string Value;
-  Text = Text.drop_until([](char Letter) { return Letter == '"'; }).substr(1);
-  while (!Text.empty() && !Text.consume_front("\"")) {
-    unsigned Byte = 0;
-    bool Escaped = Text.consume_front("\\");
-    bool Octal = Escaped && to_integer(Text.take_front(3), Byte, 8);
-    Value += Octal ? char(Byte) : Text.empty() ? '\\' : Escaped && Text.front() == 't' ? '\t' : Text.front();
-    Text = Text.substr(Octal ? 3 : 1);
-  }
-  return Value;
-}
 
 struct Frame {
   StringRef File, Line;
@@ -73,10 +60,11 @@ Expected<std::string> withUsersPaths(StringRef Ptx, const Unit &Parsed, const Mi
     }
     Out << Line.split('"').first << '"';
     std::string Path = View.inside(Parsed.Build.Directory);
-    while (Line.contains('"')) // Clang gives the folder and the name apart.
-      Path = absolutePath(Path, takeString(Line));
+    for (cpu::Lexer Words(Line); !Words.peek().empty(); Words.next())
+      if (Words.peek().starts_with("\"")) // Clang gives the folder and the name apart.
+        Path = absolutePath(Path, cpu::unquote(Words.peek()));
     Path = canonicalPath(Path);
-    if (View.bypassedBy(Path))
+    if (View.shown().contains(Path)) // Within the mirror, its real path starts with the root.
       return createStringError(shownPath(Path) + " is included by a path that memlift cannot redirect, such as an " +
                                "absolute one in a macro; include it by a relative path");
     Out.write_escaped(View.outside(Path)) << "\"\n";

@@ -1,6 +1,7 @@
 #include "tool/project/Toolkit.h"
 
 #include "support/Paths.h"
+#include "tool/cache/Compilers.h"
 
 #include "clang/Basic/Version.h"
 #include "clang/Options/OptionUtils.h"
@@ -19,9 +20,9 @@ using namespace llvm;
 namespace memlift {
 namespace {
 
-std::string gccFolder(const std::string &HostCompiler, const Command &Given, ProcessRunner Run) {
+std::string gccFolder(const std::string &HostCompiler, const Command &Given) {
   std::optional<Exit> Answer =
-      expectedToOptional(Run({{HostCompiler, "-print-libgcc-file-name"}, Given.Directory, Given.Environment}));
+      expectedToOptional(runProcess({{HostCompiler, "-print-libgcc-file-name"}, Given.Directory, Given.Environment}));
   std::string Folder = Answer ? folderOf(StringRef(Answer->Output).trim()) : "";
   return sys::fs::exists(Folder + "/crtbegin.o") ? canonicalPath(Folder) : "";
 }
@@ -42,7 +43,7 @@ public:
     auto IsOwn = [](const Flag &Given) { return Given.Name == "-D" && isTargetMacro(Given.Value); };
     for (const Flag &Define : make_filter_range(Tools.Preprocessor, IsOwn))
       MacrosIn[wordAfter(Words, "-o")].push_back(Define.Value);
-    erase_if(Tools.Preprocessor, IsOwn);
+    erase_if(Tools.Preprocessor, [&](const Flag &Given) { return IsOwn(Given) || Given.Use == Flag::Role::Output; });
   }
 
   void compile(ArrayRef<std::string> Words) {
@@ -81,7 +82,7 @@ private:
   StringMap<Target> SourceOf;
 };
 
-Expected<Toolkit> askNvcc(const Command &Given, ProcessRunner Run) {
+Expected<Toolkit> askNvcc(const Command &Given) {
   if (!StringRef(Given.Compiler).contains('/') && !sys::findProgramByName(Given.Compiler))
     return createStringError(Given.Compiler +
                              " is not on PATH; install the CUDA toolkit, or add its bin folder to PATH");
@@ -93,7 +94,7 @@ Expected<Toolkit> askNvcc(const Command &Given, ProcessRunner Run) {
                              ", which is missing; configure the build again");
   Invocation Call{Given.words(), Given.Directory, Given.Environment};
   append_values(Call.Words, "--dryrun", "-c", "-x", "cu", "memlift.cu"); // A wrapper knows a source by its name.
-  Expected<Exit> Steps = Run(Call);
+  Expected<Exit> Steps = runProcess(Call);
   if (!Steps)
     return Steps.takeError();
 
@@ -112,8 +113,7 @@ Expected<Toolkit> askNvcc(const Command &Given, ProcessRunner Run) {
         Tools.Includes.push_back(canonicalPath(Folder.Value));
     } else if (Line.contains(" -D__CUDA_ARCH__=") && Line.contains(" -E ")) {
       std::vector<std::string> Words = splitWords(Line);
-      if (Tools.Preprocessor.empty())
-        Tools.GccFolder = gccFolder(Words.front(), Given, Run);
+      Tools.HostCompiler = Words.front();
       Device.preprocess(Words);
     } else if (StringRef Program = Line.split(' ').first.rtrim('"'); Program.ends_with("cicc")) {
       Device.compile(splitWords(Line));
@@ -124,11 +124,13 @@ Expected<Toolkit> askNvcc(const Command &Given, ProcessRunner Run) {
   if (Steps->Code || Tools.Preprocessor.empty())
     return createStringError("nvcc rejects its flags: " + StringRef(Steps->Output).trim());
   Device.finish();
+  Tools.GccFolder = gccFolder(Tools.HostCompiler, Given);
+  Tools.Identity = cache::identify(Call, Steps->Output);
   return Tools;
 }
 
 /// Clang needs a toolkit too, and that toolkit's nvcc knows where its parts are.
-Expected<Toolkit> askForClang(const Command &Given, ProcessRunner Run) {
+Expected<Toolkit> askForClang(const Command &Given) {
   Command Nvcc;
   Nvcc.Compiler = "nvcc";
   Nvcc.Directory = Given.Directory;
@@ -142,8 +144,9 @@ Expected<Toolkit> askForClang(const Command &Given, ProcessRunner Run) {
         if (std::optional<Target> Arch = Target::parse(Name))
           Codes.push_back({*Arch, *Arch});
   }
-  Expected<Toolkit> Tools = askNvcc(Nvcc, Run);
+  Expected<Toolkit> Tools = askNvcc(Nvcc);
   if (Tools) {
+    Tools->Identity += cache::identify({Given.words(), Given.Directory, Given.Environment});
     Tools->Preprocessor.clear();
     Tools->Macros.clear();
     Tools->Defaulted = Codes.empty();
@@ -179,7 +182,7 @@ void addNvccView(const Toolkit &Tools, const Target &Arch, StringRef Declaration
                 "-ftemplate-depth=4096", "-Xclang", "-fcuda-allow-variadic-functions");
 }
 
-Expected<Toolkit> askOnce(const Command &Given, ProcessRunner Run) {
+Expected<Toolkit> askOnce(const Command &Given) {
   static std::mutex Lock;
   static std::map<std::vector<std::string>, Toolkit> Answers;
   std::vector<std::string> Key = Given.words();
@@ -189,7 +192,7 @@ Expected<Toolkit> askOnce(const Command &Given, ProcessRunner Run) {
   std::lock_guard Held(Lock);
   auto Known = Answers.find(Key);
   if (Known == Answers.end()) {
-    Expected<Toolkit> Tools = Given.Kind == Command::Driver::Nvcc ? askNvcc(Given, Run) : askForClang(Given, Run);
+    Expected<Toolkit> Tools = Given.Kind == Command::Driver::Nvcc ? askNvcc(Given) : askForClang(Given);
     if (!Tools)
       return Tools;
     llvm::sort(Tools->Codes);
@@ -217,8 +220,8 @@ std::vector<std::string> Toolkit::macrosOf(const Target &Source) const {
   return Macros.contains(Source) ? Macros.at(Source) : std::vector<std::string>();
 }
 
-Expected<Toolkit> askToolkit(const Command &Given, const std::optional<Target> &Also, ProcessRunner Run) {
-  Expected<Toolkit> Tools = askOnce(Given, Run);
+Expected<Toolkit> askToolkit(const Command &Given, const std::optional<Target> &Also) {
+  Expected<Toolkit> Tools = askOnce(Given);
   if (!Tools)
     return Tools;
   if (Given.Lone && !Given.has(Flag::Role::Target))
@@ -228,7 +231,7 @@ Expected<Toolkit> askToolkit(const Command &Given, const std::optional<Target> &
     Command Other = Given;
     erase_if(Other.Flags, [](const Flag &Each) { return Each.Use == Flag::Role::Target; });
     Other.Flags.push_back({Flag::Role::Target, "-gencode", "", {gencodeFlag({*Also, *Also})}});
-    if (std::optional<Toolkit> More = expectedToOptional(askOnce(Other, Run)))
+    if (std::optional<Toolkit> More = expectedToOptional(askOnce(Other)))
       Tools->Macros.merge(More->Macros);
   }
   return Tools;

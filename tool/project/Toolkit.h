@@ -2,7 +2,6 @@
 // as that compiler does. For nvcc, `--dryrun` answers, so every spelling of a flag means what it means to nvcc.
 #pragma once
 
-#include "support/Process.h"
 #include "tool/project/Command.h"
 
 #include <map>
@@ -17,7 +16,8 @@ struct Gencode {
 
 struct Toolkit {
   std::string Root; ///< Empty where a distribution has spread the toolkit over /usr.
-  std::string Ptxas;
+  std::string Ptxas, HostCompiler;
+  std::string Identity;              ///< Of its programs and their steps, for the cache.
   std::vector<std::string> Includes; ///< The real paths of the toolkit's own headers.
   std::string GccFolder;             ///< The host compiler's, whose C++ library the build uses.
   std::vector<Flag> Preprocessor;    ///< The flags of nvcc's device-side preprocessor that all targets share.
@@ -34,12 +34,9 @@ struct Toolkit {
   std::vector<std::string> macrosOf(const Target &Source) const;
 };
 
-using ProcessRunner = llvm::Expected<Exit> (*)(const Invocation &);
-
 /// Also is a target that the user has asked for, which the command may not build.
-/// Commands with the same flags share one answer. runProcess needs beginRun.
-llvm::Expected<Toolkit> askToolkit(const Command &Given, const std::optional<Target> &Also = {},
-                                   ProcessRunner Run = runProcess);
+/// Commands with the same flags share one answer.
+llvm::Expected<Toolkit> askToolkit(const Command &Given, const std::optional<Target> &Also = {});
 
 /// The build's newest architecture, else sm_80.
 Target defaultArch(const Toolkit &Tools);

@@ -56,9 +56,18 @@ struct Unit {
   std::vector<Problem> Errors;
   bool TestsArch = false; ///< Its code may read differently for another target.
   bool Compiles = true;   ///< If not, its own compiler rejects it, or memlift could not parse it at all.
+  bool Finished = true;   ///< If not, the run was stopped first, and nothing is known of it.
 
   Gencode mainCode() const { return Tools.codeFor(Arch); }
   bool reads(const std::string &File) const { return Reads.contains(File); }
+  /// What a parse or a compilation of it starts from, for the cache's keys.
+  auto setting() const { return std::tie(Build, Tools, Arch, Reads, AbsoluteIncluders); }
+};
+
+/// The units that a run has finished so far, by command and by the architecture that was asked for.
+struct Journal {
+  std::map<std::pair<Command, std::optional<Target>>, Unit> Units;
+  bool Closed = false; ///< The run has been stopped. A survey then parses nothing, and makes do with these.
 };
 
 struct ParseOptions {
@@ -69,6 +78,7 @@ struct ParseOptions {
   /// Whether the edits may be made. If not, the other rules are not planned again on padded tiles.
   bool Edits = true;
   std::shared_ptr<ParseCache> Cache; ///< Never null.
+  std::shared_ptr<Journal> Log = std::make_shared<Journal>();
 };
 
 } // namespace memlift

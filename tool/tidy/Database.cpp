@@ -7,8 +7,8 @@
 #include "tool/tidy/Includers.h"
 #include "tool/tidy/Prologue.h"
 
-#include "llvm/Support/FileUtilities.h"
-#include "llvm/Support/Program.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
 
 using namespace llvm;
 using namespace clang::tooling;
@@ -17,22 +17,6 @@ namespace memlift {
 namespace {
 
 std::string translatedFlag() { return ("-D" + TranslatedMacro + "=1").str(); }
-
-/// runProcess needs the process's signals and TMPDIR to itself, and here they are clangd's or clang-tidy's.
-Expected<Exit> runAsGuest(const Invocation &Call) {
-  SmallString<128> Log;
-  if (std::error_code Failure = sys::fs::createTemporaryFile("memlift", "log", Log))
-    return createStringError("cannot make a temporary file: " + Failure.message());
-  const FileRemover Remover(Log);
-  SmallVector<StringRef> Words{"/usr/bin/env", "-C", Call.Directory};
-  append_range(Words, Call.Environment);
-  append_range(Words, Call.Words);
-  const int Code = sys::ExecuteAndWait(Words.front(), Words, std::nullopt, {StringRef(), Log.str(), Log.str()});
-  Expected<std::string> Output = readFile(Log);
-  if (!Output)
-    return Output.takeError();
-  return Exit{Code, std::move(*Output)};
-}
 
 std::vector<std::string> unreadable(Error Failure) {
   return {clangPath(),
@@ -50,7 +34,7 @@ Expected<std::vector<std::string>> translate(const Command &Build, StringRef Fil
   // The checks report a bad option.
   const std::optional<Target> Asked =
       Target::parse(expectedToOptional(configurationFor(File)).value_or(Configuration()).Arch);
-  Expected<Toolkit> Tools = askToolkit(Build, Asked, runAsGuest);
+  Expected<Toolkit> Tools = askToolkit(Build, Asked);
   if (!Tools)
     return Tools.takeError();
   const std::string Declarations = installedDeclarations(Prefix), Own = folderOf(Declarations);
@@ -92,7 +76,7 @@ bool translateHost(CompileCommand &Line) {
   const std::optional<Command> Build = IsCuda();
   if (!Build || Build->Kind != Command::Driver::Nvcc)
     return false;
-  const std::optional<Toolkit> Tools = expectedToOptional(askToolkit(*Build, {}, runAsGuest));
+  const std::optional<Toolkit> Tools = expectedToOptional(askToolkit(*Build));
   if (!Tools)
     return false;
 

@@ -185,7 +185,7 @@ static bool parseRoutine(Lexer &In, PtxFile &File) {
 }
 
 /// Undoes the escapes of a quoted path: nvcc writes bytes outside ASCII in octal.
-static std::string unquote(StringRef Quoted) {
+std::string unquote(StringRef Quoted) {
   std::string Text;
   for (StringRef Rest = Quoted.drop_front().drop_back(); !Rest.empty(); Rest = Rest.substr(1)) {
     unsigned Byte = 0;

@@ -98,6 +98,8 @@ struct Body {
 
 /// Overwrites comments with spaces, which the functions below expect.
 void blankComments(std::string &Text);
+/// The value of a string token.
+std::string unquote(llvm::StringRef Quoted);
 llvm::Expected<PtxFile> parseFile(llvm::StringRef Text);
 /// A statement that does not parse gets an invalid operand. Locations are appended to, and [0] stands for none.
 Body parseBody(const Routine &Code, std::vector<Location> &Locations);

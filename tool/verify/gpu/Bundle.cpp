@@ -1,4 +1,5 @@
 #include "tool/verify/gpu/Bundle.h"
+#include "support/Process.h"
 #include "tool/verify/gpu/Document.h"
 #include "tool/verify/gpu/Driver.h"
 #include "tool/verify/gpu/Manifest.h"
@@ -9,7 +10,6 @@
 #include "llvm/Support/JSON.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
-#include "llvm/Support/Program.h"
 
 #include <mutex>
 
@@ -64,12 +64,14 @@ Expected<Results> runBundle(StringRef Directory) {
   // Two runners would spoil each other's times, and a GPU in exclusive mode refuses the second.
   static std::mutex Turn;
   const std::lock_guard Held(Turn);
-  std::string Run = pathIn(Directory, RunName), ResultsPath = pathIn(Directory, ResultsName), Why;
+  std::string Run = pathIn(Directory, RunName), ResultsPath = pathIn(Directory, ResultsName);
   MEMLIFT_TRY(checked(ResultsPath, fs::remove(ResultsPath)));
-  // The runner puts its errors in the results too, so nothing is lost with its output.
-  int Status = sys::ExecuteAndWait(Run, {Run}, std::nullopt, {"", "", ""}, 0, 0, &Why);
+  Expected<Exit> Ended = runProcess({{Run}, "."});
+  if (!Ended)
+    return Ended.takeError();
   if (!fs::exists(ResultsPath))
-    return createStringError(formatv("'{0}' ended with status {1} and left no results. {2}", Run, Status, Why));
+    return createStringError(formatv("'{0}' ended with status {1} and left no results. {2}", Run, Ended->Code,
+                                     StringRef(Ended->Output).trim()));
   return readResults(ResultsPath);
 }
 

@@ -13,6 +13,6 @@ target_link_options(memlift-runner PRIVATE -static-libstdc++ -static-libgcc LINK
 set_target_properties(memlift-runner PROPERTIES SKIP_BUILD_RPATH ON)
 
 add_library(memliftGpu STATIC Bundle.cpp)
-target_link_libraries(memliftGpu PUBLIC memliftBundleFormat memliftLLVM)
+target_link_libraries(memliftGpu PUBLIC memliftBundleFormat memliftSupport)
 memlift_use_llvm_headers(memliftGpu)
 add_dependencies(memliftGpu memlift-runner)

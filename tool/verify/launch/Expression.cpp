@@ -72,11 +72,11 @@ template <typename T> std::optional<bool> compare(StringRef Operator, T Left, T 
 template <typename T> std::vector<const T *> lookUp(const StringMap<T> &Entries, StringRef Written) {
   if (auto Exact = Entries.find(Written); Exact != Entries.end())
     return {&Exact->second};
-  std::vector<const T *> Found;
+  std::map<StringRef, const T *> Found; // The table's own order depends on how it was filled.
   for (const auto &Entry : Entries)
     if (namesEntity(Written, Entry.first()))
-      Found.push_back(&Entry.second);
-  return Found;
+      Found[Entry.first()] = &Entry.second;
+  return {make_second_range(Found).begin(), make_second_range(Found).end()};
 }
 
 /// Splits the arguments of a macro call whose `(` is at Open. Returns the index of its `)`, or the size of Input.

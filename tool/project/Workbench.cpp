@@ -1,7 +1,8 @@
-#include "tool/fix/Workbench.h"
+#include "tool/project/Workbench.h"
 
 #include "support/Paths.h"
 #include "support/Process.h"
+#include "tool/cache/Cache.h"
 
 using namespace llvm;
 
@@ -25,14 +26,24 @@ Expected<Workbench> Workbench::open(const Unit &Parsed, const FileTexts &Origina
   for (const Gencode &Each : Parsed.Tools.Codes)
     if (Work.OtherTargets && Each != Parsed.mainCode())
       Bench.Targets.push_back(Each);
-  if (Error Failure = Bench.compile({}, /*AsGiven=*/false).moveInto(Bench.OriginalBuilds))
+  const auto Contents = to_vector(map_range(make_first_range(Parsed.Reads), cache::contentOf));
+  Bench.Key = cache::digestOf(cache::encode(Parsed.setting(), Contents, Bench.Original, Bench.Targets, Work));
+  if (Error Failure = cache::remember("original", Bench.Key, Bench.OriginalBuilds, [&] {
+        Error Outcome = Bench.compileOriginalHere();
+        Bench.OriginalBuilds = Bench.BuiltHere;
+        return Outcome;
+      }))
     return createStringError("it does not compile as it is:\n" + toString(std::move(Failure)));
   return Bench;
 }
 
+Error Workbench::compileOriginalHere() {
+  return BuiltHere.empty() ? compile({}, /*AsGiven=*/false).moveInto(BuiltHere) : Error::success();
+}
+
 Expected<std::vector<Compiled>> Workbench::compile(FileTexts Changed, bool AsGiven) {
   Changed.insert(Original.begin(), Original.end());
-  if (Error Failure = View.show(Changed))
+  if (Error Failure = View.show(std::move(Changed)))
     return Failure;
 
   // The user's command is the longest job, so it starts first.
@@ -40,19 +51,13 @@ Expected<std::vector<Compiled>> Workbench::compile(FileTexts Changed, bool AsGiv
   size_t Extra = AsGiven && !Merged;
   std::vector<Compiled> Builds(Targets.size());
   std::vector<std::string> Failures(Extra + Targets.size());
-  auto RunJob = [&](size_t Job) -> Error {
-    if (Job < Extra)
-      return compileAsGiven(*Parsed, View);
-    Compiled &Built = Builds[Job - Extra];
-    if (Error Failure = (Merged ? compileForBoth(*Parsed, View) : compileForCheck(*Parsed, View, Targets[Job - Extra]))
-                            .moveInto(Built))
-      return Failure;
-    if (Error Failure =
-            Work.AsGiven ? measureDebugRegisters(Built, *Parsed, View, Targets[Job - Extra]) : Error::success())
-      return Failure;
-    return Work.Disassemble ? measureSharedReads(Built, *Parsed) : Error::success();
-  };
-  forEachInParallel(Failures.size(), [&](size_t Job) { Failures[Job] = toString(RunJob(Job)); });
+  const Extras Also{.AsGiven = Merged, .DebugRegisters = Work.AsGiven, .SharedReads = Work.Disassemble};
+  forEachInParallel(Failures.size(), [&, Read = cache::Recording::current()](size_t Job) {
+    const cache::Recording Into(Read);
+    Failures[Job] = toString(
+        Job < Extra ? compileAsGiven(*Parsed, View)
+                    : compileForCheck(*Parsed, View, Targets[Job - Extra], Also).moveInto(Builds[Job - Extra]));
+  });
   for (const std::string &Failure : Failures)
     if (!Failure.empty())
       return createStringError(Failure);
@@ -60,17 +65,22 @@ Expected<std::vector<Compiled>> Workbench::compile(FileTexts Changed, bool AsGiv
 }
 
 Expected<Versions> Workbench::build(const FileTexts &Changed) {
-  Expected<std::vector<Compiled>> Builds = compile(Changed, Work.AsGiven);
-  if (!Builds)
-    return Builds.takeError();
-  return pairWith(std::move(*Builds));
+  // The two versions are remembered as a pair, since they have to come from one path.
+  std::pair<std::vector<Compiled>, std::vector<Compiled>> Both;
+  if (Error Failure = cache::remember("rewrite", std::tie(Key, OriginalBuilds, Changed), Both, [&] {
+        Error Outcome = compileOriginalHere();
+        Both.first = BuiltHere;
+        return Outcome ? std::move(Outcome) : compile(Changed, Work.AsGiven).moveInto(Both.second);
+      }))
+    return Failure;
+  return pairOf(Both.first, std::move(Both.second));
 }
 
-Versions Workbench::pairWith(std::vector<Compiled> Builds) const {
+Versions Workbench::pairOf(const std::vector<Compiled> &Old, std::vector<Compiled> New) const {
   Versions Result;
   Result.Both.File = shownPath(Parsed->Build.File);
   Result.Both.Kernels = Parsed->Catalogue;
-  for (auto [Code, Before, After] : zip_equal(Targets, OriginalBuilds, Builds)) {
+  for (auto [Code, Before, After] : zip_equal(Targets, Old, New)) {
     BuildPair Pair{Code.Source.Number, Before.Code, std::move(After.Code), Code.Machine};
     bool Repeats = any_of(Result.Both.Builds, [&](const BuildPair &Known) { return sameCode(Known, Pair); });
     (Repeats ? Result.Both.Twins : Result.Both.Builds).push_back(std::move(Pair));
@@ -79,17 +89,6 @@ Versions Workbench::pairWith(std::vector<Compiled> Builds) const {
         none_of(Result.Targets, [&](const Versions::Usage &Known) { return Known.Arch.Number == Code.Machine.Number; }))
       Result.Targets.push_back({Code.Machine, Before.Kernels, std::move(After.Kernels)});
   }
-  return Result;
-}
-
-Expected<Versions> Workbench::build(const Draft &Rewritten) {
-  Expected<Versions> Result = build(Rewritten.Files);
-  if (!Result)
-    return Result;
-  Result->Both.OriginalLines = Rewritten.OriginalLines;
-  for (const Draft::Site &Copy : Rewritten.Sites)
-    if (const Finding *Own = findingIn(*Parsed, *Copy.From))
-      Result->Both.Sites.push_back({Own->Symbols, Copy.File, Copy.FirstLine, Copy.LastLine, Copy.Needs});
   return Result;
 }
 

@@ -2,7 +2,6 @@
 // names depend on it, and the original only once.
 #pragma once
 
-#include "tool/fix/Draft.h"
 #include "tool/project/Compile.h"
 #include "tool/verify/Check.h"
 
@@ -29,11 +28,9 @@ public:
   static llvm::Expected<Workbench> open(const Unit &Parsed, const FileTexts &Original, Scope Work);
 
   llvm::Expected<Versions> build(const FileTexts &Changed);
-  /// With the sites that this unit has.
-  llvm::Expected<Versions> build(const Draft &Rewritten);
 
   /// The original as both versions.
-  Versions unchanged() const { return pairWith(OriginalBuilds); }
+  Versions unchanged() const { return pairOf(OriginalBuilds, OriginalBuilds); }
 
   /// Whether the user's command as it is accepts the original.
   llvm::Error buildOriginalAsGiven();
@@ -41,14 +38,17 @@ public:
 private:
   Workbench(const Unit &Parsed, Mirror View) : Parsed(&Parsed), View(std::move(View)) {}
   llvm::Expected<std::vector<Compiled>> compile(FileTexts Changed, bool AsGiven);
-  Versions pairWith(std::vector<Compiled> Builds) const;
+  llvm::Error compileOriginalHere();
+  Versions pairOf(const std::vector<Compiled> &Old, std::vector<Compiled> New) const;
 
   const Unit *Parsed;
   Mirror View;
   Scope Work;
   FileTexts Original;
-  std::vector<Gencode> Targets; ///< The main one first.
-  std::vector<Compiled> OriginalBuilds;
+  std::vector<Gencode> Targets;         ///< The main one first.
+  std::string Key;                      ///< In the cache, of the original.
+  std::vector<Compiled> OriginalBuilds; ///< They may be an earlier run's, and so from another path.
+  std::vector<Compiled> BuiltHere;      ///< The original at this path, once that has been needed.
 };
 
 } // namespace memlift
