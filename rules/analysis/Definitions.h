@@ -43,6 +43,9 @@ ArrayRef<const Node *> within(ArrayRef<const Node *> Ordered, Span Part);
 /// The writes within a span that may touch the local.
 ArrayRef<const Node *> writesIn(const KernelModel &Model, Span Part, const Object &Local);
 
+/// The first write of an object that has one. For a local, that is its declaration.
+inline const Node &birthOf(const KernelModel &Model, const Object &Memory) { return *Model.writesOf(Memory).front(); }
+
 /// The part of a loop that repeats.
 inline Span repeated(const Node &Loop) { return {Loop.init().End, Loop.End}; }
 

@@ -20,6 +20,13 @@ const Node *findNode(const KernelModel &Model, Span Part, llvm::function_ref<boo
   return Found == Nodes.end() ? nullptr : &*Found;
 }
 
+bool isAssignedIn(const KernelModel &Model, Span Part, const Decl &Variable, const Node *Except) {
+  return findNode(Model, Part, [&](const Node &Write) {
+    return Write.What == Node::Write && &Write != Except &&
+           llvm::any_of(Write.Targets, [&](const Object *Local) { return Local->Decl == &Variable; });
+  });
+}
+
 StringRef calleeNameOf(const Stmt *Source) {
   const auto *Call = dyn_cast_or_null<CallExpr>(Source);
   const FunctionDecl *Callee = Call ? Call->getDirectCallee() : nullptr;
@@ -37,7 +44,7 @@ namespace {
 /// Whether the write is to something that is born, and so dies, within Part.
 bool writesOwnLocal(const KernelModel &Model, const Node &Write, Span Part) {
   return !Write.isMemoryAccess() && llvm::all_of(Write.Targets, [&](const Object *Local) {
-    const Node &Birth = *Model.writesOf(*Local).front();
+    const Node &Birth = birthOf(Model, *Local);
     return Birth.Index >= Part.Begin && (!Local->Decl || Local->Owner != Model.nodes(Part).begin()->In);
   });
 }

@@ -21,6 +21,9 @@ bool isBarrierStatement(const KernelModel &Model, const Node &Statement);
 /// The first node in Part that satisfies Test, or null.
 const Node *findNode(const KernelModel &Model, Span Part, llvm::function_ref<bool(const Node &)> Test);
 
+/// Whether a write in Part, other than Except, may change this variable in any frame.
+bool isAssignedIn(const KernelModel &Model, Span Part, const Decl &Variable, const Node *Except = nullptr);
+
 /// A noun phrase for a node that synchronises: "an atomic operation".
 StringRef describeEffect(const Node &Step);
 

@@ -60,8 +60,6 @@ private:
         Loader.add(Step);
   }
 
-  const Node &birthOf(const Object &Local) const { return *Model.writesOf(Local).front(); }
-
   std::optional<Reason> checkEffects(Slice &Loader) {
     for (const Node *Step : Loader.Nodes) {
       if (Step->What == Node::Read &&
@@ -184,14 +182,14 @@ private:
     for (const Node &Write : Model.nodes(Whole.init()))
       for (const Object *Changed : Write.What == Node::Write ? Write.Targets : Objects())
         if (Write.isMemoryAccess() || synchronises(Write) ||
-            (!Whole.contains(birthOf(*Changed)) && (!IsSet(Changed->Decl) || isPointedTo(*Changed))))
+            (!Whole.contains(birthOf(Model, *Changed)) && (!IsSet(Changed->Decl) || isPointedTo(*Changed))))
           return Tangled;
     return std::nullopt;
   }
 
   bool isPointedTo(const Object &Local) const {
     return llvm::any_of(Model.objects(), [&](const Object &Holder) {
-      if (!Holder.Contents.contains(const_cast<Object *>(&Local)) || Whole.body().contains(birthOf(Holder)))
+      if (!Holder.Contents.contains(const_cast<Object *>(&Local)) || Whole.body().contains(birthOf(Model, Holder)))
         return false;
       // A callee's variables are gone when the call returns.
       return isCalledFrom(&Loop.host(), *Holder.Owner);
@@ -205,7 +203,7 @@ private:
       if (Write->What != Node::Write || Write->isMemoryAccess())
         continue;
       for (const Object *Local : Write->Targets) {
-        if (Whole.repeats(birthOf(*Local)))
+        if (Whole.repeats(birthOf(Model, *Local)))
           continue;
         const auto *Variable = dyn_cast_or_null<VarDecl>(Local->Decl);
         if (!Variable || Local->Owner != &Loop.host() || isPointedTo(*Local))
@@ -225,7 +223,7 @@ private:
     llvm::SmallPtrSet<const Object *, 4> Left;
     for (const Node *Write : Loader.Nodes)
       for (const Object *Local : Write->What == Node::Write && !Rest.Nodes.contains(Write) ? Write->Targets : Objects())
-        if (Local->Where == Space::Local && !Whole.repeats(birthOf(*Local)))
+        if (Local->Where == Space::Local && !Whole.repeats(birthOf(Model, *Local)))
           Left.insert(Local);
     for (const Node &Read : Model.nodes(Left.empty() ? Span() : Model.root().span()))
       if (Read.What == Node::Read && !Whole.contains(Read) &&

@@ -204,6 +204,11 @@ bool canMeet(Arithmetic &Values, const Extent &First, const Extent &Second, cons
   return !Values.isContradictory(Known) || !countAlike(Values, First.Access, Second.Access);
 }
 
+/// Whether the access is to one shared array, which no other object can alias.
+bool isAlone(const Node &Access) {
+  return Access.Targets.size() == 1 && Access.Targets[0]->Where == Space::Shared && !Access.Targets[0]->Escaped;
+}
+
 /// The reads and the writes of each object that more than its own name can reach.
 struct Accesses {
   explicit Accesses(const KernelModel &Model) {
@@ -232,6 +237,7 @@ public:
 
   void addNear(Arithmetic &Values, Span Part, const Node &Write, const Node *Carrier, Steps &Found) const {
     const auto [Name, Offset] = placeOf(Values, Write);
+    Values.model().spend(ByName.size());
     const bool IsStill = Name && !(Carrier && changesIn(Values, Name->first, *Carrier));
     for (const auto &[Other, Each] : ByName) {
       if (!IsStill || Other != Name)
@@ -255,7 +261,7 @@ private:
     if (!Write.Place || !Write.Size || Write.Targets.size() != 1)
       return {};
     const Polynomial Address = Values.address(Write);
-    const int64_t Offset = !Address.terms().empty() && Address.terms()[0].first.empty() ? Address.terms()[0].second : 0;
+    const int64_t Offset = offsetIn(Address);
     const std::optional<std::string> Type =
         spellType(Write.Place->getType(), writtenTypeOf(*Write.Place, *Write.In, Values.scope()), Values.scope());
     // Addresses that have wrapped are apart only if their distance is short of a period.
@@ -283,8 +289,12 @@ bool mayAlias(const Node &First, const Node &Second) {
 }
 
 Steps aliasesIn(const KernelModel &Model, Span Part, Node::Kind What, const Node &Access) {
+  auto &ByObject = Model.remembered<Accesses>().ByObject;
+  if (isAlone(Access))
+    return inProgramOrder(Model, Steps(within(ByObject[Access.Targets[0]][What == Node::Write], Part)));
+  Model.spend(ByObject.size());
   Steps Found;
-  for (const auto &[Memory, Uses] : Model.remembered<Accesses>().ByObject)
+  for (const auto &[Memory, Uses] : ByObject)
     if (llvm::any_of(Access.Targets, [&](const Object *Own) { return mayAlias(*Own, *Memory); }))
       llvm::append_range(Found, within(Uses[What == Node::Write], Part));
   return inProgramOrder(Model, std::move(Found));
@@ -293,8 +303,7 @@ Steps aliasesIn(const KernelModel &Model, Span Part, Node::Kind What, const Node
 Steps writesNear(Arithmetic &Values, Span Part, const Node &Access, const Node *Carrier) {
   const KernelModel &Model = Values.model();
   const Object &Tile = *Access.Targets.front();
-  if (Access.What != Node::Write || Access.Targets.size() != 1 || Tile.Where != Space::Shared || Tile.Escaped ||
-      Model.writesOf(Tile).size() <= WriteTable::Few)
+  if (Access.What != Node::Write || !isAlone(Access) || Model.writesOf(Tile).size() <= WriteTable::Few)
     return aliasesIn(Model, Part, Node::Write, Access);
   const auto [Known, IsNew] = Values.remembered<std::map<const Object *, WriteTable>>().try_emplace(&Tile);
   if (IsNew)
@@ -347,10 +356,12 @@ std::optional<EarlierWrite> earlierWriteToSlot(Arithmetic &Values, const Node &S
     if (Write && Certainty > (Found ? Found->Certainty : Overlap::No))
       Found = {Write, Certainty};
   };
-  for (const auto &[Part, Carrier] : sinceLastBarrier(Model, Store)) {
+  const bool IsReachable = llvm::any_of(Store.Targets, [](const Object *Tile) { return isReachableUnseen(*Tile); });
+  const unsigned First = IsReachable || !isAlone(Store) ? 0 : withItsLoops(birthOf(Model, *Store.Targets[0])).Index;
+  for (const auto &[Part, Carrier] : sinceLastBarrier(Model, Store, First)) {
     for (const Steps Writes = writesNear(Values, Part, Store, Carrier); const Node *Write : llvm::reverse(Writes))
       Note(Write, overlapInThread(Values, *Write, Store, Carrier, Layout));
-    if (llvm::any_of(Store.Targets, [](const Object *Tile) { return isReachableUnseen(*Tile); }))
+    if (IsReachable)
       Note(findSync(Model, Part, {Node::Opaque}), Overlap::Unknown);
   }
   return Found;

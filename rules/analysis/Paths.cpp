@@ -1,5 +1,7 @@
 #include "rules/analysis/Paths.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
+
 namespace memlift {
 namespace {
 
@@ -36,41 +38,51 @@ const Node *nearestChild(const KernelModel &Model, const Node &Parent, unsigned 
   }
 }
 
+/// Nested calls give many parts that touch, which are joined.
+void append(SmallVectorImpl<Stretch> &Found, Span Part, const Node *Carrier) {
+  if (Part.Begin >= Part.End)
+    return;
+  Span *Last = !Found.empty() && Found.back().Carrier == Carrier ? &Found.back().Nodes : nullptr;
+  if (Last && (Last->End == Part.Begin || Last->Begin == Part.End))
+    *Last = {std::min(Last->Begin, Part.Begin), std::max(Last->End, Part.End)};
+  else
+    Found.push_back({Part, Carrier});
+}
+
 SmallVector<Span> windowBeside(const KernelModel &Model, const Node &Statement, bool After) {
-  SmallVector<Span> Found;
-  // Adds the part of Outer that lies beyond From, as far as a barrier of Block, and says whether there is one.
-  const auto Cross = [&](Span Outer, const Node &Block, Span From, unsigned Start) {
+  SmallVector<Stretch> Found;
+  // Adds Part, as far as the barrier of Block that is next to From, and says whether there is one.
+  const auto Cross = [&](Span Part, const Node &Block, Span From) {
     const Node *Barrier = After ? sureBarrierAfter(Model, Block, From) : barrierBefore(Model, Block, From.Begin);
-    Found.push_back(After ? Span{Start, Barrier ? Barrier->Index : Outer.End}
-                          : Span{Barrier ? Barrier->End : Outer.Begin, Start});
+    append(Found, !Barrier ? Part : After ? Span{Part.Begin, Barrier->Index} : Span{Barrier->End, Part.End}, nullptr);
     return Barrier != nullptr;
   };
   for (const Node *Child = &Statement; const Node *Parent = Child->Parent; Child = Parent) {
-    if (Cross(Parent->span(), *Parent, Child->span(), After ? Child->End : Child->Index))
+    if (Cross(After ? Span{Child->End, Parent->End} : Span{Parent->Index, Child->Index}, *Parent, Child->span()))
       break;
     if (!Parent->repeats(*Child))
       continue;
-    const Node &Body = Parent->body();
-    const unsigned Edge = After ? Body.Index : Body.End;
+    const Span Trip = After ? repeated(*Parent) : Parent->span();
+    const unsigned Edge = After ? Parent->body().Index : Parent->body().End;
     if (hasContinue(Model, *Parent))
-      Found.push_back(After ? repeated(*Parent) : Parent->span());
+      append(Found, Trip, nullptr);
     else
-      Cross(Parent->span(), Body, {Edge, Edge}, After ? Parent->init().End : Parent->End);
+      Cross(Trip, Parent->body(), {Edge, Edge});
   }
-  return Found;
+  return llvm::map_to_vector(Found, [](const Stretch &Each) { return Each.Nodes; });
 }
 
 /// Goes back along every path until it meets a barrier. The functions say whether all paths have met one.
 struct Retracing {
   /// From an index in the subtree to its start.
   bool back(const Node &Tree, unsigned From, const Node *Carrier) {
-    while (const Node *Last = nearestChild(Model, Tree, From, false, holdsBarrier)) {
-      Found.push_back({{Last->End, From}, Carrier});
+    while (const Node *Last = From > Earliest ? nearestChild(Model, Tree, From, false, holdsBarrier) : nullptr) {
+      append(Found, {Last->End, From}, Carrier);
       if (through(*Last, Carrier))
         return true;
       From = Last->Index;
     }
-    Found.push_back({{Tree.Index, From}, Carrier});
+    append(Found, {Tree.Index, From}, Carrier);
     return false;
   }
 
@@ -78,12 +90,12 @@ struct Retracing {
     if (Tree.What == Node::Sequence)
       return back(Tree, Tree.End, Carrier);
     if (Tree.What == Node::Loop) {
-      Found.push_back({Tree.init().span(), Carrier});
+      append(Found, Tree.init().span(), Carrier);
       through(Tree.step(), Carrier);
       trip(Tree, Carrier, true);
       return false;
     }
-    Found.push_back({Tree.span(), Carrier});
+    append(Found, Tree.span(), Carrier);
     return llvm::any_of(within(Model.remembered<Landmarks>().ByKind[Node::Barrier], Tree.span()),
                         [&](const Node *Barrier) { return runsOnceIn(Model, *Barrier, Tree); });
   }
@@ -97,12 +109,13 @@ struct Retracing {
       if (!IsLast && !Jump->isContinue())
         continue;
       const Node &Own = Body.What == Node::Sequence ? *Body.Children[positionIn(Body, Jump->Index)] : Body;
-      Found.push_back({Own.span(), Carrier});
+      append(Found, Own.span(), Carrier);
       back(Body, Own.Index, Carrier);
     }
   }
 
   const KernelModel &Model;
+  const unsigned Earliest;
   SmallVector<Stretch> Found;
 };
 
@@ -175,15 +188,14 @@ SmallVector<Span> windowAfter(const KernelModel &Model, const Node &Statement) {
   return windowBeside(Model, Statement, true);
 }
 
-SmallVector<Stretch> sinceLastBarrier(const KernelModel &Model, const Node &Step) {
-  Retracing Paths = {Model};
+SmallVector<Stretch> sinceLastBarrier(const KernelModel &Model, const Node &Step, unsigned Earliest) {
+  Retracing Paths = {Model, Earliest};
   for (const Node *Child = &Step; const Node *Parent = Child->Parent; Child = Parent) {
     if (Paths.back(*Parent, Child->Index, nullptr))
       break;
     if (Parent->repeats(*Child) && !Paths.through(Parent->step(), Parent))
       Paths.trip(*Parent, Parent, false);
   }
-  llvm::erase_if(Paths.Found, [](const Stretch &Each) { return Each.Nodes.Begin >= Each.Nodes.End; });
   return Paths.Found;
 }
 

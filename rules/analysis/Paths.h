@@ -50,7 +50,8 @@ struct Stretch {
   const Node *Carrier = nullptr; ///< Set if they ran in an earlier trip of this loop.
 };
 /// What the node's own thread can have run since its last block barrier, however deep that lies. The nearest is first.
-SmallVector<Stretch> sinceLastBarrier(const KernelModel &Model, const Node &Step);
+/// It looks for no barrier before the index Earliest, which lies in no loop.
+SmallVector<Stretch> sinceLastBarrier(const KernelModel &Model, const Node &Step, unsigned Earliest = 0);
 
 /// The conditions and jumps inside Region that decide whether, or how often, Inner runs.
 struct Control {

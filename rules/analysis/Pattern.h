@@ -41,6 +41,10 @@ const Operation &operationOf(Arithmetic &Values, unsigned Number);
 bool changesIn(const Arithmetic &Values, unsigned Number, const Node &Tree);
 bool changesIn(const Arithmetic &Values, const Polynomial &Value, const Node &Tree);
 
+/// Its term that has no symbol.
+inline int64_t offsetIn(const Polynomial &Value) {
+  return !Value.terms().empty() && Value.terms()[0].first.empty() ? Value.terms()[0].second : 0;
+}
 Polynomial substituted(const Polynomial &Value, llvm::function_ref<Polynomial(unsigned)> ForSymbol);
 /// The value with induction variables, all or the chosen ones, written as their start and a number of steps.
 Polynomial inTrips(Arithmetic &Values, const Polynomial &Value,

@@ -263,11 +263,13 @@ std::optional<Polynomial> Sampler::inThreadIndices(const Polynomial &Value, cons
 }
 
 ArrayRef<Sampler::ThreadBound> Sampler::threadBounds() {
+  auto &ThreadBounds = Values.remembered<std::optional<std::vector<ThreadBound>>>();
   if (ThreadBounds)
     return *ThreadBounds;
   const KernelModel &Model = Values.model();
   std::vector<ThreadBound> &Found = ThreadBounds.emplace();
   llvm::DenseMap<const Node *, SmallVector<Sample, 0>> RunsByLoop;
+  std::set<Polynomial> HoldEverywhere;
   for (const Node &Access : Model.nodes()) {
     if (!Access.onlyTouches(Space::Shared) || !Access.Place || Access.Targets.size() != 1 || Access.Targets[0]->Dynamic)
       continue;
@@ -288,15 +290,13 @@ ArrayRef<Sampler::ThreadBound> Sampler::threadBounds() {
       if (!Reach || Reach->constant() || valueOf(*Reach, {.Block = {1, 1, 1}, .Guesses = true}) > Room)
         continue;
       ThreadBound Bound = {Bytes - Access.Size - *Reach, Model.root().span(), false, &Access};
-      const auto HoldsEverywhere = [&](const ThreadBound &Known) {
-        return Known.Fact == Bound.Fact && !Known.IsGuess && Known.Scope.Begin == 0 &&
-               Known.Scope.End == Model.root().End;
-      };
       // Only a trip that its loop is known to get to says anything.
       for (const auto &[Loop, Finished] : At.Finished)
         Bound.IsGuess |= Finished && !(tripCount(*Loop, At) > Finished);
-      if (llvm::any_of(Found, HoldsEverywhere) || !allReach(Access, At, Bound))
+      if (HoldEverywhere.contains(Bound.Fact) || !allReach(Access, At, Bound))
         continue;
+      if (Bound.holdsThroughout(Model))
+        HoldEverywhere.insert(Bound.Fact);
       for (const Polynomial &Fact : rowBounds(Values, Bytes, *Reach))
         Found.emplace_back(Bound).Fact = Fact;
       Found.push_back(std::move(Bound));

@@ -23,6 +23,10 @@ public:
     /// It holds only for an input with which a loop runs on, or a guard such as `x < n` lets a whole block through.
     bool IsGuess = false;
     const Node *From = nullptr; ///< The access that shows it.
+
+    bool holdsThroughout(const KernelModel &Model) const {
+      return !IsGuess && Scope.Begin == 0 && Scope.End == Model.root().End;
+    }
   };
 
   explicit Sampler(Arithmetic &Values) : Values(Values) {}
@@ -56,7 +60,6 @@ private:
   std::optional<Polynomial> inThreadIndices(const Polynomial &Value, const Sample &At);
 
   Arithmetic &Values;
-  std::optional<std::vector<ThreadBound>> ThreadBounds;
 };
 
 /// The samples of 32 threads in a row. It works a symbol out once, and only once for all lanes if they agree on it.

@@ -27,7 +27,7 @@ bool movesWithCounter(Arithmetic &Values, const Node &Store, const Polynomial &V
         return Step.What == Node::Output ||
                (Step.What == Node::Write && &Step != &Store && llvm::any_of(Step.Targets, [&](const Object *Written) {
                   return Written != Counted->Storage &&
-                         (Step.isMemoryAccess() || !Loop.repeats(*Model.writesOf(*Written).front()));
+                         (Step.isMemoryAccess() || !Loop.repeats(birthOf(Model, *Written)));
                 }));
       }))
     return false;

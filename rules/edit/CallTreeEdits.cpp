@@ -71,7 +71,7 @@ std::optional<Reason> checkCopyText(const SourceText &Source, const CopySite &Si
 }
 
 EditList &CallTreeEdits::in(const Frame &Edited) {
-  if (&Edited != &Host)
+  if (&Edited != &Host && !ByFrame.contains(&Edited))
     in(*Edited.Caller);
   std::unique_ptr<EditList> &Edits = ByFrame[&Edited];
   if (!Edits)

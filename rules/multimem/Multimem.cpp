@@ -61,7 +61,7 @@ Reason askForAnnotation(const SourceText &Source, const Kernel &In, const Broadc
 /// Whether what the write leaves in a local is seen only by the rest of that peer's turn, or by the loop's header.
 bool staysInTurn(const KernelModel &Model, const Broadcast &Site, const Node &Write) {
   return llvm::all_of(Write.Targets, [&](const Object *Local) {
-    const unsigned Birth = Model.writesOf(*Local).front()->Index;
+    const unsigned Birth = birthOf(Model, *Local).Index;
     if (!Site.Loop || Site.body().contains(Write))
       return (Site.Loop ? Site.body().span() : Site.span()).contains(Birth);
     return Site.span().contains(Birth) ||

@@ -82,7 +82,8 @@ int64_t bytesMovedFor(const TileAccess &Access) {
 
 } // namespace
 
-BankModel::BankModel(Kernel &In, Sampler &Samples, const Tile &Of, ArrayRef<TileAccess> Accesses) {
+BankModel::BankModel(Kernel &In, const Tile &Of, ArrayRef<TileAccess> Accesses) {
+  Sampler Samples(In.Values);
   const Sample Block = blockOf(In, Samples, Accesses);
   const int64_t Threads = Block.Block[0] * Block.Block[1];
   const int64_t LastWarp = (Threads - 1) / WarpLanes * WarpLanes;

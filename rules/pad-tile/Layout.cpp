@@ -7,12 +7,13 @@ namespace memlift::padding {
 namespace {
 
 /// A guess at the block is only for a subscript, to see that the code does not lean on what C++ leaves undefined.
-bool isPlausible(const Kernel &In, Sampler &Samples, const Sampler::ThreadBound &Bound) {
+bool isPlausible(Kernel &In, const Sampler::ThreadBound &Bound) {
   if (!In.BlockWidth)
     return true;
   const int64_t Width = *In.BlockWidth, Height = std::max<int64_t>(In.Demand.Threads / Width, 1);
-  return Samples.valueOf(Bound.Fact, {.Thread = {Width - 1, Height - 1, 0}, .Block = {Width, Height, 1}}).value_or(0) >=
-         0;
+  return Sampler(In.Values)
+             .valueOf(Bound.Fact, {.Thread = {Width - 1, Height - 1, 0}, .Block = {Width, Height, 1}})
+             .value_or(0) >= 0;
 }
 
 /// Whether C++ itself keeps the access in its row: it is a subscript of one, and no wider part of it can stick out.
@@ -43,19 +44,46 @@ bool mayBeLeftOut(const SourceText &Source, const Node &Step, const Node &Access
   return false;
 }
 
-bool staysInRow(Arithmetic &Values, const SourceText &Source, Sampler &Samples, const Tile &Of,
-                const TileAccess &Access, llvm::function_ref<bool(const Sampler::ThreadBound &)> MayGuess) {
+/// The bounds on the thread indices, by whether every access in every build can use them.
+struct BlockBounds {
+  /// Of those that differ by a number, only the tightest.
+  std::map<Polynomial, Polynomial> Sure;
+  SmallVector<const Sampler::ThreadBound *> Others;
+};
+
+const BlockBounds &blockBoundsOf(Arithmetic &Values, const SourceText &Source) {
+  auto &Known = Values.remembered<std::optional<BlockBounds>>();
+  if (Known)
+    return *Known;
+  BlockBounds Found;
+  for (const Sampler::ThreadBound &Bound : Sampler(Values).threadBounds()) {
+    if (!Bound.holdsThroughout(Values.model()) || !Bound.Fact.isExact() ||
+        mayBeLeftOut(Source, *Bound.From, Values.model().root())) {
+      Found.Others.push_back(&Bound);
+      continue;
+    }
+    Polynomial &Tightest = Found.Sure.try_emplace(Bound.Fact - offsetIn(Bound.Fact), Bound.Fact).first->second;
+    if (offsetIn(Bound.Fact) < offsetIn(Tightest))
+      Tightest = Bound.Fact;
+  }
+  return Known.emplace(std::move(Found));
+}
+
+bool staysInRow(Arithmetic &Values, const SourceText &Source, const Tile &Of, const TileAccess &Access,
+                llvm::function_ref<bool(const Sampler::ThreadBound &)> MayGuess) {
   // An offset into a tile is small, so it is the one polynomial in these bounds that has its low bits.
   const Polynomial RowBytes = Of.rowBytes(Values), Column = (Access.Offset - Access.Row * RowBytes).unwrapped();
   Facts Known = Values.guardsOf(*Access.At);
   Facts Mentioned = Known;
   Mentioned.push_back(Column);
-  llvm::append_range(Known, Samples.boundsIn(Mentioned));
+  llvm::append_range(Known, Sampler(Values).boundsIn(Mentioned));
   const auto Proves = [&](const Polynomial &Claim) {
     if (Values.isNonNegative(Claim, Known))
       return true;
     Facts More = Known;
-    for (const Sampler::ThreadBound &Bound : Samples.threadBounds())
+    const auto &[Sure, Others] = blockBoundsOf(Values, Source);
+    llvm::append_range(More, llvm::make_second_range(Sure));
+    for (const Sampler::ThreadBound &Bound : llvm::make_pointee_range(Others))
       if ((Bound.Scope.contains(Access.At->Index) && !Bound.IsGuess &&
            !mayBeLeftOut(Source, *Bound.From, *Access.At)) ||
           MayGuess(Bound))
@@ -76,7 +104,7 @@ const Expr *lastBoundOf(const VarDecl &Variable) {
   return Bound;
 }
 
-OrReason<Layout> findLayout(Kernel &In, const SourceText &Source, Sampler &Samples, const Tile &Of) {
+OrReason<Layout> findLayout(Kernel &In, const SourceText &Source, const Tile &Of) {
   TraceLimits Limits;
   llvm::DenseSet<const Expr *> Tried, Futile; // Division is given up again where it proves nothing.
   for (;;) {
@@ -94,9 +122,9 @@ OrReason<Layout> findLayout(Kernel &In, const SourceText &Source, Sampler &Sampl
     llvm::DenseSet<const Expr *> Failed;
     for (const TileAccess &Access : Found->Accesses) {
       const auto MayGuess = [&](const Sampler::ThreadBound &Bound) {
-        return isSubscript(In.Values, Of, Access) && isPlausible(In, Samples, Bound);
+        return isSubscript(In.Values, Of, Access) && isPlausible(In, Bound);
       };
-      if (staysInRow(In.Values, Source, Samples, Of, Access, MayGuess))
+      if (staysInRow(In.Values, Source, Of, Access, MayGuess))
         continue;
       Unproved.push_back(Access);
       if (const Expr *Index = FlatIndices.lookup(Access.At); Index && !isSubscript(In.Values, Of, Access))
@@ -114,7 +142,7 @@ OrReason<Layout> findLayout(Kernel &In, const SourceText &Source, Sampler &Sampl
       return Found;
 
     const auto Rowless = llvm::find_if(Unproved, [](const TileAccess &Access) { return Access.Row.constant(); });
-    if (const Node *Stray = Rowless != Unproved.end() ? Rowless->At : BankModel(In, Samples, Of, Unproved).stray())
+    if (const Node *Stray = Rowless != Unproved.end() ? Rowless->At : BankModel(In, Of, Unproved).stray())
       return Reason{"an access can run over the end of a row, where the padding would go; index it by row and column",
                     Stray->location(), "the access is here"};
     Found->Unproved = llvm::map_to_vector(Unproved, [](const TileAccess &Access) { return Access.At; });
@@ -138,10 +166,9 @@ bool holdsFor(Arithmetic &Values, const SourceText &Source, const Layout &Rows) 
   TraceLimits Limits = Rows.Limits;
   llvm::DenseMap<const Node *, const Expr *> FlatIndices;
   const OrReason<Layout> Again = traceAccesses(Values, Of, Limits, FlatIndices);
-  Sampler Samples(Values);
   return Again && Again->Uses == Rows.Uses && llvm::all_of(Again->Accesses, [&](const TileAccess &Access) {
            return isSubscript(Values, Of, Access) || llvm::is_contained(Rows.Unproved, Access.At) ||
-                  staysInRow(Values, Source, Samples, Of, Access, [](const Sampler::ThreadBound &) { return false; });
+                  staysInRow(Values, Source, Of, Access, [](const Sampler::ThreadBound &) { return false; });
          });
 }
 

@@ -63,7 +63,7 @@ struct Layout {
 };
 
 /// Layout.cpp. Every access keeps its row and column if the uses are edited, and nothing else changes.
-OrReason<Layout> findLayout(Kernel &In, const SourceText &Source, Sampler &Samples, const Tile &Of);
+OrReason<Layout> findLayout(Kernel &In, const SourceText &Source, const Tile &Of);
 
 /// Whether the same edits keep every row and column with these values, and the elements are as wide as they have to be.
 bool holdsFor(Arithmetic &Values, const SourceText &Source, const Layout &Rows);
@@ -79,7 +79,7 @@ const Expr *lastBoundOf(const VarDecl &Variable);
 /// Banks.cpp. The wavefronts that a warp's accesses take, as a static estimate.
 class BankModel {
 public:
-  BankModel(Kernel &In, Sampler &Samples, const Tile &Of, ArrayRef<TileAccess> Accesses);
+  BankModel(Kernel &In, const Tile &Of, ArrayRef<TileAccess> Accesses);
 
   /// The wavefronts beyond those of the same accesses without conflicts.
   double excess(int64_t PaddingBytes) const { return count(PaddingBytes).first; }

@@ -24,7 +24,6 @@ constexpr double GainPerGrowth = 0.33;
 /// A shared array in one kernel.
 struct Instance {
   Kernel *In;
-  std::shared_ptr<Sampler> Samples;
   const Object *Memory;
 };
 
@@ -91,7 +90,7 @@ OrReason<Layout> legal(const SourceText &Source, const Instance &Array, ArrayRef
   };
   std::optional<OrReason<Layout>> Best;
   for (const Tile &View : Views)
-    if (OrReason<Layout> Found = findLayout(*Array.In, Source, *Array.Samples, View);
+    if (OrReason<Layout> Found = findLayout(*Array.In, Source, View);
         !Best || (Found && (!*Best || Fit(*Found) > Fit(**Best))))
       Best = std::move(Found);
   return Best.value_or(Reason{"it is empty"});
@@ -103,7 +102,7 @@ bool hasConflicts(const Instance &Array) {
   for (const Node &Access : Array.In->Model.nodes())
     if (Access.isAccess() && Access.touches(*Array.Memory) && Access.Place && Access.Size)
       Accesses.push_back({&Access, Array.In->Values.address(Access), 0, Access.Size});
-  return BankModel(*Array.In, *Array.Samples, {.RowBytes = SharedMemoryLimit}, Accesses).excess(0) > 0;
+  return BankModel(*Array.In, {.RowBytes = SharedMemoryLimit}, Accesses).excess(0) > 0;
 }
 
 bool isEven(const Arithmetic &Values, const Polynomial &Value) {
@@ -117,8 +116,7 @@ bool isEven(const Arithmetic &Values, const Polynomial &Value) {
 
 /// What padding would do to a tile in one kernel.
 struct Prospect {
-  Prospect(const Instance &Array, const Layout &Rows)
-      : In(*Array.In), Of(Rows.Of), Banks(In, *Array.Samples, Of, Rows.Accesses) {
+  Prospect(const Instance &Array, const Layout &Rows) : In(*Array.In), Of(Rows.Of), Banks(In, Of, Rows.Accesses) {
     for (const TileAccess &Access : Rows.Accesses)
       Multiple =
           std::lcm(Multiple, Access.FragmentRows && !isEven(In.Values, Access.Row) ? FragmentAlign : Access.Align);
@@ -266,11 +264,10 @@ void propose(Planning &Plan, ArrayRef<Occurrence> Site) {
 }
 
 void find(Planning &Plan, Kernel &In) {
-  const auto Samples = std::make_shared<Sampler>(In.Values);
   for (const Object &Memory : In.Model.objects())
     if (Memory.Where == Space::Shared && Memory.Decl->getType()->isArrayType() &&
         Plan.Source.isUserCode(Memory.Decl->getLocation()))
-      Plan.add(Memory.Decl->getLocation(), {&In, nullptr, Instance{&In, Samples, &Memory}});
+      Plan.add(Memory.Decl->getLocation(), {&In, nullptr, Instance{&In, &Memory}});
 }
 
 } // namespace

@@ -26,10 +26,7 @@ bool isFixedIn(const KernelModel &Model, const Expr &Operand, const Node &Loop) 
     const auto Hides = [&](const NamedDecl *Other) {
       return Other->getDeclName() == Use.Decl->getDeclName() && isDeclaredIn(*Other, *Loop.Source);
     };
-    return llvm::none_of(Declared, Hides) && !findNode(Model, Loop.span(), [&](const Node &Write) {
-             return Write.What == Node::Write &&
-                    llvm::any_of(Write.Targets, [&](const Object *Local) { return Local->Decl == Use.Decl; });
-           });
+    return llvm::none_of(Declared, Hides) && !isAssignedIn(Model, Loop.span(), *Use.Decl);
   });
 }
 

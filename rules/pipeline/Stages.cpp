@@ -188,12 +188,15 @@ private:
 
   std::optional<Reason> aliases() {
     const Stmt *Body = Loop.Whole->body().Source;
-    const auto Outside = mentionsIn(Loop.host().Function->getBody(), Body);
+    const SmallVector<Mention> Inside = mentionsIn(Body);
     llvm::SetVector<const Decl *> Moved;
     Moved.insert(Result.Variable);
     for (unsigned Next = 0; Next < Moved.size(); ++Next) {
-      for (const Mention &Use : Outside) {
-        if (Use.Decl != Moved[Next])
+      const auto IsOfIt = [&](const Mention &Use) { return Use.Decl == Moved[Next]; };
+      if (llvm::count_if(mentionsIn(Loop.host()), IsOfIt) == llvm::count_if(Inside, IsOfIt))
+        continue;
+      for (const Mention &Use : mentionsIn(Loop.host().Function->getBody(), Body)) {
+        if (!IsOfIt(Use))
           continue;
         const Node *Declaration = findNode(Model, {0, Loop.Whole->Index}, [&](const Node &Step) {
           return isa_and_nonnull<DeclStmt>(Step.Statement) && Step.In == &Loop.host() &&
@@ -213,7 +216,7 @@ private:
     for (const Object &Holder : Model.objects()) {
       if (!Holder.Contents.contains(const_cast<Object *>(&Memory)))
         continue;
-      const Node &Birth = *Model.writesOf(Holder).front();
+      const Node &Birth = birthOf(Model, Holder);
       if (!Loop.Whole->body().contains(Birth) &&
           llvm::none_of(Result.Aliases, [&](const Node *Alias) { return Alias->contains(Birth); }))
         return because("is reached through a pointer that outlives an iteration", Birth.location());

@@ -144,11 +144,9 @@ private:
       refuse("a name that the kernel declares twice", User);
   }
 
-  const Node &birthOf(const Object &Local) const { return *Model.writesOf(Local).front(); }
-
   /// Whether the lambda declares the variable again. It uses the receiver's own value of any other.
   bool isRepeated(const Object &Local) const {
-    const Node &Birth = birthOf(Local);
+    const Node &Birth = birthOf(Model, Local);
     return Birth.statementIn(Host) && Members.contains(Text.unitOf(Birth));
   }
 
@@ -157,7 +155,7 @@ private:
       return;
     if (Local.Escaped)
       return refuse("a variable whose address is taken", Read);
-    const Node &Birth = birthOf(Local);
+    const Node &Birth = birthOf(Model, Local);
     const bool Changes = Model.writesOf(Local).size() > 1;
     const bool Differs = differsByBlock(Model, Read.span());
     const bool InScope = !Birth.statementIn(Host) || Birth.statementIn(Host)->Parent->contains(*Found.Barrier);

@@ -102,7 +102,7 @@ private:
     if (!Name || Name->getDecl() != Variable || Read.In != &Copy.frame() || Local.Owner != Read.In || Local.Escaped ||
         isa<ParmVarDecl>(Variable) || !Variable->hasInit() || Model.writesOf(Local).size() != 1)
       return false;
-    const Node &Birth = *Model.writesOf(Local).front();
+    const Node &Birth = birthOf(Model, Local);
     if (!ByBirth.try_emplace(Birth.Index, Variable).second)
       return true;
     // A pointer into a tile is the pipeline's to move.

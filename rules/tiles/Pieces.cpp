@@ -102,9 +102,8 @@ bool PieceProof::step(const Node &Step, Span Part) {
   if (!Step.isAccess())
     return true;
   if (!Step.isMemoryAccess())
-    return Step.What == Node::Read || llvm::all_of(Step.Targets, [&](const Object *Local) {
-             return Model.writesOf(*Local).front()->Index >= Part.Begin;
-           });
+    return Step.What == Node::Read ||
+           llvm::all_of(Step.Targets, [&](const Object *Local) { return birthOf(Model, *Local).Index >= Part.Begin; });
   const int64_t Size = WideBytes / Elements;
   for (const CopySite &Site : Copy.Sites)
     if (Site.Loads[0] == &Step)

@@ -234,11 +234,7 @@ private:
                return Other != Use.Decl && Other->getDeclName() == Use.Decl->getDeclName() && &From != &Store &&
                       isDeclaredIn(*Other, *From.Parent->Source);
              };
-             return llvm::none_of(declarationsIn(*Store.In), Hides) &&
-                    !findNode(Model, Between, [&](const Node &Write) {
-                      return Write.What == Node::Write && &Write != &Store &&
-                             llvm::any_of(Write.Targets, [&](const Object *Local) { return Local->Decl == Use.Decl; });
-                    });
+             return llvm::none_of(declarationsIn(*Store.In), Hides) && !isAssignedIn(Model, Between, *Use.Decl, &Store);
            });
   }
 
@@ -287,7 +283,7 @@ private:
       return !findNode(Model, Statement.span(), [&](const Node &Step) {
         return synchronises(Step) || Step.What == Node::Output || (Step.Target && !Statement.contains(*Step.Target)) ||
                (Step.What == Node::Write && &Step != &Store && llvm::any_of(Step.Targets, [&](const Object *Written) {
-                  return Step.isMemoryAccess() || !Statement.contains(*Model.writesOf(*Written).front());
+                  return Step.isMemoryAccess() || !Statement.contains(birthOf(Model, *Written));
                 }));
       });
     };

@@ -200,7 +200,7 @@ std::optional<WideCopy> widenLoop(Arithmetic &InKernel, bool InStages, const Nod
   Arithmetic &Today = InKernel.inside(*Loop.In);
   WideCopy Copy = {
       .Statements = {&Loop}, .Header = Header, .Sites = SmallVector<CopySite, 4>(Sites), .Needs = {Today, 1}};
-  if (!haveOneWidth(Sites) || !Loop.init().contains(*Model.writesOf(*Header.Storage).front()) ||
+  if (!haveOneWidth(Sites) || !Loop.init().contains(birthOf(Model, *Header.Storage)) ||
       !proveForEveryBuild(Today, InStages, Copy, [&](Arithmetic &Values) { return LoopProof(Values, Copy).run(); }))
     return std::nullopt;
   if (Copy.Form == WideCopy::SpreadLoop && !isUniform(Model, repeated(Loop), Copy.Axes, Header.Storage))
