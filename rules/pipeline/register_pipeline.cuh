@@ -20,7 +20,8 @@ private:
 class registers {
 public:
   template <class T> MEMLIFT_INLINE T &as() {
-    static_assert(sizeof(T) <= sizeof(registers), "these loads no longer fit a thread's registers");
+    static_assert(sizeof(T) <= sizeof(registers), "the loads have to fit a thread's registers. memlift's rewrite rests "
+                                                  "on this: undo it, make your change, and run memlift fix again");
     return *reinterpret_cast<T *>(bytes_);
   }
 

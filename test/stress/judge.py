@@ -131,6 +131,9 @@ class Comparison:
             if not report["errors"]:
                 return {each.kernel: read_verdict(each.kernel, self.changed, report) for each in pairs}
             message = report["errors"][0]["message"]
+            # An assertion in memlift.cuh names no kernel, so only halving finds whose it is.
+            if len(pairs) == 1 and self.changed and ASSERTION in message:
+                return {pairs[0].kernel: ("asserted", "")}
             failure = ("error" if "rewritten.cu" in message else "bad original", message)
         except Crash as crash:
             failure = ("crash", str(crash))
@@ -138,7 +141,7 @@ class Comparison:
         half, parts = len(pairs) // 2, {}
         if half:
             parts = self.verdicts(pairs[:half], f"{name}-a") | self.verdicts(pairs[half:], f"{name}-b")
-        found = any(result in FAILURES for result, _ in parts.values())
+        found = any(result in (*FAILURES, "asserted") for result, _ in parts.values())
         return parts if found else {each.kernel: failure for each in pairs}
 
 
