@@ -3,6 +3,7 @@
 #include "rules/analysis/Definitions.h"
 #include "rules/analysis/Dependence.h"
 #include "rules/analysis/Effects.h"
+#include "rules/analysis/Lookup.h"
 #include "rules/analysis/Packing.h"
 #include "rules/model/Intrinsics.h"
 #include "rules/model/Names.h"
@@ -339,7 +340,7 @@ private:
           Birth.Parent->Parent != Site.Statement->Parent ||
           !Context.hasSameUnqualifiedType(Variable->getType(), Site.Type) || !onlyFeedsCopies(Local, Birth) ||
           hiddenNamesIn(*In).contains(Variable->getName()) || !isPure(Model, Site.Store->Address) ||
-          llvm::count_if(mentionsIn(*In), [&](const Mention &Use) { return Use.Decl == Variable; }) != 1)
+          mentionsOf(Model, *Variable, *In).size() != 1)
         return Staged;
       Site.Temporary = Variable;
       return choice(*Choice, Birth.Parent->span());
@@ -371,8 +372,7 @@ private:
         Outer = Outer->Parent;
       End = Outer->End;
     }
-    const auto Mentions = mentionsIn(*In);
-    return Uses == llvm::count_if(Mentions, [&](const Mention &Use) { return Use.Decl == Local.Decl; }) &&
+    return Uses == mentionsOf(Model, *Local.Decl, *In).size() &&
            !findNode(Model, {Birth.End, End}, [](const Node &Step) {
              return synchronises(Step) ||
                     (Step.What == Node::Write && (Step.touches(Space::Global) || Step.touches(Space::Unknown)));

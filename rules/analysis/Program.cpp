@@ -246,8 +246,10 @@ bool Program::isFullySeen(const FunctionDecl &Function) {
 
 std::string Program::reserve(const llvm::Twine &Stem, SourceLocation Scope, const llvm::Twine &Owner,
                              llvm::function_ref<bool(StringRef)> IsUsed) {
-  for (unsigned Number = 1;; ++Number) {
+  auto &[Last, ByOwner] = NameNumbers[{Scope, Stem.str()}];
+  for (unsigned &Number = ByOwner.try_emplace(Owner.str(), std::max(Last, 1U)).first->second;; ++Number) {
     std::string Name = Number == 1 ? Stem.str() : (Stem + llvm::Twine(Number)).str();
+    Last = std::max(Last, Number);
     if (!IsUsed(Name) && NameOwners.try_emplace({Scope, Name}, Owner.str()).first->second == Owner.str())
       return Name;
   }

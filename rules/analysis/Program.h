@@ -103,6 +103,8 @@ private:
   llvm::StringMap<SmallVector<const FunctionDecl *, 1>> Functions;
   llvm::StringSet<> GlobalVariables;
   std::map<std::pair<SourceLocation, std::string>, std::string> NameOwners;
+  /// For a scope and a stem, the last number that was given out, and the one that each owner has.
+  std::map<std::pair<SourceLocation, std::string>, std::pair<unsigned, llvm::StringMap<unsigned>>> NameNumbers;
   std::map<const FunctionDecl *, llvm::StringSet<>> NamesInUse;
   std::vector<SourceLocation> Named; ///< Where the AST has a name.
   std::optional<llvm::StringSet<>> HiddenNames;

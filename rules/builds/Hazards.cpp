@@ -2,6 +2,7 @@
 #include "rules/analysis/Definitions.h"
 #include "rules/analysis/Dependence.h"
 #include "rules/analysis/Effects.h"
+#include "rules/analysis/Lookup.h"
 #include "rules/analysis/Overlap.h"
 #include "rules/builds/Placed.h"
 #include "rules/edit/CallTreeEdits.h"
@@ -67,14 +68,13 @@ void Hazards::findDeciders() {
     if (Why.CopiesBytes)
       Values.push_back(Step->Operand);
   }
-  for (const Node &Access : Model.nodes()) {
-    if (llvm::any_of(Tiles, [&](const Object *Tile) { return Access.touches(*Tile); }))
-      Steps.insert(&Access);
-    // Another pointer may make any access in the window one that the rewrite has to keep clear of.
-    if (Why.Window.contains(Access.Index) && Access.What == Node::Read && !Access.isMemoryAccess() &&
+  for (const Object *Tile : Tiles)
+    Steps.insert_range(accessesOf(Model, *Tile));
+  // Another pointer may make any access in the window one that the rewrite has to keep clear of.
+  for (const Node &Access : Model.nodes(Why.Window))
+    if (Access.What == Node::Read && !Access.isMemoryAccess() &&
         llvm::any_of(Access.Targets, [](const Object *Local) { return !Local->Contents.empty(); }))
       Values.push_back(Access.span());
-  }
   for (const Node *Step : Steps)
     Values.push_back(Step->What == Node::Loop ? decisionOf(*Step) : Step->Address);
   for (const Decision &Each : decisionsOn(Model, Steps.getArrayRef(), Model.root()))
@@ -260,9 +260,7 @@ std::optional<Reason> OtherTexts::check(const KernelModel &Model, const Frame &H
   const auto Refuse = [](const llvm::Twine &What, StringRef Does, SourceLocation Where) {
     return Reason{("the rewrite has to hold in every build, and " + What + " " + Does).str(), Where, "it is here"};
   };
-  for (const Node &Call : Model.nodes()) {
-    if (!Call.Callee || !Source.isUserCode(Call.Callee->Function->getLocation()))
-      continue;
+  for (const Node &Call : llvm::make_pointee_range(userCallsOf(Model))) {
     const Frame &In = *Call.Callee;
     for (const OtherText &Text : in(In)) {
       const auto HoldsRewrite = [&](TextRange Arm) { return Rewrite.holdsRewrite(Arm, In); };

@@ -1,4 +1,5 @@
 // Much code reads a plain shared array in wide pieces, and is aligned only by the sizes of the arrays before it.
+#include "rules/analysis/Lookup.h"
 #include "rules/builds/Grounds.h"
 #include "rules/model/Instructions.h"
 
@@ -18,6 +19,40 @@ bool isCastToChosen(const Stmt &Place, const Frame &In, const Frame &Scope) {
     return llvm::none_of(mentionsIn(Pointer->getInit()), [&](const Mention &Use) { return Use.Decl == Pointer; }) &&
            isCastToChosen(*Pointer->getInit(), In, Scope);
   return llvm::any_of(Place.children(), [&](const Stmt *Part) { return Part && isCastToChosen(*Part, In, Scope); });
+}
+
+using Alignments = llvm::MapVector<const VarDecl *, int64_t>;
+
+/// What the shared arrays need, and do not declare.
+Alignments findMissingAlignments(const KernelModel &Model, const llvm::StringSet<> &InOtherText) {
+  Alignments Needed;
+  const auto Need = [&](const Object &Memory, int64_t Align) {
+    if (Memory.Where == Space::Shared && Align > Model.context().getDeclAlign(Memory.Decl).getQuantity())
+      Needed[cast<VarDecl>(Memory.Decl)] = std::max(Needed.lookup(cast<VarDecl>(Memory.Decl)), Align);
+  };
+  // What memlift cannot see is taken to be a wide access.
+  for (const Object &Memory : Model.objects())
+    if (Memory.Where == Space::Shared && Memory.Escaped && Memory.Decl->getType()->isArrayType() &&
+        llvm::any_of(Model.nodes(),
+                     [](const Node &Step) { return Step.What == Node::Opaque || Step.What == Node::Async; }))
+      Need(Memory, WideBytes);
+  for (const Object &Memory : Model.objects())
+    if (Memory.Where == Space::Shared && Memory.Decl->getType()->isArrayType() &&
+        InOtherText.contains(Memory.Decl->getName()))
+      Need(Memory, WideBytes);
+  for (const Node &Access : Model.nodes()) {
+    // So is one through a cast to a type that another build may widen.
+    if (Access.touches(Space::Shared) && Access.Place &&
+        isCastToChosen(*Access.Place, *Access.In, Model.frames().front()))
+      for (const Object *Memory : Access.Targets)
+        Need(*Memory, WideBytes);
+    const std::optional<Instruction> Form = Access.touches(Space::Shared) ? describeAccess(Access) : std::nullopt;
+    for (const Object *Memory : Access.Targets)
+      Need(Memory->Mirrors ? *Memory->Mirrors : *Memory, std::max<int64_t>(Access.Align, Form           ? Form->Align
+                                                                                         : Access.Place ? 1
+                                                                                                        : WideBytes));
+  }
+  return Needed;
 }
 
 } // namespace
@@ -42,42 +77,17 @@ void alignTile(const SourceText &Source, const VarDecl &Tile, unsigned Bytes, Ed
 
 std::optional<Reason> keepAlignments(const SourceText &Source, const KernelModel &Model, bool AddsShared,
                                      const Grounds &Why, const llvm::StringSet<> &InOtherText, EditList &Edits) {
-  const auto IsShared = [](const Object &Memory) { return Memory.Where == Space::Shared; };
-  const auto Aligns = [&](const Object &Memory) {
-    return IsShared(Memory) &&
-           Edits.insertsAt(Source.extent(Memory.Decl->getAttr<CUDASharedAttr>()->getLocation()).back());
+  const auto Aligns = [&](const Object *Memory) {
+    return Edits.insertsAt(Source.extent(Memory->Decl->getAttr<CUDASharedAttr>()->getLocation()).back());
   };
   // An array that stays the only one stays at the start.
-  const bool StaysAlone = llvm::count_if(Model.objects(), IsShared) == 1 && (!AddsShared || !Why.Reshaped.empty());
-  if (StaysAlone || (!AddsShared && llvm::none_of(Model.objects(), Aligns)))
+  const bool StaysAlone = sharedObjectsOf(Model).size() == 1 && (!AddsShared || !Why.Reshaped.empty());
+  if (StaysAlone || (!AddsShared && llvm::none_of(sharedObjectsOf(Model), Aligns)))
     return std::nullopt;
-  llvm::MapVector<const VarDecl *, int64_t> Needed;
-  const auto Need = [&](const Object &Memory, int64_t Align) {
-    if (Memory.Where == Space::Shared && Align > Model.context().getDeclAlign(Memory.Decl).getQuantity())
-      Needed[cast<VarDecl>(Memory.Decl)] = std::max(Needed.lookup(cast<VarDecl>(Memory.Decl)), Align);
-  };
-  // What memlift cannot see is taken to be a wide access.
-  for (const Object &Memory : Model.objects())
-    if (Memory.Where == Space::Shared && Memory.Escaped && Memory.Decl->getType()->isArrayType() &&
-        llvm::any_of(Model.nodes(),
-                     [](const Node &Step) { return Step.What == Node::Opaque || Step.What == Node::Async; }))
-      Need(Memory, WideBytes);
-  for (const Object &Memory : Model.objects())
-    if (IsShared(Memory) && Memory.Decl->getType()->isArrayType() && InOtherText.contains(Memory.Decl->getName()))
-      Need(Memory, WideBytes);
-  for (const Node &Access : Model.nodes()) {
-    // So is one through a cast to a type that another build may widen.
-    if (Access.touches(Space::Shared) && Access.Place &&
-        isCastToChosen(*Access.Place, *Access.In, Model.frames().front()))
-      for (const Object *Memory : Access.Targets)
-        Need(*Memory, WideBytes);
-    const std::optional<Instruction> Form = Access.touches(Space::Shared) ? describeAccess(Access) : std::nullopt;
-    for (const Object *Memory : Access.Targets)
-      Need(Memory->Mirrors ? *Memory->Mirrors : *Memory, std::max<int64_t>(Access.Align, Form           ? Form->Align
-                                                                                         : Access.Place ? 1
-                                                                                                        : WideBytes));
-  }
-  for (const auto &[Array, Align] : Needed) {
+  std::optional<Alignments> &Needed = Model.remembered<std::optional<Alignments>>();
+  if (!Needed)
+    Needed = findMissingAlignments(Model, InOtherText);
+  for (const auto &[Array, Align] : *Needed) {
     const SourceLocation Keyword = Array->getAttr<CUDASharedAttr>()->getLocation();
     const TextRange Declaration = Source.extent(Array->getSourceRange());
     if (!Array->getLocation().isFileID() || !Source.isUserCode(Keyword) || Source.extent(Keyword).End > Declaration.End)

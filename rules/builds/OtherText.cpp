@@ -1,5 +1,7 @@
 #include "rules/builds/OtherText.h"
 
+#include "rules/analysis/Lookup.h"
+
 #include "clang/AST/ASTLambda.h"
 #include "clang/AST/DynamicRecursiveASTVisitor.h"
 
@@ -294,8 +296,8 @@ void OtherTexts::addCallables(const Frame &In, WordEffects &Does) {
 
 llvm::StringSet<> OtherTexts::namesIn(const KernelModel &Model) {
   llvm::StringSet<> All;
-  for (const Frame &Each : Model.frames())
-    for (const OtherText &Text : Each.Function->getBody() ? in(Each) : ArrayRef<OtherText>())
+  for (const Node *Call : userCallsOf(Model))
+    for (const OtherText &Text : in(*Call->Callee))
       All.insert_range(Text.Does.Named.keys());
   return All;
 }

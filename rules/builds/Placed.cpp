@@ -1,6 +1,7 @@
 #include "rules/builds/Placed.h"
 
 #include "rules/analysis/Effects.h"
+#include "rules/analysis/Lookup.h"
 
 namespace memlift {
 namespace {
@@ -62,10 +63,14 @@ Placed place(const SourceText &Source, const KernelModel &Model, const Node &Cal
   for (const NamedDecl *Declared : declarationsIn(In))
     if (Declared->hasAttr<CUDASharedAttr>() && Does.Assigned.contains(Declared->getName()))
       Text.Unused.insert(Declared->getName());
-  for (const Object &Each : Model.objects()) {
+  SmallVector<const Object *> Visible;
+  for (const Frame *Owner = &In; Owner; Owner = Owner->Caller)
+    if (Owner->Function->Encloses(In.Function))
+      llvm::append_range(Visible, objectsOf(Model, Owner));
+  llvm::append_range(Visible, objectsOf(Model, nullptr));
+  Model.spend(Visible.size());
+  for (const Object &Each : llvm::make_pointee_range(Visible)) {
     auto &Named = const_cast<Object &>(Each);
-    const bool IsVisible =
-        !Each.Owner || (isCalledFrom(&In, *Each.Owner) && Each.Owner->Function->Encloses(In.Function));
     const bool IsResult = !Each.Decl && Each.Owner == &In && Does.Jumps;
     if (IsResult)
       Text.Assigned.insert(&Named);
@@ -82,7 +87,7 @@ Placed place(const SourceText &Source, const KernelModel &Model, const Node &Cal
     if (Each.Dynamic && Does.DeclaresShared)
       Text.Write.Targets.insert(&Named);
     // The memory behind a parameter is reached through the parameter.
-    if (!Each.Decl || !Each.Decl->getIdentifier() || !IsVisible || (!Each.Owner && isa<ParmVarDecl>(Each.Decl)))
+    if (!Each.Decl || !Each.Decl->getIdentifier() || (!Each.Owner && isa<ParmVarDecl>(Each.Decl)))
       continue;
     const StringRef Name = Each.Decl->getName();
     const QualType Type = Each.Decl->getType();
@@ -106,8 +111,8 @@ Placed place(const SourceText &Source, const KernelModel &Model, const Node &Cal
 
 Placed placeAlternative(const KernelModel &Model, const Grounds &Why, const Node &Call, const WordEffects &Does) {
   Placed Text = {&Call, Call.span(), {&Call}, {}, {.What = Node::Read}, {.What = Node::Write}};
-  for (const Object &Each : Model.objects()) {
-    if (Each.Owner != Call.Callee || !isa_and_nonnull<ParmVarDecl>(Each.Decl))
+  for (const Object &Each : llvm::make_pointee_range(objectsOf(Model, Call.Callee))) {
+    if (!isa_and_nonnull<ParmVarDecl>(Each.Decl))
       continue;
     const QualType Type = Each.Decl->getType();
     Objects Reached;

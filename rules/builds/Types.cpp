@@ -2,6 +2,7 @@
 #include "rules/builds/Types.h"
 
 #include "rules/analysis/Dependence.h"
+#include "rules/analysis/Lookup.h"
 #include "rules/model/Intrinsics.h"
 
 namespace memlift {
@@ -182,7 +183,13 @@ void TypeConditions::addFor(const Grounds &Why) {
       keepUnconverted(Own, *Step->Value, *Step->ValueIn, true);
   }
 
-  for (const Node &Step : Model.nodes()) {
+  SmallVector<const Node *> Accesses = Why.Changed;
+  for (const Object *Tile : Why.Reshaped)
+    llvm::append_range(Accesses, accessesOf(Model, *Tile));
+  if (Why.SpellsTypes)
+    llvm::append_range(Accesses, llvm::make_pointer_range(Model.nodes()));
+  std::ranges::sort(Accesses, {}, &Node::Index);
+  for (const Node &Step : llvm::make_pointee_range(llvm::make_range(Accesses.begin(), llvm::unique(Accesses)))) {
     if (!HasPlace(Step))
       continue;
     if (Why.SpellsTypes && !Step.onlyTouches(Space::Shared))

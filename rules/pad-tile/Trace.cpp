@@ -1,6 +1,7 @@
 // Follows each address back to the tile. A pointer or integer on the way changes with the padding, so every mention
 // of it has to lie on such a way too.
 #include "rules/analysis/Effects.h"
+#include "rules/analysis/Lookup.h"
 #include "rules/analysis/Pattern.h"
 #include "rules/model/Instructions.h"
 #include "rules/model/Names.h"
@@ -426,9 +427,7 @@ std::optional<Reason> Tracer::checkMentions() {
 
 OrReason<Layout> Tracer::run(llvm::DenseMap<const Node *, const Expr *> &FlatIndices) {
   Found.Uses.push_back({.Written = Of.Length, .In = Of.Host, .Unit = Of.ElementBytes, .IsOperand = Of.Flat});
-  for (const Node &Access : Model.nodes()) {
-    if (!Access.isAccess() || !Access.touches(*Of.Memory))
-      continue;
+  for (const Node &Access : llvm::make_pointee_range(accessesOf(Model, *Of.Memory))) {
     Current = &Access;
     const auto Lost = [&](StringRef Text) {
       return Obstacle.value_or(Reason{Text.str(), Access.location(), "the access is here"});
