@@ -9,6 +9,8 @@ namespace {
 
 /// The most nodes that are held at once, besides those of the last kernel.
 constexpr size_t MaxHeldNodes = 1'000'000;
+/// In a larger unit it is cheaper to lower each kernel again, in memory that the last one has freed, than to keep them.
+constexpr size_t MaxKeptNodes = 100'000;
 /// Registers that a kernel takes besides its arrays: addresses, indices and values in flight.
 constexpr unsigned BaseRegisters = 32, MaxRegisters = 255;
 
@@ -48,9 +50,9 @@ void Program::outline(std::unique_ptr<Kernel> Lowered) {
 
   // Most units are small enough to be lowered only once.
   const size_t Before = std::exchange(NodesSoFar, NodesSoFar + Kept.Nodes);
-  if (NodesSoFar <= MaxHeldNodes)
+  if (NodesSoFar <= MaxKeptNodes || !Before)
     Kept.Lowered = std::move(Lowered);
-  else if (Before <= MaxHeldNodes)
+  else if (Kernels.front().Lowered)
     for (Outline &Each : Kernels)
       Each.Lowered.reset();
 }

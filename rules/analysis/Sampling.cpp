@@ -204,7 +204,7 @@ Sampler::Passing Sampler::whoPasses(const Polynomial &Condition, bool Wanted, co
   return inputsOf(Values, Made.Operands[RightIsGreater]) == MadeOf::Argument ? WholeBlocks : Some;
 }
 
-bool Sampler::allReach(const Node &Inner, const Sample &At, ThreadBound &Bound) {
+bool Sampler::allReach(const Node &Inner, const Sample &At, Witness &Bound) {
   Span &Scope = Bound.Scope;
   // Governed holds the nodes that run only if the decision goes this way.
   const auto Decides = [&](const Node &Child, bool Runs, Span Governed) {
@@ -269,6 +269,7 @@ ArrayRef<Sampler::ThreadBound> Sampler::threadBounds() {
   const KernelModel &Model = Values.model();
   std::vector<ThreadBound> &Found = ThreadBounds.emplace();
   llvm::DenseMap<const Node *, SmallVector<Sample, 0>> RunsByLoop;
+  std::map<Polynomial, size_t> Numbers;
   std::set<Polynomial> HoldEverywhere;
   for (const Node &Access : Model.nodes()) {
     if (!Access.onlyTouches(Space::Shared) || !Access.Place || Access.Targets.size() != 1 || Access.Targets[0]->Dynamic)
@@ -289,17 +290,21 @@ ArrayRef<Sampler::ThreadBound> Sampler::threadBounds() {
       // An access that even the first thread would make out of bounds is one that its guards never let happen.
       if (!Reach || Reach->constant() || valueOf(*Reach, {.Block = {1, 1, 1}, .Guesses = true}) > Room)
         continue;
-      ThreadBound Bound = {Bytes - Access.Size - *Reach, Model.root().span(), false, &Access};
+      const Polynomial Fact = Bytes - Access.Size - *Reach;
+      Witness Bound = {&Access, Model.root().span()};
       // Only a trip that its loop is known to get to says anything.
       for (const auto &[Loop, Finished] : At.Finished)
         Bound.IsGuess |= Finished && !(tripCount(*Loop, At) > Finished);
-      if (HoldEverywhere.contains(Bound.Fact) || !allReach(Access, At, Bound))
+      if (HoldEverywhere.contains(Fact) || !allReach(Access, At, Bound))
         continue;
       if (Bound.holdsThroughout(Model))
-        HoldEverywhere.insert(Bound.Fact);
-      for (const Polynomial &Fact : rowBounds(Values, Bytes, *Reach))
-        Found.emplace_back(Bound).Fact = Fact;
-      Found.push_back(std::move(Bound));
+        HoldEverywhere.insert(Fact);
+      Facts Shown = rowBounds(Values, Bytes, *Reach);
+      Shown.push_back(Fact);
+      for (const Polynomial &Each : Shown) {
+        const size_t Number = Numbers.try_emplace(Each, Found.size()).first->second;
+        (Number < Found.size() ? Found[Number] : Found.emplace_back(ThreadBound{Each})).Witnesses.push_back(Bound);
+      }
     }
   }
   return Found;

@@ -16,17 +16,21 @@ struct Sample {
 
 class Sampler {
 public:
-  /// A polynomial in the thread indices that is not negative while one of the nodes in Scope runs.
-  struct ThreadBound {
-    Polynomial Fact;
+  /// An access that shows a bound, which then holds while one of the nodes in Scope runs.
+  struct Witness {
+    const Node *From;
     Span Scope;
     /// It holds only for an input with which a loop runs on, or a guard such as `x < n` lets a whole block through.
     bool IsGuess = false;
-    const Node *From = nullptr; ///< The access that shows it.
 
     bool holdsThroughout(const KernelModel &Model) const {
       return !IsGuess && Scope.Begin == 0 && Scope.End == Model.root().End;
     }
+  };
+  /// A polynomial in the thread indices that is not negative.
+  struct ThreadBound {
+    Polynomial Fact;
+    SmallVector<Witness, 1> Witnesses;
   };
 
   explicit Sampler(Arithmetic &Values) : Values(Values) {}
@@ -56,7 +60,7 @@ private:
   enum Passing { Some, WholeBlocks, AllOrNone, All };
   Passing whoPasses(const Polynomial &Condition, bool Wanted, const Sample &At);
   /// Whether all threads reach Inner. Bound's scope becomes the nodes that run only in modes in which they do.
-  bool allReach(const Node &Inner, const Sample &At, ThreadBound &Bound);
+  bool allReach(const Node &Inner, const Sample &At, Witness &Bound);
   std::optional<Polynomial> inThreadIndices(const Polynomial &Value, const Sample &At);
 
   Arithmetic &Values;

@@ -82,11 +82,13 @@ std::optional<Reason> keepAlignments(const SourceText &Source, const KernelModel
   };
   // An array that stays the only one stays at the start.
   const bool StaysAlone = sharedObjectsOf(Model).size() == 1 && (!AddsShared || !Why.Reshaped.empty());
-  if (StaysAlone || (!AddsShared && llvm::none_of(sharedObjectsOf(Model), Aligns)))
+  if (StaysAlone)
     return std::nullopt;
   std::optional<Alignments> &Needed = Model.remembered<std::optional<Alignments>>();
   if (!Needed)
     Needed = findMissingAlignments(Model, InOtherText);
+  if (Needed->empty() || (!AddsShared && llvm::none_of(sharedObjectsOf(Model), Aligns)))
+    return std::nullopt;
   for (const auto &[Array, Align] : *Needed) {
     const SourceLocation Keyword = Array->getAttr<CUDASharedAttr>()->getLocation();
     const TextRange Declaration = Source.extent(Array->getSourceRange());

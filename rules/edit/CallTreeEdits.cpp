@@ -71,12 +71,13 @@ std::optional<Reason> checkCopyText(const SourceText &Source, const CopySite &Si
 }
 
 EditList &CallTreeEdits::in(const Frame &Edited) {
-  if (&Edited != &Host && !ByFrame.contains(&Edited))
-    in(*Edited.Caller);
-  std::unique_ptr<EditList> &Edits = ByFrame[&Edited];
-  if (!Edits)
-    Edits = std::make_unique<EditList>(Source);
-  return *Edits;
+  if (!ByFrame.contains(&Edited)) {
+    if (&Edited != &Host)
+      in(*Edited.Caller);
+    ByFrame[&Edited] = std::make_unique<EditList>(Source);
+    ByFunction[Edited.Function->getLocation()].Frames.push_back(&Edited);
+  }
+  return *ByFrame[&Edited];
 }
 
 void CallTreeEdits::makeAsync(const CopySite &Site, const WideForm &Form) {
@@ -137,18 +138,25 @@ bool CallTreeEdits::canEditInPlace(const Frame &Callee) {
     return true;
   if (Roles.contains(&Callee))
     return false;
-  std::set<SourceLocation> Uses;
-  unsigned Frames = 0;
-  for (const auto &[Other, Edits] : ByFrame) {
-    if (Other->Function->getLocation() != Callee.Function->getLocation())
-      continue;
-    if (*Edits != *ByFrame[&Callee] || !canEditInPlace(*Other->Caller))
-      return false;
-    Uses.insert(Program::useIn(*Other));
-    ++Frames;
+  Calls &Alike = ByFunction[Callee.Function->getLocation()];
+  if (!Alike.AllowEditInPlace) {
+    Alike.AllowEditInPlace = false; // One instantiation may call another.
+    Alike.AllowEditInPlace = allowEditInPlace(Alike.Frames);
   }
-  return Unit.isPrivate(*Callee.Function) && Uses == Unit.usesOf(*Callee.Function) &&
-         Frames * Unit.instancesOf(*Host.Function) == Unit.instancesOf(*Callee.Function);
+  return *Alike.AllowEditInPlace;
+}
+
+/// Whether these are all the calls of their function, and all want the same edits.
+bool CallTreeEdits::allowEditInPlace(ArrayRef<const Frame *> Frames) {
+  const FunctionDecl &Function = *Frames.front()->Function;
+  std::set<SourceLocation> Uses;
+  for (const Frame *Each : Frames) {
+    if (!Each->Caller || *ByFrame[Each] != *ByFrame[Frames.front()] || !canEditInPlace(*Each->Caller))
+      return false;
+    Uses.insert(Program::useIn(*Each));
+  }
+  return Unit.isPrivate(Function) && Uses == Unit.usesOf(Function) &&
+         Frames.size() * Unit.instancesOf(*Host.Function) == Unit.instancesOf(Function);
 }
 
 std::optional<Reason> checkDuplicable(const SourceText &Source, const Frame &Callee) {

@@ -41,6 +41,7 @@ public:
 
 private:
   bool canEditInPlace(const Frame &Callee);
+  bool allowEditInPlace(ArrayRef<const Frame *> Frames);
   std::optional<Reason> addCopyOf(const Frame &Callee, EditList &Outside);
 
   Program &Unit;
@@ -48,6 +49,11 @@ private:
   const Frame &Host;
   std::string Hints;
   llvm::MapVector<const Frame *, std::unique_ptr<EditList>> ByFrame;
+  struct Calls {
+    SmallVector<const Frame *, 1> Frames;
+    std::optional<bool> AllowEditInPlace;
+  };
+  llvm::DenseMap<SourceLocation, Calls> ByFunction;
   llvm::DenseMap<const Frame *, TwinRole> Roles;
   llvm::SetVector<const FunctionDecl *> Bypassed;
 };

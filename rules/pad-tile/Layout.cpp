@@ -55,10 +55,12 @@ const BlockBounds &blockBoundsOf(Arithmetic &Values, const SourceText &Source) {
   auto &Known = Values.remembered<std::optional<BlockBounds>>();
   if (Known)
     return *Known;
+  const auto IsSure = [&](const Sampler::Witness &Each) {
+    return Each.holdsThroughout(Values.model()) && !mayBeLeftOut(Source, *Each.From, Values.model().root());
+  };
   BlockBounds Found;
   for (const Sampler::ThreadBound &Bound : Sampler(Values).threadBounds()) {
-    if (!Bound.holdsThroughout(Values.model()) || !Bound.Fact.isExact() ||
-        mayBeLeftOut(Source, *Bound.From, Values.model().root())) {
+    if (!Bound.Fact.isExact() || llvm::none_of(Bound.Witnesses, IsSure)) {
       Found.Others.push_back(&Bound);
       continue;
     }
@@ -83,10 +85,12 @@ bool staysInRow(Arithmetic &Values, const SourceText &Source, const Tile &Of, co
     Facts More = Known;
     const auto &[Sure, Others] = blockBoundsOf(Values, Source);
     llvm::append_range(More, llvm::make_second_range(Sure));
+    const auto Shows = [&](const Sampler::Witness &Each) {
+      Values.model().spend(1);
+      return Each.Scope.contains(Access.At->Index) && !Each.IsGuess && !mayBeLeftOut(Source, *Each.From, *Access.At);
+    };
     for (const Sampler::ThreadBound &Bound : llvm::make_pointee_range(Others))
-      if ((Bound.Scope.contains(Access.At->Index) && !Bound.IsGuess &&
-           !mayBeLeftOut(Source, *Bound.From, *Access.At)) ||
-          MayGuess(Bound))
+      if (MayGuess(Bound) || llvm::any_of(Bound.Witnesses, Shows))
         More.push_back(Bound.Fact);
     return Values.isNonNegative(Claim, More);
   };

@@ -2,6 +2,7 @@
 // One tile, in all instantiations, makes one finding.
 #include "rules/analysis/CopySite.h"
 #include "rules/analysis/Effects.h"
+#include "rules/analysis/Lookup.h"
 #include "rules/model/Instructions.h"
 #include "rules/pad-tile/Rewrite.h"
 #include "rules/plan/Planning.h"
@@ -99,8 +100,8 @@ OrReason<Layout> legal(const SourceText &Source, const Instance &Array, ArrayRef
 /// The conflicts of the plain accesses to an array whose rows are not known.
 bool hasConflicts(const Instance &Array) {
   std::vector<TileAccess> Accesses;
-  for (const Node &Access : Array.In->Model.nodes())
-    if (Access.isAccess() && Access.touches(*Array.Memory) && Access.Place && Access.Size)
+  for (const Node &Access : llvm::make_pointee_range(accessesOf(Array.In->Model, *Array.Memory)))
+    if (Access.Place && Access.Size)
       Accesses.push_back({&Access, Array.In->Values.address(Access), 0, Access.Size});
   return BankModel(*Array.In, {.RowBytes = SharedMemoryLimit}, Accesses).excess(0) > 0;
 }

@@ -1,6 +1,7 @@
 // Whether a tile can be given several stages. The loop must then read only what the same iteration has written.
 #include "rules/analysis/Dependence.h"
 #include "rules/analysis/Effects.h"
+#include "rules/analysis/Lookup.h"
 #include "rules/analysis/Overlap.h"
 #include "rules/edit/CallTreeEdits.h"
 #include "rules/model/Names.h"
@@ -55,8 +56,8 @@ private:
       return writtenByMacro(Result.Variable->getLocation());
     Result.Bytes = Model.context().getTypeSizeInChars(Result.Variable->getType()).getQuantity();
     // In the loop the tile's name will be a local reference.
-    for (const Mention &Use : mentionsIn(Loop.host()))
-      if (Use.Decl == Result.Variable && Use.ForItsType)
+    for (const Mention &Use : mentionsOf(Model, *Result.Variable, Loop.host()))
+      if (Use.ForItsType)
         return because("is named in a decltype, where a reference to a stage would have another type", Use.Where);
     for (const Node *Statement : Loop.Whole->body().Children)
       if (const auto *Declarations = dyn_cast<DeclStmt>(Statement->Source);
@@ -81,9 +82,7 @@ private:
       return because("has its address stored in memory, or passed to code that memlift cannot see");
     const unsigned Declared = Model.context().getDeclAlign(Result.Variable).getQuantity();
     unsigned Align = Declared;
-    for (const Node &Access : Model.nodes()) {
-      if (!Access.touches(Memory))
-        continue;
+    for (const Node &Access : llvm::make_pointee_range(accessesOf(Model, Memory))) {
       Align = std::max(Align, Access.Align);
       if (!Loop.Whole->body().contains(Access))
         return because("is also used outside the loop", Access.location());
@@ -187,16 +186,14 @@ private:
   }
 
   std::optional<Reason> aliases() {
-    const Stmt *Body = Loop.Whole->body().Source;
-    const SmallVector<Mention> Inside = mentionsIn(Body);
+    llvm::DenseSet<SourceLocation> Inside;
+    for (const Mention &Use : mentionsIn(Loop.Whole->body().Source))
+      Inside.insert(Use.Where);
     llvm::SetVector<const Decl *> Moved;
     Moved.insert(Result.Variable);
     for (unsigned Next = 0; Next < Moved.size(); ++Next) {
-      const auto IsOfIt = [&](const Mention &Use) { return Use.Decl == Moved[Next]; };
-      if (llvm::count_if(mentionsIn(Loop.host()), IsOfIt) == llvm::count_if(Inside, IsOfIt))
-        continue;
-      for (const Mention &Use : mentionsIn(Loop.host().Function->getBody(), Body)) {
-        if (!IsOfIt(Use))
+      for (const Mention &Use : mentionsOf(Model, *Moved[Next], Loop.host())) {
+        if (Inside.contains(Use.Where))
           continue;
         const Node *Declaration = findNode(Model, {0, Loop.Whole->Index}, [&](const Node &Step) {
           return isa_and_nonnull<DeclStmt>(Step.Statement) && Step.In == &Loop.host() &&
@@ -213,10 +210,8 @@ private:
           llvm::any_of(mentionsIn(Lambda), [&](const Mention &Use) { return Use.Decl == Result.Variable; }))
         return because("is named in a lambda that does not capture by reference", Lambda->getBeginLoc());
     // A pointer that outlives an iteration would go on pointing into the old stage.
-    for (const Object &Holder : Model.objects()) {
-      if (!Holder.Contents.contains(const_cast<Object *>(&Memory)))
-        continue;
-      const Node &Birth = birthOf(Model, Holder);
+    for (const Object *Holder : holdersOf(Model, Memory)) {
+      const Node &Birth = birthOf(Model, *Holder);
       if (!Loop.Whole->body().contains(Birth) &&
           llvm::none_of(Result.Aliases, [&](const Node *Alias) { return Alias->contains(Birth); }))
         return because("is reached through a pointer that outlives an iteration", Birth.location());
