@@ -2,6 +2,7 @@ add_executable(
   memlift
   Bundle.cpp
   CiFlags.cpp
+  DumpModel.cpp
   Fix.cpp
   GitHubFormat.cpp
   JsonFormat.cpp

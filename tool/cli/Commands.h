@@ -7,6 +7,8 @@ namespace memlift {
 
 /// It makes its own survey, of the sources that its flags leave.
 llvm::Error lint(const Options &Given, Selection Files, Report &Done);
+/// `lint --dump-model`. It prints as it goes.
+llvm::Error dumpModels(const Options &Given, const Selection &Files, Report &Done);
 /// Before the survey: gives memlift.cuh the parts that the sources name already. Returns whether `fix` can go on.
 bool addMissingParts(const Options &Given, const Selection &Files, Report &Done);
 void fix(const Options &Given, const Selection &Files, Report &Done);

@@ -39,6 +39,8 @@ struct Flags {
   cl::opt<bool> Eager{"eager", All, Ours, cl::desc("Also take legal sites where no gain is predicted")};
   cl::opt<bool> Unsafe{"unsafe", All, Ours, cl::desc("Also take sites that rest on a named assumption")};
   cl::opt<bool> Missed{"missed", All, Ours, cl::desc("Also report sites left alone, each with its reason")};
+  cl::opt<bool> DumpModel{"dump-model", cl::sub(Lint), Ours,
+                          cl::desc("Print how each kernel is understood, in place of the findings")};
   cl::opt<std::string> Kernel{"kernel", All, Ours, cl::value_desc("NAME"), cl::desc("Only this kernel")};
   cl::opt<int> Stages{"stages", All, Ours, cl::value_desc("N"), cl::desc("The number of pipeline stages")};
   cl::list<std::string> Set{"set", All, Ours, cl::value_desc("[RULE.]KNOB=VALUE"),

@@ -64,6 +64,8 @@ void summarise(const Options &Given, const Selection &Files, Report &Done) {
 } // namespace
 
 Error lint(const Options &Given, Selection Files, Report &Done) {
+  if (Given.DumpModel)
+    return dumpModels(Given, Files, Done);
   // Before the survey, so that a bad baseline costs no wait.
   std::optional<ci::Baseline> Known;
   if (!Given.Ci.Baseline.empty())

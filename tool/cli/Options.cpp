@@ -96,6 +96,8 @@ Error checkCombination(const Flags &Given) {
     return createStringError("--require-same needs the check that --no-verify skips; leave one out");
   if (Given.AllowUnchecked && Given.RequireSame)
     return createStringError("--allow-unchecked writes what --require-same forbids; leave one out");
+  if (Given.DumpModel && styleOf(Given.Format) != Style::Text)
+    return createStringError("--dump-model prints only text; leave out --format");
   if (Given.Verify && Given.Paths.empty())
     return createStringError("verify needs a file: memlift verify FILE [--against OTHER]");
   if (!Given.Against.empty() && (is_contained(Given.Against, "") || Given.Paths.size() != 1))
@@ -145,6 +147,7 @@ Error readOptions(ArrayRef<const char *> Words, Options &Result) {
   Result.Parsing.Cache = std::make_shared<ParseCache>(Given.Tune || Given.Variants ? 2 * Result.Jobs + 4 : 0);
   Result.Missed = Given.Missed;
   Result.NoCache = Given.NoCache;
+  Result.DumpModel = Given.DumpModel;
   Result.Diff = Given.Diff;
   Result.RequireSame = Given.RequireSame;
   Result.KeepUnchecked = Given.AllowUnchecked || Given.NoVerify || Given.Bundle;

@@ -30,7 +30,7 @@ struct Options {
   TuneOptions Tuning;
   CiOptions Ci;
   unsigned Jobs = 1;
-  bool Missed = false, Diff = false, RequireSame = false, NoCache = false;
+  bool Missed = false, DumpModel = false, Diff = false, RequireSame = false, NoCache = false;
   bool KeepUnchecked = false; ///< A bundle holds such variants too, since `tune --results` decides on them.
   std::string Against, Output;
   std::string Subject; ///< The rule, folder or shell of `explain`, `init` or `completion`.

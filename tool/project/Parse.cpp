@@ -1,5 +1,7 @@
 #include "tool/project/Parse.h"
 
+#include "rules/analysis/Printer.h"
+#include "rules/analysis/Program.h"
 #include "support/Paths.h"
 #include "tool/cache/Cache.h"
 #include "tool/project/Chevrons.h"
@@ -339,6 +341,18 @@ std::vector<BrokenKernel> Parse::plan(const PlanOptions &Options, Unit &Into) {
     Into.Findings.push_back(std::move(Found));
   }
   return std::move(Planned.Broken);
+}
+
+void Parse::printModels(StringRef Name, raw_ostream &Out) {
+  if (isFatal())
+    return;
+  Program Kernels(Clang->Compiler->getASTContext(), Clang->Log.Places, unit().Tools.RestrictsParameters);
+  Kernels.forEachFamily([&](ArrayRef<Kernel *> Family) {
+    for (Kernel *Each : Family)
+      if (const FunctionDecl &Function = Each->Model.kernel();
+          Name.empty() || Name == Function.getNameAsString() || Name == Function.getQualifiedNameAsString())
+        printModel(Each->Values, Out);
+  });
 }
 
 std::shared_ptr<const KernelCatalogue> Parse::catalogue() {

@@ -31,6 +31,8 @@ public:
 
   /// Adds the findings, and the files that they edit, to Into. Returns the kernels that an error has touched.
   std::vector<BrokenKernel> plan(const PlanOptions &Options, Unit &Into);
+  /// If Name is not empty, only of the kernels with that plain or qualified name.
+  void printModels(llvm::StringRef Name, llvm::raw_ostream &Out);
   std::shared_ptr<const KernelCatalogue> catalogue();
   std::map<std::string, KernelUses> kernelUses();
   Meanings meaningsIn(const FileTexts &Files);
