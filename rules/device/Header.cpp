@@ -123,7 +123,7 @@ struct Library {
     InOrder.push_back(Name);
   }
 
-  StringRef Frame; ///< The text round the parts.
+  std::string Frame; ///< The text round the parts.
   std::map<std::string, Part> Parts;
   std::map<std::string, std::string> Givers;
   std::vector<std::string> Order{"base"}; ///< The same in every copy, so that a new part moves no other.
@@ -186,7 +186,7 @@ std::string deviceHeader(const HeaderParts &Wanted) {
     List += (Fits ? " X(" : " \\\n  X(") + Name + ")";
     Undefined += "#undef " + Name + "\n";
   }
-  return llvm::formatv(library().Frame.data(), Contents, List, Undefined, Bodies);
+  return llvm::formatv(library().Frame.c_str(), Contents, List, Undefined, Bodies);
 }
 
 bool isHeaderName(StringRef Name) {
