@@ -2,6 +2,7 @@
 // date.
 #pragma once
 
+#include <cstddef>
 #include <tuple>
 
 namespace memlift::cache {
