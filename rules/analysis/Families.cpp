@@ -70,10 +70,12 @@ std::vector<SmallVector<Program::Outline *, 1>> Program::families() {
   for (auto [Index, Each] : llvm::enumerate(Kernels))
     ByTemplate[Related[Index]][Each.Functions.front()->getLocation()].push_back(&Each);
 
-  // A template's instantiations stay together if they fit.
+  // A unit that is kept whole takes one turn, so that new names are numbered in the order of its text. Otherwise a
+  // template's instantiations stay together if they fit.
   for (const auto &Family : ByTemplate) {
     size_t Held = 0;
-    Parts.emplace_back();
+    if (Parts.empty() || NodesSoFar > MaxKeptNodes)
+      Parts.emplace_back();
     const auto MakeRoom = [&](size_t Nodes) {
       if (Held && Held + Nodes > MaxHeldNodes) {
         Parts.emplace_back();
