@@ -115,3 +115,23 @@ __global__ void __cluster_dims__(2, 1, 1) in_one_arm(int *out, int wanted) {
     out[blockIdx.x * 32 + threadIdx.x] = slot[threadIdx.x ^ 1];
   }
 }
+
+// The loop round the barrier stays as it is, so it may be of a kind that cannot be taken apart.
+// CHECK-LABEL: range_based(
+// CHECK: mailbox.receive([&](unsigned sender, uint3) {
+// CHECK-NEXT: if (t < n) mailbox.count(cluster.map_shared_rank(s, sender ^ 1));
+// memlift-launch: range_based<<<2, 32>>>(zeros(64), 20)
+__global__ void __cluster_dims__(2, 1, 1) range_based(int *out, int n) {
+  __shared__ int s[32];
+  cg::cluster_group cluster = cg::this_cluster();
+  const int t = threadIdx.x, rounds[] = {1, 2, 3};
+  int sum = 0;
+  s[t] = 0;
+  for (const int round : rounds) {
+    cluster.sync();
+    if (t < n) cluster.map_shared_rank(s, cluster.block_rank() ^ 1)[t] = t * round;
+    cluster.sync();
+    sum += s[31 - t];
+  }
+  out[blockIdx.x * 32 + t] = sum;
+}
