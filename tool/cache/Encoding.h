@@ -98,7 +98,7 @@ private:
 
   template <class T> void fill(T &Value) {
     if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T>) {
-      std::memcpy(&Value, take(sizeof Value).data(), sizeof Value);
+      std::memcpy(&Value, take(sizeof Value).begin(), sizeof Value);
     } else if constexpr (std::is_same_v<T, std::string>) {
       Value = take(next<size_t>());
     } else if constexpr (std::is_same_v<T, const Pointee *>) {
