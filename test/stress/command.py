@@ -1,6 +1,7 @@
 """Runs memlift and reads its JSON report."""
 
 import json
+import os
 import subprocess
 from pathlib import Path
 from typing import Any
@@ -18,9 +19,13 @@ def gencode(*targets: str) -> list[str]:
 
 
 def memlift(program: str, folder: Path, action: str, *arguments: str, device: str = "cpu") -> dict[str, Any]:
-    command = [program, action, "--no-cache", f"--device={device}", "--format=json", "-j1", *arguments]
+    command = [program, action, f"--device={device}", "--format=json", "-j1", *arguments]
+    # No cache, in a way that a release without --no-cache accepts.
+    environment = os.environ | {"MEMLIFT_CACHE_DIR": os.devnull}
     try:
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=HANG_SECONDS, check=False)
+        done = subprocess.run(
+            command, cwd=folder, env=environment, capture_output=True, text=True, timeout=HANG_SECONDS, check=False
+        )
     except subprocess.TimeoutExpired as error:
         raise Crash(f"no end after {HANG_SECONDS} seconds") from error
     if done.returncode not in range(4) or not done.stdout:
