@@ -167,7 +167,7 @@ bool ReachingWrites::collect(const KernelModel &Model, const Node &Tree, const O
   return false;
 }
 
-void ReachingWrites::add(const KernelModel &Model, const Node &Use, const Object &Local) {
+void ReachingWrites::add(const KernelModel &Model, const Node &Use, const Object &Local, unsigned Earliest) {
   const ArrayRef<const Node *> All = Model.writesOf(Local);
   if (All.size() == 1) {
     Writes.insert(All.front());
@@ -177,9 +177,14 @@ void ReachingWrites::add(const KernelModel &Model, const Node &Use, const Object
   for (const Node *Child = &Use; const Node *Parent = Child->Parent; Child = Parent) {
     Model.spend(StepsPerSearch);
     for (Span Rest = predecessors(*Child); const Node *Earlier = lastWriter(*Parent, All, Rest);
-         Rest.End = Earlier->Index)
+         Rest.End = Earlier->Index) {
+      if (Earlier->End <= Earliest) {
+        Writes.insert(within(All, Earlier->span()).back());
+        return;
+      }
       if (WasPassed(*Earlier) || (collect(Model, *Earlier, Local) && !isInSwitchBody(*Parent)))
         return;
+    }
     if (!Parent->repeats(*Child))
       continue;
     if (!within(All, repeated(*Parent)).empty()) {

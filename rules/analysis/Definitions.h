@@ -23,8 +23,9 @@ Version versionOnEntry(const KernelModel &Model, const Node &Loop, const Object 
 /// What some reads can see. Incomplete for a local that has escaped.
 class ReachingWrites {
 public:
-  /// Adds one more read. It does not go again where an earlier one has been.
-  void add(const KernelModel &Model, const Node &Use, const Object &Local);
+  /// Adds one more read. It does not go again where an earlier one has been. Of the writes before the index
+  /// Earliest, which lies in no loop, one stands for all.
+  void add(const KernelModel &Model, const Node &Use, const Object &Local, unsigned Earliest = 0);
 
   llvm::SmallSetVector<const Node *, 4> Writes;
   SmallVector<const Node *, 2> CarriedBy; ///< The loops from whose earlier iterations a value can arrive.

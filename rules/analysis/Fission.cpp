@@ -2,6 +2,7 @@
 
 #include "rules/analysis/Definitions.h"
 #include "rules/analysis/Effects.h"
+#include "rules/analysis/Lookup.h"
 #include "rules/analysis/Paths.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -188,11 +189,9 @@ private:
   }
 
   bool isPointedTo(const Object &Local) const {
-    return llvm::any_of(Model.objects(), [&](const Object &Holder) {
-      if (!Holder.Contents.contains(const_cast<Object *>(&Local)) || Whole.body().contains(birthOf(Model, Holder)))
-        return false;
-      // A callee's variables are gone when the call returns.
-      return isCalledFrom(&Loop.host(), *Holder.Owner);
+    // A callee's variables are gone when the call returns.
+    return llvm::any_of(holdersOf(Model, Local), [&](const Object *Holder) {
+      return !Whole.body().contains(birthOf(Model, *Holder)) && isCalledFrom(&Loop.host(), *Holder->Owner);
     });
   }
 

@@ -1,6 +1,7 @@
 #include "rules/analysis/Slice.h"
 
-#include "rules/analysis/Definitions.h"
+#include "rules/analysis/Paths.h"
+#include "rules/analysis/Paths.h"
 
 namespace memlift {
 namespace {
@@ -113,7 +114,9 @@ void Slice::needWrites(const Node &Read, Span Self) {
   for (const Object *Local : Read.Targets) {
     if (Local->Where != Space::Local)
       continue;
-    for (const Node *Write : reachingWrites(Model, Read, *Local).Writes) {
+    ReachingWrites Seen;
+    Seen.add(Model, Read, *Local, withItsLoops(*Text.Whole).Index);
+    for (const Node *Write : Seen.Writes) {
       if (Self.contains(Write->Index))
         continue;
       if (isInside(*Write))

@@ -22,6 +22,17 @@ Snippet withCarriageReturns(const Snippet &Text) {
   return Converted;
 }
 
+auto orderOf(TextRange Range) { return std::tuple(Range.File, Range.Begin, Range.End); }
+constexpr auto OrderOfChange = [](const auto &Each) { return orderOf(Each.Range); };
+
+/// The changes that begin in the range, or at its end.
+template <class List> auto beginningIn(List &Changes, TextRange Range) {
+  const auto From = [&](TextRange Place) {
+    return std::ranges::lower_bound(Changes, orderOf(Place), {}, OrderOfChange);
+  };
+  return llvm::make_range(From(Range.front()), From({Range.File, Range.End + 1, 0}));
+}
+
 } // namespace
 
 Snippet &Snippet::operator+=(const Snippet &Tail) {
@@ -35,10 +46,9 @@ Snippet &Snippet::operator+=(const Snippet &Tail) {
 
 void EditList::replace(TextRange Range, Snippet Text) {
   Change Added = {Range, std::move(Text)};
-  if (llvm::is_contained(Changes, Added))
-    return;
-  const auto Order = [](const Change &Each) { return std::tuple(Each.Range.File, Each.Range.Begin, Each.Range.End); };
-  Changes.insert(std::ranges::upper_bound(Changes, Order(Added), {}, Order), Added);
+  const auto Alike = std::ranges::equal_range(Changes, orderOf(Range), {}, OrderOfChange);
+  if (!llvm::is_contained(Alike, Added))
+    Changes.insert(Alike.end(), std::move(Added));
 }
 
 void EditList::insertStatementBefore(TextRange Statement, StringRef Indentation, const Snippet &Text) {
@@ -85,7 +95,7 @@ void EditList::removeStatement(TextRange Statement, bool WithComments) {
 Snippet EditList::render(TextRange Range) const {
   Snippet Text;
   TextRange Done = Range.front();
-  for (const Change &Each : Changes) {
+  for (const Change &Each : beginningIn(Changes, Range)) {
     if (!Range.contains(Each.Range))
       continue;
     Text += Source->text(Done.upTo(Each.Range));
@@ -112,7 +122,10 @@ void EditList::markSite(TextRange Range, const SiteProof &Needs) {
 }
 
 void EditList::erase(TextRange Range) {
-  llvm::erase_if(Changes, [&](const Change &Each) { return Range.contains(Each.Range); });
+  const auto Near = beginningIn(Changes, Range);
+  Changes.erase(
+      std::remove_if(Near.begin(), Near.end(), [&](const Change &Each) { return Range.contains(Each.Range); }),
+      Near.end());
 }
 
 void EditList::append(const EditList &Other) {
