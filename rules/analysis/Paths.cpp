@@ -149,8 +149,10 @@ Steps effectsIn(const KernelModel &Model, ArrayRef<Span> Parts) {
 }
 
 const Node &withItsLoops(const Node &Step) {
-  const Node *Loop = Step.enclosingLoop();
-  return Loop ? withItsLoops(*Loop) : Step;
+  const Node *Outermost = &Step;
+  while (const Node *Loop = Outermost->enclosingLoop())
+    Outermost = Loop;
+  return *Outermost;
 }
 
 Span allAfter(const KernelModel &Model, const Node &Step) {
