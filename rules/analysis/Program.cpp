@@ -164,10 +164,12 @@ Program::Program(ASTContext &Context, ArrayRef<SourceLocation> Errors, bool Rest
     Found.Kernels.remove_if([&](const FunctionDecl *Function) { return !Only.contains(Function->getNameAsString()); });
   for (const FunctionDecl *Function : Found.Kernels) {
     std::optional<SourceLocation> Damage = Errors.empty() ? std::nullopt : Found.damageIn(*Function);
-    if (!Damage && !Function->isTemplated())
-      if (auto Lowered = std::make_unique<Kernel>(*Function, RestrictParameters);
-          !(Damage = Found.damageIn(Lowered->Model)))
+    if (!Damage && !Function->isTemplated()) {
+      auto Lowered = std::make_unique<Kernel>(*Function, RestrictParameters);
+      Damage = Found.damageIn(Lowered->Model);
+      if (!Damage)
         outline(std::move(Lowered));
+    }
     if (Damage)
       Broken.emplace_back(Function, *Damage);
   }

@@ -22,7 +22,8 @@ void Lowering::run() {
     Model.ByAssignment.clear();
     Model.ByName.clear();
     lowerKernel();
-    if (Changed && (Lowered += Model.Nodes.size()) > 10 * MaxNodes)
+    Lowered += Model.Nodes.size();
+    if (Changed && Lowered > 10 * MaxNodes)
       refuse("the kernel hands its pointers on in too many steps to follow", Model.kernel().getLocation());
   } while (Changed && !Model.Unsupported);
 

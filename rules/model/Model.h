@@ -216,7 +216,8 @@ public:
 
   /// Counts work that does not go through `nodes`. A step is about as much as looking at one node.
   void spend(uint64_t Steps) const {
-    if ((Spent += Steps) > StepBudget)
+    Spent += Steps;
+    if (Spent > StepBudget)
       giveUp();
   }
   uint64_t spent() const { return Spent; }
