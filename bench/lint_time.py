@@ -38,8 +38,8 @@ def run(command: Command) -> Cost:
     start = time.monotonic()
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as child:
         _, status, usage = os.wait4(child.pid, 0)
-    # Every file here has something to fix, for which `lint` exits with 1.
-    if os.waitstatus_to_exitcode(status) != int("lint" in command):
+    # `lint` exits with 1 if there is something to fix.
+    if not 0 <= os.waitstatus_to_exitcode(status) <= int("lint" in command):
         sys.exit(f"unexpected result from: {' '.join(map(str, command))}")
     return Cost(usage.ru_utime + usage.ru_stime, time.monotonic() - start, usage.ru_maxrss / 1024)
 
@@ -83,7 +83,8 @@ def main() -> None:
     (toolkit,) = re.findall(r"^#\$ TOP=(.*)", steps.stderr, re.MULTILINE)
 
     def lint(path: Path, jobs: int = 1) -> Command:
-        return [given.memlift, "lint", "--missed", f"-j{jobs}", path, "--", "-arch=sm_80", f"-I{EXAMPLES}"]
+        flags = ["--", "-arch=sm_80", f"-I{EXAMPLES}"]
+        return [given.memlift, "lint", "--no-cache", "--missed", f"-j{jobs}", path, *flags]
 
     def clang(path: Path) -> Command:
         device = [f"--cuda-path={toolkit}", "--cuda-device-only", "--cuda-gpu-arch=sm_80"]
