@@ -40,12 +40,12 @@ std::optional<Reason> worth(const KernelModel &Model, const Group &Copies) {
   return Reason{"a single copy that is waited for at once has nothing to overlap with"};
 }
 
-OrReason<EditList> rewrite(Planning &Plan, const Group &Copies, StringRef Hints) {
+OrReason<EditList> rewrite(Planning &Plan, const KernelModel &Model, const Group &Copies, StringRef Hints) {
   const SourceText &Source = Plan.Source;
   const Node &Block = *Copies.Wait.Block;
   CallTreeEdits Calls(Plan.Unit, Source, *Block.In, Hints);
   EditList Edits(Source);
-  writeCopies(Plan.Unit, Source, Copies.Sites, Copies.Wide, Calls, Edits);
+  writeCopies(Plan.Unit, Source, Model, Copies.Sites, Copies.Wide, Calls, Edits);
   for (const WideCopy &Copy : Copies.Wide)
     for (const VarDecl *Tile : Copy.Needs.Tiles)
       if (!Tile->hasExternalStorage() && isUnaligned(*Tile))
@@ -67,7 +67,7 @@ OrReason<EditList> rewrite(Planning &Plan, const Group &Copies, StringRef Hints)
 Proposal propose(Planning &Plan, Kernel &In, const Group &Copies) {
   Proposal Answer = {.In = &In, .Host = Copies.Wait.Block->In, .Where = Copies.location()};
   Knobs Site = Plan.knobsAt(Answer.Where);
-  if (!Answer.take(rewrite(Plan, Copies, chooseHints(Site, Copies.Sites, Copies.Wide))))
+  if (!Answer.take(rewrite(Plan, In.Model, Copies, chooseHints(Site, Copies.Sites, Copies.Wide))))
     return Answer;
   Answer.Knobs = Site.Offered;
   const std::optional<Reason> Futile = worth(In.Model, Copies);
@@ -82,8 +82,7 @@ Proposal propose(Planning &Plan, Kernel &In, const Group &Copies) {
           : llvm::formatv("{0} copies from global to shared memory can be asynchronous", Copies.Sites.size()).str();
   if (!Copies.Wide.empty())
     Answer.Summary += ", 16 bytes at a time";
-  for (const CopySite &Site : Copies.Sites)
-    Answer.Takes.push_back(Site.Store);
+  Answer.Takes = Proofs.Changed;
   return Answer;
 }
 

@@ -4,7 +4,6 @@
 #include "rules/analysis/Effects.h"
 #include "rules/tiles/AsyncSite.h"
 #include "rules/tiles/BulkCopies.h"
-#include "rules/tiles/WideText.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -45,13 +44,10 @@ OrReason<BulkCopy> legal(const Planning &Plan, Kernel &In, const AsyncSite &Foun
 }
 
 /// A bulk copy that overlaps nothing gains nothing.
-std::optional<Reason> worth(const KernelModel &Model, const Group &Rows) {
-  SmallVector<CopySite> Sites;
-  for (const BulkCopy &Each : Rows.Copies) {
+std::optional<Reason> worth(const KernelModel &Model, const Group &Rows, ArrayRef<CopySite> Sites) {
+  for (const BulkCopy &Each : Rows.Copies)
     if (Each.Moved.MaxElements && *Each.Moved.MaxElements * Each.Site.Store->Size < ShortRowBytes)
       return Reason{formatv("rows of under {0} bytes go as fast by cp.async", ShortRowBytes)};
-    Sites.push_back(Each.Site);
-  }
   if (!findNode(Model, {Rows.Copies.back().Moved.Statement->End, Rows.Wait.index()},
                 [&](const Node &Step) { return Step.What == Node::Loop || isOtherLoad(Sites, Step); }))
     return Reason{"the rows would be waited for at once, with nothing to overlap"};
@@ -98,11 +94,10 @@ Proposal propose(Planning &Plan, const Occurrence &Found) {
   Proofs.Holds = [&Source = Plan.Source, Waits = Proofs.Holds, Copies = Rows.Copies](Arithmetic &Values) {
     return Waits(Values) && llvm::all_of(Copies, [&](const BulkCopy &Each) { return holdsFor(Values, Source, Each); });
   };
-  Answer.judge(Proofs, Rows.Assumption, worth(In.Model, Rows), Plan.Options);
+  Answer.judge(Proofs, Rows.Assumption, worth(In.Model, Rows, Sites), Plan.Options);
   Answer.Summary = "rows can be loaded by bulk copies";
   Answer.AddedShared = WideBytes;
-  for (const BulkCopy &Each : Rows.Copies)
-    Answer.Takes.push_back(Each.Site.Store);
+  Answer.Takes = Proofs.Changed;
   return Answer;
 }
 

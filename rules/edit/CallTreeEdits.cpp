@@ -13,7 +13,7 @@ SourceLocation operatorOf(const Stmt &Assignment) { return cast<Expr>(Assignment
 /// The lvalue that an operand stands for, or its address.
 std::string spell(const SourceText &Source, const Operand &Side, const CopySite &Site, bool IsSource, bool Address) {
   const Expr &Written = Side.Pointer ? *Side.Pointer : *Side.Written;
-  std::string Text = Source.text(*Source.range(Written)).str();
+  std::string Text = textOf(Source, Written);
   if (Side.IsSliced)
     return llvm::formatv("{0}static_cast<const {1} &>({2})", Address ? "&" : "",
                          spellTypeOf(*Site.Store->Place, *Site.Statement->In), Text);
@@ -46,7 +46,7 @@ std::string spell(const SourceText &Source, const Operand &Side, const CopySite 
   return Address ? Text : "*" + Text;
 }
 
-std::optional<TextRange> textOf(const SourceText &Source, const FunctionDecl &Written) {
+std::optional<TextRange> rangeOf(const SourceText &Source, const FunctionDecl &Written) {
   const FunctionTemplateDecl *Template = Written.getDescribedFunctionTemplate();
   return Source.range(Template ? Template->getSourceRange() : Written.getSourceRange());
 }
@@ -106,7 +106,7 @@ void CallTreeEdits::makeAsync(const CopySite &Site, const WideForm &Form) {
   const bool IsHeld = Site.Temporary && Site.Choice;
   Call += IsHeld ? Snippet(Site.Temporary->getName().str()) : From;
   if (Site.Fill && !Site.ZeroFill)
-    Call += ", " + Source.text(*Source.range(*Site.Fill));
+    Call += ", " + textOf(Source, *Site.Fill);
   Edits.replace(Whole, Call + (Hints.empty() ? "" : ", " + Hints) + ")" + Form.Tail);
   SiteProof Needs = {Transfer::AsyncCopy, ReadsGlobal, 0, "copy", " asynchronously", FirstAsyncArch, WritesShared};
   if (!Form.Object.empty()) {
@@ -161,7 +161,7 @@ bool CallTreeEdits::allowEditInPlace(ArrayRef<const Frame *> Frames) {
 
 std::optional<Reason> checkDuplicable(const SourceText &Source, const Frame &Callee) {
   const FunctionDecl &Written = writtenFormOf(Callee.Function);
-  const std::optional<TextRange> Text = textOf(Source, Written);
+  const std::optional<TextRange> Text = rangeOf(Source, Written);
   const SourceLocation Use = Program::useIn(Callee);
   const auto *Named = dyn_cast_or_null<DeclRefExpr>(
       Use.isValid() ? cast<CallExpr>(Callee.Call)->getCallee()->IgnoreParenImpCasts() : nullptr);
@@ -195,7 +195,7 @@ std::optional<Reason> CallTreeEdits::addCopyOf(const Frame &Callee, EditList &Ou
   if (std::optional<Reason> Why = checkDuplicable(Source, Callee))
     return Why;
   const FunctionDecl &Written = writtenFormOf(Callee.Function);
-  const std::optional<TextRange> Text = textOf(Source, Written);
+  const std::optional<TextRange> Text = rangeOf(Source, Written);
   const TwinRole Role = Roles.lookup(&Callee);
   Bypassed.insert(Callee.Function);
   EditList Body = in(Callee);

@@ -133,14 +133,6 @@ void EditList::append(const EditList &Other) {
     replace(Each.Range, Each.Text);
 }
 
-std::vector<TextRange> EditList::firstPlaces() const {
-  std::vector<TextRange> Places;
-  for (const Change &Each : Changes)
-    if (Places.empty() || Places.back().File != Each.Range.File)
-      Places.push_back(Each.Range);
-  return Places;
-}
-
 SmallVector<TextRange> EditList::places() const {
   return llvm::map_to_vector(Changes, [](const Change &Each) { return Each.Range; });
 }

@@ -48,9 +48,7 @@ public:
   Snippet render(TextRange Range) const;
   /// The edits as the rules report them, with each file's own line endings.
   std::vector<Edit> finish() const;
-  /// The first edited place in each file.
-  std::vector<TextRange> firstPlaces() const;
-  SmallVector<TextRange> places() const;
+  SmallVector<TextRange> places() const; ///< In source order.
   bool touches(TextRange Range) const;
   bool insertsAt(TextRange Place) const { return llvm::is_contained(places(), Place); }
   bool operator==(const EditList &Other) const { return Changes == Other.Changes; }

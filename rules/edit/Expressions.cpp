@@ -6,8 +6,6 @@
 namespace memlift {
 namespace {
 
-std::string textOf(const SourceText &Source, const Expr &Written) { return Source.text(*Source.range(Written)).str(); }
-
 /// Whether the variable's type, or that of a name in Value, may be another in another build.
 bool mayVaryInType(const Expr &Value, const VarDecl &Variable) {
   const Frame In = {cast<FunctionDecl>(Variable.getDeclContext())};
@@ -19,6 +17,8 @@ bool mayVaryInType(const Expr &Value, const VarDecl &Variable) {
 }
 
 } // namespace
+
+std::string textOf(const SourceText &Source, const Stmt &Written) { return Source.text(*Source.range(Written)).str(); }
 
 std::string spellTypeOf(const VarDecl &Variable) {
   const Frame In = {cast<FunctionDecl>(Variable.getDeclContext())};

@@ -5,6 +5,9 @@
 
 namespace memlift {
 
+/// As it is written.
+std::string textOf(const SourceText &Source, const Stmt &Written);
+
 /// Text that is true when the condition has the value Holds.
 std::string spellCondition(const SourceText &Source, const Expr &Condition, bool Holds);
 

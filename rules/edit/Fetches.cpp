@@ -76,12 +76,6 @@ bool isAmong(const Fetch &Load, ArrayRef<Fetch> Known) {
   });
 }
 
-void splitCallsOf(ArrayRef<Fetch> Loads, Region &Loop) {
-  for (const Fetch &Load : Loads)
-    for (const Node *Call : Load.Calls)
-      Loop.Split[Call->Callee] = Call;
-}
-
 Snippet underGuards(const SourceText &Source, const Fetch &Load, Snippet Statement) {
   for (const auto &[Condition, Holds] : llvm::reverse(Load.Guards))
     Statement =

@@ -12,9 +12,6 @@ OrReason<Fetch> matchFetch(const KernelModel &Model, const SourceText &Source, c
 /// Whether one of Known stands for the same text in the same call.
 bool isAmong(const Fetch &Load, ArrayRef<Fetch> Known);
 
-/// Adds the calls that hold the loads to Loop.Split.
-void splitCallsOf(ArrayRef<Fetch> Loads, Region &Loop);
-
 /// The statement, behind the conditions that lead to the load.
 Snippet underGuards(const SourceText &Source, const Fetch &Load, Snippet Statement);
 

@@ -69,11 +69,10 @@ OrReason<Snippet> loaderBody(const KernelModel &Model, const SourceText &Source,
   for (const Node *Statement : Loop.body().Children)
     Body += Text.extract(*Statement, Lead, !Parts.Kept.contains(Statement));
   if (Seeks)
-    Body =
-        formatv("{0}for (;;{1}{2}) {{\n", Inner, Step ? " " : "", Step ? Source.text(*Source.range(*Step)) : "").str() +
-        Body + (Lead + "break;\n" + Inner + "}\n");
+    Body = formatv("{0}for (;;{1}{2}) {{\n", Inner, Step ? " " : "", Step ? textOf(Source, *Step) : "").str() + Body +
+           (Lead + "break;\n" + Inner + "}\n");
   if (isa<DoStmt>(Loop.Source))
-    Body += formatv("{0}return bool({1});\n", Inner, Source.text(*Source.range(*Step))).str();
+    Body += formatv("{0}return bool({1});\n", Inner, textOf(Source, *Step)).str();
   else if (Step)
     for (const std::string &Part : spellSteps(Source, *Step))
       Body += Inner + Part + ";\n";

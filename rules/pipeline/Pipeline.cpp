@@ -1,6 +1,5 @@
 // memlift-pipeline: in a loop that fills shared memory, waits at a barrier and computes, the loads of later tiles
 // overlap the compute of this one.
-#include "rules/edit/Fetches.h"
 #include "rules/pipeline/Schedule.h"
 #include "rules/plan/Planning.h"
 #include "rules/tiles/CopyHints.h"
@@ -174,14 +173,10 @@ std::optional<Reason> legal(const Planning &Plan, Instance &One) {
   }
   Planned.Wide = widen(Plan, One, llvm::to_vector(llvm::make_pointer_range(Planned.Staged)));
   for (StagedTile &Each : Planned.Staged) {
-    if (One.WantsBulk) {
-      Each.MissingAlign = isUnaligned(*Each.Variable) ? std::max(Each.MissingAlign, WideBytes) : Each.MissingAlign;
-      continue;
-    }
-    if (std::optional<Reason> Why = findNarrowCopy(Each, Planned.Wide))
+    if (std::optional<Reason> Why = One.WantsBulk ? std::nullopt : findNarrowCopy(Each, Planned.Wide))
       return Why;
     const auto NeedsIt = [&](const WideCopy &Copy) { return Copy.Needs.Tiles.contains(Each.Variable); };
-    if (llvm::any_of(Planned.Wide, NeedsIt) && isUnaligned(*Each.Variable))
+    if ((One.WantsBulk || llvm::any_of(Planned.Wide, NeedsIt)) && isUnaligned(*Each.Variable))
       Each.MissingAlign = std::max(Each.MissingAlign, WideBytes);
   }
   SmallVector<const Node *> Stores, Declarations;
@@ -194,14 +189,10 @@ std::optional<Reason> legal(const Planning &Plan, Instance &One) {
     for (const Fetch &Load : Each.Fetches)
       if (llvm::none_of(Fetches, [&](const Fetch &Known) { return Known.Load == Load.Load; }))
         Fetches.push_back(Load);
-  splitCallsOf(Fetches, Planned.Loop);
-  OrReason<Fission> Parts = sliceLoop(One.In->Model, Planned.Loop, Stores, Fetches, Declarations);
+  OrReason<Fission> Parts = sliceForLoader(One.In->Model, Planned.Loop, *One.Fill, Fetches, Stores, Declarations);
   if (!Parts)
     return Parts.reason();
   Planned.Parts = std::move(*Parts);
-  if (Stores.empty() && Planned.Parts.Fetches.empty())
-    return Reason{"the statement that loads the tile also works out where the next one is; split it",
-                  One.Fill->location(), "it is here"};
   Planned.Barriers = planBarriers(One.In->Model, Planned);
   if (Planned.TilesPerStage > 1 && Planned.Barriers.Unshared)
     return Planned.Barriers.Unshared;
@@ -307,15 +298,17 @@ Proposal propose(Planning &Plan, const Knobs &Site, Instance &One) {
 
 /// Copies stay narrow unless all instances widen them in the same way.
 SmallVector<Proposal, 1> proposeAll(Planning &Plan, ArrayRef<Occurrence> Found, bool MayWiden = true) {
+  const Knobs Site = Plan.knobsAt(Found.front().At->location());
+  const bool WantsBulk = Site.setting("loader") == "bulk" && Plan.Options.Arch >= FirstClusterArch;
+  MayWiden = MayWiden && mayWiden(Site) && !WantsBulk;
   std::vector<Instance> All;
   for (const Occurrence &Each : Found)
-    All.push_back({.In = Each.In, .Loop = Each.At, .Fill = Each.match<const Node *>()});
+    All.push_back({.In = Each.In,
+                   .Loop = Each.At,
+                   .Fill = Each.match<const Node *>(),
+                   .MayWiden = MayWiden,
+                   .WantsBulk = WantsBulk});
   std::optional<Reason> Why;
-  const Knobs Site = Plan.knobsAt(All.front().Loop->location());
-  for (Instance &One : All) {
-    One.WantsBulk = Site.setting("loader") == "bulk" && Plan.Options.Arch >= FirstClusterArch;
-    One.MayWiden = MayWiden && mayWiden(Site) && !One.WantsBulk;
-  }
   for (Instance &One : All)
     Why = Why ? Why : match(Plan, One);
   Why = Why ? Why : chooseSchedule(Plan.Options, Site, All);
@@ -328,12 +321,7 @@ SmallVector<Proposal, 1> proposeAll(Planning &Plan, ArrayRef<Occurrence> Found, 
 }
 
 void find(Planning &Plan, Kernel &In) {
-  const FillingLoops Found = findFillingLoops(In.Model);
-  for (const auto &[Loop, Fill] : Found.Loops)
-    Plan.add(Loop->Source->getBeginLoc(), {&In, Loop, Fill});
-  if (!Plan.othersExplainFills())
-    for (const Node *Fill : Found.OtherFills)
-      Plan.refuse(In, Fill->location(), {"no loop with a barrier loads it from global memory"}, "fill not pipelined");
+  findFillingLoops(Plan, In, {"no loop with a barrier loads it from global memory"}, "fill not pipelined");
 }
 
 } // namespace

@@ -19,14 +19,17 @@ bool isLiteral(const Expr &Operand, uint64_t Value) {
   return Literal && Literal->getValue() == Value && Literal->getLocation().isFileID();
 }
 
+/// Whether the statement declares something of the same name.
+bool declaresName(const Node &Statement, const NamedDecl &Named) {
+  return llvm::any_of(declarationsIn(*Statement.In), [&](const NamedDecl *Other) {
+    return Other->getDeclName() == Named.getDeclName() && isDeclaredIn(*Other, *Statement.Source);
+  });
+}
+
 /// Whether the expression has one value throughout the loop, and means the same anywhere in its body.
 bool isFixedIn(const KernelModel &Model, const Expr &Operand, const Node &Loop) {
-  const auto Declared = declarationsIn(*Loop.In);
-  return llvm::all_of(mentionsIn(&Operand), [&](const Mention &Use) {
-    const auto Hides = [&](const NamedDecl *Other) {
-      return Other->getDeclName() == Use.Decl->getDeclName() && isDeclaredIn(*Other, *Loop.Source);
-    };
-    return llvm::none_of(Declared, Hides) && !isAssignedIn(Model, Loop.span(), *Use.Decl);
+  return llvm::none_of(mentionsIn(&Operand), [&](const Mention &Use) {
+    return declaresName(Loop, *Use.Decl) || isAssignedIn(Model, Loop.span(), *Use.Decl);
   });
 }
 
@@ -41,9 +44,7 @@ std::optional<FetchDimension> dimensionOf(Kernel &In, const SourceText &Source, 
   for (const Expr *Operand : {First, Step})
     if (Operand && (!Source.range(*Operand) || !isFixedIn(In.Model, *Operand, Loop)))
       return std::nullopt;
-  if (llvm::any_of(declarationsIn(*Loop.In), [&](const NamedDecl *Other) {
-        return Other->getDeclName() == Variable.getDeclName() && isDeclaredIn(*Other, *Loop.body().Source);
-      }))
+  if (declaresName(Loop.body(), Variable))
     return std::nullopt;
 
   // The array's length is spelled from the loop's own bound, so that it follows a change of the constants.
@@ -62,20 +63,16 @@ std::optional<FetchDimension> dimensionOf(Kernel &In, const SourceText &Source, 
   const bool Reaches = Limit->getOpcode() == BO_LE;
   const auto *Sum = dyn_cast<BinaryOperator>(Limit->getLHS()->IgnoreParenImpCasts());
   const bool WholeSteps = Reaches && Step && Sum && Sum->getOpcode() == BO_Add && Source.range(*Sum->getRHS()) &&
-                          Source.text(*Source.range(*Sum->getRHS())) == Source.text(*Source.range(*Step));
+                          textOf(Source, *Sum->getRHS()) == textOf(Source, *Step);
   const int64_t Size = WholeSteps ? Bound / Stride : llvm::divideCeil(Bound + Reaches, Stride);
-  FetchDimension Found = {Variable.getNameAsString(),
-                          Source.text(*Source.range(*Limit->getRHS())).str(),
-                          unsigned(Size),
-                          &Loop,
-                          &Load,
-                          WholeSteps};
+  FetchDimension Found = {
+      Variable.getNameAsString(), textOf(Source, *Limit->getRHS()), unsigned(Size), &Loop, &Load, WholeSteps};
   if (Size < 1 || Size > MaxRegisters + 1 || !fitsRegisters(In.Values, Found))
     return std::nullopt;
   if (Reaches)
     Found.Length = spellOperand(Source, *Limit->getRHS()) + " + 1";
   if (Step)
-    Found.Length = llvm::formatv("memlift::ceil_div({0}, {1})", Found.Length, Source.text(*Source.range(*Step)));
+    Found.Length = llvm::formatv("memlift::ceil_div({0}, {1})", Found.Length, textOf(Source, *Step));
   if (WholeSteps)
     Found.Length = spellOperand(Source, *Limit->getRHS()) + " / " + spellOperand(Source, *Step);
   if (isLiteral(*Limit->getRHS(), Bound) && (!Step || isLiteral(*Step, Stride)))

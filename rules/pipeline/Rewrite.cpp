@@ -33,7 +33,7 @@ public:
     Loading = Parts.Loader;
     const LoaderText Copied = {&Loop, Loading};
     if (Planned.Bulk.empty())
-      writeCopies(Unit, Source, Planned.copies(), Planned.Wide, Calls, Edits, &Copied);
+      writeCopies(Unit, Source, Model, Planned.copies(), Planned.Wide, Calls, Edits, &Copied);
     else
       writeBulkCopies(Source, Planned.Bulk, name("bulk"), Calls);
     for (const StagedTile &Each : Planned.Staged)

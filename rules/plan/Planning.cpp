@@ -241,8 +241,9 @@ void Planning::settle(ArrayRef<Proposal> Answers) {
   }
   const bool UsesHeader =
       llvm::any_of(Result.Edits, [](const Edit &Each) { return StringRef(Each.Text).contains("memlift::"); });
-  for (const TextRange Place : Decisive->Edits->firstPlaces())
-    if (UsesHeader && !Source.includesDeviceHeader(Place))
+  llvm::SmallDenseSet<FileID> Files;
+  for (const TextRange Place : Decisive->Edits->places())
+    if (UsesHeader && Files.insert(Place.File).second && !Source.includesDeviceHeader(Place))
       Result.IncludeAt.push_back(Source.locate(Source.location(Source.includePoint(Place))));
   Findings.push_back(std::move(Result));
   for (const Proposal &Each : Answers) {

@@ -1,16 +1,44 @@
 // memlift-prefetch: a tile loop that is not pipelined asks L2 for the next tile while it computes on this one.
-#include "rules/prefetch/Prefetch.h"
-
 #include "rules/analysis/Dependence.h"
 #include "rules/analysis/Effects.h"
+#include "rules/edit/CallTreeEdits.h"
+#include "rules/edit/Expressions.h"
 #include "rules/edit/Fetches.h"
-#include "rules/plan/Planning.h"
+#include "rules/edit/Loader.h"
 #include "rules/tiles/Lookahead.h"
+#include "rules/tiles/TileLoop.h"
 
-namespace memlift::prefetch {
+#include "llvm/Support/FormatVariadic.h"
+
+namespace memlift {
 namespace {
 
+using llvm::formatv;
+
 constexpr unsigned L2LineBytes = 128;
+
+struct Lookahead {
+  TileLoop Loop;
+  Fission Parts; ///< Its fetches are only prefetched. Its reads are those that the loader really makes.
+  unsigned LineBytes = 0;
+};
+
+/// The address of what the load reads.
+OrReason<std::string> spellAddress(const SourceText &Source, const Fetch &Load) {
+  const Expr &Written = *Load.Expression.Written;
+  if (const auto *Unary = dyn_cast<UnaryOperator>(&Written); Unary && Unary->getOpcode() == UO_Deref)
+    if (const std::optional<TextRange> Pointer = Source.range(*Unary->getSubExpr()))
+      return Source.text(*Pointer).str();
+  if (Written.isLValue() && Written.getObjectKind() == OK_Ordinary)
+    return "&" + spellOperand(Source, Written);
+  const auto *Call = dyn_cast<CallExpr>(&Written);
+  if (!Call || Call->getNumArgs() != 1)
+    return Reason{"what it loads has no address, as with a bit-field", Load.Load->location(), "the load is here"};
+  const std::optional<TextRange> Pointer = Source.range(*Call->getArg(0));
+  if (!Pointer)
+    return writtenByMacro(Load.Load->location());
+  return Source.text(*Pointer).str();
+}
 
 /// Whether the address depends on a variable that one iteration hands to the next.
 bool movesOn(const KernelModel &Model, const Node &Load, const Node &Loop) {
@@ -75,13 +103,9 @@ OrReason<Lookahead> match(const Planning &Plan, const Kernel &In, const Node &Lo
   if (!Loads)
     return Loads.reason();
   Lookahead Found = {*Matched};
-  splitCallsOf(*Loads, Found.Loop);
-  const OrReason<Fission> Parts = sliceLoop(In.Model, Found.Loop, {}, *Loads, {});
+  const OrReason<Fission> Parts = sliceForLoader(In.Model, Found.Loop, Fill, *Loads);
   if (!Parts)
     return Parts.reason();
-  if (Parts->Fetches.empty())
-    return Reason{"the statement that loads the tile also works out where the next one is; split it", Fill.location(),
-                  "it is here"};
 
   Found.Parts = *Parts;
   llvm::erase_if(Found.Parts.Reads, [&](const Node *Read) {
@@ -136,6 +160,61 @@ std::optional<Reason> worth(Kernel &In, const TileLoop &Loop) {
   return std::nullopt;
 }
 
+/// Declares a loader before the loop that prefetches where the loop loads, and calls it after the fill's barrier.
+OrReason<EditList> rewrite(Program &Unit, const SourceText &Source, const KernelModel &Model,
+                           const Lookahead &Planned) {
+  const Node &Loop = *Planned.Loop.Whole;
+  const Fission &Parts = Planned.Parts;
+  if (const std::optional<Reason> Why = checkLoopText(Source, Planned.Loop, Parts, *Planned.Loop.Barrier))
+    return *Why;
+  const TextRange Whole = *Source.statement(Loop);
+
+  const auto LinesIn = [&](const Frame &In) { return Unit.freshName("lines", *In.Function, "prefetch"); };
+  const std::string Type = formatv("memlift::l2_lines<{0}> &", Planned.LineBytes);
+  Pruning::ReplacementMap Replacements;
+  llvm::DenseSet<const Node *> Prefetching;
+  for (const Fetch &Each : Parts.Fetches) {
+    const std::string Call = formatv("{0}.prefetch({1});", LinesIn(*Each.Expression.In), *spellAddress(Source, Each));
+    Replacements[Each.Statement].push_back(underGuards(Source, Each, Call));
+    Prefetching.insert_range(Each.Calls);
+  }
+
+  EditList Edits(Source);
+  CallTreeEdits Calls(Unit, Source, *Loop.In);
+  for (const Node *Call : llvm::make_second_range(Planned.Loop.Split)) {
+    if (!Parts.Loader.contains(Call->Parent))
+      continue;
+    const Frame &Callee = *Call->Callee;
+    Calls.duplicate(Callee, {"_prefetch", "it only prefetches what that loads"});
+    if (Prefetching.contains(Call))
+      Calls.passFirst(Callee, Type + LinesIn(Callee) + ", ", LinesIn(*Call->In) + ", ");
+    Pruning Twin(Model, Source, Calls.in(Callee), Parts.Loader, Parts.LoaderNames, Replacements);
+    Twin.prune(*Call->Children.back());
+    if (Twin.obstacle())
+      return writtenByMacro(*Twin.obstacle());
+  }
+  if (const std::optional<Reason> Why = Calls.resolve(Edits, Whole))
+    return *Why;
+  OrReason<Snippet> Body =
+      loaderBody(Model, Source, Planned.Loop, Parts, Parts.Loader, Calls.in(*Loop.In), Replacements);
+  if (!Body)
+    return Body.reason();
+  // One site, since a load whose line its neighbour has asked for issues nothing.
+  // The executor reports a prefetch as a read of a whole line, which no load is.
+  Body->Sites = {{0,
+                  unsigned(Body->Text.size() - 1),
+                  {Transfer::Plain, ReadsGlobal, 128, "prefetch", ", which needs a second tile"}}};
+
+  const LoopMargins Margins = marginsOf(Source, Planned.Loop);
+  const std::string Name =
+      Unit.freshName("ahead", *Loop.In->Function, "loop " + llvm::Twine(Loop.Source->getBeginLoc().getRawEncoding()));
+  const std::string Head = formatv("{0}auto {1} = memlift::prefetcher<{2}>([{3}]({4}{5}) mutable {{\n", Margins.Outer,
+                                   Name, Planned.LineBytes, captureList(Source, Parts), Type, LinesIn(*Loop.In));
+  surroundLoop(Source, Loop, Snippet(Head) + *Body + (Margins.Outer + "});\n"), "", Edits);
+  Edits.insertStatementAfter(*Source.statement(*Planned.Loop.Barrier), Margins.Inner, Name + ".prefetch_next();");
+  return Edits;
+}
+
 Proposal propose(Planning &Plan, const Occurrence &Found) {
   Kernel &In = *Found.In;
   const Node &Loop = *Found.At, &Fill = *Found.match<const Node *>();
@@ -161,19 +240,10 @@ Proposal propose(Planning &Plan, const Occurrence &Found) {
 }
 
 void find(Planning &Plan, Kernel &In) {
-  const FillingLoops Found = findFillingLoops(In.Model);
-  for (const auto &[Loop, Fill] : Found.Loops)
-    if (!In.Taken.contains(Loop))
-      Plan.add(Loop->Source->getBeginLoc(), {&In, Loop, Fill});
-  if (!Plan.othersExplainFills())
-    for (const Node *Fill : Found.OtherFills)
-      Plan.refuse(In, Fill->location(), {"no loop with a barrier loads this tile from global memory"});
+  findFillingLoops(Plan, In, {"no loop with a barrier loads this tile from global memory"});
 }
 
 } // namespace
-} // namespace memlift::prefetch
-
-namespace memlift {
 
 Rule prefetchRule() {
   return {.Name = "memlift-prefetch",
@@ -181,8 +251,8 @@ Rule prefetchRule() {
           .FirstArch = FirstAsyncArch,
           .Instruction = "L2 prefetch that memlift uses",
           .Knobs = {{"line", {"128", "64", "32"}}},
-          .Find = prefetch::find,
-          .Propose = oneByOne<prefetch::propose>};
+          .Find = find,
+          .Propose = oneByOne<propose>};
 }
 
 } // namespace memlift

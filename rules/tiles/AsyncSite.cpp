@@ -1,6 +1,5 @@
 #include "rules/tiles/AsyncSite.h"
 
-#include "rules/analysis/Effects.h"
 #include "rules/analysis/Overlap.h"
 #include "rules/edit/CallTreeEdits.h"
 
@@ -33,9 +32,7 @@ OrReason<AsyncSite> matchAsyncSite(const Planning &Plan, Kernel &In, const Node 
 }
 
 Grounds groundsOf(const SourceText &Source, ArrayRef<CopySite> Sites, WaitPoint Wait, bool AssumesApart) {
-  const Node *First = Sites.front().Store;
-  while (First->Parent != Wait.Block)
-    First = First->Parent;
+  const Node *First = Wait.Block->Children[positionIn(*Wait.Block, Sites.front().Store->Index)];
   Grounds Proofs = {.Window = {First->Index, Wait.index()}, .CopiesBytes = true};
   for (const CopySite &Site : Sites) {
     Proofs.Changed.push_back(Site.Store);

@@ -4,28 +4,56 @@
 #include "rules/analysis/Dependence.h"
 #include "rules/analysis/Effects.h"
 #include "rules/analysis/Overlap.h"
-#include "rules/tiles/TileLoop.h"
 
-#include "llvm/ADT/MapVector.h"
 #include "llvm/Support/FormatVariadic.h"
 
 namespace memlift {
+namespace {
 
-FillingLoops findFillingLoops(const KernelModel &Model) {
-  FillingLoops Found;
+/// The innermost loop round a fill in which threads wait for each other, or null.
+const Node *synchronisedLoopOf(const KernelModel &Model, const Node &Fill) {
+  for (const Node::Kind Wanted : {Node::Barrier, Node::WarpSync})
+    for (const Node *Loop = Fill.enclosingLoop(); Loop; Loop = Loop->enclosingLoop())
+      if (findSync(Model, Loop->span(), {Wanted}))
+        return Loop;
+  return nullptr;
+}
+
+} // namespace
+
+void findFillingLoops(Planning &Plan, Kernel &In, const Reason &NoLoop, StringRef LeftAlone) {
+  const KernelModel &Model = In.Model;
   llvm::MapVector<const Node *, const Node *> FirstFills;
+  Steps OtherFills;
   for (const Node *Fill : findFills(Model)) {
     const Node *Loop = synchronisedLoopOf(Model, *Fill);
     if (Loop && llvm::any_of(loadsFeeding(Model, *Fill),
                              [&](const Node *Load) { return Loop->repeats(*Load) && isGlobal(Model, *Load); }))
       FirstFills.insert({Loop, Fill});
     else
-      Found.OtherFills.push_back(Fill);
+      OtherFills.push_back(Fill);
   }
-  Found.Loops = FirstFills.takeVector();
-  std::ranges::sort(Found.Loops, {},
-                    [](const auto &Each) { return std::pair(Each.first->End, -int(Each.first->Index)); });
-  return Found;
+  // An inner loop runs more often, so it comes first.
+  auto Loops = FirstFills.takeVector();
+  std::ranges::sort(Loops, {}, [](const auto &Each) { return std::pair(Each.first->End, -int(Each.first->Index)); });
+  for (const auto &[Loop, Fill] : Loops)
+    if (!In.Taken.contains(Loop))
+      Plan.add(Loop->Source->getBeginLoc(), {&In, Loop, Fill});
+  if (!Plan.othersExplainFills())
+    for (const Node *Fill : OtherFills)
+      Plan.refuse(In, Fill->location(), NoLoop, LeftAlone);
+}
+
+OrReason<Fission> sliceForLoader(const KernelModel &Model, LoopRegion &Loop, const Node &Fill, ArrayRef<Fetch> Fetches,
+                                 ArrayRef<const Node *> Stores, ArrayRef<const Node *> Ignored) {
+  for (const Fetch &Load : Fetches)
+    for (const Node *Call : Load.Calls)
+      Loop.Split[Call->Callee] = Call;
+  OrReason<Fission> Parts = sliceLoop(Model, Loop, Stores, Fetches, Ignored);
+  if (Parts && Stores.empty() && Parts->Fetches.empty())
+    return Reason{"the statement that loads the tile also works out where the next one is; split it", Fill.location(),
+                  "it is here"};
+  return Parts;
 }
 
 std::optional<Reason> checkCrossing(const Node &Step) {

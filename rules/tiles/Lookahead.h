@@ -1,16 +1,18 @@
 // What every rule that works a tile ahead of a loop asks: which loops there are, and which reads may be made early.
 #pragma once
 
-#include "rules/analysis/Arithmetic.h"
+#include "rules/analysis/Fission.h"
+#include "rules/plan/Planning.h"
 
 namespace memlift {
 
-struct FillingLoops {
-  /// Each loop with its first fill. An inner loop runs more often, so it comes first.
-  SmallVector<std::pair<const Node *, const Node *>, 0> Loops;
-  SmallVector<const Node *> OtherFills; ///< No loop with a barrier loads these from global memory.
-};
-FillingLoops findFillingLoops(const KernelModel &Model);
+/// Adds each loop that fills a tile and is not taken as a site, whose match is its first fill. The fills that no such
+/// loop loads from global memory are refused in these words.
+void findFillingLoops(Planning &Plan, Kernel &In, const Reason &NoLoop, StringRef LeftAlone = "");
+
+/// Slices the loop, and the calls that hold the fetches, for a loader that has something to do.
+OrReason<Fission> sliceForLoader(const KernelModel &Model, LoopRegion &Loop, const Node &Fill, ArrayRef<Fetch> Fetches,
+                                 ArrayRef<const Node *> Stores = {}, ArrayRef<const Node *> Ignored = {});
 
 /// Why no load may move across this node: another block may be the writer of a later tile.
 std::optional<Reason> checkCrossing(const Node &Step);

@@ -5,8 +5,6 @@
 #include "rules/analysis/Dependence.h"
 #include "rules/analysis/Pattern.h"
 
-#include <set>
-
 namespace memlift {
 namespace {
 
@@ -21,15 +19,14 @@ bool repeatsItself(Arithmetic &Values, const Polynomial &Value, const Node &Loop
 }
 
 /// The symbols that the guard reads through variables which are the same in all threads.
-std::set<unsigned> uniformSymbols(Arithmetic &Values, const Node &Guard) {
-  std::set<unsigned> Uniform;
+llvm::DenseSet<unsigned> uniformSymbols(Arithmetic &Values, const Node &Guard) {
+  llvm::DenseSet<unsigned> Uniform;
   for (const Node &Read : Values.model().nodes(decisionOf(Guard))) {
     const auto *Name =
         Read.What == Node::Read && Read.In == Guard.In ? dyn_cast_or_null<DeclRefExpr>(Read.Place) : nullptr;
     if (!Name || Read.isMemoryAccess() || !Name->getType()->isIntegerType() || !isUniform(Values.model(), Read.span()))
       continue;
-    for (const unsigned Number : Values.read(Read, Name->getType()).symbols())
-      Uniform.insert(Number);
+    Uniform.insert_range(Values.read(Read, Name->getType()).symbols());
   }
   return Uniform;
 }
@@ -51,7 +48,7 @@ std::optional<Polynomial> firstSkipped(Arithmetic &Values, const Node &Store, co
   const Polynomial Position = OnlyGrew ? Plain.unwrapped() : Values.exact(Plain, Type, Known);
   const Polynomial Room = Values.exact(ValueOf(*Test->getRHS()), Type, Known) - Position;
 
-  const std::set<unsigned> Uniform = uniformSymbols(Values, Guard);
+  const llvm::DenseSet<unsigned> Uniform = uniformSymbols(Values, Guard);
   const auto IsUniform = [&](unsigned Number) {
     return Uniform.contains(Number) || Values.symbol(Number).Address || Values.symbol(Number).Today;
   };

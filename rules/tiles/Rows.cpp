@@ -11,7 +11,6 @@
 #include "rules/edit/Expressions.h"
 #include "rules/model/Names.h"
 
-#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
 #include <set>
@@ -68,12 +67,10 @@ public:
     // Their bytes together could be more than an mbarrier can count.
     if (!Threads.Axes && isUniform(Model, Store.Address) && isReachedTogether(Model, Store, 3))
       return Reason{"every thread copies the whole row; spread the loop over the block"};
-    if (Length.empty() && Bounds.empty())
+    if (Result.Length.empty() && Result.Limits.empty())
       return Reason{"its loop has no upper bound of the form `index < length`", Walk->location(), "the loop is here"};
     Result.Index = &Index;
-    Result.Length = Length;
-    Result.Limits = llvm::join(Bounds, "") + (Threads.Test.empty() ? "" : ".when(" + Threads.Test + ")");
-    Result.MovesWork = Threads.Axes;
+    Result.Limits += Threads.Test.empty() ? "" : ".when(" + Threads.Test + ")";
     findStatement();
     return Result;
   }
@@ -186,7 +183,7 @@ private:
   bool classify() {
     if (const std::optional<Team> Found = teamOf(Position)) {
       Threads = *Found;
-      Length = Found->Text;
+      Result.Length = Found->Text;
       Result.MaxElements = Found->Count.constant();
       return true;
     }
@@ -197,7 +194,7 @@ private:
       return walks(Position);
     const auto &[Dividend, Divisor] = *Values.symbol(*Quotient).Floor;
     Result.MaxElements = Divisor.constant();
-    Length = spellDivisor(Divisor);
+    Result.Length = spellDivisor(Divisor);
     // The elements of such a row belong to whichever threads come by, so nothing may depend on a team's place either.
     const bool Walks = walks(Dividend) && Shared.empty();
     Shared = {*Quotient};
@@ -268,13 +265,12 @@ private:
          !llvm::all_of(First.terms(), [](const auto &Term) { return Term.second > 0; }) &&
          !Values.isNonNegative((First + Position).unwrapped())))
       return false;
-    const auto TextOf = [&](const Expr &Operand) { return Source.text(*Source.range(Operand)); };
     if (const auto Most = Values.evaluate(Bound, *At.In, At).constant(); Most && First == Polynomial(0))
       Result.MaxElements = std::min(*Most, Result.MaxElements.value_or(*Most));
-    if (Length.empty() && First == Polynomial(0))
-      std::tie(Length, Result.Bound, Result.BoundAt) = std::tuple(TextOf(Bound).str(), &Bound, &At);
+    if (Result.Length.empty() && First == Polynomial(0))
+      std::tie(Result.Length, Result.Bound, Result.BoundAt) = std::tuple(textOf(Source, Bound), &Bound, &At);
     else
-      Bounds.push_back(formatv(".below({0}, {1})", TextOf(Lesser), TextOf(Bound)));
+      Result.Limits += formatv(".below({0}, {1})", textOf(Source, Lesser), textOf(Source, Bound));
     return true;
   }
 
@@ -310,16 +306,13 @@ private:
   const Node *Walk = nullptr;        ///< The loop that goes along the row, if there is one.
   std::set<unsigned> Moving, Shared; ///< The symbols that differ within a row, and the quotients of them that do not.
   Sameness InRow{Values, std::bind_front(&RowSearch::judge, this)}; ///< For all elements of a row.
-  std::string Length;
-  SmallVector<std::string, 1> Bounds;
   Row Result;
 };
 
 } // namespace
 
 std::string Row::spell(const SourceText &Source) const {
-  return formatv("memlift::row({0}{1}){2}", Source.text(*Source.range(*Index)), Length.empty() ? "" : ", " + Length,
-                 Limits);
+  return formatv("memlift::row({0}{1}){2}", textOf(Source, *Index), Length.empty() ? "" : ", " + Length, Limits);
 }
 
 OrReason<Row> findRow(Arithmetic &Values, const SourceText &Source, const Node &Store, const Expr *Other,

@@ -25,7 +25,6 @@ struct Row {
   const Node *Statement = nullptr;
   /// A loop over just this row, which a thread can leave once it knows that the row goes in bulk.
   const Node *Loop = nullptr;
-  bool MovesWork = true; ///< Other threads have elements of the row.
 
   /// As a `memlift::row`.
   std::string spell(const SourceText &Source) const;

@@ -2,20 +2,9 @@
 
 #include "rules/analysis/CopySite.h"
 #include "rules/analysis/Dependence.h"
-#include "rules/analysis/Effects.h"
-
-#include "clang/ASTMatchers/ASTMatchFinder.h"
 
 namespace memlift {
 namespace {
-
-using namespace ast_matchers;
-
-bool hasPlainHeader(const Stmt &Loop, ASTContext &Context) {
-  static const auto Plain = stmt(anyOf(forStmt(unless(hasConditionVariableStatement(anything()))),
-                                       whileStmt(unless(hasConditionVariableStatement(anything()))), doStmt()));
-  return !match(Plain, Loop, Context).empty();
-}
 
 bool isTakenTogether(const KernelModel &Model, const Node &Jump, const Node &Loop) {
   return llvm::all_of(controlOf(Model, Jump, Loop.body()).Guards,
@@ -23,7 +12,6 @@ bool isTakenTogether(const KernelModel &Model, const Node &Jump, const Node &Loo
 }
 
 void collectTiles(const KernelModel &Model, TileLoop &Found) {
-
   for (const Node &Store : Model.nodes(Found.Phase))
     if (Store.What == Node::Write && Store.onlyTouches(Space::Shared) &&
         llvm::any_of(loadsFeeding(Model, Store),
@@ -39,16 +27,11 @@ void collectTiles(const KernelModel &Model, TileLoop &Found) {
 
 } // namespace
 
-const Node *synchronisedLoopOf(const KernelModel &Model, const Node &Fill) {
-  for (const Node::Kind Wanted : {Node::Barrier, Node::WarpSync})
-    for (const Node *Loop = Fill.enclosingLoop(); Loop; Loop = Loop->enclosingLoop())
-      if (findSync(Model, Loop->span(), {Wanted}))
-        return Loop;
-  return nullptr;
-}
-
 OrReason<TileLoop> matchTileLoop(const KernelModel &Model, const Node &Loop, const Node &Fill) {
-  if (!hasPlainHeader(*Loop.Source, Model.context()))
+  const auto *For = dyn_cast<ForStmt>(Loop.Source);
+  const auto *While = dyn_cast<WhileStmt>(Loop.Source);
+  if (isa<CXXForRangeStmt>(Loop.Source) || (For && For->getConditionVariable()) ||
+      (While && While->getConditionVariable()))
     return Reason{"it is a range-based loop, or declares a variable in its condition; write it as a plain for loop"};
   const Node *Earlier = barrierBefore(Model, Loop.body(), Fill.Index);
   TileLoop Found = {
@@ -95,8 +78,7 @@ SmallVector<const Node *> loadsInto(const KernelModel &Model, const TileLoop &Lo
   Loads.remove_if([&, All = Loads](const Node *Load) {
     return llvm::any_of(All, [&](const Node *Other) {
       const auto Outer = expressionOf(Model, *Other), Own = expressionOf(Model, *Load);
-      return Outer && Own && Outer->Written != Own->Written && Outer->Nodes.Begin <= Load->Index &&
-             Load->Index < Outer->Nodes.End;
+      return Outer && Own && Outer->Written != Own->Written && Outer->Nodes.contains(Load->Index);
     });
   });
   return SmallVector<const Node *>(Loads.getArrayRef());

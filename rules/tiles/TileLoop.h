@@ -18,9 +18,6 @@ struct TileLoop : LoopRegion {
   bool inPhase(const Node &Step) const { return Phase.contains(Step.Index); }
 };
 
-/// The innermost loop round a fill in which threads wait for each other, or null.
-const Node *synchronisedLoopOf(const KernelModel &Model, const Node &Fill);
-
 /// Fill is the loop's first store to shared memory of something from global memory.
 OrReason<TileLoop> matchTileLoop(const KernelModel &Model, const Node &Loop, const Node &Fill);
 

@@ -1,5 +1,6 @@
 #include "rules/tiles/WideText.h"
 
+#include "rules/analysis/Slice.h"
 #include "rules/edit/Expressions.h"
 #include "rules/edit/Pruning.h"
 #include "rules/model/Names.h"
@@ -11,15 +12,6 @@ namespace memlift {
 namespace {
 
 using llvm::formatv;
-
-/// The statement that declares a variable which the copy repeats.
-const Node &declarationOf(const WideCopy &Copy, const VarDecl &Variable) {
-  for (const Node *Block = Copy.Statements.front()->Parent;; Block = Block->Parent)
-    for (const Node *Child : Block->Children)
-      if (const auto *Declared = dyn_cast_or_null<DeclStmt>(Child->Source))
-        if (llvm::is_contained(Declared->decls(), &Variable))
-          return *Child;
-}
 
 bool isEditable(const Kernel &In, const SourceText &Source, const WideCopy &Copy) {
   bool Editable = Source.start(*Copy.TestBefore).has_value();
@@ -46,7 +38,8 @@ bool isEditable(const Kernel &In, const SourceText &Source, const WideCopy &Copy
     return Source.range(*Copy.Header.Start) && Source.range(*Copy.Statements[0]->step().Source) &&
            (!Copy.Header.Step || Source.range(*Copy.Header.Step));
   // A directive could change what a repeated declaration means, or name a variable that moves into the lambda.
-  const Node &First = Copy.Repeated.empty() ? *Copy.Statements.front() : declarationOf(Copy, *Copy.Repeated.front());
+  const Node &First =
+      Copy.Repeated.empty() ? *Copy.Statements.front() : *declarationOf(In.Model, *Copy.Repeated.front(), Copy.frame());
   const llvm::StringSet<> &Hidden = hiddenNamesIn(Copy.frame());
   for (const Node *Statement : Copy.Statements)
     if (const auto *Declared = dyn_cast<DeclStmt>(Statement->Source))
@@ -57,7 +50,8 @@ bool isEditable(const Kernel &In, const SourceText &Source, const WideCopy &Copy
          !Source.findDirective(
              Source.extent({First.Source->getBeginLoc(), Copy.Statements.back()->Source->getEndLoc()})) &&
          llvm::all_of(Copy.Repeated, [&](const VarDecl *Variable) {
-           return Variable->getLocation().isFileID() && Source.statement(declarationOf(Copy, *Variable)) &&
+           return Variable->getLocation().isFileID() &&
+                  Source.statement(*declarationOf(In.Model, *Variable, Copy.frame())) &&
                   Source.range({Variable->getLocation(), Variable->getEndLoc()});
          });
 }
@@ -95,9 +89,9 @@ std::string spellTest(const WideCopy &Copy, const FunctionDecl &Function) {
 
 class WideWriter {
 public:
-  WideWriter(Program &Unit, const SourceText &Source, ArrayRef<WideCopy> Wide, CallTreeEdits &Calls, EditList &Outside,
-             const LoaderText *Loader)
-      : Unit(Unit), Source(Source), Wide(Wide), Calls(Calls), Outside(Outside), Loader(Loader) {}
+  WideWriter(Program &Unit, const SourceText &Source, const KernelModel &Model, ArrayRef<WideCopy> Wide,
+             CallTreeEdits &Calls, EditList &Outside, const LoaderText *Loader)
+      : Unit(Unit), Source(Source), Model(Model), Wide(Wide), Calls(Calls), Outside(Outside), Loader(Loader) {}
 
   /// One finding's copies share a test where they need the same one.
   void run(unsigned Finding) {
@@ -173,7 +167,7 @@ private:
     llvm::SmallPtrSet<const Decl *, 8> Repeated;
     for (const WideCopy &Copy : Wide)
       for (const VarDecl *Variable : Copy.Repeated) {
-        const Node &Declaration = declarationOf(Copy, *Variable);
+        const Node &Declaration = *declarationOf(Model, *Variable, Copy.frame());
         LastFirst[Declaration.Index] = &Declaration;
         Repeated.insert(Variable);
       }
@@ -197,7 +191,7 @@ private:
   Snippet repeatDeclarations(const WideCopy &Copy, StringRef Indentation) {
     Snippet Lines;
     for (const VarDecl *Variable : Copy.Repeated) {
-      const Node &Declaration = declarationOf(Copy, *Variable);
+      const Node &Declaration = *declarationOf(Model, *Variable, Copy.frame());
       const auto Declared = cast<DeclStmt>(Declaration.Source)->decls();
       if (!llvm::all_of(Declared, [&](const Decl *Each) { return llvm::is_contained(Copy.Repeated, Each); })) {
         const bool Plain = isa<BuiltinType>(Variable->getType().getTypePtr());
@@ -263,6 +257,7 @@ private:
 
   Program &Unit;
   const SourceText &Source;
+  const KernelModel &Model;
   ArrayRef<WideCopy> Wide;
   CallTreeEdits &Calls;
   EditList &Outside;
@@ -278,13 +273,13 @@ std::vector<WideCopy> planWideCopies(Kernel &In, const SourceText &Source, Array
   return Found;
 }
 
-void writeCopies(Program &Unit, const SourceText &Source, ArrayRef<CopySite> Sites, ArrayRef<WideCopy> Wide,
-                 CallTreeEdits &Calls, EditList &Outside, const LoaderText *Loader) {
+void writeCopies(Program &Unit, const SourceText &Source, const KernelModel &Model, ArrayRef<CopySite> Sites,
+                 ArrayRef<WideCopy> Wide, CallTreeEdits &Calls, EditList &Outside, const LoaderText *Loader) {
   for (const CopySite &Site : Sites)
     if (llvm::none_of(Wide, [&](const WideCopy &Copy) { return Copy.covers(*Site.Store); }))
       Calls.makeAsync(Site);
   if (!Wide.empty())
-    WideWriter(Unit, Source, Wide, Calls, Outside, Loader)
+    WideWriter(Unit, Source, Model, Wide, Calls, Outside, Loader)
         .run(Sites.front().Store->Source->getBeginLoc().getRawEncoding());
 }
 

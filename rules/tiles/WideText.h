@@ -17,7 +17,7 @@ struct LoaderText {
 };
 
 /// Makes every site asynchronous, in Calls. With a Loader, the host's edits outside its loop go to Outside.
-void writeCopies(Program &Unit, const SourceText &Source, ArrayRef<CopySite> Sites, ArrayRef<WideCopy> Wide,
-                 CallTreeEdits &Calls, EditList &Outside, const LoaderText *Loader = nullptr);
+void writeCopies(Program &Unit, const SourceText &Source, const KernelModel &Model, ArrayRef<CopySite> Sites,
+                 ArrayRef<WideCopy> Wide, CallTreeEdits &Calls, EditList &Outside, const LoaderText *Loader = nullptr);
 
 } // namespace memlift

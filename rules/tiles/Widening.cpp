@@ -2,6 +2,7 @@
 
 #include "rules/analysis/Dependence.h"
 #include "rules/analysis/Effects.h"
+#include "rules/analysis/Lookup.h"
 #include "rules/analysis/Packing.h"
 #include "rules/model/Names.h"
 #include "rules/tiles/Handover.h"
@@ -77,13 +78,10 @@ bool proveForEveryBuild(Arithmetic &Today, bool InStages, WideCopy &Copy, Proof 
 /// Finds the place for the run-time test, and checks that all it names is there.
 bool placeTest(const KernelModel &Model, WideCopy &Copy) {
   unsigned Limit = Copy.span().Begin;
-  for (const Object &Local : Model.objects()) {
-    if (Local.Where != Space::Local || Local.Owner != &Copy.frame() ||
-        !llvm::is_contained(Copy.Needs.Arguments, Local.Decl))
-      continue;
-    if (const ArrayRef<const Node *> Writes = Model.writesOf(Local); Writes.size() > 1)
+  for (const Object *Local : objectsOf(Model, &Copy.frame()))
+    if (const ArrayRef<const Node *> Writes = Model.writesOf(*Local);
+        Writes.size() > 1 && llvm::is_contained(Copy.Needs.Arguments, Local->Decl))
       Limit = std::min(Limit, Writes[1]->Index);
-  }
   const FunctionDecl &Function = *Copy.frame().Function;
   const Node *Body = Copy.Statements.front();
   while (Body && Body->Source != Function.getBody())

@@ -43,7 +43,7 @@ struct WideCopy {
   bool testsStagesOf(const VarDecl &Tile) const { return Tile.getParentFunctionOrMethod() == frame().Function; }
   const Frame &frame() const { return *Statements.front()->In; }
   Span span() const { return {Statements.front()->Index, Statements.back()->End}; }
-  bool contains(const Node &Inner) const { return span().Begin <= Inner.Index && Inner.Index < span().End; }
+  bool contains(const Node &Inner) const { return span().contains(Inner.Index); }
 };
 
 /// Sites are the copies that become asynchronous. With InStages, each of their tiles is one of an array of such tiles.
