@@ -129,59 +129,30 @@ SmallVector<std::pair<Polynomial, std::string>> widthsOf(Arithmetic &Values, con
   return Widths;
 }
 
-/// Finds the symbols that are the same for any two threads and iterations that read one element of the tile.
-class Determined {
-public:
-  Determined(Arithmetic &Values, const Site &Found, const Node &Unit)
-      : Values(Values), Unit(Unit), Element(Values.address(*Found.Load)), Known(Values.guardsOf(*Found.Store)) {
-    const Node &Load = *Found.Load;
-    for (const auto *Part = dyn_cast<ArraySubscriptExpr>(Load.Place->IgnoreParenImpCasts()); Part;
-         Part = dyn_cast<ArraySubscriptExpr>(Part->getBase()->IgnoreParenImpCasts())) {
-      const Polynomial Index = Values.evaluate(*Part->getIdx(), *Load.In, Load);
-      if (const Expr &Array = *Part->getBase()->IgnoreParenImpCasts(); Array.getType()->isConstantArrayType())
-        llvm::append_range(Known, Facts{Index, Values.lengthOf(Array, *Load.In) - 1 - Index});
-    }
-    Known = Values.withDefinitions(std::move(Known));
-    for (bool Grew = true; Grew;) {
-      Grew = false;
-      for (const unsigned Number : Element.symbols())
-        if (!Same.holds(Number) && isPinned(Number)) {
-          Grew = Pinned.insert(Number).second;
-          Same.forget();
-        }
-    }
+/// What holds of a thread that reads an element of the tile: its guards, and the bounds of its subscripts.
+Facts factsOfReader(Arithmetic &Values, const Site &Found) {
+  const Node &Load = *Found.Load;
+  Facts Known = Values.guardsOf(*Found.Store);
+  for (const auto *Part = dyn_cast<ArraySubscriptExpr>(Load.Place->IgnoreParenImpCasts()); Part;
+       Part = dyn_cast<ArraySubscriptExpr>(Part->getBase()->IgnoreParenImpCasts())) {
+    const Polynomial Index = Values.evaluate(*Part->getIdx(), *Load.In, Load);
+    if (const Expr &Array = *Part->getBase()->IgnoreParenImpCasts(); Array.getType()->isConstantArrayType())
+      llvm::append_range(Known, Facts{Index, Values.lengthOf(Array, *Load.In) - 1 - Index});
   }
+  return Values.withDefinitions(std::move(Known));
+}
 
-  bool holds(const Polynomial &Value) { return Same.holds(Value); }
-
-private:
-  std::optional<bool> judge(unsigned Number, const Arithmetic::Symbol &Each) const {
-    if (Pinned.contains(Number) || Each.Register.starts_with("tid"))
-      return Pinned.contains(Number);
-    if (Each.Start || Each.Source || isUntracedLocal(Each))
-      return Each.Origin && !changesIn(Values, Number, Unit) && isUniform(Values.model(), Each.Origin->span());
-    return std::nullopt;
-  }
-
-  /// Whether a second reader of the element cannot have a greater value. It is symmetric, so nor can it have a lesser.
-  bool isPinned(unsigned Number) {
-    const auto Second = [&](unsigned Each) { return Same.holds(Each) ? Each : Each | 1U << 31; };
-    Facts Both = Known;
-    for (const Polynomial &Fact : Known)
-      Both.push_back(Fact.renamed(Second));
-    const Polynomial Distance = Element.renamed(Second) - Element;
-    llvm::append_range(
-        Both, Facts{Distance, Distance * -1, Polynomial::symbol(Second(Number)) - Polynomial::symbol(Number) - 1});
-    return !Distance.overflowed() && Values.isContradictory(Both);
-  }
-
-  Arithmetic &Values;
-  const Node &Unit;
-  const Polynomial Element;
-  Facts Known;
-  std::set<unsigned> Pinned;
-  Sameness Same{Values, std::bind_front(&Determined::judge, this)};
-};
+/// Whether a second reader of the element cannot have a greater value. It is symmetric, so nor can it have a lesser.
+bool isPinned(Arithmetic &Values, unsigned Number, const Polynomial &Element, const Facts &Known, Sameness &Same) {
+  const auto Second = [&](unsigned Each) { return Same.holds(Each) ? Each : Each | 1U << 31; };
+  Facts Both = Known;
+  for (const Polynomial &Fact : Known)
+    Both.push_back(Fact.renamed(Second));
+  const Polynomial Distance = Element.renamed(Second) - Element;
+  llvm::append_range(
+      Both, Facts{Distance, Distance * -1, Polynomial::symbol(Second(Number)) - Polynomial::symbol(Number) - 1});
+  return !Distance.overflowed() && Values.isContradictory(Both);
+}
 
 } // namespace
 
@@ -224,7 +195,26 @@ std::optional<std::string> testRowsApart(Arithmetic &Values, const SourceText &S
 }
 
 bool hasOneDestination(Arithmetic &Values, const Site &Found, const Node &Unit) {
-  return Determined(Values, Found, Unit).holds(Values.address(*Found.Store));
+  const Polynomial Element = Values.address(*Found.Load);
+  const Facts Known = factsOfReader(Values, Found);
+  // The symbols that are the same for any two threads and iterations that read one element.
+  std::set<unsigned> Pinned;
+  Sameness Same(Values, [&](unsigned Number, const Arithmetic::Symbol &Each) -> std::optional<bool> {
+    if (Pinned.contains(Number) || Each.Register.starts_with("tid"))
+      return Pinned.contains(Number);
+    if (Each.Start || Each.Source || isUntracedLocal(Each))
+      return Each.Origin && !changesIn(Values, Number, Unit) && isUniform(Values.model(), Each.Origin->span());
+    return std::nullopt;
+  });
+  for (bool Grew = true; Grew;) {
+    Grew = false;
+    for (const unsigned Number : Element.symbols())
+      if (!Same.holds(Number) && isPinned(Values, Number, Element, Known, Same)) {
+        Grew = Pinned.insert(Number).second;
+        Same.forget();
+      }
+  }
+  return Same.holds(Values.address(*Found.Store));
 }
 
 } // namespace memlift::stores

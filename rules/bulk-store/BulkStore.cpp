@@ -5,10 +5,10 @@
 #include "rules/analysis/Effects.h"
 #include "rules/analysis/Slice.h"
 #include "rules/bulk-store/Site.h"
+#include "rules/edit/CallTreeEdits.h"
 #include "rules/edit/Expressions.h"
 #include "rules/model/Names.h"
 #include "rules/plan/Planning.h"
-#include "rules/tiles/WideText.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -24,8 +24,7 @@ constexpr int64_t ShortRowBytes = 256;
 struct Rewritable {
   Site Found;
   Schedule Planned;
-  std::string Test;     ///< Without which a row goes element by element.
-  bool IsApart = false; ///< Under that test, and with no assumption.
+  std::optional<std::string> Test; ///< Without which a row goes element by element. None if rows are assumed apart.
   uint64_t StagingBytes = 0;
   uint64_t PaddedColumns = 0; ///< The length of the staging tile's rows, if they have to be padded to 16 bytes.
 };
@@ -40,8 +39,6 @@ SmallVector<const Node *> tileReadsOf(const KernelModel &Model, const Node &Stor
   });
   return Reads;
 }
-
-StringRef textOf(const SourceText &Source, const Expr &Value) { return Source.text(*Source.range(Value)); }
 
 /// The length of the tile's innermost arrays, if it has several and each row lies in one. Otherwise 0.
 Polynomial columnsOf(Arithmetic &Values, const Site &Found) {
@@ -128,17 +125,20 @@ OrReason<Row> rowOf(Arithmetic &Values, const SourceText &Source, const Site &Fo
   return findRow(Values, Source, Store, Found.Statement->contains(Load) ? Load.Place : nullptr, Sides);
 }
 
-OrReason<Site> match(const Planning &Plan, Kernel &In, const Node &Store, ArrayRef<const Node *> Reads) {
+OrReason<Site> match(const Planning &Plan, Kernel &In, const Node &Store) {
   const KernelModel &Model = In.Model;
   if (const std::optional<Reason> Obstacle = Plan.obstacleIn(In))
     return *Obstacle;
   if (const std::optional<Reason> Why = checkStatement(Plan, In, Store))
     return *Why;
+  const Node *Call = &Store;
+  while (Call->Callee != Store.In)
+    Call = Call->Parent;
   std::optional<Reason> Why;
-  for (const Node *Load : Reads) {
+  for (const Node *Load : tileReadsOf(Model, Store)) {
     if (!Load->Place || Load->In != Store.In || Load->Targets.size() != 1 || synchronises(*Load))
       continue;
-    Site Found = {.Store = &Store, .Statement = Store.statementIn(*Store.In), .Load = Load};
+    Site Found = {.Store = &Store, .Statement = Store.statementIn(*Store.In), .Call = Call, .Load = Load};
     Found.Staged = !Model.context().hasSameUnqualifiedType(Load->Place->getType(), Store.Place->getType());
     if (!Found.Staged && Load->Place->IgnoreParenImpCasts() != Store.Value->IgnoreUnlessSpelledInSource())
       continue;
@@ -198,10 +198,8 @@ OrReason<Rewritable> legal(const Planning &Plan, Kernel &In, const Site &Found) 
   Rewritable Result = {Found, *Planned};
   if (const std::optional<Reason> Why = Found.Staged ? planStaging(Plan, In, Result) : std::nullopt)
     return *Why;
-  if (const std::optional<std::string> Test = testRowsApart(In.Values, Plan.Source, Found, *Planned->Unit)) {
-    Result.Test = *Test;
-    Result.IsApart = true;
-  } else {
+  Result.Test = testRowsApart(In.Values, Plan.Source, Found, *Planned->Unit);
+  if (!Result.Test) {
     std::optional<Reason> &Assumption = Result.Planned.Assumption;
     Assumption = Reason{(Assumption ? Assumption->Text + ", or " : "") +
                             "a thread may store two rows to one place, where bulk stores land in either order",
@@ -217,7 +215,7 @@ bool holdsFor(Arithmetic &Values, const SourceText &Source, const Rewritable &Pl
     return false;
   Found.Moved = *Moved;
   const Node &Unit = *Planned.Planned.Unit;
-  if (Planned.IsApart && testRowsApart(Values, Source, Found, Unit) != Planned.Test)
+  if (Planned.Test && testRowsApart(Values, Source, Found, Unit) != Planned.Test)
     return false;
   return !Found.Staged || (hasOneDestination(Values, Found, Unit) &&
                            (!Planned.PaddedColumns || columnsOf(Values, Found) == int64_t(Planned.PaddedColumns)));
@@ -249,9 +247,7 @@ public:
         Edits(Source), Bulk(name("outgoing")) {}
 
   OrReason<EditList> run() {
-    const Node *Body = Found.Statement;
-    while (Body->Parent->Callee != &Found.host())
-      Body = Body->Parent;
+    const Node *Body = Found.Call->Children[positionIn(*Found.Call, Found.Store->Index)];
     const Node &Top = *Body->Children.front();
     if (!Source.start(Top) || !Body->Source->getEndLoc().isFileID() || !Source.statement(*Site.Planned.Unit))
       return writtenByMacro(Top.location());
@@ -311,11 +307,12 @@ private:
     const TextRange Operator = Source.extent(cast<Expr>(Found.Store->Source)->getExprLoc());
     const bool Leaves = Found.Moved.Loop;
     std::string Head = (Leaves ? "if (" : "") + Bulk + (Found.Staged ? ".stage(" + name("pass") + ", " : ".store(") +
-                       Found.Moved.spell(Source) + (Site.Test.empty() ? "" : ".when(" + Site.Test + ")") + ", ";
+                       Found.Moved.spell(Source) + (Site.Test.value_or("").empty() ? "" : ".when(" + *Site.Test + ")") +
+                       ", ";
     Head += (Source.text(Place) + "," + Source.text(Place.upTo(Operator)).rtrim(" \t")).str();
     if (Found.Staged)
       Head += formatv(" {0}.slot({1}, {2}),", name("staged"), Found.tile().Decl->getName(),
-                      textOf(Source, *Found.Load->Place));
+                      Source.text(*Source.range(*Found.Load->Place)));
     if (Operator.End == Value.Begin)
       Head += " ";
     Edits.replace(Place.through(Operator), Head);
@@ -365,15 +362,12 @@ Proposal propose(Planning &Plan, const Occurrence &Each) {
   Kernel &In = *Each.In;
   const Node &Store = *Each.At;
   Proposal Answer = {.In = &In, .Host = Store.In, .Where = Store.location()};
-  const OrReason<Site> Found = match(Plan, In, Store, tileReadsOf(In.Model, Store));
+  const OrReason<Site> Found = match(Plan, In, Store);
   const OrReason<Rewritable> Legal = Found ? legal(Plan, In, *Found) : Found.reason();
   if (!Answer.take(Legal ? Writer(Plan, In, *Legal).run() : Legal.reason()))
     return Answer;
   // The copies are in flight until the waits, which may be anywhere in the function.
-  const Node *Call = &Store;
-  while (Call->Callee != Store.In)
-    Call = Call->Parent;
-  Answer.judge({.Window = Call->span(),
+  Answer.judge({.Window = Found->Call->span(),
                 .Changed = {Found->Load, &Store},
                 .Holds = [&Source = Plan.Source,
                           Planned = *Legal](Arithmetic &Values) { return holdsFor(Values, Source, Planned); },

@@ -13,10 +13,8 @@ class Scheduler {
 public:
   /// With Trusting, different kernel parameters are taken not to overlap.
   Scheduler(const Kernel &In, const SourceText &Source, const Site &Found, bool Trusting)
-      : In(In), Model(In.Model), Source(Source), Found(Found), Store(*Found.Store), Trusting(Trusting), Call(&Store) {
-    while (Call->Callee != &Found.host())
-      Call = Call->Parent;
-  }
+      : In(In), Model(In.Model), Source(Source), Found(Found), Store(*Found.Store), Trusting(Trusting),
+        Call(Found.Call) {}
 
   OrReason<Schedule> run() {
     if (Found.Staged)

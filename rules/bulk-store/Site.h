@@ -10,6 +10,7 @@ namespace memlift::stores {
 
 struct Site {
   const Node *Store = nullptr, *Statement = nullptr;
+  const Node *Call = nullptr; ///< Of the host; for the kernel, the root.
   const Node *Load = nullptr; ///< The read of the tile's element.
   bool Staged = false;        ///< The value is converted, and goes by way of a staging tile.
   unsigned Packed = 1;        ///< How many of the tile's elements make one that is stored. Load is the first.

@@ -199,7 +199,7 @@ bool Broadcast::stores(const Node &Step) const {
   return llvm::any_of(Stores, [&](const PeerStore &Each) { return Each.Effect->contains(Step); });
 }
 
-std::vector<Broadcast> findBroadcasts(Kernel &In, const SourceText &Source) {
+SmallVector<Broadcast, 1> findBroadcasts(Kernel &In, const SourceText &Source) {
   llvm::MapVector<const Node *, Broadcast> Sites;
   const Node *Run = nullptr;
   for (const Node &Statement : In.Model.nodes()) {
@@ -217,11 +217,8 @@ std::vector<Broadcast> findBroadcasts(Kernel &In, const SourceText &Source) {
       Site.Written.push_back(Loop ? Loop : &Statement);
     Site.Stores.push_back(std::move(*Store));
   }
-  std::vector<Broadcast> Found;
-  for (Broadcast &Site : llvm::make_second_range(Sites))
-    if (Site.Loop || Site.Written.size() > 1)
-      Found.push_back(std::move(Site));
-  return Found;
+  Sites.remove_if([](const auto &Site) { return !Site.second.Loop && Site.second.Written.size() == 1; });
+  return llvm::to_vector<1>(llvm::make_second_range(Sites));
 }
 
 OrReason<std::string> spellSemantics(const PeerStore &Store, const ASTContext &Context) {
@@ -241,13 +238,12 @@ OrReason<std::string> spellSemantics(const PeerStore &Store, const ASTContext &C
   const Expr &Order = *cast<CallExpr>(Store.Effect->Source)->getArg(1);
   Expr::EvalResult Known;
   if (!Order.EvaluateAsInt(Known, Context))
-    return Reason{"the atomic store's memory order is not a constant", Store.Statement->location(),
-                  "the store is here"};
+    return Store.because("the atomic store's memory order is not a constant");
   const StringRef OrderName = NameOf(Order.getType(), Known.Val.getInt());
   if (OrderName != "relaxed" && OrderName != "release")
-    return Reason{"multimem.st can be relaxed or release, but not sequentially consistent; if one of those is enough, "
-                  "pass it to store()",
-                  Store.Statement->location(), "the store is here"};
+    return Store.because(
+        "multimem.st can be relaxed or release, but not sequentially consistent; if one of those is enough, "
+        "pass it to store()");
   const TemplateArgumentList &Arguments = cast<ClassTemplateSpecializationDecl>(Store.Atomic)->getTemplateArgs();
   const StringRef Scope =
       Arguments.size() > 1 ? NameOf(Arguments[1].getIntegralType(), Arguments[1].getAsIntegral()) : "system";

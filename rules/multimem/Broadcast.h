@@ -32,6 +32,7 @@ struct PeerStore {
   const Annotation *Mapped = nullptr;
 
   bool isStrong() const { return Atomic || Effect->Volatile; }
+  Reason because(StringRef Text) const { return {Text.str(), Statement->location(), "the store is here"}; }
 };
 
 struct Broadcast {
@@ -48,7 +49,7 @@ struct Broadcast {
   bool stores(const Node &Step) const;
 };
 
-std::vector<Broadcast> findBroadcasts(Kernel &In, const SourceText &Source);
+SmallVector<Broadcast, 1> findBroadcasts(Kernel &In, const SourceText &Source);
 
 /// The variable, if it is a cuda::atomic_ref, or the temporary one, is made from this lvalue.
 const Expr *referentOf(const Expr &Construction);
@@ -58,10 +59,16 @@ OrReason<std::string> spellSemantics(const PeerStore &Store, const ASTContext &C
 
 // Coverage.cpp
 
+/// For KernelModel::remembered, since the stores point to them.
+struct Annotations {
+  explicit Annotations(const KernelModel &Model) : Lines(readAnnotations(Model.kernel())) {}
+  const OrReason<std::vector<Annotation>> Lines;
+};
+
 /// What the kernel's parameter or member holds; for an array, its address. Nothing if the kernel never reads it.
 std::optional<Polynomial> valueOf(Arithmetic &Values, const Path &Named);
 /// The annotation of the table that the pointer is read from, or null.
-const Annotation *tableOf(Kernel &In, ArrayRef<Annotation> Lines, const Node &Read);
+const Annotation *tableOf(Kernel &In, const Node &Read);
 /// The K of a loop that runs while `p < K`, and so K times, if it is a constant that can be named before the loop.
 const Expr *fixedLengthOf(Arithmetic &Values, const Node &Loop);
 /// Why the site may not store to just the replicas that are mapped.
@@ -75,7 +82,7 @@ enum class Reach {
   Possible,
 };
 /// Whether the access may be to a replica that the site stores to.
-Reach reachOf(Kernel &In, ArrayRef<Annotation> Lines, const Broadcast &Site, const Node &Access);
+Reach reachOf(Kernel &In, const Broadcast &Site, const Node &Access);
 
 /// The hand-overs between the multicast address and the ordinary ones.
 struct Fences {
@@ -83,7 +90,7 @@ struct Fences {
   const Node *Round = nullptr;                    ///< The statement that they enclose; null for the stores alone.
   const Node *PerStore = nullptr;                 ///< The access that keeps them in a loop with no other hand-over.
 };
-Fences placeFences(Kernel &In, ArrayRef<Annotation> Lines, const Broadcast &Site);
+Fences placeFences(Kernel &In, const Broadcast &Site);
 
 // Rewrite.cpp
 

@@ -119,13 +119,13 @@ std::optional<Polynomial> valueOf(Arithmetic &Values, const Path &Named) {
   return std::nullopt;
 }
 
-const Annotation *tableOf(Kernel &In, ArrayRef<Annotation> Lines, const Node &Read) {
+const Annotation *tableOf(Kernel &In, const Node &Read) {
   if (isa<MemberExpr>(Read.Place->IgnoreParenImpCasts()))
     return nullptr;
   const auto *Element = dyn_cast<ArraySubscriptExpr>(Read.Place->IgnoreParenImpCasts());
   const std::vector<unsigned> Origins = originsOf(In.Values, In.Values.address(Read));
   SmallVector<const Annotation *> Near;
-  for (const Annotation &Line : Lines) {
+  for (const Annotation &Line : *In.Model.remembered<Annotations>().Lines) {
     const std::optional<Polynomial> Table = valueOf(In.Values, Line.Table);
     if (Element && Table == In.Values.evaluate(*Element->getBase(), *Read.In, Read))
       return &Line;
@@ -157,8 +157,7 @@ std::optional<Reason> checkCoverage(Arithmetic &Values, const Broadcast &Site) {
       return Why;
     if (!Store.Replica ||
         Values.evaluate(*Store.Replica, *Entry.In, *Store.Effect) != Values.read(Entry, Entry.Place->getType()))
-      return Reason{"an offset is added to the peer's pointer before this statement; add it in the store",
-                    Store.Statement->location(), "the store is here"};
+      return Store.because("an offset is added to the peer's pointer before this statement; add it in the store");
     const Polynomial Offset = Values.address(Entry) - *valueOf(Values, Line.Table);
     const std::optional<Polynomial> Count = Line.Bound.Root ? valueOf(Values, Line.Bound) : namedCount(Values, Line);
     const std::optional<int64_t> Fixed = Offset.constant();

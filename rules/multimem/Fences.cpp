@@ -54,7 +54,7 @@ bool handsOver(const Node &Step, Node::Kind Direction) {
 
 } // namespace
 
-Reach reachOf(Kernel &In, ArrayRef<Annotation> Lines, const Broadcast &Site, const Node &Access) {
+Reach reachOf(Kernel &In, const Broadcast &Site, const Node &Access) {
   if (!Access.isMemoryAccess())
     return Reach::None;
   const auto IsOpen = [](const Object *Memory) {
@@ -65,7 +65,7 @@ Reach reachOf(Kernel &In, ArrayRef<Annotation> Lines, const Broadcast &Site, con
   if (llvm::none_of(Access.Targets, IsOpen))
     return Reach::None;
   const std::optional<Trail> From = Access.Place ? trace(In.Model, *Access.Place, *Access.In) : std::nullopt;
-  if (const Annotation *Table = From ? tableOf(In, Lines, *From->Read) : nullptr)
+  if (const Annotation *Table = From ? tableOf(In, *From->Read) : nullptr)
     return llvm::any_of(Site.Stores, [&](const PeerStore &Each) { return Each.Mapped == Table; }) ? Reach::Possible
                                                                                                   : Reach::None;
   // The table itself, or another array of pointers that the kernel is given.
@@ -82,7 +82,7 @@ Reach reachOf(Kernel &In, ArrayRef<Annotation> Lines, const Broadcast &Site, con
   return mayBeOfStoredType(In.Model.context(), Site, Access) ? Reach::ByArgument : Reach::None;
 }
 
-Fences placeFences(Kernel &In, ArrayRef<Annotation> Lines, const Broadcast &Site) {
+Fences placeFences(Kernel &In, const Broadcast &Site) {
   const KernelModel &Model = In.Model;
   const Span Own = Site.span();
   const Span Repeated = withItsLoops(Site.first()).span();
@@ -90,7 +90,7 @@ Fences placeFences(Kernel &In, ArrayRef<Annotation> Lines, const Broadcast &Site
 
   llvm::SetVector<const Node *> Accesses;
   for (const Node &Step : Model.nodes())
-    if (!Site.stores(Step) && (Repeats || !Own.contains(Step.Index)) && reachOf(In, Lines, Site, Step) != Reach::None)
+    if (!Site.stores(Step) && (Repeats || !Own.contains(Step.Index)) && reachOf(In, Site, Step) != Reach::None)
       Accesses.insert(&Step);
   Fences Result;
   Result.Before = findNode(Model, {0, Repeats ? Repeated.End : Own.Begin}, [&](const Node &Step) {

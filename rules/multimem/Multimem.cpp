@@ -19,9 +19,8 @@ constexpr unsigned NarrowestBytes = 4;
 bool isFallback(const KernelModel &Model, const Broadcast &Site) {
   for (const Node *Outer = Site.first().Parent; Outer; Outer = Outer->Parent) {
     const auto IsTest = [](const Node &Step) {
-      const auto *Call = dyn_cast_or_null<CallExpr>(Step.Source);
-      const FunctionDecl *Callee = Call ? Call->getDirectCallee() : nullptr;
-      return Callee && isInDeviceHeader(*Callee) && Callee->getNameAsString() == "has_multicast";
+      return calleeNameOf(Step.Source) == "has_multicast" &&
+             isInDeviceHeader(*cast<CallExpr>(Step.Source)->getDirectCallee());
     };
     if (Outer->What == Node::Branch && Outer->Children[2]->contains(Site.first()) &&
         findNode(Model, Outer->condition().span(), IsTest))
@@ -131,30 +130,27 @@ std::optional<Reason> checkTurns(const KernelModel &Model, const Broadcast &Site
 }
 
 std::optional<Reason> checkStore(const ASTContext &Context, const Broadcast &Site, const PeerStore &Store) {
-  const auto Refuse = [&](const llvm::Twine &Text) {
-    return Reason{Text.str(), Store.Statement->location(), "the store is here"};
-  };
   if (!Store.Value)
-    return Refuse("the store adds to what each peer has, so the values may differ");
+    return Store.because("the store adds to what each peer has, so the values may differ");
   const QualType Type = Store.Atomic ? Store.Value->getType() : Store.Place->getType();
   const int64_t Align = Context.getTypeAlignInChars(Type).getQuantity();
   if (Store.From.Packed || Align < NarrowestBytes)
-    return Refuse(
+    return Store.because(
         "multimem.st stores aligned pieces of 4, 8 or 16 bytes; store several elements as one, such as a __half2");
   if (Context.getTypeAlign(Type) != Context.getTypeAlign(Type.getCanonicalType()))
-    return Refuse("a typedef changes the value's alignment, and a multicast store goes by the type; use a struct");
+    return Store.because(
+        "a typedef changes the value's alignment, and a multicast store goes by the type; use a struct");
   if (Store.isStrong() && (Context.getTypeSizeInChars(Type).getQuantity() != Align || Align > 8))
-    return Refuse("an atomic or volatile multimem.st is one aligned value of 4 or 8 bytes");
+    return Store.because("an atomic or volatile multimem.st is one aligned value of 4 or 8 bytes");
   if (Store.isStrong() && Site.Loop && Site.Stores.size() > 1)
-    return Refuse("an atomic or volatile store shares its loop with another store; give it a loop of its own");
+    return Store.because("an atomic or volatile store shares its loop with another store; give it a loop of its own");
   return std::nullopt;
 }
 
 /// The original reads again for each peer, and so would see its own stores.
-std::optional<Reason> checkReads(Kernel &In, ArrayRef<Annotation> Lines, const Broadcast &Site,
-                                 std::optional<Reason> &Assumption) {
+std::optional<Reason> checkReads(Kernel &In, const Broadcast &Site, std::optional<Reason> &Assumption) {
   for (const Node &Read : In.Model.nodes(Site.span())) {
-    const Reach How = Read.What == Node::Read && !Site.stores(Read) ? reachOf(In, Lines, Site, Read) : Reach::None;
+    const Reach How = Read.What == Node::Read && !Site.stores(Read) ? reachOf(In, Site, Read) : Reach::None;
     // One aligned element that is copied onto itself stays what it was.
     const bool IsCopy =
         (!Site.Loop || Site.Stores.size() == 1) && llvm::any_of(Site.Stores, [&](const PeerStore &Each) {
@@ -175,7 +171,7 @@ std::optional<Reason> checkReads(Kernel &In, ArrayRef<Annotation> Lines, const B
   return std::nullopt;
 }
 
-std::optional<Reason> legal(const Planning &Plan, Kernel &In, ArrayRef<Annotation> Lines, const Broadcast &Site,
+std::optional<Reason> legal(const Planning &Plan, Kernel &In, const Broadcast &Site,
                             std::optional<Reason> &Assumption) {
   if (std::optional<Reason> Why = Plan.obstacleIn(In))
     return Why;
@@ -193,7 +189,7 @@ std::optional<Reason> legal(const Planning &Plan, Kernel &In, ArrayRef<Annotatio
     return Reason{"the annotation names no peer", Line.Where, "it is here"};
   if (std::optional<Reason> Why = checkCoverage(In.Values, Site))
     return Why;
-  return checkReads(In, Lines, Site, Assumption);
+  return checkReads(In, Site, Assumption);
 }
 
 std::optional<Reason> worth(const Broadcast &Site, const Fences &Needed) {
@@ -217,20 +213,13 @@ bool holdsFor(Arithmetic &Values, const Broadcast &Site) {
   });
 }
 
-/// The stores point to the annotations.
-struct Annotated {
-  Broadcast Site;
-  std::shared_ptr<const std::vector<Annotation>> Lines;
-};
-
 Proposal propose(Planning &Plan, const Occurrence &Found) {
   Kernel &In = *Found.In;
-  const Broadcast &Site = Found.match<Annotated>().Site;
-  const ArrayRef<Annotation> Lines = *Found.match<Annotated>().Lines;
+  const auto &Site = Found.match<Broadcast>();
   Proposal Answer = {.In = &In, .Host = Site.first().In, .Where = Site.first().location()};
   std::optional<Reason> Assumption;
-  const std::optional<Reason> Illegal = legal(Plan, In, Lines, Site, Assumption);
-  const Fences Needed = Illegal ? Fences() : placeFences(In, Lines, Site);
+  const std::optional<Reason> Illegal = legal(Plan, In, Site, Assumption);
+  const Fences Needed = Illegal ? Fences() : placeFences(In, Site);
   if (!Answer.take(Illegal ? *Illegal : rewrite(In, Plan.Source, Site, Needed)))
     return Answer;
   Answer.Summary = "one multimem.st can store to every peer";
@@ -250,19 +239,18 @@ Proposal propose(Planning &Plan, const Occurrence &Found) {
 }
 
 void find(Planning &Plan, Kernel &In) {
-  OrReason<std::vector<Annotation>> Read = readAnnotations(In.Model.kernel());
-  if (!Read)
-    return Plan.refuse(In, Read.reason().Where, {Read.reason().Text});
-  const auto Lines = std::make_shared<const std::vector<Annotation>>(std::move(*Read));
+  const auto &Lines = In.Model.remembered<Annotations>().Lines;
+  if (!Lines)
+    return Plan.refuse(In, Lines.reason().Where, {Lines.reason().Text});
   llvm::SmallPtrSet<const Annotation *, 2> Used;
   for (Broadcast &Site : findBroadcasts(In, Plan.Source)) {
     for (PeerStore &Each : Site.Stores)
-      Used.insert(Each.Mapped = tableOf(In, *Lines, *Each.From.Read));
+      Used.insert(Each.Mapped = tableOf(In, *Each.From.Read));
     if (isFallback(In.Model, Site))
       for (const PeerStore &Each : Site.Stores)
         In.Taken.insert(Each.Effect);
     else if (Site.Stores.front().Mapped || walksTable(In, Site))
-      Plan.add(Site.first().location(), {&In, &Site.first(), Annotated{Site, Lines}});
+      Plan.add(Site.first().location(), {&In, &Site.first(), Site});
   }
   for (const Annotation &Line : *Lines)
     if (!Used.contains(&Line))

@@ -1,7 +1,6 @@
 // Puts a copy of what is done for one peer, aimed at the multicast address, before the loop or run, which stays.
 #include "rules/analysis/Effects.h"
 #include "rules/edit/CallTreeEdits.h"
-#include "rules/edit/Expressions.h"
 #include "rules/edit/Pruning.h"
 #include "rules/model/Names.h"
 #include "rules/multimem/Broadcast.h"

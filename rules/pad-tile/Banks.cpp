@@ -118,16 +118,13 @@ BankModel::BankModel(Kernel &In, const Tile &Of, ArrayRef<TileAccess> Accesses) 
       }
       return Asked;
     };
-    auto Ending = AtEnd.find(Access.At->enclosingLoop());
-    if (Ending == AtEnd.end()) {
+    const Node *Loop = Access.At->enclosingLoop();
+    if (!AtEnd.contains(Loop)) {
       const Sample Last = Samples.lastRunOf(*Access.At, Block);
-      Ending = AtEnd
-                   .try_emplace(Access.At->enclosingLoop(), SampledWarp(Samples, Last, 0),
-                                SampledWarp(Samples, Last, LastWarp))
-                   .first;
+      AtEnd.try_emplace(Loop, SampledWarp(Samples, Last, 0), SampledWarp(Samples, Last, LastWarp));
     }
-    std::array All = {Ask(Front, InFront), Ask(Ending->second.first, InFront), Ask(Back, InBack),
-                      Ask(Ending->second.second, InBack)};
+    auto &[FrontAtEnd, BackAtEnd] = AtEnd.at(Loop);
+    std::array All = {Ask(Front, InFront), Ask(FrontAtEnd, InFront), Ask(Back, InBack), Ask(BackAtEnd, InBack)};
     const bool Merges =
         Of.RowBytes % WideBytes == 0 &&
         llvm::all_of(All[0].Lanes, [](const auto &Lane) { return !Lane || Lane->Offset % WideBytes == 0; }) &&

@@ -114,8 +114,7 @@ OrReason<Layout> findLayout(Kernel &In, const SourceText &Source, const Tile &Of
   for (;;) {
     const size_t Before = Limits.Pinned.size() + Tried.size() + Futile.size();
     const auto Grew = [&] { return Limits.Pinned.size() + Tried.size() + Futile.size() > Before; };
-    llvm::DenseMap<const Node *, const Expr *> FlatIndices;
-    OrReason<Layout> Found = traceAccesses(In.Values, Of, Limits, FlatIndices);
+    OrReason<Layout> Found = traceAccesses(In.Values, Of, Limits);
     if (Grew())
       continue;
     if (!Found)
@@ -131,8 +130,8 @@ OrReason<Layout> findLayout(Kernel &In, const SourceText &Source, const Tile &Of
       if (staysInRow(In.Values, Source, Of, Access, MayGuess))
         continue;
       Unproved.push_back(Access);
-      if (const Expr *Index = FlatIndices.lookup(Access.At); Index && !isSubscript(In.Values, Of, Access))
-        Failed.insert(Index);
+      if (Access.FlatIndex && !isSubscript(In.Values, Of, Access))
+        Failed.insert(Access.FlatIndex);
     }
     for (const Expr *Index : Failed) {
       if (Tried.insert(Index).second)
@@ -168,8 +167,7 @@ bool holdsFor(Arithmetic &Values, const SourceText &Source, const Layout &Rows) 
     return false;
 
   TraceLimits Limits = Rows.Limits;
-  llvm::DenseMap<const Node *, const Expr *> FlatIndices;
-  const OrReason<Layout> Again = traceAccesses(Values, Of, Limits, FlatIndices);
+  const OrReason<Layout> Again = traceAccesses(Values, Of, Limits);
   return Again && Again->Uses == Rows.Uses && llvm::all_of(Again->Accesses, [&](const TileAccess &Access) {
            return isSubscript(Values, Of, Access) || llvm::is_contained(Rows.Unproved, Access.At) ||
                   staysInRow(Values, Source, Of, Access, [](const Sampler::ThreadBound &) { return false; });

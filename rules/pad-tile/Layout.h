@@ -5,7 +5,7 @@
 
 #include "rules/analysis/Program.h"
 #include "rules/analysis/Sampling.h"
-#include "rules/model/SourceText.h"
+#include "rules/edit/EditList.h"
 
 namespace memlift::padding {
 
@@ -30,6 +30,7 @@ struct TileAccess {
   unsigned FragmentRows = 0; ///< Of a wmma load or store, whose warp has one address.
   bool IsSubscript = false;  ///< It starts at `tile[row][column]`, where C++ does not let the column leave its row.
   bool IsCast = false;       ///< Its address has had another type on the way.
+  const Expr *FlatIndex = nullptr; ///< The index that could be recounted.
 };
 
 /// An expression that changes with the padding.
@@ -68,13 +69,15 @@ OrReason<Layout> findLayout(Kernel &In, const SourceText &Source, const Tile &Of
 /// Whether the same edits keep every row and column with these values, and the elements are as wide as they have to be.
 bool holdsFor(Arithmetic &Values, const SourceText &Source, const Layout &Rows);
 
-/// Trace.cpp. Follows each address back to the tile, and proves nothing about columns. FlatIndices gets the index
-/// that each access could have recounted. Limits may grow, and then the result is void.
-OrReason<Layout> traceAccesses(Arithmetic &Values, const Tile &Of, TraceLimits &Limits,
-                               llvm::DenseMap<const Node *, const Expr *> &FlatIndices);
+/// Trace.cpp. Follows each address back to the tile, and proves nothing about columns. Limits may grow, and then the
+/// result is void.
+OrReason<Layout> traceAccesses(Arithmetic &Values, const Tile &Of, TraceLimits &Limits);
 
 /// The last bound of an array type, or of the array that a pointer or reference leads to, if it is written there.
 const Expr *lastBoundOf(const VarDecl &Variable);
+
+/// Rewrite.cpp. The edits that add so many elements to each row, given the tile's layout in every instantiation.
+OrReason<EditList> padRows(Program &Unit, const SourceText &Source, ArrayRef<Layout> Layouts, int64_t Elements);
 
 /// Banks.cpp. The wavefronts that a warp's accesses take, as a static estimate.
 class BankModel {

@@ -1,10 +1,9 @@
 // memlift-pad-tile: each row of a shared array gets a few unused elements, so that a column lies in different banks.
 // One tile, in all instantiations, makes one finding.
 #include "rules/analysis/CopySite.h"
-#include "rules/analysis/Effects.h"
 #include "rules/analysis/Lookup.h"
-#include "rules/model/Instructions.h"
-#include "rules/pad-tile/Rewrite.h"
+#include "rules/analysis/Paths.h"
+#include "rules/pad-tile/Layout.h"
 #include "rules/plan/Planning.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
@@ -22,11 +21,7 @@ constexpr double LeastGain = 0.1, Tolerance = 0.02;
 /// A tile that doubles has to save this much.
 constexpr double GainPerGrowth = 0.33;
 
-/// A shared array in one kernel.
-struct Instance {
-  Kernel *In;
-  const Object *Memory;
-};
+const Object &memoryOf(const Occurrence &Array) { return *Array.match<const Object *>(); }
 
 bool isFlat(const ValueDecl &Array) {
   return !Array.getType()->getAsArrayTypeUnsafe()->getElementType()->isArrayType();
@@ -41,19 +36,17 @@ void addFactors(const Expr &Product, SmallVectorImpl<const Expr *> &Factors) {
 }
 
 /// The ways to see the array as rows: by its last bound, or by each factor of its only one.
-OrReason<SmallVector<Tile, 2>> match(const Instance &Array) {
-  const KernelModel &Model = Array.In->Model;
+OrReason<SmallVector<Tile, 2>> match(const KernelModel &Model, const Object &Memory) {
   const ASTContext &Context = Model.context();
-  const auto &Variable = *cast<VarDecl>(Array.Memory->Decl);
+  const auto &Variable = *cast<VarDecl>(Memory.Decl);
   if (Model.unsupported())
     return *Model.unsupported();
-  if (Array.Memory->Dynamic)
+  if (Memory.Dynamic)
     return Reason{"it is in dynamic shared memory, whose size the launch sets; pad it there by hand"};
-  if (Array.Memory->Escaped &&
-      findNode(Model, Model.root().span(), [](const Node &Step) { return Step.What == Node::Async; }))
+  if (Memory.Escaped && findSync(Model, Model.root().span(), {Node::Async}))
     return Reason{"it is filled asynchronously already, by copies whose width and alignment rest on its row length; "
                   "pad it before they are added"};
-  if (Array.Memory->Escaped)
+  if (Memory.Escaped)
     return Reason{"its address is stored, or goes to a function that memlift cannot see into"};
   const auto Host = llvm::find_if(
       Model.frames(), [&](const Frame &Each) { return Each.Function == Variable.getParentFunctionOrMethod(); });
@@ -73,13 +66,13 @@ OrReason<SmallVector<Tile, 2>> match(const Instance &Array) {
   SmallVector<Tile, 2> Views;
   for (const Expr *Length : Lengths)
     if (const int64_t Count = Length->EvaluateKnownConstInt(Context).getExtValue(); Count > 0 && Element > 0)
-      Views.push_back({Array.Memory, &*Host, Length, Flat, Element, Count * Element,
+      Views.push_back({&Memory, &*Host, Length, Flat, Element, Count * Element,
                        Context.getTypeSizeInChars(Variable.getType()).getQuantity()});
   return Views;
 }
 
 /// Of a flat array's views, the one that its indices spell most often.
-OrReason<Layout> legal(const SourceText &Source, const Instance &Array, ArrayRef<Tile> Views) {
+OrReason<Layout> legal(const SourceText &Source, Kernel &In, ArrayRef<Tile> Views) {
   const auto TextOf = [&](const Expr *Value) { return Source.text(Source.extent(Value->getSourceRange())); };
   const auto Fit = [&](const Layout &Each) {
     int Spelled = 0, Divided = 0, Alike = 0;
@@ -91,16 +84,16 @@ OrReason<Layout> legal(const SourceText &Source, const Instance &Array, ArrayRef
   };
   std::optional<OrReason<Layout>> Best;
   for (const Tile &View : Views)
-    if (OrReason<Layout> Found = findLayout(*Array.In, Source, View);
+    if (OrReason<Layout> Found = findLayout(In, Source, View);
         !Best || (Found && (!*Best || Fit(*Found) > Fit(**Best))))
       Best = std::move(Found);
   return Best.value_or(Reason{"it is empty"});
 }
 
 /// The conflicts of the plain accesses to an array whose rows are not known.
-bool hasConflicts(const Instance &Array) {
+bool hasConflicts(const Occurrence &Array) {
   std::vector<TileAccess> Accesses;
-  for (const Node &Access : llvm::make_pointee_range(accessesOf(Array.In->Model, *Array.Memory)))
+  for (const Node &Access : llvm::make_pointee_range(accessesOf(Array.In->Model, memoryOf(Array))))
     if (Access.Place && Access.Size)
       Accesses.push_back({&Access, Array.In->Values.address(Access), 0, Access.Size});
   return BankModel(*Array.In, {.RowBytes = SharedMemoryLimit}, Accesses).excess(0) > 0;
@@ -117,7 +110,7 @@ bool isEven(const Arithmetic &Values, const Polynomial &Value) {
 
 /// What padding would do to a tile in one kernel.
 struct Prospect {
-  Prospect(const Instance &Array, const Layout &Rows) : In(*Array.In), Of(Rows.Of), Banks(In, Of, Rows.Accesses) {
+  Prospect(Kernel &In, const Layout &Rows) : In(In), Of(Rows.Of), Banks(In, Of, Rows.Accesses) {
     for (const TileAccess &Access : Rows.Accesses)
       Multiple =
           std::lcm(Multiple, Access.FragmentRows && !isEven(In.Values, Access.Row) ? FragmentAlign : Access.Align);
@@ -208,11 +201,10 @@ OrReason<Choice> worth(ArrayRef<Prospect> All, std::optional<unsigned> Asked, co
   return Choice{Useful.front().Elements, Reason{"the padding would cost a resident block"}};
 }
 
-void propose(Planning &Plan, ArrayRef<Occurrence> Site) {
-  const auto Arrays = llvm::map_to_vector(Site, [](const Occurrence &Each) { return Each.match<Instance>(); });
-  const ValueDecl &Declared = *Arrays.front().Memory->Decl;
+void propose(Planning &Plan, ArrayRef<Occurrence> Arrays) {
+  const ValueDecl &Declared = *memoryOf(Arrays.front()).Decl;
   std::vector<Proposal> Answers;
-  for (const Instance &Array : Arrays)
+  for (const Occurrence &Array : Arrays)
     Answers.push_back({.In = Array.In, .Where = Declared.getLocation()});
   const auto Refuse = [&](const Reason &Why, Status State = Status::Refused) {
     for (Proposal &Answer : Answers)
@@ -222,16 +214,16 @@ void propose(Planning &Plan, ArrayRef<Occurrence> Site) {
 
   std::vector<Layout> Layouts;
   std::vector<Prospect> Prospects;
-  for (const Instance &Array : Arrays) {
-    const OrReason<SmallVector<Tile, 2>> Views = match(Array);
-    OrReason<Layout> Found = Views ? legal(Plan.Source, Array, *Views) : Views.reason();
+  for (const Occurrence &Array : Arrays) {
+    const OrReason<SmallVector<Tile, 2>> Views = match(Array.In->Model, memoryOf(Array));
+    OrReason<Layout> Found = Views ? legal(Plan.Source, *Array.In, *Views) : Views.reason();
     if (!Found) {
       // An array with one bound is no tile unless it has conflicts.
-      if (!isFlat(*Array.Memory->Decl) || llvm::any_of(Arrays, hasConflicts))
+      if (!isFlat(*memoryOf(Array).Decl) || llvm::any_of(Arrays, hasConflicts))
         Refuse(Found.reason());
       return;
     }
-    Prospects.emplace_back(Array, *Found);
+    Prospects.emplace_back(*Array.In, *Found);
     Layouts.push_back(std::move(*Found));
   }
 
@@ -265,10 +257,9 @@ void propose(Planning &Plan, ArrayRef<Occurrence> Site) {
 }
 
 void find(Planning &Plan, Kernel &In) {
-  for (const Object &Memory : In.Model.objects())
-    if (Memory.Where == Space::Shared && Memory.Decl->getType()->isArrayType() &&
-        Plan.Source.isUserCode(Memory.Decl->getLocation()))
-      Plan.add(Memory.Decl->getLocation(), {&In, nullptr, Instance{&In, &Memory}});
+  for (const Object *Memory : sharedObjectsOf(In.Model))
+    if (Memory->Decl->getType()->isArrayType() && Plan.Source.isUserCode(Memory->Decl->getLocation()))
+      Plan.add(Memory->Decl->getLocation(), {&In, nullptr, Memory});
 }
 
 } // namespace

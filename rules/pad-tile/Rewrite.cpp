@@ -1,7 +1,7 @@
-#include "rules/pad-tile/Rewrite.h"
-
+// The text of a padded tile: each use of the row length grows, and no line is added.
 #include "rules/edit/CallTreeEdits.h"
 #include "rules/model/Names.h"
+#include "rules/pad-tile/Layout.h"
 
 #include "clang/AST/DynamicRecursiveASTVisitor.h"
 #include "clang/Lex/Lexer.h"
@@ -62,9 +62,6 @@ bool canRepeatLength(const Tile &Of) {
 struct OtherExpansions : ConstDynamicRecursiveASTVisitor {
   OtherExpansions(const SourceManager &Sources, ArrayRef<Spelling> Edited) : Sources(Sources), Edited(Edited) {}
 
-  bool TraverseStmt(const Stmt *Source) override {
-    return !dataTraverseStmtPre(Source) || ConstDynamicRecursiveASTVisitor::TraverseStmt(Source);
-  }
   bool dataTraverseStmtPre(const Stmt *Source) override {
     return llvm::none_of(Edited, [&](const Spelling &Each) { return Each.Written == Source; });
   }
@@ -146,16 +143,14 @@ OrReason<EditList> padRows(Program &Unit, const SourceText &Source, ArrayRef<Lay
     const auto IsAlike = [&](const auto &Other) {
       return Other.first->Function->getLocation() == Function.getLocation() && Other.second.Texts == Mine.Texts;
     };
-    if (!Unit.isFullySeen(Function))
-      return Reason{llvm::formatv("the row length is spelled in '{0}', which may have callers that memlift cannot see; "
-                                  "make it a parameter that serves only as the stride",
-                                  Function.getNameAsString()),
-                    Mine.Edited.back().Written->getBeginLoc(), "spelled here"};
-    if (llvm::count_if(ByFrame, IsAlike) != Unit.instancesOf(Function))
-      return Reason{llvm::formatv("the row length is spelled in '{0}', whose other callers or instantiations need it "
-                                  "as it is; make it a parameter that serves only as the stride",
-                                  Function.getNameAsString()),
-                    Mine.Edited.back().Written->getBeginLoc(), "spelled here"};
+    if (const bool Seen = Unit.isFullySeen(Function);
+        !Seen || llvm::count_if(ByFrame, IsAlike) != Unit.instancesOf(Function))
+      return Reason{
+          llvm::formatv("the row length is spelled in '{0}', {1}; make it a parameter that serves only as the stride",
+                        Function.getNameAsString(),
+                        Seen ? "whose other callers or instantiations need it as it is"
+                             : "which may have callers that memlift cannot see"),
+          Mine.Edited.back().Written->getBeginLoc(), "spelled here"};
     OtherExpansions Others(Context.getSourceManager(), Mine.Edited);
     Others.TraverseDecl(&Function);
     if (Others.Found)

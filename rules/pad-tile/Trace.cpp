@@ -66,7 +66,7 @@ public:
   Tracer(Arithmetic &Values, const Tile &Of, TraceLimits &Limits)
       : Values(Values), Model(Values.model()), Of(Of), Limits(Limits), RowBytes(Of.rowBytes(Values)), Found{Of} {}
 
-  OrReason<Layout> run(llvm::DenseMap<const Node *, const Expr *> &FlatIndices);
+  OrReason<Layout> run();
 
 private:
   Traced address(const Expr &Source, const Frame &In, const Node &At);
@@ -425,7 +425,7 @@ std::optional<Reason> Tracer::checkMentions() {
   return Why;
 }
 
-OrReason<Layout> Tracer::run(llvm::DenseMap<const Node *, const Expr *> &FlatIndices) {
+OrReason<Layout> Tracer::run() {
   Found.Uses.push_back({.Written = Of.Length, .In = Of.Host, .Unit = Of.ElementBytes, .IsOperand = Of.Flat});
   for (const Node &Access : llvm::make_pointee_range(accessesOf(Model, *Of.Memory))) {
     Current = &Access;
@@ -443,8 +443,7 @@ OrReason<Layout> Tracer::run(llvm::DenseMap<const Node *, const Expr *> &FlatInd
     if (Form->Stride && !length(*Form->Stride, Form->StrideUnit, false, *Access.In, Access))
       return Lost("a wmma stride is not the length of a row");
     Found.Accesses.push_back({&Access, Place->Offset, Place->Row, Form->Bytes, Form->Align, Form->Lanes,
-                              Form->FragmentRows, Place->IsSubscript, Place->IsCast});
-    FlatIndices[&Access] = Place->Index;
+                              Form->FragmentRows, Place->IsSubscript, Place->IsCast, Place->Index});
   }
   if (const std::optional<Reason> Why = checkMentions())
     return *Why;
@@ -453,9 +452,8 @@ OrReason<Layout> Tracer::run(llvm::DenseMap<const Node *, const Expr *> &FlatInd
 
 } // namespace
 
-OrReason<Layout> traceAccesses(Arithmetic &Values, const Tile &Of, TraceLimits &Limits,
-                               llvm::DenseMap<const Node *, const Expr *> &FlatIndices) {
-  return Tracer(Values, Of, Limits).run(FlatIndices);
+OrReason<Layout> traceAccesses(Arithmetic &Values, const Tile &Of, TraceLimits &Limits) {
+  return Tracer(Values, Of, Limits).run();
 }
 
 } // namespace memlift::padding

@@ -177,11 +177,9 @@ std::optional<Reason> describeOtherWrite(const Node &Write) {
     return std::nullopt;
   const Stmt *Source = inUserCode(Write).Source;
   const auto *Call = dyn_cast_or_null<CallExpr>(Source);
-  const auto *Operator = dyn_cast_or_null<CXXOperatorCallExpr>(Source);
   const FunctionDecl *Callee = Call ? Call->getDirectCallee() : nullptr;
-  if (Callee &&
-      (isInDeviceHeader(*Callee) ||
-       (Callee->getIdentifier() && llvm::is_contained({"__stcg", "__stcs", "__stwt", "__stwb"}, Callee->getName()))))
+  if ((Callee && isInDeviceHeader(*Callee)) ||
+      llvm::is_contained({"__stcg", "__stcs", "__stwt", "__stwb"}, calleeNameOf(Call)))
     return std::nullopt;
   if (Write.Atomic)
     return Reason{"it is atomic, and an atomic operation takes no hint"};
@@ -189,7 +187,7 @@ std::optional<Reason> describeOtherWrite(const Node &Write) {
     return Reason{
         llvm::formatv("assigning a '{0}' does more than copy its bytes",
                       Assignment->getArg(0)->getType().getAsString(Callee->getASTContext().getPrintingPolicy()))};
-  if (isa_and_nonnull<CompoundAssignOperator, UnaryOperator>(Source) || Operator)
+  if (isa_and_nonnull<CompoundAssignOperator, UnaryOperator, CXXOperatorCallExpr>(Source))
     return Reason{"it updates what it has just read, so its line is in the cache already"};
   return Reason{"it is made by a library function or by assembly, and only an assignment takes a hint"};
 }

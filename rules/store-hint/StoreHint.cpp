@@ -1,11 +1,9 @@
 // memlift-store-hint: a store to global memory gets a cache hint.
 // The stores to one output in one function make one finding, as do those that are left alone for one reason.
-#include "rules/analysis/Dependence.h"
-#include "rules/analysis/Effects.h"
+#include "rules/analysis/Paths.h"
 #include "rules/edit/CallTreeEdits.h"
-#include "rules/model/Names.h"
 #include "rules/plan/Planning.h"
-#include "rules/store-hint/Optimiser.h"
+#include "rules/store-hint/Store.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
@@ -34,21 +32,16 @@ struct Instance {
 
 using Instances = SmallVector<const Instance *, 2>;
 
-TextRange operatorOf(const SourceText &Source, const Store &Site) {
-  return Source.extent(Site.Assignment->getExprLoc());
-}
-
-std::optional<Reason> legal(const Planning &Plan, Kernel &In, const Store &Site, std::optional<Optimiser> &Compiler) {
+std::optional<Reason> legal(const Planning &Plan, Kernel &In, const Store &Site) {
   if (std::optional<Reason> Why = Plan.obstacleIn(In))
     return Why;
   if (std::optional<Reason> Why = checkAssignment(In.Model, Site))
     return Why;
   if (std::optional<Reason> Why = checkSpace(In.Model, Site))
     return Why;
-  const std::optional<TextRange> Place = Plan.Source.range(*Site.Place);
-  if (!Place || !Site.Assignment->getExprLoc().isFileID())
+  if (!Plan.Source.range(*Site.Place) || !Site.Assignment->getExprLoc().isFileID())
     return writtenByMacro({});
-  return (Compiler ? *Compiler : Compiler.emplace(In)).check(*Site.Write);
+  return checkOptimiser(In, *Site.Write);
 }
 
 void rewrite(const SourceText &Source, const Store &Site, StringRef Hint, EditList &Edits) {
@@ -57,7 +50,7 @@ void rewrite(const SourceText &Source, const Store &Site, StringRef Hint, EditLi
                                                 : formatv("memlift::hinted<memlift::store::{0}>(", Hint).str());
   Edits.insertAfter(Place, ")");
   Edits.markSite(
-      Place.through(operatorOf(Source, Site)),
+      Place.through(Source.extent(Site.Assignment->getExprLoc())),
       {.What = Transfer::HintedStore, .Effects = WritesGlobal, .Noun = "store", .Manner = " with its cache hint"});
 }
 
@@ -94,9 +87,9 @@ public:
     for (auto &All : llvm::make_second_range(Sites))
       for (Instance &Each : All)
         if (Each.Assigned && !Each.Illegal)
-          Each.Illegal = legal(Plan, *Each.In, *Each.Assigned, Optimisers[Each.In]);
+          Each.Illegal = legal(Plan, *Each.In, *Each.Assigned);
     findTwins();
-    for (const auto &All : llvm::make_second_range(Sites))
+    for (auto &All : llvm::make_second_range(Sites))
       group(All);
     for (const Instances &Stores : llvm::make_second_range(InPlace))
       propose(Stores, false);
@@ -139,24 +132,22 @@ private:
     }
   }
 
-  void group(ArrayRef<Instance> All) {
-    const auto Refuse = [&](const Instance &Each, const Instance &Cause) {
-      Reasons[&Each] = *Cause.Illegal;
-      Refused[{Each.In->Model.kernel().getLocation(), outputOf(Each) + Cause.Illegal->Text}].push_back(&Each);
-    };
+  void group(MutableArrayRef<Instance> All) {
     const Instance *Obstacle = llvm::find_if(All, [](const Instance &Each) { return Each.Illegal.has_value(); });
     const auto Live = llvm::make_filter_range(All, std::mem_fn(&Instance::isLive));
     // Every kernel of a finding has to be seen running each of its stores.
     std::string Key = outputOf(*Live.begin());
     for (const Instance &Each : Live)
       Key += formatv(" {0}", static_cast<const void *>(Each.In));
-    for (const Instance &Each : Live) {
-      if (isTwinned(Each) && !Each.Illegal)
+    for (Instance &Each : Live) {
+      if (isTwinned(Each) && !Each.Illegal) {
         InTwins[Each.In->Model.kernel().getLocation()].push_back(&Each);
-      else if (Obstacle != All.end())
-        Refuse(Each, Each.Illegal ? Each : *Obstacle);
-      else
+      } else if (Obstacle != All.end()) {
+        Each.Illegal = Each.Illegal.value_or(*Obstacle->Illegal);
+        Refused[{Each.In->Model.kernel().getLocation(), outputOf(Each) + Each.Illegal->Text}].push_back(&Each);
+      } else {
         InPlace[{Each.function().getLocation(), Key}].push_back(&Each);
+      }
     }
   }
 
@@ -175,7 +166,7 @@ private:
   void refuse(const Instances &Stores) {
     SmallVector<Proposal, 1> Answers;
     for (const Instance *Each : Stores)
-      Answers.push_back({.In = Each->In, .Host = &Each->frame(), .Where = Each->location(), .Why = Reasons[Each]});
+      Answers.push_back({.In = Each->In, .Host = &Each->frame(), .Where = Each->location(), .Why = *Each->Illegal});
     settle(Stores, Answers);
   }
 
@@ -250,11 +241,9 @@ private:
   Planning &Plan;
   const SourceText &Source;
   llvm::MapVector<SourceLocation, SmallVector<Instance, 1>> Sites;
-  std::map<const Kernel *, std::optional<Optimiser>> Optimisers;
   llvm::DenseSet<SourceLocation> Twinned; ///< Functions.
   ByOutput InPlace, Refused;
   llvm::MapVector<SourceLocation, Instances> InTwins; ///< By kernel.
-  llvm::DenseMap<const Instance *, Reason> Reasons;
 };
 
 } // namespace
