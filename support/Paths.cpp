@@ -56,6 +56,21 @@ Expected<std::string> readFile(StringRef Path) {
   return (*Buffer)->getBuffer().str();
 }
 
+std::string readOrEmpty(StringRef Path) { return expectedToOptional(readFile(Path)).value_or(""); }
+
+sys::TimePoint<> lastSaved(StringRef Path) {
+  sys::fs::file_status Status;
+  return sys::fs::status(Path, Status) ? sys::TimePoint<>() : Status.getLastModificationTime();
+}
+
+std::vector<std::string> entriesOf(StringRef Folder) {
+  std::vector<std::string> Entries;
+  std::error_code Failure;
+  for (sys::fs::directory_iterator Entry(Folder, Failure), End; !Failure && Entry != End; Entry.increment(Failure))
+    Entries.push_back(Entry->path());
+  return Entries;
+}
+
 Error checkSourceSize(StringRef Path) {
   constexpr uint64_t MaxMebibytes = 64;
   if (uint64_t Bytes = 0; !sys::fs::file_size(Path, Bytes) && Bytes > MaxMebibytes << 20)

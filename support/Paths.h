@@ -3,9 +3,11 @@
 
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/StringRef.h"
+#include "llvm/Support/Chrono.h"
 #include "llvm/Support/Error.h"
 
 #include <string>
+#include <vector>
 
 namespace memlift {
 
@@ -30,6 +32,13 @@ std::string pathFrom(llvm::StringRef Folder, llvm::StringRef Path);
 std::string shownPath(llvm::StringRef Path);
 
 llvm::Expected<std::string> readFile(llvm::StringRef Path);
+std::string readOrEmpty(llvm::StringRef Path);
+
+/// The epoch, if no file is there.
+llvm::sys::TimePoint<> lastSaved(llvm::StringRef Path);
+
+/// As far as it can be listed, in no order. Each starts with Folder.
+std::vector<std::string> entriesOf(llvm::StringRef Folder);
 
 /// Fails if a source or a header is too large to be worth reading.
 llvm::Error checkSourceSize(llvm::StringRef Path);

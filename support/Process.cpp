@@ -29,9 +29,6 @@ using namespace llvm;
 namespace memlift {
 namespace {
 
-// Clang recurses deeply on nested templates.
-constexpr unsigned StackBytes = 64 << 20;
-
 /// How long the report and the writing may take after a signal. Nobody may be reading the output.
 constexpr std::chrono::seconds Grace(10);
 
@@ -248,7 +245,7 @@ void forEachInParallel(size_t Count, function_ref<void(size_t)> Work) {
   std::atomic<size_t> Next = 0;
   std::vector<llvm::thread> Threads;
   while (Threads.size() < std::min<size_t>(Count, Run.Jobs))
-    Threads.emplace_back(std::optional(StackBytes), [&] {
+    Threads.emplace_back(std::optional(ParseStackBytes), [&] {
       for (size_t Index = Next++; Index < Count; Index = Next++)
         Work(Index);
     });

@@ -1,7 +1,6 @@
 // Child processes and temporary folders, none of which outlives memlift, even after Ctrl-C.
 #pragma once
 
-#include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/STLFunctionalExtras.h"
 #include "llvm/Support/Error.h"
 
@@ -10,6 +9,9 @@
 #include <vector>
 
 namespace memlift {
+
+/// For a thread that parses or plans: Clang recurses deeply on nested templates.
+constexpr unsigned ParseStackBytes = 64 << 20;
 
 struct Invocation {
   std::vector<std::string> Words; ///< The first is the path of the program. No shell reads them.

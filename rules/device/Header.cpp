@@ -5,6 +5,7 @@
 #include "llvm/ADT/SetOperations.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/Path.h"
 #include "llvm/Support/Regex.h"
 
 #include <map>
@@ -143,6 +144,8 @@ unsigned versionOf(StringRef Text) {
 }
 
 } // namespace
+
+bool isHeaderCopy(StringRef File) { return llvm::sys::path::filename(File) == HeaderFileName; }
 
 HeaderParts allParts() {
   const auto Names = llvm::make_first_range(library().Parts);

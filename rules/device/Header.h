@@ -13,6 +13,9 @@
 
 namespace memlift {
 
+constexpr llvm::StringLiteral HeaderFileName = "memlift.cuh";
+bool isHeaderCopy(llvm::StringRef File);
+
 /// By their files' stems.
 using HeaderParts = std::set<std::string>;
 

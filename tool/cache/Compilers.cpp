@@ -74,8 +74,8 @@ std::set<std::string> listedHeaders(const std::string &Folder) {
     if (!Path.trim().empty() && Path != "headers:")
       Paths.insert(Path.trim().str());
   };
-  for_each(splitWords(expectedToOptional(readFile(Folder + "/gcc.headers")).value_or("")), Add);
-  for_each(split(expectedToOptional(readFile(Folder + "/clang.headers")).value_or(""), '\n'), Add);
+  for_each(splitWords(readOrEmpty(Folder + "/gcc.headers")), Add);
+  for_each(split(readOrEmpty(Folder + "/clang.headers"), '\n'), Add);
   return Paths;
 }
 

@@ -46,8 +46,6 @@ SiteKey inAnyFile(SiteKey Key) {
 
 bool mentions(StringRef Text, StringRef Kernel) { return containsWord(Text, plainName(Kernel)); }
 
-std::string textOf(StringRef File) { return expectedToOptional(readFile(File)).value_or(""); }
-
 /// Where a run would have found a site, if there still were one.
 class Coverage {
 public:
@@ -79,7 +77,7 @@ public:
       return MovesKnown && (Files.Paths.empty() || Files.holds(File));
     // Without a database, a source in any folder may instantiate a header's template.
     bool Dormant = Files.Root.empty() && !File.ends_with(".cu") && !Kernels.contains(plainName(Key.Kernel)) &&
-                   mentions(textOf(File), Key.Kernel);
+                   mentions(readOrEmpty(File), Key.Kernel);
     return !Dormant && Read.contains(asUtf8(File));
   }
 
@@ -185,7 +183,7 @@ bool Baseline::adoptUnread(const std::set<std::string> &Kernels, const Selection
   StringMap<bool> Verdicts;
   auto MayHoldOne = [&](const std::string &Path) {
     auto [Known, New] = Verdicts.try_emplace(Path);
-    if (std::string Text = New ? textOf(Path) : ""; New)
+    if (std::string Text = New ? readOrEmpty(Path) : ""; New)
       Known->second = any_of(Kernels, [&](StringRef Kernel) { return mentions(Text, Kernel); });
     return Known->second;
   };

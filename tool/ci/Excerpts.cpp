@@ -47,7 +47,7 @@ const std::string &Excerpts::textOf(const std::string &File) {
     return Known->second;
   auto [Text, Unread] = Read.try_emplace(File);
   if (Unread)
-    Text->second = expectedToOptional(readFile(File)).value_or("");
+    Text->second = readOrEmpty(File);
   return Text->second;
 }
 

@@ -47,8 +47,8 @@ std::vector<Edit> editsBetween(const std::string &File, StringRef Before, String
   return Edits;
 }
 
-/// Site and what has to go with it. The rewrites of a padded kernel were proved on the padded tiles, and those of the
-/// unpadded kernel may be wrong once its tiles are padded, so only the former are ever offered.
+/// Site and what has to go with it. A kernel's second plan was proved on its new layout, and its first plan may be
+/// wrong once the layout changes, so only the former are ever offered.
 Sites inseparableFrom(const Finding &Site, const std::list<Finding> &InForce) {
   auto IsFixable = [](const Finding &Each) { return Each.State == Status::Fixable; };
   auto Tied = find_if(InForce, [&](const Finding &Each) {
@@ -77,8 +77,7 @@ Suggester::Suggester(const Selection &Files, const Survey &Found) : InForce(Foun
 Suggestion Suggester::suggest(const Finding &Site) const {
   Sites Group = inseparableFrom(Site, InForce);
   if (Group.empty())
-    return {.Obstacle =
-                "once their kernel's tiles are padded they need another rewrite, or none; take the padding's fix"};
+    return {.Obstacle = "on their kernel's new layout they need another rewrite, or none; take the layout's fix"};
   for (const Finding *Each : Group)
     if (const std::optional<Problem> Failure = Header.obstacleTo(*Each))
       return {.Obstacle = shownPath(Failure->Where.File) + ": " + Failure->Message};

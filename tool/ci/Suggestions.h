@@ -1,5 +1,5 @@
 // In: a survey with edits. Out: for each fixable finding, the edits that another program can make for it.
-// Each suggestion is whole: it has the include, and all that a padding ties to it.
+// Each suggestion is whole: it has the include, and all that a layout change ties to it.
 #pragma once
 
 #include "tool/fix/DeviceHeader.h"

@@ -2,10 +2,10 @@
 // clangd has no plugins and installs no headers, so the few calls that have to change are redirected by the linker.
 // CMakeLists.txt passes `--wrap` for each symbol that a WRAP names.
 #include "support/Paths.h"
-#include "tool/project/TidyConfig.h"
+#include "tool/project/Configuration.h"
 #include "tool/project/Toolkit.h"
 #include "tool/tidy/Database.h"
-#include "tool/tidy/Frontend.h"
+#include "tool/tidy/Module.h"
 
 #include "clang-tidy/ClangTidyOptions.h"
 #include "clang/Driver/CreateInvocationFromArgs.h"
@@ -115,6 +115,6 @@ json::Value published(const clangd::PublishDiagnosticsParams &Diagnostics) {
 } // namespace memlift
 
 int main(int Count, char **Words) {
-  memlift::joinFrontend(memlift::prefix());
+  memlift::registerChecks(memlift::prefix());
   return clangd::clangdMain(Count, Words);
 }

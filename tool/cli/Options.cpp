@@ -143,7 +143,7 @@ Error readOptions(ArrayRef<const char *> Words, Options &Result) {
   Result.Files.Paths = Given.Paths;
   Result.Files.Database = Given.Database;
   Result.Jobs = hardware_concurrency(Given.Jobs).compute_thread_count();
-  // Each job plans on a file's own text and on a padded one, and a search comes back to other paddings.
+  // Each job plans on a file's own text and on a new layout, and a search comes back to other layouts.
   Result.Parsing.Cache = std::make_shared<ParseCache>(Given.Tune || Given.Variants ? 2 * Result.Jobs + 4 : 0);
   Result.Missed = Given.Missed;
   Result.NoCache = Given.NoCache;

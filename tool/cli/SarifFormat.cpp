@@ -136,7 +136,7 @@ private:
     }
     std::string What = Offer.Sites == 1
                            ? "Rewrite this site"
-                           : formatv("Rewrite the {0} sites that rest on one padding together", Offer.Sites).str();
+                           : formatv("Rewrite the {0} sites that rest on one new layout together", Offer.Sites).str();
     return Object{{"description", message(What + " (not yet checked: `memlift fix` compiles and checks a rewrite)")},
                   {"artifactChanges", std::move(Changes)}};
   }

@@ -232,7 +232,7 @@ private:
   ArrayRef<StringRef> linesOf(const std::string &File) {
     auto [Source, Unread] = Sources.try_emplace(File);
     if (Unread)
-      Source->second = expectedToOptional(readFile(File)).value_or("");
+      Source->second = readOrEmpty(File);
     auto [Lines, Unsplit] = SourceLines.try_emplace(File);
     if (Unsplit)
       StringRef(Source->second).split(Lines->second, '\n');

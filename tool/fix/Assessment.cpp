@@ -27,7 +27,7 @@ std::optional<Footprint> footprintIn(const std::map<std::string, Resources> &Ker
 
 void weigh(Assessment &Row, ArrayRef<Versions::Usage> Targets) {
   if (const std::optional<ConflictCount> &Count = Row.Check.Conflicts)
-    if (std::optional<Loss> Futile = futilePadding(Count->Before, Count->After, Row.Arch))
+    if (std::optional<Loss> Futile = futileLayout(Count->Before, Count->After, Row.Arch))
       Row.Losses.push_back(*Futile);
   for (const Versions::Usage &Built : Targets) {
     std::optional<Footprint> Before = footprintIn(Built.Before, Built.Arch, Row),

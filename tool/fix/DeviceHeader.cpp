@@ -7,7 +7,6 @@
 #include "llvm/ADT/SetOperations.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
-#include "llvm/Support/Path.h"
 #include "llvm/Support/xxhash.h"
 
 using namespace llvm;
@@ -15,7 +14,7 @@ using namespace llvm;
 namespace memlift {
 namespace {
 
-constexpr StringLiteral HeaderName = "memlift.cuh", StampStart = "// Written by memlift ";
+constexpr StringLiteral StampStart = "// Written by memlift ";
 constexpr StringLiteral WayToOwnCopy = "replace it with share/memlift/memlift.cuh from where memlift is installed";
 
 std::string stamped(StringRef Text, StringRef Version) {
@@ -26,9 +25,8 @@ std::string stamped(StringRef Text, StringRef Version) {
 
 /// The folder above which a copy is neither looked for nor put.
 std::string projectOf(const std::string &File, const Selection &Files) {
-  for (std::string Folder = folderOf(File); Folder != "/"; Folder = folderOf(Folder))
-    if (sys::fs::exists(Folder + "/.git"))
-      return Folder;
+  if (std::string Checkout = checkoutAround(folderOf(File)); Checkout.size() > 1)
+    return Checkout;
   std::string Root = folderOf(File);
   for (const std::string &Folder : {Files.Root, canonicalPath(".")})
     if (Folder.size() > 1 && isWithin(Folder, Root))
@@ -41,22 +39,16 @@ std::string projectOf(const std::string &File, const Selection &Files) {
 
 /// A copy that the project's other files include, or that lies above the edited ones; else the place for a new one.
 std::string placeFor(const std::string &Root, ArrayRef<std::string> Edited, const Selection &Files) {
-  std::vector<const Command *> Commands;
-  Commands.reserve(Files.Chosen.size() + Files.Others.size());
-  for (const Selection::Entry &Entry : Files.Chosen)
-    Commands.push_back(&Entry.Build);
-  for (const Command &Other : Files.Others)
-    Commands.push_back(&Other);
   IncludeScan Scan;
-  for (const Command *Build : Commands)
-    for (const std::string &File : Scan.filesOf(*Build))
+  for (const Command &Build : concat<const Command>(Files.chosenBuilds(), Files.Others))
+    for (const std::string &File : Scan.filesOf(Build))
       if (isHeaderCopy(File) && isWithin(Root, File))
         return File;
   for (const std::string &File : Edited)
     for (std::string Folder = folderOf(File); !Folder.empty() && isWithin(Root, Folder); Folder = folderOf(Folder))
-      if (std::string Place = absolutePath(Folder, HeaderName); sys::fs::exists(Place))
+      if (std::string Place = absolutePath(Folder, HeaderFileName); sys::fs::exists(Place))
         return canonicalPath(Place);
-  return absolutePath(commonFolder(Edited), HeaderName);
+  return absolutePath(commonFolder(Edited), HeaderFileName);
 }
 
 /// A quoted include starts from the folder that the file was reached in, which for a link is not the file's own.
@@ -86,8 +78,6 @@ HeaderCopy readCopy(const std::string &Path, Problems &Trouble) {
 }
 
 } // namespace
-
-bool isHeaderCopy(StringRef File) { return sys::path::filename(File) == HeaderName; }
 
 HeaderCopy::HeaderCopy(std::optional<std::string> Found) : Text(Found.value_or("")), Has(Text) {
   if (!Found) {
@@ -213,7 +203,7 @@ void findMissingParts(const Selection &Files, FileTexts &Before, FileTexts &Afte
     HeaderParts Lacking;
     for (const std::string &File : Users)
       if (!isHeaderCopy(File))
-        set_union(Lacking, partsNamedBy(expectedToOptional(readFile(File)).value_or("")));
+        set_union(Lacking, partsNamedBy(readOrEmpty(File)));
     set_subtract(Lacking, Copy.Has.Parts);
     if (Lacking.empty() || Copy.State == HeaderCopy::Absent)
       continue;

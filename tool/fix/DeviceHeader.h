@@ -10,8 +10,6 @@
 
 namespace memlift {
 
-bool isHeaderCopy(llvm::StringRef File);
-
 /// A project's memlift.cuh, or the place for one.
 struct HeaderCopy {
   explicit HeaderCopy(std::optional<std::string> Found = {});

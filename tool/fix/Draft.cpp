@@ -1,6 +1,5 @@
 #include "tool/fix/Draft.h"
 
-#include "support/LineEnding.h"
 #include "support/Paths.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -15,15 +14,6 @@ struct PendingEdit {
   Edit Change;
   std::vector<const Finding *> From; ///< Findings that share a helper ask for the same edit, which is made once.
 };
-
-Edit includeEdit(const Location &Place, StringRef Text, ArrayRef<std::string> Directives) {
-  constexpr StringLiteral ByteOrderMark = "\xEF\xBB\xBF";
-  unsigned Offset = !Place.Offset && Text.starts_with(ByteOrderMark) ? ByteOrderMark.size() : Place.Offset;
-  StringRef Ending = lineEndingAt(Text, Offset);
-  StringRef NextLine = Text.substr(Offset).split('\n').first.trim();
-  bool SetApart = !NextLine.empty() && !NextLine.starts_with("#include");
-  return {Place.File, Offset, 0, (join(Directives, Ending) + Ending + (SetApart ? Ending : "")).str()};
-}
 
 /// For each line that the edits give, the line of Text that it comes from: where its last unchanged word does.
 std::vector<unsigned> lineOrigins(StringRef Text, ArrayRef<Edit> Edits) {
@@ -48,12 +38,12 @@ std::vector<unsigned> lineOrigins(StringRef Text, ArrayRef<Edit> Edits) {
   return Origins;
 }
 
-/// An edit that rests on a padding has taken in the padding edits that it touches.
-bool isTakenIn(const Edit &Padding, ArrayRef<const Finding *> Findings) {
+/// An edit that rests on a new layout has taken in the layout's edits that it touches.
+bool isTakenIn(const Edit &Inner, ArrayRef<const Finding *> Findings) {
   return any_of(Findings, [&](const Finding *Found) {
     return !Found->RestsOn.empty() && any_of(Found->Edits, [&](const Edit &Outer) {
-      return Outer.File == Padding.File && Outer.Offset <= Padding.Offset &&
-             Padding.Offset + Padding.Length <= Outer.Offset + Outer.Length;
+      return Outer.File == Inner.File && Outer.Offset <= Inner.Offset &&
+             Inner.Offset + Inner.Length <= Outer.Offset + Outer.Length;
     });
   });
 }
@@ -64,7 +54,7 @@ Error checkLayouts(ArrayRef<const Finding *> Findings) {
   };
   for (const Finding *Found : Findings)
     if (!all_of(Found->RestsOn, IsApplied) || any_of(Found->GivesWayTo, IsApplied))
-      return createStringError("the rewrite of '" + Found->Kernel + "' was planned for other paddings than it gets");
+      return createStringError("the rewrite of '" + Found->Kernel + "' was planned for another layout than it gets");
   return Error::success();
 }
 

@@ -18,7 +18,7 @@ struct Draft {
 };
 
 /// Extra are further edits, each in a file that a finding edits.
-/// Fails if edits overlap, lie outside their file, or lack a padding that they rest on.
+/// Fails if edits overlap, lie outside their file, or lack a layout change that they rest on.
 llvm::Expected<Draft> draft(llvm::ArrayRef<const Finding *> Findings, const FileTexts &Sources,
                             const HeaderPlan &Header, llvm::ArrayRef<Edit> Extra = {});
 

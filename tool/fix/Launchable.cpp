@@ -97,11 +97,10 @@ bool isNamedElsewhere(const KernelDefinition &Kernel, const Selection &Files) {
   auto NamesIt = [&](const Command &Build) {
     const std::set<std::string> Own = Scan.filesOf(Build);
     return !Own.contains(Kernel.File) && any_of(Own, [&](const std::string &File) {
-      return Read.insert(File).second && containsWord(expectedToOptional(readFile(File)).value_or(""), Kernel.Name);
+      return Read.insert(File).second && containsWord(readOrEmpty(File), Kernel.Name);
     });
   };
-  return any_of(Files.Others, NamesIt) ||
-         any_of(Files.Chosen, [&](const Selection::Entry &Each) { return NamesIt(Each.Build); });
+  return any_of(Files.Others, NamesIt) || any_of(Files.chosenBuilds(), NamesIt);
 }
 
 std::vector<Case> casesOf(const Unit &Parsed, const Versions &Built, const Selection &Files) {

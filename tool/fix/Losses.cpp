@@ -54,11 +54,11 @@ Loss slowdown(double Speedup, const Target &Arch) {
   return {Loss::Kind::Time, Arch, formatv("ran at {0:F2} times the original's speed on this GPU", Speedup)};
 }
 
-std::optional<Loss> futilePadding(const Wavefronts &Before, const Wavefronts &After, const Target &Arch) {
+std::optional<Loss> futileLayout(const Wavefronts &Before, const Wavefronts &After, const Target &Arch) {
   if (After.excess() < Before.excess())
     return std::nullopt;
   return Loss{Loss::Kind::Wavefronts, Arch,
-              formatv("pads a tile and removes no bank conflicts: {0} excess wavefronts before, and {1} after",
+              formatv("lays a tile out anew and removes no bank conflicts: {0} excess wavefronts before, and {1} after",
                       Before.excess(), After.excess())};
 }
 

@@ -2,11 +2,12 @@
 // Out: the ways in which it got worse that overlapping its copies cannot be expected to make up for.
 #pragma once
 
-#include "tool/project/Command.h"
 #include "tool/project/Resources.h"
+#include "tool/verify/Target.h"
 #include "tool/verify/Wavefronts.h"
 
 #include <optional>
+#include <vector>
 
 namespace memlift {
 
@@ -43,7 +44,7 @@ std::vector<Loss> lossesBetween(const Footprint &Before, const Footprint &After,
 /// For a rewrite that a GPU has timed as slower.
 Loss slowdown(double Speedup, const Target &Arch);
 
-/// A padding costs shared memory, which only fewer conflicts make up for.
-std::optional<Loss> futilePadding(const Wavefronts &Before, const Wavefronts &After, const Target &Arch);
+/// A new layout costs shared memory or instructions, which only fewer conflicts make up for.
+std::optional<Loss> futileLayout(const Wavefronts &Before, const Wavefronts &After, const Target &Arch);
 
 } // namespace memlift

@@ -1,6 +1,7 @@
 #include "tool/fix/Phases.h"
 
 #include "tool/fix/Survey.h"
+#include "tool/project/Format.h"
 
 #include "llvm/ADT/IntEqClasses.h"
 #include "llvm/ADT/STLExtras.h"
@@ -10,14 +11,6 @@ using namespace llvm;
 
 namespace memlift {
 namespace {
-
-/// Insertions at one offset keep their order, and come before a replacement there.
-std::vector<Edit> inOrder(ArrayRef<Edit> Edits) {
-  std::multimap<std::tuple<std::string, unsigned, unsigned>, Edit> Sorted;
-  for (const Edit &Change : Edits)
-    Sorted.emplace(std::tuple(Change.File, Change.Offset, Change.Length), Change);
-  return {make_second_range(Sorted).begin(), make_second_range(Sorted).end()};
-}
 
 unsigned endOf(const Edit &Change) { return Change.Offset + Change.Length; }
 
@@ -77,14 +70,14 @@ void LaidOutText::mapBack(Location &Where) {
     return;
   auto InLine = [&](StringRef Text) { return Where.Offset - (Text.rfind('\n', Where.Offset) + 1); };
   Where.Column -= InLine(Files.at(Where.File));
-  // A padding's static_assert adds lines.
+  // A layout change may add lines, such as a static_assert.
   for (const Span &Each : spansTouching(Where.File, 0, Where.Offset))
     Where.Line -= StringRef(Files.at(Where.File)).slice(Each.Begin, std::min(Each.End, Where.Offset)).count('\n');
   Where.Offset = originalOffset(Where.File, Where.Offset);
   Where.Column += InLine(Sources.at(Where.File));
 }
 
-/// Makes one edit of some that follow each other, with the padded text in between and the spans that they touch.
+/// Makes one edit of some that follow each other, with the laid-out text in between and the spans that they touch.
 Edit LaidOutText::mapBack(ArrayRef<Edit> Neighbours) {
   const std::string &File = Neighbours.front().File;
   unsigned Begin = Neighbours.front().Offset, End = endOf(Neighbours.back());
@@ -99,15 +92,15 @@ Edit LaidOutText::mapBack(ArrayRef<Edit> Neighbours) {
   Begin = std::min(Begin, Touched.front().Begin);
   End = std::max(End, Touched.back().End);
   Whole.Length = originalOffset(File, End) - Whole.Offset;
-  StringRef Padded = Files.at(File);
+  StringRef LaidOut = Files.at(File);
   for (const Edit &Change : Neighbours) {
-    Whole.Text += Padded.slice(Begin, Change.Offset);
+    Whole.Text += LaidOut.slice(Begin, Change.Offset);
     for (const Edit::Site &Marked : Change.Sites)
       Whole.Sites.emplace_back(Marked).Offset += Whole.Text.size();
     Whole.Text += Change.Text;
     Begin = endOf(Change);
   }
-  Whole.Text += Padded.slice(Begin, End);
+  Whole.Text += LaidOut.slice(Begin, End);
   return Whole;
 }
 
@@ -135,7 +128,7 @@ void LaidOutText::mapBack(Finding &Found) {
   }
   for (auto [Claimed, Index] : Claims)
     if (Claimed->Within && *Claimed->Within != Found.Edits[Index])
-      return withdraw(Found, "it and another rewrite change the same padded text; run `memlift fix` again");
+      return withdraw(Found, "it and another rewrite change the same text of a new layout; run `memlift fix` again");
   for (auto [Claimed, Index] : Claims)
     Claimed->Within = Found.Edits[Index];
 }
@@ -145,19 +138,19 @@ void LaidOutText::merge(std::vector<Finding> Replanned, std::vector<Finding> &Fi
   std::vector<Finding> All = std::exchange(Findings, {});
   append_range(All, Replanned);
   IntEqClasses Groups = groupByKernel(All);
-  std::vector<std::vector<Location>> Paddings(Groups.getNumClasses());
+  std::vector<std::vector<Location>> Layouts(Groups.getNumClasses());
   for (const auto &[Index, Found] : enumerate(All))
     if (Found.changesLayout())
-      Paddings[Groups[Index]].push_back(Found.Where);
+      Layouts[Groups[Index]].push_back(Found.Where);
 
   for (auto [Index, Found] : enumerate(All)) {
     if (Index >= FirstPlan) {
-      Found.RestsOn = Paddings[Groups[Index]];
+      Found.RestsOn = Layouts[Groups[Index]];
       if (Found.RestsOn.empty())
         continue;
       mapBack(Found);
     } else if (Found.When != Phase::Layout) {
-      Found.GivesWayTo = Paddings[Groups[Index]];
+      Found.GivesWayTo = Layouts[Groups[Index]];
     }
     Findings.push_back(std::move(Found));
   }

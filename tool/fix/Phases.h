@@ -1,4 +1,4 @@
-// In: a unit's findings, and those of a second plan that was made on its padded text.
+// In: a unit's findings, and those of a second plan that was made on its new layout.
 // Out: one list of findings, all on the original text, in which Finding::RestsOn and GivesWayTo tell the plans apart.
 #pragma once
 
@@ -6,20 +6,20 @@
 
 namespace memlift {
 
-/// A unit's files with all its paddings, and the way back to the original.
+/// A unit's files with all its layout changes, and the way back to the original.
 class LaidOutText {
 public:
   /// Sources are the original files, and must outlive it.
   LaidOutText(llvm::ArrayRef<Finding> Findings, const FileTexts &Sources);
 
-  /// Those that a padding edits.
+  /// Those that a layout change edits.
   const FileTexts &files() const { return Files; }
 
-  /// Adds to Findings those of Replanned that are in padded kernels.
+  /// Adds to Findings those of Replanned that are in kernels with a new layout.
   void merge(std::vector<Finding> Replanned, std::vector<Finding> &Findings);
 
 private:
-  /// The text of padding edits that touch each other.
+  /// The text of layout edits that touch each other.
   struct Span {
     unsigned Begin = 0, End = 0, OriginalBegin = 0, OriginalEnd = 0;
     std::optional<Edit> Within; ///< The edit of the second plan that has taken it in.

@@ -223,20 +223,21 @@ void settleLayouts(Survey &Found) {
   All.splice(All.end(), Found.Reserve);
   All.sort([](const Finding &One, const Finding &Other) { return siteOf(One) < siteOf(Other); });
   std::multimap<Location, Finding *> Standing;
-  for (Finding &Padding : make_filter_range(All, std::mem_fn(&Finding::changesLayout)))
-    Standing.emplace(Padding.Where, &Padding);
-  auto AllStand = [&](ArrayRef<Location> Paddings) {
-    return all_of(Paddings, [&](const Location &Where) { return Standing.contains(Where); });
+  for (Finding &Layout : make_filter_range(All, std::mem_fn(&Finding::changesLayout)))
+    Standing.emplace(Layout.Where, &Layout);
+  auto AllStand = [&](ArrayRef<Location> Layouts) {
+    return all_of(Layouts, [&](const Location &Where) { return Standing.contains(Where); });
   };
 
-  // No plan was made for some of a kernel's paddings.
+  // No plan was made for some of a kernel's layout changes.
   for (const Finding &Site : All) {
-    ArrayRef<Location> Paddings = Site.RestsOn.empty() ? Site.GivesWayTo : Site.RestsOn;
-    if (Site.State != Status::Fixable || AllStand(Paddings))
+    ArrayRef<Location> Layouts = Site.RestsOn.empty() ? Site.GivesWayTo : Site.RestsOn;
+    if (Site.State != Status::Fixable || AllStand(Layouts))
       continue;
-    for (const Location &Where : Paddings)
+    for (const Location &Where : Layouts)
       while (auto Lost = Standing.extract(Where))
-        withdraw(*Lost.mapped(), "the kernel's other rewrites need all of its paddings or none, and one is dropped");
+        withdraw(*Lost.mapped(),
+                 "the kernel's other rewrites need all of its layout changes or none, and one is dropped");
   }
   while (!All.empty()) {
     const Finding &Site = All.front();

@@ -14,7 +14,7 @@ struct Survey {
   std::vector<Unit> Units;
   size_t Selected = 0;         ///< How many of them come first.
   std::list<Finding> Findings; ///< By file and place.
-  std::list<Finding> Reserve;  ///< For each kernel with a padding, the findings of the plan that is not in force.
+  std::list<Finding> Reserve;  ///< For each kernel with a layout change, the findings of the plan that is not in force.
   FileTexts Sources;           ///< The files that fixable findings edit, as they were parsed.
 };
 
@@ -28,7 +28,7 @@ bool readsEditOf(const Unit &Parsed, const Finding &Found);
 /// Turns a fixable finding into a refused one.
 void withdraw(Finding &Found, const llvm::Twine &Why);
 
-/// To be called after a padding is withdrawn. Its kernel loses its other paddings too, and gets its unpadded findings.
+/// To be called after a layout change is withdrawn. Its kernel loses the others too, and gets its first plan back.
 void settleLayouts(Survey &Found);
 
 } // namespace memlift

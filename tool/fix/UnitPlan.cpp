@@ -6,8 +6,8 @@
 #include "tool/cache/Cache.h"
 #include "tool/fix/Phases.h"
 #include "tool/fix/Survey.h"
+#include "tool/project/Configuration.h"
 #include "tool/project/Parse.h"
-#include "tool/project/TidyConfig.h"
 #include "tool/verify/catalogue/Catalogue.h"
 
 #include "llvm/Support/FileSystem.h"
@@ -57,23 +57,23 @@ void judgeErrors(Damage Found, Unit &Result) {
                  Kernel.Kernel, Result.Compiles ? ", although the build's compiler can" : "")});
 }
 
-/// The other rules move text that a padding edits, and their proofs depend on the tiles' layout and size.
+/// The other rules move text that a layout change edits, and their proofs depend on the tiles' layout and size.
 Error planOnNewLayout(ParseOptions Options, size_t KnownErrors, Unit &Result) {
   erase_if(Options.Planning.Rules, [](StringRef Name) { return ruleNamed(Name).When == Phase::Layout; });
   if (!Options.Edits || Options.Planning.Rules.empty() ||
       none_of(Result.Findings, std::mem_fn(&Finding::changesLayout)))
     return Error::success();
-  LaidOutText Padded(Result.Findings, Result.Sources);
-  return Options.Cache->with(Result, Padded.files(), [&](Parse &Second) {
+  LaidOutText LaidOut(Result.Findings, Result.Sources);
+  return Options.Cache->with(Result, LaidOut.files(), [&](Parse &Second) {
     if (Second.errors().size() > KnownErrors) {
       for (Finding &Found : make_filter_range(Result.Findings, std::mem_fn(&Finding::changesLayout)))
-        withdraw(Found, "with its tiles padded, the file does not parse: " + Second.errors().back().Message);
+        withdraw(Found, "with its tiles laid out anew, the file does not parse: " + Second.errors().back().Message);
       return Error::success();
     }
     Unit Again;
     Second.plan(Options.Planning, Again);
     Result.Sources.merge(Again.Sources);
-    Padded.merge(std::move(Again.Findings), Result.Findings);
+    LaidOut.merge(std::move(Again.Findings), Result.Findings);
     return Error::success();
   });
 }
@@ -161,11 +161,8 @@ Error planInto(Unit &Result, const ParseOptions &Options) {
       Found.Broken = First.plan(Options.Planning, Result);
       Found.Hidden = First.hiddenKernels();
     }
-    if (Options.Catalogue) {
-      Result.Catalogue = First.catalogue();
-      Result.Meant = First.meaningsIn(Result.Sources);
-      Result.Uses = First.kernelUses();
-    }
+    if (Options.Catalogue)
+      First.catalogue(Result);
     Found.Errors = First.errors();
     Result.Compiles = First.compiles();
     Result.TestsArch = First.testsArch();

@@ -1,5 +1,5 @@
 // In: one compile command. Out: its unit, with the findings.
-// The file is parsed for the device side only: again with its paddings, and for each architecture that it tests for.
+// The file is parsed for the device side only: again on its new layout, and for each architecture that it tests for.
 #pragma once
 
 #include "tool/project/Unit.h"

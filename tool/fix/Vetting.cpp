@@ -36,20 +36,15 @@ std::optional<Loss> unpaidLoss(const Assessment &Row) {
   return std::nullopt;
 }
 
-/// What to drop for a loss. A padding that removes a good part of the wavefronts is first tried alone. Any other goes
-/// with the rest, and then the kernel's unpadded findings are tried.
+/// What to drop for a loss. A new layout that removes a good part of the wavefronts is first tried alone. Any other
+/// goes with the rest, and then the kernel's findings on its old layout are tried.
 Findings culprits(const Assessment &Row, const Loss &Unpaid) {
   const std::optional<ConflictCount> &Count = Row.Check.Conflicts;
-  bool PaddingPays = Count && 4 * Count->After.Actual <= 3 * Count->Before.Actual &&
-                     Unpaid.Cause != Loss::Kind::SharedReads && Unpaid.Cause != Loss::Kind::Wavefronts;
+  bool LayoutPays = Count && 4 * Count->After.Actual <= 3 * Count->Before.Actual &&
+                    Unpaid.Cause != Loss::Kind::SharedReads && Unpaid.Cause != Loss::Kind::Wavefronts;
   Findings Others = Row.Sites;
   erase_if(Others, [](const Finding *Site) { return Site->changesLayout(); });
-  return PaddingPays && !Others.empty() ? Others : Row.Sites;
-}
-
-sys::TimePoint<> lastSaved(const std::string &File) {
-  sys::fs::file_status Status;
-  return sys::fs::status(File, Status) ? sys::TimePoint<>() : Status.getLastModificationTime();
+  return LayoutPays && !Others.empty() ? Others : Row.Sites;
 }
 
 /// One unit's part. Trials run side by side, so each keeps what it learns until the round ends.

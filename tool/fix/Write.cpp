@@ -71,10 +71,9 @@ private:
   /// Only the holder of the lock stages files, so any that are there belong to a run that was killed.
   static void removeLeftovers(const std::string &Folder) {
     const Regex Staged(R"(/\.memlift-[0-9a-f]{8}\.tmp$)");
-    std::error_code Failure;
-    for (sys::fs::directory_iterator Entry(Folder, Failure), End; !Failure && Entry != End; Entry.increment(Failure))
-      if (Staged.match(Entry->path()))
-        std::ignore = sys::fs::remove(Entry->path());
+    for (const std::string &Entry : entriesOf(Folder))
+      if (Staged.match(Entry))
+        std::ignore = sys::fs::remove(Entry);
   }
 
   int Descriptor;

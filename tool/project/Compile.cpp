@@ -5,7 +5,6 @@
 #include "tool/cache/Compilers.h"
 #include "tool/cache/Facts.h"
 #include "tool/project/PtxLines.h"
-#include "tool/project/PtxTraits.h"
 #include "tool/verify/cpu/Executor.h"
 
 #include "llvm/ADT/ScopeExit.h"
@@ -106,10 +105,9 @@ std::string archFlag(const Unit &Parsed, const Gencode &Code) {
 }
 
 Expected<std::string> readKept(StringRef Folder, StringRef Extension) {
-  std::error_code Failure;
-  for (sys::fs::directory_iterator Entry(Folder, Failure), End; !Failure && Entry != End; Entry.increment(Failure))
-    if (sys::path::extension(Entry->path()) == Extension)
-      return readFile(Entry->path());
+  for (const std::string &Entry : entriesOf(Folder))
+    if (sys::path::extension(Entry) == Extension)
+      return readFile(Entry);
   return createStringError("the compiler succeeded, but wrote no " + Extension + " file");
 }
 

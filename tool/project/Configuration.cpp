@@ -1,11 +1,16 @@
 #include "tool/project/Configuration.h"
 
+#include "tool/project/Unit.h"
+
+#include "clang-tidy/ClangTidyOptions.h"
+#include "clang-tidy/GlobList.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Regex.h"
 #include "llvm/Support/YAMLParser.h"
 
 using namespace llvm;
+using namespace clang::tidy;
 
 namespace memlift {
 namespace {
@@ -66,6 +71,8 @@ Error readOption(StringRef Key, StringRef Value, Configuration &Result) {
   return Error::success();
 }
 
+ClangTidyOptions optionsFor(StringRef File) { return FileOptionsProvider({}, {}, {}).getOptions(File); }
+
 } // namespace
 
 std::vector<std::string> configurationKeys() {
@@ -83,6 +90,44 @@ Expected<Configuration> readConfiguration(const std::map<std::string, std::strin
     if (Error Failure = readOption(Key, Value, Result))
       return createStringError("in .clang-tidy, " + toString(std::move(Failure)));
   return Result;
+}
+
+std::vector<std::string> rulesIn(StringRef Checks) {
+  GlobList Globs(Checks);
+  // A list that only turns some of memlift's rules off leaves the others on.
+  std::string Exclusions = "*";
+  bool EnablesAny = false;
+  for (const auto &Glob : Globs.getItems()) {
+    if (!Glob.Text.starts_with("memlift"))
+      continue;
+    EnablesAny |= Glob.IsPositive;
+    Exclusions += ",-" + Glob.Text.str();
+  }
+  GlobList Enabled(EnablesAny ? Checks : StringRef(Exclusions));
+
+  std::vector<std::string> Rules;
+  for (StringRef Rule : ruleNames())
+    if (Enabled.contains(Rule))
+      Rules.push_back(Rule.str());
+  return Rules;
+}
+
+Expected<Configuration> configurationFor(StringRef File) {
+  return readConfiguration(optionValues(optionsFor(File).CheckOptions));
+}
+
+Error applyConfiguration(StringRef File, ParseOptions &Options) {
+  Expected<Configuration> Given = configurationFor(File);
+  if (!Given)
+    return Given.takeError();
+  if (!Options.Arch)
+    Options.Arch = Target::parse(Given->Arch);
+  PlanOptions &Planning = Options.Planning;
+  if (Planning.Rules.empty())
+    Planning.Rules = rulesIn(optionsFor(File).Checks.value_or(""));
+  Planning.Eager |= Given->Planning.Eager;
+  Planning.Settings.insert(Planning.Settings.begin(), Given->Planning.Settings.begin(), Given->Planning.Settings.end());
+  return Error::success();
 }
 
 } // namespace memlift

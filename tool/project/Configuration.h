@@ -1,4 +1,4 @@
-// In: the CheckOptions of a `.clang-tidy`. Out: what they ask of the planner.
+// In: the checks and options of a `.clang-tidy`. Out: what they ask of the planner.
 // clang-tidy, clangd and the command all read them here.
 #pragma once
 
@@ -9,6 +9,8 @@
 #include <map>
 
 namespace memlift {
+
+struct ParseOptions;
 
 struct Configuration {
   std::string Arch;     ///< Such as "sm_90a". Empty if the compile command decides.
@@ -30,5 +32,14 @@ template <class OptionMap> std::map<std::string, std::string> optionValues(const
       Values[Option.getKey().str()] = Option.getValue().Value;
   return Values;
 }
+
+/// The rules that a list of checks enables. All of them, if it does not mention memlift.
+std::vector<std::string> rulesIn(llvm::StringRef Checks);
+
+/// From the `.clang-tidy` nearest to File.
+llvm::Expected<Configuration> configurationFor(llvm::StringRef File);
+
+/// Fills in what the command's flags leave open. Only a flag makes the command unsafe.
+llvm::Error applyConfiguration(llvm::StringRef File, ParseOptions &Options);
 
 } // namespace memlift

@@ -1,5 +1,7 @@
 #include "tool/project/Dialect.h"
 
+#include "rules/device/Header.h"
+
 #include "clang/AST/ASTContext.h"
 #include "clang/AST/Attr.h"
 #include "clang/Basic/DiagnosticAST.h"
@@ -9,7 +11,6 @@
 #include "clang/Lex/HeaderSearchOptions.h"
 #include "clang/Lex/Preprocessor.h"
 #include "clang/Sema/Sema.h"
-#include "llvm/Support/Path.h"
 
 using namespace llvm;
 using namespace clang;
@@ -17,6 +18,8 @@ using namespace clang;
 namespace memlift {
 namespace {
 
+/// The user's `#ifdef __NVCC__` has to go as it does in their build, whereas the toolkit's headers would answer the
+/// macro with builtins that only nvcc has.
 class NvccMacro : public PPCallbacks {
 public:
   explicit NvccMacro(Preprocessor &Macros) : Macros(Macros) {}
@@ -44,6 +47,61 @@ private:
   }
 
   Preprocessor &Macros;
+};
+
+/// nvcc takes `<< <` and `>> >` for a launch's chevrons, and some formatters write them so. All else keeps its offset.
+std::string withChevronsJoined(StringRef Text, const LangOptions &Language) {
+  std::string Result = Text.str();
+  Lexer Raw({}, Language, Text.begin(), Text.begin(), Text.end());
+  bool InLaunch = false, NamesOperator = false; // As in `operator<< <T>`.
+  Token Last{};
+  size_t LastEnd = 0;
+  for (Token Next; Raw.LexFromRawLexer(Next), Next.isNot(tok::eof); Last = Next) {
+    const size_t End = Raw.getBufferLocation() - Text.begin();
+    const bool Opens = Last.is(tok::lessless) && Next.is(tok::less) && !NamesOperator;
+    const bool Closes = InLaunch && Last.is(tok::greatergreater) && Next.is(tok::greater);
+    if (Opens || Closes)
+      std::rotate(Result.begin() + LastEnd, Result.begin() + End - 1, Result.begin() + End);
+    // The chevrons of one launch may be in two macros, so a semicolon does not end it.
+    InLaunch |= Opens || Next.is(tok::lesslessless);
+    NamesOperator = Last.is(tok::raw_identifier) && Last.getRawIdentifier() == "operator";
+    LastEnd = End;
+  }
+  return Result;
+}
+
+/// Has Clang read the user's files with their chevrons joined.
+class Joiner : public PPCallbacks {
+public:
+  Joiner(Preprocessor &Macros, OriginalTexts *Originals) : Macros(Macros), Originals(Originals) {
+    join(Macros.getSourceManager().getFileEntryRefForID(Macros.getSourceManager().getMainFileID()));
+  }
+
+  void InclusionDirective(SourceLocation, const Token &, StringRef, bool, CharSourceRange, OptionalFileEntryRef File,
+                          StringRef, StringRef, const clang::Module *, bool, SrcMgr::CharacteristicKind Kind) override {
+    if (!SrcMgr::isSystem(Kind))
+      join(File);
+  }
+
+private:
+  void join(OptionalFileEntryRef File) {
+    SourceManager &Sources = Macros.getSourceManager();
+    if (!File || !Seen.insert(*File).second)
+      return;
+    const std::optional<MemoryBufferRef> Buffer = Sources.getMemoryBufferForFileOrNone(*File);
+    if (!Buffer || !Buffer->getBuffer().contains("<<"))
+      return;
+    const std::string Joined = withChevronsJoined(Buffer->getBuffer(), Macros.getLangOpts());
+    if (Joined == Buffer->getBuffer())
+      return;
+    if (Originals)
+      (*Originals)[*File] = Buffer->getBuffer();
+    Sources.overrideFileContents(*File, MemoryBuffer::getMemBufferCopy(Joined, File->getName()));
+  }
+
+  Preprocessor &Macros;
+  OriginalTexts *Originals;
+  DenseSet<const FileEntry *> Seen;
 };
 
 /// nvcc neither constructs nor destroys a `__shared__` variable, whereas Clang rejects one for which there would be
@@ -134,7 +192,7 @@ private:
   /// The compilers' headers and memlift's only choose how to do a thing. Another library may tell its user what to do.
   bool meansTheSameEverywhere(SourceLocation Place) const {
     const SourceManager &Sources = Macros.getSourceManager();
-    if (sys::path::filename(Sources.getFilename(Place)) == "memlift.cuh")
+    if (isHeaderCopy(Sources.getFilename(Place)))
       return true;
     if (!Sources.isInSystemHeader(Place))
       return false;
@@ -153,9 +211,13 @@ private:
 
 } // namespace
 
-void defineNvccInUserCode(Preprocessor &Macros) { Macros.addPPCallbacks(std::make_unique<NvccMacro>(Macros)); }
-
-void watchForArchTests(Preprocessor &Macros) { Macros.addPPCallbacks(std::make_unique<ArchWatch>(Macros)); }
+void preparePreprocessor(Preprocessor &Macros, bool AsNvcc, OriginalTexts *Originals) {
+  if (AsNvcc) {
+    Macros.addPPCallbacks(std::make_unique<NvccMacro>(Macros));
+    Macros.addPPCallbacks(std::make_unique<Joiner>(Macros, Originals));
+  }
+  Macros.addPPCallbacks(std::make_unique<ArchWatch>(Macros));
+}
 
 bool hasTestedArch(Preprocessor &Macros) { return Macros.isMacroDefined(ArchMark); }
 

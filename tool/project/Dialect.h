@@ -3,20 +3,22 @@
 #pragma once
 
 #include "clang/AST/ASTConsumer.h"
+#include "llvm/ADT/DenseMap.h"
 
 namespace clang {
 class Diagnostic;
+class FileEntry;
 class Preprocessor;
 } // namespace clang
 
 namespace memlift {
 
-/// The user's `#ifdef __NVCC__` has to go as it does in their build, whereas the toolkit's headers would answer the
-/// macro with builtins that only nvcc has.
-void defineNvccInUserCode(clang::Preprocessor &Macros);
+using OriginalTexts = llvm::DenseMap<const clang::FileEntry *, std::string>;
 
-/// Lets hasTestedArch say whether the user's code tells one architecture from another. nvcc reads it once for each.
-void watchForArchTests(clang::Preprocessor &Macros);
+/// Call it before the main file is entered. Originals gets the text of each file that Clang is to read differently.
+void preparePreprocessor(clang::Preprocessor &Macros, bool AsNvcc, OriginalTexts *Originals = nullptr);
+
+/// Whether the user's code tells one architecture from another. nvcc reads it once for each.
 bool hasTestedArch(clang::Preprocessor &Macros);
 
 /// Whether this diagnostic of Clang's is about code that nvcc accepts, and leaves the AST whole.

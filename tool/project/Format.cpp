@@ -206,6 +206,20 @@ clang::tooling::Replacements asReplacements(ArrayRef<Edit> Edits) {
 
 } // namespace
 
+std::vector<Edit> inOrder(ArrayRef<Edit> Edits) {
+  std::multimap<std::tuple<std::string, unsigned, unsigned>, Edit> Sorted;
+  for (const Edit &Change : Edits)
+    Sorted.emplace(std::tuple(Change.File, Change.Offset, Change.Length), Change);
+  return {make_second_range(Sorted).begin(), make_second_range(Sorted).end()};
+}
+
+Edit includeEdit(const Location &Place, StringRef Text, ArrayRef<std::string> Directives) {
+  StringRef Ending = lineEndingAt(Text, Place.Offset);
+  StringRef NextLine = Text.substr(Place.Offset).split('\n').first.trim();
+  bool SetApart = !NextLine.empty() && !NextLine.starts_with("#include");
+  return {Place.File, Place.Offset, 0, (join(Directives, Ending) + Ending + (SetApart ? Ending : "")).str()};
+}
+
 AppliedEdits applyEdits(StringRef Original, ArrayRef<Edit> Edits) {
   AppliedEdits Result;
   size_t Copied = 0;

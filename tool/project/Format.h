@@ -14,6 +14,12 @@ struct FormatStyle;
 
 namespace memlift {
 
+/// Insertions at one offset keep their order, and come before a replacement there.
+std::vector<Edit> inOrder(llvm::ArrayRef<Edit> Edits);
+
+/// Inserts the lines at one of Finding::IncludeAt, in the file that holds Text.
+Edit includeEdit(const Location &Place, llvm::StringRef Text, llvm::ArrayRef<std::string> Directives);
+
 struct AppliedEdits {
   std::string Text;
   std::vector<size_t> Starts; ///< Of each edit's text.

@@ -78,7 +78,7 @@ const IncludeScan::Directives &IncludeScan::directivesIn(const std::string &File
   Directives &Found = Entry->second;
   if (!New)
     return Found;
-  const std::string Whole = errorToBool(checkSourceSize(File)) ? "" : expectedToOptional(readFile(File)).value_or("");
+  const std::string Whole = errorToBool(checkSourceSize(File)) ? "" : readOrEmpty(File);
   StringRef Text = Whole;
   for (Text.consume_front("\xEF\xBB\xBF"); !(Text = Text.ltrim()).empty(); Text = Text.split('\n').second) {
     StringRef Rest = Text; // The scan goes on at the next line, in case this one is in a comment or a string.

@@ -52,7 +52,7 @@ public:
       add(*Value, "works in " + nameOf(Update ? Update->getComputationLHSType() : Binary->getLHS()->getType()),
           {textOf(*Binary->getLHS()) + Operator, Operator + textOf(*Binary->getRHS())});
     } else if (const FunctionDecl *Callee = Call ? Call->getDirectCallee() : nullptr) {
-      // A padding changes the types of pointers to rows, and a reference may take the place of a variable.
+      // A new layout changes the types of pointers to rows, and a reference may take the place of a variable.
       std::string Numbers;
       for (const ParmVarDecl *Parameter : Callee->parameters())
         if (const QualType Type = Parameter->getType().getNonReferenceType(); Type->isArithmeticType())

@@ -61,10 +61,8 @@ Error Mirror::open(const std::string &Folder) {
   if (Error Failure = Folder == "/" ? Error::success() : replaceEntry(inside(Folder)))
     return Failure;
   // A folder that cannot be listed gets only the links that follow() needs.
-  std::error_code Unlisted;
-  for (sys::fs::directory_iterator Entry(Folder, Unlisted, /*follow_symlinks=*/false), End; !Unlisted && Entry != End;
-       Entry.increment(Unlisted))
-    if (Error Failure = replaceEntry(inside(Entry->path()), Entry->path()))
+  for (const std::string &Entry : entriesOf(Folder))
+    if (Error Failure = replaceEntry(inside(Entry), Entry))
       return Failure;
   return Error::success();
 }

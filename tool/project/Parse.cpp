@@ -4,7 +4,6 @@
 #include "rules/analysis/Program.h"
 #include "support/Paths.h"
 #include "tool/cache/Cache.h"
-#include "tool/project/Chevrons.h"
 #include "tool/project/Compile.h"
 #include "tool/project/Dialect.h"
 #include "tool/verify/Check.h"
@@ -17,7 +16,6 @@
 #include "clang/Lex/PreprocessorOptions.h"
 #include "clang/Options/OptionUtils.h"
 #include "clang/Tooling/Tooling.h"
-#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/VirtualFileSystem.h"
 
 using namespace llvm;
@@ -136,11 +134,7 @@ public:
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &Compiler, StringRef) override {
     Preprocessor &Macros = Compiler.getPreprocessor();
     Macros.addPPCallbacks(std::make_unique<PreprocessorLog>(Macros, Result, Skipped));
-    if (Result.Build.Kind == Command::Driver::Nvcc) {
-      defineNvccInUserCode(Macros);
-      joinChevrons(Macros, &Originals);
-    }
-    watchForArchTests(Macros);
+    preparePreprocessor(Macros, Result.Build.Kind == Command::Driver::Nvcc, &Originals);
     Compiler.getDiagnosticOpts().ShowCarets = false; // Or Clang prints its own count of errors.
     Compiler.getFrontendOpts().SkipFunctionBodies = true;
     return std::make_unique<CudaConsumer>();
@@ -355,20 +349,17 @@ void Parse::printModels(StringRef Name, raw_ostream &Out) {
   });
 }
 
-std::shared_ptr<const KernelCatalogue> Parse::catalogue() {
-  return isFatal() ? nullptr
-                   : catalogueKernels(Clang->Compiler->getASTContext(), Clang->Compiler->getPreprocessor(),
-                                      unit().Tools.RestrictsParameters);
-}
-
-std::map<std::string, KernelUses> Parse::kernelUses() {
-  return isFatal() ? std::map<std::string, KernelUses>() : Clang->kernelUses();
+void Parse::catalogue(Unit &Into) {
+  if (isFatal())
+    return;
+  Into.Catalogue = catalogueKernels(Clang->Compiler->getASTContext(), Clang->Compiler->getPreprocessor(),
+                                    unit().Tools.RestrictsParameters);
+  Into.Meant = meaningsIn(Into.Sources);
+  Into.Uses = Clang->kernelUses();
 }
 
 Meanings Parse::meaningsIn(const FileTexts &Files) {
-  return isFatal() ? Meanings() : readMeanings(Clang->Compiler->getASTContext(), [&](const std::string &File) {
-    return Files.contains(File);
-  });
+  return readMeanings(Clang->Compiler->getASTContext(), [&](const std::string &File) { return Files.contains(File); });
 }
 
 std::vector<BrokenKernel> Parse::hiddenKernels() {

@@ -33,8 +33,9 @@ public:
   std::vector<BrokenKernel> plan(const PlanOptions &Options, Unit &Into);
   /// If Name is not empty, only of the kernels with that plain or qualified name.
   void printModels(llvm::StringRef Name, llvm::raw_ostream &Out);
-  std::shared_ptr<const KernelCatalogue> catalogue();
-  std::map<std::string, KernelUses> kernelUses();
+  /// Sets what the check needs: Catalogue, Uses and, for the Sources that Into has, Meant.
+  void catalogue(Unit &Into);
+  /// Only of a parse that is not fatal.
   Meanings meaningsIn(const FileTexts &Files);
 
   /// Whether the build's own compiler accepts the file. It is asked once.

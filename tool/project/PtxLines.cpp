@@ -1,11 +1,11 @@
 #include "tool/project/PtxLines.h"
 
+#include "rules/device/Header.h"
 #include "support/Paths.h"
 #include "tool/verify/cpu/Lexer.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
-#include "llvm/Support/Path.h"
 #include "llvm/Support/raw_ostream.h"
 
 using namespace llvm;
@@ -40,8 +40,7 @@ std::string withCallersLines(StringRef Ptx) {
   std::string Result;
   for (StringRef Line : split(Ptx, '\n')) {
     SmallVector<Frame> Frames = framesOf(Line);
-    const Frame *Caller =
-        find_if(Frames, [](const Frame &Each) { return sys::path::filename(Each.File) != "memlift.cuh"; });
+    const Frame *Caller = find_if(Frames, [](const Frame &Each) { return !isHeaderCopy(Each.File); });
     if (Caller != Frames.end() && !Caller->Line.empty() && FileNumbers.contains(Caller->File))
       Result += ("\t.loc\t" + FileNumbers[Caller->File] + " " + Caller->Line + " 0\n").str();
     else

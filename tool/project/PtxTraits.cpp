@@ -1,4 +1,5 @@
-#include "tool/project/PtxTraits.h"
+// In: a file's PTX. Out: what its kernels need of a launch, apart from the figures that ptxas reports.
+#include "tool/project/Resources.h"
 
 #include "tool/verify/cpu/Syntax.h"
 

@@ -1,7 +1,8 @@
-// What a kernel takes of a multiprocessor, from ptxas's report and its machine code.
+// What a kernel takes of a multiprocessor, from ptxas's report, its PTX and its machine code.
 #pragma once
 
 #include "llvm/ADT/StringRef.h"
+#include "llvm/Support/Error.h"
 
 #include <map>
 #include <optional>
@@ -28,6 +29,8 @@ struct Resources {
 
 /// Reads the output of `ptxas -v`. The keys are demangled, since a symbol can differ between two builds.
 std::map<std::string, Resources> readResources(llvm::StringRef Report);
+
+llvm::Error addPtxTraits(std::string Ptx, std::map<std::string, Resources> &Functions);
 
 /// Reads the output of `nvlink -v`, in which a kernel has at least the registers of all that it calls.
 void addLinkedRegisters(llvm::StringRef Report, std::map<std::string, Resources> &Functions);

@@ -24,6 +24,7 @@ struct Selection {
   std::string Root;               ///< The folder that holds the database's sources; empty without a database.
   size_t LeftOut = 0;             ///< The sources that `--changed-since` and `--shard` have moved to Others.
 
+  auto chosenBuilds() const { return llvm::map_range(Chosen, std::mem_fn(&Entry::Build)); }
   /// Whether File is within one of Paths.
   bool holds(llvm::StringRef File) const;
 };

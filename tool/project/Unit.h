@@ -51,7 +51,7 @@ struct Unit {
   std::map<std::string, KernelUses> Uses; ///< By Clang's symbol. It is there if Catalogue is.
   Meanings Meant;                         ///< Likewise, of the functions in Sources.
 
-  std::vector<Finding> Findings; ///< For a padded kernel, those of both its plans.
+  std::vector<Finding> Findings; ///< For a kernel with a new layout, those of both its plans.
   std::shared_ptr<const KernelCatalogue> Catalogue;
   std::vector<Problem> Errors;
   bool TestsArch = false; ///< Its code may read differently for another target.
@@ -75,7 +75,7 @@ struct ParseOptions {
   PlanOptions Planning;       ///< Its Arch is ignored. With no Rules, `.clang-tidy` chooses them.
   bool Plan = true;
   bool Catalogue = false;
-  /// Whether the edits may be made. If not, the other rules are not planned again on padded tiles.
+  /// Whether the edits may be made. If not, the other rules are not planned again on a new layout.
   bool Edits = true;
   std::shared_ptr<ParseCache> Cache; ///< Never null.
   std::shared_ptr<Journal> Log = std::make_shared<Journal>();

@@ -3,6 +3,9 @@
 #include "rules/device/Header.h"
 #include "rules/model/SourceText.h"
 #include "support/LineEnding.h"
+#include "support/Paths.h"
+#include "support/Process.h"
+#include "tool/project/Format.h"
 
 #include "clang/Basic/FileManager.h"
 #include "llvm/ADT/SetOperations.h"
@@ -10,17 +13,10 @@
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/VirtualFileSystem.h"
 
-#include <filesystem>
-
 namespace memlift {
 namespace {
 
 namespace path = llvm::sys::path;
-
-constexpr StringRef HeaderName = "memlift.cuh";
-
-/// As much as the command gives the rules. clangd's own threads have an eighth of it.
-constexpr unsigned StackBytes = 64 << 20;
 
 std::string shellWord(StringRef Text) {
   if (llvm::all_of(Text, [](char Letter) { return llvm::isAlnum(Letter) || StringRef("/._-+").contains(Letter); }))
@@ -34,17 +30,14 @@ bool touch(const Edit &One, const Edit &Other) {
 
 /// Neither clang-tidy nor an editor promises an order for edits that meet at one offset.
 std::vector<Edit> joined(ArrayRef<Edit> Edits) {
-  std::multimap<std::pair<unsigned, unsigned>, const Edit *> InOrder;
-  for (const Edit &Change : Edits)
-    InOrder.emplace(std::pair(Change.Offset, Change.Length), &Change);
   std::vector<Edit> Result;
-  for (const Edit *Change : llvm::make_second_range(InOrder)) {
-    if (Result.empty() || !touch(Result.back(), *Change)) {
-      Result.push_back(*Change);
+  for (const Edit &Change : inOrder(Edits)) {
+    if (Result.empty() || !touch(Result.back(), Change)) {
+      Result.push_back(Change);
       continue;
     }
-    Result.back().Length += Change->Length;
-    Result.back().Text += Change->Text;
+    Result.back().Length += Change.Length;
+    Result.back().Text += Change.Text;
   }
   return Result;
 }
@@ -77,7 +70,7 @@ private:
   /// The instructions are always those of Unit's architecture: memlift.cuh falls back on any other.
   Plan planOn(const DeviceSide &Parsed) const {
     PlanOptions Options = Asked.Planning;
-    Options.Arch = Unit.Arch;
+    Options.Arch = Unit.Arch.Number;
     Options.Machine = Unit.Machine;
     Options.RestrictParameters = Unit.RestrictParameters;
     return plan(Parsed.Context, Options, Parsed.Errors);
@@ -129,7 +122,7 @@ private:
       for (const FunctionDecl *Function : Functions) {
         const SourceLocation Place = Function->getBody()->getBeginLoc();
         const std::string File = Source.locate(Place).File;
-        if (Source.isUserCode(Place) && File != Main && path::filename(File) != HeaderName)
+        if (Source.isUserCode(Place) && File != Main && !isHeaderCopy(File))
           return llvm::formatv("'{0}' is in {1}, which other files may use too", Function->getNameAsString(),
                                path::filename(File));
       }
@@ -151,8 +144,9 @@ private:
   /// Each of the build's architectures has to ask for the same edit.
   std::string objectionOfOtherArchs(const Finding &Found) {
     if (Unit.ForOtherArchs && OtherPlans.empty())
-      Unit.ForOtherArchs(
-          [&](const DeviceSide &Other) { OtherPlans[Other.ArchName] = Other.Doubt.empty() ? planOn(Other) : Plan(); });
+      Unit.ForOtherArchs([&](const DeviceSide &Other) {
+        OtherPlans[Other.Arch.name()] = Other.Doubt.empty() ? planOn(Other) : Plan();
+      });
     const auto Agrees = [&](const Finding &Other) { return Other.Where == Found.Where && Other.Edits == Found.Edits; };
     for (const auto &[Arch, Other] : OtherPlans)
       if (llvm::none_of(Other.Findings, Agrees))
@@ -172,10 +166,11 @@ private:
 
   /// Returns why not, if the edits cannot go with those that are taken already.
   std::string takeEdits(const Finding &Found, std::vector<Edit> &Into) {
-    std::vector<Edit> Edits = For.LayOut(Main, Text, joined(Found.Edits));
+    Problems Unshown; // clang-format is the one to complain about its own file.
+    std::vector<Edit> Edits = ProjectStyle(Main, Unshown).laidOut(Text, joined(Found.Edits));
     const bool Includes = !Found.IncludeAt.empty() && Found.IncludeAt.front().Offset != IncludedAt;
     if (Includes)
-      Edits.insert(Edits.begin(), includeEdit(Found.IncludeAt.front().Offset));
+      Edits.insert(Edits.begin(), includeEdit(Found.IncludeAt.front(), Text, Directive));
     Edits = joined(Edits);
     // Clang takes the space behind a removal with it, but leaves a replacement as it is.
     for (Edit &Change : Edits)
@@ -194,20 +189,14 @@ private:
     return "";
   }
 
-  Edit includeEdit(unsigned Offset) const {
-    const StringRef Ending = lineEndingAt(Text, Offset), NextLine = Text.substr(Offset).split('\n').first.trim();
-    const bool SetApart = !NextLine.empty() && !NextLine.starts_with("#include");
-    return {Main, Offset, 0, ("#include \"" + WayToHeader + "\"" + Ending + (SetApart ? Ending : "")).str()};
-  }
-
   /// The copy that the unit has already, else the nearest in the main file's folder or above, within its repository.
   std::string headerPath(llvm::vfs::FileSystem &Files) const {
     for (const NamedDecl *Known : Unit.Context.getTranslationUnitDecl()->lookup(&Unit.Context.Idents.get("memlift")))
-      if (std::string File = Source.locate(Known->getLocation()).File; path::filename(File) == HeaderName)
+      if (std::string File = Source.locate(Known->getLocation()).File; isHeaderCopy(File))
         return File;
     for (StringRef Folder = path::parent_path(Main); !Folder.empty(); Folder = path::parent_path(Folder)) {
-      if (Files.exists(Folder + "/" + HeaderName))
-        return (Folder + "/" + HeaderName).str();
+      if (Files.exists(Folder + "/" + HeaderFileName))
+        return (Folder + "/" + HeaderFileName).str();
       if (Files.exists(Folder + "/.git"))
         break;
     }
@@ -227,7 +216,7 @@ private:
       HeaderTrouble = Header + " is older than the one that this memlift writes";
     else if (Files.getCanonicalName(Sources.getFileEntryRefForID(Sources.getMainFileID())->getDir()) != Folder)
       HeaderTrouble = "this file is a link, and has to find memlift.cuh from two folders";
-    WayToHeader = std::filesystem::path(Header).lexically_relative(Folder.str()).string();
+    Directive = "#include \"" + pathFrom(Folder, Header) + "\"";
   }
 
   const DeviceSide &Unit;
@@ -240,7 +229,7 @@ private:
 
   Plan Planned;
   std::map<std::string, Plan> OtherPlans;
-  std::string WayToHeader, HeaderTrouble;
+  std::string Directive, HeaderTrouble;
   HeaderParts PartsPresent;
   std::vector<Edit> Taken;
   std::optional<unsigned> IncludedAt;
@@ -254,8 +243,9 @@ llvm::Expected<std::vector<Advice>> advise(const DeviceSide &Unit, const Configu
   Unit.Context.setTraversalScope({Unit.Context.getTranslationUnitDecl()});
   std::vector<Advice> Result;
   llvm::CrashRecoveryContext::Enable();
-  const bool Survived =
-      llvm::CrashRecoveryContext().RunSafelyOnThread([&] { Result = Adviser(Unit, Asked, For).run(); }, StackBytes);
+  // clangd's own threads have an eighth of that stack.
+  const bool Survived = llvm::CrashRecoveryContext().RunSafelyOnThread(
+      [&] { Result = Adviser(Unit, Asked, For).run(); }, ParseStackBytes);
   Unit.Context.setTraversalScope(Scope);
   if (!Survived)
     return llvm::createStringError("it crashed on this file; please report that, with the file");

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "tool/project/Configuration.h"
+#include "tool/verify/Target.h"
 
 #include "clang/Basic/SourceLocation.h"
 
@@ -12,8 +13,7 @@ namespace memlift {
 
 struct DeviceSide {
   clang::ASTContext &Context;
-  unsigned Arch = 0;
-  std::string ArchName; ///< With its suffix.
+  Target Arch;
   unsigned Machine = 0; ///< As in PlanOptions, like the next.
   bool RestrictParameters = false;
   llvm::ArrayRef<clang::SourceLocation> Errors;
@@ -39,8 +39,6 @@ struct Audience {
   /// An editor shows only the main file, and applies one fix before it plans again. clang-tidy applies all at once.
   bool IsEditor = false;
   std::function<bool(const Location &)> Sees;
-  /// Brings a finding's edits into the project's style.
-  std::vector<Edit> (*LayOut)(const std::string &File, llvm::StringRef Text, llvm::ArrayRef<Edit> Edits) = nullptr;
 };
 
 /// Fails if a rule crashes, which must not take the editor's server with it.

@@ -1,7 +1,7 @@
 #include "tool/tidy/Database.h"
 
 #include "support/Paths.h"
-#include "tool/project/TidyConfig.h"
+#include "tool/project/Configuration.h"
 #include "tool/project/Toolkit.h"
 #include "tool/tidy/Frontend.h"
 #include "tool/tidy/Includers.h"
@@ -18,15 +18,10 @@ namespace {
 
 std::string translatedFlag() { return ("-D" + TranslatedMacro + "=1").str(); }
 
-std::vector<std::string> unreadable(Error Failure) {
-  return {clangPath(),
-          translatedFlag(),
-          flagFor(Remark::Unreadable, toString(std::move(Failure))),
-          "-nocudainc",
-          "-nocudalib",
-          "--cuda-device-only",
-          "-x",
-          "cuda"};
+std::vector<std::string> unreadable(Error Failure, const std::string &File) {
+  return {clangPath(),  translatedFlag(), flagFor(Remark::Unreadable, toString(std::move(Failure))),
+          "-nocudainc", "-nocudalib",     "--cuda-device-only",
+          "-x",         "cuda",           File};
 }
 
 /// Without the source, which is File.
@@ -61,6 +56,19 @@ Expected<std::vector<std::string>> translate(const Command &Build, StringRef Fil
       }))
     Words.insert(Words.begin() + 1, {"-iquote", Own + "/first", "-D__MEMLIFT_CUDA_H=\"" + *Real + "/cuda.h\""});
   return Words;
+}
+
+/// Returns false, and leaves Line, if Clang's own command cannot be improved on, as when no nvcc is there to ask.
+bool translateLine(CompileCommand &Line, const Command &Build, StringRef Prefix) {
+  Expected<std::vector<std::string>> Words = translate(Build, absolutePath(Line.Directory, Line.Filename), Prefix);
+  if (!Words && Build.Kind == Command::Driver::Clang) {
+    consumeError(Words.takeError());
+    return false;
+  }
+  if (Words)
+    Words->push_back(Line.Filename);
+  Line.CommandLine = Words ? std::move(*Words) : unreadable(Words.takeError(), Line.Filename);
+  return true;
 }
 
 /// nvcc hands a C or C++ file to the host compiler, which gets the toolkit's folders and none of nvcc's own flags.
@@ -110,12 +118,11 @@ public:
     for (CompileCommand &Line : Lines) {
       Expected<std::optional<Command>> Build = readCommand(Line.Directory, Line.Filename, Line.CommandLine);
       if (!Build) {
-        Line.CommandLine = unreadable(Build.takeError());
-        Line.CommandLine.push_back(Line.Filename);
+        Line.CommandLine = unreadable(Build.takeError(), Line.Filename);
       } else if (!*Build) {
         translateHost(Line);
       } else {
-        if (!replace(Line, **Build))
+        if (!translateLine(Line, **Build, Prefix))
           append_values(Line.CommandLine = (*Build)->words(), "-x", "cuda", Line.Filename);
         Builds.insert(Line.CommandLine);
         Cuda.push_back(&Line);
@@ -139,18 +146,6 @@ private:
     Line.CommandLine.insert(Line.CommandLine.end() - 1, std::move(Word));
   }
 
-  /// Clang's own command stays if it cannot be improved on, as when no nvcc is there to ask.
-  bool replace(CompileCommand &Line, const Command &Build) const {
-    Expected<std::vector<std::string>> Words = translate(Build, absolutePath(Line.Directory, Line.Filename), Prefix);
-    if (!Words && Build.Kind == Command::Driver::Clang) {
-      consumeError(Words.takeError());
-      return false;
-    }
-    Line.CommandLine = Words ? std::move(*Words) : unreadable(Words.takeError());
-    Line.CommandLine.push_back(Line.Filename);
-    return true;
-  }
-
   /// A header takes the command of a CUDA file that includes it, and any other file that of the nearest one.
   std::vector<CompileCommand> unlisted(StringRef File, std::vector<CompileCommand> Guessed) const {
     // Clang has guessed from a neighbour's command, of which it has understood little if that is nvcc's.
@@ -163,7 +158,7 @@ private:
     const auto IsNvcc = [](StringRef Word) { return sys::path::filename(Word) == "nvcc"; };
     const std::string Real = canonicalPath(File);
     const bool SeemsHost = !isCudaName(File) && (Guessed.empty() || none_of(Guessed.front().CommandLine, IsNvcc));
-    const std::string Whole = SeemsHost ? expectedToOptional(readFile(Real)).value_or("") : "";
+    const std::string Whole = SeemsHost ? readOrEmpty(Real) : "";
     const StringRef Text = Whole;
     if (SeemsHost && !Text.contains("__device__") && !Text.contains("__global__"))
       return Guessed;
@@ -180,7 +175,7 @@ private:
     });
 
     CompileCommand Line(Build.Directory, File, {}, "");
-    if (!replace(Line, Build))
+    if (!translateLine(Line, Build, Prefix))
       return Guessed;
     if (!Includer)
       return {Line};
@@ -231,15 +226,11 @@ std::vector<std::string> translateLone(ArrayRef<std::string> Words, StringRef Di
     return Word == "--" || Word.starts_with("-resource-dir=") || Word.starts_with("--driver-mode=");
   });
   Expected<Command> Build = loneCommand(Words.back(), Flags, Directory);
-  Expected<std::vector<std::string>> Result =
-      Build ? translate(*Build, absolutePath(Directory, Words.back()), Prefix) : Build.takeError();
-  if (!Result && Build && Build->Kind == Command::Driver::Clang) {
-    consumeError(Result.takeError());
-    return Words;
-  }
-  std::vector<std::string> Line = Result ? std::move(*Result) : unreadable(Result.takeError());
-  Line.push_back(Words.back());
-  return Line;
+  if (!Build)
+    return unreadable(Build.takeError(), Words.back());
+  CompileCommand Line(Directory, Words.back(), Words, "");
+  translateLine(Line, *Build, Prefix);
+  return Line.CommandLine;
 }
 
 } // namespace memlift

@@ -1,11 +1,8 @@
 #include "tool/tidy/Frontend.h"
 
 #include "support/Paths.h"
-#include "tool/project/Chevrons.h"
 #include "tool/project/Dialect.h"
-#include "tool/project/Format.h"
 #include "tool/tidy/Includers.h"
-#include "tool/tidy/Module.h"
 
 #include "clang/Basic/OffloadArch.h"
 #include "clang/Frontend/CompilerInstance.h"
@@ -205,13 +202,9 @@ public:
 
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &Compiler, StringRef) override {
     Preprocessor &Macros = Compiler.getPreprocessor();
-    if (standsInForNvcc(Compiler)) {
-      defineNvccInUserCode(Macros);
-      joinChevrons(Macros);
-    }
+    preparePreprocessor(Macros, standsInForNvcc(Compiler));
     if (valueOf(TranslatedMacro, Compiler).empty())
       completeToolkit(Compiler, Declarations);
-    watchForArchTests(Macros);
     if (Compiler.getPreprocessorOpts().ImplicitPCHInclude.empty()) // Or the preamble has it.
       Macros.setPredefines(Macros.getPredefines() + remarkIn(Compiler, Remark::Prologue));
     Compiler.getDiagnostics().setClient(new ErrorFilter(Compiler));
@@ -346,8 +339,7 @@ DeviceSide deviceSideOf(const ErrorFilter &Parsed) {
   // An error anywhere can hide a launch, and with it an instantiation that the edit would break.
   const Target Arch = parsedArch(Parsed.Compiler);
   return {.Context = Parsed.Compiler.getASTContext(),
-          .Arch = Arch.Number,
-          .ArchName = Arch.name(),
+          .Arch = Arch,
           .Machine = Target::parse(remarkIn(Parsed.Compiler, Remark::Machine)).value_or(Arch).Number,
           .RestrictParameters = !remarkIn(Parsed.Compiler, Remark::Restrict).empty(),
           .Errors = Parsed.Errors,
@@ -379,6 +371,8 @@ std::string instantiatorOf(const CompilerInstance &Compiler) {
   return Text.contains("template") && Text.contains("__global__") ? remarkIn(Compiler, Remark::Includer) : "";
 }
 
+} // namespace
+
 void withDeviceSide(ASTContext &Parsed, StringRef Arch, DeviceSideUse Use) {
   const ErrorFilter *First = ErrorFilter::of(Parsed);
   if (!First || !remarkIn(First->Compiler, Remark::Unreadable).empty())
@@ -400,13 +394,6 @@ void withDeviceSide(ASTContext &Parsed, StringRef Arch, DeviceSideUse Use) {
     parseAgain(First->Compiler, Wanted, Includer, PlanOn);
 }
 
-std::vector<Edit> layOut(const std::string &File, StringRef Text, ArrayRef<Edit> Edits) {
-  Problems Unshown; // clang-format is the one to complain about its own file.
-  return ProjectStyle(File, Unshown).laidOut(Text, Edits);
-}
-
-} // namespace
-
 std::string flagFor(Remark Kind, StringRef Text) {
   return formatv("-D{0}={1}", macroFor(Kind), json::Value(asUtf8(Text)));
 }
@@ -427,7 +414,6 @@ void joinFrontend(StringRef Prefix) {
   static const std::string Declarations = installedDeclarations(Prefix);
   Plugin::Declarations = Declarations;
   static const FrontendPluginRegistry::Add<Plugin> Entry("memlift", "Parses CUDA as memlift does");
-  registerChecks({withDeviceSide, layOut});
 }
 
 } // namespace memlift

@@ -3,11 +3,15 @@
 #pragma once
 
 #include "tool/project/Toolkit.h"
+#include "tool/tidy/Advice.h"
 
 namespace memlift {
 
-/// Registers the plugin and the checks. Call it once, before any parse. Prefix is where memlift is installed.
+/// Registers the plugin. Call it once, before any parse. Prefix is where memlift is installed.
 void joinFrontend(llvm::StringRef Prefix);
+
+/// Calls Use with the device side of what has been parsed, for Arch if that is not empty.
+void withDeviceSide(clang::ASTContext &Parsed, llvm::StringRef Arch, DeviceSideUse Use);
 
 /// Where nvccDeclarations are installed.
 std::string installedDeclarations(llvm::StringRef Prefix);

@@ -8,14 +8,6 @@
 using namespace llvm;
 
 namespace memlift {
-namespace {
-
-sys::TimePoint<> timeOf(const std::string &File) {
-  sys::fs::file_status Status;
-  return sys::fs::status(File, Status) ? sys::TimePoint<>::min() : Status.getLastModificationTime();
-}
-
-} // namespace
 
 std::string includedBy(const Command &Other) {
   return (sys::path::filename(Other.File) + " includes this file, and may use the kernel in another way").str();
@@ -24,16 +16,15 @@ std::string includedBy(const Command &Other) {
 Includers Includers::beside(StringRef File) {
   std::vector<Command> Builds;
   const std::string Folder = folderOf(File);
-  std::error_code Failure;
-  for (sys::fs::directory_iterator Entry(Folder, Failure), End; !Failure && Entry != End; Entry.increment(Failure))
-    if (sys::path::extension(Entry->path()) == ".cu" && sys::fs::is_regular_file(Entry->path()))
-      Builds.push_back({.Directory = Folder, .Source = Entry->path(), .File = canonicalPath(Entry->path())});
+  for (const std::string &Entry : entriesOf(Folder))
+    if (sys::path::extension(Entry) == ".cu" && sys::fs::is_regular_file(Entry))
+      Builds.push_back({.Directory = Folder, .Source = Entry, .File = canonicalPath(Entry)});
   std::ranges::sort(Builds, {}, &Command::File);
   return Includers(std::move(Builds));
 }
 
 const Command *Includers::of(const std::string &File) {
-  if (Saved.empty() || any_of(Saved, [](const auto &Each) { return timeOf(Each.first) != Each.second; }))
+  if (Saved.empty() || any_of(Saved, [](const auto &Each) { return lastSaved(Each.first) != Each.second; }))
     read();
   const auto [Answer, New] = Answers.try_emplace(File);
   // Following each build's includes takes long in a large project, and hardly any source is named by one.
@@ -68,7 +59,7 @@ void Includers::read() {
   }
   for (const Command &Group : make_second_range(Groups))
     for (const std::string &File : Scan.filesOf(Group))
-      Saved.try_emplace(File, timeOf(File));
+      Saved.try_emplace(File, lastSaved(File));
 }
 
 } // namespace memlift

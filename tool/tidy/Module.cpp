@@ -1,5 +1,7 @@
 #include "tool/tidy/Module.h"
 
+#include "tool/tidy/Frontend.h"
+
 #include "clang-tidy/ClangTidyCheck.h"
 #include "clang-tidy/ClangTidyModule.h"
 
@@ -9,8 +11,6 @@ using namespace clang::tidy;
 
 namespace memlift {
 namespace {
-
-TidyHost TheHost;
 
 /// Advice has plain places, because it may come from a second parse.
 SourceLocation placeOf(const Location &Where, SourceManager &Sources) {
@@ -53,10 +53,9 @@ public:
     if (!Asked)
       return giveUp(Asked.takeError());
     Asked->Planning.Rules = enabledRules();
-    const Audience For{Tidy.areDiagsSelfContained(), [&](const Location &Where) { return passesLineFilter(Where); },
-                       TheHost.LayOut};
+    const Audience For{Tidy.areDiagsSelfContained(), [&](const Location &Where) { return passesLineFilter(Where); }};
     std::vector<Advice> All;
-    TheHost.WithDeviceSide(*Parsed, Asked->Arch, [&](const DeviceSide &Unit) {
+    withDeviceSide(*Parsed, Asked->Arch, [&](const DeviceSide &Unit) {
       if (Error Failure = advise(Unit, *Asked, For).moveInto(All))
         giveUp(std::move(Failure));
     });
@@ -130,8 +129,8 @@ public:
 
 } // namespace
 
-void registerChecks(TidyHost Host) {
-  TheHost = Host;
+void registerChecks(StringRef Prefix) {
+  joinFrontend(Prefix);
   static const ClangTidyModuleRegistry::Add<Module> Entry("memlift-module", "Asynchronous copies and stores in CUDA");
 }
 

@@ -1,7 +1,7 @@
 // memlift-tidy.so: what happens when clang-tidy loads it, which is before it reads a compile database.
 #include "support/Paths.h"
 #include "tool/tidy/Database.h"
-#include "tool/tidy/Frontend.h"
+#include "tool/tidy/Module.h"
 
 #include "clang/Tooling/CompilationDatabasePluginRegistry.h"
 
@@ -26,7 +26,7 @@ public:
     for (const Loader &Each : CompilationDatabasePluginRegistry::entries())
       if (Each.getName() == "json-compilation-database")
         Json = std::exchange(const_cast<Loader &>(Each), Loader(Each.getName(), Each.getDesc(), create));
-    joinFrontend(Prefix);
+    registerChecks(Prefix);
   }
 
   std::unique_ptr<CompilationDatabase> loadFromDirectory(StringRef Directory, std::string &Complaint) override {

@@ -53,7 +53,7 @@ Prologue prologueOf(const std::string &Header, Command Build, IncludeScan &Scan)
         return Scan.filesOf(Build).contains(Header);
       });
     };
-    if (!takeOpening(expectedToOptional(readFile(File)).value_or(""), LeadsThere, Result.Text))
+    if (!takeOpening(readOrEmpty(File), LeadsThere, Result.Text))
       return {};
   }
   return Result;

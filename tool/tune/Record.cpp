@@ -136,7 +136,7 @@ std::vector<Fingerprint> takeFingerprints(const Campaign &Work) {
     for (const std::string &File : make_first_range(Parsed.Reads)) {
       auto Seen = Parsed.Sources.find(File);
       Result.back().Reads[wayTo(Parsed, File)] =
-          digestOf(Seen != Parsed.Sources.end() ? Seen->second : expectedToOptional(readFile(File)).value_or(""));
+          digestOf(Seen != Parsed.Sources.end() ? Seen->second : readOrEmpty(File));
     }
   }
   return Result;
