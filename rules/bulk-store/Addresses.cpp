@@ -7,6 +7,7 @@
 #include "rules/analysis/Overlap.h"
 #include "rules/analysis/Pattern.h"
 #include "rules/bulk-store/Site.h"
+#include "rules/edit/Expressions.h"
 #include "rules/model/Names.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -86,7 +87,7 @@ std::optional<std::string> findText(Arithmetic &Values, const SourceText &Source
     return std::nullopt;
   if (Part->isPRValue() && Part->getType()->isIntegerType() && Source.range(*Part) &&
       Values.evaluate(*Part, *Store.In, Store) == Wanted)
-    return Source.text(*Source.range(*Part)).str();
+    return textOf(Source, *Part);
   if (!isa<PseudoObjectExpr, AbstractConditionalOperator>(Part))
     for (const Stmt *Child : Part->children())
       if (std::optional<std::string> Text = findText(Values, Source, Store, Child, Wanted))

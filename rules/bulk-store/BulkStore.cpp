@@ -312,7 +312,7 @@ private:
     Head += (Source.text(Place) + "," + Source.text(Place.upTo(Operator)).rtrim(" \t")).str();
     if (Found.Staged)
       Head += formatv(" {0}.slot({1}, {2}),", name("staged"), Found.tile().Decl->getName(),
-                      Source.text(*Source.range(*Found.Load->Place)));
+                      textOf(Source, *Found.Load->Place));
     if (Operator.End == Value.Begin)
       Head += " ";
     Edits.replace(Place.through(Operator), Head);
