@@ -167,7 +167,9 @@ Pattern patternOf(Arithmetic &Values, const Polynomial &Value, const Node *Loop)
   Found.Base = Found.First;
   for (const unsigned Number : Found.First.symbols()) {
     if (const std::string &Register = Values.symbol(Number).Register; Register.starts_with("tid")) {
-      const Polynomial &Scale = Found.ByThread[Register.back() - 'x'] = Found.Base.coefficientOf(Number);
+      // An index comes up once for each term that has it, and all of those go the first time.
+      const Polynomial Scale = Found.Base.coefficientOf(Number);
+      Found.ByThread[Register.back() - 'x'] = Found.ByThread[Register.back() - 'x'] + Scale;
       Found.Base = Found.Base - Scale * Polynomial::symbol(Number);
     }
   }

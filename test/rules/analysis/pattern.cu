@@ -13,6 +13,8 @@ __global__ void regular(float *out, int pitch, int n) {
   float *row = out + 2 * int(threadIdx.z);
   for (int i = 0; i < n; ++i, row += pitch)
     *row = 2;
+  // CHECK: [[@LINE+1]] write global 'out'; {{.*}}; base out; by thread 4, {{4 \+ 4\*pitch|4\*pitch \+ 4}}, 0;
+  out[int(threadIdx.y) * (pitch + 1) + int(threadIdx.x)] = 3;
 }
 
 // CHECK-LABEL: kernel irregular

@@ -126,3 +126,15 @@ __global__ void odd_length(const int *in, int *out) {
   __syncthreads();
   out[threadIdx.x] = s[threadIdx.x % 49];
 }
+
+// A pitch of several terms still parts one row from the next.
+// CHECK-LABEL: void sum_for_pitch(
+// CHECK: bulk.copy_async(memlift::row(threadIdx.x, blockDim.x), s[threadIdx.y * (n + 1) + threadIdx.x],
+// memlift-launch: sum_for_pitch<<<1, dim3(32, 4)>>>(data(256), 63, zeros(128))
+// memlift-launch: sum_for_pitch<<<1, dim3(32, 4)>>>(data(256), 32, zeros(128))
+__global__ void sum_for_pitch(const int *in, int n, int *out) {
+  __shared__ int s[256];
+  s[threadIdx.y * (n + 1) + threadIdx.x] = in[threadIdx.y * (n + 1) + threadIdx.x];
+  __syncthreads();
+  out[threadIdx.y * 32 + threadIdx.x] = s[threadIdx.y * (n + 1) + 31 - threadIdx.x];
+}
