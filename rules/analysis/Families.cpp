@@ -34,7 +34,8 @@ void Program::outline(std::unique_ptr<Kernel> Lowered) {
     Calls &Known = Instances[Each.Function->getLocation()];
     ++Known.Count;
     if (Each.Caller) {
-      Known.Places.insert(useIn(Each));
+      // No rule sees what a summary does with the text, so that counts as a call from nowhere.
+      Known.Places.insert(Each.IsSummary ? SourceLocation() : useIn(Each));
       Known.Callers.insert(Each.Caller->Function);
     }
   }

@@ -283,6 +283,8 @@ private:
   }
 
   static bool holdsFloatingArithmetic(const Node &Write) {
+    if (Write.In->IsSummary && !Write.Value)
+      return !Write.In->Function->getReturnType()->isIntegerType();
     SmallVector<const Stmt *> Work = {Write.Value ? Write.Value : Write.Source};
     while (!Work.empty()) {
       const auto *Next = dyn_cast_or_null<Expr>(Work.pop_back_val());

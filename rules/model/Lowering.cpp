@@ -71,6 +71,8 @@ void Lowering::refuse(StringRef Text, SourceLocation Where) {
 }
 
 Object *Lowering::object(const void *Key, const Frame *Owner, const Object &Initial) {
+  // Naming memory is contact enough, since only a later round may show which accesses its address reaches.
+  Contacts += Initial.Where != Space::Local;
   Object *&Known = ObjectsByKey[{Key, Owner}];
   if (!Known)
     Known = &Model.Storage.emplace_back(Initial);
@@ -142,7 +144,7 @@ Node &Lowering::access(Node::Kind What, const Stmt *Source, const Evaluated &Pla
     Access.Align = Context.getTypeAlignInChars(Type).getQuantity();
     Access.Volatile = Type.isVolatileQualified();
   }
-  Contacts += Access.Targets.empty() || Access.isMemoryAccess() || Access.Volatile;
+  Contacts += Access.Targets.empty() || Access.Volatile;
   return Access;
 }
 
