@@ -1,7 +1,6 @@
 #include "rules/analysis/Slice.h"
 
 #include "rules/analysis/Paths.h"
-#include "rules/analysis/Paths.h"
 
 namespace memlift {
 namespace {
