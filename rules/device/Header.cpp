@@ -31,6 +31,7 @@ const LangOptions &language() {
 struct Words {
   std::set<std::string> All;       ///< One that follows a dot has it in front.
   std::set<std::string> Qualified; ///< Those that follow `memlift::`, and the header's macros.
+  std::set<std::string> Macros;    ///< Those that it defines.
   bool OpensNamespace = false;     ///< By a using-directive or an alias.
 
   /// Without comments, strings and the names of directives.
@@ -43,6 +44,8 @@ struct Words {
       if (Next.isNot(tok::raw_identifier) || Last.is(tok::hash))
         continue;
       const StringRef Name = Next.getRawIdentifier();
+      if (Last.is(tok::raw_identifier) && Last.getRawIdentifier() == "define")
+        Macros.insert(Name.str());
       InNamespace &= Last.is(tok::coloncolon);
       All.insert((Last.isOneOf(tok::period, tok::arrow) ? "." : "") + Name.str());
       if (InNamespace || Name.starts_with("MEMLIFT_"))
@@ -143,6 +146,16 @@ unsigned versionOf(StringRef Text) {
   return Definition.match(Text, &Match) && llvm::to_integer(Match[1], Version, 10) ? Version : 0;
 }
 
+/// The items as the end of a directive, on lines of their own.
+std::string continued(ArrayRef<std::string> Items) {
+  std::string Text;
+  for (const std::string &Item : Items) {
+    const bool Fits = !Text.empty() && Text.size() - Text.rfind('\n') + Item.size() + strlen(" \\") <= LineLength;
+    Text += (Fits ? " " : " \\\n  ") + Item;
+  }
+  return Text;
+}
+
 } // namespace
 
 bool isHeaderCopy(StringRef File) { return llvm::sys::path::filename(File) == HeaderFileName; }
@@ -152,11 +165,13 @@ HeaderParts allParts() {
   return {Names.begin(), Names.end()};
 }
 
-HeaderParts partsNamedBy(StringRef Code) {
-  if (!Code.contains("memlift") && !Code.contains("MEMLIFT_"))
+bool opensNamespace(StringRef Code) { return Code.contains("memlift") && Words(Code.str()).OpensNamespace; }
+
+HeaderParts partsNamedBy(StringRef Code, bool IsOpen) {
+  if (!IsOpen && !Code.contains("memlift") && !Code.contains("MEMLIFT_"))
     return {};
   Words Uses(Code.str());
-  std::erase_if(Uses.All, [&](StringRef Word) { return !Uses.OpensNamespace && !Word.starts_with("."); });
+  std::erase_if(Uses.All, [&](StringRef Word) { return !IsOpen && !Uses.OpensNamespace && !Word.starts_with("."); });
   Uses.All.merge(Uses.Qualified);
   return library().giversOf(Uses.All);
 }
@@ -173,23 +188,26 @@ std::string deviceHeader(const HeaderParts &Wanted) {
   for (const std::string &Name : Wanted)
     library().add(Name, Needed);
 
-  std::string Contents, Bodies, List, Undefined;
+  std::string Contents, Bodies, Undefined;
+  std::vector<std::string> List;
+  std::vector<std::string> Missing; // A copy that adds nothing has to be empty, since it may be inside a namespace.
   std::set<std::string> SetAside;
   for (const std::string &Name : library().Order) {
     if (!llvm::is_contained(Needed, Name))
       continue;
     const Part &Each = library().Parts.at(Name);
     Contents += llvm::formatv("//   {0,-19} {1}\n", Name, Each.Summary);
-    Bodies +=
-        llvm::formatv("\n#ifndef {0}{1}\n#define {0}{1}\n{2}#endif\n", GuardStart, StringRef(Name).upper(), Each.Body);
+    const std::string Guard = GuardStart.str() + StringRef(Name).upper();
+    Bodies += llvm::formatv("\n#ifndef {0}\n#define {0}\n{1}#endif\n", Guard, Each.Body);
+    if (Name != "base")
+      Missing.push_back("|| !defined(" + Guard + ")");
     llvm::set_union(SetAside, Each.SetsAside);
   }
   for (const std::string &Name : SetAside) {
-    const bool Fits = List.size() - (List.rfind('\n') + 1) + Name.size() + strlen("  X() \\") <= LineLength;
-    List += (Fits ? " X(" : " \\\n  X(") + Name + ")";
+    List.push_back("X(" + Name + ")");
     Undefined += "#undef " + Name + "\n";
   }
-  return llvm::formatv(library().Frame.c_str(), Contents, List, Undefined, Bodies);
+  return llvm::formatv(library().Frame.c_str(), Contents, continued(List), Undefined, Bodies, continued(Missing));
 }
 
 bool isHeaderName(StringRef Name) {
@@ -197,7 +215,7 @@ bool isHeaderName(StringRef Name) {
 }
 
 HeaderContents::HeaderContents(StringRef Text) : Version(versionOf(Text)) {
-  for (StringRef Word : Words(Text.str()).Qualified)
+  for (StringRef Word : Words(Text.str()).Macros)
     if (Word.consume_front(GuardStart))
       Parts.insert(Word.lower());
   const unsigned Own = versionOf(library().Parts.at("base").Body);

@@ -21,8 +21,11 @@ using HeaderParts = std::set<std::string>;
 
 HeaderParts allParts();
 
-/// The parts whose names Code uses, in any branch of an `#if`.
-HeaderParts partsNamedBy(llvm::StringRef Code);
+/// Whether Code has a using-directive or an alias for the namespace.
+bool opensNamespace(llvm::StringRef Code);
+
+/// The parts whose names Code uses, in any branch of an `#if`. IsOpen says that one of its headers opens the namespace.
+HeaderParts partsNamedBy(llvm::StringRef Code, bool IsOpen = false);
 HeaderParts partsNamedBy(llvm::ArrayRef<Edit> Edits);
 
 /// The text of a memlift.cuh with these parts, and those that they need.

@@ -102,7 +102,7 @@ bool addMissingParts(const Options &Given, const Selection &Files, Report &Done)
     return false;
   }
   if (Given.Diff)
-    Done.Summary += " The sources parse only with it, so run memlift again then.";
+    Done.Summary += " The sources may not parse without it, so run memlift again then.";
   return !Given.Diff;
 }
 

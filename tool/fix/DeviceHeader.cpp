@@ -37,12 +37,27 @@ std::string projectOf(const std::string &File, const Selection &Files) {
   return Root;
 }
 
+bool isUpToDate(const std::string &Copy) { return !HeaderContents(readOrEmpty(Copy)).IsOlder; }
+
+/// A part that is added in another checkout would not be committed with File. An older copy there has to be replaced
+/// all the same, since whichever copy comes first in a source gives the parts.
+bool isLibrarys(const std::string &Copy, const std::string &File) {
+  return checkoutAround(Copy) != checkoutAround(File) && isUpToDate(Copy);
+}
+
+/// Leaves out the libraries' copies if File has one of its own, or may be given one.
+void keepOwn(std::set<std::string> &Copies, const std::string &File, bool MayGetOne) {
+  const auto IsLibrarys = [&](const std::string &Copy) { return isLibrarys(Copy, File); };
+  const auto IsOwn = [&](const std::string &Copy) { return !IsLibrarys(Copy) && isUpToDate(Copy); };
+  if (MayGetOne || (Copies.size() > 1 && any_of(Copies, IsOwn)))
+    std::erase_if(Copies, IsLibrarys);
+}
+
 /// A copy that the project's other files include, or that lies above the edited ones; else the place for a new one.
-std::string placeFor(const std::string &Root, ArrayRef<std::string> Edited, const Selection &Files) {
-  IncludeScan Scan;
+std::string placeFor(const std::string &Root, ArrayRef<std::string> Edited, const Selection &Files, IncludeScan &Scan) {
   for (const Command &Build : concat<const Command>(Files.chosenBuilds(), Files.Others))
     for (const std::string &File : Scan.filesOf(Build))
-      if (isHeaderCopy(File) && isWithin(Root, File))
+      if (isHeaderCopy(File) && isWithin(Root, File) && !isLibrarys(File, Edited.front()))
         return File;
   for (const std::string &File : Edited)
     for (std::string Folder = folderOf(File); !Folder.empty() && isWithin(Root, Folder); Folder = folderOf(Folder))
@@ -146,6 +161,7 @@ HeaderPlan planHeader(const Selection &Files, Survey &Found, Problems &Trouble) 
       Lacking.insert(Place.File);
   }
 
+  IncludeScan Scan;
   std::map<std::string, std::set<std::string>> ReachedIn;
   std::map<std::string, std::vector<std::string>> HomelessByProject;
   for (auto &[File, Use] : Plan.ByFile) {
@@ -157,12 +173,15 @@ HeaderPlan planHeader(const Selection &Files, Survey &Found, Problems &Trouble) 
       for (const std::string &Spelled : Parsed.Reads.at(File))
         ReachedIn[File].insert(canonicalPath(folderOf(Spelled)));
       copy_if(make_first_range(Parsed.Reads), std::inserter(Use.Copies, Use.Copies.end()), isHeaderCopy);
+      if (Use.Copies.empty() && !Lacking.contains(File)) // It may include one from a system folder.
+        copy_if(Scan.filesOf(Parsed.Build), std::inserter(Use.Copies, Use.Copies.end()), isHeaderCopy);
     }
+    keepOwn(Use.Copies, File, Lacking.contains(File));
     if (Use.Copies.empty() && Lacking.contains(File))
       HomelessByProject[projectOf(File, Files)].push_back(File);
   }
   for (const auto &[Root, Edited] : HomelessByProject) {
-    std::string Place = placeFor(Root, Edited, Files);
+    std::string Place = placeFor(Root, Edited, Files, Scan);
     for (const std::string &File : Edited)
       Plan.ByFile[File].Copies.insert(Place);
   }
@@ -192,18 +211,26 @@ HeaderPlan planHeader(const Selection &Files, Survey &Found, Problems &Trouble) 
 
 void findMissingParts(const Selection &Files, FileTexts &Before, FileTexts &After, Problems &Trouble) {
   IncludeScan Scan;
-  std::map<std::string, std::set<std::string>> UsersByCopy;
+  std::map<std::string, std::map<std::string, bool>> UsersByCopy; // With whether each is a header.
   for (const Selection::Entry &Entry : Files.Chosen) {
-    const std::set<std::string> Read = Scan.filesOf(Entry.Build);
-    for (const std::string &Path : make_filter_range(Read, isHeaderCopy))
-      set_union(UsersByCopy[Path], Read);
+    std::set<std::string> Read = Scan.filesOf(Entry.Build), Copies;
+    copy_if(Read, std::inserter(Copies, Copies.end()), isHeaderCopy);
+    std::map<std::string, std::set<std::string>> ByCheckout;
+    for (const std::string &File : set_difference(Read, Copies)) {
+      const auto [Own, New] = ByCheckout.try_emplace(Copies.size() > 1 ? checkoutAround(File) : "", Copies);
+      if (New)
+        keepOwn(Own->second, File, /*MayGetOne=*/false);
+      for (const std::string &Path : Own->second)
+        UsersByCopy[Path][File] = File != Entry.Build.File;
+    }
   }
   for (const auto &[Path, Users] : UsersByCopy) {
     const HeaderCopy Copy(expectedToOptional(readFile(Path)));
+    const bool IsOpen =
+        any_of(Users, [&](const auto &User) { return User.second && opensNamespace(readOrEmpty(User.first)); });
     HeaderParts Lacking;
-    for (const std::string &File : Users)
-      if (!isHeaderCopy(File))
-        set_union(Lacking, partsNamedBy(readOrEmpty(File)));
+    for (const std::string &File : make_first_range(Users))
+      set_union(Lacking, partsNamedBy(readOrEmpty(File), IsOpen));
     set_subtract(Lacking, Copy.Has.Parts);
     if (Lacking.empty() || Copy.State == HeaderCopy::Absent)
       continue;

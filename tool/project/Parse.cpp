@@ -57,6 +57,8 @@ public:
       Errors.back().Notes.push_back({{},
                                      Build.Lone ? "give the build's flags with `-p BUILD_FOLDER`, or after `--`"
                                                 : "if the build generates this header, build the project first"});
+    if (Message.str().contains("in namespace 'memlift'"))
+      Errors.back().Notes.push_back({{}, "`memlift fix` adds the parts of memlift.cuh that your code names"});
     Fatal |= Level == DiagnosticsEngine::Fatal || !Placed;
     if (Placed)
       Places.push_back(Info.getLocation());
