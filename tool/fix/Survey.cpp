@@ -91,6 +91,7 @@ public:
 
   /// The units that are added from now on are there for the sake of this finding, among others.
   void askAbout(const Finding &Found) {
+    Asked.push_back(&Found);
     for (const Edit &Change : Found.Edits) {
       std::set<std::string> &Kernels = Edited[Change.File];
       Kernels.insert(plainName(Found.Kernel).str());
@@ -133,6 +134,13 @@ private:
     Own.Arch = Arch;
     Own.Planning.Only = kernelsToAsk(Build);
     Unit Parsed = parseUnit(Build, Own);
+    // The number in a new function's name depends on which other kernels were planned.
+    const auto Differs = [&](const Finding *Found) {
+      const Finding *Theirs = Found->Edits.empty() ? nullptr : findingIn(Parsed, *Found);
+      return Theirs && Theirs->State == Status::Fixable && Theirs->Edits != Found->Edits;
+    };
+    if (!std::exchange(Own.Planning.Only, {}).empty() && any_of(Asked, Differs))
+      Parsed = parseUnit(Build, Own);
     withoutInterruption([&] { Log.Units.try_emplace({Build, Arch}, Parsed); });
     return Parsed;
   }
@@ -195,6 +203,7 @@ private:
   const Selection &Files;
   const ParseOptions &Options;
   std::vector<Unit> &Units;
+  std::vector<const Finding *> Asked;
   std::map<std::string, std::set<std::string>> Edited; ///< For each file, the plain names of the kernels that edit it.
 };
 
@@ -266,8 +275,8 @@ Survey survey(const Selection &Files, const ParseOptions &Options, Problems &Tro
     for (const Finding &Found : Parsed.Findings) {
       if (!Named.contains(Parsed.Build.File) && !Files.holds(Found.Where.File))
         continue;
-      Sites.try_emplace(siteOf(Found), Found, Index);
-      Sources.askAbout(Found);
+      if (const auto [Site, New] = Sites.try_emplace(siteOf(Found), Found, Index); New)
+        Sources.askAbout(Site->second.first);
     }
   }
 
