@@ -55,7 +55,13 @@ public:
   }
 
   static std::string describe(const ErrorOr<std::unique_ptr<Snapshot>> &File) {
-    return File ? (*File)->Name + digestOf((*File)->Text->getBuffer()) : failureOf(File.getError());
+    if (!File)
+      return failureOf(File.getError());
+    // `#pragma once` takes hard links for one file, and copies for two.
+    sys::fs::file_status Links;
+    const bool IsLinked = !sys::fs::status((*File)->Name, Links) && Links.getLinkCount() > 1;
+    return (*File)->Name + digestOf((*File)->Text->getBuffer()) +
+           (IsLinked ? utostr(Links.getUniqueID().getFile()) : "");
   }
 
   ErrorOr<vfs::Status> status() override { return Status; }

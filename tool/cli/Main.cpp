@@ -52,7 +52,7 @@ void reportStop(Options Given, const Selection &Files, Report Done) {
   const bool Records = std::exchange(Given.Ci.WriteBaseline, false);
   if (Records)
     Given.Ci.Baseline.clear();
-  if (Given.Command != Action::Lint)
+  if (Given.Command != Action::Lint || Given.DumpModel)
     Done.Found = survey(Files, Given.Parsing, Done.Trouble);
   else if (Error Failure = lint(Given, Files, Done))
     Done.Trouble.error("", toString(std::move(Failure)));
