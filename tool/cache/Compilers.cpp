@@ -22,12 +22,26 @@ const timespec RunStart = []() noexcept {
 }();
 
 /// Nobody can set the time of a file's last change back. Some file systems round it down, by up to two seconds.
+bool isInRun(timespec Change) {
+  const auto [Seconds, Nanoseconds] = Change;
+  return std::pair(Seconds + (Nanoseconds ? 0 : 2), Nanoseconds) > std::pair(RunStart.tv_sec, RunStart.tv_nsec);
+}
+
+/// An old file takes another's place if a link on the way to it is made anew, or a folder is renamed.
 bool hasChangedInRun(const std::string &File) {
   struct stat Status{};
-  if (stat(File.c_str(), &Status))
+  if (stat(File.c_str(), &Status) || isInRun(Status.st_ctim))
     return true;
-  const auto [Seconds, Nanoseconds] = Status.st_ctim;
-  return std::pair(Seconds + (Nanoseconds ? 0 : 2), Nanoseconds) > std::pair(RunStart.tv_sec, RunStart.tv_nsec);
+  for (std::string Step = File; Step.size() > 1; Step = folderOf(Step)) {
+    if (lstat(Step.c_str(), &Status))
+      return true;
+    // A folder that has only gained or lost an entry has both its times from that.
+    const bool OnlyEntries = S_ISDIR(Status.st_mode) && Status.st_ctim.tv_sec == Status.st_mtim.tv_sec &&
+                             Status.st_ctim.tv_nsec == Status.st_mtim.tv_nsec;
+    if (isInRun(Status.st_ctim) && !OnlyEntries)
+      return true;
+  }
+  return false;
 }
 
 bool mentionsTime(StringRef Text) {
