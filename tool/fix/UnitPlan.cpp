@@ -125,7 +125,7 @@ bool isLeftOut(const Finding &Found, ArrayRef<std::pair<Location, Location>> Ski
 /// Withdraws each rewrite that the code as Arch reads it has too, and does not ask for. The instructions are still
 /// those of Result's architecture, since memlift.cuh falls back on any other.
 Error consultArch(const Target &Arch, const ParseOptions &Options, Unit &Result) {
-  Unit Other{Result.Build, Result.Tools, Arch, Result.Reads};
+  Unit Other{Result.Build, Result.Tools, Arch, Result.Reads, Result.OnlyKernels};
   std::vector<std::pair<Location, Location>> Skipped;
   size_t Errors = 0;
   auto PlanAsItIs = [&](Parse &First) {
@@ -190,6 +190,8 @@ Error parseInto(Unit &Result, ParseOptions Options) {
   if (Error Failure = askToolkit(Result.Build, Options.Arch).moveInto(Result.Tools))
     return Failure;
   Result.Arch = Options.Arch.value_or(defaultArch(Result.Tools));
+  if (!Options.Catalogue)
+    Result.OnlyKernels = Options.Planning.Only;
   Options.Planning.Arch = Result.Arch.Number;
   Options.Planning.Machine = Result.mainCode().Machine.Number;
   Options.Planning.RestrictParameters = Result.Tools.RestrictsParameters;

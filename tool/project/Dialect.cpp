@@ -235,7 +235,11 @@ bool isHarmlessUnderNvcc(const Diagnostic &Info) {
 }
 
 bool CudaConsumer::shouldSkipFunctionBody(Decl *Function) {
-  return !Function->isTemplated() && !Function->hasAttr<CUDADeviceAttr>() && !Function->hasAttr<CUDAGlobalAttr>() &&
+  // With relocatable code one kernel can launch another, and so instantiate it.
+  if (const FunctionDecl *Kernel = Function->getAsFunction(); Kernel && Kernel->hasAttr<CUDAGlobalAttr>())
+    return !Only.empty() && !Only.contains(Kernel->getNameAsString()) &&
+           !Kernel->getASTContext().getLangOpts().GPURelocatableDeviceCode;
+  return !Function->isTemplated() && !Function->hasAttr<CUDADeviceAttr>() &&
          Function->getASTContext().getSourceManager().isInSystemHeader(Function->getLocation());
 }
 

@@ -5,6 +5,8 @@
 #include "clang/AST/ASTConsumer.h"
 #include "llvm/ADT/DenseMap.h"
 
+#include <set>
+
 namespace clang {
 class Diagnostic;
 class FileEntry;
@@ -26,8 +28,14 @@ bool isHarmlessUnderNvcc(const clang::Diagnostic &Info);
 
 class CudaConsumer : public clang::ASTConsumer {
 public:
+  /// If Only is not empty, it has the plain names of the kernels whose bodies are wanted.
+  explicit CudaConsumer(std::set<std::string> Only = {}) : Only(std::move(Only)) {}
+
   /// No kernel can call a library's host function, and only a template could launch one of the user's.
   bool shouldSkipFunctionBody(clang::Decl *Function) override;
+
+private:
+  std::set<std::string> Only;
 };
 
 } // namespace memlift

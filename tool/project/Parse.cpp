@@ -139,7 +139,7 @@ public:
     preparePreprocessor(Macros, Result.Build.Kind == Command::Driver::Nvcc, &Originals);
     Compiler.getDiagnosticOpts().ShowCarets = false; // Or Clang prints its own count of errors.
     Compiler.getFrontendOpts().SkipFunctionBodies = true;
-    return std::make_unique<CudaConsumer>();
+    return std::make_unique<CudaConsumer>(Result.OnlyKernels);
   }
   void EndSourceFile() override { HasRun = true; }
 
@@ -156,7 +156,7 @@ private:
 class Parse::Frontend : public tooling::ToolAction {
 public:
   Frontend(const Unit &Start, FileTexts Edited)
-      : Result{Start.Build, Start.Tools, Start.Arch, Start.Reads}, Edited(std::move(Edited)) {}
+      : Result{Start.Build, Start.Tools, Start.Arch, Start.Reads, Start.OnlyKernels}, Edited(std::move(Edited)) {}
 
   Error run() {
     const IntrusiveRefCntPtr<vfs::FileSystem> Real = cache::recorded(vfs::createPhysicalFileSystem());
@@ -374,7 +374,7 @@ std::vector<BrokenKernel> Parse::hiddenKernels() {
 }
 
 Error ParseCache::with(const Unit &Start, const FileTexts &Edited, function_ref<Error(Parse &)> Use) {
-  const auto Wanted = std::tie(Start.Build, Start.Arch, Edited);
+  const auto Wanted = std::tie(Start.Build, Start.Arch, Start.OnlyKernels, Edited);
   decltype(Idle) Own; // Whatever it holds in the end is freed outside the lock.
   std::unique_lock Held(Lock);
   if (auto Found = find_if(Idle, [&](const Kept &Each) { return Each.Key == Wanted; }); Found != Idle.end())

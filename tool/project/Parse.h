@@ -14,7 +14,7 @@ namespace memlift {
 /// For one thread at a time.
 class Parse {
 public:
-  /// Takes Build, Tools, Arch and Reads from Start. Clang's own errors are no failure.
+  /// Takes Build, Tools, Arch, Reads and OnlyKernels from Start. Clang's own errors are no failure.
   static llvm::Expected<std::unique_ptr<Parse>> of(const Unit &Start, const FileTexts &Edited);
   ~Parse();
 
@@ -63,7 +63,7 @@ public:
 
 private:
   struct Kept {
-    std::tuple<Command, Target, FileTexts> Key;
+    std::tuple<Command, Target, std::set<std::string>, FileTexts> Key;
     std::unique_ptr<Parse> Parsed;
     cache::Inputs Read; ///< Each use rests on all of it.
   };

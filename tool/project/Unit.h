@@ -45,6 +45,7 @@ struct Unit {
 
   /// The files that it reads, without system headers: for each real path, the ways in which it was spelled.
   std::map<std::string, std::set<std::string>> Reads;
+  std::set<std::string> OnlyKernels; ///< If not empty, kernels with other plain names are parsed without their bodies.
   std::set<std::string> AbsoluteIncluders; ///< The files that include one of those by an absolute path.
   FileTexts Sources;                       ///< The files that findings edit, as they were parsed.
   std::set<KernelDefinition> Kernels;
@@ -61,7 +62,7 @@ struct Unit {
   Gencode mainCode() const { return Tools.codeFor(Arch); }
   bool reads(const std::string &File) const { return Reads.contains(File); }
   /// What a parse or a compilation of it starts from, for the cache's keys.
-  auto setting() const { return std::tie(Build, Tools, Arch, Reads, AbsoluteIncluders); }
+  auto setting() const { return std::tie(Build, Tools, Arch, Reads, OnlyKernels, AbsoluteIncluders); }
 };
 
 /// The units that a run has finished so far, by command and by the architecture that was asked for.
