@@ -11,18 +11,6 @@ namespace {
 constexpr size_t MaxHeldNodes = 1'000'000;
 /// In a larger unit it is cheaper to lower each kernel again, in memory that the last one has freed, than to keep them.
 constexpr size_t MaxKeptNodes = 100'000;
-/// Registers that a kernel takes besides its arrays: addresses, indices and values in flight.
-constexpr unsigned BaseRegisters = 32, MaxRegisters = 255;
-
-/// Whether the node may call a function that only the linker sees.
-bool callsOtherFile(const Node &Step) {
-  const auto *Call = Step.What == Node::Opaque ? dyn_cast_or_null<CallExpr>(Step.Source) : nullptr;
-  const FunctionDecl *Callee = Call ? Call->getDirectCallee() : nullptr;
-  if (!Call)
-    return Step.What == Node::Opaque && isa_and_nonnull<CXXConstructExpr>(Step.Source);
-  return !Callee || !(Callee->getBuiltinID() ||
-                      Callee->getASTContext().getSourceManager().isInSystemHeader(Callee->getLocation()));
-}
 
 } // namespace
 
@@ -139,41 +127,6 @@ bool Program::isSplit(const FunctionDecl &Function) const {
   const auto Held = InTurn.find(Function.getLocation());
   return All != Instances.end() && All->second.UsesMemory &&
          (Held == InTurn.end() || Held->second.size() != All->second.Count);
-}
-
-void Program::estimateDemand(Kernel &Each) const {
-  const FunctionDecl &Function = Each.Model.kernel();
-  const HostUses Launched = Launches.lookup(Function.getCanonicalDecl());
-  std::optional<int64_t> Threads;
-  for (const HostLaunch &Launch : Launched.Launches) {
-    Threads = std::max<std::optional<int64_t>>(Threads, Launch.Threads);
-    Each.BlockWidth = std::max<std::optional<int64_t>>(Each.BlockWidth, Launch.Width);
-  }
-  Each.HasUnseenShared = Launched.MayPassShared || (Context.getLangOpts().GPURelocatableDeviceCode &&
-                                                    llvm::any_of(Each.Model.nodes(), callsOtherFile));
-  if (const auto *Bounds = Function.getAttr<CUDALaunchBoundsAttr>(); Bounds && !Threads)
-    if (const auto Most = Bounds->getMaxThreads()->getIntegerConstantExpr(Context))
-      Threads = Most->tryExtValue();
-  if (Threads && *Threads > 0 && *Threads <= 1024)
-    Each.Demand.Threads = *Threads;
-
-  uint64_t ArrayBytes = 0;
-  for (const Object &Memory : Each.Model.objects()) {
-    Each.HasUnseenShared |= Memory.Dynamic;
-    if (!Memory.Decl || Memory.Dynamic || !isa<VarDecl>(Memory.Decl))
-      continue;
-    const QualType Type = Memory.Decl->getType();
-    if (Type->isIncompleteType() || !Type->isConstantSizeType())
-      continue;
-    const CharUnits Size = Context.getTypeSizeInChars(Type);
-    if (Memory.Where == Space::Shared)
-      Each.Demand.SharedBytes =
-          llvm::alignTo(Each.Demand.SharedBytes, Context.getDeclAlign(Memory.Decl).getQuantity()) + Size.getQuantity();
-    if (Memory.Where == Space::Local && Type->isArrayType() && !Memory.Owner->Caller)
-      ArrayBytes += Size.getQuantity();
-  }
-  Each.Demand.Registers = std::min<uint64_t>(
-      {BaseRegisters + ArrayBytes / 4, MaxRegisters, 65536 / llvm::alignTo(Each.Demand.Threads, 128)});
 }
 
 } // namespace memlift

@@ -220,7 +220,6 @@ public:
     if (Spent > StepBudget)
       giveUp();
   }
-  uint64_t spent() const { return Spent; }
 
 private:
   friend class Lowering;

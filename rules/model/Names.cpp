@@ -158,6 +158,10 @@ std::string printType(QualType Type, const FunctionDecl &Function) {
   return Type.getAsString(Function.getASTContext().getPrintingPolicy());
 }
 
+bool isSelectedBy(const FunctionDecl &Function, StringRef Name) {
+  return Name.empty() || Function.getNameAsString() == Name || Function.getQualifiedNameAsString() == Name;
+}
+
 std::string qualifiedNameOf(const NamedDecl &Declared) {
   PrintingPolicy Policy = Declared.getASTContext().getPrintingPolicy();
   Policy.SuppressUnwrittenScope = true;

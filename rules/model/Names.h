@@ -48,6 +48,9 @@ const FunctionDecl &writtenFormOf(const FunctionDecl *Function);
 /// The type without its qualifiers, as this build has it. WrittenType.h spells one for every build.
 std::string printType(QualType Type, const FunctionDecl &Function);
 
+/// Whether `--kernel` with this plain or qualified name means the function. An empty name means all.
+bool isSelectedBy(const FunctionDecl &Function, StringRef Name);
+
 /// With its namespaces, but for those that have no name.
 std::string qualifiedNameOf(const NamedDecl &Declared);
 

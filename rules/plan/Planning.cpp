@@ -1,5 +1,7 @@
 #include "rules/plan/Planning.h"
 
+#include "rules/model/Names.h"
+
 #include "clang/AST/Mangle.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -91,7 +93,7 @@ bool Planning::attempt(llvm::function_ref<void()> Work) {
 }
 
 void Planning::leaveOut(const FunctionDecl &Function, StringRef Why) {
-  if (Options.Rules.empty() || !isSelected(Function))
+  if (Options.Rules.empty() || !isSelectedBy(Function, Options.Kernel))
     return;
   Findings.push_back(describe(Options.Rules.front(), Function, Function.getLocation()));
   Findings.back().Reason = ("kernel not analysed: " + Why).str();
@@ -103,11 +105,6 @@ void Planning::refuse(Kernel &In, SourceLocation Where, const Reason &Why, Strin
 
 bool Planning::othersExplainFills() const {
   return llvm::any_of(Enabled, [](const Rule *Each) { return Each->ExplainsEveryFill; });
-}
-
-bool Planning::isSelected(const FunctionDecl &Function) const {
-  const StringRef Name = Options.Kernel;
-  return Name.empty() || Function.getNameAsString() == Name || Function.getQualifiedNameAsString() == Name;
 }
 
 bool Planning::accepts(Status State) const {
@@ -188,8 +185,8 @@ void Planning::settle(ArrayRef<Proposal> Answers) {
   const Proposal *Decisive = &*std::ranges::max_element(Answers, {}, &Proposal::State);
   if (Decisive->State == Status::NoGain)
     Decisive = &*std::ranges::min_element(Answers, {}, &Proposal::State);
-  const Proposal *Named =
-      llvm::find_if(Answers, [&](const Proposal &Each) { return isSelected(Each.In->Model.kernel()); });
+  const Proposal *Named = llvm::find_if(
+      Answers, [&](const Proposal &Each) { return isSelectedBy(Each.In->Model.kernel(), Options.Kernel); });
   if (Named == Answers.end() || isSuppressed(Decisive->Where) || knobsAt(Decisive->Where).isOff())
     return;
 

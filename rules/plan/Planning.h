@@ -89,7 +89,6 @@ private:
   void answer(Gathered &Site);
   /// False if a kernel has used up its budget in Work. It is then given up.
   bool attempt(llvm::function_ref<void()> Work);
-  bool isSelected(const FunctionDecl &Function) const;
   Finding describe(StringRef Rule, const FunctionDecl &Function, SourceLocation Where) const;
   bool accepts(Status State) const;
   std::optional<Reason> disagreement(ArrayRef<Proposal> Answers, SmallVectorImpl<Claim> &Claims);

@@ -2,6 +2,7 @@
 
 #include "rules/analysis/Printer.h"
 #include "rules/analysis/Program.h"
+#include "rules/model/Names.h"
 #include "support/Paths.h"
 #include "tool/cache/Cache.h"
 #include "tool/project/Compile.h"
@@ -345,8 +346,7 @@ void Parse::printModels(StringRef Name, raw_ostream &Out) {
   Program Kernels(Clang->Compiler->getASTContext(), Clang->Log.Places, unit().Tools.RestrictsParameters);
   Kernels.forEachFamily([&](ArrayRef<Kernel *> Family) {
     for (Kernel *Each : Family)
-      if (const FunctionDecl &Function = Each->Model.kernel();
-          Name.empty() || Name == Function.getNameAsString() || Name == Function.getQualifiedNameAsString())
+      if (isSelectedBy(Each->Model.kernel(), Name))
         printModel(Each->Values, Out);
   });
 }
