@@ -1,8 +1,11 @@
 // What the rules report: plain values that outlive the AST they came from.
 #pragma once
 
+#include "rules/cost/Prediction.h"
+
 #include "llvm/ADT/StringRef.h"
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -72,6 +75,24 @@ struct Knob {
 enum class Phase { Layout, Move };
 constexpr Phase AllPhases[] = {Phase::Layout, Phase::Move};
 
+struct Forecast;
+
+/// Another way to rewrite a site, by the same rule or another, which planning with these knobs gives.
+struct Alternative {
+  std::string Rule;
+  Location Where;
+  std::vector<Knob> Knobs;
+  Prediction Predicted;
+};
+
+/// What the cost model knows of a legal site.
+struct Outlook {
+  Prediction Predicted; ///< For this finding, on top of those that were accepted before it.
+  /// Only a fixable finding has the rest.
+  std::vector<std::shared_ptr<const Forecast>> Forecasts; ///< One for each instantiation.
+  std::vector<Alternative> Alternatives;                  ///< The best first.
+};
+
 /// One rule's answer for one site in the source, merged over all instantiations of the kernel.
 struct Finding {
   std::string Rule;
@@ -82,6 +103,7 @@ struct Finding {
   std::string Reason; ///< A whole message, such as "tile loop not pipelined: ...".
   std::vector<Note> Notes;
   Phase When = Phase::Move;
+  std::optional<Outlook> Gain; ///< Set if the rewrite is legal, perhaps under an assumption.
 
   /// Only a fixable finding has edits. Within a phase, the edits of different findings never overlap, though insertions
   /// may share an offset, and any subset of the findings may be applied.

@@ -47,12 +47,13 @@ ArrayRef<KnobKind> knobKinds() {
   return Kinds;
 }
 
-Plan plan(ASTContext &Context, const PlanOptions &Options, ArrayRef<SourceLocation> Errors) {
+Plan plan(ASTContext &Context, const PlanOptions &Options, ArrayRef<SourceLocation> Errors,
+          const LaunchSource &Launches) {
   SmallVector<const Rule *> Enabled;
   for (const Rule &Each : allRules())
     if (llvm::is_contained(Options.Rules, Each.Name))
       Enabled.push_back(&Each);
-  Program Unit(Context, Errors, Options.RestrictParameters, Options.Only);
+  Program Unit(Context, Errors, Options.RestrictParameters, Options.Only, Launches);
   Planning Work(Unit, Options, Enabled);
   Unit.forEachFamily([&](ArrayRef<Kernel *> Family) { Work.run(Family); });
 

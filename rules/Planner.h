@@ -3,6 +3,7 @@
 // The rules touch no file, start no process and print nothing.
 #pragma once
 
+#include "rules/model/Launches.h"
 #include "rules/plan/Options.h"
 #include "rules/plan/Rule.h"
 
@@ -35,6 +36,7 @@ llvm::ArrayRef<KnobKind> knobKinds();
 
 /// Plans every kernel outside system headers, and honours NOLINT comments. Errors are the places of Clang's errors.
 /// Each phase plans the text as it is, with no regard to the other: tool/fix/Phases.h combines them.
-Plan plan(clang::ASTContext &Context, const PlanOptions &Options, llvm::ArrayRef<clang::SourceLocation> Errors);
+Plan plan(clang::ASTContext &Context, const PlanOptions &Options, llvm::ArrayRef<clang::SourceLocation> Errors,
+          const LaunchSource &Launches = nullptr);
 
 } // namespace memlift

@@ -156,8 +156,9 @@ const IdentifierInfo *knownIdentifier(StringRef Name, const IdentifierTable &Nam
 } // namespace
 
 Program::Program(ASTContext &Context, ArrayRef<SourceLocation> Errors, bool RestrictParameters,
-                 const std::set<std::string> &Only)
-    : Context(Context), RestrictParameters(RestrictParameters), Launches(readHostUses(Context)) {
+                 const std::set<std::string> &Only, LaunchSource Given)
+    : Context(Context), RestrictParameters(RestrictParameters), Launches(readHostUses(Context)),
+      Given(std::move(Given)) {
   Survey Found(Context, Errors);
   Found.TraverseAST(Context);
   if (!Only.empty())

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "rules/analysis/Arithmetic.h"
+#include "rules/cost/Change.h"
 #include "rules/cost/Occupancy.h"
 #include "rules/model/Launches.h"
 
@@ -23,13 +24,15 @@ struct Kernel {
   bool HasUnseenShared = false;
   bool GivenUp = false;               ///< It has used up its budget.
   llvm::DenseSet<const Node *> Taken; ///< The stores and loops that a rule has rewritten.
+  Change Changed;                     ///< What those rewrites do together.
+  std::vector<ExpectedLaunch> Expected;
 };
 
 class Program {
 public:
   /// If Only is not empty, it has the plain names of the kernels to take.
   Program(ASTContext &Context, ArrayRef<SourceLocation> Errors, bool RestrictParameters,
-          const std::set<std::string> &Only = {});
+          const std::set<std::string> &Only = {}, LaunchSource Given = nullptr);
 
   ASTContext &context() const { return Context; }
   /// A family is the kernels that share text which uses memory: instantiations, and callers of one function. Its models
@@ -93,6 +96,7 @@ private:
   ASTContext &Context;
   const bool RestrictParameters;
   const llvm::DenseMap<const FunctionDecl *, HostUses> Launches;
+  const LaunchSource Given;
   std::vector<Outline> Kernels;
   size_t NodesSoFar = 0;
   std::vector<std::pair<const FunctionDecl *, SourceLocation>> Broken;

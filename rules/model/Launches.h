@@ -6,6 +6,7 @@
 #include "llvm/ADT/SmallVector.h"
 #include "llvm/ADT/StringRef.h"
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -38,7 +39,24 @@ struct HostLaunch {
   std::optional<uint64_t> DynamicShared;
 };
 
+/// A launch that a kernel is likely to get, for predictions. No proof may rest on it.
+struct ExpectedLaunch {
+  struct Argument {
+    std::optional<int64_t> Value;  ///< Of an integer.
+    std::optional<uint64_t> Bytes; ///< Of the buffer that a pointer is to.
+  };
+  struct Shape {
+    int64_t X = 1, Y = 1, Z = 1;
+  };
+  std::optional<Shape> Grid, Block;
+  uint64_t DynamicShared = 0;
+  std::vector<Argument> Arguments; ///< By parameter. There may be fewer.
+};
+/// Launches that the AST does not show, such as launch lines, for one instantiation of a kernel.
+using LaunchSource = std::function<std::vector<ExpectedLaunch>(const clang::FunctionDecl &)>;
+
 struct HostUses {
+  std::vector<ExpectedLaunch> Expected;
   std::vector<HostLaunch> Launches; ///< With one of which nothing is known, if the kernel's address goes elsewhere.
   bool Cooperative = false;         ///< Some launch may need all its blocks to be resident.
   bool MayPassShared = false;       ///< Some launch, in this build or another, may pass dynamic shared memory.

@@ -30,6 +30,8 @@ struct PlanOptions {
   /// The GPU whose resident blocks count, where it may be newer than Arch: 86 for `-arch=compute_80 -code=sm_86`.
   std::optional<unsigned> Machine;
   bool RestrictParameters = false; ///< As nvcc's `--restrict`: every pointer parameter of a kernel is `__restrict__`.
+  /// A site goes to the first rule that takes it, and a knob that no setting names keeps its plainest value.
+  bool Simplest = false;
 };
 
 constexpr unsigned MaxStages = 8;

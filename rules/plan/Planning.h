@@ -30,6 +30,7 @@ struct Proposal {
   std::optional<EditList> Edits;
   SmallVector<const Node *> Takes;
   uint64_t AddedShared = 0;
+  Change Makes;
   std::vector<Knob> Knobs;
   Grounds RestsOn;
   std::string LeftAlone; ///< In place of the rule's.

@@ -9,9 +9,9 @@ from pathlib import Path
 LAYERS = """
 support/
 tool/cache/
+rules/cost/
 rules/Finding.h
 rules/device/
-rules/cost/
 rules/model/
 rules/analysis/
 rules/edit/

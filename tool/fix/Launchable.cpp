@@ -132,13 +132,13 @@ std::vector<Case> casesOf(const Unit &Parsed, const Versions &Built, const Selec
 }
 
 /// A bound that holds the kernel to the original's registers, and under which all of Cases keep their blocks.
-std::optional<Bound> boundFor(ArrayRef<const Case *> Cases) {
+std::optional<LaunchBound> boundFor(ArrayRef<const Case *> Cases) {
   const Case &Worst = **find_if(Cases, [](const Case *Each) { return Each->lost(); });
   // The linker refuses a callee that has more registers than its caller's bound allows.
   if (!Worst.Uses->NameAt ||
       any_of(Cases, [](const Case *Each) { return Each->Before.MaxThreads || Each->Before.CallsUnseen; }))
     return std::nullopt;
-  Bound Result{.Offset = *Worst.Uses->NameAt, .Why = Worst.lost()->describe()};
+  LaunchBound Result{.Offset = *Worst.Uses->NameAt, .Why = Worst.lost()->describe()};
   const bool ForResidency = any_of(Cases, [](const Case *Each) { return Each->lostResidency(); });
   for (const Case *Each : Cases)
     Result.Threads = std::max(Result.Threads,
@@ -158,7 +158,7 @@ Bounds proposeBounds(const Unit &Parsed, ArrayRef<Case> Cases, ArrayRef<const Fi
       ByKernel[Each.Uses->Defined].push_back(&Each);
   Bounds Proposed;
   for (const auto &[Kernel, Own] : ByKernel) {
-    std::optional<Bound> Made =
+    std::optional<LaunchBound> Made =
         any_of(Own, [](const Case *Each) { return Each->lost(); }) ? boundFor(Own) : std::nullopt;
     if (!Made)
       continue;
@@ -205,7 +205,7 @@ Expected<Rewrite> buildWith(const Bounds &Held, const Unit &Parsed, Workbench &B
 
 } // namespace
 
-std::string Bound::text() const {
+std::string LaunchBound::text() const {
   return "__launch_bounds__(" + utostr(Threads) + (Blocks ? ", " + utostr(Blocks) : "") + ")";
 }
 
@@ -217,7 +217,8 @@ void dropLapsedBounds(ArrayRef<const Finding *> Standing, Bounds &All) {
 
 void mergeBounds(const Bounds &From, Bounds &Into) {
   for (const auto &[Kernel, Each] : From)
-    if (Bound &Known = Into[Kernel]; std::pair(Each.Threads, Each.Blocks) > std::pair(Known.Threads, Known.Blocks))
+    if (LaunchBound &Known = Into[Kernel];
+        std::pair(Each.Threads, Each.Blocks) > std::pair(Known.Threads, Known.Blocks))
       Known = Each;
 }
 
@@ -245,7 +246,7 @@ void Rewrite::describeIn(MutableArrayRef<Assessment> Rows, const Unit &Parsed) c
   for (Assessment &Row : Rows)
     if (auto Uses = Parsed.Uses.find(Row.Check.Symbol);
         Uses != Parsed.Uses.end() && Held.contains(Uses->second.Defined)) {
-      const Bound &Added = Held.at(Uses->second.Defined);
+      const LaunchBound &Added = Held.at(Uses->second.Defined);
       Row.Check.Notes.push_back({{}, "the rewrite adds " + Added.text() + "; without that, " + Added.Why});
     }
 }

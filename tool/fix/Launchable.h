@@ -7,16 +7,16 @@
 namespace memlift {
 
 /// `__launch_bounds__` for a kernel that had none.
-struct Bound {
+struct LaunchBound {
   unsigned Threads = 0, Blocks = 0; ///< No Blocks are asked for if it is 0.
   unsigned Offset = 0;
   std::vector<const Finding *> For; ///< The kernel's findings when it was made.
   std::string Why;                  ///< What the rewrite loses without it.
 
   std::string text() const;
-  bool operator==(const Bound &Other) const { return text() == Other.text(); }
+  bool operator==(const LaunchBound &Other) const { return text() == Other.text(); }
 };
-using Bounds = std::map<KernelDefinition, Bound>;
+using Bounds = std::map<KernelDefinition, LaunchBound>;
 
 /// Drops the bounds that were made for a finding which no longer stands. The rest of the kernel's may need none.
 void dropLapsedBounds(llvm::ArrayRef<const Finding *> Standing, Bounds &All);

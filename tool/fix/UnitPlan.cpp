@@ -3,6 +3,8 @@
 #include "support/LineEnding.h"
 #include "support/Paths.h"
 #include "support/Process.h"
+#include "rules/cost/Forecast.h"
+#include "rules/cost/Workload.h"
 #include "tool/cache/Cache.h"
 #include "tool/fix/Phases.h"
 #include "tool/fix/Survey.h"

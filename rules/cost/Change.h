@@ -1,0 +1,54 @@
+// What rewrites do to a kernel, as far as its speed goes. A rule describes its edits so, and never judges them.
+// Accesses, loops and barriers are named by the indices of their nodes in the kernel's model.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace memlift {
+
+/// A store, and the loads whose values go into it, that get another way of moving their bytes.
+struct MovedCopy {
+  enum Mover : uint8_t {
+    Async,     ///< cp.async.
+    Bulk,      ///< A bulk copy for each row, into shared memory or out of it.
+    Registers, ///< The loads run a trip early, and the store stays.
+    Prefetch,  ///< All stays, and L2 is asked for the next trip's lines.
+  };
+  Mover By = Async;
+  unsigned Store = 0;
+  std::vector<unsigned> Loads;
+  /// Async: what one instruction moves. Bulk: a row, or 0 if only a run can tell. Prefetch: a line.
+  unsigned Bytes = 0;
+  bool SkipsL1 = false;    ///< cp.async.cg.
+  unsigned L2Prefetch = 0; ///< The bytes of an `L2::128B` hint.
+};
+
+/// A loop whose moved copies run ahead of it.
+struct LoopAhead {
+  unsigned Loop = 0;
+  unsigned Stages = 2, TilesPerStage = 1;
+  bool UnrollsTiles = false;
+  std::vector<unsigned> Unrolled; ///< The loops of the compute that get `#pragma unroll`.
+};
+
+/// A shared array whose rows move apart.
+struct Relayout {
+  std::vector<unsigned> Accesses;
+  unsigned RowBytes = 0, PaddingBytes = 0;
+};
+
+struct Change {
+  std::vector<MovedCopy> Copies;
+  std::vector<LoopAhead> Loops;
+  std::vector<Relayout> Layouts;
+  std::vector<unsigned> DroppedBarriers; ///< Of the block or of the cluster.
+  uint64_t AddedShared = 0;
+  unsigned AddedRegisters = 0; ///< Those that hold data in flight.
+  /// It is of a kind that has never won a measurement, so no prediction makes it pay.
+  bool Unproven = false;
+
+  Change &operator+=(const Change &Other);
+};
+
+} // namespace memlift
