@@ -30,6 +30,8 @@ struct Rule {
   std::optional<SiteProof> InKernel;
   /// It has a finding for each store of a loaded value to shared memory, so others need not say why they have none.
   bool ExplainsEveryFill = false;
+  /// Set if nearly every kernel has a site, so that a report only counts those with no gain. It is what it calls one.
+  llvm::StringRef CountedAs;
 
   /// Calls Planning::add or Planning::refuse for each of its sites in one instantiation of a kernel.
   void (*Find)(Planning &, Kernel &) = nullptr;

@@ -256,6 +256,7 @@ Rule storeHintRule() {
           // Nearly every kernel has a store. Hints on them all would use up a search's variants.
           .Knobs = {{hints::HintKnob, {"cg", "cs", "wt", "no_allocate"}},
                     {hints::SitesKnob, {"all", "predicted"}, "predicted"}},
+          .CountedAs = "store hint",
           // Which stores make one finding depends on all their callers, so the whole family is one site.
           .Find = [](Planning &Plan, Kernel &In) { Plan.add({}, {&In}); },
           .Propose = [](Planning &Plan, ArrayRef<Occurrence> Family) { hints::HintPlanner(Plan).run(Family); }};
