@@ -1,0 +1,1 @@
+"""A family is a function from random draws to a kernel. The recorded timings are of its exact text."""
