@@ -23,7 +23,6 @@ void Program::estimateDemand(Kernel &Each) const {
   const FunctionDecl &Function = Each.Model.kernel();
   const HostUses Launched = Launches.lookup(Function.getCanonicalDecl());
   Each.Expected = Given ? Given(Function) : std::vector<ExpectedLaunch>();
-  llvm::append_range(Each.Expected, Launched.Expected);
   std::optional<int64_t> Threads;
   for (const HostLaunch &Launch : Launched.Launches) {
     Threads = std::max<std::optional<int64_t>>(Threads, Launch.Threads);

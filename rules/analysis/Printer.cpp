@@ -179,13 +179,31 @@ private:
   llvm::SetVector<unsigned> Unnamed;
 };
 
+void printLaunch(const ExpectedLaunch &Launch, const FunctionDecl &Kernel, llvm::raw_ostream &Out) {
+  Out << "  launch";
+  for (const auto &[Label, Shape] : {std::pair("grid", Launch.Grid), {"block", Launch.Block}})
+    if (Shape)
+      Out << formatv("; {0} {1}x{2}x{3}", Label, Shape->X, Shape->Y, Shape->Z);
+  if (Launch.DynamicShared)
+    Out << "; dynamic bytes " << Launch.DynamicShared;
+  for (const auto &[Given, Formal] : llvm::zip(Launch.Arguments, Kernel.parameters())) {
+    if (Given.Value)
+      Out << "; " << *Formal << " = " << *Given.Value;
+    if (Given.Bytes)
+      Out << "; " << *Formal << " has " << *Given.Bytes << " bytes";
+  }
+  Out << '\n';
+}
+
 } // namespace
 
-void printModel(Arithmetic &Values, llvm::raw_ostream &Out) {
+void printModel(Arithmetic &Values, ArrayRef<ExpectedLaunch> Launches, llvm::raw_ostream &Out) {
   const KernelModel &Model = Values.model();
   Out << "kernel ";
   Model.kernel().getNameForDiagnostic(Out, Model.context().getPrintingPolicy(), /*Qualified=*/true);
   Out << '\n';
+  for (const ExpectedLaunch &Each : Launches)
+    printLaunch(Each, Model.kernel(), Out);
   if (Model.unsupported())
     Out << "  not analysed: " << Model.unsupported()->Text << '\n';
   else if (withinBudget([&] { Printer(Values, Out).print(); }))

@@ -52,11 +52,10 @@ struct ExpectedLaunch {
   uint64_t DynamicShared = 0;
   std::vector<Argument> Arguments; ///< By parameter. There may be fewer.
 };
-/// Launches that the AST does not show, such as launch lines, for one instantiation of a kernel.
+/// Those of one instantiation of a kernel, from its launch lines and from host code.
 using LaunchSource = std::function<std::vector<ExpectedLaunch>(const clang::FunctionDecl &)>;
 
 struct HostUses {
-  std::vector<ExpectedLaunch> Expected;
   std::vector<HostLaunch> Launches; ///< With one of which nothing is known, if the kernel's address goes elsewhere.
   bool Cooperative = false;         ///< Some launch may need all its blocks to be resident.
   bool MayPassShared = false;       ///< Some launch, in this build or another, may pass dynamic shared memory.

@@ -8,6 +8,7 @@
 #include "tool/project/Compile.h"
 #include "tool/project/Dialect.h"
 #include "tool/verify/Check.h"
+#include "tool/verify/ExpectedLaunches.h"
 
 #include "clang/AST/Mangle.h"
 #include "clang/Basic/DiagnosticLex.h"
@@ -194,6 +195,12 @@ public:
     return Emitted;
   }
 
+  const LaunchSource &expectedLaunches() {
+    if (!Launches)
+      Launches = readExpectedLaunches(Compiler->getASTContext(), Compiler->getPreprocessor());
+    return Launches;
+  }
+
   Location locate(SourceLocation Place) const { return Log.locate(Compiler->getSourceManager(), Place); }
 
   /// As the user wrote it.
@@ -293,6 +300,7 @@ private:
   }
 
   std::vector<std::pair<const FunctionDecl *, KernelDefinition>> Definitions;
+  LaunchSource Launches;
   bool HasCompiled = false;
   std::optional<std::multiset<std::string>> Emitted;
 };
@@ -325,7 +333,7 @@ std::vector<std::pair<Location, Location>> Parse::skippedText() const {
 std::vector<BrokenKernel> Parse::plan(const PlanOptions &Options, Unit &Into) {
   if (isFatal())
     return {};
-  Plan Planned = memlift::plan(Clang->Compiler->getASTContext(), Options, Clang->Log.Places);
+  Plan Planned = memlift::plan(Clang->Compiler->getASTContext(), Options, Clang->Log.Places, Clang->expectedLaunches());
   SourceManager &Sources = Clang->Compiler->getSourceManager();
   for (Finding &Found : Planned.Findings) {
     if (!unit().reads(Found.Where.File))
@@ -343,11 +351,12 @@ std::vector<BrokenKernel> Parse::plan(const PlanOptions &Options, Unit &Into) {
 void Parse::printModels(StringRef Name, raw_ostream &Out) {
   if (isFatal())
     return;
-  Program Kernels(Clang->Compiler->getASTContext(), Clang->Log.Places, unit().Tools.RestrictsParameters);
+  Program Kernels(Clang->Compiler->getASTContext(), Clang->Log.Places, unit().Tools.RestrictsParameters, {},
+                  Clang->expectedLaunches());
   Kernels.forEachFamily([&](ArrayRef<Kernel *> Family) {
     for (Kernel *Each : Family)
       if (isSelectedBy(Each->Model.kernel(), Name))
-        printModel(Each->Values, Out);
+        printModel(Each->Values, Each->Expected, Out);
   });
 }
 

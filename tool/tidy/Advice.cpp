@@ -6,6 +6,8 @@
 #include "support/Paths.h"
 #include "support/Process.h"
 #include "tool/project/Format.h"
+#include "tool/project/Wording.h"
+#include "tool/verify/ExpectedLaunches.h"
 
 #include "clang/Basic/FileManager.h"
 #include "llvm/ADT/SetOperations.h"
@@ -73,11 +75,11 @@ private:
     Options.Arch = Unit.Arch.Number;
     Options.Machine = Unit.Machine;
     Options.RestrictParameters = Unit.RestrictParameters;
-    return plan(Parsed.Context, Options, Parsed.Errors);
+    return plan(Parsed.Context, Options, Parsed.Errors, readExpectedLaunches(Parsed.Context, Parsed.Macros));
   }
 
   Advice describe(const Finding &Found) {
-    Advice Result{Found.Rule, Found.Where, Found.State != Status::Fixable, Found.Reason, Found.Notes};
+    Advice Result{Found.Rule, Found.Where, Found.State != Status::Fixable, messageOf(Found), Found.Notes};
     if (For.IsEditor && Unit.Header.empty() && Found.Where.File != Main)
       if (const std::optional<Location> Near = placeInMainFile(Found)) {
         Result.Notes.insert(Result.Notes.begin(), {Found.Where, "the site is here"});

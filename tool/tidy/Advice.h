@@ -9,10 +9,15 @@
 
 #include <functional>
 
+namespace clang {
+class Preprocessor;
+} // namespace clang
+
 namespace memlift {
 
 struct DeviceSide {
   clang::ASTContext &Context;
+  clang::Preprocessor &Macros;
   Target Arch;
   unsigned Machine = 0; ///< As in PlanOptions, like the next.
   bool RestrictParameters = false;

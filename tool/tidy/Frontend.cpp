@@ -339,6 +339,7 @@ DeviceSide deviceSideOf(const ErrorFilter &Parsed) {
   // An error anywhere can hide a launch, and with it an instantiation that the edit would break.
   const Target Arch = parsedArch(Parsed.Compiler);
   return {.Context = Parsed.Compiler.getASTContext(),
+          .Macros = Parsed.Compiler.getPreprocessor(),
           .Arch = Arch,
           .Machine = Target::parse(remarkIn(Parsed.Compiler, Remark::Machine)).value_or(Arch).Number,
           .RestrictParameters = !remarkIn(Parsed.Compiler, Remark::Restrict).empty(),

@@ -6,12 +6,14 @@ memlift_clang_library(
   Conflicts.cpp
   CpuDevice.cpp
   Duel.cpp
+  ExpectedLaunches.cpp
   GpuDevice.cpp
   KernelCheck.cpp
   Leeway.cpp
   Lines.cpp
   Pairing.cpp
   Proof.cpp
+  Sums.cpp
   catalogue/Body.cpp
   catalogue/Catalogue.cpp
   catalogue/Comments.cpp

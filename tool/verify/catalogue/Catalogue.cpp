@@ -9,7 +9,6 @@
 #include "clang/AST/Mangle.h"
 #include "clang/AST/RecordLayout.h"
 #include "clang/Basic/SourceManager.h"
-#include "llvm/ADT/MapVector.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace clang;
@@ -71,18 +70,17 @@ public:
                            (Function->isTemplateInstantiation() && Function->getPointOfInstantiation().isValid() &&
                             Function->isInvalidDecl());
     if (IsDefined && !Function->isDependentContext() && llvm::all_of(Function->parameters(), IsSound))
-      Definitions.insert({Function->getCanonicalDecl(), Function});
+      Found.Definitions.insert({Function->getCanonicalDecl(), Function});
     return true;
   }
 
   bool VisitCallExpr(const CallExpr *Call) override {
     if (!Call->isInstantiationDependent())
-      AllCalls.emplace_back(Call, Owner);
+      Found.AllCalls.emplace_back(Call, Owner);
     return true;
   }
 
-  llvm::MapVector<const FunctionDecl *, const FunctionDecl *> Definitions;
-  Calls AllCalls;
+  FoundKernels Found;
 
 private:
   const FunctionDecl *Owner = nullptr;
@@ -122,6 +120,18 @@ Kernel readKernel(const FunctionDecl &Definition, MangleContext &Mangler, Layout
 }
 
 } // namespace
+
+FoundKernels findKernels(const ASTContext &Context, KernelCatalogue &Into) {
+  KernelFinder Finder(Into);
+  Finder.TraverseDecl(Context.getTranslationUnitDecl());
+  return std::move(Finder.Found);
+}
+
+void readKernels(ASTContext &Context, const FoundKernels &Found, Layouts &Types, bool Restrict, KernelCatalogue &Into) {
+  const std::unique_ptr<MangleContext> Mangler(Context.createMangleContext());
+  for (const FunctionDecl *Definition : llvm::make_second_range(Found.Definitions))
+    Into.Kernels.push_back(readKernel(*Definition, *Mangler, Types, Restrict));
+}
 
 Location locate(const SourceManager &Sources, SourceLocation Where) {
   Where = Sources.getExpansionLoc(Where);
@@ -231,13 +241,11 @@ void Layouts::describeRecord(const RecordDecl &Record, DataType &Into) {
 std::shared_ptr<const KernelCatalogue> catalogueKernels(ASTContext &Context, Preprocessor &Macros, bool Restrict) {
   auto Result = std::make_shared<KernelCatalogue>();
   checking::Layouts Types(Context, Result->Types);
-  checking::KernelFinder Finder(*Result);
-  Finder.TraverseDecl(Context.getTranslationUnitDecl());
-  const std::unique_ptr<MangleContext> Mangler(Context.createMangleContext());
-  const auto Sites = checking::readLaunchSites(Context, Finder.AllCalls);
+  const checking::FoundKernels Found = checking::findKernels(Context, *Result);
+  checking::readKernels(Context, Found, Types, Restrict, *Result);
+  const auto Sites = checking::readLaunchSites(Context, Found.AllCalls);
   const auto Uses = readHostUses(Context);
-  for (const auto &[Canonical, Definition] : Finder.Definitions) {
-    checking::Kernel &Made = Result->Kernels.emplace_back(checking::readKernel(*Definition, *Mangler, Types, Restrict));
+  for (const auto &[Canonical, Made] : llvm::zip_equal(llvm::make_first_range(Found.Definitions), Result->Kernels)) {
     Made.Sites = Sites.lookup(Canonical);
     const std::vector<HostLaunch> Launches = Uses.lookup(Canonical).Launches;
     Made.BlocksAreFixed =

@@ -4,6 +4,7 @@
 #include "clang/Basic/SourceManager.h"
 #include "clang/Lex/Lexer.h"
 #include "clang/Lex/Preprocessor.h"
+#include "clang/Serialization/ASTReader.h"
 
 using namespace clang;
 
@@ -12,13 +13,16 @@ namespace {
 
 constexpr StringRef Marker = "memlift-launch:";
 
+Location placeAfter(StringRef Text, const std::string &File) {
+  return {File, unsigned(Text.count('\n') + 1), unsigned(Text.size() - Text.rfind('\n')), unsigned(Text.size())};
+}
+
 /// Lexed, not searched, so that a string or a commented-out comment is no launch line.
-void readFile(const ASTContext &Context, FileID File, std::vector<LaunchComment> &Into) {
-  const SourceManager &Sources = Context.getSourceManager();
-  const StringRef Contents = Sources.getBufferData(File);
+void readFile(const LangOptions &Language, const std::string &File, StringRef Contents, bool IsMain,
+              std::vector<LaunchComment> &Into) {
   if (!Contents.contains(Marker))
     return;
-  Lexer Raw(File, Sources.getBufferOrFake(File), Sources, Context.getLangOpts());
+  Lexer Raw(SourceLocation(), Language, Contents.begin(), Contents.begin(), Contents.end());
   Raw.SetCommentRetentionState(true);
   const size_t First = Into.size();
   llvm::StringSet<> Identifiers;
@@ -35,16 +39,33 @@ void readFile(const ASTContext &Context, FileID File, std::vector<LaunchComment>
     AfterHash = Next.is(tok::hash) && Next.isAtStartOfLine();
     if (Next.isNot(tok::comment))
       continue;
-    const StringRef Comment = Contents.substr(Sources.getFileOffset(Next.getLocation()), Next.getLength());
+    const StringRef Comment(Raw.getBufferLocation() - Next.getLength(), Next.getLength());
     if (StringRef Text = Comment.ltrim('/').ltrim(); Comment.starts_with("//") && Text.consume_front(Marker))
-      Into.push_back({locate(Sources, Next.getLocation()), Text.split("//").first.trim().str(),
-                      Conditions > 0 || File != Sources.getMainFileID()});
+      Into.push_back({placeAfter(Contents.take_front(Comment.data() - Contents.data()), File),
+                      Text.split("//").first.trim().str(), Conditions > 0 || !IsMain});
   } while (Next.isNot(tok::eof));
   // A name that the file's code never mentions is a typing error, wherever the line stands.
   for (LaunchComment &Each : llvm::drop_begin(Into, First)) {
     const std::vector<std::string> Name = tokenise(StringRef(Each.Text).split('<').first);
     Each.MayBeUnused &= !Name.empty() && Identifiers.contains(Name.back());
   }
+}
+
+/// clangd has the headers precompiled. They are read from disk, since Clang takes one that has changed for an error.
+void readPreamble(const ASTContext &Context, KernelCatalogue &Into) {
+  auto *Preamble = dynamic_cast<ASTReader *>(Context.getExternalSource());
+  if (!Preamble)
+    return;
+  FileManager &Files = Context.getSourceManager().getFileManager();
+  const auto Read = [&](const serialization::InputFile &Input, bool) {
+    const OptionalFileEntryRef Entry = Input.getFile();
+    const std::string File = Entry ? Files.getCanonicalName(*Entry).str() : "";
+    if (Entry && Into.UserFiles.insert(File).second)
+      if (const auto Text = Files.getVirtualFileSystem().getBufferForFile(File))
+        readFile(Context.getLangOpts(), File, (*Text)->getBuffer(), /*IsMain=*/false, Into.Comments);
+  };
+  for (serialization::ModuleFile &Each : Preamble->getModuleManager())
+    Preamble->visitInputFiles(Each, /*IncludeSystem=*/false, /*Complain=*/false, Read);
 }
 
 /// Copies the macros that the words need, and adds the words in those macros.
@@ -121,9 +142,11 @@ void readComments(ASTContext &Context, Preprocessor &Macros, Layouts &Types, Ker
         !Entry.getFile().getContentCache().OrigEntry)
       continue;
     const SourceLocation Start = SourceLocation::getFromRawEncoding(Entry.getOffset());
-    if (Into.UserFiles.insert(locate(Sources, Start).File).second)
-      readFile(Context, Sources.getFileID(Start), Into.Comments);
+    const FileID Own = Sources.getFileID(Start);
+    if (const std::string File = locate(Sources, Start).File; Into.UserFiles.insert(File).second)
+      readFile(Context.getLangOpts(), File, Sources.getBufferData(Own), Own == Sources.getMainFileID(), Into.Comments);
   }
+  readPreamble(Context, Into);
   if (Into.Comments.empty())
     return;
   llvm::StringSet<> Words;

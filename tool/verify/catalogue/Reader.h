@@ -4,6 +4,7 @@
 #include "tool/verify/catalogue/Catalogue.h"
 
 #include "clang/AST/AST.h"
+#include "llvm/ADT/MapVector.h"
 
 namespace clang {
 class Preprocessor;
@@ -56,6 +57,16 @@ using Calls = std::vector<std::pair<const clang::CallExpr *, const clang::Functi
 /// By the kernel's canonical declaration.
 llvm::DenseMap<const clang::FunctionDecl *, std::vector<LaunchSite>> readLaunchSites(const clang::ASTContext &Context,
                                                                                      const Calls &All);
+
+struct FoundKernels {
+  llvm::MapVector<const clang::FunctionDecl *, const clang::FunctionDecl *> Definitions; ///< By canonical declaration.
+  Calls AllCalls;
+};
+/// Fills in the catalogue's Declared.
+FoundKernels findKernels(const clang::ASTContext &Context, KernelCatalogue &Into);
+/// Fills in its Kernels, in the order of the definitions, with nothing on how the host launches them.
+void readKernels(clang::ASTContext &Context, const FoundKernels &Found, Layouts &Types, bool Restrict,
+                 KernelCatalogue &Into);
 
 /// Fills in what the catalogue says of the kernel's body. Its parameters are there already.
 void readBody(const clang::FunctionDecl &Definition, Layouts &Types, Kernel &Into);

@@ -86,10 +86,10 @@ Error readComment(const LaunchComment &Comment, const KernelCatalogue &Catalogue
     if (!namesKernel(*Line, Each, Catalogue.Names) || (Exact && Each.Name != Line->KernelName))
       continue;
     if (Expected<PreparedLaunch> Measured = prepareLaunch(*Line, Each, Contents::Omitted)) {
-      Into[&Each].push_back({&Comment, *Line, Measured->TotalBytes});
-      if (Error Failure =
-              readLater(ArrayRef(Sequence).drop_front(), *Line, Each, Catalogue).moveInto(Into[&Each].back().Then))
-        return createStringError("after 'then': " + toString(std::move(Failure)));
+      Expected<std::vector<LaterLaunch>> Then = readLater(ArrayRef(Sequence).drop_front(), *Line, Each, Catalogue);
+      if (!Then)
+        return createStringError("after 'then': " + toString(Then.takeError()));
+      Into[&Each].push_back({&Comment, *Line, Measured->TotalBytes, std::move(*Then)});
       Fits = true;
     } else if (Misfit.empty() || Each.Parameters.size() == Line->Arguments.size()) {
       Misfit = toString(Measured.takeError());
@@ -123,6 +123,13 @@ Expected<GivenLaunches> readGivenLaunches(const KernelCatalogue &Catalogue) {
                                  toString(std::move(Failure))));
   if (!Problems.empty())
     return createStringError(Twine(join(Problems, "\n")));
+  return Result;
+}
+
+GivenLaunches soundLaunches(const KernelCatalogue &Catalogue) {
+  GivenLaunches Result;
+  for (const LaunchComment &Comment : Catalogue.Comments)
+    consumeError(readComment(Comment, Catalogue, Result));
   return Result;
 }
 

@@ -29,5 +29,7 @@ using GivenLaunches = std::map<const Kernel *, std::vector<GivenLaunch>>;
 
 /// A line is for every instantiation and overload that it fits. The error has one line for each comment that fits none.
 llvm::Expected<GivenLaunches> readGivenLaunches(const KernelCatalogue &Catalogue);
+/// The same without those comments.
+GivenLaunches soundLaunches(const KernelCatalogue &Catalogue);
 
 } // namespace memlift::checking
