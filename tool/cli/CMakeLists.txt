@@ -7,6 +7,7 @@ add_executable(
   GitHubFormat.cpp
   JsonFormat.cpp
   Lint.cpp
+  Listing.cpp
   Main.cpp
   Options.cpp
   Pairs.cpp

@@ -4,6 +4,8 @@
 
 #include "support/Paths.h"
 #include "tool/ci/Excerpts.h"
+#include "tool/cli/Listing.h"
+#include "tool/project/Wording.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -58,10 +60,11 @@ private:
 
 void printAnnotations(const Report &Done, const Options &Given, raw_ostream &Out) {
   Annotator Lines(Done, Out);
-  for (const Finding &Site : Done.Found.Findings)
-    if (isListed(Site, Given))
-      Lines.annotate(Site.State == Status::Fixable && Given.Command == Options::Action::Lint ? "warning" : "notice",
-                     Site.Rule, {Site.Where, Site.Reason, Site.Notes});
+  for (const Finding *Site : listedFindings(Done, Given))
+    Lines.annotate(Site->State == Status::Fixable && Given.Command == Options::Action::Lint ? "warning" : "notice",
+                   Site->Rule, {Site->Where, messageOf(*Site), Site->Notes});
+  for (const std::string &Sentence : unlistedMessages(Done, Given))
+    Lines.annotate("notice", "memlift", {{}, Sentence});
   Problems Trouble = problemsAndVerdicts(Done, Given);
   for (const Problem &Warning : Trouble.Warnings)
     Lines.annotate("warning", "memlift", Warning);

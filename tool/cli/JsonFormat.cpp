@@ -2,6 +2,8 @@
 #include "tool/cli/Report.h"
 
 #include "support/Paths.h"
+#include "tool/cli/Listing.h"
+#include "tool/project/Wording.h"
 
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"
@@ -17,12 +19,13 @@ class Writer : json::OStream {
 public:
   explicit Writer(raw_ostream &Out) : OStream(Out, /*IndentSize=*/2) {}
 
-  void report(const Report &Done, bool Missed) {
+  void report(const Report &Done, const Options &Given) {
     object([&] {
       attribute("version", FormatVersion);
-      auto Reported = [&](const Finding &Site) { return Missed || Site.State == Status::Fixable; };
-      objects("findings", make_filter_range(Done.Found.Findings, Reported));
-      objects("kernels", Done.Kernels);
+      auto Reported = [&](const Finding &Site) { return Given.Missed || Site.State == Status::Fixable; };
+      const std::vector<const Finding *> Ranked = rankedFindings(Done, Given);
+      objects("findings", make_filter_range(make_pointee_range(Ranked), Reported));
+      objects("kernels", rankedKernels(Done, Given));
       if (!Done.Alone.empty())
         objects("alone", Done.Alone);
       if (!Done.Tuned.empty())
@@ -30,6 +33,7 @@ public:
       objects("errors", Done.Trouble.Errors);
       objects("warnings", Done.Trouble.Warnings);
       attribute("leftAlone", Done.leftAlone());
+      attribute("leftForNoGain", Done.leftForNoGain());
       attribute("baselined", Done.Baselined.size());
       strings("written", map_range(Done.Written, shownPath));
       if (Done.Patch)
@@ -84,6 +88,8 @@ private:
       for (const Knob &Each : Site.Knobs)
         attribute(Each.Name, Each.Value);
     });
+    if (const Prediction *Gain = predictionOf(Site))
+      attribute("prediction", predictionJson(*Gain));
   }
 
   void fields(const Footprint &Cost) {
@@ -154,8 +160,16 @@ private:
 
 } // namespace
 
+json::Value predictionJson(const Prediction &Gain) {
+  return json::Object{{"speedup", Gain.Speedup},
+                      {"worst", Gain.Worst},
+                      {"bound", boundName(Gain.Before)},
+                      {"knowsLaunch", Gain.KnowsLaunch},
+                      {"pays", Gain.Pays}};
+}
+
 void printJson(const Report &Done, const Options &Given, raw_ostream &Out) {
-  Writer(Out).report(Done, Given.Missed);
+  Writer(Out).report(Done, Given);
   Out << '\n';
 }
 

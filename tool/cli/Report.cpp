@@ -29,14 +29,12 @@ size_t Report::fixable() const {
   return llvm::count_if(Found.Findings, [](const Finding &Site) { return Site.State == Status::Fixable; });
 }
 
-std::string counted(size_t Count, llvm::StringRef Noun) {
-  return std::to_string(Count) + " " + Noun.str() + (Count == 1 ? "" : "s");
+size_t Report::leftForNoGain() const {
+  return llvm::count_if(Found.Findings, [](const Finding &Site) { return Site.State == Status::NoGain && Site.Gain; });
 }
 
-bool isListed(const Finding &Site, const Options &Given) {
-  if (Site.State != Status::Fixable)
-    return Given.Missed;
-  return Given.Command == Options::Action::Lint || Given.Command == Options::Action::Fix;
+std::string counted(size_t Count, llvm::StringRef Noun) {
+  return std::to_string(Count) + " " + Noun.str() + (Count == 1 ? "" : "s");
 }
 
 std::string verdictMessage(const Assessment &Row, const Options &Given) {
@@ -82,9 +80,12 @@ std::string leftAloneMessage(const Report &Done, const Options &Given) {
   size_t Sites = Done.leftAlone();
   if (!Sites)
     return "";
-  std::string Old = oldTargetMessage(Done, Given);
-  return counted(Sites, "site") + " left alone" + (Given.Missed ? "." : "; --missed tells why.") +
-         (Old.empty() ? "" : " " + Old);
+  std::string Message = counted(Sites, "site") + " left alone" + (Given.Missed ? "." : "; --missed tells why.");
+  if (std::string Old = oldTargetMessage(Done, Given); !Old.empty())
+    Message += " " + Old;
+  if (size_t Legal = Done.leftForNoGain(); Legal && !Given.Parsing.Planning.Eager)
+    Message += " --eager takes " + counted(Legal, "legal site") + " with too little predicted gain.";
+  return Message;
 }
 
 } // namespace memlift

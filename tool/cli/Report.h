@@ -35,13 +35,13 @@ struct Report {
   std::string root() const;
   size_t fixable() const;
   size_t leftAlone() const { return Found.Findings.size() - fixable(); }
+  /// Those of them that are legal, and that `--eager` would take.
+  size_t leftForNoGain() const;
 };
 
 /// Such as "1 site" and "2 sites".
 std::string counted(size_t Count, llvm::StringRef Noun);
 
-/// The findings that a person is shown.
-bool isListed(const Finding &Site, const Options &Given);
 /// Such as "the rewrite of 'k' is wrong: ...".
 std::string verdictMessage(const Assessment &Row, const Options &Given);
 /// Such as "'k' is faulty: ...".
@@ -51,6 +51,7 @@ Problems problemsAndVerdicts(const Report &Done, const Options &Given);
 /// Such as "3 sites left alone.", or nothing.
 std::string leftAloneMessage(const Report &Done, const Options &Given);
 
+llvm::json::Value predictionJson(const Prediction &Gain);
 llvm::json::Value tuningJson(const Report &Done);
 /// The first line holds the headings.
 std::vector<std::vector<std::string>> tuningTable(const Report &Done);

@@ -3,6 +3,8 @@
 
 #include "support/Paths.h"
 #include "tool/ci/Excerpts.h"
+#include "tool/cli/Listing.h"
+#include "tool/project/Wording.h"
 #include "tool/setup/Setup.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -71,6 +73,7 @@ public:
         {"invocations", Array{invocation()}},
         {"properties", Object{{"summary", asUtf8(Done.Summary)},
                               {"leftAlone", Done.leftAlone()},
+                              {"leftForNoGain", Done.leftForNoGain()},
                               {"baselined", Done.Baselined.size()}}}};
     // Without a category of its own, each shard's upload would replace the last one's.
     if (const ci::Shard &Share = Given.Ci.Share; Share.Count > 1)
@@ -83,10 +86,14 @@ private:
     // Of sites that are alike, the baseline holds the first, and the others keep their numbers.
     for (const Finding &Site : Done.Baselined)
       fingerprint(Site);
-    Array Results;
+    // They are numbered by place, so that no fingerprint depends on a prediction.
+    DenseMap<const Finding *, std::string> Prints;
     for (const Finding &Site : Done.Found.Findings)
-      if (isListed(Site, Given))
-        Results.push_back(result(Site));
+      if (Site.State == Status::Fixable || Given.Missed)
+        Prints[&Site] = fingerprint(Site);
+    Array Results;
+    for (const Finding *Site : listedFindings(Done, Given))
+      Results.push_back(result(*Site, Prints.at(Site)));
     return Results;
   }
 
@@ -98,18 +105,21 @@ private:
     return Hash + ":" + utostr(++Occurrences[Hash]);
   }
 
-  Object result(const Finding &Site) {
+  Object result(const Finding &Site, const std::string &Print) {
     Object Place = location(Site.Where);
     Place["logicalLocations"] = Array{Object{{"fullyQualifiedName", asUtf8(Site.Kernel)}, {"kind", "function"}}};
-    const std::string Print = fingerprint(Site); // GitHub's code scanning reads it only under its own name.
+    Object Properties{{"status", statusName(Site.State)}};
+    if (const Prediction *Gain = predictionOf(Site))
+      Properties["prediction"] = predictionJson(*Gain);
     Object Result{
         {"ruleId", Site.Rule},
         {"ruleIndex", find(ruleNames(), Site.Rule) - ruleNames().begin()},
         {"level", Site.State == Status::Fixable && Given.Command == Options::Action::Lint ? "warning" : "note"},
-        {"message", message(Site.Reason)},
+        {"message", message(messageOf(Site))},
         {"locations", Array{std::move(Place)}},
+        // GitHub's code scanning reads it only under its own name.
         {"partialFingerprints", Object{{"memliftSite/v1", Print}, {"primaryLocationLineHash", Print}}},
-        {"properties", Object{{"status", statusName(Site.State)}}}};
+        {"properties", std::move(Properties)}};
     Array Related;
     for (const auto &[Index, Cause] : enumerate(Site.Notes)) {
       Object Remark = location(Cause.Where);
@@ -164,6 +174,8 @@ private:
       Notifications.push_back(notification("error", Failure));
     for (const Problem &Warning : Trouble.Warnings)
       Notifications.push_back(notification("warning", Warning));
+    for (const std::string &Sentence : unlistedMessages(Done, Given))
+      Notifications.push_back(notification("note", {{}, Sentence}));
     return Object{{"executionSuccessful", Trouble.Errors.empty()},
                   {"exitCode", Done.exitCode()},
                   {"toolExecutionNotifications", std::move(Notifications)}};

@@ -2,6 +2,8 @@
 #include "tool/cli/Report.h"
 
 #include "support/Paths.h"
+#include "tool/cli/Listing.h"
+#include "tool/project/Wording.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -65,7 +67,7 @@ public:
 
   void finding(const Finding &Site) {
     problem(Site.State == Status::Fixable ? AsWarning : AsRemark,
-            {Site.Where, Site.Reason + " [" + Site.Rule + "]", Site.Notes});
+            {Site.Where, messageOf(Site) + " [" + Site.Rule + "]", Site.Notes});
   }
 
   void verdict(const Assessment &Row, const Options &Given) {
@@ -140,7 +142,7 @@ public:
     std::vector<std::vector<std::string>> Lines{
         {"kernel", "rule", "arch", "registers", "shared bytes", "resident blocks"}};
     if (Timed)
-      Lines.front().emplace_back("speed-up");
+      Lines.front().emplace_back("measured speed-up");
     Lines.front().emplace_back("verdict");
     for (const Assessment &Row : Kernels)
       Lines.push_back(cells(Row, Kernels, Timed));
@@ -276,10 +278,12 @@ void printText(const Report &Done, const Options &Given) {
     outs() << *Done.Patch;
   Printer Main(Out, Done.Found.Sources);
 
-  for (const Finding &Site : Done.Found.Findings)
-    if (isListed(Site, Given))
-      Main.finding(Site);
-  for (const Assessment &Row : Done.Kernels) {
+  for (const Finding *Site : listedFindings(Done, Given))
+    Main.finding(*Site);
+  for (const std::string &Sentence : unlistedMessages(Done, Given))
+    Main.problem(AsRemark, {{}, Sentence});
+  const std::vector<Assessment> Kernels = rankedKernels(Done, Given);
+  for (const Assessment &Row : Kernels) {
     Main.verdict(Row, Given);
     Main.conflicts(Row);
   }
@@ -288,8 +292,8 @@ void printText(const Report &Done, const Options &Given) {
 
   printProblems(Done);
 
-  if (!Done.Kernels.empty())
-    Main.table(Done.Kernels);
+  if (!Kernels.empty())
+    Main.table(Kernels);
   if (!Done.Alone.empty())
     Main.table(Done.Alone);
   if (!Done.Tuned.empty())

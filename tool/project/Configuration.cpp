@@ -59,6 +59,8 @@ Error readKnob(StringRef Key, StringRef Value, PlanOptions &Planning) {
 Error readOption(StringRef Key, StringRef Value, Configuration &Result) {
   if (Key == "memlift.Eager")
     return readSwitch(Key, Value, Result.Planning.Eager);
+  if (Key == "memlift.Simplest")
+    return readSwitch(Key, Value, Result.Planning.Simplest);
   if (Key == "memlift.Unsafe")
     return readSwitch(Key, Value, Result.Planning.Unsafe);
   if (Key == "memlift.Missed")
@@ -76,7 +78,8 @@ ClangTidyOptions optionsFor(StringRef File) { return FileOptionsProvider({}, {},
 } // namespace
 
 std::vector<std::string> configurationKeys() {
-  std::vector<std::string> Keys{"memlift.Arch", "memlift.Eager", "memlift.Unsafe", "memlift.Missed"};
+  std::vector<std::string> Keys{"memlift.Arch", "memlift.Eager", "memlift.Simplest", "memlift.Unsafe",
+                                "memlift.Missed"};
   for (const KnobKind &Kind : knobKinds())
     for (const StringRef Owner : {StringRef(AllRules), Kind.Rule})
       if (std::string Key = keyOf(Owner, Kind.Name); !is_contained(Keys, Key))
@@ -126,6 +129,7 @@ Error applyConfiguration(StringRef File, ParseOptions &Options) {
   if (Planning.Rules.empty())
     Planning.Rules = rulesIn(optionsFor(File).Checks.value_or(""));
   Planning.Eager |= Given->Planning.Eager;
+  Planning.Simplest |= Given->Planning.Simplest;
   Planning.Settings.insert(Planning.Settings.begin(), Given->Planning.Settings.begin(), Given->Planning.Settings.end());
   return Error::success();
 }
