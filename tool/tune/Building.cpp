@@ -38,8 +38,8 @@ void warnOfOrder(const Subject &Kernel, Problems &Trouble) {
       Kernel.Where,
       "'" + Kernel.Name +
           "' is unlikely to be tuned: its result depends on the order of its threads, "
-          "as with floating-point atomics, and a GPU times only what it can compare; a launch line with `zeros` for "
-          "its inputs may give the same bytes in any order"};
+          "as when an atomic counter hands out places, and a GPU times only what it can compare; a launch line with "
+          "`zeros` for its inputs may give the same bytes in any order"};
   if (!is_contained(Trouble.Warnings, Warning))
     Trouble.Warnings.push_back(std::move(Warning));
 }
@@ -130,12 +130,14 @@ Error Builder::check(size_t UnitIndex, const Unit &Parsed, ArrayRef<Member> Batc
     for (const Assessment &Row : *Rows)
       if (Kernel->Instances.contains({UnitIndex, Row.Check.Symbol})) {
         weigh(*Chosen, Row, Work.KeepUnchecked);
-        if (Row.Check.OrderMatters)
-          warnOfOrder(*Kernel, Work.Trouble);
+        Kernel->Unordered.insert(Row.Check.Unordered.begin(), Row.Check.Unordered.end());
       }
     for (const checking::PairedKernel &Each : Pairs.Kernels)
-      if (Instance Key{UnitIndex, Each.Source->Symbol}; Kernel->Instances.contains(Key) && Each.Problem.empty())
+      if (Instance Key{UnitIndex, Each.Source->Symbol}; Kernel->Instances.contains(Key) && Each.Problem.empty()) {
         Chosen->Code[Key] = {Chosen->Name, Each.Builds.front().Rewritten->Symbol, Code, Sources};
+        if (!Kernel->Unordered.empty() && !Each.Original->AddsFloatsAtomically)
+          warnOfOrder(*Kernel, Work.Trouble);
+      }
   }
   return Error::success();
 }

@@ -25,7 +25,7 @@ private:
     std::optional<Workbench> Bench;
   };
   struct Member {
-    const Subject *Kernel;
+    Subject *Kernel;
     Variant *Chosen;
   };
 

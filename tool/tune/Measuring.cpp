@@ -3,7 +3,7 @@
 #include "support/Paths.h"
 #include "support/Process.h"
 #include "tool/tune/Ranking.h"
-#include "tool/verify/Pairing.h"
+#include "tool/verify/Sums.h"
 #include "tool/verify/gpu/Manifest.h"
 #include "tool/verify/launch/Given.h"
 
@@ -59,7 +59,7 @@ Expected<PreparedLaunch> prepareSequence(const Pairing &Pairs, PairedKernel Firs
   return First.prepare(Whole, Contents::Seeded);
 }
 
-Error addKernel(const Pairing &Pairs, const PairedKernel &Paired, ArrayRef<GivenLaunch> Lines,
+Error addKernel(const Pairing &Pairs, const PairedKernel &Paired, ArrayRef<GivenLaunch> Lines, const Subject &Owner,
                 std::vector<gpu::BundledVariant> Variants, gpu::BundledFile &File) {
   const std::string &Symbol = Paired.Original->Symbol;
   File.Kernels.push_back({displayName(Paired.Source->Symbol), Symbol, Symbol, {}, std::move(Variants)});
@@ -67,6 +67,7 @@ Error addKernel(const Pairing &Pairs, const PairedKernel &Paired, ArrayRef<Given
     Expected<PreparedLaunch> Prepared = prepareSequence(Pairs, Paired, Each, File.Kernels.back());
     if (!Prepared)
       return Prepared.takeError();
+    File.Kernels.back().Sums[File.Kernels.back().Launches.size()] = possibleSums(Paired, *Prepared, Owner.Unordered);
     File.Kernels.back().Launches.emplace_back(std::move(Prepared->Plain)).Text = Each.Comment->Text;
   }
   return Error::success();
@@ -122,7 +123,7 @@ Expected<std::vector<gpu::BundledFile>> bundleVariants(Campaign &Work) {
       if (Variants.empty())
         continue;
       Owner->Entries.push_back(Entries++);
-      if (Error Failure = addKernel(Pairs, Paired, Lines[Paired.Source], std::move(Variants), File))
+      if (Error Failure = addKernel(Pairs, Paired, Lines[Paired.Source], *Owner, std::move(Variants), File))
         return Failure;
     }
     if (!File.Kernels.empty())

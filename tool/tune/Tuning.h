@@ -66,6 +66,7 @@ struct Subject {
   std::string Name;
   Location Where;
   std::set<Instance> Instances;
+  std::set<std::string> Unordered; ///< As in KernelVerdict, over all of them.
   std::deque<Variant> Variants;
   std::set<Recipe> Tried;
   const Variant *Centre = nullptr; ///< Where the search stands.

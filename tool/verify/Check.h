@@ -13,6 +13,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <set>
 
 namespace clang {
 class ASTContext;
@@ -92,7 +93,8 @@ struct KernelVerdict {
   std::optional<double> Speedup;     ///< Measured on a GPU, on the longest launch.
   std::string Speed;                 ///< The runner's word for it, if that launch is long enough to mean something.
   Target TimedOn;                    ///< The target whose code that was.
-  bool OrderMatters = false;         ///< On some launch, the original's result depends on the order of its threads.
+  /// The buffers and variables in which, on some launch, the original's result depends on the order of its threads.
+  std::set<std::string> Unordered;
   std::optional<ConflictCount> Conflicts; ///< For a padded kernel, on the longest launch that was the same.
 };
 

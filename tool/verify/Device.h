@@ -12,6 +12,7 @@ namespace memlift::checking {
 struct Job {
   const PairedKernel *Subject = nullptr;
   std::vector<PreparedLaunch> Launches;
+  std::set<std::string> Unordered; ///< As in KernelVerdict.
 };
 
 struct Outcome {
@@ -34,7 +35,8 @@ struct Outcome {
   bool Misaligned = false;          ///< It is wrong in that the rewrite needs more alignment than a buffer has.
   bool OverrunsTile = false;        ///< It is wrong in that the rewrite leaves a shared variable.
   bool OriginalIdle = false;        ///< The original touches no buffer.
-  bool OrderMatters = false;        ///< The original's result depends on the order of its threads.
+  bool WithinSpread = false;        ///< As in gpu::LaunchResult.
+  std::set<std::string> Unordered;  ///< As in KernelVerdict, on this launch.
   std::vector<cpu::MemoryUse> Uses; ///< By the rewrite, in the main build.
   std::vector<uint8_t> OriginalReached, RewrittenReached; ///< As cpu::Run::Reached, in the main build.
   unsigned DynamicSharedUsed = 0;                         ///< By the original.

@@ -60,7 +60,8 @@ public:
     Outcome Result = runRewrite();
     if (Result.What == Outcome::Kind::Wrong && !How.Only)
       Result = secondOpinion();
-    Result.OrderMatters = !Unsteady.empty();
+    for (const size_t Index : Unsteady)
+      Result.Unordered.insert(memoryAfter(Originals.front())[Index].Name);
     Result.OriginalIdle = none_of(Originals.front().Touched, [](const auto &Each) { return is_contained(Each, true); });
     Result.Steps = Originals.front().Steps;
     Result.DynamicSharedUsed = Originals.front().DynamicSharedUsed;
@@ -375,12 +376,12 @@ Outcome duel(CpuDevice &Cpu, const PairedKernel &Subject, const PairedKernel::Ve
       return Quick;
   How.Only.reset();
   Outcome Result = Duel(Cpu, Subject, Entries, Given, How).decide();
-  if (Result.What != Outcome::Kind::Inconclusive || !Result.OrderMatters || !Entries.Original->UsesAtomics)
+  if (Result.What != Outcome::Kind::Inconclusive || Result.Unordered.empty() || !Entries.Original->UsesAtomics)
     return Result;
   // Floating-point atomics round differently in each order, so what they add is compared in place of their sums.
   How.OrderFreeSums = true;
   Outcome Addends = Duel(Cpu, Subject, Entries, Given, How).decide();
-  Addends.OrderMatters = true;
+  Addends.Unordered = Result.Unordered;
   if (Addends.What == Outcome::Kind::Same)
     return Addends;
   // A rewrite by hand may group the additions differently. memlift's own do not.

@@ -1,5 +1,6 @@
 #include "tool/verify/Device.h"
 
+#include "tool/verify/Sums.h"
 #include "tool/verify/gpu/Results.h"
 
 #include "llvm/ADT/ScopeExit.h"
@@ -16,6 +17,7 @@ static Outcome outcomeOf(const gpu::LaunchResult &Result) {
                   : Result.What == Wrong ? Outcome::Kind::Wrong
                                          : Outcome::Kind::Inconclusive,
           .Reason = "on the GPU, " + Result.Reason,
+          .WithinSpread = Result.WithinSpread,
           .OriginalMicroseconds = Result.OriginalMicroseconds,
           .RewrittenMicroseconds = Result.RewrittenMicroseconds,
           .Speed = Result.OriginalMicroseconds >= gpu::ShortestTellingMicroseconds ? Result.Speed : "",
@@ -33,8 +35,10 @@ gpu::BundledFile GpuDevice::bundle(ArrayRef<Job> Jobs) const {
       continue;
     Made.OriginalSymbol = Work.Subject->Builds.front().Original->Symbol;
     Made.RewrittenSymbol = Work.Subject->Builds.front().Rewritten->Symbol;
-    for (const PreparedLaunch &Each : Work.Launches)
+    for (const PreparedLaunch &Each : Work.Launches) {
+      Made.Sums[Made.Launches.size()] = possibleSums(*Work.Subject, Each, Work.Unordered);
       Made.Launches.push_back(Each.Plain);
+    }
   }
   return File;
 }

@@ -190,7 +190,9 @@ std::optional<Outcome> KernelCheck::checkRegisters(const Dim3 &Block) const {
 
 void KernelCheck::weighCpu(const Outcome &Result, const Attempt &Made) {
   using enum Outcome::Kind;
-  Report.OrderMatters |= Result.OrderMatters && !Report.LinesSuffice;
+  const bool OrderMatters = !Result.Unordered.empty();
+  if (!Report.LinesSuffice)
+    Report.Unordered.insert(Result.Unordered.begin(), Result.Unordered.end());
   if (Result.What == TooLong && Made.Given && isLarge(*Made.Given)) {
     ForGpu.emplace_back(Made).GpuOnly = true;
     return;
@@ -198,8 +200,7 @@ void KernelCheck::weighCpu(const Outcome &Result, const Attempt &Made) {
   if (Result.What == Outcome::Kind::Wrong && excuse(Result, Made))
     return;
   // Launches with less work, or with zeros for data, may agree where these do not, and that says little.
-  if (Result.What == Inconclusive && Result.OrderMatters && !Made.Given && Made.Why == Role::Core &&
-      !Report.LinesSuffice)
+  if (Result.What == Inconclusive && OrderMatters && !Made.Given && Made.Why == Role::Core && !Report.LinesSuffice)
     Incomparable = noted(Result, Made);
   if (Result.What == OriginalFails || Result.What == Inconclusive) {
     if (!Rejected)
@@ -210,7 +211,8 @@ void KernelCheck::weighCpu(const Outcome &Result, const Attempt &Made) {
   }
   // A GPU times each launch, so it gets inferred ones only where they have to stand in for launch lines.
   // It also keeps the bits of a NaN, which two right versions need not agree on.
-  if (Result.What != TooLong && !Result.OrderMatters && !Report.LinesSuffice && Made.Why != Role::Extreme)
+  const bool Comparable = !OrderMatters || (Made.Given && Subject.Original->AddsFloatsAtomically);
+  if (Result.What != TooLong && Comparable && !Report.LinesSuffice && Made.Why != Role::Extreme)
     ForGpu.push_back(Made);
   if (Result.What == Same || Result.What == Outcome::Kind::Wrong)
     count(Result, Made);
@@ -381,10 +383,11 @@ Error KernelCheck::infer(CpuDevice &Cpu) {
 }
 
 Expected<Job> KernelCheck::gpuJob() {
-  // The GPU cannot tell a result that depends on the order of threads from a wrong one. It also runs all of a
-  // grid's blocks, which would overrun buffers that were sized for the first few.
-  erase_if(ForGpu, [&](const Attempt &Each) { return (Report.OrderMatters && Each.GpuOnly) || Each.Line.FirstBlocks; });
-  Job Work{&Subject};
+  // But for the rounding of sums, the GPU cannot tell a result that depends on the order of threads from a wrong one.
+  // It also runs all of a grid's blocks, which would overrun buffers that were sized for the first few.
+  const bool Comparable = Report.Unordered.empty() || Subject.Original->AddsFloatsAtomically;
+  erase_if(ForGpu, [&](const Attempt &Each) { return (!Comparable && Each.GpuOnly) || Each.Line.FirstBlocks; });
+  Job Work{.Subject = &Subject, .Unordered = Report.Unordered};
   for (const Attempt &Each : ForGpu)
     if (Error Failure = prepare(Each).moveInto(Work.Launches.emplace_back()))
       return Failure;
@@ -403,6 +406,8 @@ void KernelCheck::weighGpu(ArrayRef<Outcome> Outcomes) {
     Report.Device = "gpu";
     if (Result.What == Outcome::Kind::Wrong)
       Wrong = noted(Result, Made);
+    else if (Result.WithinSpread)
+      Report.Notes.push_back(Made.note(Result.Reason)); // It gives a time, but is too weak to count as a check.
     else if (Made.GpuOnly)
       Report.Launches.push_back(Made.Text);
     if (Result.OriginalMicroseconds > Longest && Result.RewrittenMicroseconds > 0) {

@@ -45,6 +45,8 @@ void readCode(StringRef Code, Entry &Into) {
   Into.UsesBlockSize |= Code.contains("%ntid.");
   static const Regex Atomic("[[:space:]{;](atom|red)\\.");
   Into.UsesAtomics |= (Code.contains("atom.") || Code.contains("red.")) && Atomic.match(Code);
+  static const Regex FloatAtomic("[[:space:]{;](atom|red)\\.[^[:space:]]*add[^[:space:]]*\\.b?f(16|32|64)");
+  Into.AddsFloatsAtomically |= Into.UsesAtomics && FloatAtomic.match(Code);
 }
 
 Entry readEntry(StringRef Text) {
@@ -129,6 +131,7 @@ ModuleSymbols::ModuleSymbols(StringRef Ptx) {
     if (!Text.contains("call"))
       continue;
     Made.UsesAtomics |= Callees.UsesAtomics;
+    Made.AddsFloatsAtomically |= Callees.AddsFloatsAtomically;
     Made.UsesBlockSize |= Callees.UsesBlockSize;
     for (size_t Axis = 0; Axis < 3; ++Axis) {
       Made.UsesThreadIndex[Axis] |= Callees.UsesThreadIndex[Axis];

@@ -15,7 +15,7 @@ struct Entry {
   std::string Signature; ///< The types of its `.param` list.
   std::optional<Dim3> Bounds;
   std::array<bool, 3> UsesThreadIndex{}, UsesBlockIndex{}, UsesGridSize{};
-  bool UsesAtomics = false, UsesBlockSize = false;
+  bool UsesAtomics = false, AddsFloatsAtomically = false, UsesBlockSize = false;
 };
 
 struct ModuleSymbols {

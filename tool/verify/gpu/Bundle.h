@@ -36,12 +36,25 @@ struct Follower {
   unsigned FirstArgument = 0; ///< Its arguments come after those of the kernels before it, in Launch::Arguments.
 };
 
+/// Floating-point numbers that atomics may add to, so that their last bits may depend on the order of the threads.
+struct Sum {
+  enum class Type { Half, BFloat, Float, Double } Element = Type::Float;
+  bool Unordered = false; ///< The CPU has seen them depend on it.
+};
+
+/// All other memory of a launch is compared byte for byte.
+struct PossibleSums {
+  std::map<size_t, Sum> Buffers;        ///< By the index into Launch::Buffers.
+  std::map<std::string, Sum> Variables; ///< As Variable::Name.
+};
+
 struct BundledKernel {
   std::string Name; ///< Demangled, with template arguments and without parameters.
   std::string OriginalSymbol, RewrittenSymbol;
   std::vector<Launch> Launches;
   std::vector<BundledVariant> Variants;              ///< If there are any, they run in place of the rewritten build.
   std::map<size_t, std::vector<Follower>> Followers; ///< By the index of a launch.
+  std::map<size_t, PossibleSums> Sums;               ///< Likewise.
 };
 
 /// One source file. The runner picks the builds that suit its GPU.
@@ -62,6 +75,7 @@ struct LaunchResult {
   std::optional<double> Noise; ///< Half the width of the speed-up's 95% interval, as a fraction of the speed-up.
   std::string Variant;         ///< If the kernel has variants, a launch has a result for each.
   bool Multicast = false;      ///< The launch asks for a multicast address.
+  bool WithinSpread = false;   ///< It is the same only within the original's own spread, and not byte for byte.
 };
 
 /// Starting a kernel takes a few microseconds, and events resolve about one. A shorter launch says nothing of speed.

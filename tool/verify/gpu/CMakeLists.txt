@@ -5,8 +5,9 @@ memlift_use_llvm_headers(memliftBundleFormat)
 
 # The runner travels to machines that have only glibc and the driver. LLVM's archives are named as files because their
 # targets bring in shared libraries (zlib, zstd, Z3) for code that the runner never calls.
-add_executable(memlift-runner runner/Device.cpp runner/Flush.cpp runner/Main.cpp runner/Multicast.cpp
-                              runner/Supervisor.cpp runner/Timing.cpp runner/Trial.cpp)
+add_executable(memlift-runner runner/Compare.cpp runner/Device.cpp runner/Flush.cpp runner/Main.cpp runner/Multicast.cpp
+                              runner/Reference.cpp runner/Spread.cpp runner/Supervisor.cpp runner/Timing.cpp
+                              runner/Trial.cpp)
 target_link_libraries(memlift-runner PRIVATE memliftBundleFormat $<TARGET_FILE:LLVMSupport>
                                              $<TARGET_FILE:LLVMDemangle> pthread)
 target_link_options(memlift-runner PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections,--strip-all)

@@ -15,6 +15,8 @@ namespace {
 
 constexpr size_t LongestPeriod = 4 << 20;
 constexpr uint64_t LargestBuffer = uint64_t(1) << 40;
+/// As Sum::Type.
+constexpr StringLiteral ElementNames[] = {"f16", "bf16", "f32", "f64"};
 
 std::string digest(StringRef Contents) { return utohexstr(xxh3_64bits(Contents), /*LowerCase=*/true, /*Width=*/16); }
 
@@ -56,6 +58,9 @@ public:
                           {"launches", arrayOf(Kernel.Launches, [&](const Launch &Given) { return launch(Given); })}};
       for (const auto &[Index, Followers] : Kernel.Followers)
         (*(*Fields.getArray("launches"))[Index].getAsObject())["then"] = arrayOf(Followers, follower);
+      for (const auto &[Index, Sums] : Kernel.Sums)
+        if (json::Array Entries = sums(Sums); !Entries.empty())
+          (*(*Fields.getArray("launches"))[Index].getAsObject())["sums"] = std::move(Entries);
       if (!Kernel.Variants.empty())
         Fields["variants"] = arrayOf(Kernel.Variants, [&](const BundledVariant &Each) { return variant(Each); });
       return Fields;
@@ -95,6 +100,19 @@ private:
                         {"block", json::Array{Next.Block.X, Next.Block.Y, Next.Block.Z}},
                         {"shared", Next.SharedBytes},
                         {"firstArgument", Next.FirstArgument}};
+  }
+
+  static json::Array sums(const PossibleSums &Sums) {
+    json::Array Entries;
+    auto Add = [&](StringRef Key, json::Value Place, Sum Kind) {
+      Entries.push_back(json::Object{
+          {Key, std::move(Place)}, {"element", ElementNames[size_t(Kind.Element)]}, {"unordered", Kind.Unordered}});
+    };
+    for (const auto &[Index, Kind] : Sums.Buffers)
+      Add("buffer", Index, Kind);
+    for (const auto &[Name, Kind] : Sums.Variables)
+      Add("variable", jsonText(Name), Kind);
+    return Entries;
   }
 
   static json::Array pointers(ArrayRef<Pointer> Slots) {
@@ -204,6 +222,22 @@ bool readPointers(const Node &List, uint64_t OwnerBytes, size_t Buffers, std::ve
   });
 }
 
+bool readSums(const Node &List, size_t Buffers, PossibleSums &Out) {
+  return !List.exists() || List.each([&](const Node &Item) {
+    Sum Kind;
+    std::string Element, Name;
+    unsigned Index = 0;
+    if (!Item["element"].read(Element) || !Item.require(is_contained(ElementNames, Element), "unknown element") ||
+        !Item["unordered"].read(Kind.Unordered))
+      return false;
+    Kind.Element = Sum::Type(find(ElementNames, Element) - std::begin(ElementNames));
+    if (Item["variable"].exists())
+      return Item["variable"].read(Name) && Item.require(Out.Variables.emplace(Name, Kind).second, "repeated variable");
+    return Item["buffer"].read(Index) &&
+           Item.require(Index < Buffers && Out.Buffers.emplace(Index, Kind).second, "repeated or missing buffer");
+  });
+}
+
 bool readLaunch(const Node &Item, StoredLaunch &Out) {
   size_t Buffers = 0;
   auto CountBuffer = [&](const Node &) { return ++Buffers > 0; };
@@ -240,7 +274,7 @@ bool readLaunch(const Node &Item, StoredLaunch &Out) {
          (!Item["cluster"].exists() || Item["cluster"].read(Out.Cluster.emplace())) &&
          Item["buffers"].each(CountBuffer) && Item["buffers"].each(ReadBuffer) &&
          Item["arguments"].each(ReadArgument) && Item["variables"].each(ReadVariable) &&
-         (!Item["then"].exists() || Item["then"].each(ReadFollower));
+         readSums(Item["sums"], Buffers, Out.Sums) && (!Item["then"].exists() || Item["then"].each(ReadFollower));
 }
 
 bool readBuild(const Node &Item, Build &Out) {

@@ -18,6 +18,7 @@ std::string pathIn(llvm::StringRef Directory, const llvm::Twine &Name);
 struct StoredLaunch : Launch {
   std::vector<uint64_t> Sizes;
   std::vector<Follower> Followers;
+  PossibleSums Sums;
   Bytes expand(size_t Buffer) const;
 };
 

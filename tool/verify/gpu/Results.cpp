@@ -48,6 +48,8 @@ json::Value toJSON(const LaunchResult &Result) {
     Fields["variant"] = jsonText(Result.Variant);
   if (Result.Multicast)
     Fields["multicast"] = true;
+  if (Result.WithinSpread)
+    Fields["within_spread"] = true;
   return Fields;
 }
 
@@ -59,7 +61,7 @@ bool fromJSON(const json::Value &Value, LaunchResult &Result, json::Path Where) 
       !Fields.map("original_us", Result.OriginalMicroseconds) ||
       !Fields.map("rewritten_us", Result.RewrittenMicroseconds) || !Fields.map("speed", Result.Speed) ||
       !Fields.map("noise", Result.Noise) || !Fields.mapOptional("variant", Result.Variant) ||
-      !Fields.mapOptional("multicast", Result.Multicast))
+      !Fields.mapOptional("multicast", Result.Multicast) || !Fields.mapOptional("within_spread", Result.WithinSpread))
     return false;
   for (Outcome What : {Outcome::Same, Outcome::Wrong, Outcome::Skipped}) {
     Result.What = What;

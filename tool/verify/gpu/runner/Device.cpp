@@ -52,8 +52,13 @@ static std::vector<std::string> variableSymbols(StringRef Ptx) {
   return Symbols;
 }
 
-/// nvcc wraps a variable with internal linkage in a namespace whose name can differ between the versions.
-static std::string withoutFileScope(StringRef Demangled) {
+Expected<Bytes> download(const Driver &Cuda, DeviceAddress From, size_t Size) {
+  Bytes Data(Size);
+  MEMLIFT_TRY(Cuda.Download(Data.data(), From, Size));
+  return Data;
+}
+
+std::string withoutFileScope(StringRef Demangled) {
   static const Regex FileScope("_INTERNAL_[A-Za-z0-9_]*::");
   return FileScope.sub("", Demangled);
 }
@@ -78,8 +83,8 @@ Error LoadedKernel::load(const Build &Code, bool FromCubin, const std::string &S
       continue;
     MEMLIFT_TRY(Cuda.GetGlobal.check(Status));
     std::string Name = withoutFileScope(demangle(Mangled));
-    Bytes Initial(Size);
-    MEMLIFT_TRY(Cuda.Download(Initial.data(), Address, Size));
+    Bytes Initial;
+    MEMLIFT_TRY(download(Cuda, Address, Size).moveInto(Initial));
     for (const Variable &Value : Given)
       if (withoutFileScope(Value.Name) == Name)
         copy(ArrayRef(Value.Data).take_front(Size), Initial.begin());
@@ -97,8 +102,8 @@ Error LoadedKernel::resetVariables() const {
 Expected<std::vector<Region>> LoadedKernel::readVariables() const {
   std::vector<Region> Regions;
   for (const auto &[Name, Value] : Globals) {
-    Bytes Data(Value.Initial.size());
-    MEMLIFT_TRY(Cuda.Download(Data.data(), Value.Address, Data.size()));
+    Bytes Data;
+    MEMLIFT_TRY(download(Cuda, Value.Address, Value.Initial.size()).moveInto(Data));
     bool Changed = Data != Value.Initial;
     Regions.push_back({Name, std::move(Data), Changed});
   }
@@ -192,8 +197,8 @@ Expected<std::string> LaunchMemory::findStrayWrite(uint8_t Fill) const {
     if (!Place.Zone)
       continue;
     for (auto [First, Size] : {std::pair(Place.Zone, Place.Data - Place.Zone), {Place.Data + Place.Size, GuardBytes}}) {
-      Bytes Zone(Size);
-      MEMLIFT_TRY(Cuda.Download(Zone.data(), First, Size));
+      Bytes Zone;
+      MEMLIFT_TRY(download(Cuda, First, Size).moveInto(Zone));
       auto Stray = find_if(Zone, [&](uint8_t Byte) { return Byte != Fill; });
       if (Stray != Zone.end())
         return formatv("wrote outside '{0}', at byte {1} of {2}", Memory.Name,
@@ -201,16 +206,6 @@ Expected<std::string> LaunchMemory::findStrayWrite(uint8_t Fill) const {
     }
   }
   return "";
-}
-
-Expected<std::vector<Region>> LaunchMemory::readBuffers() const {
-  std::vector<Region> Regions;
-  for (auto [Memory, Place] : zip_equal(Given.Buffers, Buffers)) {
-    Regions.push_back({Memory.Name, Bytes(Place.Size)});
-    if (Place.Size)
-      MEMLIFT_TRY(Cuda.Download(Regions.back().Data.data(), Place.Data, Place.Size));
-  }
-  return Regions;
 }
 
 } // namespace memlift::gpu

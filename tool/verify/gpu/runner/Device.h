@@ -20,11 +20,16 @@ struct Device {
   Handle Start = nullptr, Stop = nullptr; ///< Events.
 };
 
-/// Bytes that a kernel can change, by demangled name or parameter name.
+llvm::Expected<Bytes> download(const Driver &Cuda, DeviceAddress From, size_t Size);
+
+/// nvcc wraps a variable with internal linkage in a namespace whose name can differ between the versions.
+std::string withoutFileScope(llvm::StringRef Demangled);
+
+/// A variable after a run, by demangled name.
 struct Region {
   std::string Name;
   Bytes Data;
-  bool Changed = true;
+  bool Changed = false;
 };
 
 /// One version of a kernel, in a module of its own.
@@ -54,6 +59,11 @@ private:
 /// The buffers of one launch. Both versions use the same addresses, so pointers that they store compare equal.
 class LaunchMemory {
 public:
+  struct Placement {
+    DeviceAddress Zone = 0, Data = 0, Pristine = 0;
+    size_t Size = 0;
+  };
+
   LaunchMemory(const Driver &Cuda, const StoredLaunch &Given) : Cuda(Cuda), Given(Given) {}
   LaunchMemory(const LaunchMemory &) = delete;
   ~LaunchMemory();
@@ -64,7 +74,8 @@ public:
   llvm::Error fillGuards(uint8_t Fill) const;
   /// Where the first byte of a guard zone that no longer holds Fill is, in words; empty if there is none.
   llvm::Expected<std::string> findStrayWrite(uint8_t Fill) const;
-  llvm::Expected<std::vector<Region>> readBuffers() const;
+  /// As Launch::Buffers.
+  llvm::ArrayRef<Placement> buffers() const { return Buffers; }
   /// As cuLaunchKernel takes them.
   void **arguments() { return ArgumentPointers.data(); }
 
@@ -72,11 +83,6 @@ public:
   std::string NoMulticast;
 
 private:
-  struct Placement {
-    DeviceAddress Zone = 0, Data = 0, Pristine = 0;
-    size_t Size = 0;
-  };
-
   llvm::Error placeReplicas(size_t Index);
   Bytes withAddresses(Bytes Data, llvm::ArrayRef<Pointer> Slots) const;
 

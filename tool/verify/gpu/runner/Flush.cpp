@@ -38,6 +38,8 @@ constexpr StringLiteral ReaderPtx = R"(.version 6.0
 } // namespace
 
 Error CacheFlush::prepare(LaunchMemory &Memory) {
+  if (Written)
+    return Error::success();
   Blocks = 2 * Gpu.L2Bytes / BlockBytes + 1;
   MEMLIFT_TRY(Memory.allocate(size_t(Blocks) * BlockBytes).moveInto(Written));
   if (errorToBool(Reader.load({ReaderPtx.str()}, /*FromCubin=*/false, "memlift_flush", {})))

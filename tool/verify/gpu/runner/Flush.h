@@ -11,7 +11,7 @@ class CacheFlush {
 public:
   explicit CacheFlush(const Device &Gpu) : Gpu(Gpu), Reader(Gpu.Cuda) {}
 
-  /// Memory owns the buffers.
+  /// Memory owns the buffers. A second call does nothing.
   llvm::Error prepare(LaunchMemory &Memory);
   /// Besides emptying L2, this keeps the GPU busy while the host queues the next launch, so its latency is not timed.
   llvm::Error enqueue();

@@ -29,6 +29,13 @@ Row launchRow(const LaunchResult &Result) {
   return Cells;
 }
 
+StringRef qualification(const KernelResult &Kernel) {
+  if (Kernel.Launches.empty())
+    return ", as it has no launch; add a '// memlift-launch:' line";
+  const bool Inexact = any_of(Kernel.Launches, std::mem_fn(&LaunchResult::WithinSpread));
+  return Inexact && Kernel.outcome() == LaunchResult::Outcome::Same ? ", within the original's own spread" : "";
+}
+
 void printTable(const Results &Found) {
   const Row Heading = {"  bytes", "code", "original us", "rewritten us", "speed-up", "noise", "speed", "launch"};
   std::array<size_t, Heading.size()> Widths{};
@@ -51,8 +58,7 @@ void printTable(const Results &Found) {
     Print(Heading);
   }
   for (const KernelResult &Kernel : Found.Kernels) {
-    outs() << formatv("{0} ({1}): {2}{3}\n", Kernel.Name, Kernel.File, Kernel.verdict(),
-                      Kernel.Launches.empty() ? ", as it has no launch; add a '// memlift-launch:' line" : "");
+    outs() << formatv("{0} ({1}): {2}{3}\n", Kernel.Name, Kernel.File, Kernel.verdict(), qualification(Kernel));
     for (const LaunchResult &Result : Kernel.Launches) {
       Print(launchRow(Result));
       if (!Result.Reason.empty())

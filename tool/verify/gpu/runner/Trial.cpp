@@ -2,6 +2,7 @@
 
 #include "rules/cost/Occupancy.h"
 #include "tool/verify/gpu/runner/Flush.h"
+#include "tool/verify/gpu/runner/Reference.h"
 #include "tool/verify/gpu/runner/Timing.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -21,8 +22,8 @@ using Outcome = LaunchResult::Outcome;
 /// The rewrite runs once with each of these in the guard zones: a stray write cannot match them all, and a stray read
 /// that reaches the output changes it.
 constexpr uint8_t GuardFills[] = {0xff, 0x5a, 0x00};
-/// How often the original must repeat its bytes before a difference is laid to the rewrite.
-constexpr unsigned ControlRuns = 9;
+/// How often the original runs again, to show whether and how far it differs from itself, before a rewrite is judged.
+constexpr unsigned ControlRuns = 15;
 
 struct Image {
   const BuildPair *Pair;
@@ -50,36 +51,12 @@ std::vector<Image> suitableImages(ArrayRef<BuildPair> Builds, unsigned Arch) {
 
 struct Observation {
   std::string StrayWrite;
-  std::vector<Region> Buffers, Variables;
   double Seconds = 0;
 };
 
-std::string compareRegions(const Region &Original, const Region &Other) {
-  // An untouched variable may hold addresses, which differ from one module to the next.
-  if ((!Original.Changed && !Other.Changed) || Original.Data == Other.Data)
-    return "";
-  if (Original.Data.size() != Other.Data.size())
-    return formatv("'{0}' has {1} bytes, not {2}", Original.Name, Other.Data.size(), Original.Data.size());
-  size_t First = mismatch(Original.Data, Other.Data).first - Original.Data.begin();
-  size_t Count = count_if(zip_equal(Original.Data, Other.Data), [](auto Pair) { return get<0>(Pair) != get<1>(Pair); });
-  return formatv("'{0}' differs in {1} of {2} bytes, first at byte {3}", Original.Name, Count, Original.Data.size(),
-                 First);
-}
-
-/// The first difference in words; empty if there is none.
-std::string compare(const Observation &Original, const Observation &Other) {
-  for (auto [Before, After] : zip_equal(Original.Buffers, Other.Buffers))
-    if (std::string Difference = compareRegions(Before, After); !Difference.empty())
-      return Difference;
-  for (const Region &Before : Original.Variables) {
-    auto After = find_if(Other.Variables, [&](const Region &Value) { return Value.Name == Before.Name; });
-    if (After == Other.Variables.end() && Before.Changed)
-      return formatv("'{0}', which the original writes, is gone", Before.Name);
-    if (After != Other.Variables.end())
-      if (std::string Difference = compareRegions(Before, *After); !Difference.empty())
-        return Difference;
-  }
-  return "";
+void addReason(LaunchResult &Result, StringRef More) {
+  if (!More.empty())
+    Result.Reason += ((Result.Reason.empty() ? "" : "; ") + More).str();
 }
 
 class Trial {
@@ -87,7 +64,7 @@ public:
   Trial(const Device &Gpu, const StoredKernel &Kernel, const StoredLaunch &Given, ArrayRef<std::string> Names,
         const StepListener &Announce)
       : Gpu(Gpu), Cuda(Gpu.Cuda), Kernel(Kernel), Given(Given), Names(Names), Announce(Announce), Memory(Cuda, Given),
-        Flush(Gpu) {}
+        Flush(Gpu), First(Cuda, Given, Memory) {}
 
   Expected<std::vector<LaunchResult>> run(double TimeLimit) {
     LaunchResult Compared;
@@ -100,14 +77,18 @@ public:
     if (!Stray.empty())
       return std::vector{conclude(Outcome::Skipped, "a kernel after 'then' " + Stray)};
 
-    step(Outcome::Same, "setting up the timing");
+    // The stake is that of all rewrites, so it may claim no more than the least exact one has shown.
+    const bool Exact = all_of(Rewrites, [](const Version &Each) { return Each.Worst.Reason.empty(); });
+    step(Exact ? Outcome::Same : Outcome::Skipped, "setting up the timing");
     MEMLIFT_TRY(Flush.prepare(Memory));
     if (!Flush.leavesClean())
-      Compared.Reason += StringRef(Compared.Reason.empty() ? "" : "; ").str() +
-                         "the driver compiles no PTX, so the flush left L2 dirty, which adds to both times";
+      addReason(Compared, "the driver compiles no PTX, so the flush left L2 dirty, which adds to both times");
     std::vector<LaunchResult> Results(Names.size(), Compared);
-    for (auto [Each, Name] : zip_equal(Results, Names))
-      Each.Variant = Name;
+    for (auto [Each, Rewritten] : zip_equal(Results, Rewrites)) {
+      Each.Variant = *Rewritten.Name;
+      Each.WithinSpread = !Rewritten.Worst.Reason.empty();
+      addReason(Each, Rewritten.Worst.Reason);
+    }
     MEMLIFT_TRY(timeVersions([&](size_t Index) { return timeOnce(Index ? Rewrites[Index - 1] : *Original); }, Results));
     return Results;
   }
@@ -116,6 +97,7 @@ private:
   struct Version : LoadedKernel {
     using LoadedKernel::LoadedKernel;
     std::optional<std::string> Name; ///< Nothing for the original.
+    Spread::Judgement Worst;         ///< Of its runs. It has no reason if all left the same bytes.
   };
 
   Expected<LaunchResult> compareAll(double TimeLimit) {
@@ -128,22 +110,21 @@ private:
     step(Outcome::Skipped, "setting up the buffers");
     MEMLIFT_TRY(Memory.create());
 
-    Observation Reference;
-    MEMLIFT_TRY(observe(*Original, GuardFills[0]).moveInto(Reference));
-    if (!Reference.StrayWrite.empty())
-      return conclude(Outcome::Skipped, "the original " + Reference.StrayWrite);
+    Observation Seen;
+    MEMLIFT_TRY(observe(*Original, GuardFills[0]).moveInto(Seen));
+    if (!Seen.StrayWrite.empty())
+      return conclude(Outcome::Skipped, "the original " + Seen.StrayWrite);
     // Otherwise a rewrite that is merely slower would be taken for one that hangs.
-    if (Reference.Seconds > TimeLimit / 4)
+    if (Seen.Seconds > TimeLimit / 4)
       return conclude(Outcome::Skipped, "the original takes over a quarter of the time limit; raise --timeout");
+    MEMLIFT_TRY(First.record(*Original));
 
-    // Reading large buffers back takes longer than all the timing, so each of many variants runs once.
-    for (const Version &Rewritten : Rewrites)
-      for (uint8_t Fill : Kernel.Variants.empty() ? ArrayRef(GuardFills) : ArrayRef(GuardFills[1])) {
-        Observation Seen;
-        MEMLIFT_TRY(observe(Rewritten, Fill).moveInto(Seen));
-        std::string Difference = Seen.StrayWrite.empty() ? compare(Reference, Seen) : "the rewrite " + Seen.StrayWrite;
-        if (!Difference.empty())
-          return assignBlame(Reference, *Rewritten.Name, Difference, !Seen.StrayWrite.empty());
+    for (Version &Rewritten : Rewrites)
+      for (uint8_t Fill : GuardFills) {
+        std::optional<LaunchResult> Objection;
+        MEMLIFT_TRY(tryRewrite(Rewritten, Fill).moveInto(Objection));
+        if (Objection)
+          return *Objection;
       }
 
     if (!Memory.NoMulticast.empty())
@@ -271,37 +252,69 @@ private:
     return Memory.findStrayWrite(GuardFills[0]);
   }
 
-  Expected<Observation> observe(const Version &Version, uint8_t Fill) {
+  Expected<Observation> observe(const Version &Version, uint8_t Fill, bool Cold = false) {
     MEMLIFT_TRY(prepare(Version));
     MEMLIFT_TRY(Memory.fillGuards(Fill));
+    if (Cold) {
+      MEMLIFT_TRY(Flush.prepare(Memory));
+      MEMLIFT_TRY(Flush.enqueue());
+    }
     Observation Seen;
     auto Start = std::chrono::steady_clock::now();
     MEMLIFT_TRY(launch(Version));
     MEMLIFT_TRY(Cuda.Synchronize());
     Seen.Seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - Start).count();
-    step(Outcome::Skipped, "reading the buffers back");
+    step(Outcome::Skipped, "comparing the buffers");
     MEMLIFT_TRY(Memory.findStrayWrite(Fill).moveInto(Seen.StrayWrite));
-    MEMLIFT_TRY(Memory.readBuffers().moveInto(Seen.Buffers));
-    MEMLIFT_TRY(Version.readVariables().moveInto(Seen.Variables));
     return Seen;
   }
 
-  /// The control is the original in a second module, so that it differs from the reference in all that the rewrite
-  /// does but the code. No instability of the original's output excuses a stray write.
-  Expected<LaunchResult> assignBlame(const Observation &Reference, StringRef Variant, StringRef Difference,
-                                     bool IsStrayWrite) {
+  /// Fills in Own. The control is the original in a second module, so that it differs from the first run in all that
+  /// the rewrite does but the code. Gives a stray write, in words.
+  Expected<std::string> runControls() {
     step(Outcome::Skipped, "loading the original again");
     Version Control(Cuda);
     MEMLIFT_TRY(loadOriginal(Control));
+    Own.emplace();
+    // A rewrite changes when each warp reaches its atomics. So does a cold cache.
+    const bool VaryCache = !Given.Sums.Buffers.empty() || !Given.Sums.Variables.empty();
     for (unsigned Run = 0; Run < ControlRuns; ++Run) {
       Observation Seen;
-      MEMLIFT_TRY(observe(Control, GuardFills[Run % std::size(GuardFills)]).moveInto(Seen));
+      MEMLIFT_TRY(observe(Control, GuardFills[Run % std::size(GuardFills)], VaryCache && Run % 2).moveInto(Seen));
       if (!Seen.StrayWrite.empty())
-        return conclude(Outcome::Skipped, "the original " + Seen.StrayWrite);
-      if (std::string Own = compare(Reference, Seen); !IsStrayWrite && !Own.empty())
-        return conclude(Outcome::Skipped, "the original differs from itself between runs: " + Own);
+        return Seen.StrayWrite;
+      std::vector<Difference> Found;
+      MEMLIFT_TRY(First.compare(Control).moveInto(Found));
+      Own->add(Found);
     }
-    return conclude(Outcome::Wrong, Difference, Variant);
+    return "";
+  }
+
+  /// Gives nothing if the run leaves what the original does.
+  Expected<std::optional<LaunchResult>> tryRewrite(Version &Rewritten, uint8_t Fill) {
+    Observation Seen;
+    std::vector<Difference> Found;
+    MEMLIFT_TRY(observe(Rewritten, Fill).moveInto(Seen));
+    MEMLIFT_TRY(First.compare(Rewritten).moveInto(Found));
+    if (Seen.StrayWrite.empty() && Found.empty())
+      return std::nullopt;
+
+    std::string OwnStrayWrite;
+    if (!Own)
+      MEMLIFT_TRY(runControls().moveInto(OwnStrayWrite));
+    if (!OwnStrayWrite.empty())
+      return conclude(Outcome::Skipped, "the original " + OwnStrayWrite);
+    // No instability of the original's output excuses a stray write.
+    if (!Seen.StrayWrite.empty())
+      return conclude(Outcome::Wrong, "the rewrite " + Seen.StrayWrite, *Rewritten.Name);
+    if (!Own->unsteadiness().empty())
+      return conclude(Outcome::Skipped, "the original differs from itself between runs: " + Own->unsteadiness());
+    Rewritten.Worst = std::max(Rewritten.Worst, Own->judge(Found));
+    const Spread::Fit What = Rewritten.Worst.What;
+    if (What != Spread::Fit::Within)
+      return conclude(What == Spread::Fit::Wrong ? Outcome::Wrong : Outcome::Skipped, Rewritten.Worst.Reason,
+                      What == Spread::Fit::NoYardstick ? "" : *Rewritten.Name);
+    return std::nullopt;
   }
 
   Expected<double> timeOnce(const Version &Version) {
@@ -327,6 +340,8 @@ private:
   const StepListener &Announce;
   LaunchMemory Memory;
   CacheFlush Flush;
+  Reference First;
+  std::optional<Spread> Own; ///< The original's, once a rewrite has differed.
   Image Chosen{};
   std::string Code; ///< Its name, once it has loaded.
   std::optional<Version> Original;

@@ -9,8 +9,9 @@
 //   DOUBLE_ORIGINAL_US=1,2,…   the times of the original's runs, in a cycle (default 100)
 //   DOUBLE_REWRITTEN_US=1,2,…  likewise for a module that was loaded while a different one was
 //   DOUBLE_DRIFT=0.01          each timed run takes that much longer than it would have before
-//   DOUBLE_WHEN=A&B=HOW;…      for a kernel whose own PTX holds the texts A and B: HOW is its times as above, `fault`
-//                              or `hang`. The last that fits counts.
+//   DOUBLE_WHEN=A&B=HOW;…      for a kernel whose own PTX holds the texts A and B: HOW is its times as above, `fault`,
+//                              `hang` or `idle`. The last that fits counts.
+//   DOUBLE_LARGEST_DOWNLOAD=N  a copy to the host of more than N bytes fails
 #include "test/tool/verify/gpu/driver/Image.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -430,13 +431,15 @@ CUresult cuMemcpyHtoD(CUdeviceptr To, const void *From, size_t Size) {
 }
 
 CUresult cuMemcpyDtoH(void *To, CUdeviceptr From, size_t Size) {
+  if (Size > number(setting("DOUBLE_LARGEST_DOWNLOAD", "inf")))
+    return CUDA_ERROR_INVALID_VALUE;
   return withMemory(From, Size, [&](uint8_t *Data) { std::memcpy(To, Data, Size); });
 }
 
 CUresult cuMemcpyDtoD(CUdeviceptr To, CUdeviceptr From, size_t Size) {
   Bytes Staged(Size);
   Gpu.L2 = Gpu.Warm;
-  CUresult Status = cuMemcpyDtoH(Staged.data(), From, Size);
+  CUresult Status = withMemory(From, Size, [&](uint8_t *Data) { std::memcpy(Staged.data(), Data, Size); });
   return Status ? Status : cuMemcpyHtoD(To, Staged.data(), Size);
 }
 
@@ -461,6 +464,8 @@ static CUresult launch(CUfunction Function, const Launch &Given, void **Argument
     Gpu.PendingFault = CUDA_ERROR_ILLEGAL_ADDRESS;
     return CUDA_SUCCESS;
   }
+  if (Function->Behaviour == "idle")
+    return CUDA_SUCCESS;
   if (!Gpu.BetweenEvents)
     return execute(*Function, Given, Arguments);
   // There are hundreds of timed runs and nothing reads their output, so they only move the clock.
