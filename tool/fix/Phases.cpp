@@ -50,6 +50,15 @@ LaidOutText::LaidOutText(ArrayRef<Finding> Findings, const FileTexts &Sources) :
     Text += StringRef(Sources.at(File)).substr(Spans[File].back().OriginalEnd);
 }
 
+unsigned LaidOutText::lineOf(const std::string &File, unsigned Line) const {
+  unsigned Moved = Line;
+  if (Files.contains(File))
+    for (const Span &Each : Spans.at(File))
+      if (StringRef(Sources.at(File)).take_front(Each.OriginalBegin).rtrim().count('\n') + 1 < Line)
+        Moved += StringRef(Files.at(File)).slice(Each.Begin, Each.End).count('\n');
+  return Moved;
+}
+
 MutableArrayRef<LaidOutText::Span> LaidOutText::spansTouching(const std::string &File, unsigned Begin, unsigned End) {
   return MutableArrayRef(Spans[File])
       .drop_while([&](const Span &Each) { return Each.End < Begin; })

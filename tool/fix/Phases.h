@@ -15,6 +15,9 @@ public:
   /// Those that a layout change edits.
   const FileTexts &files() const { return Files; }
 
+  /// Where a line of the original now is. A layout change may add lines, such as a static_assert.
+  unsigned lineOf(const std::string &File, unsigned Line) const;
+
   /// Adds to Findings those of Replanned that are in kernels with a new layout.
   void merge(std::vector<Finding> Replanned, std::vector<Finding> &Findings);
 

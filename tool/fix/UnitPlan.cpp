@@ -66,6 +66,8 @@ Error planOnNewLayout(ParseOptions Options, size_t KnownErrors, Unit &Result) {
       none_of(Result.Findings, std::mem_fn(&Finding::changesLayout)))
     return Error::success();
   LaidOutText LaidOut(Result.Findings, Result.Sources);
+  for (Setting &Each : Options.Planning.Settings)
+    Each.Line = LaidOut.lineOf(Each.File, Each.Line);
   return Options.Cache->with(Result, LaidOut.files(), [&](Parse &Second) {
     if (Second.errors().size() > KnownErrors) {
       for (Finding &Found : make_filter_range(Result.Findings, std::mem_fn(&Finding::changesLayout)))
