@@ -330,10 +330,13 @@ std::vector<std::pair<Location, Location>> Parse::skippedText() const {
   return Ranges;
 }
 
-std::vector<BrokenKernel> Parse::plan(const PlanOptions &Options, Unit &Into) {
+const LaunchSource &Parse::expectedLaunches() { return Clang->expectedLaunches(); }
+
+std::vector<BrokenKernel> Parse::plan(const PlanOptions &Options, Unit &Into, const LaunchSource &Launches) {
   if (isFatal())
     return {};
-  Plan Planned = memlift::plan(Clang->Compiler->getASTContext(), Options, Clang->Log.Places, Clang->expectedLaunches());
+  Plan Planned = memlift::plan(Clang->Compiler->getASTContext(), Options, Clang->Log.Places,
+                               Launches ? Launches : expectedLaunches());
   SourceManager &Sources = Clang->Compiler->getSourceManager();
   for (Finding &Found : Planned.Findings) {
     if (!unit().reads(Found.Where.File))

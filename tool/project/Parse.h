@@ -30,7 +30,10 @@ public:
   std::vector<std::pair<Location, Location>> skippedText() const;
 
   /// Adds the findings, and the files that they edit, to Into. Returns the kernels that an error has touched.
-  std::vector<BrokenKernel> plan(const PlanOptions &Options, Unit &Into);
+  /// Its predictions are for Launches, if that is given, and otherwise for expectedLaunches.
+  std::vector<BrokenKernel> plan(const PlanOptions &Options, Unit &Into, const LaunchSource &Launches = nullptr);
+  /// Only of a parse that is not fatal.
+  const LaunchSource &expectedLaunches();
   /// If Name is not empty, only of the kernels with that plain or qualified name.
   void printModels(llvm::StringRef Name, llvm::raw_ostream &Out);
   /// Sets what the check needs: Catalogue, Uses and, for the Sources that Into has, Meant.
