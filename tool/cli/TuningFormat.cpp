@@ -20,12 +20,23 @@ void addTiming(const Variant *Each, json::Object &Fields) {
   Fields["noise"] = Timed ? json::Value(Each->Time->Noise) : nullptr;
 }
 
+json::Value siteJson(const Finding &Site) {
+  json::Object Knobs;
+  for (const Knob &Each : Site.Knobs)
+    Knobs[Each.Name] = Each.Value;
+  return json::Object{{"rule", Site.Rule},
+                      {"file", jsonText(shownPath(Site.Where.File))},
+                      {"line", Site.Where.Line},
+                      {"knobs", std::move(Knobs)}};
+}
+
 json::Value variantJson(const Variant &Each) {
   json::Object Fields{{"name", jsonText(Each.Name)},
                       {"verdict", verdictName(Each.Check)},
                       {"reason", jsonText(Each.Reason)},
                       {"speed", speedName(Each.Failed ? Speed::Failed : Each.Time.value_or(Timing()).Verdict)}};
   addTiming(&Each, Fields);
+  Fields["sites"] = json::Array(map_range(Each.Findings, siteJson));
   if (Each.Cost) {
     Fields["registers"] = Each.Cost->Used.Registers;
     Fields["sharedBytes"] = Each.Cost->Used.SharedBytes;
