@@ -42,6 +42,8 @@ config.substitutions.append(("%{header}", os.path.join(config.build_dir, "share"
 config.substitutions.append(("%{python}", config.python))
 # For a test that is not about stores: under --eager or --missed, every kernel has something to say about its own.
 config.substitutions.append(("%{tile-rules}", "--rules=pipeline,async-copy,pad-tile"))
+# For a test of legality or text, which a refit of the cost model must not move: each legal site but for store hints.
+config.substitutions.append(("%{every-site}", "--eager --simplest --set=sites=predicted"))
 # Runs the rest of the line, and prints "exit N" for FileCheck.
 config.substitutions.append(("%{status}", """sh -c '"$@"; echo "exit $?"' sh"""))
 # The build folder may lie in the checkout, whose style would then apply to the files that tests rewrite.

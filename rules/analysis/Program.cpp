@@ -250,12 +250,24 @@ bool Program::isFullySeen(const FunctionDecl &Function) {
 std::string Program::reserve(const llvm::Twine &Stem, SourceLocation Scope, const llvm::Twine &Owner,
                              llvm::function_ref<bool(StringRef)> IsUsed) {
   auto &[Last, ByOwner] = NameNumbers[{Scope, Stem.str()}];
-  for (unsigned &Number = ByOwner.try_emplace(Owner.str(), std::max(Last, 1U)).first->second;; ++Number) {
+  unsigned &Number = ByOwner[Owner.str()];
+  Reservations.emplace_back([&Last, &Number, Before = std::pair(Last, Number)] { std::tie(Last, Number) = Before; });
+  for (Number = Number ? Number : std::max(Last, 1U);; ++Number) {
     std::string Name = Number == 1 ? Stem.str() : (Stem + llvm::Twine(Number)).str();
     Last = std::max(Last, Number);
-    if (!IsUsed(Name) && NameOwners.try_emplace({Scope, Name}, Owner.str()).first->second == Owner.str())
+    if (IsUsed(Name))
+      continue;
+    const auto [Entry, IsNew] = NameOwners.try_emplace({Scope, Name}, Owner.str());
+    if (IsNew)
+      Reservations.emplace_back([this, Entry] { NameOwners.erase(Entry); });
+    if (Entry->second == Owner.str())
       return Name;
   }
+}
+
+void Program::forgetNames(size_t Mark) {
+  for (; Reservations.size() > Mark; Reservations.pop_back())
+    Reservations.back()();
 }
 
 std::string Program::freshName(const llvm::Twine &Stem, const FunctionDecl &Function, const llvm::Twine &Owner) {

@@ -69,6 +69,9 @@ public:
   std::string freshName(const llvm::Twine &Stem, const FunctionDecl &Function, const llvm::Twine &Owner);
   /// Likewise for a name at namespace scope.
   std::string freshGlobalName(const llvm::Twine &Stem, const llvm::Twine &Owner);
+  /// A mark for forgetNames, which takes back the names given out since, for text that is not kept.
+  size_t namesGiven() const { return Reservations.size(); }
+  void forgetNames(size_t Mark);
 
 private:
   /// What is kept of a kernel while it has no model.
@@ -109,6 +112,7 @@ private:
   std::map<std::pair<SourceLocation, std::string>, std::string> NameOwners;
   /// For a scope and a stem, the last number that was given out, and the one that each owner has.
   std::map<std::pair<SourceLocation, std::string>, std::pair<unsigned, llvm::StringMap<unsigned>>> NameNumbers;
+  std::vector<std::function<void()>> Reservations; ///< Each undoes one.
   std::map<const FunctionDecl *, llvm::StringSet<>> NamesInUse;
   std::vector<SourceLocation> Named; ///< Where the AST has a name.
   std::optional<llvm::StringSet<>> HiddenNames;

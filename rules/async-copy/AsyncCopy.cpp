@@ -1,55 +1,44 @@
 // memlift-async-copy: a copy from global to shared memory becomes cp.async, waited for at the last safe point.
 // The copies that share a wait make one finding.
-#include "rules/analysis/Effects.h"
 #include "rules/tiles/AsyncSite.h"
 #include "rules/tiles/CopyHints.h"
+#include "rules/tiles/Halos.h"
+#include "rules/tiles/Moves.h"
 #include "rules/tiles/WideText.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
 namespace memlift {
 namespace {
 
 struct Group {
+  Kernel *In = nullptr;
   WaitPoint Wait;
   SmallVector<CopySite, 2> Sites;
   std::vector<WideCopy> Wide;
+  SmallVector<StridedLoop> Unrollable;
+  bool HasNarrowHalos = false;
   std::optional<Reason> Assumption;
 
   SourceLocation location() const { return Sites.front().Store->statementIn(*Wait.Block->In)->location(); }
 };
 
-/// The gain comes from a thread having several copies in flight, or other loads to overlap with.
-std::optional<Reason> worth(const KernelModel &Model, const Group &Copies) {
-  if (llvm::any_of(Copies.Sites, [](const CopySite &Site) { return Site.Lane; }))
-    return Reason{"one wide load would become several narrow copies, which is slower"};
-  const CopySite &First = Copies.Sites.front();
-  const Node *Loop = First.Store->enclosingLoop();
-  const bool Repeats = Loop && !Loop->contains(*Copies.Wait.Block);
-  if (const Node *Outer = Copies.Wait.Block->enclosingLoop();
-      Outer && Repeats && Copies.Wide.empty() &&
-      !findNode(Model, {Loop->End, Copies.Wait.index()},
-                [&](const Node &Step) { return isOtherLoad(Copies.Sites, Step); }))
-    return Reason{"a tile loop would wait for each tile as soon as it has asked for it, which gains nothing"};
-  const bool Overlaps = findNode(Model, {First.Store->End, Copies.Wait.index()}, [](const Node &Step) {
-    return Step.What == Node::Loop || (Step.What == Node::Read && Step.touches(Space::Global));
-  });
-  const auto Merges = [](const WideCopy &Copy) { return Copy.Form == WideCopy::Run; };
-  if (Repeats || Overlaps || llvm::any_of(Copies.Wide, Merges))
-    return std::nullopt;
-  return Reason{"a single copy that is waited for at once has nothing to overlap with"};
-}
-
-OrReason<EditList> rewrite(Planning &Plan, const KernelModel &Model, const Group &Copies, StringRef Hints) {
+OrReason<EditList> rewrite(Planning &Plan, const KernelModel &Model, const Group &Copies, StringRef Hints,
+                           ArrayRef<StridedLoop> Unrolled) {
   const SourceText &Source = Plan.Source;
   const Node &Block = *Copies.Wait.Block;
   CallTreeEdits Calls(Plan.Unit, Source, *Block.In, Hints);
   EditList Edits(Source);
-  writeCopies(Plan.Unit, Source, Model, Copies.Sites, Copies.Wide, Calls, Edits);
-  for (const WideCopy &Copy : Copies.Wide)
+  writeCopies(Plan.Unit, Source, Model, Copies.Sites, Copies.Wide, Calls, Edits, nullptr, Unrolled);
+  for (const WideCopy &Copy : Copies.Wide) {
+    if (Copy.Form == WideCopy::HaloLoop)
+      declareHalo(Source, Copy, Edits);
     for (const VarDecl *Tile : Copy.Needs.Tiles)
       if (!Tile->hasExternalStorage() && isUnaligned(*Tile))
         alignTile(Source, *Tile, WideBytes, Edits);
+  }
   if (const std::optional<Reason> Why = Calls.resolve(Edits))
     return *Why;
   Edits.append(Calls.in(*Block.In));
@@ -64,18 +53,27 @@ OrReason<EditList> rewrite(Planning &Plan, const KernelModel &Model, const Group
   return Edits;
 }
 
-Proposal propose(Planning &Plan, Kernel &In, const Group &Copies) {
-  Proposal Answer = {.In = &In, .Host = Copies.Wait.Block->In, .Where = Copies.location()};
-  Knobs Site = Plan.knobsAt(Answer.Where);
-  if (!Answer.take(rewrite(Plan, In.Model, Copies, chooseHints(Site, Copies.Sites, Copies.Wide))))
-    return Answer;
+Proposal propose(Planning &Plan, Knobs Site, const Group &Copies, Detail Wanted) {
+  Proposal Answer = {.In = Copies.In, .Host = Copies.Wait.Block->In, .Where = Copies.location()};
+  const std::string Hints = chooseHints(Site, Copies.Sites, Copies.Wide);
+  offerHalos(Site, Copies.Wide, Copies.HasNarrowHalos);
+  const SmallVector<StridedLoop> Unrolled = chooseUnrolled(Site, Copies.Unrollable);
   Answer.Knobs = Site.Offered;
-  const std::optional<Reason> Futile = worth(In.Model, Copies);
+  addHaloLayouts(Answer.Makes, Copies.In->Model, Copies.Wide);
+  Answer.Makes.AddedShared = bytesAddedByHalos(Copies.Wide);
+  addAsyncCopies(Answer.Makes, Site, Copies.Sites, Copies.Wide);
+  if (Wanted == Detail::Sketch || !Answer.take(rewrite(Plan, Copies.In->Model, Copies, Hints, Unrolled)))
+    return Answer;
   Grounds Proofs = groundsOf(Plan.Source, Copies.Sites, Copies.Wait, Copies.Assumption.has_value());
   Proofs.Holds = [Waits = Proofs.Holds, Wide = Copies.Wide](Arithmetic &Values) {
     return Waits(Values) && llvm::all_of(Wide, [&](const WideCopy &Copy) { return holdsUntested(Values, Copy); });
   };
-  Answer.judge(Proofs, Copies.Assumption, Futile, Plan.Options);
+  for (const WideCopy &Copy : Copies.Wide)
+    if (Copy.Form == WideCopy::HaloLoop)
+      Proofs.Reshaped.push_back(Copy.Sites.front().Store->Targets.front());
+  Answer.RestsOn = Proofs;
+  Answer.Assumption = Copies.Assumption;
+  Answer.Contested = Proofs.Window;
   Answer.Summary =
       Copies.Sites.size() == 1
           ? "copy from global to shared memory can be asynchronous"
@@ -89,7 +87,7 @@ Proposal propose(Planning &Plan, Kernel &In, const Group &Copies) {
 void find(Planning &Plan, Kernel &In) {
   llvm::MapVector<std::pair<const Node *, unsigned>, Group> Groups;
   for (const Node *Store : findFills(In.Model)) {
-    if (In.Taken.contains(Store) || Plan.isSuppressed(Store->location()))
+    if (In.Taken.contains(Store) || !Plan.looksAt(In, *Store) || Plan.isSuppressed(Store->location()))
       continue;
     const OrReason<AsyncSite> Found = matchAsyncSite(Plan, In, *Store);
     if (!Found) {
@@ -97,6 +95,7 @@ void find(Planning &Plan, Kernel &In) {
       continue;
     }
     Group &Joined = Groups[{Found->Wait.Block, 1 + 2 * Found->Wait.Position + Found->Assumption.has_value()}];
+    Joined.In = &In;
     Joined.Wait = Found->Wait;
     Joined.Sites.push_back(Found->Site);
     Joined.Assumption = Joined.Assumption ? Joined.Assumption : Found->Assumption;
@@ -105,30 +104,66 @@ void find(Planning &Plan, Kernel &In) {
     Plan.add(Place.first->Source->getBeginLoc(), {&In, Place.first, std::move(Copies)}, Place.second);
 }
 
-/// Copies stay narrow unless all occurrences widen them in the same way.
-void proposeAll(Planning &Plan, ArrayRef<Occurrence> Found, bool MayWiden) {
-  std::vector<Proposal> Answers;
-  llvm::MapVector<SourceLocation, std::vector<Proposal>> TooNarrow;
-  bool Widened = false;
-  for (const Occurrence &Each : Found) {
-    Group Copies = Each.match<Group>();
-    if (MayWiden && mayWiden(Plan.knobsAt(Copies.location())))
-      Copies.Wide = planWideCopies(*Each.In, Plan.Source, Copies.Sites, /*InStages=*/false);
-    Widened |= !Copies.Wide.empty();
-    llvm::erase_if(Copies.Sites, [&](const CopySite &Site) {
-      const bool Narrow = staysTooNarrow(Site, Copies.Wide);
-      if (const SourceLocation Where = Site.Store->location(); Narrow)
-        TooNarrow[Where].push_back({.In = Each.In, .Where = Where, .Why = describeNarrowCopy(Site)});
-      return Narrow;
-    });
-    if (!Copies.Sites.empty())
-      Answers.push_back(propose(Plan, *Each.In, Copies));
+/// A site's occurrences, with their copies widened where they can be, or with none.
+struct Form {
+  Form(Planning &Plan, ArrayRef<Occurrence> Found, bool MayWiden, bool WithHalos = false) {
+    for (const Occurrence &Each : Found) {
+      Group Copies = Each.match<Group>();
+      if (MayWiden)
+        Copies.Wide = planWideCopies(*Each.In, Plan.Source, Copies.Sites, /*InStages=*/false, WithHalos);
+      Copies.HasNarrowHalos =
+          MayWiden && !WithHalos && hasNarrowHalos(*Each.In, Plan.Source, Copies.Sites, Copies.Wide);
+      IsWidened |= !Copies.Wide.empty();
+      llvm::erase_if(Copies.Sites, [&](const CopySite &Site) {
+        const bool Narrow = staysTooNarrow(Site, Copies.Wide);
+        if (const SourceLocation Where = Site.Store->location(); Narrow)
+          TooNarrow[Where].push_back({.In = Each.In, .Where = Where, .Why = describeNarrowCopy(Site)});
+        return Narrow;
+      });
+      Copies.Unrollable = findUnrollable(*Each.In, Plan.Source, Copies.Sites, Copies.Wide, *Copies.Wait.Block);
+      if (!Copies.Sites.empty())
+        Groups.push_back(std::move(Copies));
+    }
+    agreeOnTrips(llvm::map_to_vector(Groups, [](Group &Copies) { return &Copies.Unrollable; }));
   }
-  if (Widened && Found.size() > 1 && (Answers.size() < Found.size() || !agree(Answers)))
-    return proposeAll(Plan, Found, false);
-  if (!Answers.empty())
-    Plan.settle(Answers);
-  for (const auto &Refusals : llvm::make_second_range(TooNarrow))
+
+  std::vector<Group> Groups;
+  llvm::MapVector<SourceLocation, std::vector<Proposal>> TooNarrow;
+  bool IsWidened = false;
+};
+
+void proposeAll(Planning &Plan, ArrayRef<Occurrence> Found) {
+  const Form Wide(Plan, Found, true), Narrow(Plan, Found, false);
+  std::optional<Form> WithHalos;
+  const auto FormFor = [&](const Knobs &Site) -> const Form & {
+    if (widensHalos(Site))
+      return WithHalos ? *WithHalos : WithHalos.emplace(Plan, Found, true, true);
+    return mayWiden(Site) ? Wide : Narrow;
+  };
+  const auto KnobsOf = [&](const Form &Each) {
+    return Plan.knobsAt((Each.Groups.empty() ? Found.front().match<Group>() : Each.Groups.front()).location());
+  };
+  Knobs Site = KnobsOf(Wide);
+  const auto Propose = [&](const Knobs &Asked, Detail Wanted) {
+    std::vector<Proposal> Answers;
+    // A variant has the same copies.
+    if (FormFor(Asked).TooNarrow.size() == FormFor(Site).TooNarrow.size())
+      for (const Group &Copies : FormFor(Asked).Groups)
+        Answers.push_back(propose(Plan, Asked, Copies, Wanted));
+    return Answers;
+  };
+
+  std::vector<Proposal> Plainest = Plan.write(Site, Propose);
+  // Copies stay narrow unless all occurrences widen them in the same way.
+  if (!mayWiden(Site) ||
+      (FormFor(Site).IsWidened && Found.size() > 1 && (Plainest.size() < Found.size() || !agree(Plainest)))) {
+    Site = KnobsOf(Narrow).with({{"width", "element"}});
+    Plainest = Plan.write(Site, Propose);
+  }
+  static const KnobGroup Searched[] = {{{"width"}}, {{"halo"}}, {{"cache"}}, {{"l2"}}};
+  if (!Plainest.empty())
+    Plan.choose(Site, Searched, Plainest, Propose);
+  for (const auto &Refusals : llvm::make_second_range(FormFor(Site).TooNarrow))
     Plan.settle(Refusals);
 }
 
@@ -139,10 +174,14 @@ Rule asyncCopyRule() {
           .LeftAlone = "copy left synchronous",
           .FirstArch = FirstAsyncArch,
           .Instruction = "cp.async",
-          .Knobs = {{"width", {"16", "element"}}, {"cache", {"cg", "ca"}}, {"l2", {"0", "128", "256"}}},
+          .Knobs = {{"width", {"16", "element"}},
+                    {"halo", {"narrow", "wide"}},
+                    {"copies", {"source", "unrolled"}},
+                    {"cache", {"cg", "ca"}},
+                    {"l2", {"0", "128", "256"}}},
           .ExplainsEveryFill = true,
           .Find = find,
-          .Propose = [](Planning &Plan, ArrayRef<Occurrence> Site) { proposeAll(Plan, Site, true); }};
+          .Propose = proposeAll};
 }
 
 } // namespace memlift

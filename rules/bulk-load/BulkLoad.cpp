@@ -3,7 +3,7 @@
 #include "rules/analysis/Dependence.h"
 #include "rules/analysis/Effects.h"
 #include "rules/tiles/AsyncSite.h"
-#include "rules/tiles/BulkCopies.h"
+#include "rules/tiles/Moves.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -12,9 +12,6 @@ namespace memlift {
 namespace {
 
 using llvm::formatv;
-
-/// A shorter row takes a warp one cp.async, or less.
-constexpr int64_t ShortRowBytes = 256;
 
 /// The copies that one barrier publishes.
 struct Group {
@@ -41,17 +38,6 @@ OrReason<BulkCopy> legal(const Planning &Plan, Kernel &In, const AsyncSite &Foun
   if (!Copy->Assumption)
     Copy->Assumption = In.HasUnseenShared ? noRoomForMbarrier() : Found.Assumption;
   return Copy;
-}
-
-/// A bulk copy that overlaps nothing gains nothing.
-std::optional<Reason> worth(const KernelModel &Model, const Group &Rows, ArrayRef<CopySite> Sites) {
-  for (const BulkCopy &Each : Rows.Copies)
-    if (Each.Moved.MaxElements && *Each.Moved.MaxElements * Each.Site.Store->Size < ShortRowBytes)
-      return Reason{formatv("rows of under {0} bytes go as fast by cp.async", ShortRowBytes)};
-  if (!findNode(Model, {Rows.Copies.back().Moved.Statement->End, Rows.Wait.index()},
-                [&](const Node &Step) { return Step.What == Node::Loop || isOtherLoad(Sites, Step); }))
-    return Reason{"the rows would be waited for at once, with nothing to overlap"};
-  return std::nullopt;
 }
 
 OrReason<EditList> rewrite(Planning &Plan, const Kernel &In, const Group &Rows) {
@@ -94,9 +80,13 @@ Proposal propose(Planning &Plan, const Occurrence &Found) {
   Proofs.Holds = [&Source = Plan.Source, Waits = Proofs.Holds, Copies = Rows.Copies](Arithmetic &Values) {
     return Waits(Values) && llvm::all_of(Copies, [&](const BulkCopy &Each) { return holdsFor(Values, Source, Each); });
   };
-  Answer.judge(Proofs, Rows.Assumption, worth(In.Model, Rows, Sites), Plan.Options);
+  Answer.RestsOn = Proofs;
+  Answer.Assumption = Rows.Assumption;
   Answer.Summary = "rows can be loaded by bulk copies";
-  Answer.AddedShared = WideBytes;
+  Answer.Makes.AddedShared = WideBytes;
+  for (const BulkCopy &Each : Rows.Copies)
+    addBulkCopy(Answer.Makes, *Each.Site.Store, *Each.Site.Loads.front(), Each.Moved);
+  Answer.Contested = Rows.Copies.front().Window;
   Answer.Takes = Proofs.Changed;
   return Answer;
 }
@@ -104,7 +94,7 @@ Proposal propose(Planning &Plan, const Occurrence &Found) {
 void find(Planning &Plan, Kernel &In) {
   llvm::MapVector<const Node *, Group> Groups;
   for (const Node *Store : findFills(In.Model)) {
-    if (In.Taken.contains(Store) || Plan.isSuppressed(Store->location()))
+    if (In.Taken.contains(Store) || !Plan.looksAt(In, *Store) || Plan.isSuppressed(Store->location()))
       continue;
     const OrReason<AsyncSite> Site = matchAsyncSite(Plan, In, *Store);
     if (!Site && Plan.othersExplainFills())
@@ -130,6 +120,7 @@ Rule bulkLoadRule() {
           .LeftAlone = "copy not made in bulk",
           .FirstArch = FirstClusterArch,
           .Instruction = "bulk copies",
+          .Rivals = {"memlift-async-copy"},
           .Find = find,
           .Propose = oneByOne<propose>};
 }

@@ -9,6 +9,7 @@
 #include "rules/edit/Expressions.h"
 #include "rules/model/Names.h"
 #include "rules/plan/Planning.h"
+#include "rules/tiles/Moves.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -17,9 +18,6 @@ namespace memlift::stores {
 namespace {
 
 using llvm::formatv;
-
-/// A shorter row takes a warp one or two plain stores.
-constexpr int64_t ShortRowBytes = 256;
 
 struct Rewritable {
   Site Found;
@@ -221,25 +219,6 @@ bool holdsFor(Arithmetic &Values, const SourceText &Source, const Rewritable &Pl
                            (!Planned.PaddedColumns || columnsOf(Values, Found) == int64_t(Planned.PaddedColumns)));
 }
 
-/// A bulk store that overlaps nothing gains nothing.
-std::optional<Reason> worth(const KernelModel &Model, const Rewritable &Site) {
-  if (const auto Most = Site.Found.Moved.MaxElements; Most && *Most * Site.Found.Store->Size < ShortRowBytes)
-    return Reason{formatv("rows of under {0} bytes go as fast by plain stores", ShortRowBytes)};
-  const Node &Unit = *Site.Planned.Unit, *Loop = Unit.enclosingLoop();
-  SmallVector<Span, 2> Ahead = {{Unit.End, Model.root().End}};
-  if (Loop)
-    Ahead = {{Unit.End, Loop->End}, {Loop->body().Index, Unit.Index}};
-  for (const Span Part : Ahead) {
-    for (const Node &Step : Model.nodes(Part)) {
-      if (Site.Planned.Before.lookup(&Step).Wait && !isa_and_nonnull<ReturnStmt>(Step.Source))
-        return Reason{"the rows would be waited for at once, with nothing to overlap"};
-      if (Step.What == Node::Loop || (Step.What == Node::Read && Step.touches(Space::Global)))
-        return std::nullopt;
-    }
-  }
-  return Reason{"no work follows the store, so there is nothing to overlap"};
-}
-
 class Writer {
 public:
   Writer(Planning &Plan, const Kernel &In, const Rewritable &Site)
@@ -367,16 +346,17 @@ Proposal propose(Planning &Plan, const Occurrence &Each) {
   if (!Answer.take(Legal ? Writer(Plan, In, *Legal).run() : Legal.reason()))
     return Answer;
   // The copies are in flight until the waits, which may be anywhere in the function.
-  Answer.judge({.Window = Found->Call->span(),
-                .Changed = {Found->Load, &Store},
-                .Holds = [&Source = Plan.Source,
-                          Planned = *Legal](Arithmetic &Values) { return holdsFor(Values, Source, Planned); },
-                .ReachesBack = true,
-                .CopiesBytes = !Found->Staged},
-               Legal->Planned.Assumption, worth(In.Model, *Legal), Plan.Options);
+  Answer.RestsOn = {.Window = Found->Call->span(),
+                    .Changed = {Found->Load, &Store},
+                    .Holds = [&Source = Plan.Source,
+                              Planned = *Legal](Arithmetic &Values) { return holdsFor(Values, Source, Planned); },
+                    .ReachesBack = true,
+                    .CopiesBytes = !Found->Staged};
+  Answer.Assumption = Legal->Planned.Assumption;
   Answer.Summary = Found->Staged ? "rows can be converted into a staging tile and stored by bulk copies"
                                  : "rows can be stored by bulk copies";
-  Answer.AddedShared = Legal->StagingBytes;
+  Answer.Makes = {.AddedShared = Legal->StagingBytes, .Unproven = true};
+  addBulkCopy(Answer.Makes, Store, *Found->Load, Found->Moved);
   Answer.Takes = {&Store};
   return Answer;
 }

@@ -192,7 +192,7 @@ std::optional<Reason> legal(const Planning &Plan, Kernel &In, const Broadcast &S
   return checkReads(In, Site, Assumption);
 }
 
-std::optional<Reason> worth(const Broadcast &Site, const Fences &Needed) {
+std::optional<Reason> checkSaving(const Broadcast &Site, const Fences &Needed) {
   if (const Annotation &Line = *Site.Stores.front().Mapped; !Line.Bound.Root && Line.Count == 1)
     return Reason{"there is only one peer"};
   if (const Node *Cause = Needed.PerStore)
@@ -217,8 +217,7 @@ Proposal propose(Planning &Plan, const Occurrence &Found) {
   Kernel &In = *Found.In;
   const auto &Site = Found.match<Broadcast>();
   Proposal Answer = {.In = &In, .Host = Site.first().In, .Where = Site.first().location()};
-  std::optional<Reason> Assumption;
-  const std::optional<Reason> Illegal = legal(Plan, In, Site, Assumption);
+  const std::optional<Reason> Illegal = legal(Plan, In, Site, Answer.Assumption);
   const Fences Needed = Illegal ? Fences() : placeFences(In, Site);
   if (!Answer.take(Illegal ? *Illegal : rewrite(In, Plan.Source, Site, Needed)))
     return Answer;
@@ -226,15 +225,16 @@ Proposal propose(Planning &Plan, const Occurrence &Found) {
   Answer.Takes = Site.Written;
   for (const PeerStore &Each : Site.Stores)
     Answer.Takes.push_back(Each.Effect);
-  Answer.judge({.Window = Site.span(),
-                .Changed = Answer.Takes,
-                .Holds = [&Site](Arithmetic &Values) { return holdsFor(Values, Site); },
-                .ReachesBack = true,
-                .OrdersAll = true,
-                .RepeatsText = true,
-                .SpellsTypes = true,
-                .HandsOver = true},
-               Assumption, worth(Site, Needed), Plan.Options);
+  Answer.RestsOn = {.Window = Site.span(),
+                    .Changed = Answer.Takes,
+                    .Holds = [&Site](Arithmetic &Values) { return holdsFor(Values, Site); },
+                    .ReachesBack = true,
+                    .OrdersAll = true,
+                    .RepeatsText = true,
+                    .SpellsTypes = true,
+                    .HandsOver = true};
+  Answer.Futile = checkSaving(Site, Needed);
+  Answer.IsAskedFor = true;
   return Answer;
 }
 

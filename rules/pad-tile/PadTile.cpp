@@ -16,10 +16,8 @@ namespace {
 
 /// Paddings repeat their effect after one pass over the banks. wmma wants its address aligned to 32 bytes.
 constexpr int64_t BankCycleBytes = 128, FragmentAlign = 32;
-/// As shares of the tile's cost: the least gain that is worth an edit, and the least that is worth more padding.
-constexpr double LeastGain = 0.1, Tolerance = 0.02;
-/// A tile that doubles has to save this much.
-constexpr double GainPerGrowth = 0.33;
+/// As a share of the tile's cost: paddings that differ by no more do about as well.
+constexpr double Tolerance = 0.02;
 
 const Object &memoryOf(const Occurrence &Array) { return *Array.match<const Object *>(); }
 
@@ -110,7 +108,8 @@ bool isEven(const Arithmetic &Values, const Polynomial &Value) {
 
 /// What padding would do to a tile in one kernel.
 struct Prospect {
-  Prospect(Kernel &In, const Layout &Rows) : In(In), Of(Rows.Of), Banks(In, Of, Rows.Accesses) {
+  Prospect(Kernel &In, const Layout &Rows, unsigned Arch)
+      : In(In), Of(Rows.Of), Banks(In, Of, Rows.Accesses), Arch(Arch) {
     for (const TileAccess &Access : Rows.Accesses)
       Multiple =
           std::lcm(Multiple, Access.FragmentRows && !isEven(In.Values, Access.Row) ? FragmentAlign : Access.Align);
@@ -124,31 +123,32 @@ struct Prospect {
   int64_t added(int64_t Elements) const { return bytes(Elements) * Of.rows(); }
   bool aligns(int64_t Elements) const { return bytes(Elements) % Multiple == 0; }
   bool fits(int64_t Elements) const { return In.Demand.SharedBytes + added(Elements) <= SharedMemoryLimit; }
-  bool costsBlock(int64_t Elements, unsigned Arch) const {
+  unsigned residentWith(int64_t Elements) const {
     BlockDemand Padded = In.Demand;
     Padded.SharedBytes += added(Elements);
-    return residentBlocks(Arch, Padded) < residentBlocks(Arch, In.Demand);
+    return residentBlocks(Arch, Padded);
   }
 
   Kernel &In;
   Tile Of;
   BankModel Banks;
+  unsigned Arch;
   int64_t Multiple = 1;
   bool Filled = false; ///< From global memory, by copies that another rule could make 16 bytes wide.
 };
 
-struct Choice {
-  int64_t Elements = 0; ///< None if no padding helps, whatever the options.
-  std::optional<Reason> Futile;
-};
-
-/// The smallest padding that does about as well as any.
-OrReason<Choice> worth(ArrayRef<Prospect> All, std::optional<unsigned> Asked, const PlanOptions &Options) {
+/// The paddings that remove conflicts. The first is the smallest that does about as well as any, and each of the rest
+/// is the same among the smaller ones. Without any, Futile may say that there is nothing to gain.
+OrReason<SmallVector<int64_t>> findPaddings(ArrayRef<Prospect> All, std::optional<unsigned> Asked, bool &Futile) {
   const auto Any = [&](auto Test) { return llvm::any_of(All, Test); };
+  const auto NoGain = [&](const char *Text) {
+    Futile = true;
+    return Reason{Text};
+  };
   if (!Any([](const Prospect &Each) { return Each.Banks.excess(0) > 0; }))
-    return Choice{0, Reason{"its accesses have no bank conflicts"}};
+    return NoGain("its accesses have no bank conflicts");
   if (Asked == 0U)
-    return Choice{0, Reason{"a padding of 0 was asked for"}};
+    return NoGain("a padding of 0 was asked for");
   if (Any([](const Prospect &Each) { return Each.In.HasUnseenShared; }))
     return Reason{"the kernel may have dynamic shared memory, or another file's, too, and more static memory could "
                   "make its launch fail"};
@@ -167,49 +167,65 @@ OrReason<Choice> worth(ArrayRef<Prospect> All, std::optional<unsigned> Asked, co
       Cost += Each.Banks.cost(Each.bytes(Elements)) / std::max(Each.Banks.cost(0), 1.0) / double(All.size());
     const bool Helps =
         Any([&](const Prospect &Each) { return Each.Banks.excess(Each.bytes(Elements)) < Each.Banks.excess(0); });
-    const double Growth = double(All.front().bytes(Elements)) / double(All.front().Of.RowBytes);
-    if (Asked || (Helps && 1 - Cost >= std::max(LeastGain, Growth * GainPerGrowth)))
+    if (Asked || (Helps && Cost < 1 - Tolerance))
       Useful.push_back({Elements, Cost});
   }
   if (Useful.empty() && Asked)
     return Reason{llvm::formatv("a padding of {0} would misalign a wide access", *Asked)};
   if (Useful.empty())
-    return Choice{0, Reason{"no small padding that keeps its alignment removes enough of its bank conflicts"}};
+    return NoGain("no padding that keeps its alignment removes its bank conflicts");
   llvm::erase_if(Useful,
                  [&](Candidate Try) { return Any([&](const Prospect &Each) { return !Each.fits(Try.Elements); }); });
   if (Useful.empty())
     return Reason{"padded, the kernel would pass the 48 KB of static shared memory; make a tile smaller"};
 
-  const auto Prefer = [&](auto Test) {
-    if (llvm::any_of(Useful, Test))
-      llvm::erase_if(Useful, std::not_fn(Test));
+  // The model sees one phase at a time, so it does not know that a later rule could widen the tile's copies.
+  const auto Rank = [&](Candidate Try, double Least) {
+    return std::pair(Try.Cost > Least + Tolerance,
+                     Any([&](const Prospect &Each) { return Each.Filled && Each.bytes(Try.Elements) % WideBytes; }));
   };
-  const auto KeepsBlocks = [&](Candidate Try) {
-    return !Any(
-        [&](const Prospect &Each) { return Each.costsBlock(Try.Elements, Options.Machine.value_or(Options.Arch)); });
-  };
-  if (!Options.Eager)
-    Prefer(KeepsBlocks);
-  const double Least = std::ranges::min(Useful, {}, &Candidate::Cost).Cost;
-  Prefer([&](Candidate Try) { return Try.Cost <= Least + Tolerance; });
-  Prefer(KeepsBlocks);
-  Prefer([&](Candidate Try) {
-    return !Any([&](const Prospect &Each) { return Each.Filled && Each.bytes(Try.Elements) % WideBytes; });
-  });
-  if (Asked || KeepsBlocks(Useful.front()))
-    return Choice{Useful.front().Elements};
-  return Choice{Useful.front().Elements, Reason{"the padding would cost a resident block"}};
+  SmallVector<int64_t> Paddings;
+  for (const double Best = std::ranges::min(Useful, {}, &Candidate::Cost).Cost; !Useful.empty();) {
+    const double Least = std::ranges::min(Useful, {}, &Candidate::Cost).Cost;
+    const auto Next = std::ranges::min_element(Useful, {}, [&](Candidate Try) { return Rank(Try, Least); });
+    if (Paddings.empty() || Least > Best + Tolerance || Any([&](const Prospect &Each) {
+          return Each.residentWith(Next->Elements) > Each.residentWith(Paddings.back());
+        }))
+      Paddings.push_back(Next->Elements);
+    Useful.erase(Next, Useful.end());
+  }
+  return Paddings;
 }
 
-void propose(Planning &Plan, ArrayRef<Occurrence> Arrays) {
-  const ValueDecl &Declared = *memoryOf(Arrays.front()).Decl;
-  std::vector<Proposal> Answers;
-  for (const Occurrence &Array : Arrays)
-    Answers.push_back({.In = Array.In, .Where = Declared.getLocation()});
-  const auto Refuse = [&](const Reason &Why, Status State = Status::Refused) {
-    for (Proposal &Answer : Answers)
-      std::tie(Answer.Why, Answer.State) = std::tie(Why, State);
-    Plan.settle(Answers);
+Proposal propose(Planning &Plan, const Layout &Rows, const Prospect &Padded, int64_t Elements) {
+  const ValueDecl &Declared = *Rows.Of.Memory->Decl;
+  Proposal Answer = {.In = &Padded.In,
+                     .Host = Rows.Of.Host,
+                     .Where = Declared.getLocation(),
+                     .Summary = llvm::formatv("rows of '{0}' can be padded by {1} element{2} against bank conflicts",
+                                              Declared.getName(), Elements, Elements == 1 ? "" : "s"),
+                     .Makes = {.AddedShared = uint64_t(Padded.added(Elements))},
+                     .Knobs = {{"padding", std::to_string(Elements)}},
+                     .Assumption = Rows.Assumption};
+  Answer.RestsOn = {
+      .Window = Answer.In->Model.root().span(),
+      .Changed = llvm::map_to_vector(Rows.Accesses, [](const TileAccess &Access) { return Access.At; }),
+      .Holds = [&Source = Plan.Source, &Rows](Arithmetic &Values) { return holdsFor(Values, Source, Rows); },
+      .Reshaped = {Rows.Of.Memory},
+      .OnlyAddresses = true};
+  Relayout &Moved = Answer.Makes.Layouts.emplace_back(
+      Relayout{.RowBytes = unsigned(Rows.Of.RowBytes), .PaddingBytes = unsigned(Padded.bytes(Elements))});
+  llvm::append_range(Moved.Accesses, llvm::map_range(Answer.RestsOn.Changed, std::mem_fn(&Node::Index)));
+  return Answer;
+}
+
+void proposeAll(Planning &Plan, ArrayRef<Occurrence> Arrays) {
+  const SourceLocation Where = memoryOf(Arrays.front()).Decl->getLocation();
+  bool Futile = false;
+  const auto Refuse = [&](const Reason &Why) {
+    Plan.settle(llvm::map_to_vector<1>(Arrays, [&](const Occurrence &Array) {
+      return Proposal{.In = Array.In, .Where = Where, .Why = Why, .Futile = Futile ? std::optional(Why) : std::nullopt};
+    }));
   };
 
   std::vector<Layout> Layouts;
@@ -223,37 +239,28 @@ void propose(Planning &Plan, ArrayRef<Occurrence> Arrays) {
         Refuse(Found.reason());
       return;
     }
-    Prospects.emplace_back(*Array.In, *Found);
+    Prospects.emplace_back(*Array.In, *Found, Plan.Options.Machine.value_or(Plan.Options.Arch));
     Layouts.push_back(std::move(*Found));
   }
 
-  Knobs Options = Plan.knobsAt(Declared.getLocation());
-  const OrReason<Choice> Chosen = worth(Prospects, Options.number("padding"), Plan.Options);
-  if (!Chosen)
-    return Refuse(Chosen.reason());
-  if (!Chosen->Elements)
-    return Refuse(*Chosen->Futile, Status::NoGain);
-  const OrReason<EditList> Edits = padRows(Plan.Unit, Plan.Source, Layouts, Chosen->Elements);
-  if (!Edits)
-    return Refuse(Edits.reason());
-
-  Options.offer("padding", llvm::Twine(Chosen->Elements));
-  for (auto [Answer, Rows, Each] : llvm::zip(Answers, Layouts, Prospects)) {
-    Answer.Host = Rows.Of.Host;
-    Answer.judge(
-        {.Window = Answer.In->Model.root().span(),
-         .Changed = llvm::map_to_vector(Rows.Accesses, [](const TileAccess &Access) { return Access.At; }),
-         .Holds = [&Source = Plan.Source, Own = Rows](Arithmetic &Values) { return holdsFor(Values, Source, Own); },
-         .Reshaped = {Rows.Of.Memory},
-         .OnlyAddresses = true},
-        Rows.Assumption, Chosen->Futile, Plan.Options);
-    Answer.Summary = llvm::formatv("rows of '{0}' can be padded by {1} element{2} against bank conflicts",
-                                   Declared.getName(), Chosen->Elements, Chosen->Elements == 1 ? "" : "s");
-    Answer.Edits = *Edits;
-    Answer.AddedShared = Each.added(Chosen->Elements);
-    Answer.Knobs = Options.Offered;
-  }
-  Plan.settle(Answers);
+  const Knobs Site = Plan.knobsAt(Where);
+  const OrReason<SmallVector<int64_t>> Paddings = findPaddings(Prospects, Site.anyNumber("padding"), Futile);
+  if (!Paddings)
+    return Refuse(Paddings.reason());
+  const auto Propose = [&](const Knobs &Asked, Detail Wanted) {
+    const int64_t Elements = Asked.anyNumber("padding").value_or(Paddings->front());
+    std::vector<Proposal> Answers;
+    for (const auto &[Rows, Padded] : llvm::zip(Layouts, Prospects))
+      Answers.push_back(propose(Plan, Rows, Padded, Elements));
+    if (Wanted == Detail::Text)
+      for (const OrReason<EditList> Edits = padRows(Plan.Unit, Plan.Source, Layouts, Elements);
+           Proposal &Each : Answers)
+        Each.take(Edits);
+    return Answers;
+  };
+  const auto Values = llvm::map_to_vector(*Paddings, [](int64_t Elements) { return std::to_string(Elements); });
+  const KnobGroup Searched = {{"padding", {Values.begin(), Values.end()}}};
+  Plan.choose(Site, Searched, Plan.write(Site, Propose), Propose);
 }
 
 void find(Planning &Plan, Kernel &In) {
@@ -279,7 +286,7 @@ Rule padTileRule() {
                                 .Anywhere = true,
                                 .CutsConflicts = true},
           .Find = padding::find,
-          .Propose = padding::propose};
+          .Propose = padding::proposeAll};
 }
 
 } // namespace memlift

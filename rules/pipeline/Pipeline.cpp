@@ -3,7 +3,9 @@
 #include "rules/pipeline/Schedule.h"
 #include "rules/plan/Planning.h"
 #include "rules/tiles/CopyHints.h"
+#include "rules/tiles/Halos.h"
 #include "rules/tiles/Lookahead.h"
+#include "rules/tiles/Moves.h"
 #include "rules/tiles/WideText.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
@@ -12,45 +14,63 @@
 namespace memlift {
 namespace {
 
-/// With no more warps than this on a multiprocessor, one tile's compute is too short to hide a load.
-constexpr unsigned FewWarps = 16;
-
-/// One instantiation or call of a loop.
-struct Instance {
+/// What no knob changes about one instantiation or call of a loop.
+struct Matched {
   Kernel *In = nullptr;
   const Node *Loop = nullptr, *Fill = nullptr;
-  Schedule Planned;
+  TileLoop Tiles;
   SmallVector<OrReason<StagedTile>, 2> AsStages; ///< Both by tile.
   SmallVector<OrReason<RegisterTile>, 2> AsRegisters;
-  std::optional<Reason> Assumption;
-  bool MayWiden = true, Widened = false;
-  SmallVector<const Node *> Tried; ///< The stores that widen was last given, and what it made of them.
-  std::vector<WideCopy> Wide;
-  bool WantsBulk = false, CanBulk = false;
-  bool HasChoice = false; ///< Whether some tile can be loaded in either way.
-
-  BlockDemand demand() const {
-    BlockDemand After = In->Demand;
-    for (const StagedTile &Each : Planned.Staged)
-      After.SharedBytes += Each.Bytes * (Planned.Stages * Planned.TilesPerStage - 1) +
-                           (Each.MissingAlign && After.SharedBytes % Each.MissingAlign ? Each.MissingAlign : 0);
-    After.SharedBytes += WantsBulk ? WideBytes * Planned.Stages : 0;
-    return After;
-  }
+  /// By the stores that widen was given, and whether it took halos.
+  std::map<std::pair<SmallVector<const Node *>, bool>, std::vector<WideCopy>> Widened;
 };
 
+/// The same, with a way of loading each tile.
+struct Instance {
+  Matched *Of = nullptr;
+  Schedule Planned;
+  SmallVector<OrReason<StagedTile>, 2> AsStages; ///< Those whose copies are wide enough.
+  std::optional<Reason> Illegal, Assumption;
+  Change Fixed; ///< What it does whatever the other knobs are.
+  std::vector<unsigned> Rolled;
+  bool CanBulk = false;
+};
+
+/// What the knobs `staging`, `loader`, `width` and `halo` make of a site. The other knobs need no new analysis.
+struct Form {
+  StringRef Staging;
+  bool WantsBulk = false, MayWiden = false, WidensHalos = false;
+  bool HasChoice = false; ///< Whether some tile can be loaded in either way.
+  bool LacksRoom = false; ///< For two stages, so that the tiles go through registers.
+  std::vector<Instance> All;
+};
+
+uint64_t addedShared(const Form &Way, const Instance &One) {
+  const Schedule &Planned = One.Planned;
+  const uint64_t Before = One.Of->In->Demand.SharedBytes;
+  uint64_t After = Before;
+  for (const StagedTile &Each : Planned.Staged)
+    After += Each.Bytes * (Planned.Stages * Planned.TilesPerStage - 1) +
+             (Each.MissingAlign && After % Each.MissingAlign ? Each.MissingAlign : 0);
+  After += bytesAddedByHalos(Planned.Wide) * Planned.Stages * Planned.TilesPerStage;
+  return After - Before + (Way.WantsBulk ? WideBytes * Planned.Stages : 0);
+}
+
+bool fits(const Form &Way, const Instance &One) {
+  return One.Of->In->Demand.SharedBytes + addedShared(Way, One) <= SharedMemoryLimit;
+}
+
 /// Widens what it can of the copies into these tiles.
-std::vector<WideCopy> widen(const Planning &Plan, Instance &One, ArrayRef<StagedTile *> Tiles) {
+std::vector<WideCopy> widen(const Planning &Plan, const Form &Way, Matched &One, ArrayRef<StagedTile *> Tiles) {
   SmallVector<CopySite> Copies;
   for (const StagedTile *Each : Tiles)
-    if (Each->Bytes % WideBytes == 0 && One.MayWiden)
+    if (Each->Bytes % WideBytes == 0 && Way.MayWiden)
       Copies.append(Each->Copies);
-  auto Stores = llvm::map_to_vector(Copies, [](const CopySite &Site) { return Site.Store; });
-  if (Stores != One.Tried)
-    One.Wide = planWideCopies(*One.In, Plan.Source, Copies, /*InStages=*/true);
-  One.Tried = std::move(Stores);
-  One.Widened |= !One.Wide.empty();
-  return One.Wide;
+  const auto [Known, IsNew] = One.Widened.try_emplace(
+      {llvm::map_to_vector(Copies, [](const CopySite &Site) { return Site.Store; }), Way.WidensHalos});
+  if (IsNew && !Copies.empty())
+    Known->second = planWideCopies(*One.In, Plan.Source, Copies, /*InStages=*/true, Way.WidensHalos);
+  return Known->second;
 }
 
 std::optional<Reason> findNarrowCopy(const StagedTile &Tile, ArrayRef<WideCopy> Wide) {
@@ -60,7 +80,7 @@ std::optional<Reason> findNarrowCopy(const StagedTile &Tile, ArrayRef<WideCopy> 
   return std::nullopt;
 }
 
-std::optional<Reason> match(const Planning &Plan, Instance &One) {
+std::optional<Reason> match(const Planning &Plan, Matched &One) {
   const KernelModel &Model = One.In->Model;
   if (std::optional<Reason> Obstacle = Plan.obstacleIn(*One.In))
     return Obstacle;
@@ -73,110 +93,80 @@ std::optional<Reason> match(const Planning &Plan, Instance &One) {
   OrReason<TileLoop> Loop = matchTileLoop(Model, *One.Loop, *One.Fill);
   if (!Loop)
     return Loop.reason();
-  One.Planned.Loop = std::move(*Loop);
-  for (const Tile &Filled : One.Planned.Loop.Tiles) {
-    One.AsStages.push_back(stageTile(*One.In, Plan.Source, One.Planned.Loop, Filled));
-    One.AsRegisters.push_back(fetchTile(*One.In, Plan.Source, One.Planned.Loop, Filled));
+  One.Tiles = std::move(*Loop);
+  for (const Tile &Filled : One.Tiles.Tiles) {
+    One.AsStages.push_back(stageTile(*One.In, Plan.Source, One.Tiles, Filled));
+    One.AsRegisters.push_back(fetchTile(*One.In, Plan.Source, One.Tiles, Filled));
   }
+  return std::nullopt;
+}
+
+Instance instanceOf(const Planning &Plan, const Form &Way, Matched &Found) {
+  Instance One = {.Of = &Found, .Planned = {.Loop = Found.Tiles}, .AsStages = Found.AsStages};
   SmallVector<StagedTile *> Candidates;
   for (OrReason<StagedTile> &Each : One.AsStages)
     if (Each)
       Candidates.push_back(&*Each);
-  const std::vector<WideCopy> Wide = widen(Plan, One, Candidates);
+  const std::vector<WideCopy> Wide = widen(Plan, Way, Found, Candidates);
   for (OrReason<StagedTile> &Each : One.AsStages)
-    if (const std::optional<Reason> Why = Each && !One.WantsBulk ? findNarrowCopy(*Each, Wide) : std::nullopt)
+    if (const std::optional<Reason> Why = Each && !Way.WantsBulk ? findNarrowCopy(*Each, Wide) : std::nullopt)
       Each = *Why;
-  return std::nullopt;
+  return One;
 }
 
 bool splitsLoads(const StagedTile &Tile) {
   return llvm::any_of(Tile.Copies, [](const CopySite &Site) { return Site.Lane; });
 }
 
-/// Gives each tile the best way of loading that every instance allows.
-std::optional<Reason> chooseLoaders(MutableArrayRef<Instance> All, const Knobs &Site, bool MayStage) {
-  const StringRef Wanted = Site.setting("staging").value_or("mixed");
+/// Gives each tile a way of loading that every instance allows.
+std::optional<Reason> chooseLoaders(Form &Way) {
+  std::vector<Instance> &All = Way.All;
   std::optional<Reason> FirstWhy;
   for (Instance &One : All) {
     One.Planned.Staged.clear();
     One.Planned.InRegisters.clear();
   }
   for (size_t Index = 0; Index < All.front().AsStages.size(); ++Index) {
-    const auto *Unstaged = llvm::find_if(All, [&](const Instance &One) { return !One.AsStages[Index]; });
-    const auto *Unfetched = llvm::find_if(All, [&](const Instance &One) { return !One.AsRegisters[Index]; });
-    const bool Stages = MayStage && Unstaged == All.end(), Registers = Unfetched == All.end();
+    const auto Unstaged = llvm::find_if(All, [&](const Instance &One) { return !One.AsStages[Index]; });
+    const auto Unfetched = llvm::find_if(All, [&](const Instance &One) { return !One.Of->AsRegisters[Index]; });
+    const bool Stages = !Way.LacksRoom && Unstaged == All.end(), Registers = Unfetched == All.end();
     const bool PrefersRegisters =
-        Stages && (Wanted == "mixed" ? splitsLoads(*All.front().AsStages[Index]) : Wanted == "registers");
+        Stages && (Way.Staging == "mixed" ? splitsLoads(*All.front().AsStages[Index]) : Way.Staging == "registers");
+    Way.HasChoice |= Stages && Registers;
     for (Instance &One : All) {
-      One.HasChoice |= Stages && Registers;
       if (Stages && !(Registers && PrefersRegisters))
         One.Planned.Staged.push_back(*One.AsStages[Index]);
       else if (Registers)
-        One.Planned.InRegisters.push_back(*One.AsRegisters[Index]);
+        One.Planned.InRegisters.push_back(*One.Of->AsRegisters[Index]);
     }
     if (Stages || Registers || FirstWhy)
       continue;
     FirstWhy = Unstaged != All.end()
                    ? Unstaged->AsStages[Index].reason()
                    : Reason{"more stages would pass the 48 KB limit on static shared memory; use smaller tiles"};
-    FirstWhy->Text += "; nor can the tile go through registers: " + Unfetched->AsRegisters[Index].reason().Text;
+    FirstWhy->Text += "; nor can the tile go through registers: " + Unfetched->Of->AsRegisters[Index].reason().Text;
   }
   const Schedule &First = All.front().Planned;
   return First.Staged.empty() && First.InRegisters.empty() ? FirstWhy : std::nullopt;
 }
 
-bool costsBlocks(const Instance &One, unsigned Arch) {
-  return residentBlocks(Arch, One.demand()) < residentBlocks(Arch, One.In->Demand);
-}
-
-std::optional<Reason> chooseSchedule(const PlanOptions &Options, const Knobs &Site, MutableArrayRef<Instance> All) {
-  const auto SetStages = [&](unsigned Stages) {
-    for (Instance &One : All)
-      One.Planned.Stages = Stages;
-    return llvm::all_of(All, [](const Instance &One) { return One.demand().SharedBytes <= SharedMemoryLimit; });
-  };
-  if (llvm::any_of(All, [&](const Instance &One) { return One.AsStages.size() != All.front().AsStages.size(); }))
-    return Reason{"its instantiations and callers fill different tiles"};
-  if (std::optional<Reason> Why = chooseLoaders(All, Site, true))
-    return Why;
-  // Registers hold one tile, which ties a loader that fills them to two stages of one tile.
-  const bool AllStaged = All.front().Planned.InRegisters.empty();
-  const std::optional<unsigned> Stages = Site.number("stages") ? Site.number("stages") : Options.Stages;
-  const unsigned Tiles = AllStaged ? Site.number("tiles").value_or(1) : 1;
-  for (Instance &One : All)
-    One.Planned.TilesPerStage = Tiles;
-  if (AllStaged && (Stages > 2 || Tiles > 1)) {
-    if (SetStages(Stages.value_or(2)))
-      return std::nullopt;
-    return Reason{llvm::formatv("{0} stages{1} would pass the 48 KB limit on static shared memory", Stages.value_or(2),
-                                Tiles > 1 ? " of " + std::to_string(Tiles) + " tiles" : "")};
-  }
-  const unsigned Machine = Options.Machine.value_or(Options.Arch);
-  const auto WantsThree = [&](const Instance &One) {
-    const unsigned Warps = residentBlocks(Machine, One.In->Demand) * llvm::divideCeil(One.In->Demand.Threads, 32);
-    return Warps <= FewWarps && !costsBlocks(One, Machine);
-  };
-  if (!Stages && AllStaged && SetStages(3) && llvm::all_of(All, WantsThree))
-    return std::nullopt;
-  return SetStages(2) ? std::nullopt : chooseLoaders(All, Site, false);
-}
-
-std::optional<Reason> legal(const Planning &Plan, Instance &One) {
+std::optional<Reason> legal(const Planning &Plan, const Form &Way, Instance &One) {
   Schedule &Planned = One.Planned;
+  Kernel &In = *One.Of->In;
   if (Plan.Options.Arch >= FirstClusterArch) {
-    OrReason<SmallVector<BulkCopy, 2>> Bulk = matchBulkLoader(*One.In, Plan.Source, Planned);
+    OrReason<SmallVector<BulkCopy, 2>> Bulk = matchBulkLoader(In, Plan.Source, Planned);
     One.CanBulk = bool(Bulk);
-    if (One.WantsBulk && !Bulk)
+    if (Way.WantsBulk && !Bulk)
       return Bulk.reason();
-    if (One.WantsBulk)
+    if (Way.WantsBulk)
       Planned.Bulk = std::move(*Bulk);
   }
-  Planned.Wide = widen(Plan, One, llvm::to_vector(llvm::make_pointer_range(Planned.Staged)));
+  Planned.Wide = widen(Plan, Way, *One.Of, llvm::to_vector(llvm::make_pointer_range(Planned.Staged)));
   for (StagedTile &Each : Planned.Staged) {
-    if (std::optional<Reason> Why = One.WantsBulk ? std::nullopt : findNarrowCopy(Each, Planned.Wide))
+    if (std::optional<Reason> Why = Way.WantsBulk ? std::nullopt : findNarrowCopy(Each, Planned.Wide))
       return Why;
     const auto NeedsIt = [&](const WideCopy &Copy) { return Copy.Needs.Tiles.contains(Each.Variable); };
-    if ((One.WantsBulk || llvm::any_of(Planned.Wide, NeedsIt)) && isUnaligned(*Each.Variable))
+    if ((Way.WantsBulk || llvm::any_of(Planned.Wide, NeedsIt)) && isUnaligned(*Each.Variable))
       Each.MissingAlign = std::max(Each.MissingAlign, WideBytes);
   }
   SmallVector<const Node *> Stores, Declarations;
@@ -189,26 +179,47 @@ std::optional<Reason> legal(const Planning &Plan, Instance &One) {
     for (const Fetch &Load : Each.Fetches)
       if (llvm::none_of(Fetches, [&](const Fetch &Known) { return Known.Load == Load.Load; }))
         Fetches.push_back(Load);
-  OrReason<Fission> Parts = sliceForLoader(One.In->Model, Planned.Loop, *One.Fill, Fetches, Stores, Declarations);
+  OrReason<Fission> Parts = sliceForLoader(In.Model, Planned.Loop, *One.Of->Fill, Fetches, Stores, Declarations);
   if (!Parts)
     return Parts.reason();
   Planned.Parts = std::move(*Parts);
-  Planned.Barriers = planBarriers(One.In->Model, Planned);
-  if (Planned.TilesPerStage > 1 && Planned.Barriers.Unshared)
-    return Planned.Barriers.Unshared;
-  return checkWrites(One.In->Model, One.Loop->span(), Planned.Parts.Reads, One.Assumption);
+  Planned.Barriers = planBarriers(In.Model, Planned);
+  if (!Way.WantsBulk) {
+    Planned.Indices = matchEarlyIndices(In, Plan.Source, Planned);
+    Planned.Unrollable = findUnrollable(In, Plan.Source, Planned.copies(), Planned.Wide, *Planned.Loop.Whole);
+    Planned.HasNarrowHalos =
+        Way.MayWiden && !Way.WidensHalos && hasNarrowHalos(In, Plan.Source, Planned.copies(), Planned.Wide);
+  }
+  return checkWrites(In.Model, One.Of->Loop->span(), Planned.Parts.Reads, One.Assumption);
 }
 
-/// A pipeline pays when there is a next tile and it costs no resident block.
-std::optional<Reason> worth(Instance &One, unsigned Arch) {
-  if (std::optional<Reason> Why = checkRepeats(One.In->Values, *One.Loop))
-    return Why;
-  if (costsBlocks(One, Arch))
-    return Reason{llvm::formatv("the stages would cut the resident blocks on sm_{0} from about {1} to {2}", Arch,
-                                residentBlocks(Arch, One.In->Demand), residentBlocks(Arch, One.demand()))};
-  if (llvm::any_of(One.Planned.Staged, splitsLoads))
-    return Reason{"one wide load would become several narrow copies, which is slower"};
-  return std::nullopt;
+void describe(const SourceText &Source, Instance &One) {
+  const KernelModel &Model = One.Of->In->Model;
+  const Schedule &Planned = One.Planned;
+  for (const BulkCopy &Each : Planned.Bulk)
+    addBulkCopy(One.Fixed, *Each.Site.Store, *Each.Site.Loads.front(), Each.Moved);
+  for (const RegisterTile &Each : Planned.InRegisters) {
+    addFetches(One.Fixed, Model, Planned.Loop, *Each.Filled, Planned.Parts.Fetches, MovedCopy::Registers);
+    One.Fixed.AddedRegisters += Each.Registers;
+  }
+  addHaloLayouts(One.Fixed, Model, Planned.Wide);
+  if (Planned.Barriers.Removed)
+    addDroppedBarrier(One.Fixed, Model, *Planned.Barriers.Removed);
+  for (const Node *Loop : findRolledLoops(Model, Source, Planned))
+    One.Rolled.push_back(Loop->Index);
+}
+
+void load(const Planning &Plan, MutableArrayRef<Matched> Found, Form &Way) {
+  for (Matched &Each : Found)
+    Way.All.push_back(instanceOf(Plan, Way, Each));
+  std::optional<Reason> Why = chooseLoaders(Way);
+  Way.LacksRoom = !Why && llvm::any_of(Way.All, [&](const Instance &One) { return !fits(Way, One); });
+  if (Way.LacksRoom)
+    Why = chooseLoaders(Way);
+  for (Instance &One : Way.All)
+    if (One.Illegal = Why ? Why : legal(Plan, Way, One); !One.Illegal)
+      describe(Plan.Source, One);
+  agreeOnTrips(llvm::map_to_vector(Way.All, [](Instance &One) { return &One.Planned.Unrollable; }));
 }
 
 std::string summarise(const Schedule &Planned) {
@@ -223,32 +234,61 @@ std::string summarise(const Schedule &Planned) {
                                                  : "");
 }
 
-/// Takes the settings that cannot make a loop illegal, and lists the knobs that matter.
-std::vector<Knob> turnKnobs(Knobs Site, Instance &One) {
+/// Takes the settings that are not the form's, and offers the knobs that matter.
+std::optional<Reason> turnKnobs(const Planning &Plan, Knobs &Site, const Form &Way, Instance &One) {
   Schedule &Planned = One.Planned;
+  // Registers hold one tile, which ties a loader that fills them to two stages of one tile.
   const bool AllStaged = Planned.InRegisters.empty();
-  if (One.HasChoice)
-    Site.offer("staging", AllStaged ? "async" : Planned.Staged.empty() ? "registers" : "mixed");
-  if (One.CanBulk)
-    Site.offer("loader", One.WantsBulk ? "bulk" : "cp.async");
+  const unsigned Stages = Site.number("stages").value_or(2), Tiles = Site.number("tiles").value_or(1);
+  Planned.Stages = AllStaged ? Stages : 2;
+  Planned.TilesPerStage = AllStaged ? Tiles : 1;
+  if (Way.LacksRoom ? Stages > 2 || Tiles > 1 : !One.Illegal && !fits(Way, One))
+    return Reason{llvm::formatv("{0} stages{1} would pass the 48 KB limit on static shared memory", Stages,
+                                Tiles > 1 ? " of " + std::to_string(Tiles) + " tiles" : "")};
+  if (One.Illegal)
+    return One.Illegal;
+  if (Planned.TilesPerStage > 1 && Way.WantsBulk)
+    return matchBulkLoader(*One.Of->In, Plan.Source, Planned).reason();
+  if (Planned.TilesPerStage > 1 && Planned.Barriers.Unshared)
+    return Planned.Barriers.Unshared;
+
+  // Given back as a setting, the value has to load each tile in the same way.
+  if (const bool IsPure = (AllStaged || Planned.Staged.empty()) && !Way.LacksRoom; Way.HasChoice)
+    Site.offer("staging", !IsPure ? Way.Staging : AllStaged ? "async" : "registers");
+  if (Planned.TilesPerStage == 1 && llvm::all_of(Way.All, std::mem_fn(&Instance::CanBulk)))
+    Site.offer("loader", Way.WantsBulk ? "bulk" : "cp.async");
   if (AllStaged)
     Site.offer("stages", llvm::Twine(Planned.Stages));
-  if (AllStaged && !Planned.Barriers.Unshared && !One.WantsBulk)
+  if (AllStaged && !Planned.Barriers.Unshared && !Way.WantsBulk)
     Site.offer("tiles", llvm::Twine(Planned.TilesPerStage));
-  const StringRef Unroll = Site.setting("unroll").value_or("source");
+  const std::string Unroll = Site.setting("unroll").value_or("source").str();
   const bool HasPragma = Planned.Loop.Whole->Statement != Planned.Loop.Whole->Source;
   Planned.UnrollsTiles = !HasPragma && (Unroll == "tiles" || Unroll == "both" || Planned.TilesPerStage > 1);
   Planned.UnrollsCompute = Unroll == "compute" || Unroll == "both";
   Site.offer("unroll", Unroll);
-  if (!One.WantsBulk)
+  offerHalos(Site, Planned.Wide, Planned.HasNarrowHalos);
+  chooseIndicesAndLoops(Site, Planned);
+  if (!Way.WantsBulk)
     Planned.Hints = chooseHints(Site, Planned.copies(), Planned.Wide);
-  return Site.Offered;
+  return std::nullopt;
+}
+
+Change changeOf(const Knobs &Site, const Form &Way, const Instance &One) {
+  const Schedule &Planned = One.Planned;
+  Change Makes = One.Fixed;
+  if (!Way.WantsBulk)
+    addAsyncCopies(Makes, Site, Planned.copies(), Planned.Wide);
+  Makes.Loops = {{One.Of->Loop->Index, Planned.Stages, Planned.TilesPerStage, Planned.UnrollsTiles,
+                  Planned.UnrollsCompute ? One.Rolled : std::vector<unsigned>()}};
+  Makes.AddedShared = addedShared(Way, One);
+  Makes.AddedRegisters += Planned.ReadsIndicesEarly ? Planned.Indices->Held.Registers : 0;
+  return Makes;
 }
 
 Grounds groundsOf(const SourceText &Source, const Instance &One) {
   const Schedule &Planned = One.Planned;
-  Grounds Proofs = {.Window = One.Loop->span(),
-                    .Changed = {One.Loop},
+  Grounds Proofs = {.Window = One.Of->Loop->span(),
+                    .Changed = {One.Of->Loop},
                     .ReachesBack = !Planned.Bulk.empty(),
                     .OrdersAll = Planned.Barriers.Removed != nullptr,
                     .CopiesBytes = true};
@@ -258,7 +298,11 @@ Grounds groundsOf(const SourceText &Source, const Instance &One) {
   }
   for (const Fetch &Each : Planned.Parts.Fetches)
     Proofs.Changed.push_back(Each.Load);
-  Proofs.Holds = [&Source, In = One.In, Own = std::make_shared<Schedule>(Planned)](Arithmetic &Values) {
+  SmallVector<RegisterTile, 2> Held = Planned.InRegisters;
+  if (Planned.ReadsIndicesEarly)
+    for (const Fetch &Each : Held.emplace_back(Planned.Indices->Held).Fetches)
+      Proofs.Changed.push_back(Each.Load);
+  Proofs.Holds = [&Source, Held, In = One.Of->In, Own = std::make_shared<Schedule>(Planned)](Arithmetic &Values) {
     for (StagedTile Each : Own->Staged) {
       const auto Needs = [&](const WideCopy &Copy) {
         return Copy.Needs.Tiles.contains(Each.Variable) && !Copy.testsStagesOf(*Each.Variable);
@@ -267,7 +311,7 @@ Grounds groundsOf(const SourceText &Source, const Instance &One) {
       if (!holdsFor(Values, *In, Source, Own->Loop, Each))
         return false;
     }
-    for (const RegisterTile &Each : Own->InRegisters)
+    for (const RegisterTile &Each : Held)
       for (const Fetch &Load : Each.Fetches)
         if (!llvm::all_of(Each.Dimensions.at(Load.Load),
                           [&](const FetchDimension &Loop) { return fitsRegisters(Values, Loop); }))
@@ -278,46 +322,101 @@ Grounds groundsOf(const SourceText &Source, const Instance &One) {
   return Proofs;
 }
 
-Proposal propose(Planning &Plan, const Knobs &Site, Instance &One) {
-  Proposal Answer = {.In = One.In, .Host = One.Loop->In, .Where = One.Loop->location()};
-  const std::optional<Reason> Illegal = legal(Plan, One);
-  Answer.Knobs = turnKnobs(Site, One);
-  if (!Answer.take(Illegal ? *Illegal : rewriteLoop(Plan.Unit, Plan.Source, One.In->Model, One.Planned)))
-    return Answer;
-  const std::optional<Reason> Futile = worth(One, Plan.Options.Machine.value_or(Plan.Options.Arch));
-  Answer.judge(groundsOf(Plan.Source, One), One.Assumption, Futile, Plan.Options);
+void write(Planning &Plan, Instance &One, Proposal &Answer) {
+  Kernel &In = *One.Of->In;
+  const Node &Loop = *One.Of->Loop;
+  One.Planned.Barriers = planBarriers(In.Model, One.Planned);
+  if (!Answer.take(rewriteLoop(Plan.Unit, Plan.Source, In.Model, One.Planned)))
+    return;
+  Answer.RestsOn = groundsOf(Plan.Source, One);
+  Answer.Assumption = One.Assumption;
+  Answer.Futile = checkRepeats(In.Values, Loop);
   Answer.Summary = summarise(One.Planned);
-  Answer.AddedShared = One.demand().SharedBytes - One.In->Demand.SharedBytes;
-  Answer.Takes = {One.Loop};
+  Answer.Contested = Loop.span();
+  Answer.Takes = {&Loop};
   for (const StagedTile &Each : One.Planned.Staged)
     llvm::append_range(Answer.Takes, Each.Filled->Stores);
   for (const RegisterTile &Each : One.Planned.InRegisters)
     llvm::append_range(Answer.Takes, Each.Filled->Stores);
-  return Answer;
 }
 
-/// Copies stay narrow unless all instances widen them in the same way.
-SmallVector<Proposal, 1> proposeAll(Planning &Plan, ArrayRef<Occurrence> Found, bool MayWiden = true) {
-  const Knobs Site = Plan.knobsAt(Found.front().At->location());
-  const bool WantsBulk = Site.setting("loader") == "bulk" && Plan.Options.Arch >= FirstClusterArch;
-  MayWiden = MayWiden && mayWiden(Site) && !WantsBulk;
-  std::vector<Instance> All;
-  for (const Occurrence &Each : Found)
-    All.push_back({.In = Each.In,
-                   .Loop = Each.At,
-                   .Fill = Each.match<const Node *>(),
-                   .MayWiden = MayWiden,
-                   .WantsBulk = WantsBulk});
+/// The variants of one site.
+class Variants {
+public:
+  Variants(Planning &Plan, MutableArrayRef<Matched> Found) : Plan(Plan), Found(Found) {}
+
+  std::vector<Proposal> operator()(const Knobs &Asked, Detail Wanted) {
+    Form &Way = formFor(Asked);
+    std::vector<Proposal> Answers;
+    for (Instance &One : Way.All) {
+      const Node &Loop = *One.Of->Loop;
+      Proposal &Answer = Answers.emplace_back(Proposal{.In = One.Of->In, .Host = Loop.In, .Where = Loop.location()});
+      Knobs Site = Asked;
+      if (const std::optional<Reason> Why = turnKnobs(Plan, Site, Way, One)) {
+        if (Wanted == Detail::Sketch)
+          return {};
+        Answer.Why = *Why;
+        continue;
+      }
+      Answer.Makes = changeOf(Site, Way, One);
+      Answer.Knobs = std::move(Site.Offered);
+      if (Wanted == Detail::Text)
+        write(Plan, One, Answer);
+    }
+    return Answers;
+  }
+
+private:
+  Form &formFor(const Knobs &Asked) {
+    const bool WantsBulk = Asked.setting("loader") == "bulk" && Plan.Options.Arch >= FirstClusterArch;
+    const auto [Known, IsNew] = Forms.try_emplace({Asked.setting("staging").value_or("mixed").str(), WantsBulk,
+                                                   mayWiden(Asked) && !WantsBulk, widensHalos(Asked)});
+    Form &Way = Known->second;
+    std::tie(Way.Staging, Way.WantsBulk, Way.MayWiden, Way.WidensHalos) = Known->first;
+    if (IsNew)
+      load(Plan, Found, Way);
+    return Way;
+  }
+
+  Planning &Plan;
+  MutableArrayRef<Matched> Found;
+  std::map<std::tuple<std::string, bool, bool, bool>, Form> Forms;
+};
+
+void propose(Planning &Plan, ArrayRef<Occurrence> Site) {
+  std::vector<Matched> Found;
+  for (const Occurrence &Each : Site)
+    Found.push_back({.In = Each.In, .Loop = Each.At, .Fill = Each.match<const Node *>()});
   std::optional<Reason> Why;
-  for (Instance &One : All)
+  for (Matched &One : Found)
     Why = Why ? Why : match(Plan, One);
-  Why = Why ? Why : chooseSchedule(Plan.Options, Site, All);
-  SmallVector<Proposal, 1> Answers;
-  for (Instance &One : All)
-    Answers.push_back(Why ? Proposal{.In = One.In, .Host = One.Loop->In, .Where = One.Loop->location(), .Why = *Why}
-                          : propose(Plan, Site, One));
-  const bool Widened = llvm::any_of(All, [](const Instance &One) { return One.Widened; });
-  return Widened && !agree(Answers) ? proposeAll(Plan, Found, false) : Answers;
+  if (!Why && !llvm::all_equal(llvm::map_range(Found, [](const Matched &One) { return One.AsStages.size(); })))
+    Why = Reason{"its instantiations and callers fill different tiles"};
+  const SourceLocation Where = Site.front().At->location();
+  if (Why)
+    return Plan.settle(llvm::map_to_vector<1>(
+        Site, [&](const Occurrence &Each) { return Proposal{.In = Each.In, .Where = Where, .Why = *Why}; }));
+
+  Knobs Given = Plan.knobsAt(Where);
+  if (Plan.Options.Stages && !Given.setting("stages"))
+    Given = Given.with({{"stages", std::to_string(*Plan.Options.Stages)}});
+  Variants Propose(Plan, Found);
+  std::vector<Proposal> Plainest = Plan.write(Given, Propose);
+  // Copies stay narrow unless all instances widen them in the same way.
+  const auto Widens = [](const Matched &One) {
+    return llvm::any_of(One.Widened, [](const auto &Tried) { return !Tried.second.empty(); });
+  };
+  if (!agree(Plainest) && llvm::any_of(Found, Widens)) {
+    Given = Given.with({{"width", "element"}});
+    Plainest = Plan.write(Given, Propose);
+  }
+  static const KnobGroup Searched[] = {{{"staging"}, {"loader"}, {"stages", {"2", "3", "4"}}, {"tiles"}},
+                                       {{"unroll"}},
+                                       {{"width"}},
+                                       {{"halo"}},
+                                       {{"cache"}},
+                                       {{"l2"}}};
+  Plan.choose(Given, Searched, Plainest, Propose);
 }
 
 void find(Planning &Plan, Kernel &In) {
@@ -343,11 +442,15 @@ Rule pipelineRule() {
                     {"stages", {"2", "3", "4", "5", "6", "7", "8"}},
                     {"tiles", {"1", "2", "4"}},
                     {"width", {"16", "element"}},
+                    {"halo", {"narrow", "wide"}},
+                    {"copies", {"source", "unrolled"}},
+                    {"indices", {"source", "early"}},
                     {"unroll", {"source", "tiles", "compute", "both"}},
                     {"cache", {"cg", "ca"}},
                     {"l2", {"0", "128", "256"}}},
+          .Rivals = {"memlift-bulk-load", "memlift-async-copy", "memlift-prefetch"},
           .Find = find,
-          .Propose = [](Planning &Plan, ArrayRef<Occurrence> Site) { Plan.settle(proposeAll(Plan, Site)); }};
+          .Propose = propose};
 }
 
 } // namespace memlift

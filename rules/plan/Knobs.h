@@ -13,8 +13,15 @@ public:
   /// The value that a setting asks for. It is one of the knob's values.
   std::optional<llvm::StringRef> setting(llvm::StringRef Name) const;
   std::optional<unsigned> number(llvm::StringRef Name) const;
+  llvm::ArrayRef<llvm::StringRef> valuesOf(llvm::StringRef Name) const;
+  /// For a knob whose listed values are only those that a search tries.
+  std::optional<unsigned> anyNumber(llvm::StringRef Name) const;
   /// Whether `rewrite=off` leaves the site to the next rule.
   bool isOff() const;
+  /// Whether a setting names this very site, and so asks for its rewrite whatever the model predicts.
+  bool isNamed() const;
+  /// The same site, with these values in place of any setting's.
+  Knobs with(llvm::ArrayRef<Knob> Values) const;
   /// Says that the knob matters at this site, and which value the rewrite has.
   void offer(llvm::StringRef Name, const llvm::Twine &Value);
 
@@ -23,6 +30,7 @@ public:
 private:
   llvm::ArrayRef<KnobKind> Kinds;
   llvm::SmallVector<const Setting *> Given;
+  llvm::SmallVector<Knob, 8> Chosen;
 };
 
 } // namespace memlift

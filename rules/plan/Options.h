@@ -32,6 +32,7 @@ struct PlanOptions {
   bool RestrictParameters = false; ///< As nvcc's `--restrict`: every pointer parameter of a kernel is `__restrict__`.
   /// A site goes to the first rule that takes it, and a knob that no setting names keeps its plainest value.
   bool Simplest = false;
+  std::set<unsigned> OtherMachines; ///< The same code is built for these too, so a rewrite may lose on none of them.
 };
 
 constexpr unsigned MaxStages = 8;

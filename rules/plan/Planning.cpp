@@ -2,60 +2,55 @@
 
 #include "rules/model/Names.h"
 
-#include "clang/AST/Mangle.h"
-#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
 namespace memlift {
-namespace {
-
-std::string symbolOf(const FunctionDecl &Function) {
-  const std::unique_ptr<MangleContext> Mangler(Function.getASTContext().createMangleContext());
-  if (!Mangler->shouldMangleDeclName(&Function))
-    return Function.getNameAsString();
-  std::string Symbol;
-  llvm::raw_string_ostream Stream(Symbol);
-  Mangler->mangleName(GlobalDecl(&Function, KernelReferenceKind::Kernel), Stream);
-  return Symbol;
-}
-
-} // namespace
-
-bool Proposal::take(OrReason<EditList> Made) {
-  if (Made)
-    Edits = std::move(*Made);
-  else
-    Why = Made.reason();
-  return Edits.has_value();
-}
-
-void Proposal::judge(Grounds Proofs, const std::optional<Reason> &Assumption, const std::optional<Reason> &Futile,
-                     const PlanOptions &Options) {
-  RestsOn = std::move(Proofs);
-  // Of two objections, report the one that the options do not waive.
-  const bool Assumes = Assumption && (!Options.Unsafe || !Futile || Options.Eager);
-  State = Assumes ? Status::Unsafe : Futile ? Status::NoGain : Status::Fixable;
-  Why = Assumes ? *Assumption : Futile.value_or(Reason());
-}
 
 Reason noRoomForMbarrier() {
   return {"the launch's dynamic shared memory may leave no room for an mbarrier's 8 bytes"};
 }
 
-bool agree(ArrayRef<Proposal> Answers) {
-  return llvm::all_of(Answers, [&](const Proposal &Each) { return Each.Edits && Each.Edits == Answers.front().Edits; });
+Planning::Trial::Trial(Planning &Plan, ArrayRef<Kernel *> Kernels)
+    : Plan(Plan), Findings(Plan.Findings.size()), Edits(Plan.AcceptedInOrder.size()), Names(Plan.Unit.namesGiven()),
+      KeptNames(std::exchange(Plan.KeptNames, Names)) {
+  for (Kernel *Each : Kernels)
+    Before.emplace_back(Each, Each->Demand, Each->Taken, Each->Changed);
+}
+
+Planning::Trial::~Trial() {
+  // The next phase starts from the text as it is.
+  for (auto &[Each, Demand, Taken, Changed] : Before)
+    std::tie(Each->Demand, Each->Taken, Each->Changed) = std::tuple(Demand, std::move(Taken), std::move(Changed));
+  Plan.Sites.clear();
+  if (IsKept)
+    return;
+  Plan.Findings.resize(Findings);
+  for (const auto &[InFile, Entry] : llvm::drop_begin(Plan.AcceptedInOrder, Edits))
+    InFile->ByOffset.erase(Entry);
+  Plan.AcceptedInOrder.resize(Edits);
+  Plan.Unit.forgetNames(Names);
+  Plan.KeptNames = KeptNames;
 }
 
 void Planning::run(ArrayRef<Kernel *> Family) {
-  const auto Demands = llvm::map_to_vector(Family, [](const Kernel *Each) { return Each->Demand; });
-  for (const Phase When : AllPhases) {
-    for (const auto [Each, Demand] : llvm::zip(Family, Demands)) {
-      Each->Demand = Demand;
-      Each->Taken.clear();
-    }
+  for (const Phase When : AllPhases)
+    run(When, Family);
+}
+
+/// The rules take their turns in one order, since each knows only of hazards with those before it. So a phase that
+/// turns out to have sites which pay together is planned again.
+void Planning::run(Phase When, ArrayRef<Kernel *> Family) {
+  PayTogether.clear();
+  for (const bool IsFirst : {true, false}) {
+    Trial Pass(*this, Family);
     for (const Rule *Each : Enabled)
       if (Each->When == When)
         run(*Each, Family);
+    if (IsFirst && llvm::none_of(Family, std::mem_fn(&Kernel::GivenUp)))
+      findJointGains();
+    SmallGains.clear();
+    if (!IsFirst || PayTogether.empty())
+      return Pass.keep();
   }
 }
 
@@ -107,11 +102,6 @@ bool Planning::othersExplainFills() const {
   return llvm::any_of(Enabled, [](const Rule *Each) { return Each->ExplainsEveryFill; });
 }
 
-bool Planning::accepts(Status State) const {
-  return State == Status::Fixable || (State == Status::NoGain && Options.Eager) ||
-         (State == Status::Unsafe && Options.Unsafe);
-}
-
 std::optional<Reason> Planning::obstacleIn(const Kernel &Each) const {
   if (Options.Arch < Current->FirstArch)
     return Reason{llvm::formatv("sm_{0} has no {1}; build for sm_{2} or later, or pass --arch=sm_{2}", Options.Arch,
@@ -125,128 +115,29 @@ Finding Planning::describe(StringRef Rule, const FunctionDecl &Function, SourceL
   return {.Rule = Rule.str(), .Where = Source.locate(Where), .Kernel = Function.getQualifiedNameAsString()};
 }
 
-bool Planning::AcceptedEdits::overlap(const Edit &Other) const {
-  const auto Near = llvm::make_range(ByOffset.lower_bound(Other.Offset - std::min(Other.Offset, Longest)),
-                                     ByOffset.lower_bound(Other.Offset + Other.Length));
-  return llvm::any_of(llvm::make_second_range(Near),
-                      [&](const Edit &Each) { return Other.Offset < Each.Offset + Each.Length && Each != Other; });
+std::vector<Proposal> Planning::write(const Knobs &Site, Proposer Propose) {
+  Unit.forgetNames(KeptNames);
+  return Propose(Site, Detail::Text);
 }
 
-std::optional<Reason> Planning::disagreement(ArrayRef<Proposal> Answers, SmallVectorImpl<Claim> &Claims) {
-  const Proposal &First = Answers.front();
-  const FunctionDecl &Host = *First.Host->Function;
-  if (Unit.isSplit(Host))
-    return Reason{
-        llvm::formatv("the instantiations and callers of '{0}' are too large to analyse together; spread them "
-                      "over more files",
-                      Host.getNameAsString()),
-        Host.getLocation(), "defined here"};
-  if (!Unit.isFullySeen(Host))
-    return Reason{llvm::formatv("the edit would change '{0}' for callers that memlift cannot see; make it a static "
-                                "function of this file that only kernels call",
-                                Host.getNameAsString()),
-                  Host.getLocation(), "defined here"};
-  if (Answers.size() != Unit.instancesOf(Host) || !agree(Answers))
-    return Reason{
-        llvm::formatv("the instantiations and callers of '{0}' do not all allow the same edit", Host.getNameAsString()),
-        Host.getLocation(), "defined here"};
-  for (const Proposal &Each : Answers) {
-    TypeConditions Types(*Each.In);
-    if (std::optional<Reason> Why =
-            Others.check(Each.In->Model, *Each.Host, Each.RestsOn, *Each.Edits, Each.AddedShared, Types))
-      return Why;
-    Types.addFor(Each.RestsOn);
-    Claims.push_back({Each.In, &Each.RestsOn, Types.Needed.takeVector()});
+void Planning::choose(const Knobs &Site, ArrayRef<KnobGroup> Groups, ArrayRef<Proposal> Plainest, Proposer Propose) {
+  if (Options.Simplest || Site.isOff() || !agree(Plainest) || llvm::all_of(Plainest, std::mem_fn(&Proposal::Futile)))
+    return settle(Plainest);
+  const std::vector<Variant> Ranked = shortlist(Site, Groups, Plainest, Propose, Options);
+  for (ArrayRef Left = Ranked; !Left.empty();) {
+    const Variant &Next = Left.consume_front();
+    const bool IsWritten = &Next == Ranked.data() && Next.Knobs == Plainest.front().Knobs;
+    const std::vector<Proposal> Written = IsWritten ? std::vector<Proposal>() : write(Site.with(Next.Knobs), Propose);
+    const ArrayRef<Proposal> Answers = IsWritten ? Plainest : ArrayRef(Written);
+    std::optional<Finding> Result = weigh(Answers);
+    if (Result && Result->State == Status::Refused && !IsWritten)
+      continue;
+    if (Result && Result->State == Status::Fixable && Result->Gain)
+      for (const Variant &Other : Left)
+        Result->Gain->Alternatives.push_back({Result->Rule, Result->Where, Other.Knobs, Other.Predicted});
+    return report(std::move(Result), Answers);
   }
-  return std::nullopt;
-}
-
-OrReason<std::vector<Edit>> Planning::forEveryBuild(ArrayRef<Proposal> Answers, ArrayRef<Claim> Claims) {
-  EditList Edits = *Answers.front().Edits;
-  if (std::optional<Reason> Why = checkMacros(Unit, Edits))
-    return *Why;
-  for (const Proposal &Each : Answers)
-    if (std::optional<Reason> Why = keepAlignments(Source, Each.In->Model, Each.AddedShared, Each.RestsOn,
-                                                   Others.namesIn(Each.In->Model), Edits))
-      return *Why;
-  OrReason<std::vector<Edit>> Finished = assertConstants(Source, Claims, Edits);
-  if (!Finished)
-    return Finished;
-  llvm::append_range(*Finished, Edits.finish());
-  std::ranges::sort(*Finished, {}, [](const Edit &Each) { return std::tie(Each.File, Each.Offset, Each.Length); });
-  for (const Edit &Mine : *Finished)
-    if (Accepted[{Current->When, Mine.File}].overlap(Mine))
-      return Reason{"the edit overlaps that of another finding"};
-  return Finished;
-}
-
-void Planning::settle(ArrayRef<Proposal> Answers) {
-  // A gain in one instantiation is enough, but every one has to be legal.
-  const Proposal *Decisive = &*std::ranges::max_element(Answers, {}, &Proposal::State);
-  if (Decisive->State == Status::NoGain)
-    Decisive = &*std::ranges::min_element(Answers, {}, &Proposal::State);
-  const Proposal *Named = llvm::find_if(
-      Answers, [&](const Proposal &Each) { return isSelectedBy(Each.In->Model.kernel(), Options.Kernel); });
-  if (Named == Answers.end() || isSuppressed(Decisive->Where) || knobsAt(Decisive->Where).isOff())
-    return;
-
-  Finding Result = describe(Current->Name, Named->In->Model.kernel(), Decisive->Where);
-  Result.When = Current->When;
-  for (const Proposal &Each : Answers)
-    if (std::string Symbol = symbolOf(Each.In->Model.kernel()); !llvm::is_contained(Result.Symbols, Symbol))
-      Result.Symbols.push_back(std::move(Symbol));
-  Result.State = Decisive->State;
-  Reason Why = Decisive->Why;
-  if (Decisive->Edits && Result.State != Status::Refused) {
-    SmallVector<Claim> Claims;
-    std::optional<Reason> Obstacle = disagreement(Answers, Claims);
-    if (!Obstacle && accepts(Result.State)) {
-      if (OrReason<std::vector<Edit>> Edits = forEveryBuild(Answers, Claims))
-        Result.Edits = std::move(*Edits);
-      else
-        Obstacle = Edits.reason();
-    }
-    if (Obstacle) {
-      Result.State = Status::Refused;
-      Why = *Obstacle;
-    }
-  }
-  if (Why.Where.isValid() && !Why.Detail.empty())
-    Result.Notes.push_back({Source.locate(Why.Where), Why.Detail});
-
-  if (!Decisive->Edits || !accepts(Result.State)) {
-    const StringRef LeftAlone = Decisive->LeftAlone.empty() ? Current->LeftAlone : Decisive->LeftAlone;
-    const StringRef WayOut = !Decisive->Edits                 ? ""
-                             : Result.State == Status::NoGain ? "; --eager takes it all the same"
-                             : Result.State == Status::Unsafe ? "; --unsafe assumes that it does not"
-                                                              : "";
-    Result.Reason = (LeftAlone + ": " + Why.Text + WayOut).str();
-    Findings.push_back(std::move(Result));
-    return;
-  }
-
-  Result.Reason = Decisive->Summary;
-  if (Result.State != Status::Fixable)
-    Result.Reason += (Result.State == Status::NoGain ? ", though " : ", assuming this never happens: ") + Why.Text;
-  Result.State = Status::Fixable;
-  Result.Knobs = Decisive->Knobs;
-  Result.InKernel = Current->InKernel;
-  for (const Edit &Each : Result.Edits) {
-    AcceptedEdits &InFile = Accepted[{Current->When, Each.File}];
-    InFile.ByOffset.emplace(Each.Offset, Each);
-    InFile.Longest = std::max(InFile.Longest, Each.Length);
-  }
-  const bool UsesHeader =
-      llvm::any_of(Result.Edits, [](const Edit &Each) { return StringRef(Each.Text).contains("memlift::"); });
-  llvm::SmallDenseSet<FileID> Files;
-  for (const TextRange Place : Decisive->Edits->places())
-    if (UsesHeader && Files.insert(Place.File).second && !Source.includesDeviceHeader(Place))
-      Result.IncludeAt.push_back(Source.locate(Source.location(Source.includePoint(Place))));
-  Findings.push_back(std::move(Result));
-  for (const Proposal &Each : Answers) {
-    Each.In->Taken.insert_range(Each.Takes);
-    Each.In->Demand.SharedBytes += Each.AddedShared;
-  }
+  settle(write(Site, Propose));
 }
 
 } // namespace memlift

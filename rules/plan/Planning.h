@@ -2,7 +2,7 @@
 #pragma once
 
 #include "rules/builds/OtherText.h"
-#include "rules/plan/Knobs.h"
+#include "rules/plan/Variants.h"
 
 #include "llvm/ADT/MapVector.h"
 
@@ -19,35 +19,8 @@ struct Occurrence {
   template <class T> const T &match() const { return std::any_cast<const T &>(Match); }
 };
 
-/// A rule's answer for one site, in one frame of one kernel.
-struct Proposal {
-  Kernel *In = nullptr;
-  const Frame *Host = nullptr; ///< The outermost frame whose text is edited.
-  SourceLocation Where;
-  Status State = Status::Refused;
-  Reason Why;          ///< Unless it is fixable.
-  std::string Summary; ///< What the rewrite does, unless it is refused.
-  std::optional<EditList> Edits;
-  SmallVector<const Node *> Takes;
-  uint64_t AddedShared = 0;
-  Change Makes;
-  std::vector<Knob> Knobs;
-  Grounds RestsOn;
-  std::string LeftAlone; ///< In place of the rule's.
-
-  /// Keeps the edits, or the reason why there are none.
-  bool take(OrReason<EditList> Made);
-
-  /// Sets the status of a site that is legal in this build, perhaps only under an assumption, and perhaps with no gain.
-  void judge(Grounds Proofs, const std::optional<Reason> &Assumption, const std::optional<Reason> &Futile,
-             const PlanOptions &Options);
-};
-
 /// What a rule assumes when it adds static shared memory to a kernel that has dynamic memory too.
 Reason noRoomForMbarrier();
-
-/// Whether all have edits, and the same ones.
-bool agree(ArrayRef<Proposal> Answers);
 
 class Planning {
 public:
@@ -67,8 +40,14 @@ public:
   }
   /// Refuses the site at that place, in every kernel.
   void refuse(Kernel &In, SourceLocation Where, const Reason &Why, StringRef LeftAlone = "");
+  /// Whether to look at a fill. While rivals are tried for a site, only that site's count.
+  bool looksAt(const Kernel &In, const Node &Fill) const;
   /// Reports one finding for the proposals of one site. If it is fixable, their nodes become taken.
-  void settle(ArrayRef<Proposal> Answers);
+  void settle(ArrayRef<Proposal> Answers) { report(weigh(Answers), Answers); }
+  /// Settles the variant of a site that is predicted to be the best. Plainest is what `write` gave for Site.
+  void choose(const Knobs &Site, ArrayRef<KnobGroup> Groups, ArrayRef<Proposal> Plainest, Proposer Propose);
+  /// Has the text of a variant written, with the names that it would get if no other had been tried.
+  std::vector<Proposal> write(const Knobs &Site, Proposer Propose);
   /// Why the rule can rewrite nothing in the kernel.
   std::optional<Reason> obstacleIn(const Kernel &Each) const;
   Knobs knobsAt(SourceLocation Site) const { return {Options, *Current, Source.locate(Site)}; }
@@ -86,12 +65,51 @@ private:
     std::vector<Proposal> Refusals;
   };
 
+  /// Takes back all that is planned for some kernels in its lifetime, unless it is told to keep that.
+  class Trial {
+  public:
+    Trial(Planning &Plan, ArrayRef<Kernel *> Kernels);
+    ~Trial();
+    MutableArrayRef<Finding> findings() const { return MutableArrayRef(Plan.Findings).drop_front(Findings); }
+    void keep() { IsKept = true; }
+
+  private:
+    Planning &Plan;
+    const size_t Findings, Edits, Names, KeptNames;
+    SmallVector<std::tuple<Kernel *, BlockDemand, llvm::DenseSet<const Node *>, Change>, 1> Before;
+    bool IsKept = false;
+  };
+
+  /// A legal site with a gain that is too small to pay by itself.
+  struct SmallGain {
+    const Rule *By = nullptr;
+    std::vector<Proposal> Answers;
+    double Merit = 0;
+  };
+
+  // Planning.cpp
+  void run(Phase When, ArrayRef<Kernel *> Family);
   void run(const Rule &Next, ArrayRef<Kernel *> Family);
   void answer(Gathered &Site);
   /// False if a kernel has used up its budget in Work. It is then given up.
   bool attempt(llvm::function_ref<void()> Work);
   Finding describe(StringRef Rule, const FunctionDecl &Function, SourceLocation Where) const;
-  bool accepts(Status State) const;
+
+  // Competition.cpp
+  /// The fixable findings that the rule's rivals would have in place of these answers, the best first.
+  std::vector<Finding> tryRivals(ArrayRef<Proposal> Answers);
+  /// Refuses the site if the rivals do better there. Otherwise the best of them is an alternative.
+  void compete(Finding &Result, ArrayRef<Proposal> Answers);
+  /// Fills PayTogether from SmallGains.
+  void findJointGains();
+
+  // Settling.cpp
+  /// The finding, if there is one to report. Nothing is taken yet.
+  std::optional<Finding> weigh(ArrayRef<Proposal> Answers);
+  void judge(Finding &Result, ArrayRef<Proposal> Answers);
+  void leaveAlone(Finding &Result, const Proposal &Answer, Status State, const Reason &Why) const;
+  void report(std::optional<Finding> Result, ArrayRef<Proposal> Answers);
+  void accept(Finding &Result, ArrayRef<Proposal> Answers);
   std::optional<Reason> disagreement(ArrayRef<Proposal> Answers, SmallVectorImpl<Claim> &Claims);
   /// The edits, with what makes them hold in other builds.
   OrReason<std::vector<Edit>> forEveryBuild(ArrayRef<Proposal> Answers, ArrayRef<Claim> Claims);
@@ -107,6 +125,11 @@ private:
   llvm::MapVector<std::pair<SourceLocation, unsigned>, Gathered> Sites;
   OtherTexts Others;
   std::map<std::pair<Phase, std::string>, AcceptedEdits> Accepted; ///< By file.
+  std::vector<std::pair<AcceptedEdits *, std::multimap<unsigned, Edit>::iterator>> AcceptedInOrder;
+  size_t KeptNames = 0;       ///< The mark after the names that accepted edits use.
+  ArrayRef<Proposal> Contest; ///< The site for which rivals are being tried.
+  std::vector<SmallGain> SmallGains;
+  std::set<std::pair<const Rule *, SourceLocation>> PayTogether;
 };
 
 /// A Rule::Propose for a rule that answers each occurrence by itself.

@@ -30,6 +30,8 @@ struct Rule {
   std::optional<SiteProof> InKernel;
   /// It has a finding for each store of a loaded value to shared memory, so others need not say why they have none.
   bool ExplainsEveryFill = false;
+  /// The later rules that may want the accesses of its sites. It leaves them a site where they gain more.
+  std::vector<llvm::StringRef> Rivals;
   /// Set if nearly every kernel has a site, so that a report only counts those with no gain. It is what it calls one.
   llvm::StringRef CountedAs;
 

@@ -6,7 +6,7 @@
 #include "rules/edit/Fetches.h"
 #include "rules/edit/Loader.h"
 #include "rules/tiles/Lookahead.h"
-#include "rules/tiles/TileLoop.h"
+#include "rules/tiles/Moves.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
@@ -150,16 +150,6 @@ std::optional<Reason> legal(const KernelModel &Model, const Lookahead &Planned, 
   return std::nullopt;
 }
 
-/// A line takes hundreds of cycles to arrive, which only a loop of compute can cover.
-std::optional<Reason> worth(Kernel &In, const TileLoop &Loop) {
-  if (std::optional<Reason> Why = checkRepeats(In.Values, *Loop.Whole))
-    return Why;
-  if (!findNode(In.Model, Loop.Whole->body().span(),
-                [&](const Node &Step) { return Step.What == Node::Loop && !Loop.inPhase(Step); }))
-    return Reason{"no loop computes on the tile, so the next one would be loaded before its prefetch has arrived"};
-  return std::nullopt;
-}
-
 /// Declares a loader before the loop that prefetches where the loop loads, and calls it after the fill's barrier.
 OrReason<EditList> rewrite(Program &Unit, const SourceText &Source, const KernelModel &Model,
                            const Lookahead &Planned) {
@@ -220,8 +210,7 @@ Proposal propose(Planning &Plan, const Occurrence &Found) {
   const Node &Loop = *Found.At, &Fill = *Found.match<const Node *>();
   Proposal Answer = {.In = &In, .Host = Loop.In, .Where = Loop.location()};
   OrReason<Lookahead> Planned = match(Plan, In, Loop, Fill);
-  std::optional<Reason> Assumption;
-  if (const std::optional<Reason> Why = Planned ? legal(In.Model, *Planned, Assumption) : Planned.reason()) {
+  if (const std::optional<Reason> Why = Planned ? legal(In.Model, *Planned, Answer.Assumption) : Planned.reason()) {
     Answer.Why = *Why;
     return Answer;
   }
@@ -230,10 +219,15 @@ Proposal propose(Planning &Plan, const Occurrence &Found) {
   Site.offer("line", llvm::Twine(Planned->LineBytes));
   if (!Answer.take(rewrite(Plan.Unit, Plan.Source, In.Model, *Planned)))
     return Answer;
-  Grounds Proofs = {.Window = Loop.span(), .Changed = {&Loop}};
+  Answer.RestsOn = {.Window = Loop.span(), .Changed = {&Loop}};
   for (const Fetch &Each : Planned->Parts.Fetches)
-    Proofs.Changed.push_back(Each.Load);
-  Answer.judge(Proofs, Assumption, worth(In, Planned->Loop), Plan.Options);
+    Answer.RestsOn.Changed.push_back(Each.Load);
+  Answer.Futile = checkRepeats(In.Values, Loop);
+  Answer.Contested = Loop.span();
+  Answer.Makes.Loops = {{Loop.Index}};
+  for (const Tile &Filled : Planned->Loop.Tiles)
+    addFetches(Answer.Makes, In.Model, Planned->Loop, Filled, Planned->Parts.Fetches, MovedCopy::Prefetch,
+               Planned->LineBytes);
   Answer.Summary = "tile loop can prefetch the next tile into L2 while it computes";
   Answer.Knobs = Site.Offered;
   return Answer;

@@ -6,6 +6,7 @@
 #include "rules/edit/CallTreeEdits.h"
 #include "rules/plan/Planning.h"
 #include "rules/st-async/Exchange.h"
+#include "rules/tiles/Moves.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
@@ -139,13 +140,6 @@ std::optional<Reason> legal(Kernel &In, const Exchange &Found, std::optional<Rea
   return checkSlots(In.Values, Found);
 }
 
-/// The gain is that a block goes on without the rest of the cluster.
-std::optional<Reason> worth(const Exchange &Found) {
-  if (Found.After.empty())
-    return Reason{"nothing that touches memory comes between this barrier and the next"};
-  return std::nullopt;
-}
-
 OrReason<EditList> rewrite(Planning &Plan, const KernelModel &Model, const Exchange &Found) {
   const SourceText &Source = Plan.Source;
   const FunctionDecl &Function = Model.kernel();
@@ -189,27 +183,29 @@ Proposal propose(Planning &Plan, const Occurrence &Site) {
   Kernel &In = *Site.In;
   const auto &Found = Site.match<Exchange>();
   Proposal Answer = {.In = &In, .Host = Found.Barrier->In, .Where = Found.Stores.front().Store->location()};
-  std::optional<Reason> Assumption;
-  const std::optional<Reason> Illegal = legal(In, Found, Assumption);
+  const std::optional<Reason> Illegal = legal(In, Found, Answer.Assumption);
   if (!Answer.take(Illegal ? *Illegal : rewrite(Plan, In.Model, Found)))
     return Answer;
   Answer.Summary = "with st.async, a block can wait for its own data and not for the whole cluster";
-  Answer.AddedShared = MbarrierBytes;
+  Answer.Makes.AddedShared = MbarrierBytes;
+  addDroppedBarrier(Answer.Makes, In.Model, *Found.Barrier);
+  // The change says that a barrier goes, and not that a block would wait for the cluster at the next one all the same.
+  if (Found.After.empty())
+    Answer.Futile = Reason{"nothing that touches memory comes between this barrier and the next"};
   Answer.Takes = {Found.Barrier};
   Answer.Takes.append(Found.Openers);
   for (const RemoteStore &Each : Found.Stores)
     Answer.Takes.push_back(Each.Store);
   // Every thread has to arrive, and the barrier may have ordered any access between blocks.
-  Answer.judge({.Window = In.Model.root().span(),
-                .Changed = Answer.Takes,
-                .Holds =
-                    [Found](Arithmetic &Values) {
-                      return !checkSlots(Values, Found) && llvm::all_of(Found.Stores, [&](const RemoteStore &Each) {
-                        return Values.keepsBytes(*Each.Store->Place, *Each.Store->In);
-                      });
-                    },
-                .OrdersAll = true},
-               Assumption, worth(Found), Plan.Options);
+  Answer.RestsOn = {.Window = In.Model.root().span(),
+                    .Changed = Answer.Takes,
+                    .Holds =
+                        [Found](Arithmetic &Values) {
+                          return !checkSlots(Values, Found) && llvm::all_of(Found.Stores, [&](const RemoteStore &Each) {
+                            return Values.keepsBytes(*Each.Store->Place, *Each.Store->In);
+                          });
+                        },
+                    .OrdersAll = true};
   return Answer;
 }
 

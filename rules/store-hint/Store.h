@@ -37,7 +37,4 @@ std::optional<Reason> checkSpace(const KernelModel &Model, const Store &Site);
 /// What a hint on this write would keep the compiler from doing.
 std::optional<Reason> checkOptimiser(Kernel &In, const Node &Write);
 
-/// Why no gain is predicted. A hint can help where a streaming output would push out data that is read again.
-std::optional<Reason> worth(Kernel &In, const Store &Site);
-
 } // namespace memlift::hints

@@ -213,19 +213,14 @@ private:
           Proposal{.In = In, .Host = ByTwins ? &In->Model.frames().front() : &Own.front()->frame(), .Where = Where});
       if (!Answer.take(editsFor(Own, *In, Hint, ByTwins)))
         continue;
-      std::optional<Reason> Futile = worth(*In, *Own.front()->Assigned);
-      for (const Instance *Each : Own) {
-        Futile = Futile && Each != Own.front() && !worth(*In, *Each->Assigned) ? std::nullopt : Futile;
+      for (const Instance *Each : Own)
         Answer.Takes.push_back(Each->Step);
-      }
       // A hint orders nothing, so all that it rests on is where the stores go.
-      Answer.judge(
-          {.Window = {Own.front()->Step->Index, Own.back()->Step->End}, .Changed = Answer.Takes, .OnlyAddresses = true},
-          std::nullopt, Futile, Plan.Options);
-      if (Futile && Plan.Options.Eager && Site.setting(SitesKnob) == "predicted") {
-        Answer.Why.Text += "; --set sites=all takes it all the same";
-        Answer.State = Status::Refused;
-      }
+      Answer.RestsOn = {
+          .Window = {Own.front()->Step->Index, Own.back()->Step->End}, .Changed = Answer.Takes, .OnlyAddresses = true};
+      Answer.Makes.Unproven = true;
+      if (Site.setting(SitesKnob) == "predicted")
+        Answer.TakenBy = "--set sites=all";
       Answer.Summary = formatv("{0} can have the cache hint '{1}'", describe(Stores), Hint);
       Answer.Knobs = Site.Offered;
     }

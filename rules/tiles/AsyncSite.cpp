@@ -50,9 +50,4 @@ Grounds groundsOf(const SourceText &Source, ArrayRef<CopySite> Sites, WaitPoint 
   return Proofs;
 }
 
-bool isOtherLoad(ArrayRef<CopySite> Sites, const Node &Step) {
-  return Step.What == Node::Read && Step.touches(Space::Global) &&
-         llvm::none_of(Sites, [&](const CopySite &Site) { return Site.Statement->contains(Step); });
-}
-
 } // namespace memlift

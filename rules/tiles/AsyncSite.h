@@ -17,7 +17,4 @@ OrReason<AsyncSite> matchAsyncSite(const Planning &Plan, Kernel &In, const Node 
 /// What it rests on that the copies stay in flight until the wait.
 Grounds groundsOf(const SourceText &Source, ArrayRef<CopySite> Sites, WaitPoint Wait, bool AssumesApart);
 
-/// Whether the node reads global memory for something other than these copies.
-bool isOtherLoad(ArrayRef<CopySite> Sites, const Node &Step);
-
 } // namespace memlift

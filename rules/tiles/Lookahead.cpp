@@ -26,6 +26,8 @@ void findFillingLoops(Planning &Plan, Kernel &In, const Reason &NoLoop, StringRe
   llvm::MapVector<const Node *, const Node *> FirstFills;
   Steps OtherFills;
   for (const Node *Fill : findFills(Model)) {
+    if (!Plan.looksAt(In, *Fill))
+      continue;
     const Node *Loop = synchronisedLoopOf(Model, *Fill);
     if (Loop && llvm::any_of(loadsFeeding(Model, *Fill),
                              [&](const Node *Load) { return Loop->repeats(*Load) && isGlobal(Model, *Load); }))

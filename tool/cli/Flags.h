@@ -37,6 +37,8 @@ struct Flags {
                               cl::value_desc("A,B"),
                               cl::desc("The rules to run (default: all, or what .clang-tidy says)")};
   cl::opt<bool> Eager{"eager", All, Ours, cl::desc("Also take legal sites where no gain is predicted")};
+  cl::opt<bool> Simplest{"simplest", All, Ours,
+                         cl::desc("Write each rewrite in its plainest form, not in the one predicted to be fastest")};
   cl::opt<bool> Unsafe{"unsafe", All, Ours, cl::desc("Also take sites that rest on a named assumption")};
   cl::opt<bool> Missed{"missed", All, Ours, cl::desc("Also report sites left alone, each with its reason")};
   cl::opt<bool> DumpModel{"dump-model", cl::sub(Lint), Ours,

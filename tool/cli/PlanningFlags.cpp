@@ -66,6 +66,7 @@ Error readPlanning(const Flags &Given, ParseOptions &Parsing) {
     if (Error Failure = readSetting(Text).moveInto(Parsing.Planning.Settings.emplace_back()))
       return Failure;
   Parsing.Planning.Eager = Given.Eager || Given.Tune || Given.Variants;
+  Parsing.Planning.Simplest = Given.Simplest;
   Parsing.Planning.Unsafe = Given.Unsafe;
   Parsing.Planning.Kernel = Given.Kernel;
   Parsing.Plan = Given.Against.empty() || Given.Variants;

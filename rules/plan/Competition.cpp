@@ -1,0 +1,106 @@
+// What is decided between sites: which rule gets one that several want, and which small gains add up to enough.
+#include "rules/plan/Planning.h"
+
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+namespace memlift {
+namespace {
+
+/// Of a kernel's small gains, so many of the largest are tried together.
+constexpr size_t MostTogether = 8;
+
+double meritOf(const Finding &Found) { return Found.Gain->Predicted.Merit; }
+
+} // namespace
+
+bool Planning::looksAt(const Kernel &In, const Node &Fill) const {
+  return Contest.empty() || llvm::any_of(Contest, [&](const Proposal &Each) {
+           return Each.In == &In && Each.Contested.contains(Fill.Index);
+         });
+}
+
+std::vector<Finding> Planning::tryRivals(ArrayRef<Proposal> Answers) {
+  const SmallVector<Kernel *, 2> Kernels = kernelsOf(Answers);
+  const llvm::SaveAndRestore Turn(Current);
+  const llvm::SaveAndRestore Scope(Contest, Answers);
+  const Trial Instead(*this, Kernels);
+  for (const ArrayRef Rivals = Current->Rivals; const Rule *Each : Enabled) {
+    if (!llvm::is_contained(Rivals, Each->Name) || Options.Arch < Each->FirstArch)
+      continue;
+    // A kernel that uses up its budget here is given up by the turn that this is a part of.
+    Current = Each;
+    for (Kernel *In : Kernels)
+      Each->Find(*this, *In);
+    for (auto &[Place, Site] : std::exchange(Sites, {}))
+      answer(Site);
+  }
+  std::vector<Finding> Fixable;
+  for (Finding &Each : Instead.findings())
+    if (Each.State == Status::Fixable)
+      Fixable.push_back(std::move(Each));
+  std::ranges::sort(Fixable, std::greater(), meritOf);
+  return Fixable;
+}
+
+void Planning::compete(Finding &Result, ArrayRef<Proposal> Answers) {
+  if (Options.Simplest || Current->Rivals.empty())
+    return;
+  const std::vector<Finding> Rivals = tryRivals(Answers);
+  if (Rivals.empty())
+    return;
+  const Finding &Best = Rivals.front();
+  Prediction Together = {.Pays = true};
+  bool IsNamed = false;
+  for (const Finding &Each : Rivals) {
+    Together.Merit += meritOf(Each);
+    IsNamed |=
+        Knobs(Options, **llvm::find_if(Enabled, [&](const Rule *By) { return By->Name == Each.Rule; }), Each.Where)
+            .isNamed();
+  }
+  if (!knobsAt(Answers.front().Where).isNamed() && (IsNamed || isBetter(Together, Result.Gain->Predicted))) {
+    leaveAlone(
+        Result, Answers.front(), Status::Refused,
+        {llvm::formatv(IsNamed ? "a setting asks for {0} here" : "{0} is predicted to gain more here", Best.Rule)});
+    Result.Notes.push_back({Best.Where, Best.Reason});
+  } else if (Result.State == Status::Fixable && Best.Gain->Predicted.Pays) {
+    std::vector<Alternative> &Others = Result.Gain->Alternatives;
+    Others.insert(llvm::find_if(Others, [&](const Alternative &Each) { return Each.Predicted.Merit < meritOf(Best); }),
+                  {Best.Rule, Best.Where, Best.Knobs, Best.Gain->Predicted});
+  }
+}
+
+void Planning::findJointGains() {
+  std::ranges::sort(SmallGains, std::greater(), &SmallGain::Merit);
+  std::map<SmallVector<Kernel *, 2>, SmallVector<const SmallGain *>> ByKernels;
+  for (const SmallGain &Each : SmallGains) {
+    auto &Set = ByKernels[kernelsOf(Each.Answers)];
+    const auto Meets = [&](const SmallGain *Other) {
+      const Span Mine = Each.Answers.front().Contested, Theirs = Other->Answers.front().Contested;
+      const bool AreRivals =
+          llvm::is_contained(Each.By->Rivals, Other->By->Name) || llvm::is_contained(Other->By->Rivals, Each.By->Name);
+      return AreRivals && Mine.Begin < Theirs.End && Theirs.Begin < Mine.End;
+    };
+    if (Set.size() < MostTogether && llvm::none_of(Set, Meets))
+      Set.push_back(&Each);
+  }
+  for (auto &[Kernels, Set] : ByKernels) {
+    // One alone may pay on top of a rewrite that was accepted after it.
+    Forecaster Model(Kernels, Options);
+    const auto Without = [&](const SmallGain *Left) {
+      std::vector<Proposal> All;
+      for (const SmallGain *Each : Set)
+        if (Each != Left)
+          llvm::append_range(All, Each->Answers);
+      return Model.predict(All);
+    };
+    for (size_t Index = Set.size(); Index-- && Set.size() > 1;)
+      if (!isBetter(Without(nullptr), Without(Set[Index])))
+        Set.erase(Set.begin() + Index);
+    if (Without(nullptr).Pays)
+      for (const SmallGain *Each : Set)
+        PayTogether.emplace(Each->By, Each->Answers.front().Where);
+  }
+}
+
+} // namespace memlift

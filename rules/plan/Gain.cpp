@@ -1,0 +1,92 @@
+#include "rules/plan/Gain.h"
+
+#include "rules/analysis/Profile.h"
+#include "rules/model/Intrinsics.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+namespace memlift {
+namespace {
+
+/// The kernel's first call into memlift.cuh. The model does not see what that moves, so it would take the rest of the
+/// kernel for all of it, and a second run of `fix` would find gains that the first did not.
+struct EarlierRewrite {
+  explicit EarlierRewrite(const KernelModel &Model) {
+    for (const Node &Step : Model.nodes()) {
+      const auto *Call = Step.What == Node::Async && !At ? dyn_cast_or_null<CallExpr>(Step.Source) : nullptr;
+      if (Call && Call->getDirectCallee() && isInDeviceHeader(*Call->getDirectCallee()))
+        At = &Step;
+    }
+  }
+
+  const Node *At = nullptr;
+};
+
+const Node *earlierRewriteIn(ArrayRef<Kernel *> Kernels) {
+  for (const Kernel *Each : Kernels)
+    if (const Node *At = Each->Model.remembered<EarlierRewrite>().At)
+      return At;
+  return nullptr;
+}
+
+} // namespace
+
+SmallVector<Kernel *, 2> kernelsOf(ArrayRef<Proposal> Answers) {
+  llvm::SetVector<Kernel *, SmallVector<Kernel *, 2>> Kernels;
+  Kernels.insert_range(llvm::map_range(Answers, std::mem_fn(&Proposal::In)));
+  return Kernels.takeVector();
+}
+
+Forecaster::Forecaster(ArrayRef<Kernel *> Kernels, const PlanOptions &Options)
+    : Kernels(Kernels), Machines{Options.Machine.value_or(Options.Arch)}, IsBlind(earlierRewriteIn(Kernels)) {
+  llvm::append_range(Machines, Options.OtherMachines);
+  for (Kernel *Each : Kernels)
+    Forecasts.push_back({.Launches = workloadsOf(*Each), .Earlier = Each->Changed});
+}
+
+Prediction Forecaster::predict(ArrayRef<Proposal> Answers) {
+  SmallVector<Prediction, 2> Parts;
+  for (auto [In, Own] : llvm::zip(Kernels, Forecasts)) {
+    Own.Made = {};
+    llvm::SmallDenseSet<std::pair<const FunctionDecl *, SourceLocation>> Counted;
+    for (const Proposal &Each : Answers) {
+      if (Each.In != In)
+        continue;
+      Own.Made += Each.Makes;
+      // The calls of one function have one tile between them, and take turns with its registers.
+      if (!Counted.insert({Each.Host->Function, Each.Where}).second) {
+        Own.Made.AddedShared -= Each.Makes.AddedShared;
+        Own.Made.AddedRegisters -= Each.Makes.AddedRegisters;
+      }
+    }
+    for (const unsigned Machine : Machines)
+      Parts.push_back(memlift::predict(Own, Machine));
+  }
+  Prediction Result = combine(Parts);
+  Result.Pays &= !IsBlind;
+  return Result;
+}
+
+bool isBetter(const Prediction &One, const Prediction &Other) {
+  constexpr double Rounding = 1e-9;
+  return One.Pays != Other.Pays ? One.Pays : One.Merit > Other.Merit + Rounding;
+}
+
+Reason describeNoGain(ArrayRef<Proposal> Answers, const Prediction &Predicted) {
+  if (Answers.front().Makes.Unproven)
+    return {"this kind of rewrite has never won a measurement, so it is left to `memlift tune`"};
+  if (const Node *Earlier = earlierRewriteIn(kernelsOf(Answers)))
+    return {"there is no prediction for a kernel that has been rewritten already", Earlier->location(),
+            "it calls into memlift.cuh here"};
+  // As they are printed.
+  const auto Percent = [](double Speedup) { return std::lround(Speedup * 100); };
+  const std::string Figure = llvm::formatv("the predicted speed-up is {0:f2}x", Predicted.Speedup);
+  const bool Gains = Percent(Predicted.Speedup) > 100;
+  if (Gains && Percent(Predicted.Worst) < 100)
+    return {llvm::formatv("{0}, but {1:f2}x at the worst launch{2}", Figure, Predicted.Worst,
+                          Predicted.KnowsLaunch ? "" : ", and the real one is not known")};
+  return {llvm::formatv("{0}{1}, for a kernel bound by {2}", Figure, Gains ? ", which is within the model's error" : "",
+                        describeBound(Predicted.Before))};
+}
+
+} // namespace memlift
