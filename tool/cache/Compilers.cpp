@@ -176,7 +176,7 @@ std::string identify(const Invocation &Call, StringRef DryRun) {
       Steps.push_back(splitWords(Line));
   }
   Steps.push_back({Variables["_HERE_"] + "/nvcc", Variables["NVVMIR_LIBRARY_DIR"] + "/libdevice.10.bc"});
-  append_values(Steps, std::vector<std::string>{"nvlink"}, std::vector<std::string>{"nvdisasm"});
+  Steps.push_back({"nvlink"});
 
   Encoder All;
   All.add(stampOnPath(Call.Words.front(), sys::Process::GetEnv("PATH").value_or(""), Call.Directory));

@@ -2,6 +2,7 @@
 
 #include "rules/cost/Occupancy.h"
 #include "support/Paths.h"
+#include "tool/fix/Payoff.h"
 #include "tool/fix/Vetting.h"
 #include "tool/fix/Write.h"
 
@@ -29,7 +30,9 @@ void warnOfLostLaunch(const Assessment &Row, Problems &Trouble) {
 
 /// What only ptxas knows: a rewrite can be right, and still cost more than it gains.
 void warnOfLosses(const Assessment &Row, Problems &Trouble) {
-  if (Row.Losses.empty())
+  const auto IsSlower = [](const Payoff &Each) { return isSlowdown(Each.Built.Worst); };
+  if (Row.Losses.empty() ||
+      (!Row.Withheld && none_of(Row.Payoffs, IsSlower) && none_of(Row.Losses, std::mem_fn(&Loss::isObserved))))
     return;
   Problem Warning{Row.Where,
                   formatv(Row.Withheld
@@ -38,19 +41,18 @@ void warnOfLosses(const Assessment &Row, Problems &Trouble) {
                           Row.Check.Kernel)};
   for (const Loss &Each : Row.Losses)
     Warning.Notes.push_back({{}, Each.describe()});
+  for (const Payoff &Each : Row.Payoffs)
+    if (!Each.Built.Pays && Each.Built.Speedup < Each.FromSource.Speedup)
+      Warning.Notes.push_back({{},
+                               formatv("on {0} the prediction is {1:F2}x with ptxas's figures, and {2:F2}x without",
+                                       Each.Arch.name(), Each.Built.Speedup, Each.FromSource.Speedup)});
   if (Row.Withheld && Row.After && Row.Before && Row.After->Used.MaxThreads != Row.Before->Used.MaxThreads)
     Warning.Notes.push_back(
         {{}, "that is with __launch_bounds__ for the largest block that the original allows; give it your own"});
   if (Row.Withheld)
-    Warning.Notes.push_back({{}, "--eager keeps it, and a NOLINT comment stops memlift from offering it"});
+    Warning.Notes.push_back(
+        {{}, "--eager keeps it, where no NOLINT comment marks the site; `memlift tune` times its variants"});
   Trouble.Warnings.push_back(std::move(Warning));
-}
-
-void warnOfUnreadCode(ArrayRef<Assessment> Kernels, Problems &Trouble) {
-  if (any_of(Kernels,
-             [](const Assessment &Row) { return !Row.Withheld && Row.After && !Row.After->Used.SharedReadWidth; }))
-    Trouble.warn("", "the widths of shared reads were not compared; put this toolkit's nvdisasm on PATH to have "
-                     "rewrites that narrow them dropped");
 }
 
 void warnOfOldTargets(const Survey &Found, Problems &Trouble) {
@@ -63,6 +65,10 @@ void warnOfOldTargets(const Survey &Found, Problems &Trouble) {
                        " at most, where rewritten code makes plain copies; add sm_80 or later to gain from it");
 }
 
+std::string marks(const Report &Done) {
+  return counted(Done.Marked, "dropped site") + " with NOLINT, so that lint passes";
+}
+
 Error printAsPatch(const FileTexts &Before, const FileTexts &After, Report &Done) {
   // Neither git nor patch takes a path that leaves the folder.
   std::vector<std::string> Files(make_first_range(After).begin(), make_first_range(After).end());
@@ -72,8 +78,12 @@ Error printAsPatch(const FileTexts &Before, const FileTexts &After, Report &Done
     Folder = commonFolder(Files);
   if (Error Failure = makePatch(Before, After, Folder).moveInto(Done.Patch))
     return Failure;
-  Done.Summary = formatv("The patch rewrites {0}; apply it {1} with `git apply` or `patch -p1`.",
-                         counted(Done.fixable(), "site"), Here ? "here" : "in " + Folder);
+  const std::string Apply = formatv("apply it {0} with `git apply` or `patch -p1`.", Here ? "here" : "in " + Folder);
+  Done.Summary = Done.Marked && !Done.fixable()
+                     ? formatv("Nothing was rewritten. The patch marks {0}; {1}", marks(Done), Apply).str()
+                     : formatv("The patch rewrites {0}{1}; {2}", counted(Done.fixable(), "site"),
+                               Done.Marked ? ", and marks " + marks(Done) : "", Apply)
+                           .str();
   return Error::success();
 }
 
@@ -86,7 +96,11 @@ Error write(const FileTexts &Before, const FileTexts &After, Report &Done) {
       Done.Written.push_back(File);
     Names.push_back(shownPath(File));
   }
-  Done.Summary = formatv("Rewrote {0}, and wrote {1}.", counted(Done.fixable(), "site"), join(Names, ", "));
+  Done.Summary = Done.Marked && !Done.fixable()
+                     ? formatv("Nothing was rewritten. Wrote {0}, to mark {1}.", join(Names, ", "), marks(Done)).str()
+                     : formatv("Rewrote {0}, and wrote {1}.{2}", counted(Done.fixable(), "site"), join(Names, ", "),
+                               Done.Marked ? " Marked " + marks(Done) + "." : "")
+                           .str();
   return Error::success();
 }
 
@@ -110,8 +124,9 @@ void fix(const Options &Given, const Selection &Files, Report &Done) {
   HeaderPlan Header = planHeader(Files, Done.Found, Done.Trouble);
   bool Eager = Given.Parsing.Planning.Eager;
   Vetted Result =
-      vet(Files, Done.Found, Header, {Given.Checking, Given.KeepUnchecked, Eager, !Given.Diff}, Done.Trouble);
+      vet(Files, Done.Found, Header, {Given.Parsing, Given.Checking, Given.KeepUnchecked, !Given.Diff}, Done.Trouble);
   Done.Kernels = std::move(Result.Kernels);
+  Done.Marked = Result.Marked;
   // What a rewrite loses on the architecture that was timed, its time has paid for.
   if (Given.Command == Options::Action::Tune)
     for (Assessment &Row : Done.Kernels)
@@ -121,7 +136,8 @@ void fix(const Options &Given, const Selection &Files, Report &Done) {
     if (Row.WithheldFor && Row.WithheldFor->breaksLaunch()) {
       warnOfLostLaunch(Row, Done.Trouble);
     } else if (!Row.Withheld || Row.WithheldFor) {
-      warnOfLosses(Row, Done.Trouble);
+      if (Eager || Row.Withheld)
+        warnOfLosses(Row, Done.Trouble);
     } else if (Row.Check.Result == Verdict::Wrong) {
       Done.raise(Ending::Found);
     } else {
@@ -129,8 +145,6 @@ void fix(const Options &Given, const Selection &Files, Report &Done) {
       Done.raise(Given.RequireSame ? Ending::Unchecked : Ending::Fine);
     }
   }
-  if (!Eager)
-    warnOfUnreadCode(Done.Kernels, Done.Trouble);
   warnOfOldTargets(Done.Found, Done.Trouble);
 
   if (Given.Diff)
@@ -149,6 +163,7 @@ void fix(const Options &Given, const Selection &Files, Report &Done) {
     Done.Trouble.error("", toString(std::move(Failure)));
     for (Assessment &Row : Done.Kernels)
       Row.Withheld = true;
+    Done.Marked = 0;
   }
 }
 

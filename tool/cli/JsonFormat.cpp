@@ -3,6 +3,7 @@
 
 #include "support/Paths.h"
 #include "tool/cli/Listing.h"
+#include "tool/fix/Payoff.h"
 #include "tool/project/Wording.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -36,6 +37,8 @@ public:
       attribute("leftForNoGain", Done.leftForNoGain());
       attribute("baselined", Done.Baselined.size());
       strings("written", map_range(Done.Written, shownPath));
+      if (Done.Marked)
+        attribute("marked", Done.Marked);
       if (Done.Patch)
         attribute("patch", asUtf8(*Done.Patch));
       if (Done.StoppedBy)
@@ -150,6 +153,8 @@ private:
     if (Row.After)
       attributeObject("after", [&] { fields(*Row.After); });
     objects("losses", Row.Losses);
+    if (const std::optional<Prediction> Built = combined(&Row))
+      attribute("prediction", predictionJson(*Built));
     if (Row.Check.Speedup)
       attribute("speedup", *Row.Check.Speedup);
     if (Row.Check.Conflicts)

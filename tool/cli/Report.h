@@ -24,6 +24,7 @@ struct Report {
   std::string TimedOn;
   Problems Trouble;
   std::vector<std::string> Written;
+  size_t Marked = 0; ///< The sites that `fix` has given a NOLINT comment.
   std::optional<std::string> Patch;
   std::string Summary; ///< One sentence on the whole run.
   Ending Result = Ending::Fine;

@@ -35,12 +35,12 @@ size_t ownVariants(const Subject &Kernel) {
   return count_if(Kernel.Variants, [](const Variant &Each) { return !Each.IsReference; });
 }
 
-/// The defaults, and one step from them in each direction.
+/// The model's choice, those that it ranks next, and one step from the first in each direction.
 void planFirstRound(Campaign &Work, size_t Most) {
   planDefaults(Work);
-  planVariants(
-      Work, [&](Subject &Kernel) { return singleMoves(Kernel, Work.Parsing.Planning.Settings); },
-      [&](const Subject &Kernel) { return Most - std::min(Most, ownVariants(Kernel)); });
+  const auto Room = [&](const Subject &Kernel) { return Most - std::min(Most, ownVariants(Kernel)); };
+  planVariants(Work, alternatives, Room);
+  planVariants(Work, [&](Subject &Kernel) { return singleMoves(Kernel, Work.Parsing.Planning.Settings); }, Room);
 }
 
 Error search(Campaign &Work, const TuneOptions &Given) {

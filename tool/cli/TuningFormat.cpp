@@ -7,6 +7,8 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
+#include <cmath>
+
 using namespace llvm;
 using namespace memlift::tuning;
 using memlift::gpu::jsonText;
@@ -14,10 +16,27 @@ using memlift::gpu::jsonText;
 namespace memlift {
 namespace {
 
+/// The predicted speed-up over the measured one, less 1.
+std::optional<double> predictionError(const Variant *Each) {
+  if (!Each || !Each->Time || !Each->Predicted)
+    return std::nullopt;
+  return *Each->Predicted / Each->Time->Speedup - 1;
+}
+
+std::string predictionCell(const Variant *Each) {
+  const std::optional<double> Error = predictionError(Each);
+  if (!Error)
+    return "-";
+  const long Percent = std::lround(100 * *Error);
+  return formatv("{0:F2}x ({1}{2}%)", *Each->Predicted, Percent > 0 ? "+" : "", Percent);
+}
+
 void addTiming(const Variant *Each, json::Object &Fields) {
   bool Timed = Each && Each->Time;
   Fields["speedup"] = Timed ? json::Value(Each->Time->Speedup) : nullptr;
   Fields["noise"] = Timed ? json::Value(Each->Time->Noise) : nullptr;
+  Fields["predicted"] = Each ? Each->Predicted : std::nullopt;
+  Fields["predictionError"] = predictionError(Each);
 }
 
 json::Value siteJson(const Finding &Site) {
@@ -67,7 +86,8 @@ json::Value tuningJson(const Report &Done) {
 }
 
 std::vector<std::vector<std::string>> tuningTable(const Report &Done) {
-  std::vector<std::vector<std::string>> Lines{{"kernel", "variants", "best", "speed-up", "noise", "result"}};
+  std::vector<std::vector<std::string>> Lines{
+      {"kernel", "variants", "best", "speed-up", "noise", "predicted", "result"}};
   for (const Subject &Kernel : Done.Tuned) {
     size_t Failed = count_if(Kernel.Variants, [](const Variant &Each) { return Each.Failed; });
     bool Ambiguous = count_if(Done.Tuned, [&](const Subject &Other) { return Other.Name == Kernel.Name; }) > 1;
@@ -75,7 +95,8 @@ std::vector<std::vector<std::string>> tuningTable(const Report &Done) {
     Lines.push_back({Kernel.Name + (Ambiguous ? " (" + shownPath(Kernel.Where.File) + ")" : ""),
                      utostr(Kernel.Variants.size()) + (Failed ? formatv(" ({0} failed)", Failed).str() : ""),
                      Best ? Best->Name : "-", Best ? formatv("{0:F2}x", Best->Time->Speedup).str() : "-",
-                     Best ? formatv("{0:P1}", Best->Time->Noise).str() : "-", speedName(Kernel.Result).str()});
+                     Best ? formatv("{0:P1}", Best->Time->Noise).str() : "-", predictionCell(Best),
+                     speedName(Kernel.Result).str()});
     if (Kernel.Result == Speed::Faster)
       Lines.back().back() += Kernel.Written ? ", rewritten" : ", but withheld";
   }

@@ -3,6 +3,7 @@
 #include "rules/cost/Occupancy.h"
 #include "support/Process.h"
 #include "tool/cache/Cache.h"
+#include "tool/fix/Payoff.h"
 #include "tool/verify/catalogue/Catalogue.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -25,15 +26,21 @@ std::optional<Footprint> footprintIn(const std::map<std::string, Resources> &Ker
   return Cost;
 }
 
-void weigh(Assessment &Row, ArrayRef<Versions::Usage> Targets) {
+void weigh(Assessment &Row, const Unit &Parsed, ArrayRef<Versions::Usage> Targets) {
+  const auto Own = to_vector(map_range(Row.Sites, [&](const Finding *Site) { return findingIn(Parsed, *Site); }));
   if (const std::optional<ConflictCount> &Count = Row.Check.Conflicts)
     if (std::optional<Loss> Futile = futileLayout(Count->Before, Count->After, Row.Arch))
       Row.Losses.push_back(*Futile);
   for (const Versions::Usage &Built : Targets) {
     std::optional<Footprint> Before = footprintIn(Built.Before, Built.Arch, Row),
                              After = footprintIn(Built.After, Built.Arch, Row);
-    if (Before && After)
-      append_range(Row.Losses, lossesBetween(*Before, *After, Built.Arch, Row.Check.BlockThreads));
+    if (Before && After) {
+      const std::optional<Payoff> Predicted = payoffOf(Own, Row.Check.Symbol, Built.Arch, Before->Used, After->Used);
+      if (Predicted)
+        Row.Payoffs.push_back(*Predicted);
+      if (!Predicted || !Predicted->Built.Pays)
+        append_range(Row.Losses, lossesBetween(*Before, *After, Built.Arch));
+    }
     if (&Built == Targets.begin()) {
       Row.Before = Before;
       Row.After = After;
@@ -93,10 +100,8 @@ Expected<std::vector<Assessment>> assess(const Unit &Parsed, Versions Built, Arr
 
   std::vector<Assessment> Rows;
   auto AddRow = [&](KernelVerdict Check) -> Assessment & {
-    Assessment &Row = Rows.emplace_back(
+    return Rows.emplace_back(
         Assessment{std::move(Check), Parsed.Build.File, Parsed.mainCode().Machine, {Parsed.Build.File}});
-    weigh(Row, Built.Targets);
-    return Row;
   };
   for (KernelVerdict &Check : Verdicts)
     AddRow(std::move(Check));
@@ -120,6 +125,8 @@ Expected<std::vector<Assessment>> assess(const Unit &Parsed, Versions Built, Arr
     Missing.Reason = "the compiler emitted no code for it; launch it or instantiate it in this file";
     addSite(AddRow(std::move(Missing)), *Site);
   }
+  for (Assessment &Row : Rows)
+    weigh(Row, Parsed, Built.Targets);
   return Rows;
 }
 

@@ -18,6 +18,13 @@ struct CheckOptions {
   void applyTo(Versions &Built, const Unit &Parsed) const;
 };
 
+/// What the cost model predicts for a rewritten instantiation, on one architecture.
+struct Payoff {
+  Target Arch;
+  Prediction Built;      ///< With ptxas's figures for both versions.
+  Prediction FromSource; ///< With those for the original alone.
+};
+
 struct Assessment {
   KernelVerdict Check;
   std::string Unit;
@@ -26,7 +33,8 @@ struct Assessment {
   std::vector<const Finding *> Sites; ///< Empty under `--against`.
   std::vector<std::string> Rules;
   std::optional<Footprint> Before, After; ///< On the main architecture.
-  std::vector<Loss> Losses;               ///< On every architecture that was built.
+  std::vector<Payoff> Payoffs;            ///< On every architecture that was built.
+  std::vector<Loss> Losses;               ///< On those of them where no predicted gain makes up for them.
   bool Withheld = false;                  ///< `fix` did not keep this rewrite.
   std::optional<Loss> WithheldFor;        ///< If that was for its cost, and not for its verdict.
 };

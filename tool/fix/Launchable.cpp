@@ -4,6 +4,7 @@
 #include "support/Paths.h"
 #include "tool/project/IncludeScan.h"
 #include "tool/verify/Pairing.h"
+#include "tool/verify/launch/Given.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Demangle/Demangle.h"
@@ -14,7 +15,7 @@ using namespace llvm;
 namespace memlift {
 namespace {
 
-constexpr unsigned Warp = 32;
+constexpr unsigned Warp = 32, MostRegisters = 255;
 
 unsigned largestBlockOf(const Resources &Used) {
   return std::min(largestBlock(Used.Registers), Used.MaxThreads.value_or(UINT_MAX));
@@ -34,6 +35,13 @@ struct Case {
     Debug.After.Registers = After.DebugRegisters;
     Debug.Manner = " under -G";
     return Debug;
+  }
+
+  /// The rewrite, if it took no more registers than the original.
+  Resources heldBack() const {
+    Resources Used = After;
+    Used.Registers = std::min(After.Registers, Before.Registers);
+    return Used;
   }
 
   /// The largest block that the program may use.
@@ -131,13 +139,18 @@ std::vector<Case> casesOf(const Unit &Parsed, const Versions &Built, const Selec
   return Cases;
 }
 
+/// The linker refuses a callee that has more registers than its caller's bound allows.
+bool mayGetBound(ArrayRef<const Case *> Cases) {
+  return Cases.front()->Uses->NameAt &&
+         none_of(Cases, [](const Case *Each) { return Each->Before.MaxThreads || Each->Before.CallsUnseen; });
+}
+
 /// A bound that holds the kernel to the original's registers, and under which all of Cases keep their blocks.
-std::optional<LaunchBound> boundFor(ArrayRef<const Case *> Cases) {
-  const Case &Worst = **find_if(Cases, [](const Case *Each) { return Each->lost(); });
-  // The linker refuses a callee that has more registers than its caller's bound allows.
-  if (!Worst.Uses->NameAt ||
-      any_of(Cases, [](const Case *Each) { return Each->Before.MaxThreads || Each->Before.CallsUnseen; }))
+std::optional<LaunchBound> boundForLaunches(ArrayRef<const Case *> Cases) {
+  const auto *First = find_if(Cases, [](const Case *Each) { return Each->lost(); });
+  if (First == Cases.end())
     return std::nullopt;
+  const Case &Worst = **First;
   LaunchBound Result{.Offset = *Worst.Uses->NameAt, .Why = Worst.lost()->describe()};
   const bool ForResidency = any_of(Cases, [](const Case *Each) { return Each->lostResidency(); });
   for (const Case *Each : Cases)
@@ -151,15 +164,57 @@ std::optional<LaunchBound> boundFor(ArrayRef<const Case *> Cases) {
   return Result;
 }
 
-Bounds proposeBounds(const Unit &Parsed, ArrayRef<Case> Cases, ArrayRef<const Finding *> Applied) {
+/// The largest block of the host's launches and the launch lines, if there can be no other launch. A launch that is
+/// given up for speed alone needs more proof than one that the rewrite cannot keep.
+std::optional<unsigned> onlyBlock(const Unit &Parsed, ArrayRef<const Case *> Cases, const Selection &Files) {
+  const KernelDefinition &Kernel = Cases.front()->Uses->Defined;
+  unsigned Most = 0;
+  bool External = false;
+  for (const Case *Each : Cases) {
+    // A program may look a kernel up by an unmangled name.
+    if (!StringRef(Each->Before.Symbol).starts_with("_Z"))
+      return std::nullopt;
+    External |= Each->Uses->External;
+    for (const HostLaunch &Launch : Each->Uses->Host.Launches)
+      Most = std::max(Most, Launch.Threads.value_or(UINT_MAX));
+  }
+  if (!Most || Most == UINT_MAX || Kernel.File != Parsed.Build.File ||
+      (External && (Files.Root.empty() || isNamedElsewhere(Kernel, Files))))
+    return std::nullopt;
+  for (const auto &[Source, Own] : checking::soundLaunches(*Parsed.Catalogue))
+    for (const checking::GivenLaunch &Each : Own)
+      if (plainName(Source->Name) == Kernel.Name)
+        Most = std::max<unsigned>(Most, Each.Line.Block.volume());
+  return Most;
+}
+
+/// If other launches are possible, it is for the largest block that the original allows, which caps registers too.
+std::optional<LaunchBound> boundForBlocks(const Unit &Parsed, ArrayRef<const Case *> Cases, const Selection &Files) {
+  const auto *Grown = find_if(Cases, [](const Case *Each) {
+    return Each->Manner.empty() && Each->resident(Each->After, 4 * Warp) < Each->resident(Each->heldBack(), 4 * Warp);
+  });
+  if (Grown == Cases.end())
+    return std::nullopt;
+  const std::optional<unsigned> Only = onlyBlock(Parsed, Cases, Files);
+  LaunchBound Result{.Threads = Only.value_or(0), .Blocks = UINT_MAX, .Offset = *(*Grown)->Uses->NameAt};
+  for (const Case *Each : Only ? ArrayRef<const Case *>() : Cases)
+    Result.Threads = std::max(Result.Threads, largestBlockOf(Each->Before));
+  for (const Case *Each : Cases)
+    Result.Blocks = std::min(Result.Blocks, Each->resident(Only ? Each->heldBack() : Each->Before, Result.Threads));
+  Result.Why = formatv("on {0} it takes {1} registers for {2}, which costs it resident blocks", (*Grown)->Arch.name(),
+                       (*Grown)->After.Registers, (*Grown)->Before.Registers);
+  return Result.Blocks ? std::optional(Result) : std::nullopt;
+}
+
+Bounds proposeBounds(const Unit &Parsed, ArrayRef<Case> Cases, ArrayRef<const Finding *> Applied,
+                     function_ref<std::optional<LaunchBound>(ArrayRef<const Case *>)> BoundFor) {
   std::map<KernelDefinition, std::vector<const Case *>> ByKernel;
   for (const Case &Each : Cases)
     if (Each.Uses)
       ByKernel[Each.Uses->Defined].push_back(&Each);
   Bounds Proposed;
   for (const auto &[Kernel, Own] : ByKernel) {
-    std::optional<LaunchBound> Made =
-        any_of(Own, [](const Case *Each) { return Each->lost(); }) ? boundFor(Own) : std::nullopt;
+    std::optional<LaunchBound> Made = mayGetBound(Own) ? BoundFor(Own) : std::nullopt;
     if (!Made)
       continue;
     auto IsInKernel = [&](const std::string &Symbol) {
@@ -199,7 +254,7 @@ Expected<Rewrite> buildWith(const Bounds &Held, const Unit &Parsed, Workbench &B
   for (const Case &Each : Cases)
     if (const std::optional<Loss> Lost = Each.lost())
       Result.Lost.emplace_back(Each.Before.Symbol, *Lost);
-  Proposed = proposeBounds(Parsed, Cases, Applied);
+  Proposed = proposeBounds(Parsed, Cases, Applied, boundForLaunches);
   return Result;
 }
 
@@ -207,6 +262,19 @@ Expected<Rewrite> buildWith(const Bounds &Held, const Unit &Parsed, Workbench &B
 
 std::string LaunchBound::text() const {
   return "__launch_bounds__(" + utostr(Threads) + (Blocks ? ", " + utostr(Blocks) : "") + ")";
+}
+
+unsigned LaunchBound::registersOn(const Target &Arch) const {
+  unsigned Registers = MostRegisters;
+  while (Registers > 1 && residentBlocks(Arch.Number, {Threads, Registers}) < std::max(Blocks, 1U))
+    --Registers;
+  return Registers;
+}
+
+Bounds boundsForBlocks(const Unit &Parsed, const Rewrite &Made, ArrayRef<const Finding *> Applied,
+                       const Selection &Files) {
+  return proposeBounds(Parsed, casesOf(Parsed, Made.Built, Files), Applied,
+                       [&](ArrayRef<const Case *> Cases) { return boundForBlocks(Parsed, Cases, Files); });
 }
 
 void dropLapsedBounds(ArrayRef<const Finding *> Standing, Bounds &All) {

@@ -14,6 +14,8 @@ struct LaunchBound {
   std::string Why;                  ///< What the rewrite loses without it.
 
   std::string text() const;
+  /// The most that it leaves each thread.
+  unsigned registersOn(const Target &Arch) const;
   bool operator==(const LaunchBound &Other) const { return text() == Other.text(); }
 };
 using Bounds = std::map<KernelDefinition, LaunchBound>;
@@ -40,6 +42,11 @@ struct RewriteContext {
   const FileTexts &Sources;
   const HeaderPlan &Header;
 };
+
+/// Bounds that would give back the resident blocks which Made loses to its registers. They allow every launch that the
+/// original does, as far as this unit shows.
+Bounds boundsForBlocks(const Unit &Parsed, const Rewrite &Made, llvm::ArrayRef<const Finding *> Applied,
+                       const Selection &Files);
 
 /// Held are the bounds to start from.
 llvm::Expected<Rewrite> buildRewrite(const Unit &Parsed, Workbench &Bench, llvm::ArrayRef<const Finding *> Applied,

@@ -7,27 +7,28 @@ using namespace llvm;
 namespace memlift {
 namespace {
 
-constexpr unsigned PlentyOfThreads = 1024;
-/// Unrolling a loop more or less shifts the mean width a little, with no read narrowed.
-constexpr double NarrowerBelow = 0.8;
+struct Words {
+  StringRef Name, Excuse;
+};
+constexpr Words ByKind[] = {{"local-memory", "rewrite would spill"},
+                            {"shared-reads", "rewrite narrows reads"},
+                            {"resident-blocks", "rewrite loses occupancy"},
+                            {"wavefronts", "saves no bank conflicts"},
+                            {"time", "no gain when timed"},
+                            {"prediction", "no gain once built"},
+                            {"largest-block", "a launch could fail"},
+                            {"grid-residency", "a launch could fail"},
+                            {"shared-limit", "a launch could fail"}};
 
-/// Prefetching hides the latency that a few more blocks would have hidden, but not what twice as many would.
-bool losesTooManyBlocks(unsigned Before, unsigned After, unsigned BlockThreads) {
-  bool KeepsMost = 4 * After >= 3 * Before;
-  bool KeepsPlenty = 2 * After > Before && After * BlockThreads >= PlentyOfThreads;
-  return !KeepsMost && !KeepsPlenty;
-}
+/// Unrolling a loop more or less shifts the mean width of reads a little, with none of them narrowed.
+constexpr double WidthDrift = 0.5;
 
 } // namespace
 
-StringRef Loss::causeName() const {
-  static constexpr StringRef Names[] = {"local-memory", "shared-reads",  "resident-blocks", "wavefronts",
-                                        "time",         "largest-block", "grid-residency",  "shared-limit"};
-  return Names[int(Cause)];
-}
+StringRef Loss::causeName() const { return ByKind[int(Cause)].Name; }
+StringRef Loss::excuse() const { return ByKind[int(Cause)].Excuse; }
 
-std::vector<Loss> lossesBetween(const Footprint &Before, const Footprint &After, const Target &Arch,
-                                unsigned BlockThreads) {
+std::vector<Loss> lossesBetween(const Footprint &Before, const Footprint &After, const Target &Arch) {
   std::vector<Loss> Losses;
   const Resources &Old = Before.Used, &New = After.Used;
   if (New.LocalBytes > Old.LocalBytes)
@@ -37,20 +38,19 @@ std::vector<Loss> lossesBetween(const Footprint &Before, const Footprint &After,
     Losses.push_back({Loss::Kind::LocalMemory, Arch,
                       formatv("raises its spill stores from {0} to {1} bytes", Old.SpillBytes, New.SpillBytes)});
 
-  if (Old.SharedReadWidth && New.SharedReadWidth && *New.SharedReadWidth < NarrowerBelow * *Old.SharedReadWidth)
+  if (Old.SharedReadWidth && New.SharedReadWidth && *New.SharedReadWidth < *Old.SharedReadWidth - WidthDrift)
     Losses.push_back({Loss::Kind::SharedReads, Arch,
                       formatv("narrows its shared reads from {0:F1} to {1:F1} bytes on average", *Old.SharedReadWidth,
                               *New.SharedReadWidth)});
 
-  if (Before.ResidentBlocks && After.ResidentBlocks &&
-      losesTooManyBlocks(*Before.ResidentBlocks, *After.ResidentBlocks, BlockThreads))
+  if (Before.ResidentBlocks && After.ResidentBlocks && *After.ResidentBlocks < *Before.ResidentBlocks)
     Losses.push_back(
         {Loss::Kind::ResidentBlocks, Arch,
          formatv("lowers its resident blocks from {0} to {1}", *Before.ResidentBlocks, *After.ResidentBlocks)});
   return Losses;
 }
 
-Loss slowdown(double Speedup, const Target &Arch) {
+Loss timedAt(double Speedup, const Target &Arch) {
   return {Loss::Kind::Time, Arch, formatv("ran at {0:F2} times the original's speed on this GPU", Speedup)};
 }
 

@@ -119,6 +119,9 @@ void LaidOutText::mapBack(Finding &Found) {
     mapBack(Remark.Where);
   for (Location &Place : Found.IncludeAt)
     mapBack(Place);
+  if (Found.Gain)
+    for (Alternative &Other : Found.Gain->Alternatives)
+      mapBack(Other.Where);
 
   auto Apart = [&](const Edit &One, const Edit &Next) {
     return One.File != Next.File || none_of(spansTouching(One.File, endOf(One), endOf(One)),

@@ -1,7 +1,9 @@
 #include "tool/fix/Survey.h"
 
 #include "support/Paths.h"
+#include "support/Process.h"
 #include "support/Progress.h"
+#include "tool/fix/Agreement.h"
 #include "tool/fix/UnitPlan.h"
 #include "tool/project/Parse.h"
 #include "tool/verify/Pairing.h"
@@ -53,7 +55,8 @@ std::set<std::string> changedWhileRead(ArrayRef<Unit> Units) {
   return Changed;
 }
 
-void requireAgreement(Finding &Found, const Unit &Owner, const std::set<std::string> &Changed, Survey &Result) {
+void requireAgreement(Finding &Found, const Unit &Owner, const std::set<std::string> &Changed, bool Eager,
+                      Survey &Result) {
   for (const Edit &Change : Found.Edits) {
     auto Text = Owner.Sources.find(Change.File);
     if (Text == Owner.Sources.end())
@@ -62,17 +65,23 @@ void requireAgreement(Finding &Found, const Unit &Owner, const std::set<std::str
       return withdraw(Found, shownPath(Change.File) + " changed while memlift read it");
     Result.Sources.try_emplace(Change.File, Text->second);
   }
+  std::vector<std::pair<std::string, Prediction>> Elsewhere;
   for (const Unit &Other : Result.Units) {
     if (&Other == &Owner || !readsEditOf(Other, Found))
       continue;
     if (std::string Why = objection(Other, Owner, Found); !Why.empty())
       return withdraw(Found, Why);
+    const Finding *Own = findingIn(Other, Found);
+    if (!Own)
+      continue;
+    if (Own->Gain)
+      Elsewhere.emplace_back("in " + shownPath(Other.Build.File), Own->Gain->Predicted);
     // A unit that has included memlift.cuh some other way does not ask for it again.
-    if (const Finding *Own = findingIn(Other, Found))
-      for (const Location &Place : Own->IncludeAt)
-        if (none_of(Found.IncludeAt, [&](const Location &Known) { return Known.File == Place.File; }))
-          Found.IncludeAt.push_back(Place);
+    for (const Location &Place : Own->IncludeAt)
+      if (none_of(Found.IncludeAt, [&](const Location &Known) { return Known.File == Place.File; }))
+        Found.IncludeAt.push_back(Place);
   }
+  combineGains(Found, Elsewhere, Eager);
 }
 
 bool failsAlone(const Unit &Parsed) { return Parsed.Build.Lone && Parsed.Finished && !Parsed.Compiles; }
@@ -87,6 +96,8 @@ public:
     parseAll(to_vector(map_range(Files.Chosen, [](const Selection::Entry &Entry) { return &Entry.Build; })),
              Options.Arch);
     replaceFragments();
+    if (!Options.Planning.Simplest && !Options.Log->Closed)
+      reconcile();
   }
 
   /// The units that are added from now on are there for the sake of this finding, among others.
@@ -134,6 +145,10 @@ private:
     Own.Arch = Arch;
     Own.Planning.Only = kernelsToAsk(Build);
     Unit Parsed = parseUnit(Build, Own);
+    if (const std::vector<Setting> Pins = pinsFor(Parsed, Asked); !Pins.empty() && !Own.Planning.Simplest) {
+      append_range(Own.Planning.Settings, Pins);
+      Parsed = parseUnit(Build, Own);
+    }
     // The number in a new function's name depends on which other kernels were planned.
     const auto Differs = [&](const Finding *Found) {
       const Finding *Theirs = Found->Edits.empty() ? nullptr : findingIn(Parsed, *Found);
@@ -150,6 +165,43 @@ private:
     Units.resize(First + Commands.size());
     forEachWithProgress("reading the sources", Commands.size(),
                         [&](size_t Index) { Units[First + Index] = parse(*Commands[Index], Arch); });
+  }
+
+  /// Has the chosen units plan the text that they share alike. A site goes as the first unit that takes it has it.
+  void reconcile() {
+    std::map<StringRef, unsigned> Readers;
+    for (const Unit &Parsed : Units)
+      for (const std::string &File : make_first_range(Parsed.Reads))
+        ++Readers[File];
+    std::set<std::string> Shared;
+    for (const auto &[File, Count] : Readers)
+      if (Count > 1)
+        Shared.insert(File.str());
+
+    std::list<Finding> Taken;
+    std::map<std::string, std::vector<const Finding *>> ByKernel;
+    std::vector<const Finding *> All;
+    std::vector<std::vector<Setting>> Pinned(Units.size());
+    for (size_t Known = -1; std::exchange(Known, All.size()) != All.size();) {
+      for (const Unit &Parsed : Units)
+        for (const Finding &Site : Parsed.Findings) {
+          if (Site.State != Status::Fixable || !Site.GivesWayTo.empty() || !Shared.contains(Site.Where.File))
+            continue;
+          std::vector<const Finding *> &Earlier = ByKernel[Site.Kernel];
+          if (none_of(Earlier, [&](const Finding *Each) { return siteOf(*Each) == siteOf(Site); }) &&
+              pinsFor(Parsed, Earlier).empty())
+            All.push_back(Earlier.emplace_back(&Taken.emplace_back(Site)));
+        }
+      forEachInParallel(All.size() == Known ? 0 : Units.size(), [&](size_t Index) {
+        const std::vector<Setting> Pins = pinsFor(Units[Index], All);
+        if (Pins.empty())
+          return;
+        append_range(Pinned[Index], Pins);
+        ParseOptions Own = Options;
+        append_range(Own.Planning.Settings, Pinned[Index]);
+        Units[Index] = parseUnit(Units[Index].Build, Own);
+      });
+    }
   }
 
   /// Parses the commands that nobody named, if they seem to include one of Included and have no unit yet.
@@ -218,6 +270,14 @@ bool readsEditOf(const Unit &Parsed, const Finding &Found) {
   return any_of(Found.Edits, [&](const Edit &Change) { return Parsed.reads(Change.File); });
 }
 
+std::vector<const Finding *> findingsSeenBy(const Unit &Parsed, const Survey &Found) {
+  std::vector<const Finding *> Sites;
+  for (const Finding &Site : Found.Findings)
+    if (Site.State == Status::Fixable && readsEditOf(Parsed, Site))
+      Sites.push_back(&Site);
+  return Sites;
+}
+
 void withdraw(Finding &Found, const Twine &Why) {
   Found.Reason = ("not rewritten: " + Why).str();
   Found.State = Status::Refused;
@@ -284,7 +344,7 @@ Survey survey(const Selection &Files, const ParseOptions &Options, Problems &Tro
   std::set<std::string> Changed = changedWhileRead(Result.Units);
   for (auto &[Found, Owner] : make_second_range(Sites)) {
     if (Found.State == Status::Fixable)
-      requireAgreement(Found, Result.Units[Owner], Changed, Result);
+      requireAgreement(Found, Result.Units[Owner], Changed, Options.Planning.Eager, Result);
     Result.Findings.push_back(std::move(Found));
   }
   settleLayouts(Result);

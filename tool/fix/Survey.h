@@ -25,6 +25,9 @@ const Finding *findingIn(const Unit &Parsed, const Finding &Merged);
 
 bool readsEditOf(const Unit &Parsed, const Finding &Found);
 
+/// The fixable findings that change what the unit compiles.
+std::vector<const Finding *> findingsSeenBy(const Unit &Parsed, const Survey &Found);
+
 /// Turns a fixable finding into a refused one.
 void withdraw(Finding &Found, const llvm::Twine &Why);
 

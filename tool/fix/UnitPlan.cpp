@@ -1,11 +1,12 @@
 #include "tool/fix/UnitPlan.h"
 
+#include "rules/cost/Forecast.h"
+#include "rules/cost/Workload.h"
 #include "support/LineEnding.h"
 #include "support/Paths.h"
 #include "support/Process.h"
-#include "rules/cost/Forecast.h"
-#include "rules/cost/Workload.h"
 #include "tool/cache/Cache.h"
+#include "tool/fix/Agreement.h"
 #include "tool/fix/Phases.h"
 #include "tool/fix/Survey.h"
 #include "tool/project/Configuration.h"
@@ -126,9 +127,11 @@ bool isLeftOut(const Finding &Found, ArrayRef<std::pair<Location, Location>> Ski
          all_of(Found.Edits, [&](const Edit &Change) { return !Change.Length || IsSkipped(Change); });
 }
 
+using Predictions = std::map<Finding *, std::vector<std::pair<std::string, Prediction>>>;
+
 /// Withdraws each rewrite that the code as Arch reads it has too, and does not ask for. The instructions are still
 /// those of Result's architecture, since memlift.cuh falls back on any other.
-Error consultArch(const Target &Arch, const ParseOptions &Options, Unit &Result) {
+Error consultArch(const Target &Arch, ParseOptions Options, Unit &Result, Predictions &Elsewhere) {
   Unit Other{Result.Build, Result.Tools, Arch, Result.Reads, Result.OnlyKernels};
   std::vector<std::pair<Location, Location>> Skipped;
   size_t Errors = 0;
@@ -139,13 +142,27 @@ Error consultArch(const Target &Arch, const ParseOptions &Options, Unit &Result)
     Errors = First.errors().size();
     return Error::success();
   };
-  if (Error Failure = Options.Cache->with(Other, {}, PlanAsItIs))
+  auto PlanBothPhases = [&] {
+    Error Failure = Options.Cache->with(Other, {}, PlanAsItIs);
+    return Failure ? std::move(Failure) : planOnNewLayout(Options, Errors, Other);
+  };
+  const bool Chooses = !Options.Planning.Simplest;
+  if (Chooses)
+    Options.Planning.Machine = Result.Tools.codeFor(Arch).Machine.Number;
+  if (Error Failure = PlanBothPhases())
     return Failure;
-  if (Error Failure = planOnNewLayout(Options, Errors, Other))
-    return Failure;
+  if (const auto Pins = pinsFor(Other, to_vector_of<const Finding *>(make_pointer_range(Result.Findings)));
+      Chooses && !Pins.empty()) {
+    append_range(Options.Planning.Settings, Pins);
+    Other = {Result.Build, Result.Tools, Arch, Result.Reads, Result.OnlyKernels};
+    if (Error Failure = PlanBothPhases())
+      return Failure;
+  }
 
   for (Finding &Found : Result.Findings) {
     const Finding *Own = findingIn(Other, Found);
+    if (Own && Own->Gain && Chooses)
+      Elsewhere[&Found].emplace_back("on " + Arch.name(), Own->Gain->Predicted);
     auto IsKernel = [&](const KernelDefinition &Each) { return Each.Name == plainName(Found.Kernel); };
     if (Found.State != Status::Fixable ||
         (Own ? Own->Edits == Found.Edits : isLeftOut(Found, Skipped) || (!Errors && none_of(Other.Kernels, IsKernel))))
@@ -157,10 +174,12 @@ Error consultArch(const Target &Arch, const ParseOptions &Options, Unit &Result)
   return Error::success();
 }
 
-Error planInto(Unit &Result, const ParseOptions &Options) {
+Error planInto(Unit &Result, ParseOptions Options) {
   Damage Found;
   auto PlanAsItIs = [&](Parse &First) {
     Result = First.unit();
+    if (First.testsArch()) // Each architecture is then asked about its own code.
+      Options.Planning.OtherMachines.clear();
     if (Options.Plan) {
       Found.Broken = First.plan(Options.Planning, Result);
       Found.Hidden = First.hiddenKernels();
@@ -177,10 +196,13 @@ Error planInto(Unit &Result, const ParseOptions &Options) {
   if (Error Failure = planOnNewLayout(Options, Found.Errors.size(), Result))
     return Failure;
   auto IsFixable = [](const Finding &Site) { return Site.State == Status::Fixable; };
+  Predictions Elsewhere;
   for (const Target &Arch : Result.Tools.targets())
     if (Result.TestsArch && Arch != Result.Arch && any_of(Result.Findings, IsFixable))
-      if (Error Failure = consultArch(Arch, Options, Result))
+      if (Error Failure = consultArch(Arch, Options, Result, Elsewhere))
         return Failure;
+  for (const auto &[Site, Others] : Elsewhere)
+    combineGains(*Site, Others, Options.Planning.Eager);
   judgeErrors(std::move(Found), Result);
   refuseLoneReturns(Result);
   return Error::success();
@@ -189,16 +211,13 @@ Error planInto(Unit &Result, const ParseOptions &Options) {
 Error parseInto(Unit &Result, ParseOptions Options) {
   if (Error Failure = checkInputs(Result.Build, *Options.Cache))
     return Failure;
-  if (Error Failure = applyConfiguration(Result.Build.File, Options))
-    return Failure;
   if (Error Failure = askToolkit(Result.Build, Options.Arch).moveInto(Result.Tools))
     return Failure;
   Result.Arch = Options.Arch.value_or(defaultArch(Result.Tools));
   if (!Options.Catalogue)
     Result.OnlyKernels = Options.Planning.Only;
-  Options.Planning.Arch = Result.Arch.Number;
-  Options.Planning.Machine = Result.mainCode().Machine.Number;
-  Options.Planning.RestrictParameters = Result.Tools.RestrictsParameters;
+  if (Error Failure = completeOptions(Result, Options))
+    return Failure;
 
   const auto &[Arch, Planning, Plan, Catalogue, Edits, Parses, Log] =
       Options; // So that no new option is left out of the key.
@@ -207,6 +226,15 @@ Error parseInto(Unit &Result, ParseOptions Options) {
 }
 
 } // namespace
+
+Error completeOptions(const Unit &Parsed, ParseOptions &Options) {
+  Options.Planning.Arch = Parsed.Arch.Number;
+  Options.Planning.Machine = Parsed.mainCode().Machine.Number;
+  if (!Parsed.TestsArch)
+    Options.Planning.OtherMachines = Parsed.Tools.otherMachines(Parsed.Arch);
+  Options.Planning.RestrictParameters = Parsed.Tools.RestrictsParameters;
+  return applyConfiguration(Parsed.Build.File, Options);
+}
 
 Unit parseUnit(const Command &Build, const ParseOptions &Options) {
   Unit Result{Build};

@@ -9,4 +9,7 @@ namespace memlift {
 /// Failures, a crash of Clang among them, are in the unit's Errors.
 Unit parseUnit(const Command &Build, const ParseOptions &Options);
 
+/// Adds what `.clang-tidy` and the unit's command say, as parseUnit does.
+llvm::Error completeOptions(const Unit &Parsed, ParseOptions &Options);
+
 } // namespace memlift

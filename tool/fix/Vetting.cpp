@@ -3,7 +3,9 @@
 #include "support/Paths.h"
 #include "support/Progress.h"
 #include "tool/cache/Cache.h"
-#include "tool/fix/Launchable.h"
+#include "tool/fix/Choice.h"
+#include "tool/fix/Marks.h"
+#include "tool/fix/Payoff.h"
 #include "tool/fix/Write.h"
 #include "tool/project/Parse.h"
 #include "tool/verify/Pairing.h"
@@ -11,7 +13,6 @@
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/Regex.h"
 
 using namespace llvm;
 
@@ -23,28 +24,20 @@ using Findings = std::vector<const Finding *>;
 struct Rejection {
   const Finding *Site;
   std::string Why;
-  Status State;
+  Status State = Status::Refused;
+  StringRef Excuse; ///< Set if it is for a cost that lint cannot know.
 };
 
-/// The first loss that the rewrite has nothing to show for. A GPU's time speaks only for the code that it ran.
-std::optional<Loss> unpaidLoss(const Assessment &Row) {
-  constexpr double ClearGain = 1.05;
-  const KernelVerdict &Check = Row.Check;
-  for (const Loss &Each : Row.Losses)
-    if (Check.Speed != "faster" || Check.Speedup < ClearGain || Each.Arch.Number != Check.TimedOn.Number)
-      return Each;
-  return std::nullopt;
-}
-
-/// What to drop for a loss. A new layout that removes a good part of the wavefronts is first tried alone. Any other
-/// goes with the rest, and then the kernel's findings on its old layout are tried.
-Findings culprits(const Assessment &Row, const Loss &Unpaid) {
-  const std::optional<ConflictCount> &Count = Row.Check.Conflicts;
-  bool LayoutPays = Count && 4 * Count->After.Actual <= 3 * Count->Before.Actual &&
-                    Unpaid.Cause != Loss::Kind::SharedReads && Unpaid.Cause != Loss::Kind::Wavefronts;
+/// What to drop for a loss. A new layout that pays is first tried alone. Any other goes with the rest, and then the
+/// kernel's findings on its old layout are tried.
+Findings culprits(const Assessment &Row) {
+  const auto IsFutile = [](const Loss &Each) { return Each.Cause == Loss::Kind::Wavefronts; };
+  const auto LayoutPays = [](const Finding *Site) {
+    return Site->changesLayout() && Site->Gain && Site->Gain->Predicted.Pays;
+  };
   Findings Others = Row.Sites;
   erase_if(Others, [](const Finding *Site) { return Site->changesLayout(); });
-  return LayoutPays && !Others.empty() ? Others : Row.Sites;
+  return any_of(Row.Sites, LayoutPays) && none_of(Row.Losses, IsFutile) && !Others.empty() ? Others : Row.Sites;
 }
 
 /// One unit's part. Trials run side by side, so each keeps what it learns until the round ends.
@@ -85,6 +78,24 @@ public:
     }
   }
 
+  /// Builds the findings that stand, and checks nothing.
+  Expected<Rewrite> buildStanding(const Bounds &All) {
+    if (Error Failure = open())
+      return Failure;
+    return buildRewrite(Parsed, *Bench, findingsSeenBy(Parsed, Found), Project, ownOf(All));
+  }
+
+  /// Gives up a row's rewrite for its WithheldFor.
+  void decline(const Assessment &Row) {
+    const Loss &Cost = *Row.WithheldFor;
+    for (const Finding *Site : culprits(Row))
+      Rejected.push_back(
+          Cost.breaksLaunch()
+              ? Rejection{Site, "a launch could fail, as " + Cost.describe(), Status::Refused, Cost.excuse()}
+              : Rejection{Site, Cost.describe() + "; --eager takes it all the same", Status::NoGain, Cost.excuse()});
+    Withheld.push_back(Row);
+  }
+
   std::vector<Assessment> Rows, Withheld;
   std::vector<Problem> Errors;
   std::vector<Rejection> Rejected;
@@ -103,14 +114,17 @@ private:
     return "";
   }
 
+  Error open() {
+    if (Bench)
+      return Error::success();
+    FileTexts Original = Found.Sources;
+    Original.insert(Project.Header.Replaced.begin(), Project.Header.Replaced.end());
+    return Workbench::open(Parsed, Original, {.AsGiven = true, .KeepBuilds = true}).moveInto(Bench);
+  }
+
   Error attempt() {
-    if (!Bench) {
-      FileTexts Original = Found.Sources;
-      Original.insert(Project.Header.Replaced.begin(), Project.Header.Replaced.end());
-      Workbench::Scope Work{.AsGiven = true, .Disassemble = !Options.KeepCostly};
-      if (Error Failure = Workbench::open(Parsed, Original, Work).moveInto(Bench))
-        return Failure;
-    }
+    if (Error Failure = open())
+      return Failure;
     Expected<Rewrite> Made = build(Tried);
     if (!Made)
       return blame(toString(Made.takeError()));
@@ -121,8 +135,8 @@ private:
       return Failure;
     Made->describeIn(Rows, Parsed);
     for (Assessment &Row : Rows) {
-      if (Row.Check.Speed == "slower")
-        Row.Losses.insert(Row.Losses.begin(), slowdown(*Row.Check.Speedup, Row.Check.TimedOn));
+      if (!Row.Check.Speed.empty() && isSlowdown(*Row.Check.Speedup))
+        Row.Losses.insert(Row.Losses.begin(), timedAt(*Row.Check.Speedup, Row.Check.TimedOn));
       judge(Row);
     }
     return Error::success();
@@ -130,23 +144,15 @@ private:
 
   /// Rejects the findings in a function whose old text has come to mean something else.
   Error compareMeanings(const Draft &Rewritten) {
-    FileTexts Texts = Rewritten.Files;
-    Texts.insert(Found.Sources.begin(), Found.Sources.end());
-    // Clang finds a file that is not on the disk yet only by the very path that it is given.
-    for (const std::string &Header : make_first_range(Rewritten.Files))
-      if (!sys::fs::exists(Header))
-        for (std::string &Text : make_second_range(Texts))
-          if (SmallVector<StringRef, 2> Match; Regex(R"re(#include "([^"]*memlift\.cuh)")re").match(Text, &Match))
-            Text.replace(Match[1].data() - Text.data(), Match[1].size(), Header);
+    const FileTexts Texts = textsToParse(Rewritten.Files, Found.Sources);
     Meanings After;
-    auto Read = [&]() -> Error {
-      Expected<std::unique_ptr<Parse>> Again = Parse::of(Parsed, Texts);
-      if (!Again)
-        return Again.takeError();
-      if ((*Again)->isFatal())
-        return createStringError("the rewrite does not parse: " + (*Again)->errors().back().Message);
-      After = (*Again)->meaningsIn(Found.Sources);
-      return Error::success();
+    auto Read = [&] {
+      return Options.Parsing.Cache->with(Parsed, Texts, [&](Parse &Again) -> Error {
+        if (Again.isFatal())
+          return createStringError("the rewrite does not parse: " + Again.errors().back().Message);
+        After = Again.meaningsIn(Found.Sources);
+        return Error::success();
+      });
     };
     if (Error Failure =
             cache::remember("meanings", std::tuple_cat(Parsed.setting(), std::tie(Texts, Found.Sources)), After, Read))
@@ -175,12 +181,10 @@ private:
           append_range(Row.Sites, Other.Sites);
     if (const auto Broken = find_if(Row.Losses, std::mem_fn(&Loss::breaksLaunch)); Broken != Row.Losses.end()) {
       Row.WithheldFor = *Broken;
-      reject(culprits(Row, *Broken), "a launch could fail, as " + Broken->describe());
-    } else if (Row.Check.Result == Verdict::Wrong) {
+      return decline(Row);
+    }
+    if (Row.Check.Result == Verdict::Wrong) {
       reject(Row.Sites, "the check found it wrong: " + Row.Check.Reason);
-    } else if (const std::optional<Loss> Unpaid = unpaidLoss(Row); Unpaid && !Options.KeepCostly) {
-      Row.WithheldFor = Unpaid;
-      reject(culprits(Row, *Unpaid), Unpaid->describe() + "; --eager takes it all the same", Status::NoGain);
     } else if (!Options.KeepUnchecked && Row.Check.Result != Verdict::Same) {
       reject(Row.Sites, "it is unchecked: " + Row.Check.Reason + "; --allow-unchecked takes it all the same");
     } else {
@@ -224,9 +228,9 @@ private:
     }
   }
 
-  void reject(const Findings &Sites, const std::string &Why, Status State = Status::Refused) {
+  void reject(const Findings &Sites, const std::string &Why) {
     for (const Finding *Site : Sites)
-      Rejected.push_back({Site, Why, State});
+      Rejected.push_back({Site, Why});
   }
 
   const Unit &Parsed;
@@ -275,13 +279,46 @@ void withdrawUnwritable(Survey &Found, const HeaderPlan &Header, Problems &Troub
   settleLayouts(Found);
 }
 
-} // namespace
-
-std::vector<const Finding *> findingsSeenBy(const Unit &Parsed, const Survey &Found) {
-  Findings Sites = fixable(Found);
-  erase_if(Sites, [&](const Finding *Site) { return !readsEditOf(Parsed, *Site); });
-  return Sites;
+/// A rewrite has to pay over all the units that have it, so it is weighed once all have been heard.
+void declineUnpaid(MutableArrayRef<Trial> Trials) {
+  std::set<const Finding *> Lost;
+  std::vector<Assessment *> Rows;
+  for (Trial &Each : Trials) {
+    append_range(Rows, make_pointer_range(Each.Rows));
+    for (const Rejection &Made : Each.Rejected)
+      Lost.insert(Made.Site);
+  }
+  const auto IsLost = [&](const Assessment *Row) {
+    return std::ranges::find_first_of(Row->Sites, Lost) != Row->Sites.end();
+  };
+  for (const std::vector<Assessment *> &Group : groupBySites(Rows))
+    if (none_of(Group, IsLost))
+      blameUnpaid(Group);
+  for (Trial &Each : Trials)
+    for (const Assessment &Row : Each.Rows)
+      if (Row.WithheldFor)
+        Each.decline(Row);
 }
+
+/// Excuses gets an empty one for each kernel that has a fault, which no comment may hide.
+void withdrawRejected(MutableArrayRef<Trial> Trials, Survey &Found, std::map<Instance, std::string> &Excuses) {
+  std::map<const Finding *, Rejection> Rejected;
+  for (Trial &Done : Trials)
+    for (const Rejection &Each : std::exchange(Done.Rejected, {})) {
+      Rejected.try_emplace(Each.Site, Each);
+      for (const Instance &Holder : instancesOf(*Each.Site, Found, Found))
+        if (std::string &Known = Excuses.try_emplace(Holder, Each.Excuse).first->second; Each.Excuse.empty())
+          Known.clear();
+    }
+  for (Finding &Site : Found.Findings)
+    if (auto First = Rejected.find(&Site); First != Rejected.end()) {
+      withdraw(Site, First->second.Why);
+      Site.State = First->second.State;
+    }
+  settleLayouts(Found);
+}
+
+} // namespace
 
 Vetted vet(const Selection &Files, Survey &Found, const HeaderPlan &Header, const VettingOptions &Options,
            Problems &Trouble) {
@@ -293,20 +330,21 @@ Vetted vet(const Selection &Files, Survey &Found, const HeaderPlan &Header, cons
 
   if (Options.WillWrite)
     withdrawUnwritable(Found, Header, Trouble);
-  Bounds Held;
+  const PlanOptions &Planning = Options.Parsing.Planning;
+  Choices Chosen;
+  if (!Planning.Eager && !Planning.Simplest)
+    Chosen = chooseVariants(Found, Project, Options.Parsing,
+                            [&](size_t Index, const Bounds &All) { return Trials[Index].buildStanding(All); });
+  std::map<Instance, std::string> Excuses;
+  for (const auto &[Holder, Why] : Chosen.Changed)
+    Excuses[Holder] = Why.Excuse;
+  Bounds &Held = Chosen.Held;
   while (!all_of(Trials, [&](const Trial &Each) { return Each.isCurrent(Held); })) {
     forEachWithProgress("compiling and checking the rewrites", Trials.size(),
                         [&](size_t Index) { Trials[Index].run(Held); });
-    std::map<const Finding *, Rejection> Rejected;
-    for (Trial &Done : Trials)
-      for (const Rejection &Each : std::exchange(Done.Rejected, {}))
-        Rejected.try_emplace(Each.Site, Each);
-    for (Finding &Site : Found.Findings)
-      if (auto First = Rejected.find(&Site); First != Rejected.end()) {
-        withdraw(Site, First->second.Why);
-        Site.State = First->second.State;
-      }
-    settleLayouts(Found);
+    if (!Planning.Eager)
+      declineUnpaid(Trials);
+    withdrawRejected(Trials, Found, Excuses);
     // The user may have saved a file in the meantime.
     if (Options.WillWrite)
       withdrawUnwritable(Found, Header, Trouble);
@@ -316,7 +354,10 @@ Vetted vet(const Selection &Files, Survey &Found, const HeaderPlan &Header, cons
   }
 
   Vetted Result;
-  for (Trial &Done : Trials) {
+  for (auto [Index, Done] : enumerate(Trials)) {
+    for (Assessment &Row : concat<Assessment>(Done.Rows, Done.Withheld))
+      if (const auto Why = Chosen.Changed.find({Index, Row.Check.Symbol}); Why != Chosen.Changed.end())
+        Row.Check.Notes.push_back({{}, Why->second.Note});
     for (const Problem &Failure : Done.Errors)
       if (!is_contained(Trouble.Errors, Failure))
         Trouble.Errors.push_back(Failure);
@@ -324,10 +365,16 @@ Vetted vet(const Selection &Files, Survey &Found, const HeaderPlan &Header, cons
     for (Assessment &Row : Done.Withheld)
       Result.Kernels.emplace_back(std::move(Row)).Withheld = true;
   }
-  if (Expected<Draft> Final = draft(fixable(Found), Found.Sources, Header, editsOf(Held)))
-    Result.Files = std::move(Final->Files);
-  else
+  Expected<Draft> Final = draft(fixable(Found), Found.Sources, Header, editsOf(Held));
+  if (!Final) {
     Trouble.error("", toString(Final.takeError()));
+    return Result;
+  }
+  Result.Files = std::move(Final->Files);
+  std::erase_if(Excuses, [](const auto &Each) { return Each.second.empty(); });
+  // A comment would also stop the variants that the user's own options have ruled out.
+  if (!Planning.Eager && !Planning.Simplest && Planning.Settings.empty())
+    Result.Marked = markDeclined(Found, Options.Parsing, Excuses, Result.Files, Trouble);
   return Result;
 }
 

@@ -153,7 +153,7 @@ bool isRelocatable(const Unit &Parsed) {
 
 /// Only the linker knows a kernel's registers with its callees', and the driver loads only a linked cubin. If the file
 /// needs something from another, the link fails, but still reports the rest.
-Error link(Compiled &Built, const Unit &Parsed, const Target &Machine, const std::string &Folder) {
+Error link(CompiledFile &Built, const Unit &Parsed, const Target &Machine, const std::string &Folder) {
   if (Error Failure = createFile(Folder + "/part.cubin", Built.Code.Cubin))
     return Failure;
   Expected<Exit> Linked = runProcess(
@@ -172,15 +172,15 @@ Error link(Compiled &Built, const Unit &Parsed, const Target &Machine, const std
 }
 
 /// With nvcc, one call gives the PTX, the cubin and ptxas's report, with exactly the options that nvcc gives ptxas.
-Expected<Compiled> compileKeeping(const Unit &Parsed, const Mirror &View, const Gencode &Code, const std::string &Phase,
-                                  const std::string &Lines) {
-  return inTemporaryFolder([&](const std::string &Folder) -> Expected<Compiled> {
+Expected<CompiledFile> compileKeeping(const Unit &Parsed, const Mirror &View, const Gencode &Code,
+                                      const std::string &Phase, const std::string &Lines) {
+  return inTemporaryFolder([&](const std::string &Folder) -> Expected<CompiledFile> {
     Expected<std::string> Report = isNvcc(Parsed)
                                        ? compileDevice(Parsed, View, Code, Folder, Phase, {Lines, "-Xptxas=-v"})
                                        : runClangAndPtxas(Parsed, View, Code, Folder);
     if (!Report)
       return Report.takeError();
-    Compiled Result{{}, readResources(*Report)};
+    CompiledFile Result{{}, readResources(*Report)};
     std::string Ptx;
     if (Error Failure = readKept(Folder, ".ptx").moveInto(Ptx))
       return Failure;
@@ -193,22 +193,18 @@ Expected<Compiled> compileKeeping(const Unit &Parsed, const Mirror &View, const 
       return Failure;
     if (Error Failure = isRelocatable(Parsed) ? link(Result, Parsed, Code.Machine, Folder) : Error::success())
       return Failure;
+    if (Error Failure = addSharedReadWidths(Result.Code.Cubin, Code.Machine.Number, Result.Kernels))
+      return Failure;
     return Result;
   });
 }
 
-Error measureSharedReads(Compiled &Built, const Unit &Parsed) {
-  return inTemporaryFolder([&](const std::string &Folder) -> Error {
-    if (Error Failure = createFile(Folder + "/out.cubin", Built.Code.Cubin))
-      return Failure;
-    std::optional<Exit> Listing = expectedToOptional(
-        runProcess({{toolkitProgram(Parsed, "nvdisasm"), "--print-code", "--no-dataflow", "out.cubin"}, Folder}));
-    if (Listing && Listing->Code)
-      cache::noteUnrepeatable();
-    else if (Listing)
-      addSharedReadWidths(Listing->Output, Built.Kernels);
-    return Error::success();
-  });
+/// A file that is built for the device alone need not have a host side that compiles.
+const Flag *devicePhase(const Unit &Parsed) {
+  for (const Flag &Given : reverse(Parsed.Build.Flags))
+    if (isNvcc(Parsed) && is_contained({"-ptx", "-cubin", "-fatbin", "-optix-ir", "-ltoir"}, Given.Name))
+      return &Given;
+  return nullptr;
 }
 
 std::string baseName(const std::string &Symbol) {
@@ -250,10 +246,8 @@ Expected<std::multiset<std::string>> emittedKernels(const Unit &Parsed) {
 
 Error compileAsGiven(const Unit &Parsed, const Mirror &View) {
   std::vector<std::string> Added{"-c"};
-  // A file that is built for the device alone need not have a host side that compiles.
-  for (const Flag &Given : Parsed.Build.Flags)
-    if (isNvcc(Parsed) && is_contained({"-ptx", "-cubin", "-fatbin", "-optix-ir", "-ltoir"}, Given.Name))
-      Added = {Given.Name};
+  if (const Flag *Phase = devicePhase(Parsed))
+    Added = {Phase->Name};
   if (Parsed.Build.Lone && Parsed.Tools.Codes.empty())
     Added.push_back(archFlag(Parsed, Parsed.mainCode()));
   return inTemporaryFolder([&](const std::string &Folder) {
@@ -262,22 +256,25 @@ Error compileAsGiven(const Unit &Parsed, const Mirror &View) {
   });
 }
 
-Expected<Compiled> compileForCheck(const Unit &Parsed, const Mirror &View, const Gencode &Code, Extras Also) {
-  Expected<Compiled> Built = compileKeeping(Parsed, View, Code, Also.AsGiven ? "-c" : "-cubin", "-lineinfo");
+Expected<CompiledFile> compileForCheck(const Unit &Parsed, const Mirror &View, const Gencode &Code, Extras Also) {
+  Expected<CompiledFile> Built = compileKeeping(Parsed, View, Code, Also.AsGiven ? "-c" : "-cubin", "-lineinfo");
   if (Built && Also.DebugRegisters && isNvcc(Parsed) && Parsed.Build.has("-G") && !Parsed.Build.has("-dopt")) {
-    Expected<Compiled> Debug = compileKeeping(Parsed, View, Code, "-cubin", "-G");
+    Expected<CompiledFile> Debug = compileKeeping(Parsed, View, Code, "-cubin", "-G");
     if (!Debug)
       return Debug;
     for (auto &[Name, Used] : Built->Kernels)
       Used.DebugRegisters = Debug->Kernels[Name].Registers;
   }
-  if (Error Failure = Built && Also.SharedReads ? measureSharedReads(*Built, Parsed) : Error::success())
-    return Failure;
   return Built;
 }
 
 bool sameCallDoesBoth(const Unit &Parsed) {
-  return isNvcc(Parsed) && Parsed.Build.Lone && !Parsed.Build.has(Role::Target) && !Parsed.Build.has(Role::Checking);
+  const auto OnlyNamesCode = [](const Flag &Given) {
+    return Given.Use != Role::Checking && (Given.Use != Role::Target || (!StringRef(Given.Name).contains("lto") &&
+                                                                         !StringRef(Given.Value).contains("lto")));
+  };
+  return isNvcc(Parsed) && !devicePhase(Parsed) && all_of(Parsed.Build.Flags, OnlyNamesCode) &&
+         all_of(Parsed.Tools.Codes, [&](const Gencode &Each) { return Each == Parsed.mainCode(); });
 }
 
 } // namespace memlift

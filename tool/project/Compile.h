@@ -17,7 +17,7 @@ llvm::Expected<std::string> compileUnoptimised(const Unit &Parsed, const Gencode
 /// The user's command as it is: every target, the host side, and warnings as errors.
 llvm::Error compileAsGiven(const Unit &Parsed, const Mirror &View);
 
-struct Compiled {
+struct CompiledFile {
   Build Code;
   std::map<std::string, Resources> Kernels; ///< As readResources gives them.
 };
@@ -26,11 +26,10 @@ struct Compiled {
 struct Extras {
   bool AsGiven = false;        ///< The work of compileAsGiven, if sameCallDoesBoth.
   bool DebugRegisters = false; ///< If the user's command has `-G`, it adds the registers that the kernels then take.
-  bool SharedReads = false;    ///< It adds the widths of those, if the toolkit or PATH has an nvdisasm for the cubin.
 };
 
 /// The user's command with `-lineinfo`, for one architecture.
-llvm::Expected<Compiled> compileForCheck(const Unit &Parsed, const Mirror &View, const Gencode &Code, Extras Also);
+llvm::Expected<CompiledFile> compileForCheck(const Unit &Parsed, const Mirror &View, const Gencode &Code, Extras Also);
 bool sameCallDoesBoth(const Unit &Parsed);
 
 } // namespace memlift

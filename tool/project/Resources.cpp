@@ -1,8 +1,8 @@
 #include "tool/project/Resources.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/ADT/StringSwitch.h"
 #include "llvm/Demangle/Demangle.h"
+#include "llvm/Object/ELF.h"
 
 using namespace llvm;
 
@@ -14,24 +14,23 @@ void readNumberBefore(StringRef Line, StringRef Unit, unsigned &Number) {
     to_integer(Line.take_front(End).rsplit(' ').second, Number);
 }
 
-/// The bytes that each thread reads, if the line is a read of shared memory.
-unsigned sharedReadBytes(StringRef Line) {
-  auto [Mnemonic, Operands] = getToken(Line.split("*/").second);
-  if (Mnemonic == "@!PT") // ptxas pads async copies with reads that never run.
-    return 0;
-  if (Mnemonic.starts_with("@"))
-    Mnemonic = getToken(Operands).first;
-  SmallVector<StringRef> Parts(split(Mnemonic, '.'));
-  if (Parts.empty() || !is_contained({"LDS", "LDSM"}, Parts.front()))
-    return 0;
-  // LDSM ends with its number of matrices.
-  return StringSwitch<unsigned>(Parts.back())
-      .Cases({"U8", "S8"}, 1)
-      .Cases({"U16", "S16"}, 2)
-      .Cases({"64", "2"}, 8)
-      .Cases({"128", "4"}, 16)
-      .Default(4);
-}
+/// test/tool/project/read-widths.cu holds the encoding of these against nvdisasm. That program is not always installed,
+/// and takes half as long to start as a device build takes.
+constexpr unsigned FirstKnownArch = 75, LastKnownArch = 121;
+
+struct MachineInstruction {
+  support::ulittle64_t Low, High;
+
+  /// The bytes that each thread reads, if it is a read of shared memory.
+  unsigned sharedReadBytes() const {
+    constexpr unsigned Lds = 0x984, Ldsm = 0x83b, Never = 0xf;
+    constexpr unsigned LdsBytes[] = {1, 1, 2, 2, 4, 8, 16, 16};
+    const unsigned Opcode = Low & 0xfff, Predicate = Low >> 12 & 0xf;
+    if (Predicate == Never) // ptxas pads async copies with reads that never run.
+      return 0;
+    return Opcode == Lds ? LdsBytes[High >> 9 & 7] : Opcode == Ldsm ? 4U << (High >> 8 & 3) : 0;
+  }
+};
 
 } // namespace
 
@@ -56,16 +55,30 @@ void addLinkedRegisters(StringRef Report, std::map<std::string, Resources> &Func
     readNumberBefore(Entry, " registers", Functions[demangle(Entry.split('\'').first)].Registers);
 }
 
-void addSharedReadWidths(StringRef Listing, std::map<std::string, Resources> &Functions) {
-  for (StringRef Section : drop_begin(split(Listing, "\n.text."))) {
+Error addSharedReadWidths(StringRef Cubin, unsigned Arch, std::map<std::string, Resources> &Functions) {
+  if (Arch < FirstKnownArch || Arch > LastKnownArch)
+    return Error::success();
+  Expected<object::ELF64LEFile> File = object::ELF64LEFile::create(Cubin);
+  object::ELF64LEFile::Elf_Shdr_Range Sections;
+  if (Error Failure = File ? File->sections().moveInto(Sections) : File.takeError())
+    return Failure;
+  for (const auto &Section : Sections) {
+    StringRef Name;
+    if (Error Failure = File->getSectionName(Section).moveInto(Name))
+      return Failure;
+    if (!Name.consume_front(".text."))
+      continue;
+    const StringRef Code = Cubin.substr(Section.sh_offset, Section.sh_size);
     unsigned Reads = 0, Bytes = 0;
-    for (StringRef Line : split(Section, '\n'))
-      if (unsigned Width = sharedReadBytes(Line)) {
+    for (const MachineInstruction &Each :
+         ArrayRef(reinterpret_cast<const MachineInstruction *>(Code.data()), Code.size() / sizeof(MachineInstruction)))
+      if (const unsigned Width = Each.sharedReadBytes()) {
         ++Reads;
         Bytes += Width;
       }
-    Functions[demangle(Section.split(':').first)].SharedReadWidth = double(Bytes) / std::max(Reads, 1U);
+    Functions[demangle(Name)].SharedReadWidth = double(Bytes) / std::max(Reads, 1U);
   }
+  return Error::success();
 }
 
 } // namespace memlift

@@ -16,7 +16,7 @@ struct Resources {
   unsigned SharedBytes = 0;    ///< Static only.
   unsigned LocalBytes = 0;     ///< The stack frame, which holds the spills.
   unsigned SpillBytes = 0;     ///< What its spill stores write.
-  /// The mean bytes a thread of its instructions that read shared memory, or 0. Nothing if it was not disassembled.
+  /// The mean bytes a thread of its instructions that read shared memory, or 0. Nothing for an unknown architecture.
   std::optional<double> SharedReadWidth;
 
   // From its PTX, with all that it calls.
@@ -35,7 +35,7 @@ llvm::Error addPtxTraits(std::string Ptx, std::map<std::string, Resources> &Func
 /// Reads the output of `nvlink -v`, in which a kernel has at least the registers of all that it calls.
 void addLinkedRegisters(llvm::StringRef Report, std::map<std::string, Resources> &Functions);
 
-/// Reads the output of `nvdisasm`. Only machine code shows the width of a read, because ptxas merges adjacent ones.
-void addSharedReadWidths(llvm::StringRef Listing, std::map<std::string, Resources> &Functions);
+/// Only machine code shows the width of a read, because ptxas merges adjacent ones. Arch is 90 for sm_90.
+llvm::Error addSharedReadWidths(llvm::StringRef Cubin, unsigned Arch, std::map<std::string, Resources> &Functions);
 
 } // namespace memlift

@@ -216,6 +216,14 @@ Gencode Toolkit::codeFor(const Target &Source) const {
   return First == Codes.end() ? Gencode{Source, Source} : *First;
 }
 
+std::set<unsigned> Toolkit::otherMachines(const Target &Source) const {
+  std::set<unsigned> Numbers;
+  for (const Gencode &Each : Codes)
+    Numbers.insert(Each.Machine.Number);
+  Numbers.erase(codeFor(Source).Machine.Number);
+  return Defaulted ? std::set<unsigned>() : Numbers;
+}
+
 std::vector<std::string> Toolkit::macrosOf(const Target &Source) const {
   return Macros.contains(Source) ? Macros.at(Source) : std::vector<std::string>();
 }

@@ -31,6 +31,8 @@ struct Toolkit {
   std::vector<Target> targets() const;
   /// For the build's own machine, if it has one for Source.
   Gencode codeFor(const Target &Source) const;
+  /// The build's machines besides that one.
+  std::set<unsigned> otherMachines(const Target &Source) const;
   std::vector<std::string> macrosOf(const Target &Source) const;
 };
 

@@ -27,7 +27,7 @@ Expected<Workbench> Workbench::open(const Unit &Parsed, const FileTexts &Origina
     if (Work.OtherTargets && Each != Parsed.mainCode())
       Bench.Targets.push_back(Each);
   const auto Contents = to_vector(map_range(make_first_range(Parsed.Reads), cache::contentOf));
-  Bench.Key = cache::digestOf(cache::encode(Parsed.setting(), Contents, Bench.Original, Bench.Targets, Work));
+  Bench.Key = cache::digestOf(cache::encode(Parsed.setting(), Contents, Bench.Original, Bench.Targets, Work.AsGiven));
   if (Error Failure = cache::remember("original", Bench.Key, Bench.OriginalBuilds, [&] {
         Error Outcome = Bench.compileOriginalHere();
         Bench.OriginalBuilds = Bench.BuiltHere;
@@ -41,7 +41,7 @@ Error Workbench::compileOriginalHere() {
   return BuiltHere.empty() ? compile({}, /*AsGiven=*/false).moveInto(BuiltHere) : Error::success();
 }
 
-Expected<std::vector<Compiled>> Workbench::compile(FileTexts Changed, bool AsGiven) {
+Expected<std::vector<CompiledFile>> Workbench::compile(FileTexts Changed, bool AsGiven) {
   Changed.insert(Original.begin(), Original.end());
   if (Error Failure = View.show(std::move(Changed)))
     return Failure;
@@ -49,9 +49,9 @@ Expected<std::vector<Compiled>> Workbench::compile(FileTexts Changed, bool AsGiv
   // The user's command is the longest job, so it starts first.
   bool Merged = AsGiven && sameCallDoesBoth(*Parsed);
   size_t Extra = AsGiven && !Merged;
-  std::vector<Compiled> Builds(Targets.size());
+  std::vector<CompiledFile> Builds(Targets.size());
   std::vector<std::string> Failures(Extra + Targets.size());
-  const Extras Also{.AsGiven = Merged, .DebugRegisters = Work.AsGiven, .SharedReads = Work.Disassemble};
+  const Extras Also{.AsGiven = Merged, .DebugRegisters = Work.AsGiven};
   forEachInParallel(Failures.size(), [&, Read = cache::Recording::current()](size_t Job) {
     const cache::Recording Into(Read);
     Failures[Job] = toString(
@@ -65,18 +65,23 @@ Expected<std::vector<Compiled>> Workbench::compile(FileTexts Changed, bool AsGiv
 }
 
 Expected<Versions> Workbench::build(const FileTexts &Changed) {
+  if (const auto Known = Kept.find(Changed); Known != Kept.end())
+    return Known->second;
   // The two versions are remembered as a pair, since they have to come from one path.
-  std::pair<std::vector<Compiled>, std::vector<Compiled>> Both;
+  std::pair<std::vector<CompiledFile>, std::vector<CompiledFile>> Both;
   if (Error Failure = cache::remember("rewrite", std::tie(Key, OriginalBuilds, Changed), Both, [&] {
         Error Outcome = compileOriginalHere();
         Both.first = BuiltHere;
         return Outcome ? std::move(Outcome) : compile(Changed, Work.AsGiven).moveInto(Both.second);
       }))
     return Failure;
-  return pairOf(Both.first, std::move(Both.second));
+  Versions Result = pairOf(Both.first, std::move(Both.second));
+  if (Work.KeepBuilds)
+    Kept.emplace(Changed, Result);
+  return Result;
 }
 
-Versions Workbench::pairOf(const std::vector<Compiled> &Old, std::vector<Compiled> New) const {
+Versions Workbench::pairOf(const std::vector<CompiledFile> &Old, std::vector<CompiledFile> New) const {
   Versions Result;
   Result.Both.File = shownPath(Parsed->Build.File);
   Result.Both.Kernels = Parsed->Catalogue;

@@ -21,7 +21,7 @@ public:
   struct Scope {
     bool OtherTargets = true; ///< Build all of the command's targets, and not only the main one.
     bool AsGiven = false;     ///< Also put each new version through the user's command as it is.
-    bool Disassemble = false; ///< Also measure what only the machine code shows.
+    bool KeepBuilds = false;  ///< The same version may be asked for again.
   };
 
   /// Original holds every file that a later version may change.
@@ -37,18 +37,19 @@ public:
 
 private:
   Workbench(const Unit &Parsed, Mirror View) : Parsed(&Parsed), View(std::move(View)) {}
-  llvm::Expected<std::vector<Compiled>> compile(FileTexts Changed, bool AsGiven);
+  llvm::Expected<std::vector<CompiledFile>> compile(FileTexts Changed, bool AsGiven);
   llvm::Error compileOriginalHere();
-  Versions pairOf(const std::vector<Compiled> &Old, std::vector<Compiled> New) const;
+  Versions pairOf(const std::vector<CompiledFile> &Old, std::vector<CompiledFile> New) const;
 
   const Unit *Parsed;
   Mirror View;
   Scope Work;
   FileTexts Original;
-  std::vector<Gencode> Targets;         ///< The main one first.
-  std::string Key;                      ///< In the cache, of the original.
-  std::vector<Compiled> OriginalBuilds; ///< They may be an earlier run's, and so from another path.
-  std::vector<Compiled> BuiltHere;      ///< The original at this path, once that has been needed.
+  std::vector<Gencode> Targets;             ///< The main one first.
+  std::string Key;                          ///< In the cache, of the original.
+  std::vector<CompiledFile> OriginalBuilds; ///< They may be an earlier run's, and so from another path.
+  std::vector<CompiledFile> BuiltHere;      ///< The original at this path, once that has been needed.
+  std::map<FileTexts, Versions> Kept;
 };
 
 } // namespace memlift

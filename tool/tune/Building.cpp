@@ -1,5 +1,6 @@
 #include "tool/tune/Building.h"
 
+#include "rules/cost/Forecast.h"
 #include "support/Paths.h"
 #include "support/Process.h"
 #include "tool/tune/Planning.h"
@@ -16,6 +17,10 @@ void weigh(Variant &Chosen, const Assessment &Row, bool KeepUnchecked) {
   if (!Chosen.Cost)
     Chosen.Cost = Row.After;
   Chosen.Losses += Row.Losses.size();
+  for (const Payoff &Each : Row.Payoffs) {
+    Chosen.Parts.push_back(Each.Built);
+    Chosen.Predicted = combine(Chosen.Parts).Speedup;
+  }
   if (auto Broken = find_if(Row.Losses, std::mem_fn(&Loss::breaksLaunch));
       Broken != Row.Losses.end() && Chosen.Check != Verdict::Wrong) {
     Chosen.Failed = true;

@@ -16,25 +16,6 @@ using namespace llvm;
 namespace memlift::tuning {
 namespace {
 
-bool sameCommand(const Command &One, const Command &Other) {
-  return One.File == Other.File && One.Directory == Other.Directory && One.words() == Other.words();
-}
-
-/// The index of the campaign's unit, or the number of its units.
-size_t unitOf(const Campaign &Work, const Command &Build) {
-  auto Same = find_if(Work.Base.Units, [&](const Unit &Known) { return sameCommand(Known.Build, Build); });
-  return Same - Work.Base.Units.begin();
-}
-
-std::set<Instance> instancesOf(const Campaign &Work, const Survey &Found, const Finding &Site) {
-  std::set<Instance> Result;
-  for (const Unit &Parsed : Found.Units)
-    if (const Finding *Own = readsEditOf(Parsed, Site) ? findingIn(Parsed, Site) : nullptr)
-      for (const std::string &Symbol : Own->Symbols)
-        Result.insert({unitOf(Work, Parsed.Build), Symbol});
-  return Result;
-}
-
 std::string digestOfEdits(ArrayRef<Finding> Findings) {
   std::set<std::string> Edits;
   for (const Finding &Site : Findings)
@@ -47,12 +28,13 @@ std::string digestOfEdits(ArrayRef<Finding> Findings) {
 Variant variantIn(const Campaign &Work, const Subject &Kernel, const Survey &Found, const Candidate &Asked) {
   Variant Result{.Name = nameOf(Asked.How), .How = Asked.How, .Parent = Asked.Parent, .Move = Asked.Move};
   for (const Finding &Site : Found.Findings) {
-    std::set<Instance> Holders = Site.State == Status::Fixable ? instancesOf(Work, Found, Site) : std::set<Instance>();
+    std::set<Instance> Holders =
+        Site.State == Status::Fixable ? instancesOf(Site, Found, Work.Base) : std::set<Instance>();
     if (Holders.empty() || !std::ranges::includes(Kernel.Instances, Holders))
       continue;
     Result.Findings.push_back(Site);
     for (const Unit &Parsed : Found.Units) {
-      size_t Known = readsEditOf(Parsed, Site) ? unitOf(Work, Parsed.Build) : 0;
+      size_t Known = readsEditOf(Parsed, Site) ? indexIn(Work.Base, Parsed) : 0;
       if (Known == Work.Base.Units.size()) // Nothing would build it.
         return {};
       if (const Finding *Own = findingIn(Parsed, Site); Own && readsEditOf(Parsed, Site))
@@ -91,24 +73,13 @@ struct Pass {
 
   void run(const Campaign &Work) {
     ParseOptions Options = Work.Parsing;
-    Options.Catalogue = false;
     Options.Planning.Eager = Asked.front().second.How.Eager;
-    std::set<std::string> Needed;
+    std::set<size_t> Needed;
     for (const auto &[Kernel, Each] : Asked) {
       append_range(Options.Planning.Settings, Each.How.Settings);
-      for (size_t Index : Kernel->units())
-        Needed.insert(Work.Base.Units[Index].Build.File);
+      Needed.merge(Kernel->units());
     }
-    // The others are parsed only if they have a say in the edits.
-    Selection Files = Work.Files;
-    for (Selection::Entry &Entry : std::exchange(Files.Chosen, {}))
-      if (Needed.contains(Entry.Build.File))
-        Files.Chosen.push_back(std::move(Entry));
-      else
-        Files.Others.push_back(std::move(Entry.Build));
-    if (Files.Chosen.empty()) // What was named builds only as a part of another file.
-      Files = Work.Files;
-    Survey Found = survey(Files, Options, Trouble);
+    Survey Found = surveyAgain(Work.Base, Needed, Work.Files, Options, Trouble);
     for (const auto &[Kernel, Each] : Asked)
       Made.push_back(variantIn(Work, *Kernel, Found, Each));
     Sources = std::move(Found.Sources);
@@ -171,7 +142,7 @@ EquivalenceClasses<size_t> linkKernels(const Campaign &Work,
   }
   for (const Finding &Site : Work.Base.Findings)
     for (const Instance &Holder :
-         Site.State == Status::Fixable ? instancesOf(Work, Work.Base, Site) : std::set<Instance>())
+         Site.State == Status::Fixable ? instancesOf(Site, Work.Base, Work.Base) : std::set<Instance>())
       if (auto Number = Numbers.find(Holder); Number != Numbers.end()) {
         Rewritten.insert(Number->second);
         for (const Edit &Change : Site.Edits)
@@ -183,11 +154,6 @@ EquivalenceClasses<size_t> linkKernels(const Campaign &Work,
 } // namespace
 
 std::string digestOf(StringRef Text) { return utohexstr(xxh3_64bits(Text), /*LowerCase=*/true); }
-
-std::set<size_t> Subject::units() const {
-  auto All = map_range(Instances, [](const Instance &Each) { return Each.Unit; });
-  return {All.begin(), All.end()};
-}
 
 void findSubjects(Campaign &Work, bool Every) {
   std::vector<std::pair<Instance, const checking::Kernel *>> All;

@@ -33,7 +33,7 @@ static bool fromJSON(const json::Value &Value, Variant &Out, json::Path Where) {
   if (!Fields || !Fields.map("name", Out.Name) || !Fields.map("eager", Out.How.Eager) ||
       !Fields.map("settings", Settings) || !Fields.map("reference", Out.IsReference) ||
       !Fields.map("edits", Out.Digest) || !Fields.map("failed", Out.Failed) || !Fields.map("verdict", Check) ||
-      !Fields.map("reason", Out.Reason))
+      !Fields.map("reason", Out.Reason) || !Fields.map("predicted", Out.Predicted))
     return false;
   Out.How.Settings = {Settings.begin(), Settings.end()};
   Out.Check = Check == "same" ? Verdict::Same : Check == "wrong" ? Verdict::Wrong : Verdict::Unchecked;
@@ -78,6 +78,7 @@ json::Value variantJson(const Variant &Each, const Unit &From) {
                       {"settings", settingsJson(Each.How.Settings, &From)},
                       {"reference", Each.IsReference},
                       {"edits", Each.Digest},
+                      {"predicted", Each.Predicted},
                       {"failed", Each.Failed},
                       {"verdict", verdictName(Each.Check)},
                       {"reason", jsonText(Each.Reason)}};
@@ -168,6 +169,7 @@ json::Value writeRecord(const Campaign &Work, ArrayRef<Fingerprint> Units) {
                                    {"variants", std::move(Variants)}});
   }
   return json::Object{{"settings", settingsJson(Work.Parsing.Planning.Settings, nullptr)},
+                      {"simplest", Work.Parsing.Planning.Simplest},
                       {"unsafe", Work.Parsing.Planning.Unsafe},
                       {"sources", std::move(Sources)},
                       {"kernels", std::move(Kernels)}};
@@ -179,7 +181,9 @@ Error readRecord(Campaign &Work, const json::Value &Record) {
   std::vector<Fingerprint> Sources;
   std::vector<StoredSubject> Kernels;
   bool Unsafe = false;
-  if (!Fields || !Fields.map("settings", Work.Parsing.Planning.Settings) || !Fields.map("unsafe", Unsafe) ||
+  Work.Parsing.Planning.Simplest = true; // As in a record from before the cost model.
+  if (!Fields || !Fields.map("settings", Work.Parsing.Planning.Settings) ||
+      !Fields.mapOptional("simplest", Work.Parsing.Planning.Simplest) || !Fields.map("unsafe", Unsafe) ||
       !Fields.map("sources", Sources) || !Fields.map("kernels", Kernels))
     return Root.getError();
   // A search holds some knobs still. If the record has no setting for such a rule, it was made before there was one.

@@ -27,10 +27,6 @@ Recipe with(Recipe How, const Setting &Move) {
   return How;
 }
 
-Setting settingAt(const Finding &Site, StringRef Knob, StringRef Value) {
-  return {Knob.str(), Value.str(), Site.Rule, Site.Where.File, Site.Where.Line};
-}
-
 bool offers(const Variant &From, const Setting &Move) {
   return any_of(From.Findings, [&](const Finding &Site) {
     return any_of(Site.Knobs, [&](const Knob &Each) { return sameKnob(settingAt(Site, Each.Name, ""), Move); });
@@ -67,6 +63,28 @@ bool hasLost(const Subject &Kernel, const Setting &Move) {
 }
 
 } // namespace
+
+std::vector<Candidate> alternatives(const Subject &Kernel) {
+  if (!Kernel.Centre)
+    return {};
+  std::multimap<double, Candidate, std::greater<>> ByMerit;
+  for (const Finding &Site : Kernel.Centre->Findings)
+    for (const Alternative &Other : Site.Gain ? ArrayRef(Site.Gain->Alternatives) : ArrayRef<Alternative>()) {
+      // The model chooses the other knobs as it did before, and the variant gets a short name.
+      std::vector<Setting> Moves = settingsFor(Other, Site);
+      erase_if(Moves, [&](const Setting &Move) {
+        return Move.Rule == Site.Rule && is_contained(Site.Knobs, Knob{Move.Knob, Move.Value});
+      });
+      Candidate Next{{.Settings = Kernel.Centre->How.Settings}};
+      for (const Setting &Move : Moves)
+        Next.How = with(Next.How, Move);
+      if (Moves.size() == 1)
+        std::tie(Next.Parent, Next.Move) = std::pair(Kernel.Centre, Moves.front());
+      ByMerit.emplace(Other.Predicted.Merit - Site.Gain->Predicted.Merit, std::move(Next));
+    }
+  auto InOrder = make_second_range(ByMerit);
+  return {InOrder.begin(), InOrder.end()};
+}
 
 std::vector<Candidate> singleMoves(const Subject &Kernel, ArrayRef<Setting> Pinned) {
   if (!Kernel.Centre)

@@ -5,14 +5,14 @@
 
 namespace memlift::tuning {
 
-/// The planner passes over a site that has this setting.
-inline constexpr llvm::StringLiteral LeaveKnob = "rewrite", LeaveValue = "off";
-
 struct Candidate {
   Recipe How;
   const Variant *Parent = nullptr;
   std::optional<Setting> Move;
 };
+
+/// What the cost model ranks next after the centre, the best first.
+std::vector<Candidate> alternatives(const Subject &Kernel);
 
 /// One step from the centre: another value of one knob that is not pinned, or one site left alone.
 std::vector<Candidate> singleMoves(const Subject &Kernel, llvm::ArrayRef<Setting> Pinned);

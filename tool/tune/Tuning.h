@@ -4,6 +4,7 @@
 #pragma once
 
 #include "tool/fix/Assessment.h"
+#include "tool/fix/Replanning.h"
 
 #include <deque>
 
@@ -25,13 +26,6 @@ struct Timing {
   double Speedup = 0, Noise = 0;
 };
 
-/// One instantiation of a kernel in one unit.
-struct Instance {
-  size_t Unit = 0;    ///< Index into Survey::Units.
-  std::string Symbol; ///< By Clang.
-  auto operator<=>(const Instance &) const = default;
-};
-
 struct Variant {
   std::string Name;
   Recipe How;
@@ -50,6 +44,8 @@ struct Variant {
   std::string Reason; ///< Why it failed, or is not `same`.
   std::optional<Footprint> Cost;
   size_t Losses = 0;
+  std::vector<Prediction> Parts;   ///< For each instantiation, with ptxas's figures.
+  std::optional<double> Predicted; ///< The speed-up that those give together.
   std::map<Instance, gpu::BundledVariant> Code;
 
   std::optional<Timing> Time;
@@ -78,7 +74,7 @@ struct Subject {
   bool Written = false;
 
   bool isOpen() const { return Result != Speed::NoLaunch && Result != Speed::Failed; }
-  std::set<size_t> units() const;
+  std::set<size_t> units() const { return unitsOf(Instances); }
 };
 
 /// One run of `tune` or `bundle --variants`.

@@ -14,6 +14,8 @@ using Role = InferredLaunch::Role;
 constexpr unsigned MaxGrowths = 12;
 /// A line on which the original uses little says nothing about the stages of a rewrite.
 constexpr double MaxSharedFactor = 8;
+/// A launch that takes less than this share of the kernel's longest is there for the check.
+constexpr double LeastTellingShare = 0.1;
 
 Outcome noted(Outcome Result, const Attempt &Made) {
   Result.Notes.push_back(Made.howToReproduce());
@@ -396,6 +398,9 @@ Expected<Job> KernelCheck::gpuJob() {
 
 void KernelCheck::weighGpu(ArrayRef<Outcome> Outcomes) {
   double Longest = 0;
+  for (const Outcome &Result : Outcomes)
+    Longest = std::max(Longest, Result.RewrittenMicroseconds > 0 ? Result.OriginalMicroseconds.value_or(0) : 0);
+  std::pair<double, double> Weightiest;
   for (const auto &[Result, Made] : zip(Outcomes, ForGpu)) {
     if (Wrong)
       return;
@@ -410,11 +415,15 @@ void KernelCheck::weighGpu(ArrayRef<Outcome> Outcomes) {
       Report.Notes.push_back(Made.note(Result.Reason)); // It gives a time, but is too weak to count as a check.
     else if (Made.GpuOnly)
       Report.Launches.push_back(Made.Text);
-    if (Result.OriginalMicroseconds > Longest && Result.RewrittenMicroseconds > 0) {
-      Longest = *Result.OriginalMicroseconds;
-      Report.Speedup = Longest / *Result.RewrittenMicroseconds;
-      Report.Speed = Result.Speed;
-      Report.TimedOn = Result.TimedOn;
+    if (!(Result.OriginalMicroseconds > 0 && Result.RewrittenMicroseconds > 0))
+      continue;
+    // A launch that was inferred is too small to show a gain at real sizes.
+    const std::string Speed = Made.Given || Result.Speed == "slower" ? Result.Speed : "";
+    const double Time = *Result.OriginalMicroseconds, Speedup = Time / *Result.RewrittenMicroseconds;
+    const double Lost = Speed == "slower" && Time >= LeastTellingShare * Longest ? 1 - Speedup : 0;
+    if (std::pair(Lost, Time) > Weightiest) {
+      Weightiest = {Lost, Time};
+      std::tie(Report.Speedup, Report.Speed, Report.TimedOn) = std::tie(Speedup, Speed, Result.TimedOn);
     }
   }
 }

@@ -36,10 +36,51 @@ void bindArguments(const CallExpr &Call, const FunctionDecl &Callee, Bindings &I
     Into[Formal] = Actual;
 }
 
+/// The writes to each variable. A function is searched once, however many launches it has.
+class WriteIndex {
+public:
+  struct Write {
+    const Expr *Value; ///< Null if it is not known.
+    Path Members;
+  };
+
+  /// The first two that reach these members, each with the members that are still to be taken of its value.
+  SmallVector<Write, 2> find(const VarDecl &Variable, const FunctionDecl &Owner, const Path &Members) {
+    search(Owner.getBody());
+    SmallVector<Write, 2> Found;
+    for (const auto &[Value, Written] : All[&Variable]) {
+      // A launch's configuration is passed by address, and is not changed there.
+      const bool IsLent = !Value && Written.size() < Members.size();
+      if (!IsLent && ArrayRef(Members).take_front(Written.size()).equals(Written))
+        Found.push_back({Value, Path(llvm::drop_begin(Members, Written.size()))});
+      if (Found.size() == 2)
+        break;
+    }
+    return Found;
+  }
+
+private:
+  void search(const Stmt *Statement) {
+    if (!Statement || (isa<CompoundStmt, CXXTryStmt>(Statement) && !Blocks.insert(Statement).second))
+      return;
+    const Expr *Assigned = assignedBy(*Statement), *Target = Assigned ? Assigned : updatedBy(*Statement);
+    Path Written;
+    if (const auto *Root = Target ? dyn_cast<DeclRefExpr>(&peel(*Target, Written)) : nullptr)
+      All[Root->getDecl()].push_back(
+          {Assigned ? cast<Expr>(llvm::to_vector(Statement->children()).back()) : nullptr, Written});
+    for (const Stmt *Child : Statement->children())
+      search(Child);
+  }
+
+  llvm::DenseSet<const Stmt *> Blocks; ///< Those that are searched. A lambda's body is also a part of its function's.
+  llvm::DenseMap<const ValueDecl *, std::vector<Write>> All;
+};
+
 /// Finds the expression that gives a value, for one chain of callers.
 class Tracer {
 public:
-  Tracer(const ASTContext &Context, Bindings Passed) : Context(Context), Passed(std::move(Passed)) {}
+  Tracer(const ASTContext &Context, WriteIndex &Index, Bindings Passed)
+      : Context(Context), Index(Index), Passed(std::move(Passed)) {}
 
   const Expr *trace(const Expr *Value, Path Members = {}, unsigned Steps = 0) {
     if (!Value || ++Steps > MaxSteps)
@@ -95,36 +136,13 @@ public:
   bool Guessed = false; ///< Whether a value came from a caller or an assignment.
 
 private:
-  struct Write {
-    const Expr *Value; ///< Null if it is not known.
-    Path Rest;
-  };
-
-  static void findWrites(const Stmt *Statement, const VarDecl &Variable, const Path &Members,
-                         SmallVectorImpl<Write> &Into) {
-    if (!Statement)
-      return;
-    const Expr *Assigned = assignedBy(*Statement), *Target = Assigned ? Assigned : updatedBy(*Statement);
-    Path Written;
-    const auto *Root = Target ? dyn_cast<DeclRefExpr>(&peel(*Target, Written)) : nullptr;
-    // A launch's configuration is passed by address, and is not changed there.
-    const bool IsLent = !Assigned && Written.size() < Members.size();
-    if (Root && Root->getDecl() == &Variable && !IsLent && ArrayRef(Members).take_front(Written.size()).equals(Written))
-      Into.push_back({Assigned ? cast<Expr>(llvm::to_vector(Statement->children()).back()) : nullptr,
-                      Path(llvm::drop_begin(Members, Written.size()))});
-    for (const Stmt *Child : Statement->children())
-      findWrites(Child, Variable, Members, Into);
-  }
-
   const Expr *traceVariable(const VarDecl &Variable, const Path &Members, unsigned Steps) {
     const auto *Owner = dyn_cast_or_null<FunctionDecl>(Variable.getParentFunctionOrMethod());
-    SmallVector<Write, 2> Writes;
-    if (Owner)
-      findWrites(Owner->getBody(), Variable, Members, Writes);
+    const auto Writes = Owner ? Index.find(Variable, *Owner, Members) : SmallVector<WriteIndex::Write, 2>();
     const auto *Parameter = dyn_cast<ParmVarDecl>(&Variable);
     Guessed |= Parameter || !Writes.empty() || (!Owner && !Variable.getType().isConstQualified());
     if (!Writes.empty())
-      return Writes.size() == 1 ? trace(Writes.front().Value, Writes.front().Rest, Steps) : nullptr;
+      return Writes.size() == 1 ? trace(Writes.front().Value, Writes.front().Members, Steps) : nullptr;
     return trace(Parameter ? Passed.lookup(Parameter) : Variable.getAnyInitializer(), Members, Steps);
   }
 
@@ -140,6 +158,7 @@ private:
   }
 
   const ASTContext &Context;
+  WriteIndex &Index;
   Bindings Passed;
 };
 
@@ -174,7 +193,7 @@ private:
 
   void read(const LaunchCall &Launch, const Bindings &Passed) {
     ++SitesOfCall;
-    Tracer Values(Context, Passed);
+    Tracer Values(Context, Index, Passed);
     LaunchSite Site;
     Site.Block = Values.shape(Launch.Block.Value, Launch.Block.Members, MaxThreads);
     Site.BlockIsDirect = Site.Block && !Values.Guessed;
@@ -194,6 +213,7 @@ private:
 
   const ASTContext &Context;
   llvm::DenseMap<const FunctionDecl *, Calls> Callers;
+  WriteIndex Index;
   unsigned SitesOfCall = 0;
 };
 
