@@ -40,5 +40,6 @@ include(cmake/Install.cmake)
 
 option(MEMLIFT_BUILD_TESTS "Build the tests" ON)
 if(MEMLIFT_BUILD_TESTS)
+  add_subdirectory(bench/model)
   add_subdirectory(test)
 endif()

@@ -2,7 +2,9 @@
 
 #include "rules/analysis/Dependence.h"
 #include "rules/analysis/Pattern.h"
+#include "rules/analysis/Profile.h"
 #include "rules/analysis/Slice.h"
+#include "rules/cost/Printer.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/StringExtras.h"
@@ -197,16 +199,21 @@ void printLaunch(const ExpectedLaunch &Launch, const FunctionDecl &Kernel, llvm:
 
 } // namespace
 
-void printModel(Arithmetic &Values, ArrayRef<ExpectedLaunch> Launches, llvm::raw_ostream &Out) {
-  const KernelModel &Model = Values.model();
+void printKernel(Kernel &In, llvm::raw_ostream &Out) {
+  const KernelModel &Model = In.Model;
+  const auto PrintAll = [&] {
+    Printer(In.Values, Out).print();
+    for (const Workload &Each : *workloadsOf(In))
+      printWorkload(Each, Out);
+  };
   Out << "kernel ";
   Model.kernel().getNameForDiagnostic(Out, Model.context().getPrintingPolicy(), /*Qualified=*/true);
   Out << '\n';
-  for (const ExpectedLaunch &Each : Launches)
+  for (const ExpectedLaunch &Each : In.Expected)
     printLaunch(Each, Model.kernel(), Out);
   if (Model.unsupported())
     Out << "  not analysed: " << Model.unsupported()->Text << '\n';
-  else if (withinBudget([&] { Printer(Values, Out).print(); }))
+  else if (withinBudget(PrintAll))
     Out << "\n  not analysed further: " << overBudget().Text << '\n';
 }
 

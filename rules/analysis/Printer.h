@@ -2,11 +2,11 @@
 // Symbols that have no name in the source are numbered, and described at the end. The text is for people and tests.
 #pragma once
 
-#include "rules/analysis/Arithmetic.h"
-#include "rules/model/Launches.h"
+#include "rules/analysis/Program.h"
 
 namespace memlift {
 
-void printModel(Arithmetic &Values, ArrayRef<ExpectedLaunch> Launches, llvm::raw_ostream &Out);
+/// It ends with what the cost model is told of each launch.
+void printKernel(Kernel &In, llvm::raw_ostream &Out);
 
 } // namespace memlift

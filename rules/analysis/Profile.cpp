@@ -1,9 +1,297 @@
+// Walks the model once for each launch, with two samples of the block's threads. One has a few lanes of every warp at
+// scattered trips, and says how often things run. The other has two whole warps, and says how they touch memory.
 #include "rules/analysis/Profile.h"
 
-#include "rules/cost/Workload.h"
+#include "rules/analysis/Operations.h"
+#include "rules/analysis/Paths.h"
+#include "rules/analysis/Traffic.h"
+#include "rules/cost/Time.h"
+
+#include "llvm/Support/SaveAndRestore.h"
 
 namespace memlift {
+namespace {
 
-std::shared_ptr<const std::vector<Workload>> workloadsOf(Kernel &) { return std::make_shared<std::vector<Workload>>(); }
+constexpr int64_t WarpLanes = 32;
+/// The sample of warps. Each has its first lane and its last.
+constexpr size_t Picks = 32;
+/// nvcc unrolls a loop whole up to about this many nodes, and else four times if its body is short.
+constexpr int64_t MostUnrolledNodes = 2400, MostPartlyUnrolledNodes = 400, UsualUnroll = 4;
+/// A launch for a check has a few blocks and is over at once. It says nothing of the kernel's use.
+constexpr double EnoughBlocks = 100, EnoughMicroseconds = 20;
+constexpr size_t MostLaunches = 4;
+
+/// The count in `#pragma unroll`, which is 0 if it has none.
+std::optional<int64_t> unrollingAskedOf(const Node &Loop, const ASTContext &Context) {
+  const auto *Written = dyn_cast_or_null<AttributedStmt>(Loop.Statement);
+  for (const Attr *Each : Written ? Written->getAttrs() : ArrayRef<const Attr *>())
+    if (const auto *Hint = dyn_cast<LoopHintAttr>(Each)) {
+      const auto Count = Hint->getValue() ? Hint->getValue()->getIntegerConstantExpr(Context) : std::nullopt;
+      return Count ? Count->getExtValue() : Hint->getState() == LoopHintAttr::Disable;
+    }
+  return std::nullopt;
+}
+
+class Profiler {
+public:
+  Profiler(Kernel &In, const Scenario &Launch);
+  Workload run();
+
+private:
+  using Weights = SmallVector<double, 0>;
+  /// How often each member of Spread stands for a run of the node that is being visited, and the lanes of Warps there.
+  struct Reach {
+    Weights Runs;
+    SmallVector<bool, 2 * WarpLanes> Active;
+    bool IsGuarded = false;
+    double WarpRuns = 0, SlowestRuns = 0;
+  };
+
+  void visit(const Node &Step);
+  void visitChildren(const Node &Step);
+  void visitBranch(const Node &Branch);
+  void visitLoop(const Node &Loop);
+  void noteChain(const Node &Write);
+  LoopForm formOf(const Node &Loop, const Polynomial *Condition, int64_t Trips) const;
+  bool isConstant(const Polynomial &Value, const Node *AlsoIn = nullptr) const;
+  const Polynomial *conditionAt(const Node &Guard);
+  void sumRuns(Reach &Part) const;
+  Surroundings here() { return {Loops, InBody, Stretch, Now.WarpRuns, Now.SlowestRuns, Now.IsGuarded, &Warps, Now.Active}; }
+
+  Kernel &In;
+  const Scenario &Launch;
+  Population Spread, Warps;
+  Traffic Memory;
+  Reach Now;
+  SmallVector<LoopForm> Loops;
+  unsigned InBody = 0, Stretch = 0;
+  llvm::DenseMap<std::pair<unsigned, const Object *>, double> Updates; ///< By body, of each variable.
+  Workload Result;
+};
+
+Column spreadOver(const Scenario &Launch) {
+  Column Threads;
+  for (size_t Pick = 0; Pick < Picks; ++Pick) {
+    const int64_t First = int64_t(Pick) * Launch.warps() / int64_t(Picks) * WarpLanes;
+    Threads.append({First, std::min(First + WarpLanes, Launch.threads()) - 1});
+  }
+  return Threads;
+}
+
+Column twoWarpsOf(const Scenario &Launch) {
+  Column Threads;
+  for (const int64_t Warp : {int64_t(0), std::min<int64_t>(Launch.warps() - 1, 1)})
+    for (int64_t Lane = 0; Lane < WarpLanes; ++Lane)
+      Threads.push_back(std::min(Warp * WarpLanes + Lane, Launch.threads() - 1));
+  return Threads;
+}
+
+Profiler::Profiler(Kernel &In, const Scenario &Launch)
+    : In(In), Launch(Launch), Spread(In.Values, Launch, spreadOver(Launch)), Warps(In.Values, Launch, twoWarpsOf(Launch)),
+      Memory(In.Values, Launch) {
+  Now.Runs.assign(Spread.size(), 1);
+  Now.Active.assign(Warps.size(), true);
+  sumRuns(Now);
+}
+
+/// A warp runs what any of its lanes does.
+void Profiler::sumRuns(Reach &Part) const {
+  std::array<double, WarpLanes> Sums = {}, Counts = {};
+  for (size_t Member = 0; Member < Spread.size(); Member += 2) {
+    const int64_t Warp = Spread.threads()[Member] / WarpLanes;
+    Sums[Warp] += std::max(Part.Runs[Member], Part.Runs[Member + 1]);
+    ++Counts[Warp];
+  }
+  Part.WarpRuns = Part.SlowestRuns = 0;
+  for (int64_t Warp = 0; Warp < Launch.warps(); ++Warp) {
+    Part.WarpRuns += Sums[Warp] / Counts[Warp];
+    Part.SlowestRuns = std::max(Part.SlowestRuns, Sums[Warp] / Counts[Warp]);
+  }
+}
+
+const Polynomial *Profiler::conditionAt(const Node &Guard) {
+  const Expr *Condition = conditionOf(Guard);
+  return Condition ? &In.Values.evaluate(*Condition, *Guard.In, Guard.condition()) : nullptr;
+}
+
+/// Whether the compiler knows it, once it has unrolled the loops.
+bool Profiler::isConstant(const Polynomial &Value, const Node *AlsoIn) const {
+  return !inputsOf(In.Values, Value) && llvm::all_of(partsOf(In.Values, Value), [&](unsigned Number) {
+    const Node *Loop = In.Values.symbol(Number).Loop;
+    return Loop == AlsoIn ||
+           llvm::none_of(Loops, [&](const LoopForm &Each) { return Each.Loop == Loop && Each.IsRolled; });
+  });
+}
+
+void Profiler::visitBranch(const Node &Branch) {
+  visit(Branch.condition());
+  const Polynomial *Condition = conditionAt(Branch);
+  const Estimate Taken = Condition ? Spread.valuesOf(*Condition) : Estimate{.From = Estimate::RandomData};
+  const bool IsRandom = Taken.From & Estimate::RandomData;
+  const Column Lanes = IsRandom ? Column() : Warps.valuesOf(*Condition).Values;
+  const bool IsFolded = !IsRandom && isConstant(*Condition);
+  if (Condition && !IsFolded)
+    Result.Bodies[InBody].Work.Issued += Now.WarpRuns * Memory.indexingOf(*Condition, here());
+  for (const bool Wanted : {true, false}) {
+    const Node &Arm = *Branch.Children[Wanted ? 1 : 2];
+    if (!Arm.Source)
+      continue;
+    Reach Inner = Now;
+    Inner.IsGuarded |= !IsFolded && isa<IfStmt>(Branch.Source);
+    for (size_t Member = 0; Member < Spread.size(); ++Member)
+      // Some lane of a warp is likely to go each way.
+      Inner.Runs[Member] *= IsRandom ? 0.75 : (Taken.Values[Member] != 0) == Wanted;
+    for (size_t Lane = 0; Lane < Lanes.size(); ++Lane)
+      Inner.Active[Lane] &= (Lanes[Lane] != 0) == Wanted;
+    if (!llvm::is_contained(Inner.Active, true))
+      Inner.Active = Now.Active;
+    sumRuns(Inner);
+    if (Inner.WarpRuns == 0)
+      continue;
+    const llvm::SaveAndRestore<Reach> Within(Now, std::move(Inner));
+    visit(Arm);
+  }
+}
+
+LoopForm Profiler::formOf(const Node &Loop, const Polynomial *Condition, int64_t Trips) const {
+  LoopForm Form = {.Loop = &Loop, .Trips = Trips, .HasBarrier = holdsBarrier(In.Model, Loop)};
+  const std::optional<int64_t> Asked = unrollingAskedOf(Loop, In.Model.context());
+  const int64_t Nodes = Loop.body().End - Loop.body().Index;
+  if (Form.HasBarrier || !Condition)
+    return Form;
+  if (isConstant(*Condition, &Loop) && (Asked ? *Asked == 0 || *Asked >= Trips : Trips * Nodes <= MostUnrolledNodes))
+    return {.Loop = &Loop, .Trips = Trips, .Unroll = Trips, .IsRolled = false};
+  // The compiler works out the trips ahead only if the step is a constant.
+  const bool CountsAhead = llvm::all_of(partsOf(In.Values, *Condition), [&](unsigned Number) {
+    const Arithmetic::Symbol &Each = In.Values.symbol(Number);
+    return Each.Loop != &Loop || !operationOf(In.Values, Number).Operands.empty() || (Each.Step && Each.Step->constant());
+  });
+  Form.Unroll = std::min(Trips, Asked > 0 ? *Asked : CountsAhead && Nodes <= MostPartlyUnrolledNodes ? UsualUnroll : 1);
+  return Form;
+}
+
+void Profiler::visitLoop(const Node &Loop) {
+  visit(Loop.init());
+  const Polynomial *Condition = conditionAt(Loop);
+  // A loop that halves or doubles its counter is a tree over the block's threads.
+  const auto *Step = dyn_cast_or_null<BinaryOperator>(Loop.step().Source);
+  const bool IsTree = Step && llvm::is_contained({BO_ShrAssign, BO_ShlAssign, BO_DivAssign, BO_MulAssign}, Step->getOpcode());
+  const bool HasBarrier = holdsBarrier(In.Model, Loop);
+  const int64_t Fallback = IsTree       ? llvm::Log2_64(HasBarrier ? Launch.threads() : WarpLanes)
+                           : HasBarrier ? Launch.TileTrips
+                                        : Launch.OtherTrips;
+  const Column Trips = Spread.tripCounts(Loop, Condition ? *Condition : 1, Fallback).Values;
+  Reach Inner = Now;
+  Column Done(Spread.size());
+  // Multiples of an irrational number fall evenly, and those of different roots independently.
+  const double Stride = std::sqrt(double(std::array{2, 3, 5, 7, 11, 13}[Loops.size() % 6]));
+  for (size_t Member = 0; Member < Spread.size(); ++Member) {
+    const size_t Pick = Member / 2;
+    Inner.Runs[Member] *= double(Trips[Member]);
+    Done[Member] = int64_t(std::fmod((double(Pick) + 0.5) * Stride, 1) * double(Trips[Member]));
+  }
+  sumRuns(Inner);
+  if (Inner.WarpRuns == 0)
+    return;
+  const LoopForm Form = formOf(Loop, Condition, std::ranges::max(Trips));
+  Spread.setTrips(Loop, std::move(Done));
+  // The second warp is at the next run of the body, so that what holds for both holds for all.
+  Column Second(Warps.size());
+  std::fill(Second.begin() + WarpLanes, Second.end(), Form.Unroll < Form.Trips ? Form.Unroll : 0);
+  Warps.setTrips(Loop, std::move(Second));
+
+  const llvm::SaveAndRestore Outer(InBody, Form.IsRolled ? unsigned(Result.Bodies.size()) : InBody);
+  if (Form.IsRolled)
+    Result.Bodies.push_back(
+        {Loop.Index, Loop.End, Now.SlowestRuns, Inner.SlowestRuns, Inner.WarpRuns, unsigned(Form.Unroll)});
+  const llvm::SaveAndRestore<Reach> Within(Now, std::move(Inner));
+  Loops.push_back(Form);
+  for (const Node *Part : ArrayRef(Loop.Children).drop_front())
+    visit(*Part);
+  Loops.pop_back();
+}
+
+/// A variable that a loop updates makes a chain of instructions.
+void Profiler::noteChain(const Node &Write) {
+  const Object &Local = *Write.Targets.front();
+  if (Loops.empty() || !Write.Place || !Write.Whole || !Write.Place->getType()->isFloatingType() ||
+      In.Model.writesOf(Local).empty() || Loops.back().Loop->contains(birthOf(In.Model, Local)))
+    return;
+  double &Chain = Result.Bodies[InBody].Chain;
+  Chain = std::max(Chain, Updates[{InBody, &Local}] += Now.SlowestRuns);
+}
+
+void Profiler::visitChildren(const Node &Step) {
+  for (const Node *Child : Step.Children)
+    visit(*Child);
+}
+
+void Profiler::visit(const Node &Step) {
+  In.Model.spend(1);
+  switch (Step.What) {
+  case Node::Branch:
+    return visitBranch(Step);
+  case Node::Loop:
+    return visitLoop(Step);
+  case Node::Barrier:
+  case Node::Fence:
+    ++Stretch;
+    if (const StringRef Name = calleeNameOf(Step.Source); Step.What == Node::Barrier || Name.contains("cluster_wait"))
+      Result.Barriers.push_back({Step.Index, InBody, Now.SlowestRuns, Step.What == Node::Fence});
+    return;
+  case Node::Read:
+  case Node::Write:
+    if (Step.isMemoryAccess() && !Step.touches(Space::Local))
+      Memory.add(Step, here());
+    else if (Step.What == Node::Write)
+      noteChain(Step);
+    return;
+  case Node::Call:
+    // Nothing is known of a summary but that it is long.
+    if (Step.Callee && Step.Callee->IsSummary)
+      Result.Bodies[InBody].Work.Issued += Now.WarpRuns * 100;
+    return visitChildren(Step);
+  case Node::Sequence:
+    if (Step.Source && !isa<CompoundStmt, SwitchCase, LabelStmt>(Step.Source) &&
+        (Step.Statement || (Step.Parent->What == Node::Branch && Step.Parent->Statement)))
+      Result.Bodies[InBody].Work.add(operationsIn(In.Values, Step), Now.WarpRuns);
+    return visitChildren(Step);
+  default:
+    return visitChildren(Step);
+  }
+}
+
+Workload Profiler::run() {
+  const Node &Root = In.Model.root();
+  Result = {.Blocks = Launch.blocks(), .Demand = In.Demand, .DynamicShared = Launch.DynamicShared, .IsGuess = Launch.IsGuess};
+  Result.Demand.Threads = Launch.threads();
+  Result.Demand.SharedBytes -= In.Changed.AddedShared;
+  Result.Bodies.push_back({.Node = Root.Index, .End = Root.End, .WarpTrips = double(Launch.warps())});
+  visit(Root);
+  Result.Uses = Memory.finish();
+  return std::move(Result);
+}
+
+struct Profiles {
+  std::shared_ptr<const std::vector<Workload>> Launches;
+};
+
+} // namespace
+
+std::shared_ptr<const std::vector<Workload>> workloadsOf(Kernel &In) {
+  auto &Known = In.Model.remembered<Profiles>().Launches;
+  if (Known)
+    return Known;
+  std::vector<Workload> All;
+  for (const Scenario &Launch : knownScenarios(In))
+    if (All.size() < MostLaunches)
+      if (Workload Made = Profiler(In, Launch).run();
+          Made.Blocks >= EnoughBlocks || timeOf(Made, {}, machineFor(FirstClusterArch)).Microseconds >= EnoughMicroseconds)
+        All.push_back(std::move(Made));
+  if (All.empty())
+    for (const Scenario &Launch : guessedScenarios(In))
+      All.push_back(Profiler(In, Launch).run());
+  return Known = std::make_shared<const std::vector<Workload>>(std::move(All));
+}
 
 } // namespace memlift

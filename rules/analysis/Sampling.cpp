@@ -67,6 +67,16 @@ Facts rowBounds(const Arithmetic &Values, const Polynomial &Bytes, const Polynom
 
 } // namespace
 
+std::optional<int64_t> resultOf(const Arithmetic::Symbol &Symbol, const Operation &Made, int64_t Left, int64_t Right) {
+  if (Made.IsMinimum)
+    return apply(BO_LT, Left, Right, Made.Unsigned) == 1 ? Left : Right;
+  if (Symbol.Floor && Right > 0)
+    return llvm::divideFloorSigned(Left, Right);
+  if (BinaryOperator::isLogicalOp(Made.Opcode))
+    return Made.Opcode == BO_LOr ? Left || Right : Left && Right;
+  return apply(Made.Opcode, Left, Right, Made.Unsigned);
+}
+
 std::optional<int64_t> Sampler::valueOf(unsigned Number, const Sample &At, Results &Known) {
   if (const StringRef Register = Values.symbol(Number).Register; Register.contains("tid_") && Register.back() >= 'x')
     return (Register.front() == 'n' ? At.Block : At.Thread)[Register.back() - 'x'];
@@ -96,13 +106,7 @@ std::optional<int64_t> Sampler::compute(unsigned Number, const Sample &At, Resul
     const int64_t Decisive = Made.Opcode == BO_LOr;
     return Left == Decisive || Right == Decisive ? Decisive : Left && Right ? Left : std::nullopt;
   }
-  if (!Left || !Right)
-    return std::nullopt;
-  if (Made.IsMinimum)
-    return apply(BO_LT, *Left, *Right, Made.Unsigned) == 1 ? Left : Right;
-  if (Symbol.Floor && *Right > 0)
-    return llvm::divideFloorSigned(*Left, *Right);
-  return apply(Made.Opcode, *Left, *Right, Made.Unsigned);
+  return Left && Right ? resultOf(Symbol, Made, *Left, *Right) : std::nullopt;
 }
 
 std::optional<int64_t> Sampler::valueOf(const Polynomial &Value, const Sample &At) {

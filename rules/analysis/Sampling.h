@@ -7,6 +7,9 @@
 
 namespace memlift {
 
+/// The value of a symbol that an operation makes of two numbers, if that is certain.
+std::optional<int64_t> resultOf(const Arithmetic::Symbol &Symbol, const Operation &Made, int64_t Left, int64_t Right);
+
 /// One thread of the grid's first block, at one point of its loops.
 struct Sample {
   std::array<int64_t, 3> Thread = {0, 0, 0}, Block = {32, 1, 1};

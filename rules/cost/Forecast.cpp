@@ -1,5 +1,7 @@
 #include "rules/cost/Forecast.h"
 
+#include "rules/cost/Judgement.h"
+
 #include "llvm/ADT/STLExtras.h"
 
 #include <cmath>
@@ -28,15 +30,36 @@ Change &Change::operator+=(const Change &Other) {
   return *this;
 }
 
-Prediction predict(const Forecast &Kernel, unsigned, const std::optional<Built> &, const std::optional<Built> &After) {
-  const Change &Made = Kernel.Made;
-  const bool Bulk = !Made.Copies.empty() && Made.Copies[0].By % 2;
-  double Gain = Made.Unproven ? 1 : Bulk ? 1.06 : Made.Loops.empty() ? 1.1 : 1.3;
-  Gain *= After && After->LocalBytes ? 0.5 : 1;
-  return {.Speedup = Gain, .Worst = Gain, .Pays = Gain > 1.05, .Merit = std::log(Gain) - Made.AddedShared * 1e-7};
+Prediction predict(const Forecast &Kernel, unsigned Arch, const std::optional<Built> &Before,
+                   const std::optional<Built> &After) {
+  return predict(Kernel, machineFor(Arch), Before, After);
 }
 
-Prediction combine(llvm::ArrayRef<Prediction> Parts) { return Parts.front(); }
-Prediction compose(llvm::ArrayRef<Prediction> Steps) { return Steps.back(); }
+Prediction combine(llvm::ArrayRef<Prediction> Parts) {
+  Prediction All = *std::ranges::max_element(Parts, {}, [](const Prediction &Each) { return std::pair(Each.Pays, Each.Speedup); });
+  double Logarithms = 0, Merits = 0;
+  for (const Prediction &Each : Parts) {
+    Logarithms += std::log(Each.Speedup);
+    Merits += Each.Merit;
+    All.Worst = std::min(All.Worst, Each.Worst);
+    All.KnowsLaunch &= Each.KnowsLaunch;
+  }
+  All.Speedup = std::exp(Logarithms / double(Parts.size()));
+  All.Merit = Merits / double(Parts.size());
+  All.Pays &= isSafe(All.Worst);
+  return All;
+}
+
+Prediction compose(llvm::ArrayRef<Prediction> Steps) {
+  Prediction All = Steps.front();
+  for (const Prediction &Each : Steps.drop_front()) {
+    All.Speedup *= Each.Speedup;
+    All.Worst *= Each.Worst;
+    All.Merit += Each.Merit;
+    All.Pays |= Each.Pays;
+  }
+  All.Pays &= isSafe(All.Worst) && isWorthADiff(All.Speedup);
+  return All;
+}
 
 } // namespace memlift

@@ -1,10 +1,82 @@
-// What one block of a kernel does at one launch.
+// What one block of a kernel does at one launch, in counts that hold for every architecture.
+// An instruction is a warp's, and a count is the whole block's unless it says otherwise.
 #pragma once
+
+#include "rules/cost/Occupancy.h"
+
+#include <vector>
 
 namespace memlift {
 
+/// Instructions other than loads and stores.
+struct InstructionMix {
+  double Issued = 0;  ///< All of them.
+  double Double = 0;  ///< Those on 64-bit floating-point numbers.
+  double Special = 0; ///< Roots, exponentials and conversions.
+  double Tensor = 0;  ///< The multiply-adds of the matrix instructions.
+  double Shuffles = 0;
+
+  void add(const InstructionMix &Other, double Times) {
+    Issued += Other.Issued * Times;
+    Double += Other.Double * Times;
+    Special += Other.Special * Times;
+    Tensor += Other.Tensor * Times;
+    Shuffles += Other.Shuffles * Times;
+  }
+};
+
+/// The body of a loop that the compiler keeps, or of the kernel, without the loops in it that it keeps too.
+struct Body {
+  unsigned Node = 0, End = 0;    ///< Its span in the kernel's model.
+  double Entries = 1, Trips = 1; ///< How often the slowest warp starts the loop, and runs the body.
+  double WarpTrips = 1;          ///< The runs of the body by all warps.
+  unsigned Unroll = 1;           ///< How many trips the compiler puts in a row.
+  InstructionMix Work;
+  double Chain = 0; ///< The slowest warp's instructions that each need the result of the one before.
+};
+
+struct BarrierRuns {
+  unsigned Node = 0, InBody = 0;
+  double Times = 0;
+  bool OfCluster = false;
+};
+
+/// What a warp's instruction asks of global memory.
+struct GlobalTraffic {
+  double Lines = 1, Sectors = 1; ///< Of 128 and of 32 bytes.
+  double Bytes = 0;              ///< Those that the lanes use.
+  double RunBytes = 0;           ///< The length of the runs that they lie in, or 0 if it is all one.
+  bool Continues = false;        ///< A later trip goes on where each run ends.
+  bool IsGuarded = false;        ///< It is in an arm of an `if`, so the compiler does not start it early.
+  double BlockReuse = 1;         ///< How many of the block's instructions ask for the same bytes.
+  double Sharers = 1;            ///< How many blocks ask for the same bytes.
+  double Footprint = 0;          ///< Its share of the distinct bytes that the whole grid asks for.
+  unsigned Depth = 0;            ///< How many loads in a row its address waits for.
+};
+
+/// A load or store in the source.
+struct MemoryUse {
+  unsigned Node = 0, InBody = 0;
+  bool IsShared = false, Writes = false;
+  unsigned ElementBytes = 0, Bytes = 0; ///< For a lane: in the source, and once the compiler has merged neighbours.
+  double Instructions = 0;
+  double Serial = 0;   ///< Those of the slowest warp.
+  double Indexing = 0; ///< The integer instructions behind all its addresses.
+  /// In shared memory: the offsets of the lanes of some warps, with -1 for a lane that sits out.
+  std::vector<int32_t> Offsets;
+  double Wavefronts = 1; ///< Of one instruction.
+  GlobalTraffic Global;
+};
+
 struct Workload {
-  double Blocks = 0;
+  double Blocks = 1;
+  BlockDemand Demand; ///< With the static shared bytes.
+  uint64_t DynamicShared = 0;
+  unsigned RegisterCap = 255; ///< What the block's size and its launch bounds leave a thread.
+  bool IsGuess = false;       ///< No launch is known.
+  std::vector<Body> Bodies;   ///< The kernel's is the first.
+  std::vector<BarrierRuns> Barriers;
+  std::vector<MemoryUse> Uses;
 };
 
 } // namespace memlift

@@ -359,7 +359,7 @@ void Parse::printModels(StringRef Name, raw_ostream &Out) {
   Kernels.forEachFamily([&](ArrayRef<Kernel *> Family) {
     for (Kernel *Each : Family)
       if (isSelectedBy(Each->Model.kernel(), Name))
-        printModel(Each->Values, Each->Expected, Out);
+        printKernel(*Each, Out);
   });
 }
 

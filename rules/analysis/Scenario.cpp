@@ -1,0 +1,90 @@
+#include "rules/analysis/Scenario.h"
+
+#include "rules/analysis/CountedLoop.h"
+#include "rules/analysis/Sampling.h"
+
+namespace memlift {
+namespace {
+
+constexpr int64_t MostThreads = 1024, WarpLanes = 32;
+/// About two blocks for each multiprocessor of a large GPU, and enough for several waves.
+constexpr int64_t SmallSide = 16, LargeSide = 128;
+
+Scenario::Shape shapeOf(const ExpectedLaunch::Shape &Given) { return {Given.X, Given.Y, Given.Z}; }
+
+bool isPossible(const std::optional<ExpectedLaunch::Shape> &Given, int64_t Most) {
+  return Given && Given->X > 0 && Given->Y > 0 && Given->Z > 0 &&
+         double(Given->X) * double(Given->Y) * double(Given->Z) <= double(Most);
+}
+
+/// The step of a loop whose trips the threads take in turns, which is as a rule the block's size.
+std::optional<int64_t> strideOfThreads(Kernel &In) {
+  for (const Node &Loop : In.Model.nodes()) {
+    const std::optional<CountedLoop> Header = Loop.What == Node::Loop ? matchCountedLoop(In.Model, Loop) : std::nullopt;
+    if (!Header || !Header->Step)
+      continue;
+    const std::optional<int64_t> Step = In.Values.evaluate(*Header->Step, *Loop.In, Loop.step()).constant();
+    const Polynomial &Start = In.Values.evaluate(*Header->Start, *Loop.In, Loop.init());
+    const auto IsIndex = [&](unsigned Number) { return !In.Values.symbol(Number).Register.empty(); };
+    if (Step >= WarpLanes && Step <= MostThreads && llvm::all_of(Start.symbols(), IsIndex) &&
+        patternOf(In.Values, Start).ByThread[0] == 1)
+      return Step;
+  }
+  return std::nullopt;
+}
+
+/// The largest that keeps its threads inside the shared arrays. A block that has rows is no wider than a warp.
+Scenario::Shape guessBlock(Kernel &In) {
+  for (const ExpectedLaunch &Each : In.Expected)
+    if (isPossible(Each.Block, MostThreads))
+      return shapeOf(*Each.Block);
+  Sampler Samples(In.Values);
+  const auto Fits = [&](int64_t Width, int64_t Height) {
+    const Sample Last = {.Thread = {Width - 1, Height - 1, 0}, .Block = {Width, Height, 1}};
+    return llvm::all_of(Samples.threadBounds(), [&](const Sampler::ThreadBound &Limit) {
+      return Samples.valueOf(Limit.Fact, Last).value_or(0) >= 0;
+    });
+  };
+  const bool HasRows = llvm::any_of(In.Model.nodes(), [](const Node &Step) { return Step.ThreadAxis == 1; });
+  const bool IsBounded = HasRows ? !Fits(1, MostThreads) : !Fits(2 * MostThreads, 1);
+  const bool HasSize = In.Model.kernel().hasAttr<CUDALaunchBoundsAttr>();
+  const int64_t Threads =
+      HasSize ? In.Demand.Threads : strideOfThreads(In).value_or(IsBounded ? MostThreads : In.Demand.Threads);
+  int64_t Width = HasRows ? std::min(WarpLanes, Threads) : Threads;
+  while (Width > 1 && !Fits(Width, 1))
+    Width /= 2;
+  int64_t Height = HasRows ? Threads / Width : 1;
+  while (Height > 1 && !Fits(Width, Height))
+    Height /= 2;
+  return Width * Height < WarpLanes ? Scenario::Shape{WarpLanes, 1, 1} : Scenario::Shape{Width, Height, 1};
+}
+
+} // namespace
+
+SmallVector<Scenario, 2> knownScenarios(const Kernel &In) {
+  SmallVector<Scenario, 2> All;
+  for (const ExpectedLaunch &Each : In.Expected)
+    if (isPossible(Each.Grid, INT64_MAX) && isPossible(Each.Block, MostThreads))
+      All.push_back({shapeOf(*Each.Grid), shapeOf(*Each.Block), Each.DynamicShared, Each.Arguments});
+  return All;
+}
+
+SmallVector<Scenario, 2> guessedScenarios(Kernel &In) {
+  Scenario Small = {.Block = guessBlock(In), .IsGuess = true};
+  for (const ExpectedLaunch &Each : In.Expected)
+    Small.DynamicShared = std::max(Small.DynamicShared, Each.DynamicShared);
+  const bool HasRows = llvm::any_of(In.Model.nodes(), [](const Node &Step) {
+    return Step.What == Node::Call && Step.Callee->Function->getIdentifier() &&
+           Step.Callee->Function->getName() == "__fetch_builtin_y" &&
+           cast<NamedDecl>(Step.Callee->Function->getDeclContext())->getName().contains("blockIdx");
+  });
+  const auto GridOf = [&](int64_t Side) { return HasRows ? Scenario::Shape{Side, Side, 1} : Scenario::Shape{Side * Side, 1, 1}; };
+  Small.Grid = GridOf(SmallSide);
+  Scenario Large = Small;
+  Large.Grid = GridOf(LargeSide);
+  Large.TileTrips = 16;
+  Large.OtherTrips = 8;
+  return {Small, Large};
+}
+
+} // namespace memlift

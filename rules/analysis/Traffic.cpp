@@ -1,0 +1,286 @@
+#include "rules/analysis/Traffic.h"
+
+#include "rules/cost/Banks.h"
+#include "rules/model/Instructions.h"
+
+#include "llvm/ADT/MapVector.h"
+
+namespace memlift {
+namespace {
+
+constexpr int64_t WarpLanes = 32, SectorBytes = 32, LineBytes = 128, MostUnrolled = 256;
+/// The address of a lane that sits out.
+constexpr int64_t Idle = INT64_MIN;
+/// The compiler loads a vector if most of it is used.
+constexpr double DenseEnough = 0.7;
+
+/// How many aligned units of this size the sorted pieces touch.
+double unitsIn(ArrayRef<std::pair<int64_t, unsigned>> Pieces, int64_t Unit) {
+  const unsigned Shift = llvm::Log2_64(Unit);
+  int64_t Count = 0, Next = INT64_MIN;
+  for (const auto &[Start, Bytes] : Pieces) {
+    const int64_t End = ((Start + Bytes - 1) >> Shift) + 1;
+    Count += std::max<int64_t>(End - std::max(Start >> Shift, Next), 0);
+    Next = std::max(Next, End);
+  }
+  return double(Count);
+}
+
+/// A fragment's rows, in pieces of 16 bytes, in the order in which its lanes ask for them.
+Column lanesOfFragment(int64_t Corner, int64_t RowStep, const Instruction &Form) {
+  Column Lanes;
+  for (int64_t Across = 0; Across < Form.Bytes; Across += WideBytes)
+    for (int64_t Down = 0; Down < Form.FragmentRows; ++Down)
+      Lanes.push_back(Corner + Down * RowStep + Across);
+  return Lanes;
+}
+
+/// What describeAccess knows, or else the first pointer of a load or store function.
+std::optional<Instruction> formOf(const Node &Access) {
+  if (std::optional<Instruction> Known = describeAccess(Access))
+    return Known;
+  const auto *Call = dyn_cast_or_null<CallExpr>(Access.Source);
+  const QualType Pointee = Call && Call->getNumArgs() ? Call->getArg(0)->getType()->getPointeeType() : QualType();
+  if (Pointee.isNull() || Pointee->isIncompleteType())
+    return std::nullopt;
+  const TypeInfoChars Size = Access.In->Function->getASTContext().getTypeInfoInChars(Pointee);
+  return Instruction{Call->getArg(0), Size.Width.getQuantity(), Size.Align.getQuantity()};
+}
+
+/// Keeps sums of addresses far from overflow, whatever was made up.
+int64_t tamed(int64_t Address) { return llvm::SignExtend64<48>(Address); }
+
+} // namespace
+
+bool Traffic::dependsOn(ArrayRef<unsigned> Parts, const Node &Loop) const {
+  return llvm::any_of(Parts, [&](unsigned Number) { return Values.symbol(Number).Loop == &Loop; });
+}
+
+double Traffic::indexingOf(const Polynomial &Value, const Surroundings &Here) {
+  const auto Reversed = llvm::reverse(Here.Loops);
+  const auto Rolled = llvm::find_if(Reversed, [](const LoopForm &Each) { return Each.IsRolled; });
+  double Cost = 0;
+  for (const unsigned Number : partsOf(Values, Value)) {
+    const Operation &Made = operationOf(Values, Number);
+    if (Made.Operands.empty() || Made.Opcode == BO_Assign || BinaryOperator::isLogicalOp(Made.Opcode) ||
+        !Indexed.insert({Here.InBody, Number}).second)
+      continue;
+    const SmallVector<unsigned> Parts = partsOf(Values, Polynomial::symbol(Number));
+    if (Rolled != Reversed.end() ? !dependsOn(Parts, *Rolled->Loop) : !inputsOf(Values, Number))
+      continue;
+    const std::optional<int64_t> Divisor = Made.Operands.back().constant();
+    double Each = Made.Opcode != BO_Div ? 1 : !Divisor ? 20 : llvm::isPowerOf2_64(*Divisor) ? 3 : 5;
+    for (const LoopForm &Inner : llvm::make_range(Reversed.begin(), Rolled))
+      Each /= dependsOn(Parts, *Inner.Loop) ? 1 : double(Inner.Trips);
+    Cost += Each;
+  }
+  return Cost;
+}
+
+Column Traffic::unrolledAddresses(const Polynomial &Address, ArrayRef<unsigned> Parts, const Surroundings &Here) const {
+  SmallVector<std::pair<const Node *, int64_t>> Nest;
+  int64_t Points = 1;
+  bool Inside = true;
+  for (const LoopForm &Each : llvm::reverse(Here.Loops)) {
+    const int64_t Trips = Inside && dependsOn(Parts, *Each.Loop) ? std::min(Each.Unroll, MostUnrolled / Points) : 1;
+    Nest.push_back({Each.Loop, Trips});
+    Points *= Trips;
+    Inside &= !Each.IsRolled;
+  }
+  Population Lane(Values, Launch, Column(Points, Here.Warps->threads().front()));
+  int64_t Below = 1;
+  for (const auto &[Loop, Trips] : Nest) {
+    if (Trips == 1)
+      continue;
+    Column Done(Points);
+    for (int64_t Point = 0; Point < Points; ++Point)
+      Done[Point] = Point / Below % Trips;
+    Lane.setTrips(*Loop, std::move(Done));
+    Below *= Trips;
+  }
+  return Lane.valuesOf(Address).Values;
+}
+
+GlobalTraffic Traffic::describeGlobal(const Polynomial &Address, ArrayRef<unsigned> Parts, const Column &Lanes,
+                                      unsigned Bytes, const Surroundings &Here) const {
+  GlobalTraffic Found = {.Lines = 0, .Sectors = 0, .IsGuarded = Here.IsGuarded};
+  double Warps = 0, Runs = 0;
+  for (size_t First = 0; First < Lanes.size(); First += WarpLanes) {
+    SmallVector<std::pair<int64_t, unsigned>, WarpLanes> Pieces;
+    for (const int64_t Each : ArrayRef(Lanes).drop_front(First).take_front(WarpLanes))
+      if (Each != Idle)
+        Pieces.push_back({Each, Bytes});
+    llvm::sort(Pieces);
+    Found.Lines += unitsIn(Pieces, LineBytes);
+    Found.Sectors += unitsIn(Pieces, SectorBytes);
+    Found.Bytes += unitsIn(Pieces, 1);
+    for (size_t Index = 0; Index < Pieces.size(); ++Index)
+      Runs += !Index || Pieces[Index].first >= Pieces[Index - 1].first + Bytes + SectorBytes;
+    Warps += !Pieces.empty();
+  }
+  Found.RunBytes = Runs >= 2 * Warps ? Found.Bytes / Runs : 0;
+  for (double *Sum : {&Found.Lines, &Found.Sectors, &Found.Bytes})
+    *Sum /= Warps;
+
+  // How far the first lane moves on, to the next warp and to the next trip of each loop.
+  SmallVector<const LoopForm *> Moving;
+  bool PassedBarrier = false;
+  for (const LoopForm &Each : llvm::reverse(Here.Loops)) {
+    if (dependsOn(Parts, *Each.Loop))
+      Moving.push_back(&Each);
+    else if (Each.IsRolled && (PassedBarrier || Each.HasBarrier || !Moving.empty()))
+      Found.BlockReuse *= double(Each.Trips);
+    PassedBarrier |= Each.HasBarrier;
+  }
+  Column Threads(Moving.size() + 2);
+  Threads[1] = (Launch.warps() - 1) * WarpLanes;
+  Population Steps(Values, Launch, Threads);
+  for (const auto [Index, Each] : llvm::enumerate(Moving)) {
+    Column Done(Threads.size());
+    Done[Index + 2] = 1;
+    Steps.setTrips(*Each->Loop, std::move(Done));
+  }
+  const Column Next = Steps.valuesOf(Address).Values;
+  if (Next[1] == Next[0] && Here.WarpRuns > Here.SlowestRuns)
+    Found.BlockReuse *= Here.WarpRuns / Here.SlowestRuns;
+  for (const auto [Index, Each] : llvm::enumerate(Moving)) {
+    const double Step = std::abs(double(Next[Index + 2]) - double(Next[0])), Run = Found.Bytes * Warps / Runs;
+    if (Step > 0 && Step <= Run && !Each->HasBarrier && Found.RunBytes > 0 && Run >= SectorBytes)
+      Found.RunBytes *= double(Each->Trips);
+    Found.Continues |= Step > 0 && Step <= std::max(Run, Found.RunBytes) && (Each->HasBarrier || Run < SectorBytes);
+  }
+
+  const Node *Feeder = nullptr;
+  unsigned From = 0;
+  for (const unsigned Number : Parts) {
+    const Arithmetic::Symbol &Part = Values.symbol(Number);
+    From |= Part.Register.empty() ? 0 : inputsOf(Values, Number);
+    if (Part.Origin && Part.Origin->touches(Space::Global) && (!Feeder || Part.Origin->Index > Feeder->Index))
+      Feeder = Part.Origin;
+  }
+  for (const auto [Axis, Side] : llvm::enumerate(Launch.Grid))
+    Found.Sharers *= From & MadeOf::BlockX << Axis ? 1 : double(Side);
+  for (const MemoryUse &Earlier : llvm::reverse(Uses))
+    if (!Feeder || Earlier.Node <= Feeder->Index) {
+      Found.Depth = Feeder && Earlier.InBody == Here.InBody ? Earlier.Global.Depth + 1 : 0;
+      break;
+    }
+  return Found;
+}
+
+void Traffic::add(const Node &Access, const Surroundings &Here) {
+  const std::optional<Instruction> Form = formOf(Access);
+  if (!Form || !Form->Bytes || Access.onlyTouches(Space::Constant))
+    return;
+  const Polynomial &Address = Values.evaluate(*Form->Address, *Access.In, Access);
+  const SmallVector<unsigned> Parts = partsOf(Values, Address);
+  MemoryUse Use = {.Node = Access.Index,
+                   .InBody = Here.InBody,
+                   .IsShared = Access.touches(Space::Shared),
+                   .Writes = Access.What == Node::Write};
+  Use.Bytes = Use.ElementBytes = std::min<int64_t>({Form->Bytes & -Form->Bytes, WideBytes, std::max<int64_t>(Form->Align, 1)});
+  double Pieces = double(Form->Bytes) / Use.Bytes;
+
+  Column Lanes = Here.Warps->valuesOf(Address).Values;
+  llvm::transform(Lanes, Lanes.begin(), tamed);
+  const int64_t First = Lanes.front();
+  Column Shape = Lanes;
+  uint64_t Misaligned = Use.IsShared ? WideBytes : std::min<int64_t>(Form->Align, WideBytes);
+  for (int64_t &Each : Shape)
+    Misaligned |= Each -= First;
+  if (Form->FragmentRows) {
+    const int64_t Stride = Here.Warps->valuesOf(Values.evaluate(*Form->Stride, *Access.In, Access)).Values.front();
+    Lanes = lanesOfFragment(First, tamed(Stride) * Form->StrideUnit, *Form);
+    Pieces = double(llvm::divideCeil(Lanes.size(), WarpLanes));
+  } else {
+    for (size_t Lane = 0; Lane < Lanes.size(); ++Lane)
+      if (!Here.Active[Lane] || (Lane % WarpLanes >= Form->Lanes))
+        Lanes[Lane] = Idle;
+  }
+  if (Use.IsShared)
+    for (const int64_t Each : Lanes)
+      Use.Offsets.push_back(Each == Idle ? -1 : int32_t(Each & 0xFFFFF));
+  else
+    Use.Global = describeGlobal(Address, Parts, Lanes, Form->FragmentRows ? WideBytes : Form->Bytes, Here);
+
+  // The compiler takes a load out of the loops that do not change its address.
+  double Hoisted = 1, Repeats = 1;
+  bool Inside = true, Moves = Use.Writes || Access.Volatile || Access.Atomic;
+  for (const LoopForm &Each : llvm::reverse(Here.Loops)) {
+    const bool Depends = dependsOn(Parts, *Each.Loop);
+    Moves |= Depends || Each.HasBarrier;
+    if (!Moves)
+      Hoisted *= double(Each.Trips);
+    else if (Inside && !Depends && !Use.Writes && !Each.HasBarrier)
+      Repeats *= double(Each.Unroll);
+    Inside &= !Each.IsRolled;
+  }
+  Use.Instructions = Here.WarpRuns * Pieces / Hoisted / Repeats;
+  Use.Serial = Here.SlowestRuns * Pieces / Hoisted / Repeats;
+  Use.Indexing = Here.WarpRuns * indexingOf(Address, Here);
+  if (!Use.IsShared && !Form->FragmentRows)
+    for (double *Each : {&Use.Global.Sectors, &Use.Global.Bytes})
+      *Each /= Pieces;
+
+  if (!Form->FragmentRows && Form->Lanes == WarpLanes && !Access.Volatile && !Access.Atomic) {
+    const Column Unrolled = unrolledAddresses(Address, Parts, Here);
+    Neighbours &Group = Groups[{Access.Targets.front(), Here.InBody, Here.Stretch, Use.Writes, std::move(Shape)}];
+    Group.Uses.push_back(Uses.size());
+    for (const int64_t Each : Unrolled)
+      Group.Pieces.push_back({tamed(Each), Form->Bytes});
+    Group.Runs += double(Unrolled.size()) * Pieces;
+    Group.Widest = std::min<unsigned>(Group.Widest, Misaligned & -Misaligned);
+    llvm::sort(Group.Pieces);
+  }
+  Uses.push_back(std::move(Use));
+}
+
+void Traffic::merge(const Neighbours &Group) {
+  const double Used = unitsIn(Group.Pieces, 1);
+  const unsigned Narrowest = Uses[Group.Uses.front()].ElementBytes;
+  unsigned Width = std::max(Group.Widest, Narrowest);
+  while (Width > Narrowest && Used < DenseEnough * Width * unitsIn(Group.Pieces, Width))
+    Width /= 2;
+  const double Kept = unitsIn(Group.Pieces, Width) / Group.Runs;
+  for (const size_t Index : Group.Uses) {
+    MemoryUse &Use = Uses[Index];
+    Use.Instructions *= Kept;
+    Use.Serial *= Kept;
+    Use.Global.Bytes *= double(Width) / Use.Bytes;
+    Use.Bytes = Width;
+  }
+}
+
+/// What the blocks ask for apart, or the buffer's size if that is less.
+void Traffic::shareFootprints() {
+  llvm::MapVector<std::pair<const Object *, unsigned>, SmallVector<MemoryUse *>> ByBuffer;
+  for (MemoryUse &Use : Uses)
+    if (!Use.IsShared)
+      ByBuffer[{Values.model().node(Use.Node).Targets.front(), Use.Writes}].push_back(&Use);
+  for (const auto &[Key, Together] : ByBuffer) {
+    double Total = 0;
+    for (MemoryUse *Use : Together) {
+      GlobalTraffic &Each = Use->Global;
+      Total += Each.Footprint = Use->Instructions * Each.Bytes / Each.BlockReuse * Launch.blocks() / Each.Sharers;
+    }
+    const auto *Parameter = dyn_cast_or_null<ParmVarDecl>(Key.first->Decl);
+    const unsigned Index = Parameter ? Parameter->getFunctionScopeIndex() : UINT_MAX;
+    const std::optional<uint64_t> Size = Index < Launch.Arguments.size() ? Launch.Arguments[Index].Bytes : std::nullopt;
+    for (MemoryUse *Use : Together)
+      if (Size > 0 && Total > double(*Size)) {
+        Use->Global.Footprint *= double(*Size) / Total;
+        Use->Global.Sharers *= Total / double(*Size);
+      }
+  }
+}
+
+std::vector<MemoryUse> Traffic::finish() {
+  for (const Neighbours &Group : llvm::make_second_range(Groups))
+    merge(Group);
+  shareFootprints();
+  for (MemoryUse &Use : Uses)
+    Use.Wavefronts = Use.IsShared ? wavefrontsOf(Use.Offsets, Use.Bytes) : 1;
+  return std::move(Uses);
+}
+
+} // namespace memlift

@@ -1,0 +1,58 @@
+#include "rules/cost/Judgement.h"
+
+#include <cmath>
+
+namespace memlift {
+namespace {
+
+constexpr double LeastGain = 1.06, LeastAtAnyLaunch = 1.0;
+/// What a knob has to gain before it is worth the longer diff, and the shared memory that other kernels could use.
+constexpr double PriceOfKnob = 0.005;
+
+double knobsIn(const Change &Made) {
+  double Count = 0;
+  for (const LoopAhead &Loop : Made.Loops)
+    Count += (Loop.Stages - 2) + 2 * (Loop.TilesPerStage > 1) + (Loop.TilesPerStage > 2) + Loop.UnrollsTiles + !Loop.Unrolled.empty();
+  const auto HasHint = [](const MovedCopy &Copy) {
+    return Copy.L2Prefetch || (Copy.By == MovedCopy::Async && Copy.Bytes == WideBytes && !Copy.SkipsL1);
+  };
+  return Count + std::ranges::any_of(Made.Copies, HasHint);
+}
+
+} // namespace
+
+bool isSafe(double Worst) { return Worst >= LeastAtAnyLaunch; }
+bool isWorthADiff(double Speedup) { return Speedup >= LeastGain; }
+
+std::pair<Compiled, Compiled> compiledFrom(const std::optional<Built> &Before, const std::optional<Built> &After) {
+  const auto Of = [](const std::optional<Built> &Side) {
+    return Side ? Compiled{Side->Registers, Side->SharedBytes, double(Side->LocalBytes)} : Compiled();
+  };
+  std::pair Sides = {Of(Before), Of(After)};
+  if (Before && After && Before->SharedReadWidth && After->SharedReadWidth > 0)
+    Sides.second.SharedReads = std::max(*Before->SharedReadWidth / *After->SharedReadWidth, 1.0);
+  return Sides;
+}
+
+Prediction predict(const Forecast &Kernel, const Machine &On, const std::optional<Built> &Before,
+                   const std::optional<Built> &After) {
+  Change All = Kernel.Earlier;
+  All += Kernel.Made;
+  const auto [Old, New] = compiledFrom(Before, After);
+  Prediction Found = {.Worst = HUGE_VAL, .KnowsLaunch = !Kernel.Launches->front().IsGuess};
+  double Logarithms = 0, Best = 0;
+  for (const Workload &Launch : *Kernel.Launches) {
+    const Timing From = timeOf(Launch, Kernel.Earlier, On, Old), To = timeOf(Launch, All, On, New);
+    const double Speedup = From.Microseconds / To.Microseconds;
+    Logarithms += std::log(Speedup) / double(Kernel.Launches->size());
+    Found.Worst = std::min(Found.Worst, Speedup);
+    Found.Before = Speedup > Best ? From.Limit : Found.Before;
+    Best = std::max(Best, Speedup);
+  }
+  Found.Speedup = std::exp(Logarithms);
+  Found.Merit = Logarithms - PriceOfKnob * knobsIn(Kernel.Made);
+  Found.Pays = !Kernel.Made.Unproven && isWorthADiff(Found.Speedup) && isSafe(Found.Worst);
+  return Found;
+}
+
+} // namespace memlift

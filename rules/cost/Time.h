@@ -1,0 +1,31 @@
+// In: what a block does, what rewrites change, and a GPU. Out: how long the launch takes. docs/cost-model.md explains.
+#pragma once
+
+#include "rules/cost/Change.h"
+#include "rules/cost/Machine.h"
+#include "rules/cost/Prediction.h"
+#include "rules/cost/Workload.h"
+
+#include <optional>
+
+namespace memlift {
+
+/// What the compiler did that the source does not show.
+struct Compiled {
+  std::optional<unsigned> Registers;
+  std::optional<uint64_t> SharedBytes;
+  double SpilledBytes = 0;
+  double SharedReads = 1; ///< How many times as many reads of shared memory there are as expected.
+};
+
+struct Timing {
+  double Microseconds = 0;
+  Bound Limit = Bound::Latency;
+  unsigned Resident = 0;
+  /// The share of the time for which a multiprocessor's busiest unit works. Near 1, all rests on how ptxas schedules.
+  double Busy = 0;
+};
+
+Timing timeOf(const Workload &Work, const Change &Made, const Machine &On, const Compiled &Known = {});
+
+} // namespace memlift
