@@ -15,11 +15,16 @@ bool changesLookup(const Node &Statement) {
   return Declarations && isa<BaseUsingDecl, UsingDirectiveDecl, NamespaceAliasDecl>(*Declarations->decl_begin());
 }
 
+void leaveOut(ArrayRef<Fetch> Loads, Slice &From) {
+  for (const Fetch &Each : Loads)
+    From.Holes.push_back({Each.Expression.Written, Each.Expression.In, Each.Expression.Nodes});
+}
+
 class Slicer {
 public:
   Slicer(const KernelModel &Model, const LoopRegion &Loop, ArrayRef<const Node *> Stores,
-         ArrayRef<const Node *> Ignored)
-      : Model(Model), Loop(Loop), Whole(*Loop.Whole), Stores(Stores), Ignored(Ignored) {}
+         ArrayRef<const Node *> Ignored, ArrayRef<Fetch> Given)
+      : Model(Model), Loop(Loop), Whole(*Loop.Whole), Stores(Stores), Ignored(Ignored), Given(Given) {}
 
   OrReason<Fission> run(ArrayRef<Fetch> Fetches) {
     Slice Loader(Model, Loop);
@@ -27,7 +32,7 @@ public:
     llvm::copy_if(Fetches, std::back_inserter(Result.Fetches),
                   [&](const Fetch &Each) { return !Loader.Members.contains(Each.Statement); });
     if (Result.Fetches.size() != Fetches.size())
-      return Slicer(Model, Loop, Stores, Ignored).run(Result.Fetches);
+      return Slicer(Model, Loop, Stores, Ignored, Given).run(Result.Fetches);
     Result.Loader = Loader.Members;
     for (const auto Step : {&Slicer::checkEffects, &Slicer::checkText, &Slicer::capture, &Slicer::keep})
       if (std::optional<Reason> Why = (this->*Step)(Loader))
@@ -39,6 +44,7 @@ public:
 private:
   void gather(Slice &Loader, ArrayRef<Fetch> Fetches) const {
     Loader.Ignored = Ignored;
+    leaveOut(Given, Loader);
     for (const Node *Part : {&Whole.condition(), &Whole.step()})
       Loader.need(*Part);
     for (const Node *Store : Stores)
@@ -247,8 +253,7 @@ private:
   std::optional<Reason> keep(Slice &Loader) {
     Slice Rest(Model, Loop);
     Rest.Ignored = Ignored;
-    for (const Fetch &Each : Result.Fetches)
-      Rest.Holes.push_back({Each.Expression.Written, Each.Expression.In, Each.Expression.Nodes});
+    leaveOut(Result.Fetches, Rest);
     for (const Node *Part : {&Whole.init(), &Whole.condition(), &Whole.step()})
       Rest.need(*Part);
     for (const Node &Step : Model.nodes(Whole.body()))
@@ -300,14 +305,15 @@ private:
   const LoopRegion &Loop;
   const Node &Whole;
   ArrayRef<const Node *> Stores, Ignored;
+  ArrayRef<Fetch> Given;
   Fission Result;
 };
 
 } // namespace
 
 OrReason<Fission> sliceLoop(const KernelModel &Model, const LoopRegion &Loop, ArrayRef<const Node *> Stores,
-                            ArrayRef<Fetch> Fetches, ArrayRef<const Node *> Ignored) {
-  return Slicer(Model, Loop, Stores, Ignored).run(Fetches);
+                            ArrayRef<Fetch> Fetches, ArrayRef<const Node *> Ignored, ArrayRef<Fetch> Given) {
+  return Slicer(Model, Loop, Stores, Ignored, Given).run(Fetches);
 }
 
 } // namespace memlift

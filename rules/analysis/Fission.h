@@ -41,7 +41,8 @@ struct Fission {
 };
 
 /// Stores move to the loader. Fetches whose result the loader itself needs are dropped. Neither side gets Ignored.
+/// The loader has the values of Given from elsewhere.
 OrReason<Fission> sliceLoop(const KernelModel &Model, const LoopRegion &Loop, ArrayRef<const Node *> Stores,
-                            ArrayRef<Fetch> Fetches, ArrayRef<const Node *> Ignored);
+                            ArrayRef<Fetch> Fetches, ArrayRef<const Node *> Ignored, ArrayRef<Fetch> Given = {});
 
 } // namespace memlift

@@ -1,4 +1,4 @@
-// What is decided between sites: which rule gets one that several want, and which small gains add up to enough.
+// Which rule gets a site that several want.
 #include "rules/plan/Planning.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -6,9 +6,6 @@
 
 namespace memlift {
 namespace {
-
-/// Of a kernel's small gains, so many of the largest are tried together.
-constexpr size_t MostTogether = 8;
 
 double meritOf(const Finding &Found) { return Found.Gain->Predicted.Merit; }
 
@@ -67,39 +64,6 @@ void Planning::compete(Finding &Result, ArrayRef<Proposal> Answers) {
     std::vector<Alternative> &Others = Result.Gain->Alternatives;
     Others.insert(llvm::find_if(Others, [&](const Alternative &Each) { return Each.Predicted.Merit < meritOf(Best); }),
                   {Best.Rule, Best.Where, Best.Knobs, Best.Gain->Predicted});
-  }
-}
-
-void Planning::findJointGains() {
-  std::ranges::sort(SmallGains, std::greater(), &SmallGain::Merit);
-  std::map<SmallVector<Kernel *, 2>, SmallVector<const SmallGain *>> ByKernels;
-  for (const SmallGain &Each : SmallGains) {
-    auto &Set = ByKernels[kernelsOf(Each.Answers)];
-    const auto Meets = [&](const SmallGain *Other) {
-      const Span Mine = Each.Answers.front().Contested, Theirs = Other->Answers.front().Contested;
-      const bool AreRivals =
-          llvm::is_contained(Each.By->Rivals, Other->By->Name) || llvm::is_contained(Other->By->Rivals, Each.By->Name);
-      return AreRivals && Mine.Begin < Theirs.End && Theirs.Begin < Mine.End;
-    };
-    if (Set.size() < MostTogether && llvm::none_of(Set, Meets))
-      Set.push_back(&Each);
-  }
-  for (auto &[Kernels, Set] : ByKernels) {
-    // One alone may pay on top of a rewrite that was accepted after it.
-    Forecaster Model(Kernels, Options);
-    const auto Without = [&](const SmallGain *Left) {
-      std::vector<Proposal> All;
-      for (const SmallGain *Each : Set)
-        if (Each != Left)
-          llvm::append_range(All, Each->Answers);
-      return Model.predict(All);
-    };
-    for (size_t Index = Set.size(); Index-- && Set.size() > 1;)
-      if (!isBetter(Without(nullptr), Without(Set[Index])))
-        Set.erase(Set.begin() + Index);
-    if (Without(nullptr).Pays)
-      for (const SmallGain *Each : Set)
-        PayTogether.emplace(Each->By, Each->Answers.front().Where);
   }
 }
 

@@ -29,6 +29,22 @@ const Node *earlierRewriteIn(ArrayRef<Kernel *> Kernels) {
   return nullptr;
 }
 
+Change changeOf(const Kernel &In, ArrayRef<Proposal> Answers) {
+  Change Made;
+  llvm::SmallDenseSet<std::pair<const FunctionDecl *, SourceLocation>> Counted;
+  for (const Proposal &Each : Answers) {
+    if (Each.In != &In)
+      continue;
+    Made += Each.Makes;
+    // The calls of one function have one tile between them, and take turns with its registers.
+    if (!Counted.insert({Each.Host->Function, Each.Where}).second) {
+      Made.AddedShared -= Each.Makes.AddedShared;
+      Made.AddedRegisters -= Each.Makes.AddedRegisters;
+    }
+  }
+  return Made;
+}
+
 } // namespace
 
 SmallVector<Kernel *, 2> kernelsOf(ArrayRef<Proposal> Answers) {
@@ -47,24 +63,18 @@ Forecaster::Forecaster(ArrayRef<Kernel *> Kernels, const PlanOptions &Options)
 Prediction Forecaster::predict(ArrayRef<Proposal> Answers) {
   SmallVector<Prediction, 2> Parts;
   for (auto [In, Own] : llvm::zip(Kernels, Forecasts)) {
-    Own.Made = {};
-    llvm::SmallDenseSet<std::pair<const FunctionDecl *, SourceLocation>> Counted;
-    for (const Proposal &Each : Answers) {
-      if (Each.In != In)
-        continue;
-      Own.Made += Each.Makes;
-      // The calls of one function have one tile between them, and take turns with its registers.
-      if (!Counted.insert({Each.Host->Function, Each.Where}).second) {
-        Own.Made.AddedShared -= Each.Makes.AddedShared;
-        Own.Made.AddedRegisters -= Each.Makes.AddedRegisters;
-      }
-    }
+    Own.Made = changeOf(*In, Answers);
     for (const unsigned Machine : Machines)
       Parts.push_back(memlift::predict(Own, Machine));
   }
   Prediction Result = combine(Parts);
   Result.Pays &= !IsBlind;
   return Result;
+}
+
+void Forecaster::assume(ArrayRef<Proposal> Answers) {
+  for (auto [In, Own] : llvm::zip(Kernels, Forecasts))
+    Own.Earlier += changeOf(*In, Answers);
 }
 
 bool isBetter(const Prediction &One, const Prediction &Other) {
@@ -80,13 +90,12 @@ Reason describeNoGain(ArrayRef<Proposal> Answers, const Prediction &Predicted) {
             "it calls into memlift.cuh here"};
   // As they are printed.
   const auto Percent = [](double Speedup) { return std::lround(Speedup * 100); };
-  const std::string Figure = llvm::formatv("the predicted speed-up is {0:f2}x", Predicted.Speedup);
-  const bool Gains = Percent(Predicted.Speedup) > 100;
-  if (Gains && Percent(Predicted.Worst) < 100)
-    return {llvm::formatv("{0}, but {1:f2}x at the worst launch{2}", Figure, Predicted.Worst,
+  if (Percent(Predicted.Speedup) <= 100)
+    return {"no gain is predicted"};
+  if (Percent(Predicted.Worst) < 100)
+    return {llvm::formatv("it is predicted to run at {0:f2}x at the worst launch{1}", Predicted.Worst,
                           Predicted.KnowsLaunch ? "" : ", and the real one is not known")};
-  return {llvm::formatv("{0}{1}, for a kernel bound by {2}", Figure, Gains ? ", which is within the model's error" : "",
-                        describeBound(Predicted.Before))};
+  return {"the predicted gain is within the model's error"};
 }
 
 } // namespace memlift

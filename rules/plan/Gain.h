@@ -17,6 +17,11 @@ public:
 
   /// The answers may be those of several sites.
   Prediction predict(ArrayRef<Proposal> Answers);
+  /// Later predictions are on top of these answers too.
+  void assume(ArrayRef<Proposal> Answers);
+  const Change &assumedIn(const Kernel &In) const {
+    return Forecasts[llvm::find(Kernels, &In) - Kernels.begin()].Earlier;
+  }
   /// Those behind the last prediction, by kernel. They have no symbols.
   ArrayRef<Forecast> forecasts() const { return Forecasts; }
 

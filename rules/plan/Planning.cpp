@@ -32,26 +32,28 @@ Planning::Trial::~Trial() {
   Plan.KeptNames = KeptNames;
 }
 
-void Planning::run(ArrayRef<Kernel *> Family) {
-  for (const Phase When : AllPhases)
-    run(When, Family);
-}
-
-/// The rules take their turns in one order, since each knows only of hazards with those before it. So a phase that
+/// The rules take their turns in one order, since each knows only of hazards with those before it. So a family that
 /// turns out to have sites which pay together is planned again.
-void Planning::run(Phase When, ArrayRef<Kernel *> Family) {
-  PayTogether.clear();
+void Planning::run(ArrayRef<Kernel *> Family) {
+  Together.emplace(Options);
+  const auto IsWhole = [&] { return llvm::none_of(Family, std::mem_fn(&Kernel::GivenUp)); };
   for (const bool IsFirst : {true, false}) {
     Trial Pass(*this, Family);
-    for (const Rule *Each : Enabled)
-      if (Each->When == When)
-        run(*Each, Family);
-    if (IsFirst && llvm::none_of(Family, std::mem_fn(&Kernel::GivenUp)))
-      findJointGains();
-    SmallGains.clear();
-    if (!IsFirst || PayTogether.empty())
-      return Pass.keep();
+    for (const Phase When : AllPhases) {
+      Trial Turns(*this, Family);
+      for (const Rule *Each : Enabled)
+        if (Each->When == When)
+          run(*Each, Family);
+      if (IsFirst && IsWhole())
+        Together->findWithin(When);
+      Turns.keep();
+    }
+    if (!IsFirst || !Together->any() || !IsWhole()) {
+      Pass.keep();
+      break;
+    }
   }
+  Together.reset();
 }
 
 void Planning::run(const Rule &Next, ArrayRef<Kernel *> Family) {

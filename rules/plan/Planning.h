@@ -2,6 +2,7 @@
 #pragma once
 
 #include "rules/builds/OtherText.h"
+#include "rules/plan/JointGains.h"
 #include "rules/plan/Variants.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -80,15 +81,7 @@ private:
     bool IsKept = false;
   };
 
-  /// A legal site with a gain that is too small to pay by itself.
-  struct SmallGain {
-    const Rule *By = nullptr;
-    std::vector<Proposal> Answers;
-    double Merit = 0;
-  };
-
   // Planning.cpp
-  void run(Phase When, ArrayRef<Kernel *> Family);
   void run(const Rule &Next, ArrayRef<Kernel *> Family);
   void answer(Gathered &Site);
   /// False if a kernel has used up its budget in Work. It is then given up.
@@ -100,8 +93,6 @@ private:
   std::vector<Finding> tryRivals(ArrayRef<Proposal> Answers);
   /// Refuses the site if the rivals do better there. Otherwise the best of them is an alternative.
   void compete(Finding &Result, ArrayRef<Proposal> Answers);
-  /// Fills PayTogether from SmallGains.
-  void findJointGains();
 
   // Settling.cpp
   /// The finding, if there is one to report. Nothing is taken yet.
@@ -126,10 +117,9 @@ private:
   OtherTexts Others;
   std::map<std::pair<Phase, std::string>, AcceptedEdits> Accepted; ///< By file.
   std::vector<std::pair<AcceptedEdits *, std::multimap<unsigned, Edit>::iterator>> AcceptedInOrder;
-  size_t KeptNames = 0;       ///< The mark after the names that accepted edits use.
-  ArrayRef<Proposal> Contest; ///< The site for which rivals are being tried.
-  std::vector<SmallGain> SmallGains;
-  std::set<std::pair<const Rule *, SourceLocation>> PayTogether;
+  size_t KeptNames = 0;               ///< The mark after the names that accepted edits use.
+  ArrayRef<Proposal> Contest;         ///< The site for which rivals are being tried.
+  std::optional<JointGains> Together; ///< Of the family whose turn it is.
 };
 
 /// A Rule::Propose for a rule that answers each occurrence by itself.

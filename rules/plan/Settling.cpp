@@ -130,11 +130,12 @@ void Planning::judge(Finding &Result, ArrayRef<Proposal> Answers) {
     return leaveAlone(Result, First, Status::Refused, *Obstacle);
 
   const std::optional<Reason> Futile = futilityOf(Answers);
-  bool Pays = !Futile;
+  bool Pays = !Futile, NeedsOthers = false;
   if (!First.IsAskedFor) {
     Forecaster Model(kernelsOf(Answers), Options);
     Prediction &Predicted = Result.Gain.emplace(Model.predict(Answers)).Predicted;
-    Pays = Predicted.Pays = Pays && (Predicted.Pays || PayTogether.contains({Current, First.Where}));
+    NeedsOthers = Pays && !Predicted.Pays && Together->pays(*Current, First.Where);
+    Pays = Predicted.Pays = Pays && (Predicted.Pays || NeedsOthers);
     for (const auto &[Symbol, Own] : llvm::zip(Result.Symbols, Model.forecasts()))
       Result.Gain->Forecasts.push_back(std::make_shared<Forecast>(Symbol, Own.Launches, Own.Earlier, Own.Made));
   }
@@ -165,6 +166,8 @@ void Planning::judge(Finding &Result, ArrayRef<Proposal> Answers) {
     Result.Reason += (Assumes ? ", assuming this never happens: " : ", though ") + Waived->Text;
     addNote(Result, Source, *Waived);
   }
+  if (NeedsOthers)
+    Result.Notes.push_back({Result.Where, "it pays only together with the kernel's other rewrites"});
 }
 
 void Planning::report(std::optional<Finding> Result, ArrayRef<Proposal> Answers) {
@@ -180,7 +183,9 @@ void Planning::report(std::optional<Finding> Result, ArrayRef<Proposal> Answers)
     return Each.Makes.Unproven || Each.Futile || (Each.Assumption && !Options.Unsafe);
   };
   if (Result->State == Status::NoGain && Contest.empty() && llvm::none_of(Answers, IsHeldBack))
-    SmallGains.push_back({Current, Answers, Result->Gain->Predicted.Merit});
+    Together->Small.push_back({Current, Answers, Result->Gain->Predicted.Merit});
+  if (Result->changesLayout())
+    llvm::append_range(Together->NewLayouts, Answers);
   Findings.push_back(std::move(*Result));
 }
 
