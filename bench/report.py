@@ -1,4 +1,4 @@
-"""Turns the benchmark.json of a run into the table of speed-ups, with the targets met or not, and a chart."""
+"""Turns the results of a GPU's run into the table of speed-ups, with the targets met or not, and a chart."""
 
 import argparse
 import json
@@ -10,7 +10,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from results import read_benchmark
 from suite import FIXED, HANDWRITTEN, MANUAL, ROOT, Case, Json, fail, markdown, memlift, replace_section
+from versions import twin
 
 VERSIONS = {"fix": "#8fb8de", "tuned": "#1f5f99", "hand-written": "#e08a1e"}
 # What one SM does in a cycle, with a multiply-add as two operations. fp16 is the dense rate of the tensor cores.
@@ -40,7 +42,7 @@ def ask_tune(results: Json, examples: Path) -> dict[str, Json]:
     """By kernel, what `memlift tune` decides from the selection runs. It refuses them if the sources have changed."""
     decisions: dict[str, Json] = {}
     for run in results["selection"]:
-        if not run["kernels"]:
+        if not run["device"] or not run["kernels"]:
             continue
         with tempfile.NamedTemporaryFile("w", suffix=".json") as stored:
             json.dump(run, stored)
@@ -59,7 +61,7 @@ def figures(results: Json, case: Case, decision: Json | None) -> Figures:
     plain = next((row["original_us"] for row in rows.values()), None)
     found = Figures(case, plain, "-", {}, dict.fromkeys(VERSIONS, "not timed"))
 
-    variants = {"fix": f"against:{FIXED}/{case.file}", "hand-written": f"against:{HANDWRITTEN}/{case.file}"}
+    variants = {"fix": twin(FIXED, case.file), "hand-written": twin(HANDWRITTEN, case.file)}
     if decision and timed_rows(selection, case) and rows:
         if decision["speed"] == "faster":
             variants["tuned"], found.winner = decision["best"], f"`{decision['best']}`"
@@ -140,7 +142,7 @@ def chart(kernels: list[Figures]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("results", type=Path)
+    parser.add_argument("results", type=Path, help="a results.jsonl, or bench/benchmark.json")
     parser.add_argument(
         "--write",
         metavar="PAGE",
@@ -151,18 +153,13 @@ def main() -> None:
     )
     parser.add_argument("--examples", type=Path, default=ROOT / "examples", help="as they were for the run")
     options = parser.parse_args()
-    try:
-        results = json.loads(options.results.read_text())
-    except (OSError, ValueError) as error:
-        fail(f"cannot read {options.results}: {error}")
-    if not isinstance(results, dict) or (results.get("format"), results.get("version")) != ("memlift-benchmark", 1):
-        fail(f"{options.results} is not version 1 of the benchmark.json that the benchmark's run writes")
+    results = read_benchmark(options.results)
     decisions = ask_tune(results, options.examples)
     kernels = [figures(results, Case(**case), decisions.get(case["kernel"])) for case in results["plan"]["cases"]]
     if not any(each.plain for each in kernels):
-        fail(f"no launch of the benchmark was timed; the reports in runs/, beside {options.results.name}, say why")
+        fail(f"no launch of the benchmark was timed; the reports in the log beside {options.results.name} say why")
 
-    device = next(run["device"] for run in results["measurement"] if run["device"])
+    device = " and ".join(sorted({run["device"] for run in results["measurement"] if run["device"]}))
     text = (
         f"Run on {device} on {results['date']}, built with nvcc {results['plan']['nvcc']}. "
         "Ratios are speed-ups over the plain kernel.\n\n"

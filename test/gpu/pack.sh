@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
 # usage: pack.sh FOLDER [SUITE…]
 # Writes the folder that does everything that needs a GPU, with the memlift on PATH.
-# To add a suite, write a function suite_NAME that fills the folder $1 and leaves a program `run` in it.
+# To add a suite, write a function suite_NAME that fills the folder $1 and lists its steps in $1/steps.
 set -euo pipefail
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 root=$here/../..
-limit_mb=50
+# In order of value: what no GPU has run in its present form, then the figures, then data for the cost model.
+suites=(runner header instructions program benchmark corpus)
 arch=${MEMLIFT_GPU_ARCH:-sm_90}
 
 mkdir -p "${1:?usage: pack.sh FOLDER [SUITE…]}"
@@ -14,22 +15,33 @@ shift
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
+only_step() { echo "all $2" >"$1/steps"; }
+
+# The runner's own comparison, on differences that it has to find. The bundle lies too deep to be sealed.
+suite_runner() {
+  cd "$scratch"
+  cp "$here/Inputs/planted.cu" .
+  sed 's/PLANTED 0$/PLANTED 1/' planted.cu >other.cu
+  memlift bundle planted.cu --against other.cu --arch="$arch" -o "$1/cases/bundle"
+  sed -n 's|^// expect: ||p' planted.cu >"$1/expected"
+  install "$here/planted.sh" "$1"
+  only_step "$1" planted.sh
+}
+
 # Each function of memlift.cuh against a plain twin. The sm_75 build has the fallbacks.
 suite_header() {
   memlift init "$scratch" >/dev/null
   cd "$here/Inputs"
-  memlift bundle plain.cu --against header.cu --arch="$arch" -o "$1" -- -I"$scratch" -arch=sm_75
+  memlift bundle plain.cu --against header.cu --arch="$arch" -o "$1/bundle" -- -I"$scratch" -arch=sm_75
+  only_step "$1" bundle
 }
 
-# Every version of the examples, checked and timed. docs/benchmarks.md describes it.
-suite_benchmark() {
-  python3 -B "$root/bench/pack.py" --arch="$arch" -o "$1"
-}
-
-# The examples of the rules for stores and tile moves, checked and timed against their plain sources.
+# The examples of the rules for stores and tile moves, checked and timed against their plain sources. Without
+# --simplest a rival rule could take an example's site, and its instruction would not run.
 suite_instructions() {
   cd "$root/examples/instructions"
-  memlift bundle ./*.cu --eager --arch="$arch" -o "$1"
+  memlift bundle ./*.cu --eager --simplest --arch="$arch" -o "$1/bundle"
+  only_step "$1" bundle
 }
 
 # The examples' own program after `memlift fix`, which compares its results with a reference on the CPU.
@@ -39,19 +51,23 @@ suite_program() {
   cmake -S . -B build -G Ninja --log-level=WARNING -DCMAKE_EXE_LINKER_FLAGS='-static-libstdc++ -static-libgcc -s'
   memlift fix -p build --eager --no-verify
   cmake --build build --parallel "$(nproc)"
-  install -D build/tiles "$1/run"
+  install -D build/tiles "$1/tiles"
+  only_step "$1" tiles
 }
 
-suites=("$@")
-((${#suites[@]})) || mapfile -t suites < <(compgen -A function suite_ | cut -d _ -f 2-)
+# Every version of the examples, checked and timed. docs/benchmarks.md describes it.
+suite_benchmark() {
+  python3 -B "$root/bench/pack.py" --arch="$arch" -o "$1"
+}
+
+# The kernels that the cost model is fitted on: what `fix` writes for each, and the model's next variants.
+suite_corpus() {
+  python3 -B "$root/bench/pack_corpus.py" --arch="$arch" -o "$1"
+}
+
+(($# == 0)) || suites=("$@")
 for suite in "${suites[@]}"; do
   echo "Suite: $suite"
   ("suite_$suite" "$out/$suite")
 done
-install "$here/run.sh" "$out/run"
-
-bytes=$(du -sb "$out" | cut -f 1)
-if ((bytes >= limit_mb * 1000 * 1000)); then
-  echo "pack.sh: $out holds $bytes bytes, and must stay under $limit_mb MB; give the launches smaller buffers" >&2
-  exit 2
-fi
+"$here/seal.sh" "$out" "${suites[@]}"
