@@ -2,76 +2,149 @@
 #include "tool/verify/cpu/Machine.h"
 #include "tool/verify/cpu/Numbers.h"
 
+#include "llvm/ADT/Sequence.h"
 #include "llvm/Support/FormatVariadic.h"
 
 #include <cmath>
+#include <cstring>
 
 using namespace llvm;
 
 namespace memlift::cpu {
 
 constexpr unsigned MaxSide = 32;
+/// Below this stride, no element's address passes the 32 bits of a shared one.
+constexpr uint64_t SharedMemoryStrides = 1 << 16;
 
-/// Visits each element that a lane holds, with its register, its first bit there, and its row and column.
-/// This is the layout that PTX gives for mma. wmma's is unspecified, and the same rule serves for it.
-template <class Visitor> static void forEachElement(const Fragment &Held, unsigned Lane, Visitor Visit) {
-  const unsigned PerRegister = Held.perRegister(), Run = Held.Use == Fragment::Accumulator ? 2 : PerRegister;
-  const unsigned Down = Held.Use == Fragment::B ? Held.Rows / (4 * Run) : Held.Rows / 8;
-  const unsigned Tiles = Held.Rows * Held.Columns / (WarpSize * Run);
-  for (unsigned Index = 0; Index < Held.Registers * PerRegister; ++Index) {
-    const unsigned Tile = Index / Run % Tiles, Along = Lane % 4 * Run + Index % Run, Across = Lane / 4;
-    const unsigned Register = Index / PerRegister, Shift = Index % PerRegister * Held.Element.Bits;
-    if (Held.Use == Fragment::B)
-      Visit(Register, Shift, Tile % Down * 4 * Run + Along, Tile / Down * 8 + Across);
-    else
-      Visit(Register, Shift, Tile % Down * 8 + Across, Tile / Down * 4 * Run + Along);
+namespace {
+
+/// Where a fragment's elements are. This is the layout that PTX gives for mma. wmma's is unspecified, and the same rule
+/// serves for it.
+class Layout {
+public:
+  /// One element of each lane, with its register, its first bit there, and lane 0's row and column.
+  struct Element {
+    unsigned Register, Shift, Y, X;
+  };
+
+  explicit Layout(const Fragment &Held) {
+    const unsigned PerRegister = Held.perRegister(), Run = Held.Use == Fragment::Accumulator ? 2 : PerRegister;
+    const bool IsB = Held.Use == Fragment::B;
+    const unsigned Down = IsB ? Held.Rows / (4 * Run) : Held.Rows / 8;
+    Distinct = Held.Rows * Held.Columns / WarpSize;
+    for (unsigned Index = 0; Index < Held.Registers * PerRegister; ++Index) {
+      const unsigned Tile = Index % Distinct / Run, Along = Index % Run;
+      Elements.push_back({Index / PerRegister, Index % PerRegister * Held.Element.Bits,
+                          IsB ? Tile % Down * 4 * Run + Along : Tile % Down * 8,
+                          IsB ? Tile / Down * 8 : Tile / Down * 4 * Run + Along});
+    }
+    for (unsigned Lane = 0; Lane < WarpSize; ++Lane) {
+      (IsB ? LaneY : LaneX)[Lane] = Lane % 4 * Run;
+      (IsB ? LaneX : LaneY)[Lane] = Lane / 4;
+    }
+  }
+
+  unsigned row(const Element &Each, unsigned Lane) const { return Each.Y + LaneY[Lane]; }
+  unsigned column(const Element &Each, unsigned Lane) const { return Each.X + LaneX[Lane]; }
+
+  SmallVector<Element, 32> Elements;
+  unsigned Distinct; ///< After so many, a lane's elements repeat.
+
+private:
+  std::array<unsigned, WarpSize> LaneY, LaneX;
+};
+
+using Matrix = std::array<std::array<double, MaxSide>, MaxSide>;
+
+/// Of an element that has several copies, the last counts.
+void unpack(const Layout &Places, Type Ty, function_ref<const Row &(unsigned)> RegisterAt, Matrix &Into) {
+  auto Each = [&](auto ValueOf) {
+    for (const Layout::Element &One : ArrayRef(Places.Elements).take_back(Places.Distinct)) {
+      const Row &Bits = RegisterAt(One.Register);
+      for (unsigned Lane = 0; Lane < WarpSize; ++Lane)
+        Into[Places.row(One, Lane)][Places.column(One, Lane)] = ValueOf(Bits[Lane] >> One.Shift);
+    }
+  };
+  if (Ty.Class == Type::Half) {
+    static const auto Halves =
+        to_vector_of<float, 0>(map_range(seq(1 << 16), [&](int Bits) { return toReal(Bits, Ty); }));
+    Each([Table = Halves.data()](uint16_t Bits) { return Table[Bits]; });
+  } else if (Ty.Class == Type::Float && Ty.Bits == 32) {
+    Each([](uint64_t Bits) { return asFloat(Bits); });
+  } else {
+    Each([&](uint64_t Bits) { return Ty.isReal() ? toReal(Bits, Ty) : int64_t(extend(Bits, Ty)); });
   }
 }
 
+/// Eight columns at a time, which stay in the host's registers.
+template <class Step>
+void accumulate(const Matrix &Left, const Matrix &Right, Matrix &Sum, const Fragment &Shape, unsigned Depth, Step Add) {
+  for (unsigned Y = 0; Y < Shape.Rows; ++Y)
+    for (unsigned X = 0; X < Shape.Columns; X += 8) {
+      std::array<double, 8> Sums;
+      std::copy_n(&Sum[Y][X], 8, Sums.begin());
+      for (size_t Inner = 0; Inner < Depth; ++Inner)
+        for (size_t Next = 0; Next < 8; ++Next)
+          Sums[Next] = Add(Left[Y][Inner], Right[Inner][X + Next], Sums[Next]);
+      copy(Sums, &Sum[Y][X]);
+    }
+}
+
+} // namespace
+
 /// Products are summed in double precision, in order, and rounded once. Hardware keeps fewer bits, in no stated order.
 void Machine::multiply(const Instruction &I) {
-  struct Matrix {
-    double Values[MaxSide][MaxSide];
-  };
   std::array<Matrix, 3> Operands;
   std::array<Taint, MaxSide> OfRow, OfColumn;
-  SmallVector<Taint, 0> OfElement(W->Taints.empty() ? 0 : MaxSide * MaxSide);
+  SmallVector<Taint, 0> OfElement;
   const Fragment *Held = &K.Fragments[I.Index];
   ArrayRef<Slot> Sources = I.In;
+  auto IsTainted = [&](Slot Register) {
+    return !(Register & ConstantBit) && W->Taints[P->FirstRow + Register].Tainted;
+  };
+  if (!W->Taints.empty() && any_of(concat<const Slot>(I.In, I.Out), IsTainted))
+    OfElement.resize(size_t(MaxSide) * MaxSide);
   for (unsigned Use = 0; Use < Operands.size(); ++Use) {
     const Fragment &One = Held[Use + 1];
-    for (unsigned Lane = 0; Lane < WarpSize; ++Lane)
-      forEachElement(One, Lane, [&](unsigned Register, unsigned Shift, unsigned Y, unsigned X) {
-        const uint64_t Bits = in(Sources[Register])[Lane] >> Shift;
-        Operands[Use].Values[Y][X] =
-            One.Element.isReal() ? toReal(Bits, One.Element) : int64_t(extend(Bits, One.Element));
-        if (OfElement.empty())
-          return;
-        if (const Taint Doubts = taintOf(Sources[Register], Lane); Doubts.Bits >> Shift & One.Element.mask())
+    const Layout Places(One);
+    unpack(Places, One.Element, [&](unsigned Index) -> const Row & { return in(Sources[Index]); }, Operands[Use]);
+    for (unsigned Lane = 0; Lane < WarpSize && !OfElement.empty(); ++Lane)
+      for (const Layout::Element &Each : Places.Elements) {
+        const unsigned Y = Places.row(Each, Lane), X = Places.column(Each, Lane);
+        if (const Taint Doubts = taintOf(Sources[Each.Register], Lane); Doubts.Bits >> Each.Shift & One.Element.mask())
           (Use == Fragment::A ? OfRow[Y] : Use == Fragment::B ? OfColumn[X] : OfElement[Y * MaxSide + X]) |= Doubts;
-      });
+      }
     Sources = Sources.drop_front(One.Registers);
   }
   auto &[Left, Right, Sum] = Operands;
   const Type Ty = Held[0].Element;
-  for (unsigned Y = 0; Y < Held[0].Rows; ++Y)
-    for (unsigned Inner = 0; Inner < Held[1].Columns; ++Inner)
-      for (unsigned X = 0; X < Held[0].Columns; ++X)
-        Sum.Values[Y][X] = Ty.Bits == 64 ? std::fma(Left.Values[Y][Inner], Right.Values[Inner][X], Sum.Values[Y][X])
-                                         : Sum.Values[Y][X] + Left.Values[Y][Inner] * Right.Values[Inner][X];
+  if (Ty.Bits == 64)
+    accumulate(Left, Right, Sum, Held[0], Held[1].Columns,
+               [](double X, double Y, double Z) { return std::fma(X, Y, Z); });
+  else
+    accumulate(Left, Right, Sum, Held[0], Held[1].Columns, [](double X, double Y, double Z) { return Z + X * Y; });
   Overhead += Held[0].Rows * Held[0].Columns;
-  for (unsigned Lane = 0; Lane < WarpSize; ++Lane)
-    forEachElement(Held[0], Lane, [&](unsigned Register, unsigned Shift, unsigned Y, unsigned X) {
-      const double Value = Sum.Values[Y][X], Limit = I.Saturate ? INT32_MAX : 0x1p62;
-      const uint64_t Bits = Ty.isReal() ? fromReal(Value, Ty) : int64_t(std::clamp(Value, -Limit - 1, Limit));
+  const Layout Places(Held[0]);
+  const double Limit = I.Saturate ? INT32_MAX : 0x1p62;
+  for (const Layout::Element &Each : Places.Elements) {
+    const Slot Out = I.Out[Each.Register];
+    if (OfElement.empty() && Ty.Class == Type::Float && Ty.Bits == 32) {
+      for (unsigned Lane = 0; Lane < WarpSize; ++Lane)
+        Registers[Out][Lane] = bitsOf(float(Sum[Places.row(Each, Lane)][Places.column(Each, Lane)]));
+      continue;
+    }
+    for (unsigned Lane = 0; Lane < WarpSize; ++Lane) {
+      const unsigned Y = Places.row(Each, Lane), X = Places.column(Each, Lane);
+      const uint64_t Bits = Ty.isReal() ? fromReal(Sum[Y][X], Ty) : int64_t(std::clamp(Sum[Y][X], -Limit - 1, Limit));
       Taint Doubts = OfRow[Y];
       Doubts |= OfColumn[X];
       Doubts |= OfElement.empty() ? Taint() : OfElement[Y * MaxSide + X];
-      Doubts.Bits = Doubts ? Ty.mask() << Shift : 0;
-      if (Shift)
-        Doubts |= taintOf(I.Out[Register], Lane);
-      put(I.Out[Register], Lane, (Shift ? in(I.Out[Register])[Lane] : 0) | (Bits & Ty.mask()) << Shift, Doubts);
-    });
+      Doubts.Bits = Doubts ? Ty.mask() << Each.Shift : 0;
+      if (Each.Shift)
+        Doubts |= taintOf(Out, Lane);
+      put(Out, Lane, (Each.Shift ? in(Out)[Lane] : 0) | (Bits & Ty.mask()) << Each.Shift, Doubts);
+    }
+  }
 }
 
 /// The requests that ptxas makes of a wmma load or store.
@@ -96,14 +169,14 @@ void Machine::countFragment(const Instruction &I) {
   // A lane's elements that are neighbours in memory move together.
   const bool Adjacent = (Held.Use == Fragment::B) == I.Transposed;
   const unsigned Run = !Adjacent ? 1 : Held.Use == Fragment::Accumulator ? 2 : Held.perRegister();
-  std::vector<Row> Requests(Held.Registers * Held.perRegister());
-  for (unsigned Lane = 0; Lane < WarpSize; ++Lane) {
-    unsigned Index = 0;
-    forEachElement(Held, Lane,
-                   [&](unsigned, unsigned, unsigned Y, unsigned X) { Requests[Index++][Lane] = AddressOf(Y, X); });
+  const Layout Places(Held);
+  for (size_t Index = 0; Index < Places.Elements.size(); Index += Run) {
+    Row Addresses;
+    for (unsigned Lane = 0; Lane < WarpSize; ++Lane)
+      Addresses[Lane] =
+          AddressOf(Places.row(Places.Elements[Index], Lane), Places.column(Places.Elements[Index], Lane));
+    countRequest(I.Where, Addresses, AllLanes, Run * Size);
   }
-  for (size_t Index = 0; Index < Requests.size(); Index += Run)
-    countRequest(I.Where, Requests[Index], AllLanes, Run * Size);
 }
 
 bool Machine::moveFragment(const Instruction &I) {
@@ -125,23 +198,62 @@ bool Machine::moveFragment(const Instruction &I) {
   if (Plan.CountWavefronts)
     countFragment(I);
   Overhead += Held.Rows * Held.Columns;
-  for (unsigned Lane = 0; Lane < WarpSize && !Result.Failure; ++Lane)
-    forEachElement(Held, Lane, [&](unsigned Register, unsigned Shift, unsigned Y, unsigned X) {
-      const uint64_t Element = I.Transposed ? X * Stride + Y : Y * Stride + X;
-      if (Result.Failure || !locate(I.Where, Start + Element * Size, Size, Size, How, Lane, At))
-        return;
-      if (How == Access::Write) {
-        const Taint Doubts = taintOf(I.In[2 + Register], Lane);
-        write(At, in(I.In[2 + Register])[Lane] >> Shift, Size, Lane, {Doubts.Bits >> Shift, Doubts.Origin});
-        return;
+  const Layout Places(Held);
+  auto AddressOf = [&](const Layout::Element &Each, unsigned Lane) {
+    const unsigned Y = Places.row(Each, Lane), X = Places.column(Each, Lane);
+    return Start + (I.Transposed ? X * Stride + Y : Y * Stride + X) * Size;
+  };
+  // As in loadQuickly. A register whose elements are neighbours in memory is one load.
+  const unsigned PerRegister = Held.perRegister(), Run = (Held.Use == Fragment::B) == I.Transposed ? PerRegister : 1;
+  auto LoadQuickly = [&](unsigned Index) {
+    const Layout::Element &Each = Places.Elements[Index];
+    Row &Out = Registers[I.Out[Each.Register]];
+    if (!W->Taints.empty())
+      W->Taints[P->FirstRow + I.Out[Each.Register]].Tainted = 0;
+    if (Index >= Places.Distinct) {
+      Out = in(I.Out[Places.Elements[Index - Places.Distinct].Register]);
+      return true;
+    }
+    Row Offsets;
+    for (unsigned Lane = 0; Lane < WarpSize; ++Lane)
+      Offsets[Lane] = AddressOf(Each, Lane);
+    Mask Plain = AllLanes;
+    const uint8_t *Data = admitSharedLoads(Run * Size, Offsets, Plain);
+    if (!Data || Plain != AllLanes)
+      return false;
+    auto Gather = [&](auto Value) {
+      for (unsigned Lane = 0; Lane < WarpSize; ++Lane) {
+        std::memcpy(&Value, Data + Offsets[Lane], sizeof Value);
+        Out[Lane] = (Each.Shift ? Out[Lane] : 0) | uint64_t(Value) << Each.Shift;
       }
+    };
+    if (Run * Size == 2)
+      Gather(uint16_t());
+    else
+      Gather(uint32_t());
+    return true;
+  };
+  bool Quick = How == Access::Read && At.Owner == B && Stride < SharedMemoryStrides && (Size == 2 || Size == 4);
+  for (unsigned Index = 0; Quick && Index < Places.Elements.size(); Index += Run)
+    Quick = LoadQuickly(Index);
+  for (unsigned Lane = 0; Lane < WarpSize && !Quick; ++Lane)
+    for (const Layout::Element &Each : Places.Elements) {
+      if (Result.Failure || !locate(I.Where, AddressOf(Each, Lane), Size, Size, How, Lane, At))
+        return false;
+      if (How == Access::Write) {
+        const Slot From = I.In[2 + Each.Register];
+        const Taint Doubts = taintOf(From, Lane);
+        write(At, in(From)[Lane] >> Each.Shift, Size, Lane, {Doubts.Bits >> Each.Shift, Doubts.Origin});
+        continue;
+      }
+      const Slot Out = I.Out[Each.Register];
       Taint Doubts;
       const uint64_t Bits = read(At, Size, Lane, Doubts);
-      Doubts.Bits <<= Shift;
-      if (Shift)
-        Doubts |= taintOf(I.Out[Register], Lane);
-      put(I.Out[Register], Lane, (Shift ? in(I.Out[Register])[Lane] : 0) | Bits << Shift, Doubts);
-    });
+      Doubts.Bits <<= Each.Shift;
+      if (Each.Shift)
+        Doubts |= taintOf(Out, Lane);
+      put(Out, Lane, (Each.Shift ? in(Out)[Lane] : 0) | Bits << Each.Shift, Doubts);
+    }
   return !Result.Failure;
 }
 

@@ -47,13 +47,17 @@ void storeBits(uint8_t *Object, const DataType::Field &Place, uint64_t Bits) {
 }
 
 /// A magnitude from 0.5 to 1.5 with every mantissa bit in play, so that long sums and products stay finite.
-uint64_t seededFloat(const DataType &Type, uint64_t Random, Term::Kind Builder) {
+auto seededFloats(const DataType &Type, Term::Kind Builder) {
   const fltSemantics &Format = semantics(Type);
-  const unsigned MantissaBits = APFloat::semanticsPrecision(Format) - 1;
-  const uint64_t One = uint64_t(APFloat::semanticsMaxExponent(Format)) << MantissaBits;
-  const uint64_t Magnitude = One - (uint64_t(1) << MantissaBits) + (Random >> 1) % (uint64_t(3) << (MantissaBits - 1));
-  const uint64_t Sign = Builder == Term::Kind::Positive ? 0 : Builder == Term::Kind::Negative ? 1 : Random & 1;
-  return Magnitude | Sign << (Type.Size * 8 - 1);
+  const unsigned MantissaBits = APFloat::semanticsPrecision(Format) - 1, SignBit = Type.Size * 8 - 1;
+  const uint64_t Half = uint64_t(APFloat::semanticsMaxExponent(Format) - 1) << MantissaBits;
+  return [=](uint64_t Random) {
+    // Random / 2 modulo one and a half units of the exponent, with no division by a variable.
+    const uint64_t Above = (Random >> MantissaBits) % 3 << (MantissaBits - 1) |
+                           (Random >> 1 & maskTrailingOnes<uint64_t>(MantissaBits - 1));
+    const uint64_t Sign = Builder == Term::Kind::Positive ? 0 : Builder == Term::Kind::Negative ? 1 : Random & 1;
+    return (Half + Above) | Sign << SignBit;
+  };
 }
 
 uint64_t seededInteger(const DataType &Type, uint64_t Random, Term::Kind Builder) {
@@ -95,7 +99,7 @@ public:
     } else if (Type.isFloat() ? FloatsCount : Counts) {
       storeNumber(Object, Place, {Builder.What == Term::Kind::Indices ? int64_t(Random % Builder.Range) : At.Ordinal});
     } else if (Type.isFloat()) {
-      storeBits(Object, Place, seededFloat(Type, Random, Builder.What));
+      storeBits(Object, Place, seededFloats(Type, Builder.What)(Random));
     } else if (Type.What == DataType::Kind::Opaque) {
       for (uint64_t Byte = 0; Byte < Type.Size; ++Byte)
         Object[Place.BitOffset / 8 + Byte] = mix(Random + Byte) & 0xbf; // Never the top byte of a NaN.
@@ -103,6 +107,9 @@ public:
       storeBits(Object, Place, seededInteger(Type, Random, Builder.What));
     }
   }
+
+  /// Whether every float is seeded data.
+  bool seedsFloats() const { return !FloatsCount && Builder.Items.empty() && !listed(0, 0); }
 
 private:
   /// The number that the line itself gives for a scalar. Even a short buffer gets some of those after `or`: they
@@ -156,9 +163,20 @@ void seedElements(MutableArrayRef<uint8_t> Data, const DataType &Element, const 
   const Seeder Source(Element, Builder);
   const DataType::Field Whole{"", &Element};
   const uint64_t Fresh = Builder.What >= Term::Kind::Ascending ? Count : std::min(Count, Period);
-  for (uint64_t Index = 0; Index < Fresh; ++Index)
-    Source.fill(&Data[Index * Element.Size], Whole, mix(Stream + Index),
-                {Index, Order.empty() ? int64_t(Index * Builder.Range) : Order[Index]});
+  // Inference seeds most of a check's buffers, and most of those are plain floats.
+  auto FillFloats = [&, Into = Data.data()](auto Bits) {
+    const auto Next = seededFloats(Element, Builder.What);
+    for (uint64_t Index = 0, End = Fresh, First = Stream; Index < End; ++Index) {
+      Bits = Next(mix(First + Index));
+      std::memcpy(Into + Index * sizeof Bits, &Bits, sizeof Bits);
+    }
+  };
+  if (Element.isFloat() && Element.Size <= 4 && Source.seedsFloats())
+    Element.Size == 2 ? FillFloats(uint16_t()) : FillFloats(uint32_t());
+  else
+    for (uint64_t Index = 0; Index < Fresh; ++Index)
+      Source.fill(&Data[Index * Element.Size], Whole, mix(Stream + Index),
+                  {Index, Order.empty() ? int64_t(Index * Builder.Range) : Order[Index]});
   for (uint64_t Index = Fresh; Index < Count; Index += Fresh)
     std::memcpy(&Data[Index * Element.Size], Data.data(), std::min(Fresh, Count - Index) * Element.Size);
 }

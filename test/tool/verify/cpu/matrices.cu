@@ -137,3 +137,33 @@ KERNEL transposes() {
 }
 // LAUNCH: transposes 1 32
 // CHECK: transposes: ok{{$}}
+
+// wmma's loads from shared memory see every fault that plain loads do, in whichever register it lies.
+KERNEL faultyFragment(int rows, int pitch, int waits) {
+  __shared__ __align__(32) half tile[16][16];
+  __shared__ __align__(32) float sums[16][16];
+  for (int k = 0; k < 16 && T >= 32 && T < 32 + rows; ++k)
+    tile[T - 32][k] = a(T, k);
+  if (waits)
+    __syncthreads();
+  if (T >= 32)
+    return;
+  fragment<matrix_a, 16, 16, 16, half, row_major> x;
+  fragment<matrix_b, 16, 16, 16, half, row_major> y;
+  fragment<accumulator, 16, 16, 16, float> z;
+  load_matrix_sync(x, tile[0], pitch);
+  fill_fragment(y, 1);
+  fill_fragment(z, 0);
+  mma_sync(z, x, y, z);
+  store_matrix_sync(sums[0], z, 16, mem_row_major);
+  __syncwarp();
+  assert(sums[T % 16][0] == sums[T % 16][15]);
+}
+// LAUNCH: faultyFragment 1 64 16 16 1
+// CHECK: faultyFragment: ok{{$}}
+// LAUNCH: faultyFragment 1 64 15 16 1
+// CHECK: faultyFragment: uninitialised {{.*}} of shared 'tile'
+// LAUNCH: faultyFragment 1 64 16 24 1
+// CHECK: faultyFragment: out-of-bounds {{.*}}'tile'
+// LAUNCH: faultyFragment 1 64 16 16 0
+// CHECK: faultyFragment: race {{.*}}'tile'
