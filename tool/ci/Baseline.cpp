@@ -1,5 +1,6 @@
 #include "tool/ci/Baseline.h"
 
+#include "rules/Planner.h"
 #include "support/Paths.h"
 #include "tool/fix/Write.h"
 #include "tool/project/Parse.h"
@@ -45,6 +46,16 @@ SiteKey inAnyFile(SiteKey Key) {
 }
 
 bool mentions(StringRef Text, StringRef Kernel) { return containsWord(Text, plainName(Kernel)); }
+
+/// Whether predictions may move a site from one of these rules to the other.
+bool areRivals(StringRef One, StringRef Other) {
+  return One != Other && any_of(ruleNames(), [&](StringRef Name) {
+           const auto Competes = [&](StringRef Each) {
+             return Each == Name || is_contained(ruleNamed(Name).Rivals, Each);
+           };
+           return Competes(One) && Competes(Other);
+         });
+}
 
 /// Where a run would have found a site, if there still were one.
 class Coverage {
@@ -214,6 +225,15 @@ std::list<Finding> Baseline::holdBack(const Selection &Files, const ParseOptions
 
   Excerpts Sources(Found.Sources);
   std::map<SiteKey, std::vector<Location>> Held;
+  // Another rule may have its site at the loop where this one has it at the copies, so the code cannot be compared.
+  const auto IsTakenOver = [&](const SiteKey &Key, const Finding &Site) {
+    const auto First = Entries.lower_bound({Key.File, Key.Kernel}),
+               Last = Entries.lower_bound({Key.File, Key.Kernel + '\0'});
+    return std::any_of(First, Last, [&](const auto &Entry) {
+      const auto &[Known, Count] = Entry;
+      return areRivals(Known.Rule, Key.Rule) && Now[Known] < Count && Sources.hasCode(Site.Where.File, Known.Code);
+    });
+  };
   std::list<Finding> Result;
   for (auto Next = Found.Findings.begin(); Next != Found.Findings.end();) {
     auto Site = Next++;
@@ -222,6 +242,8 @@ std::list<Finding> Baseline::holdBack(const Selection &Files, const ParseOptions
     SiteKey Key = Sources.keyOf(*Site, Folder);
     if (auto Known = Entries.find(Key); Known != Entries.end() && Held[Key].size() < Known->second) {
       Held[Key].push_back(Site->Where);
+      Result.splice(Result.end(), Found.Findings, Site);
+    } else if (IsTakenOver(Key, *Site)) {
       Result.splice(Result.end(), Found.Findings, Site);
     } else {
       for (const Location &Twin : Held[Key])

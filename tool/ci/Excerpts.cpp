@@ -12,32 +12,36 @@ using namespace clang;
 namespace memlift::ci {
 namespace {
 
-/// A loop is known by its header, so that work on its body does not make it new.
-std::string statementAt(const std::string &Text, size_t Offset) {
+/// Spells the tokens from Offset on as SiteKey::Code has them, and calls Takes before each with what it has so far.
+std::string codeFrom(const std::string &Text, size_t Offset, function_ref<bool(const Token &, StringRef)> Takes) {
   LangOptions Language;
   Language.CPlusPlus = Language.CPlusPlus11 = Language.CPlusPlus14 = Language.LineComment = true;
   Lexer Words(SourceLocation(), Language, Text.data(), Text.data() + std::min(Offset, Text.size()),
               Text.data() + Text.size());
   std::string Code;
-  bool IsHeader = false;
-  int Depth = 0;
-  for (Token Next; Words.LexFromRawLexer(Next), Next.isNot(tok::eof);) {
-    Depth += Next.is(tok::l_paren) - Next.is(tok::r_paren);
-    if (Depth < 0 || (!Depth && Next.is(tok::semi)))
-      break;
+  for (Token Next; Words.LexFromRawLexer(Next), Next.isNot(tok::eof) && Takes(Next, Code);) {
     std::string Word(Words.getBufferLocation() - Next.getLength(), Next.getLength());
     llvm::erase_if(Word, [](char Letter) { return StringRef("\\\r\n").contains(Letter); }); // Continued lines.
     if (Word.empty() || Next.isOneOf(tok::l_brace, tok::r_brace))
       continue;
-    if (Code.empty())
-      IsHeader = is_contained({"for", "while", "if"}, Word);
-    else if (isAsciiIdentifierContinue(Code.back()) && isAsciiIdentifierContinue(Word.front()))
+    if (!Code.empty() && isAsciiIdentifierContinue(Code.back()) && isAsciiIdentifierContinue(Word.front()))
       Code += ' ';
     Code += Word;
-    if (IsHeader && !Depth && Next.is(tok::r_paren))
-      break;
   }
   return Code;
+}
+
+/// A loop is known by its header, so that work on its body does not make it new.
+std::string statementAt(const std::string &Text, size_t Offset) {
+  bool IsHeader = false;
+  int Depth = 0;
+  return codeFrom(Text, Offset, [&](const Token &Next, StringRef Code) {
+    IsHeader |= is_contained({"for", "while", "if"}, Code);
+    if (IsHeader && !Depth && Code.ends_with(")"))
+      return false;
+    Depth += Next.is(tok::l_paren) - Next.is(tok::r_paren);
+    return Depth > 0 || (!Depth && Next.isNot(tok::semi));
+  });
 }
 
 } // namespace
@@ -81,6 +85,13 @@ unsigned Excerpts::columnOf(const Location &Where) {
 SiteKey Excerpts::keyOf(const Finding &Site, StringRef Folder) {
   return {asUtf8(pathFrom(Folder, Site.Where.File)), asUtf8(Site.Kernel), Site.Rule,
           asUtf8(statementAt(textOf(Site.Where.File), Site.Where.Offset))};
+}
+
+bool Excerpts::hasCode(const std::string &File, StringRef Code) {
+  auto [Whole, New] = Codes.try_emplace(File);
+  if (New)
+    Whole->second = asUtf8(codeFrom(textOf(File), 0, [](const Token &, StringRef) { return true; }));
+  return StringRef(Whole->second).contains(Code);
 }
 
 } // namespace memlift::ci

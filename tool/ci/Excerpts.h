@@ -28,12 +28,14 @@ public:
   unsigned columnOf(const Location &Where);
   /// Its File is relative to Folder.
   SiteKey keyOf(const Finding &Site, llvm::StringRef Folder);
+  /// Whether a key's Code still stands somewhere in the file.
+  bool hasCode(const std::string &File, llvm::StringRef Code);
 
 private:
   llvm::ArrayRef<size_t> lineStartsOf(const std::string &File);
 
   const FileTexts &Parsed;
-  FileTexts Read;
+  FileTexts Read, Codes;
   std::map<std::string, std::vector<size_t>> LineStarts;
 };
 
