@@ -74,6 +74,8 @@ private:
     PlanOptions Options = Asked.Planning;
     Options.Arch = Unit.Arch.Number;
     Options.Machine = Unit.Machine;
+    if (!Unit.ForOtherArchs)
+      Options.OtherMachines = Unit.OtherMachines;
     Options.RestrictParameters = Unit.RestrictParameters;
     return plan(Parsed.Context, Options, Parsed.Errors, readExpectedLaunches(Parsed.Context, Parsed.Macros));
   }

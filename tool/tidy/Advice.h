@@ -19,7 +19,8 @@ struct DeviceSide {
   clang::ASTContext &Context;
   clang::Preprocessor &Macros;
   Target Arch;
-  unsigned Machine = 0; ///< As in PlanOptions, like the next.
+  unsigned Machine = 0; ///< As in PlanOptions, like the next two.
+  std::set<unsigned> OtherMachines;
   bool RestrictParameters = false;
   llvm::ArrayRef<clang::SourceLocation> Errors;
   std::string Doubt; ///< Why none of its edits can be trusted, if the program that parsed it knows a reason.

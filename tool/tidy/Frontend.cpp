@@ -338,10 +338,16 @@ std::string mainFileOf(const CompilerInstance &Compiler) {
 DeviceSide deviceSideOf(const ErrorFilter &Parsed) {
   // An error anywhere can hide a launch, and with it an instantiation that the edit would break.
   const Target Arch = parsedArch(Parsed.Compiler);
+  const std::string Machines(remarkIn(Parsed.Compiler, Remark::Machine));
+  std::set<unsigned> Others;
+  for (const StringRef Word : drop_begin(split(Machines, ' ')))
+    if (unsigned Number = 0; to_integer(Word, Number))
+      Others.insert(Number);
   return {.Context = Parsed.Compiler.getASTContext(),
           .Macros = Parsed.Compiler.getPreprocessor(),
           .Arch = Arch,
-          .Machine = Target::parse(remarkIn(Parsed.Compiler, Remark::Machine)).value_or(Arch).Number,
+          .Machine = Target::parse(StringRef(Machines).split(' ').first).value_or(Arch).Number,
+          .OtherMachines = std::move(Others),
           .RestrictParameters = !remarkIn(Parsed.Compiler, Remark::Restrict).empty(),
           .Errors = Parsed.Errors,
           .Doubt = Parsed.isDamaged() ? "Clang cannot parse all of this file and its headers" : ""};
@@ -403,8 +409,11 @@ std::vector<std::string> flagsFor(const Toolkit &Tools, const Target &Arch) {
   std::string Lines;
   for (const Target &Each : Tools.targets())
     Lines += Each.name() + " " + join(Tools.macrosOf(Each), " ") + "\n";
-  return {flagFor(Remark::Arch, Arch.name()), flagFor(Remark::Machine, Tools.codeFor(Arch).Machine.name()),
-          flagFor(Remark::Targets, Lines), flagFor(Remark::Restrict, Tools.RestrictsParameters ? "yes" : "")};
+  std::string Machines = Tools.codeFor(Arch).Machine.name();
+  for (const unsigned Other : Tools.otherMachines(Arch))
+    Machines += " " + utostr(Other);
+  return {flagFor(Remark::Arch, Arch.name()), flagFor(Remark::Machine, Machines), flagFor(Remark::Targets, Lines),
+          flagFor(Remark::Restrict, Tools.RestrictsParameters ? "yes" : "")};
 }
 
 std::string installedDeclarations(StringRef Prefix) {

@@ -26,7 +26,7 @@ enum class Remark {
   Prologue,   ///< What precedes this header in a file that includes it.
   Includer,   ///< That file.
   Arch,       ///< The target that is parsed. Clang's own flag cannot name a family.
-  Machine,    ///< What the build compiles that one for.
+  Machine,    ///< What the build compiles that one for, and then the numbers of its other machines.
   Targets,    ///< The build's, a line each: the name, then its own macros.
   Restrict,   ///< Not empty under `--restrict`.
 };

@@ -1,6 +1,6 @@
 // RUN: rm -rf %t && mkdir %t && cd %t && cp %s k.cu
 
-// RUN: %{status} memlift lint %{tile-rules} --eager k.cu | FileCheck %s --strict-whitespace --implicit-check-not=remark
+// RUN: %{status} memlift lint %{tile-rules} --eager --simplest k.cu | FileCheck %s --strict-whitespace --implicit-check-not=remark
 // RUN: cmp %s k.cu && not test -e memlift.cuh
 
 __global__ void reverse(const float *in, float *out) {
@@ -25,7 +25,7 @@ __global__ void polled(const volatile float *in, float *out) {
 // CHECK-NEXT: 1 site left alone; --missed tells why.
 // CHECK-NEXT: exit 1
 
-// RUN: %{status} memlift lint %{tile-rules} --eager --missed --kernel=polled k.cu \
+// RUN: %{status} memlift lint %{tile-rules} --eager --simplest --missed --kernel=polled k.cu \
 // RUN:   | FileCheck %s --check-prefix=MISSED --implicit-check-not=warning:
 // MISSED:      Nothing to rewrite in 1 file.
 // MISSED-NEXT: 1 site left alone.
@@ -37,13 +37,13 @@ __global__ void polled(const volatile float *in, float *out) {
 // TYPO-NEXT: exit 2
 
 // Colour is for terminals.
-// RUN: env TERM=xterm %{python} -c "import pty, sys; pty.spawn(sys.argv[1:])" memlift lint %{tile-rules} --eager k.cu < /dev/null \
+// RUN: env TERM=xterm %{python} -c "import pty, sys; pty.spawn(sys.argv[1:])" memlift lint %{tile-rules} --eager --simplest k.cu < /dev/null \
 // RUN:   | tr '\033' E | FileCheck %s --check-prefix=COLOUR
 // COLOUR: E[0;1;35mwarning:
 
 // JSON stays JSON whatever a path holds: here a quote, a space and a Latin-1 byte.
 // RUN: %{python} -c "import os; os.rename(b'k.cu', b'a \"caf\xe9.cu')"
-// RUN: not memlift lint %{tile-rules} --eager --missed --format=json | %{python} -m json.tool | FileCheck %s --check-prefix=JSON
+// RUN: not memlift lint %{tile-rules} --eager --simplest --missed --format=json | %{python} -m json.tool | FileCheck %s --check-prefix=JSON
 // JSON:      "version": 1,
 // JSON-NEXT: "findings": [
 // JSON:        "rule": "memlift-async-copy",

@@ -11,3 +11,5 @@ __global__ void reverse(const float *__restrict__ in, float *__restrict__ out, i
   }
   out[threadIdx.x] = sum;
 }
+// One block an SM waits for each tile, so a pipeline clearly pays.
+// memlift-launch: reverse<<<132, 64>>>(data(1 << 24), zeros(64), 1 << 24)
