@@ -1,6 +1,7 @@
 #include "rules/plan/Gain.h"
 
 #include "rules/analysis/Profile.h"
+#include "rules/cost/Judgement.h"
 #include "rules/model/Intrinsics.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -92,7 +93,7 @@ Reason describeNoGain(ArrayRef<Proposal> Answers, const Prediction &Predicted) {
   const auto Percent = [](double Speedup) { return std::lround(Speedup * 100); };
   if (Percent(Predicted.Speedup) <= 100)
     return {"no gain is predicted"};
-  if (Percent(Predicted.Worst) < 100)
+  if (Percent(Predicted.Worst) < 100 || (isWorthADiff(Predicted.Speedup) && !isSafe(Predicted.Worst)))
     return {llvm::formatv("it is predicted to run at {0:f2}x at the worst launch{1}", Predicted.Worst,
                           Predicted.KnowsLaunch ? "" : ", and the real one is not known")};
   return {"the predicted gain is within the model's error"};

@@ -32,7 +32,8 @@ ALL_HAZARDS = (*HAZARDS, *ROW_HAZARDS)
 class Family:
     draw: Callable[[int, int], AnyKernel]
     rules: str
-    # Batches take turns, so that every stage count and both the newest and the fallback code are checked.
+    # Batches take turns, so that every stage count and both the newest and the fallback code are checked,
+    # and so are the variants that the cost model chooses.
     # Each is the build's targets, and memlift's options.
     turns: tuple[tuple[tuple[str, ...], tuple[str, ...]], ...]
     # The rule that a kernel is written for.
@@ -50,10 +51,10 @@ FAMILIES = {
         "pipeline,async-copy,pad-tile",
         (
             (("80",), ()),
-            (("90",), ("--stages=2",)),
-            (("80",), ("--stages=4",)),
-            (("86",), ("--stages=2",)),
-            (("75", "80"), ()),
+            (("90",), ()),
+            (("80",), ("--simplest", "--stages=4")),
+            (("86",), ("--simplest",)),
+            (("75", "80"), ("--stages=2",)),
             (("80", "90a", "120"), ()),
         ),
         lambda kernel: "memlift-async-copy" if kernel.shape.one_shot else "memlift-pipeline",

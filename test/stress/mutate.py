@@ -82,7 +82,8 @@ def main() -> None:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "memlift.cuh").unlink(missing_ok=True)
     (folder / "edits.cu").write_text(original)
-    fix = ["fix", "edits.cu", "--eager", "--no-verify", "--stages=3", "--arch=sm_80", "--rules=pipeline,async-copy"]
+    fix = ["fix", "edits.cu", "--eager", "--simplest", "--no-verify", "--stages=3", "--arch=sm_80"]
+    fix.append("--rules=pipeline,async-copy")
     knobs = re.findall(r"// knob: (\S+).*?__global__ void (\w+)", original, re.DOTALL)
     runs = [[f"--set={knob}", f"--kernel={kernel}"] for knob, kernel in knobs] + [[]]
     fixed = [memlift(options.memlift, folder, *fix, *flags) for flags in runs]

@@ -23,7 +23,7 @@ def run_case(case, scratch, fallback):
     """Returns the expectation, the outcome, and what is wrong with that outcome."""
     text = case.read_text()
     rule, expected = re.search(r"// expect: (\S+) (\w+)", text).groups()
-    options = ["--eager", f"--rules={rule}", "--arch=" + re.search(r"// arch: (\S+)", text).group(1)]
+    options = ["--eager", "--simplest", f"--rules={rule}", "--arch=" + re.search(r"// arch: (\S+)", text).group(1)]
     copy = scratch / case.stem / case.name
     copy.parent.mkdir(parents=True)
     copy.write_text(text)

@@ -1,5 +1,5 @@
 // Each round of a hash uses the last one twice. A rule that followed every use would never finish these kernels.
-// RUN: %{status} memlift lint --eager --missed --arch=sm_90 %s | FileCheck %s --implicit-check-not='not analysed'
+// RUN: %{status} memlift lint --eager --simplest --missed --arch=sm_90 %s | FileCheck %s --implicit-check-not='not analysed'
 #define FOUR(round) round round round round
 #define MIX(h) FOUR(FOUR(FOUR(h ^= h << 3; h ^= h >> 5;)))
 #define SPLIT(h) FOUR(FOUR(FOUR(h = h / 2 + h / 3;)))

@@ -1,5 +1,5 @@
 // What the toolkit does inside its own asynchronous copies and barriers is no site.
-// RUN: memlift lint --missed --rules=async-copy,store-hint --arch=sm_80 %s | FileCheck %s --implicit-check-not=remark:
+// RUN: memlift lint %{every-site} --missed --rules=async-copy,store-hint --arch=sm_80 %s | FileCheck %s --implicit-check-not=remark:
 #include <cooperative_groups/memcpy_async.h>
 #include <cuda/barrier>
 #include <cuda/pipeline>

@@ -1,9 +1,9 @@
 // Where neighbouring threads copy neighbouring elements, some of them copy 16 bytes each. Both sides of each test run.
 // RUN: rm -rf %t && mkdir %t && cp %s %t/wide.cu
-// RUN: memlift fix %{tile-rules} --eager --require-same %t/wide.cu
+// RUN: memlift fix %{tile-rules} --eager --simplest --require-same %t/wide.cu
 // RUN: grep -v '^ *// \(CHECK\|RUN\|memlift\)' %t/wide.cu | FileCheck %s --implicit-check-not='bool wide'
 // RUN: nvcc -arch=sm_75 -Werror all-warnings -cubin %t/wide.cu -o %t/wide.cubin
-// RUN: memlift lint %{tile-rules} --eager %t/wide.cu
+// RUN: memlift lint %{tile-rules} --eager --simplest %t/wide.cu
 #include <cooperative_groups.h>
 #include <cuda_fp16.h>
 

@@ -1,6 +1,6 @@
 // Only the launch knows that two arrays in dynamic shared memory are apart, so the rewrite names that assumption.
-// RUN: memlift lint %{tile-rules} --missed %s 2>&1 | FileCheck %s --implicit-check-not=warning:
-// RUN: memlift verify --no-infer --unsafe %{tile-rules} --eager %s
+// RUN: memlift lint --eager --simplest %{tile-rules} --missed %s 2>&1 | FileCheck %s --implicit-check-not=warning:
+// RUN: memlift verify --no-infer --unsafe %{tile-rules} --eager --simplest %s
 
 // memlift-launch: two_arrays<<<1, 32, 2*32*5*4>>>(data(160), data(160), 5, 160, zeros(32))
 __global__ void two_arrays(const int *k, const int *v, int d, int size, int *out) {

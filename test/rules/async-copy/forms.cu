@@ -1,10 +1,10 @@
 // The ways of spelling a copy.
 // RUN: rm -rf %t && mkdir %t && cp %s %t/forms.cu
-// RUN: memlift fix --eager --require-same --rules=memlift-async-copy %t/forms.cu
+// RUN: memlift fix --eager --simplest --require-same --rules=memlift-async-copy %t/forms.cu
 // RUN: grep -v '^ *//' %t/forms.cu | FileCheck %s
 // RUN: nvcc -arch=sm_75 -std=c++14 -Werror all-warnings -c %t/forms.cu -o %t/forms.o
 // RUN: nvcc -arch=sm_80 -ptx %t/forms.cu -o - | FileCheck %s --check-prefix=PTX
-// RUN: memlift lint %{tile-rules} --eager %t/forms.cu
+// RUN: memlift lint %{tile-rules} --eager --simplest %t/forms.cu
 
 constexpr int T = 32;
 #define FLOAT4(x) (reinterpret_cast<float4 *>(&(x))[0])

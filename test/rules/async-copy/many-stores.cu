@@ -1,5 +1,5 @@
 // The stores of a tile that has many are not compared pair by pair. No pair that meets may be missed.
-// RUN: %{status} memlift lint --eager --missed --rules=async-copy --arch=sm_80 %s | FileCheck %s
+// RUN: %{status} memlift lint --eager --simplest --missed --rules=async-copy --arch=sm_80 %s | FileCheck %s
 #define ONE(row) tile[(row) * 32 + threadIdx.x] = 0
 #define FOUR(row) ONE(row); ONE(row + 1); ONE(row + 2); ONE(row + 3)
 #define CLEAR FOUR(0); FOUR(4); FOUR(8); FOUR(12); FOUR(16)

@@ -1,5 +1,5 @@
 // The test of a widened copy comes before it, also where both go into the middle of a line.
-// RUN: rm -rf %t && mkdir %t && cp %s %t/k.cu && memlift fix --eager --require-same --rules=pipeline %t/k.cu
+// RUN: rm -rf %t && mkdir %t && cp %s %t/k.cu && memlift fix --eager --simplest --require-same --rules=pipeline %t/k.cu
 // RUN: grep -v '^ *//' %t/k.cu | FileCheck %s
 // CHECK: { const bool wide = {{.*}}; memlift::widen_block
 __device__ void load(float* tile, const float* in) { tile[threadIdx.x] = in[threadIdx.x]; }

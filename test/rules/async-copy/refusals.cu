@@ -1,6 +1,7 @@
 // Stores that are left alone, each with its reason.
-// RUN: memlift lint --missed --rules=memlift-async-copy %s 2>&1 | FileCheck %s --implicit-check-not=warning:
-// RUN: memlift lint %{tile-rules} --missed --eager --arch=sm_75 --kernel=alone %s 2>&1 | FileCheck %s --check-prefix=OLD
+// RUN: not memlift lint --eager --simplest --missed --rules=memlift-async-copy %s 2>&1 | FileCheck %s --implicit-check-not=warning:
+// RUN: memlift lint --missed --rules=memlift-async-copy --kernel=alone %s | FileCheck %s --check-prefix=IDLE
+// RUN: memlift lint %{tile-rules} --missed --eager --simplest --arch=sm_75 --kernel=alone %s 2>&1 | FileCheck %s --check-prefix=OLD
 
 __constant__ float table[32];
 struct __attribute__((packed)) Record {
@@ -40,7 +41,8 @@ __global__ void not_copies(const float *in, const int *ints, const short *shorts
 
 __global__ void alone(const float *in, float *out) {
   __shared__ float s[32];
-  // CHECK: :[[@LINE+2]]:3: remark: {{.*}}nothing to overlap with; --eager
+  // CHECK: :[[@LINE+3]]:3: warning: copy from global to shared memory can be asynchronous
+  // IDLE: :[[@LINE+2]]:3: remark: copy left synchronous: {{.*}}predicted{{.*}}; --eager takes it
   // OLD: :[[@LINE+1]]:3: remark: {{.*}}sm_75 has no cp.async
   s[threadIdx.x] = in[threadIdx.x];
   __syncthreads();

@@ -1,5 +1,5 @@
 // Copies land in any order, so no thread may write one slot twice between barriers.
-// RUN: not memlift lint --eager --missed --rules=memlift-async-copy %s 2>&1 \
+// RUN: not memlift lint --eager --simplest --missed --rules=memlift-async-copy %s 2>&1 \
 // RUN:   | FileCheck %s --implicit-check-not=warning: --implicit-check-not=remark:
 
 #define KERNEL(name) __global__ void name(const float *in, const int *index, float *out, int n, int m)

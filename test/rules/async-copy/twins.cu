@@ -1,9 +1,9 @@
 // A static function that is called at several waits gets one twin, and nvcc has nothing to warn of.
 // RUN: rm -rf %t && mkdir %t && cp %s %t/twins.cu
-// RUN: memlift fix %{tile-rules} --eager --require-same %t/twins.cu
+// RUN: memlift fix %{tile-rules} --eager --simplest --require-same %t/twins.cu
 // RUN: grep -c '^static __device__ void load_async' %t/twins.cu | grep -x 1
 // RUN: nvcc -arch=sm_80 -Werror all-warnings -cubin %t/twins.cu -o %t/twins.cubin
-// RUN: memlift lint %{tile-rules} --eager %t/twins.cu
+// RUN: memlift lint %{tile-rules} --eager --simplest %t/twins.cu
 
 static __device__ void load(float *to, const float *from, int t) {
   for (int i = t; i < 64; i += 64)

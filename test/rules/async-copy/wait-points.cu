@@ -1,8 +1,8 @@
 // The wait goes at the last point before anything needs the copy done.
 // RUN: rm -rf %t && mkdir %t && cp %s %t/waits.cu
-// RUN: memlift fix --eager --require-same --rules=memlift-async-copy %t/waits.cu
+// RUN: memlift fix --eager --simplest --require-same --rules=memlift-async-copy %t/waits.cu
 // RUN: grep -v '^ *//' %t/waits.cu | FileCheck %s --implicit-check-not=wait_copies
-// RUN: memlift lint %{tile-rules} --eager %t/waits.cu
+// RUN: memlift lint %{tile-rules} --eager --simplest %t/waits.cu
 
 constexpr int T = 32;
 

@@ -1,9 +1,9 @@
 // Contiguous copies move 16 bytes at a time, behind a test of whatever is not proved. Both sides of each test run.
 // RUN: rm -rf %t && mkdir %t && cp %s %t/wide.cu
-// RUN: memlift fix --eager --rules=memlift-async-copy,memlift-pipeline --require-same %t/wide.cu
+// RUN: memlift fix --eager --simplest --rules=memlift-async-copy,memlift-pipeline --require-same %t/wide.cu
 // RUN: grep -v '^ *//' %t/wide.cu | FileCheck %s --implicit-check-not='bool wide'
 // RUN: nvcc -arch=sm_75 -std=c++14 -Werror all-warnings -cubin %t/wide.cu -o %t/wide.cubin
-// RUN: memlift lint --eager --rules=memlift-async-copy,memlift-pipeline %t/wide.cu
+// RUN: memlift lint --eager --simplest --rules=memlift-async-copy,memlift-pipeline %t/wide.cu
 // RUN: memlift verify %s --against %t/wide.cu --kernel=named_size -- -DSIZE=126
 // RUN: memlift verify %s --against %t/wide.cu --kernel=named_padding -- -DPAD=1
 #include <cuda_fp16.h>

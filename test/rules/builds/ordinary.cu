@@ -1,6 +1,6 @@
 // Text for other builds that cannot matter to a rewrite does not stop it, and needs no assertion.
 // RUN: rm -rf %t && mkdir %t && cp %s %t/k.cu
-// RUN: memlift fix --eager --require-same --missed --rules=pipeline,async-copy %t/k.cu | FileCheck %s --check-prefix=SAID
+// RUN: memlift fix --eager --simplest --require-same --missed --rules=pipeline,async-copy %t/k.cu | FileCheck %s --check-prefix=SAID
 // RUN: grep -v '^ *//' %t/k.cu | FileCheck %s --implicit-check-not=static_assert
 // RUN: nvcc -arch=sm_80 -DDEBUG -ptx %t/k.cu -o %t/debug.ptx
 // SAID-NOT: {{not pipelined|left synchronous}}

@@ -1,8 +1,8 @@
 // Each site would be wrong if memlift took the likely for certain.
-// RUN: not memlift lint --eager --missed --rules=pipeline,async-copy %s | FileCheck %s
-// RUN: memlift lint --eager --missed --rules=async-copy %s -- -DCLASH | FileCheck %s --check-prefix=CLASH
+// RUN: not memlift lint --eager --simplest --missed --rules=pipeline,async-copy %s | FileCheck %s
+// RUN: memlift lint --eager --simplest --missed --rules=async-copy %s -- -DCLASH | FileCheck %s --check-prefix=CLASH
 // RUN: rm -rf %t.d && mkdir %t.d && cp %s %t.d/k.cu
-// RUN: memlift fix --eager --no-verify --rules=pipeline,async-copy %t.d/k.cu
+// RUN: memlift fix --eager --simplest --no-verify --rules=pipeline,async-copy %t.d/k.cu
 // RUN: grep -v '^ *//' %t.d/k.cu | FileCheck %s --check-prefix=TEXT
 #define X threadIdx.x
 

@@ -1,5 +1,5 @@
 // Copies that look like rows, and are not.
-// RUN: memlift lint --eager --missed --rules=bulk-load %s -- -arch=sm_90 | FileCheck %s
+// RUN: memlift lint --eager --simplest --missed --rules=bulk-load %s -- -arch=sm_90 | FileCheck %s
 
 // CHECK: remark: copy not made in bulk: {{.*}}no row to move
 __global__ void carried(const float *__restrict__ in, float *__restrict__ out, int n) {

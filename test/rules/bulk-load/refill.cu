@@ -1,6 +1,6 @@
 // A bulk copy overwrites what plain loads read a step before, and the check fails it without the header's proxy fence.
 // RUN: rm -rf %t && mkdir %t && cd %t && touch .git && cp %s k.cu
-// RUN: memlift fix --arch=sm_90 --rules=bulk-load --require-same k.cu | FileCheck %s
+// RUN: memlift fix --eager --simplest --arch=sm_90 --rules=bulk-load --require-same k.cu | FileCheck %s
 // CHECK: memlift-bulk-load {{.*}} same (cpu,
 // RUN: sed -i '/fence\.proxy\.async/s/"fence[^"]*"/""/' memlift.cuh
 // RUN: not memlift verify %s --against k.cu --arch=sm_90 | FileCheck %s --check-prefix=UNFENCED

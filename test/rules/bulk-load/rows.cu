@@ -1,6 +1,6 @@
 // The ways in which a block covers a row. Each kernel has a launch that goes in bulk and one that cannot.
 // RUN: rm -rf %t && mkdir %t && cp %s %t/rows.cu
-// RUN: memlift fix --eager --require-same --missed --rules=bulk-load %t/rows.cu -- -arch=sm_90 | FileCheck %s --check-prefix=SAID
+// RUN: memlift fix --eager --simplest --require-same --missed --rules=bulk-load %t/rows.cu -- -arch=sm_90 | FileCheck %s --check-prefix=SAID
 // RUN: grep -v '^ *//' %t/rows.cu | FileCheck %s
 // RUN: nvcc -arch=sm_75 -std=c++14 -Werror all-warnings -cubin %t/rows.cu -o %t/rows.cubin
 

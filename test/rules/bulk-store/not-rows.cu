@@ -1,5 +1,5 @@
 // Stores that look like rows, and are not.
-// RUN: memlift lint --eager --missed --rules=bulk-store %s -- -arch=sm_90 | FileCheck %s
+// RUN: memlift lint --eager --simplest --missed --rules=bulk-store %s -- -arch=sm_90 | FileCheck %s
 
 // CHECK: remark: store not made in bulk: {{.*}}does something between its elements
 __global__ void chunks(const float *__restrict__ in, float *__restrict__ out, int n) {

@@ -1,5 +1,5 @@
 // With a pitch shorter than a row, the original's own threads race. That is no fault of the bulk stores.
-// RUN: memlift verify --eager --rules=bulk-store --arch=sm_90 %s | FileCheck %s
+// RUN: memlift verify --eager --simplest --rules=bulk-store --arch=sm_90 %s | FileCheck %s
 // CHECK: rows {{.*}} same (cpu,
 __global__ void __launch_bounds__(16) rows(float *m, int pitch) {
   __shared__ float tile[16][16];

@@ -1,4 +1,6 @@
-// RUN: %{status} memlift lint --missed --rules=bulk-store --arch=sm_90 %s | FileCheck %s
+// RUN: %{status} memlift lint --eager --simplest --missed --rules=bulk-store --arch=sm_90 %s | FileCheck %s
+// No bulk store has won a measurement, so a legal one needs --eager.
+// RUN: memlift lint --simplest --missed --rules=bulk-store --arch=sm_90 %s | FileCheck %s --check-prefix=LEFT
 #define KERNEL(name) __global__ void name(const int *__restrict__ in, int *__restrict__ out, short *__restrict__ q, int n)
 #define FILL(columns)                                                                                                  \
   __shared__ int s[4][columns];                                                                                        \
@@ -7,20 +9,21 @@
 
 KERNEL(overlaps_work) {
   FILL(128);
-  // CHECK: [[@LINE+1]]:{{.*}} rows can be stored by bulk copies [
+  // LEFT: [[@LINE+2]]:{{.*}} has never won a measurement{{.*}}; --eager takes it
+  // CHECK: [[@LINE+1]]:{{.*}} rows can be stored by bulk copies (in
   for (int c = threadIdx.x; c < 128; c += blockDim.x) out[c] = s[0][c];
   for (int c = threadIdx.x; c < n; c += blockDim.x) q[c] = in[c];
 }
 
 KERNEL(overlaps_nothing) {
   FILL(128);
-  // CHECK: [[@LINE+1]]:{{.*}} nothing to overlap; --eager
+  // LEFT: [[@LINE+1]]:{{.*}} has never won a measurement
   for (int c = threadIdx.x; c < 128; c += blockDim.x) out[c] = s[0][c];
 }
 
 KERNEL(short_rows) {
   FILL(128);
-  // CHECK: [[@LINE+1]]:{{.*}} rows of under 256 bytes
+  // LEFT: [[@LINE+1]]:{{.*}} has never won a measurement
   for (int c = threadIdx.x; c < 32; c += blockDim.x) out[c] = s[0][c];
   for (int c = threadIdx.x; c < n; c += blockDim.x) q[c] = in[c];
 }

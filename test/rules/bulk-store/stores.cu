@@ -1,6 +1,6 @@
 // Where the fence and the waits go, and how rows are kept apart.
 // RUN: rm -rf %t && mkdir %t && cp %s %t/stores.cu
-// RUN: memlift fix --eager --require-same --rules=bulk-store,async-copy,bulk-load %t/stores.cu -- -arch=sm_90
+// RUN: memlift fix --eager --simplest --require-same --rules=bulk-store,async-copy,bulk-load %t/stores.cu -- -arch=sm_90
 // RUN: grep -v '^ *//' %t/stores.cu | FileCheck %s
 // RUN: nvcc -arch=sm_75 -std=c++14 -Werror all-warnings -cubin %t/stores.cu -o %t/stores.cubin
 

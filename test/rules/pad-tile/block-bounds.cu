@@ -1,6 +1,6 @@
 // A small array bounds the thread index only where every block reaches it. Elsewhere a flat index may cross rows.
 // RUN: rm -rf %t && mkdir %t && cp %s %t/bounds.cu
-// RUN: memlift fix --require-same --rules=memlift-pad-tile %t/bounds.cu
+// RUN: memlift fix --eager --simplest --require-same --rules=memlift-pad-tile %t/bounds.cu
 // RUN: grep -v '^ *//' %t/bounds.cu | FileCheck %s
 
 constexpr int T = 32;

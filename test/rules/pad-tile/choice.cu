@@ -1,8 +1,9 @@
-// Which padding is chosen, and what the options change.
-// DEFINE: %{lint} = not memlift lint --missed --rules=memlift-pad-tile %s
+// Which padding is the plainest, and what the options change.
+// DEFINE: %{lint} = not memlift lint --eager --simplest --missed --rules=memlift-pad-tile %s
 // RUN: %{lint} --arch=sm_75 2>&1 | FileCheck %s --check-prefixes=CHECK,PLAIN
-// RUN: %{lint} --arch=sm_75 --eager --unsafe 2>&1 | FileCheck %s --check-prefixes=CHECK,WAIVED
+// RUN: %{lint} --arch=sm_75 --unsafe 2>&1 | FileCheck %s --check-prefixes=CHECK,WAIVED
 // RUN: %{lint} --set=padding=2 2>&1 | FileCheck %s --check-prefix=ASKED
+// RUN: memlift lint --missed --rules=memlift-pad-tile --kernel=tooLarge %s | FileCheck %s --check-prefix=SLIGHT
 
 #define X threadIdx.x
 #define Y threadIdx.y
@@ -66,10 +67,9 @@ KERNEL(besideUnseenAccess) {
   out[X] = s[X % 3][0] + after[X];
 }
 
-// Four blocks of 16 KB fill an sm_75.
+// Four blocks of 16 KB fill an sm_75. Whether the padding is worth one is for the cost model to say.
 KERNEL(lastBlock) {
-  // PLAIN: :[[@LINE+2]]:{{.*}} tile not padded: the padding would cost a resident block; --eager
-  // WAIVED: :[[@LINE+1]]:{{.*}} can be padded by 1 element
+  // CHECK: :[[@LINE+1]]:{{.*}} can be padded by 1 element
   __shared__ float s[64][64];
   s[Y % 64][X % 64] = in[X];
   __syncthreads();
@@ -107,7 +107,7 @@ KERNEL(earlyExit) {
 }
 
 KERNEL(leastOfTwo) {
-  // CHECK-COUNT-2: :[[@LINE+1]]:{{.*}} can be padded by 1 element against bank conflicts [
+  // CHECK-COUNT-2: :[[@LINE+1]]:{{.*}} can be padded by 1 element against bank conflicts (in
   __shared__ float s[32][32], t[32][32];
   const int count = n < 32 ? n : 32;
   for (int k = 0; k < min(n, 32); ++k)
@@ -120,7 +120,8 @@ KERNEL(leastOfTwo) {
 
 // Two rows of a 16-wide block are apart only in rows of 48.
 KERNEL(tooLarge) {
-  // CHECK: :[[@LINE+1]]:{{.*}} no small padding that keeps its alignment removes enough
+  // SLIGHT: :[[@LINE+2]]:{{.*}} tile not padded: {{.*}}predicted{{.*}}; --eager takes it
+  // CHECK: :[[@LINE+1]]:{{.*}} can be padded by 28 elements
   __shared__ float s[16][20];
   s[X / 16][X % 16] = in[X];
   __syncthreads();

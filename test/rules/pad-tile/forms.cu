@@ -1,8 +1,8 @@
 // The ways of reaching a tile. Fixing twice changes nothing.
 // RUN: rm -rf %t && mkdir %t && cp %s %t/forms.cu
-// RUN: memlift fix --require-same --rules=memlift-pad-tile %t/forms.cu
+// RUN: memlift fix --eager --simplest --require-same --rules=memlift-pad-tile %t/forms.cu
 // RUN: grep -v '^ *//' %t/forms.cu | FileCheck %s --implicit-check-not=memlift::
-// RUN: memlift lint --eager --rules=memlift-pad-tile %t/forms.cu
+// RUN: memlift lint --eager --simplest --rules=memlift-pad-tile %t/forms.cu
 // RUN: not test -e %t/memlift.cuh
 
 constexpr int T = 32;

@@ -1,5 +1,5 @@
 // Each tile is left alone, with its reason, whatever the options.
-// RUN: memlift lint --eager --missed --rules=memlift-pad-tile %s 2>&1 | FileCheck %s
+// RUN: memlift lint --eager --simplest --missed --rules=memlift-pad-tile %s 2>&1 | FileCheck %s
 #include <mma.h>
 
 constexpr int T = 32;
@@ -9,7 +9,7 @@ constexpr int T = 32;
 #define KERNEL(name) __global__ void name(const float *in, float *out, int n)
 
 KERNEL(noConflicts) {
-  // CHECK: :[[@LINE+1]]:{{.*}} its accesses have no bank conflicts [
+  // CHECK: :[[@LINE+1]]:{{.*}} its accesses have no bank conflicts (in
   __shared__ float s[T][T];
   s[Y][X] = in[X];
   __syncthreads();
@@ -18,7 +18,7 @@ KERNEL(noConflicts) {
 }
 
 KERNEL(swizzled) {
-  // CHECK: :[[@LINE+1]]:{{.*}} its accesses have no bank conflicts [
+  // CHECK: :[[@LINE+1]]:{{.*}} its accesses have no bank conflicts (in
   __shared__ float s[T][T];
   s[Y][X ^ Y] = in[X];
   __syncthreads();

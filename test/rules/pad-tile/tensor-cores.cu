@@ -1,8 +1,8 @@
 // wmma strides and ldmatrix addresses follow the padding.
 // RUN: rm -rf %t && mkdir %t && cp %s %t/mma.cu
-// RUN: memlift fix --require-same --rules=memlift-pad-tile %t/mma.cu
+// RUN: memlift fix --eager --simplest --require-same --rules=memlift-pad-tile %t/mma.cu
 // RUN: grep -v '^ *//' %t/mma.cu | FileCheck %s
-// RUN: memlift lint --eager --rules=memlift-pad-tile %t/mma.cu
+// RUN: memlift lint --eager --simplest --rules=memlift-pad-tile %t/mma.cu
 #include <mma.h>
 
 using namespace nvcuda;

@@ -1,5 +1,5 @@
 // The comment above a barrier goes with it.
-// RUN: rm -rf %t && mkdir %t && cp %s %t/k.cu && memlift fix --no-verify %t/k.cu
+// RUN: rm -rf %t && mkdir %t && cp %s %t/k.cu && memlift fix %{every-site} --no-verify %t/k.cu
 // RUN: sed -n '/^__global__/,$p' %t/k.cu | FileCheck %s --implicit-check-not='//' --implicit-check-not=__syncthreads
 // CHECK: tiles.wait();
 // CHECK-NEXT: __syncthreads();

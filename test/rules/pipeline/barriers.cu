@@ -1,6 +1,6 @@
 // A barrier goes only when it protects nothing but staged tiles.
 // RUN: rm -rf %t && mkdir %t && cp %s %t/barriers.cu
-// RUN: memlift fix --eager --require-same --rules=memlift-pipeline --stages=3 %t/barriers.cu
+// RUN: memlift fix --eager --simplest --require-same --rules=memlift-pipeline --stages=3 %t/barriers.cu
 // RUN: grep -v '^ *//' %t/barriers.cu | FileCheck %s --implicit-check-not=__syncthreads
 
 constexpr int T = 32;

@@ -1,12 +1,12 @@
 // Every knob changes the rewrite as it says, and the result is the same for trip counts on both sides of a stage.
 // RUN: rm -rf %t && mkdir %t && cp %s %t/tiles.cu && cp %s %t/hints.cu
-// RUN: memlift fix --eager --require-same --missed --rules=pipeline --set tiles=4 --set stages=3 %t/tiles.cu \
+// RUN: memlift fix --eager --simplest --require-same --missed --rules=pipeline --set tiles=4 --set stages=3 %t/tiles.cu \
 // RUN:   | FileCheck %s --check-prefix=SAID
 // RUN: grep -v '^ *//' %t/tiles.cu | FileCheck %s --check-prefix=TILES
-// RUN: memlift fix --eager --require-same --rules=pipeline --set cache=ca --set l2=256 --set unroll=both %t/hints.cu
+// RUN: memlift fix --eager --simplest --require-same --rules=pipeline --set cache=ca --set l2=256 --set unroll=both %t/hints.cu
 // RUN: grep -v '^ *//' %t/hints.cu | FileCheck %s --check-prefix=HINTS
 // RUN: nvcc -arch=sm_80 -std=c++14 -Werror all-warnings -ptx %t/hints.cu -o - | FileCheck %s --check-prefix=PTX
-// RUN: memlift fix --eager --diff --no-verify --rules=pipeline --kernel=sums --set staging=registers %s \
+// RUN: memlift fix --eager --simplest --diff --no-verify --rules=pipeline --kernel=sums --set staging=registers %s \
 // RUN:   | FileCheck %s --check-prefix=REGISTERS
 
 // TILES-LABEL: void sums(

@@ -1,6 +1,6 @@
 // Loops in which the loader's text, taken alone, would mean something else than it did in the loop.
 // RUN: rm -rf %t && mkdir %t && cp %s %t/meaning.cu
-// RUN: memlift fix --eager --require-same --rules=memlift-pipeline %t/meaning.cu | FileCheck %s
+// RUN: memlift fix --eager --simplest --require-same --rules=memlift-pipeline %t/meaning.cu | FileCheck %s
 // RUN: nvcc -arch=sm_80 -Werror all-warnings -cubin %t/meaning.cu -o %t/meaning.cubin
 #include <cuda_fp16.h>
 

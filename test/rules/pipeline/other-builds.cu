@@ -1,6 +1,6 @@
 // The rewrite also holds for text that this build leaves out, and for other values of the tile's size.
 // RUN: rm -rf %t && mkdir %t && cp %s %t/builds.cu
-// RUN: memlift fix %{tile-rules} --eager --require-same %t/builds.cu -- -arch=sm_90 -DNDEBUG
+// RUN: memlift fix %{tile-rules} --eager --simplest --require-same %t/builds.cu -- -arch=sm_90 -DNDEBUG
 // RUN: FileCheck %s < %t/builds.cu
 // RUN: memlift verify %s --against %t/builds.cu -- -arch=sm_80 -DTILE=256
 // CHECK: {{^}}  float g_next[TILE / 64]{};

@@ -1,6 +1,6 @@
 // A fill that stops short can have stages if nothing reads past where it stopped.
 // RUN: rm -rf %t && mkdir %t && cp %s %t/ragged.cu
-// RUN: memlift fix --eager --require-same --rules=pipeline %t/ragged.cu
+// RUN: memlift fix --eager --simplest --require-same --rules=pipeline %t/ragged.cu
 // RUN: grep -v '^ *//' %t/ragged.cu | FileCheck %s
 
 // CHECK-LABEL: void points(

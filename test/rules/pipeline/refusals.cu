@@ -1,5 +1,6 @@
 // Loops that are left alone, each with its reason.
-// RUN: memlift lint --missed --rules=memlift-pipeline %s 2>&1 | FileCheck %s --implicit-check-not=warning:
+// RUN: not memlift lint --eager --simplest --missed --rules=memlift-pipeline %s 2>&1 | FileCheck %s --implicit-check-not=warning:
+// RUN: memlift lint --missed --rules=memlift-pipeline --kernel=runs_once %s | FileCheck %s --check-prefix=ONCE
 
 constexpr int T = 32;
 extern __device__ void elsewhere();
@@ -136,25 +137,12 @@ KERNEL(has_directive) {
 KERNEL(runs_once) {
   __shared__ int s[T];
   int acc = 0;
-  // CHECK: :[[@LINE+1]]:3: remark: {{.*}}the loop runs at most once; --eager
+  // ONCE: :[[@LINE+2]]:3: remark: {{.*}}the loop runs at most once; --eager
+  // CHECK: :[[@LINE+1]]:3: warning: {{.*}}, though the loop runs at most once
   for (int k = 0; k < T; k += T) {
     s[threadIdx.x] = in[k + threadIdx.x];
     __syncthreads();
     acc += s[0];
-    __syncthreads();
-  }
-  *out = acc;
-}
-
-KERNEL(costs_blocks) {
-  __shared__ int s[6000];
-  int acc = 0;
-  // CHECK: :[[@LINE+1]]:3: remark: {{.*}}would cut the resident blocks on sm_80 from about 6 to 3
-  for (int k = 0; k < n; ++k) {
-    for (int i = threadIdx.x; i < 6000; i += blockDim.x)
-      s[i] = in[k * 6000 + i];
-    __syncthreads();
-    acc += s[k];
     __syncthreads();
   }
   *out = acc;

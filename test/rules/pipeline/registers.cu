@@ -1,10 +1,10 @@
 // Tiles that cannot have a second stage, or that cp.async cannot fill, are loaded a tile ahead into registers.
 // RUN: rm -rf %t && mkdir %t && cp %s %t/registers.cu
-// RUN: memlift fix --eager --require-same --rules=memlift-pipeline %t/registers.cu
+// RUN: memlift fix --eager --simplest --require-same --rules=memlift-pipeline %t/registers.cu
 // RUN: grep -v '^ *//' %t/registers.cu | FileCheck %s
 // RUN: nvcc -arch=sm_80 -Werror all-warnings -Xptxas -v -cubin %t/registers.cu -o %t/registers.cubin 2>&1 \
 // RUN:   | not grep -E '[1-9][0-9]* bytes stack frame'
-// RUN: memlift lint %{tile-rules} --eager %t/registers.cu
+// RUN: memlift lint %{tile-rules} --eager --simplest %t/registers.cu
 #include <cuda_fp16.h>
 
 constexpr int T = 32;

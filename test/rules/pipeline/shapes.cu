@@ -1,9 +1,9 @@
 // Loops that become cp.async pipelines, and the text that they get.
 // RUN: rm -rf %t && mkdir %t && cp %s %t/shapes.cu
-// RUN: memlift fix --eager --require-same --rules=memlift-pipeline --stages=2 %t/shapes.cu
+// RUN: memlift fix --eager --simplest --require-same --rules=memlift-pipeline --stages=2 %t/shapes.cu
 // RUN: FileCheck %s --strict-whitespace < %t/shapes.cu
 // RUN: nvcc -arch=sm_80 -Werror all-warnings -cubin %t/shapes.cu -o %t/shapes.cubin
-// RUN: memlift lint %{tile-rules} --eager %t/shapes.cu
+// RUN: memlift lint %{tile-rules} --eager --simplest %t/shapes.cu
 
 constexpr int T = 32;
 

@@ -1,6 +1,6 @@
 // A block that passes over some tiles with `continue`: the loader passes over the same ones.
 // RUN: rm -rf %t && mkdir %t && cp %s %t/skips.cu
-// RUN: memlift fix --eager --stages=3 --require-same --missed --rules=memlift-pipeline %t/skips.cu \
+// RUN: memlift fix --eager --simplest --stages=3 --require-same --missed --rules=memlift-pipeline %t/skips.cu \
 // RUN:   | FileCheck %s --check-prefix=SAID
 // RUN: grep -v '^ *//' %t/skips.cu | FileCheck %s
 // RUN: nvcc -arch=sm_80 -Werror all-warnings -cubin %t/skips.cu -o %t/skips.cubin

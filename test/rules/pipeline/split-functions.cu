@@ -1,10 +1,10 @@
 // A function that loads through registers is split into its loads, which run ahead, and its stores.
 // RUN: rm -rf %t && mkdir %t && cp %s %t/split.cu
-// RUN: memlift fix --eager --require-same --missed --rules=memlift-pipeline %t/split.cu | FileCheck %s --check-prefix=SAID
+// RUN: memlift fix --eager --simplest --require-same --missed --rules=memlift-pipeline %t/split.cu | FileCheck %s --check-prefix=SAID
 // RUN: grep -v '^ *//' %t/split.cu | FileCheck %s
 // RUN: nvcc -arch=sm_80 -std=c++14 -Werror all-warnings -Xptxas -v -cubin %t/split.cu -o %t/split.cubin 2>&1 \
 // RUN:   | not grep -E '[1-9][0-9]* bytes stack frame'
-// RUN: memlift lint --eager --rules=memlift-pipeline %t/split.cu
+// RUN: memlift lint --eager --simplest --rules=memlift-pipeline %t/split.cu
 #include <cuda_fp16.h>
 
 constexpr int T = 32;

@@ -1,8 +1,8 @@
 // Every stage count against every trip count up to and past it. The buffers end where the last tile does.
-// RUN: memlift verify %s %{tile-rules} --eager --stages=2
-// RUN: memlift verify %s %{tile-rules} --eager --stages=3
-// RUN: memlift verify %s %{tile-rules} --eager --stages=5
-// RUN: not memlift lint %s %{tile-rules} --eager --stages=5 2>&1 | FileCheck %s
+// RUN: memlift verify %s %{tile-rules} --eager --simplest --stages=2
+// RUN: memlift verify %s %{tile-rules} --eager --simplest --stages=3
+// RUN: memlift verify %s %{tile-rules} --eager --simplest --stages=5
+// RUN: not memlift lint %s %{tile-rules} --eager --simplest --stages=5 2>&1 | FileCheck %s
 
 // memlift-launch: sum<<<1, 32>>>(nullptr, 0, zeros(32))
 // memlift-launch: sum<<<1, 32>>>(data(7), 7, zeros(32))

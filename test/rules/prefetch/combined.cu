@@ -1,6 +1,6 @@
 // A pipeline comes first. A loop that it leaves gets both an asynchronous copy and a prefetch.
 // RUN: rm -rf %t && mkdir %t && cp %s %t/both.cu
-// RUN: memlift fix --require-same --rules=pipeline,async-copy,prefetch --set line=64 %t/both.cu -- -arch=sm_80
+// RUN: memlift fix --eager --simplest --require-same --rules=pipeline,async-copy,prefetch --set line=64 %t/both.cu -- -arch=sm_80
 // RUN: grep -v '^ *//' %t/both.cu | FileCheck %s
 
 // CHECK-LABEL: void piped(

@@ -1,9 +1,9 @@
 // Loops that get a prefetch. The buffers end where the last tile does.
 // RUN: rm -rf %t && mkdir %t && cp %s %t/loops.cu
-// RUN: memlift fix --eager --require-same --rules=prefetch %t/loops.cu -- -arch=sm_80
+// RUN: memlift fix --eager --simplest --require-same --rules=prefetch %t/loops.cu -- -arch=sm_80
 // RUN: grep -v '^ *//' %t/loops.cu | FileCheck %s
 // RUN: nvcc -arch=sm_75 -std=c++14 -Werror all-warnings -cubin %t/loops.cu -o %t/loops.cubin
-// RUN: memlift lint --eager --rules=pipeline,async-copy,prefetch %t/loops.cu -- -arch=sm_80
+// RUN: memlift lint --eager --simplest --rules=pipeline,async-copy,prefetch %t/loops.cu -- -arch=sm_80
 
 // The loop writes what a later tile reads, which a prefetch does not mind.
 // CHECK-LABEL: void in_place(

@@ -1,4 +1,5 @@
-// RUN: memlift lint --missed --rules=prefetch %s -- -arch=sm_80 2>&1 | FileCheck %s --implicit-check-not=warning:
+// RUN: not memlift lint --eager --simplest --missed --rules=prefetch %s -- -arch=sm_80 2>&1 | FileCheck %s --implicit-check-not=warning:
+// RUN: memlift lint --missed --rules=prefetch --kernel=short_compute %s -- -arch=sm_80 | FileCheck %s --check-prefix=SHORT
 
 // Only the outer loop moves the address on.
 __global__ void same_tile(const float *in, int n, float *out) {
@@ -83,7 +84,8 @@ __global__ void chases(const int *in, int n, int *out) {
 
 __global__ void short_compute(const float *in, int n, float *out) {
   __shared__ float s[32];
-  // CHECK: :[[@LINE+1]]:3: remark: next tile not prefetched: no loop computes on the tile{{.*}}; --eager takes it
+  // SHORT: :[[@LINE+2]]:3: remark: next tile not prefetched: {{.*}}predicted{{.*}}; --eager takes it
+  // CHECK: :[[@LINE+1]]:3: warning: tile loop can prefetch
   for (int t = 0; t < n; ++t) {
     s[threadIdx.x] = in[t * 32 + threadIdx.x];
     __syncthreads();

@@ -1,6 +1,6 @@
 // A long function that only works out a value is not inlined, which must not hide what its statements do.
 // RUN: rm -rf %t && mkdir %t && cp %s %t/summaries.cu
-// RUN: memlift fix --eager --require-same --missed --rules=pipeline,async-copy,store-hint %t/summaries.cu -- -arch=sm_80 | FileCheck %s --check-prefix=SAID
+// RUN: memlift fix --eager --simplest --require-same --missed --rules=pipeline,async-copy,store-hint %t/summaries.cu -- -arch=sm_80 | FileCheck %s --check-prefix=SAID
 // RUN: grep -v '^ *//' %t/summaries.cu | FileCheck %s
 #define ROUND(x) x = x * 1664525u + (x >> 7), x ^= x << 3;
 #define FOUR(text) text text text text

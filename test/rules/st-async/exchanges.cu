@@ -1,10 +1,10 @@
 // Exchanges whose bytes a block can count. The test of a copy with one thing broken is in mutants.test.
 // RUN: rm -rf %t && mkdir %t && cp %s %t/exchanges.cu
-// RUN: memlift fix --require-same --rules=st-async --arch=sm_90 %t/exchanges.cu
+// RUN: memlift fix --eager --simplest --require-same --rules=st-async --arch=sm_90 %t/exchanges.cu
 // RUN: grep -v '^ *//' %t/exchanges.cu | FileCheck %s
 // RUN: nvcc -arch=sm_90 -Werror all-warnings -cubin %t/exchanges.cu -o %t/exchanges.cubin
 // RUN: cuobjdump -sass %t/exchanges.cubin | FileCheck %s --check-prefix=SASS
-// RUN: memlift lint --eager --rules=st-async --arch=sm_90 %t/exchanges.cu
+// RUN: memlift lint --eager --simplest --rules=st-async --arch=sm_90 %t/exchanges.cu
 // SASS-DAG: STAS [
 // SASS-DAG: STAS.64 [
 // SASS-DAG: STAS.128 [

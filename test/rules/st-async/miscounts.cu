@@ -1,5 +1,5 @@
 // Exchanges whose arrivals or bytes a block would count wrongly.
-// RUN: memlift lint --eager --missed --rules=st-async %s -- -arch=sm_90 | FileCheck %s
+// RUN: memlift lint --eager --simplest --missed --rules=st-async %s -- -arch=sm_90 | FileCheck %s
 __device__ void cluster_sync() {
   __cluster_barrier_arrive();
   __cluster_barrier_wait();

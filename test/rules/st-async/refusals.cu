@@ -1,4 +1,4 @@
-// RUN: memlift lint --eager --missed --rules=st-async --arch=sm_90 %s | FileCheck %s
+// RUN: memlift lint --eager --simplest --missed --rules=st-async --arch=sm_90 %s | FileCheck %s
 #include <cooperative_groups.h>
 namespace cg = cooperative_groups;
 
@@ -32,7 +32,7 @@ KERNEL(publishes_global_memory) {
   START;
   cluster.sync();
   out[blockIdx.x * 32 + t] = t;
-  // CHECK: [[@LINE+1]]:{{.*}} the barrier also orders other memory between blocks [
+  // CHECK: [[@LINE+1]]:{{.*}} the barrier also orders other memory between blocks (in
   cluster.map_shared_rank(s, cluster.block_rank() ^ 1)[t] = t;
   cluster.sync();
   out[64 + blockIdx.x * 32 + t] = s[t] + out[63 - t];
@@ -53,7 +53,7 @@ KERNEL(reads_other_block) {
   s[32 + t] = t;
   cluster.sync();
   int *other = cluster.map_shared_rank(s, cluster.block_rank() ^ 1);
-  // CHECK: [[@LINE+1]]:{{.*}} the barrier also orders other memory between blocks [
+  // CHECK: [[@LINE+1]]:{{.*}} the barrier also orders other memory between blocks (in
   other[t] = other[32 + t];
   cluster.sync();
   out[blockIdx.x * 32 + t] = s[t];

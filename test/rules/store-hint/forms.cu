@@ -1,8 +1,8 @@
 // The ways in which a store can be written. Each is `same` with its hint, and a second run finds nothing more.
 // RUN: rm -rf %t && mkdir %t && cp %s %t/forms.cu
-// RUN: memlift fix --eager --require-same --rules=store-hint %t/forms.cu -- -Werror all-warnings
+// RUN: memlift fix --eager --simplest --require-same --rules=store-hint %t/forms.cu -- -Werror all-warnings
 // RUN: grep -v '^ *//' %t/forms.cu | FileCheck %s
-// RUN: memlift lint --eager --rules=store-hint %t/forms.cu
+// RUN: memlift lint --eager --simplest --rules=store-hint %t/forms.cu
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 

@@ -1,4 +1,4 @@
-// RUN: memlift lint --eager --missed --rules=store-hint %s | FileCheck %s --implicit-check-not='[memlift-store-hint]'
+// RUN: memlift lint --eager --simplest --missed --rules=store-hint %s | FileCheck %s --implicit-check-not='[memlift-store-hint]'
 #define T threadIdx.x
 #define STORE(at, value) out[at] = value
 
