@@ -7,7 +7,6 @@
 #include "rules/tiles/WideText.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
-#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
 namespace memlift {
@@ -18,9 +17,8 @@ struct Group {
   WaitPoint Wait;
   SmallVector<CopySite, 2> Sites;
   std::vector<WideCopy> Wide;
-  SmallVector<StridedLoop> Unrollable;
-  bool HasNarrowHalos = false;
-  std::optional<Reason> Assumption;
+  Unrollable CopyLoops;
+  std::optional<Reason> NoHalos, Assumption;
 
   SourceLocation location() const { return Sites.front().Store->statementIn(*Wait.Block->In)->location(); }
 };
@@ -56,8 +54,9 @@ OrReason<EditList> rewrite(Planning &Plan, const KernelModel &Model, const Group
 Proposal propose(Planning &Plan, Knobs Site, const Group &Copies, Detail Wanted) {
   Proposal Answer = {.In = Copies.In, .Host = Copies.Wait.Block->In, .Where = Copies.location()};
   const std::string Hints = chooseHints(Site, Copies.Sites, Copies.Wide);
-  offerHalos(Site, Copies.Wide, Copies.HasNarrowHalos);
-  const SmallVector<StridedLoop> Unrolled = chooseUnrolled(Site, Copies.Unrollable);
+  std::string Said;
+  offerHalos(Site, Copies.NoHalos, Said);
+  const SmallVector<StridedLoop> Unrolled = chooseUnrolled(Site, Copies.CopyLoops, Said);
   Answer.Knobs = Site.Offered;
   addHaloLayouts(Answer.Makes, Copies.In->Model, Copies.Wide);
   Answer.Makes.AddedShared = bytesAddedByHalos(Copies.Wide);
@@ -80,6 +79,7 @@ Proposal propose(Planning &Plan, Knobs Site, const Group &Copies, Detail Wanted)
           : llvm::formatv("{0} copies from global to shared memory can be asynchronous", Copies.Sites.size()).str();
   if (!Copies.Wide.empty())
     Answer.Summary += ", 16 bytes at a time";
+  Answer.Summary += Said;
   Answer.Takes = Proofs.Changed;
   return Answer;
 }
@@ -109,22 +109,26 @@ struct Form {
   Form(Planning &Plan, ArrayRef<Occurrence> Found, bool MayWiden, bool WithHalos = false) {
     for (const Occurrence &Each : Found) {
       Group Copies = Each.match<Group>();
-      if (MayWiden)
-        Copies.Wide = planWideCopies(*Each.In, Plan.Source, Copies.Sites, /*InStages=*/false, WithHalos);
-      Copies.HasNarrowHalos =
-          MayWiden && !WithHalos && hasNarrowHalos(*Each.In, Plan.Source, Copies.Sites, Copies.Wide);
+      if (MayWiden) {
+        Copies.Wide = planWideCopies(*Each.In, Plan.Source, Copies.Sites, /*InStages=*/false);
+        std::vector<WideCopy> Unused = WithHalos ? std::vector<WideCopy>() : Copies.Wide;
+        Copies.NoHalos = addHaloLoops(*Each.In, Plan.Source, Copies.Sites, WithHalos ? Copies.Wide : Unused);
+      }
       IsWidened |= !Copies.Wide.empty();
       llvm::erase_if(Copies.Sites, [&](const CopySite &Site) {
-        const bool Narrow = staysTooNarrow(Site, Copies.Wide);
-        if (const SourceLocation Where = Site.Store->location(); Narrow)
-          TooNarrow[Where].push_back({.In = Each.In, .Where = Where, .Why = describeNarrowCopy(Site)});
-        return Narrow;
+        if (!staysTooNarrow(Site, Copies.Wide))
+          return false;
+        const SourceLocation Where = Site.Store->location();
+        Reason Why = describeNarrowCopy(Site);
+        Why.Text += WithHalos && Copies.NoHalos ? doesNotApply("halo", "wide", *Copies.NoHalos) : "";
+        TooNarrow[Where].push_back({.In = Each.In, .Where = Where, .Why = Why});
+        return true;
       });
-      Copies.Unrollable = findUnrollable(*Each.In, Plan.Source, Copies.Sites, Copies.Wide, *Copies.Wait.Block);
+      Copies.CopyLoops = findUnrollable(*Each.In, Plan.Source, Copies.Sites, Copies.Wide, *Copies.Wait.Block);
       if (!Copies.Sites.empty())
         Groups.push_back(std::move(Copies));
     }
-    agreeOnTrips(llvm::map_to_vector(Groups, [](Group &Copies) { return &Copies.Unrollable; }));
+    agreeOnTrips(llvm::map_to_vector(Groups, [](Group &Copies) { return &Copies.CopyLoops; }));
   }
 
   std::vector<Group> Groups;
@@ -160,7 +164,7 @@ void proposeAll(Planning &Plan, ArrayRef<Occurrence> Found) {
     Site = KnobsOf(Narrow).with({{"width", "element"}});
     Plainest = Plan.write(Site, Propose);
   }
-  static const KnobGroup Searched[] = {{{"width"}}, {{"halo"}}, {{"cache"}}, {{"l2"}}};
+  static const KnobGroup Searched[] = {{{"width"}}, {{"cache"}}, {{"l2"}}};
   if (!Plainest.empty())
     Plan.choose(Site, Searched, Plainest, Propose);
   for (const auto &Refusals : llvm::make_second_range(FormFor(Site).TooNarrow))

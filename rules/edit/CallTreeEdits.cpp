@@ -11,9 +11,10 @@ namespace {
 SourceLocation operatorOf(const Stmt &Assignment) { return cast<Expr>(Assignment).getExprLoc(); }
 
 /// The lvalue that an operand stands for, or its address.
-std::string spell(const SourceText &Source, const Operand &Side, const CopySite &Site, bool IsSource, bool Address) {
+std::string spell(const SourceText &Source, const EditList &Substitutes, const Operand &Side, const CopySite &Site,
+                  bool IsSource, bool Address) {
   const Expr &Written = Side.Pointer ? *Side.Pointer : *Side.Written;
-  std::string Text = textOf(Source, Written);
+  std::string Text = Substitutes.render(*Source.range(Written)).Text;
   if (Side.IsSliced)
     return llvm::formatv("{0}static_cast<const {1} &>({2})", Address ? "&" : "",
                          spellTypeOf(*Site.Store->Place, *Site.Statement->In), Text);
@@ -85,10 +86,13 @@ void CallTreeEdits::makeAsync(const CopySite &Site, const WideForm &Form) {
   const TextRange Value = *Source.range(*Site.Value), Destination = *Source.range(*Site.Destination.Written);
   const TextRange Whole = Site.Destination.Pointer ? Destination : Destination.through(Value);
 
-  EditList Argument(Source);
-  Argument.replace(*Source.range(*Site.Arm), spell(Source, Site.Source, Site, true, Site.Fill));
-  if (Site.Fill)
+  EditList Argument = Substitutes;
+  Argument.erase(*Source.range(*Site.Arm));
+  Argument.replace(*Source.range(*Site.Arm), spell(Source, Substitutes, Site.Source, Site, true, Site.Fill));
+  if (Site.Fill) {
+    Argument.erase(*Source.range(*Site.Fill));
     Argument.replace(*Source.range(*Site.Fill), "nullptr");
+  }
 
   // What lies between the two sides may be a line break or a comment.
   const TextRange Left = Site.Destination.Pointer ? *Source.range(*Site.Destination.Pointer) : Destination;
@@ -100,13 +104,13 @@ void CallTreeEdits::makeAsync(const CopySite &Site, const WideForm &Form) {
   const bool Wide = !Form.FirstArgument.empty();
   const StringRef Function = !Site.Fill ? "copy_async" : Site.ZeroFill ? "copy_async_or_zero" : "copy_async_or";
   Snippet Call = (Form.Object.empty() ? "memlift::" : Form.Object + ".") + Function + Form.Suffix + "(" +
-                 Form.FirstArgument + (Wide ? ", " : "") + spell(Source, Site.Destination, Site, false, false) +
-                 (Between == "," ? ", " : Between);
+                 Form.FirstArgument + (Wide ? ", " : "") +
+                 spell(Source, Substitutes, Site.Destination, Site, false, false) + (Between == "," ? ", " : Between);
   const Snippet From = Argument.render(Site.Choice ? *Source.range(*Site.Choice) : Value);
   const bool IsHeld = Site.Temporary && Site.Choice;
   Call += IsHeld ? Snippet(Site.Temporary->getName().str()) : From;
   if (Site.Fill && !Site.ZeroFill)
-    Call += ", " + textOf(Source, *Site.Fill);
+    Call += ", " + Substitutes.render(*Source.range(*Site.Fill)).Text;
   Edits.replace(Whole, Call + (Hints.empty() ? "" : ", " + Hints) + ")" + Form.Tail);
   SiteProof Needs = {Transfer::AsyncCopy, ReadsGlobal, 0, "copy", " asynchronously", FirstAsyncArch, WritesShared};
   if (!Form.Object.empty()) {

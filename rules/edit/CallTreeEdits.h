@@ -25,10 +25,12 @@ class CallTreeEdits {
 public:
   /// Hints, unless empty, is the last argument of every copy.
   CallTreeEdits(Program &Unit, const SourceText &Source, const Frame &Host, StringRef Hints = "")
-      : Unit(Unit), Source(Source), Host(Host), Hints(Hints) {}
+      : Unit(Unit), Source(Source), Host(Host), Hints(Hints), Substitutes(Source) {}
 
   /// The edits to the text of one frame, which is the host or was called from it.
   EditList &in(const Frame &Edited);
+  /// Other text for an operand in the host, which the calls that makeAsync writes from now on have in its place.
+  void substitute(TextRange Operand, const Snippet &Text) { Substitutes.replace(Operand, Text); }
   /// Turns the statement into a call of memlift::copy_async or its kin. It has passed checkCopyText.
   void makeAsync(const CopySite &Site, const WideForm &Form = {});
   /// Makes sure that the callee is copied, not changed in place.
@@ -48,6 +50,7 @@ private:
   const SourceText &Source;
   const Frame &Host;
   std::string Hints;
+  EditList Substitutes;
   llvm::MapVector<const Frame *, std::unique_ptr<EditList>> ByFrame;
   struct Calls {
     SmallVector<const Frame *, 1> Frames;

@@ -49,7 +49,7 @@ std::string captureList(const SourceText &Source, const Fission &Parts) {
 
 OrReason<Snippet> loaderBody(const KernelModel &Model, const SourceText &Source, const LoopRegion &Led,
                              const Fission &Parts, const Statements &Loading, EditList &Edits,
-                             Pruning::ReplacementMap Replacements, const Snippet &Opening) {
+                             Pruning::ReplacementMap Replacements, const Snippet &Opening, const Snippet &Closing) {
   const Node &Loop = *Led.Whole;
   const auto [Outer, Inner, Lead] = marginsOf(Source, Led);
   // The loader has to say when it is done if calling it again would not be idle.
@@ -68,6 +68,7 @@ OrReason<Snippet> loaderBody(const KernelModel &Model, const SourceText &Source,
   Body += Opening;
   for (const Node *Statement : Loop.body().Children)
     Body += Text.extract(*Statement, Lead, !Parts.Kept.contains(Statement));
+  Body += Closing;
   if (Seeks)
     Body = formatv("{0}for (;;{1}{2}) {{\n", Inner, Step ? " " : "", Step ? textOf(Source, *Step) : "").str() + Body +
            (Lead + "break;\n" + Inner + "}\n");

@@ -18,11 +18,13 @@ LoopMargins marginsOf(const SourceText &Source, const LoopRegion &Loop);
 
 std::string captureList(const SourceText &Source, const Fission &Parts);
 
-/// The lines that deal with one tile and step to the next. Opening follows the test of the loop's condition.
+/// The lines that deal with one tile and step to the next. Opening follows the test of the loop's condition, and
+/// Closing the tile's statements.
 /// Edits is applied only to the loader's copy of the text.
 OrReason<Snippet> loaderBody(const KernelModel &Model, const SourceText &Source, const LoopRegion &Loop,
                              const Fission &Parts, const Statements &Loading, EditList &Edits,
-                             Pruning::ReplacementMap Replacements, const Snippet &Opening = {});
+                             Pruning::ReplacementMap Replacements, const Snippet &Opening = {},
+                             const Snippet &Closing = {});
 
 /// Puts lines before the loop and perhaps a statement after it, all in braces if the loop's place needs them.
 void surroundLoop(const SourceText &Source, const Node &Loop, Snippet Before, StringRef After, EditList &Edits);

@@ -14,6 +14,11 @@
 namespace memlift {
 namespace {
 
+struct Widening {
+  std::vector<WideCopy> Wide;
+  std::optional<Reason> NoHalos;
+};
+
 /// What no knob changes about one instantiation or call of a loop.
 struct Matched {
   Kernel *In = nullptr;
@@ -22,7 +27,7 @@ struct Matched {
   SmallVector<OrReason<StagedTile>, 2> AsStages; ///< Both by tile.
   SmallVector<OrReason<RegisterTile>, 2> AsRegisters;
   /// By the stores that widen was given, and whether it took halos.
-  std::map<std::pair<SmallVector<const Node *>, bool>, std::vector<WideCopy>> Widened;
+  std::map<std::pair<SmallVector<const Node *>, bool>, Widening> Widened;
 };
 
 /// The same, with a way of loading each tile.
@@ -61,15 +66,23 @@ bool fits(const Form &Way, const Instance &One) {
 }
 
 /// Widens what it can of the copies into these tiles.
-std::vector<WideCopy> widen(const Planning &Plan, const Form &Way, Matched &One, ArrayRef<StagedTile *> Tiles) {
-  SmallVector<CopySite> Copies;
-  for (const StagedTile *Each : Tiles)
-    if (Each->Bytes % WideBytes == 0 && Way.MayWiden)
-      Copies.append(Each->Copies);
+Widening widen(const Planning &Plan, const Form &Way, Matched &One, ArrayRef<StagedTile *> Tiles) {
+  if (!Way.MayWiden)
+    return {};
+  SmallVector<CopySite> Copies, InWholePieces;
+  for (const StagedTile *Each : Tiles) {
+    Copies.append(Each->Copies);
+    if (Each->Bytes % WideBytes == 0)
+      InWholePieces.append(Each->Copies);
+  }
   const auto [Known, IsNew] = One.Widened.try_emplace(
       {llvm::map_to_vector(Copies, [](const CopySite &Site) { return Site.Store; }), Way.WidensHalos});
-  if (IsNew && !Copies.empty())
-    Known->second = planWideCopies(*One.In, Plan.Source, Copies, /*InStages=*/true, Way.WidensHalos);
+  if (IsNew) {
+    Widening &Found = Known->second;
+    Found.Wide = planWideCopies(*One.In, Plan.Source, InWholePieces, /*InStages=*/true);
+    std::vector<WideCopy> Unused = Way.WidensHalos ? std::vector<WideCopy>() : Found.Wide;
+    Found.NoHalos = addHaloLoops(*One.In, Plan.Source, Copies, Way.WidensHalos ? Found.Wide : Unused);
+  }
   return Known->second;
 }
 
@@ -107,7 +120,7 @@ Instance instanceOf(const Planning &Plan, const Form &Way, Matched &Found) {
   for (OrReason<StagedTile> &Each : One.AsStages)
     if (Each)
       Candidates.push_back(&*Each);
-  const std::vector<WideCopy> Wide = widen(Plan, Way, Found, Candidates);
+  const std::vector<WideCopy> Wide = widen(Plan, Way, Found, Candidates).Wide;
   for (OrReason<StagedTile> &Each : One.AsStages)
     if (const std::optional<Reason> Why = Each && !Way.WantsBulk ? findNarrowCopy(*Each, Wide) : std::nullopt)
       Each = *Why;
@@ -161,7 +174,8 @@ std::optional<Reason> legal(const Planning &Plan, const Form &Way, Instance &One
     if (Way.WantsBulk)
       Planned.Bulk = std::move(*Bulk);
   }
-  Planned.Wide = widen(Plan, Way, *One.Of, llvm::to_vector(llvm::make_pointer_range(Planned.Staged)));
+  const Widening Widened = widen(Plan, Way, *One.Of, llvm::to_vector(llvm::make_pointer_range(Planned.Staged)));
+  Planned.Wide = Widened.Wide;
   for (StagedTile &Each : Planned.Staged) {
     if (std::optional<Reason> Why = Way.WantsBulk ? std::nullopt : findNarrowCopy(Each, Planned.Wide))
       return Why;
@@ -186,9 +200,8 @@ std::optional<Reason> legal(const Planning &Plan, const Form &Way, Instance &One
   Planned.Barriers = planBarriers(In.Model, Planned);
   if (!Way.WantsBulk) {
     Planned.Indices = matchEarlyIndices(In, Plan.Source, Planned);
-    Planned.Unrollable = findUnrollable(In, Plan.Source, Planned.copies(), Planned.Wide, *Planned.Loop.Whole);
-    Planned.HasNarrowHalos =
-        Way.MayWiden && !Way.WidensHalos && hasNarrowHalos(In, Plan.Source, Planned.copies(), Planned.Wide);
+    Planned.CopyLoops = findUnrollable(In, Plan.Source, Planned.copies(), Planned.Wide, *Planned.Loop.Whole);
+    Planned.NoHalos = Widened.NoHalos;
   }
   return checkWrites(In.Model, One.Of->Loop->span(), Planned.Parts.Reads, One.Assumption);
 }
@@ -219,7 +232,7 @@ void load(const Planning &Plan, MutableArrayRef<Matched> Found, Form &Way) {
   for (Instance &One : Way.All)
     if (One.Illegal = Why ? Why : legal(Plan, Way, One); !One.Illegal)
       describe(Plan.Source, One);
-  agreeOnTrips(llvm::map_to_vector(Way.All, [](Instance &One) { return &One.Planned.Unrollable; }));
+  agreeOnTrips(llvm::map_to_vector(Way.All, [](Instance &One) { return &One.Planned.CopyLoops; }));
 }
 
 std::string summarise(const Schedule &Planned) {
@@ -266,8 +279,7 @@ std::optional<Reason> turnKnobs(const Planning &Plan, Knobs &Site, const Form &W
   Planned.UnrollsTiles = !HasPragma && (Unroll == "tiles" || Unroll == "both" || Planned.TilesPerStage > 1);
   Planned.UnrollsCompute = Unroll == "compute" || Unroll == "both";
   Site.offer("unroll", Unroll);
-  offerHalos(Site, Planned.Wide, Planned.HasNarrowHalos);
-  chooseIndicesAndLoops(Site, Planned);
+  chooseForms(Site, Planned);
   if (!Way.WantsBulk)
     Planned.Hints = chooseHints(Site, Planned.copies(), Planned.Wide);
   return std::nullopt;
@@ -281,7 +293,15 @@ Change changeOf(const Knobs &Site, const Form &Way, const Instance &One) {
   Makes.Loops = {{One.Of->Loop->Index, Planned.Stages, Planned.TilesPerStage, Planned.UnrollsTiles,
                   Planned.UnrollsCompute ? One.Rolled : std::vector<unsigned>()}};
   Makes.AddedShared = addedShared(Way, One);
-  Makes.AddedRegisters += Planned.ReadsIndicesEarly ? Planned.Indices->Held.Registers : 0;
+  for (const StridedLoop &Each : Planned.Unrolled)
+    Makes.Loops.front().Unrolled.push_back(Each.Loop->Index);
+  if (Planned.ReadsIndicesEarly) {
+    // They go into no store.
+    MovedCopy &Indices = Makes.Copies.emplace_back(MovedCopy{.By = MovedCopy::Registers});
+    for (const Fetch &Each : Planned.Indices->Reader.Fetches)
+      Indices.Loads.push_back(Each.Load->Index);
+    Makes.AddedRegisters += Planned.Indices->Held.Registers;
+  }
   return Makes;
 }
 
@@ -331,7 +351,7 @@ void write(Planning &Plan, Instance &One, Proposal &Answer) {
   Answer.RestsOn = groundsOf(Plan.Source, One);
   Answer.Assumption = One.Assumption;
   Answer.Futile = checkRepeats(In.Values, Loop);
-  Answer.Summary = summarise(One.Planned);
+  Answer.Summary = summarise(One.Planned) + One.Planned.Said;
   Answer.Contested = Loop.span();
   Answer.Takes = {&Loop};
   for (const StagedTile &Each : One.Planned.Staged)
@@ -404,7 +424,7 @@ void propose(Planning &Plan, ArrayRef<Occurrence> Site) {
   std::vector<Proposal> Plainest = Plan.write(Given, Propose);
   // Copies stay narrow unless all instances widen them in the same way.
   const auto Widens = [](const Matched &One) {
-    return llvm::any_of(One.Widened, [](const auto &Tried) { return !Tried.second.empty(); });
+    return llvm::any_of(One.Widened, [](const auto &Tried) { return !Tried.second.Wide.empty(); });
   };
   if (!agree(Plainest) && llvm::any_of(Found, Widens)) {
     Given = Given.with({{"width", "element"}});
@@ -413,7 +433,6 @@ void propose(Planning &Plan, ArrayRef<Occurrence> Site) {
   static const KnobGroup Searched[] = {{{"staging"}, {"loader"}, {"stages", {"2", "3", "4"}}, {"tiles"}},
                                        {{"unroll"}},
                                        {{"width"}},
-                                       {{"halo"}},
                                        {{"cache"}},
                                        {{"l2"}}};
   Plan.choose(Given, Searched, Plainest, Propose);

@@ -81,8 +81,10 @@ std::optional<FetchDimension> dimensionOf(Kernel &In, const SourceText &Source, 
   if (!First->isIntegerConstantExpr(In.Model.context()) && isa<DeclStmt>(Loop.init().Source) &&
       Variable.getInitStyle() == VarDecl::CInit && !Variable.getType()->getContainedAutoType() &&
       Source.range(*Limit) && Source.range(*Loop.step().Source)) {
-    Found.Index.clear();
-    return Found;
+    FetchDimension Counted = Found;
+    Counted.Index.clear();
+    if (fitsRegisters(In.Values, Counted))
+      return Counted;
   }
   const bool Divides = Step && !isLiteral(*Step, 1);
   if (!isLiteral(*First, 0))
@@ -125,7 +127,8 @@ bool fitsRegisters(Arithmetic &Values, const FetchDimension &Dimension) {
   const Expr *Written = matchCountedLoop(Values.model(), Loop)->Step;
   const Polynomial Step = Written ? Values.constant(*Written, Loop.In) : 1;
   const Polynomial Bound = Values.constant(*Limit.getRHS(), Loop.In) + (Limit.getOpcode() == BO_LE);
-  const Facts Known = Values.guardsOf(*Dimension.Load);
+  // A second counter ends the loop, and so also the iterations that would load nothing.
+  const Facts Known = Values.guardsOf(Dimension.Index.empty() ? Loop.body() : *Dimension.Load);
   if (Step.constant() && Bound.constant())
     return Values.isNonNegative(Polynomial(Dimension.Size - 1) - Values.counter(Loop), Known);
   return Values.isNonNegative(Step - 1) &&
@@ -148,9 +151,16 @@ std::optional<std::string> spellRegisterType(const Fetch &Load) {
 }
 
 OrReason<RegisterTile> fetchTile(Kernel &In, const SourceText &Source, const TileLoop &Loop, const Tile &Filled) {
+  OrReason<RegisterTile> Result = fetchLoads(In, Source, Loop, loadsInto(In.Model, Loop, Filled));
+  if (Result)
+    Result->Filled = &Filled;
+  return Result;
+}
+
+OrReason<RegisterTile> fetchLoads(Kernel &In, const SourceText &Source, const TileLoop &Loop,
+                                  ArrayRef<const Node *> Loads) {
   RegisterTile Result;
-  Result.Filled = &Filled;
-  for (const Node *Load : loadsInto(In.Model, Loop, Filled)) {
+  for (const Node *Load : Loads) {
     const OrReason<Fetch> Found = matchRegisterLoad(In.Model, Source, Loop, *Load);
     if (!Found)
       return Found.reason();

@@ -1,9 +1,11 @@
 // Writes a pipelined loop: the loader is the loop's own text with statements left out, and so is what remains.
 #include "rules/analysis/CountedLoop.h"
+#include "rules/edit/Expressions.h"
 #include "rules/edit/Fetches.h"
 #include "rules/edit/Loader.h"
 #include "rules/model/Names.h"
 #include "rules/pipeline/Schedule.h"
+#include "rules/tiles/Halos.h"
 #include "rules/tiles/WideText.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -19,7 +21,8 @@ public:
   LoopWriter(Program &Unit, const SourceText &Source, const KernelModel &Model, const Schedule &Planned)
       : Unit(Unit), Source(Source), Model(Model), Planned(Planned), Parts(Planned.Parts), Loop(*Planned.Loop.Whole),
         Host(*Loop.In->Function), Edits(Source), Calls(Unit, Source, *Loop.In, Planned.Hints),
-        KeptCalls(Unit, Source, *Loop.In), Loader(Calls.in(*Loop.In)) {}
+        KeptCalls(Unit, Source, *Loop.In), Loader(Calls.in(*Loop.In)),
+        Copying(Planned.ReadsIndicesEarly ? Planned.Indices->Copier : Parts) {}
 
   OrReason<EditList> run() {
     if (const std::optional<Reason> Why = checkLoopText(Source, Planned.Loop, Parts, *Planned.Loop.Barrier))
@@ -30,12 +33,18 @@ public:
     Tiles = name("tiles");
     Stage = name("stage");
 
-    Loading = Parts.Loader;
+    Loading = Copying.Loader;
+    const OrReason<Snippet> Reader = Planned.ReadsIndicesEarly ? readIndices(*Planned.Indices) : Snippet();
+    if (!Reader)
+      return Reader.reason();
     const LoaderText Copied = {&Loop, Loading};
     if (Planned.Bulk.empty())
-      writeCopies(Unit, Source, Model, Planned.copies(), Planned.Wide, Calls, Edits, &Copied);
+      writeCopies(Unit, Source, Model, Planned.copies(), Planned.Wide, Calls, Edits, &Copied, Planned.Unrolled);
     else
       writeBulkCopies(Source, Planned.Bulk, name("bulk"), Calls);
+    for (const auto &[Range, Slot] : HeldIndices)
+      if (!Loader.touches(Range))
+        Loader.replace(Range, Slot);
     for (const StagedTile &Each : Planned.Staged)
       Aliases.insert_range(Each.Aliases);
     SmallVector<TextRange> Moved = {*Source.statement(Loop)};
@@ -43,16 +52,24 @@ public:
       Moved.push_back(*Source.statement(*Alias));
     declareStages();
     declareRegisters();
+    Prologue += *Reader;
     splitCalls();
     if (const std::optional<Reason> Why = Calls.resolve(Edits, Moved))
       return *Why;
     if (const std::optional<Reason> Why = KeptCalls.resolve(Edits))
       return *Why;
     Edits.append(KeptCalls.in(*Loop.In));
-    const OrReason<Snippet> Body = loaderBody(Model, Source, Planned.Loop, Parts, Loading, Loader, Replacements,
-                                              aliasLines(Parts.LoaderNames, Stage, false, Margins.Loader));
+    const OrReason<Snippet> Body =
+        loaderBody(Model, Source, Planned.Loop, Copying, Loading, Loader, Replacements,
+                   aliasLines(Copying.LoaderNames, Stage, false, Margins.Loader),
+                   Planned.ReadsIndicesEarly ? Margins.Loader + name("index_tiles") + ".load_next();\n" : "");
     if (!Body)
       return Body.reason();
+    // The loader has left out what only the index's own load needs, so that load must not be left in it.
+    for (const auto &[Range, Slot] : HeldIndices)
+      if (!StringRef(Body->Text).contains(Slot))
+        return Reason{"an index cannot be read early, since another edit covers its load", Source.location(Range),
+                      "it is here"};
     editBody();
     surround(loader(*Body));
     if (Macro)
@@ -79,6 +96,9 @@ private:
         Text.replace(Source.extent(Each->Variable->getLocation()),
                      formatv("{0}[{1}]", stagesOf(*Each), Planned.Stages * Planned.TilesPerStage).str());
         Align = std::max(Align, Each->MissingAlign);
+        for (const WideCopy &Copy : Planned.Wide)
+          if (Copy.Form == WideCopy::HaloLoop && &Copy.tile() == Each->Variable)
+            declareHalo(Source, Copy, Text);
       }
       // The original was aligned by luck, which the stages might not have.
       if (Align)
@@ -128,18 +148,63 @@ private:
     return (From != Mentions.end() ? From->Decl->getName().str() : "value") + "_next";
   }
 
-  /// Numbers the iterations of a copy loop, in the loader and in the loop.
-  std::string addCounter(const FetchDimension &Dimension) {
-    const Node &Copying = *Dimension.Loop;
-    const CountedLoop Header = *matchCountedLoop(Model, Copying);
-    std::string Name = Unit.freshName(Header.Counter->getName() + "_round", *Copying.In->Function, "round");
-    for (CallTreeEdits *Side : {&Calls, &KeptCalls}) {
-      EditList &Text = Side->in(*Copying.In);
+  /// Numbers the iterations of a copy loop, in the loader and in the Other copy of its text.
+  std::string addCounter(const FetchDimension &Dimension, CallTreeEdits &Other) {
+    const Node &Counted = *Dimension.Loop;
+    const CountedLoop Header = *matchCountedLoop(Model, Counted);
+    std::string Name = Unit.freshName(Header.Counter->getName() + "_round", *Counted.In->Function, "round");
+    for (CallTreeEdits *Side : {&Calls, &Other}) {
+      EditList &Text = Side->in(*Counted.In);
       Text.insertAfter(*Source.range(*Header.Start), ", " + Name + " = 0");
-      Text.insertBefore(*Source.range(*Copying.condition().Source), Name + " < " + Dimension.Length + " && ");
-      Text.insertAfter(*Source.range(*Copying.step().Source), ", ++" + Name);
+      Text.insertBefore(*Source.range(*Counted.condition().Source), Name + " < " + Dimension.Length + " && ");
+      Text.insertAfter(*Source.range(*Counted.step().Source), ", ++" + Name);
     }
     return Name;
+  }
+
+  /// The bounds of a load's registers and its subscripts: in the loop's own text, and in a split function's.
+  using Subscripts = std::array<std::string, 2>;
+  std::pair<Subscripts, Subscripts> subscriptsOf(ArrayRef<FetchDimension> Dimensions, CallTreeEdits &Other) {
+    Subscripts Lengths, Indices;
+    for (const FetchDimension &Dimension : Dimensions) {
+      const bool InCallee = Dimension.Loop->In != Loop.In;
+      Lengths[InCallee] += formatv("[{0}]", Dimension.Length);
+      Indices[InCallee] += formatv("[{0}]", Dimension.Index.empty() ? addCounter(Dimension, Other) : Dimension.Index);
+    }
+    return {Lengths, Indices};
+  }
+
+  Snippet loadInto(StringRef Slot, const Fetch &From) const {
+    Snippet Load = formatv("{0} = {1};", Slot, textOf(Source, *From.Expression.Written)).str();
+    Load.Sites = {{0, unsigned(Load.Text.size()), {Transfer::Plain, ReadsGlobal}}};
+    return underGuards(Source, From, Load);
+  }
+
+  /// Declares registers for the indices, and the loader that fills them.
+  OrReason<Snippet> readIndices(const EarlyIndices &Indices) {
+    const Fission &Reader = Indices.Reader;
+    CallTreeEdits Reading(Unit, Source, *Loop.In);
+    Pruning::ReplacementMap Loads;
+    Snippet Lines;
+    for (const Fetch &Each : Reader.Fetches) {
+      const TextRange Range = *Source.range(*Each.Expression.Written);
+      const auto [Lengths, Which] = subscriptsOf(Indices.Held.Dimensions.at(Each.Load), Reading);
+      const std::string Name = Unit.freshName(registersOf(Each), Host, std::to_string(Range.Begin));
+      Lines += formatv("{0}{1} {2}{3}{4};\n", Outer, *spellRegisterType(Each), Name, Lengths[0], "{}").str();
+      // The check sees the copy that uses it run. The load itself may be merged with another.
+      Loads[Each.Statement].push_back(loadInto(Name + Which[0], Each).Text);
+      Calls.substitute(Range, Name + Which[0]);
+      HeldIndices.emplace_back(Range, Name + Which[0]);
+    }
+    const OrReason<Snippet> Body =
+        loaderBody(Model, Source, Planned.Loop, Reader, Reader.Loader, Reading.in(*Loop.In), Loads);
+    if (!Body)
+      return Body.reason();
+    return Lines +
+           formatv("{0}auto {1} = memlift::register_pipeline([{2}]() mutable {{\n", Outer, name("index_tiles"),
+                   captureList(Source, Reader))
+               .str() +
+           *Body + (Outer + "});\n");
   }
 
   void declareRegisters() {
@@ -149,12 +214,7 @@ private:
       const Expr &Written = *Each.Expression.Written;
       const TextRange Range = *Source.range(Written);
       const std::string Type = *spellRegisterType(Each);
-      std::array<std::string, 2> Lengths, Indices; // In the loop's own text, and in a split function's.
-      for (const FetchDimension &Dimension : Owner.Dimensions.at(Each.Load)) {
-        const bool InCallee = Dimension.Loop->In != Loop.In;
-        Lengths[InCallee] += formatv("[{0}]", Dimension.Length);
-        Indices[InCallee] += formatv("[{0}]", Dimension.Index.empty() ? addCounter(Dimension) : Dimension.Index);
-      }
+      const auto [Lengths, Indices] = subscriptsOf(Owner.Dimensions.at(Each.Load), KeptCalls);
 
       // Each frame's name for it depends only on the text below, so that equal calls can share their twins.
       const auto NameIn = [&](ArrayRef<const Node *> Below) {
@@ -184,9 +244,7 @@ private:
           Source.startsLine(Range) && Before.ends_with(" =") && !Before.rsplit('\n').second.contains('/');
       KeptCalls.in(*Each.Expression.In)
           .replace({Range.File, Joins ? unsigned(Before.size()) : Range.Begin, Range.End}, Joins ? " " + Slot : Slot);
-      Snippet Load = formatv("{0} = {1};", Slot, Source.text(Range)).str();
-      Load.Sites = {{0, unsigned(Load.Text.size()), {Transfer::Plain, ReadsGlobal}}};
-      Replacements[Each.Statement].push_back(underGuards(Source, Each, Load));
+      Replacements[Each.Statement].push_back(loadInto(Slot, Each));
     }
   }
 
@@ -222,7 +280,7 @@ private:
         Planned.Staged.empty() ? formatv("register_pipeline([{0}]()", captureList(Source, Parts)).str()
                                : formatv("pipeline<{0}{1}>([{2}](int {3})", Planned.Stages,
                                          Planned.TilesPerStage > 1 ? ", " + std::to_string(Planned.TilesPerStage) : "",
-                                         captureList(Source, Parts), Stage)
+                                         captureList(Source, Copying), Stage)
                                      .str();
     return Snippet(formatv("{0}auto {1} = memlift::{2} mutable {{\n", Outer, Tiles, Head).str()) + Body +
            (Outer + "});\n");
@@ -297,6 +355,8 @@ private:
   EditList Edits;
   CallTreeEdits Calls, KeptCalls; ///< For the loader, and for the loop.
   EditList &Loader;               ///< Applied only to the loader's copy of the text.
+  const Fission &Copying;         ///< The loader's slice, without what only early indices need.
+  SmallVector<std::pair<TextRange, std::string>> HeldIndices;
   Pruning::ReplacementMap Replacements;
   /// The parameters and the arguments that a split call gains.
   llvm::DenseMap<const Node *, std::pair<std::string, std::string>> Passed;

@@ -4,8 +4,8 @@
 
 #include "rules/analysis/Program.h"
 #include "rules/tiles/BulkCopies.h"
+#include "rules/tiles/Strides.h"
 #include "rules/tiles/TileLoop.h"
-#include "rules/tiles/Widening.h"
 
 namespace memlift {
 
@@ -36,6 +36,12 @@ struct RegisterTile {
   unsigned Registers = 0;
 };
 
+/// The loader in two parts, of which one reads indices a tile before the other copies by them.
+struct EarlyIndices {
+  RegisterTile Held; ///< It has the dimensions of the reader's fetches.
+  Fission Reader, Copier;
+};
+
 struct BarrierPlan {
   const Node *Removed = nullptr;
   bool BeforeLoop = false, AfterLoop = false;
@@ -54,6 +60,13 @@ struct Schedule {
   SmallVector<BulkCopy, 2> Bulk; ///< All of the copies, or none.
   Fission Parts;
   BarrierPlan Barriers;
+  /// What the knobs `indices`, `copies` and `halo` could change, and what their settings have.
+  OrReason<EarlyIndices> Indices = Reason{"its loader makes bulk copies"};
+  Unrollable CopyLoops;
+  std::optional<Reason> NoHalos = Reason{"its loader makes bulk copies"};
+  SmallVector<StridedLoop> Unrolled;
+  bool ReadsIndicesEarly = false;
+  std::string Said; ///< What the summary says of those settings.
 
   SmallVector<CopySite> copies() const;
 };
@@ -66,6 +79,11 @@ bool fitsRegisters(Arithmetic &Values, const FetchDimension &Dimension);
 /// The type of a register for a load, which keeps the conversions that the load had.
 std::optional<std::string> spellRegisterType(const Fetch &Load);
 OrReason<RegisterTile> fetchTile(Kernel &In, const SourceText &Source, const TileLoop &Loop, const Tile &Filled);
+OrReason<RegisterTile> fetchLoads(Kernel &In, const SourceText &Source, const TileLoop &Loop,
+                                  ArrayRef<const Node *> Loads);
+OrReason<EarlyIndices> matchEarlyIndices(Kernel &In, const SourceText &Source, const Schedule &Planned);
+/// Offers the knobs `halo`, `indices` and `copies`, and follows their settings.
+void chooseForms(Knobs &Site, Schedule &Planned);
 /// The copies into staged tiles as bulk copies, which complete on an mbarrier for each stage.
 OrReason<SmallVector<BulkCopy, 2>> matchBulkLoader(Kernel &In, const SourceText &Source, const Schedule &Planned);
 BarrierPlan planBarriers(const KernelModel &Model, const Schedule &Planned);

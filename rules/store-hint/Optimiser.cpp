@@ -139,7 +139,7 @@ private:
     if (Steps || Write.Size > Write.Align)
       return &Write;
     for (const auto &[Other, Address] : Addresses) {
-      if (Other->What != Node::Write || !sharesObject(Write, *Other))
+      if (Other->What != Write.What || !sharesObject(Write, *Other))
         continue;
       const Polynomial Apart = Address - Own;
       const std::optional<int64_t> Bytes = Apart.constant();
@@ -202,7 +202,7 @@ private:
     for (const Node *Earlier : llvm::make_first_range(Addresses)) {
       // If the two may alias, the plain store is in the compiler's way too.
       if (Earlier->What != Node::Write || Earlier->Index >= Outermost->End ||
-          (mayAlias(*Earlier, Write) && !sharesObject(*Earlier, Write)) ||
+          (Write.What == Node::Write && mayAlias(*Earlier, Write) && !sharesObject(*Earlier, Write)) ||
           (Earlier->Index < Outermost->Index && isBehindBarrier(*Earlier, Write.Index)))
         continue;
       for (const Node *Use : usesAfter(*Earlier)) {

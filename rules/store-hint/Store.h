@@ -34,7 +34,7 @@ std::optional<Reason> checkAssignment(const KernelModel &Model, const Store &Sit
 /// Why the place may be outside global memory.
 std::optional<Reason> checkSpace(const KernelModel &Model, const Store &Site);
 
-/// What a hint on this write would keep the compiler from doing.
+/// What a hint on this write, or on a load, would keep the compiler from doing.
 std::optional<Reason> checkOptimiser(Kernel &In, const Node &Write);
 
 } // namespace memlift::hints

@@ -4,6 +4,7 @@
 #include "rules/edit/CallTreeEdits.h"
 #include "rules/plan/Planning.h"
 #include "rules/store-hint/Store.h"
+#include "rules/store-hint/Streams.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
@@ -201,7 +202,8 @@ private:
     // A knob's setting names the finding's line, so that has to be the same whichever answer decides.
     const SourceLocation Where = Stores.front()->location();
     Knobs Site = Plan.knobsAt(Where);
-    const StringRef Hint = Site.setting(HintKnob).value_or(DefaultHint);
+    // Streaming loads have gained only beside streaming stores, so one step of a search gives both.
+    const StringRef Hint = Site.setting(HintKnob).value_or(Site.setting(LoadsKnob) == "cs" ? "cs" : DefaultHint);
     Site.offer(HintKnob, Hint);
 
     llvm::MapVector<Kernel *, Instances> ByKernel;
@@ -224,6 +226,7 @@ private:
       Answer.Summary = formatv("{0} can have the cache hint '{1}'", describe(Stores), Hint);
       Answer.Knobs = Site.Offered;
     }
+    hintStreams(Plan.Unit, Source, Site, Answers);
     // An edit in place has been found legal in every frame that has the store, and the others do not mind it.
     if (!ByTwins)
       Answers.resize(Plan.Unit.instancesOf(*Answers.front().Host->Function), Proposal(Answers.front()));
@@ -250,6 +253,7 @@ Rule storeHintRule() {
           .Instruction = "L1 cache hints",
           // Nearly every kernel has a store. Hints on them all would use up a search's variants.
           .Knobs = {{hints::HintKnob, {"cg", "cs", "wt", "no_allocate"}},
+                    {hints::LoadsKnob, {"source", "cs", "l2_256"}},
                     {hints::SitesKnob, {"all", "predicted"}, "predicted"}},
           .CountedAs = "store hint",
           // Which stores make one finding depends on all their callers, so the whole family is one site.

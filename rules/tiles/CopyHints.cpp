@@ -6,6 +6,27 @@ namespace memlift {
 
 bool mayWiden(const Knobs &Site) { return Site.setting("width") != "element"; }
 
+bool widensHalos(const Knobs &Site) { return mayWiden(Site) && Site.setting("halo") == "wide"; }
+
+std::string doesNotApply(StringRef Knob, StringRef Value, const Reason &Obstacle) {
+  return llvm::formatv("; {0}={1} does not apply, since {2}", Knob, Value, Obstacle.Text);
+}
+
+bool takesForm(Knobs &Site, StringRef Knob, const std::optional<Reason> &Obstacle, StringRef Does, std::string &Said) {
+  const ArrayRef<StringRef> Values = Site.valuesOf(Knob);
+  const bool IsAsked = Site.setting(Knob) == Values.back();
+  if (!Obstacle)
+    Site.offer(Knob, IsAsked ? Values.back() : Values.front());
+  if (IsAsked)
+    Said += Obstacle ? doesNotApply(Knob, Values.back(), *Obstacle) : "; " + Does.str();
+  return IsAsked && !Obstacle;
+}
+
+void offerHalos(Knobs &Site, const std::optional<Reason> &Obstacle, std::string &Said) {
+  takesForm(Site, "halo", mayWiden(Site) ? Obstacle : Reason{"its copies stay one element wide"},
+            "the rows of a tile move apart for wide copies", Said);
+}
+
 std::string chooseHints(Knobs &Site, ArrayRef<CopySite> Copies, ArrayRef<WideCopy> Wide) {
   if (Copies.empty())
     return "";

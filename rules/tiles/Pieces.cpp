@@ -2,6 +2,7 @@
 
 #include "rules/analysis/Paths.h"
 #include "rules/model/Names.h"
+#include "rules/tiles/Halos.h"
 
 namespace memlift {
 
@@ -10,8 +11,27 @@ Polynomial sourceAddress(Arithmetic &Values, const CopySite &Site) {
   return Load.Place ? Values.address(Load) : Values.evaluate(*Site.Source.Pointer, *Site.Statement->In, Load);
 }
 
+void PieceProof::walkRows(const Node &Loop, const Polynomial &Columns) {
+  const Polynomial Row = Values.quotient(Polynomial::symbol(Head), Columns, /*RoundsDown=*/false);
+  Rows = {Head, Row, Row * Columns};
+  Head = Values.counter(Loop).symbols().front();
+}
+
+bool PieceProof::isOwnElement(const Node &Store) {
+  const std::optional<TileElement> Element = matchTileElement(Store);
+  const auto Is = [&](const Expr &Subscript, const Polynomial &Wanted) {
+    const Polynomial &Value = Values.evaluate(Subscript, *Store.In, Store);
+    return Value == Wanted && !Value.overflowed() && Value.knownBits() >= 32;
+  };
+  return Element && Is(*Element->Y, Rows->Row) && Is(*Element->X, Polynomial::symbol(Rows->Variable) - Rows->First);
+}
+
 /// Spells the variables of a block copy's own loops by their start and step, either of which may hold the head.
 Polynomial PieceProof::unrolled(const Polynomial &Value) {
+  if (Rows)
+    return substituted(Value, [&](unsigned Number) {
+      return Number == Rows->Variable ? Rows->First + Copy.Lead + Polynomial::symbol(Head) : Polynomial::symbol(Number);
+    });
   return inTrips(Values, Value, [&](const Arithmetic::Symbol &Each) {
     return Copy.Form == WideCopy::Block && Copy.contains(*Each.Loop);
   });
@@ -21,7 +41,7 @@ bool PieceProof::judge(unsigned Number, const Arithmetic::Symbol &Each) {
   const bool Varies = Each.Loop && Copy.contains(*Each.Loop);
   if (Number == Head)
     return false;
-  if (Each.Today)
+  if (Each.Today || (Rows && Rows->Row == Polynomial::symbol(Number)))
     return true;
   if (Copy.Form != WideCopy::Block ? !Varies
                                    : Uniform.contains(Number) || Each.Address || !Each.Register.empty() ||
@@ -108,7 +128,8 @@ bool PieceProof::step(const Node &Step, Span Part) {
   for (const CopySite &Site : Copy.Sites)
     if (Site.Loads[0] == &Step)
       return stepsWithHead(sourceAddress(Values, Site), Size);
-  return (Copy.covers(Step) || (Step.What == Node::Write && fill(Step))) && stepsWithHead(Values.address(Step), Size);
+  return (Copy.covers(Step) || (Step.What == Node::Write && fill(Step))) &&
+         (Rows ? isOwnElement(Step) : stepsWithHead(Values.address(Step), Size));
 }
 
 bool PieceProof::holdsFor(Span Part) {

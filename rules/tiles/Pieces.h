@@ -16,6 +16,10 @@ public:
   /// Says that a symbol which the statements read is the same for the whole block.
   void addUniform(unsigned Number) { Uniform.insert(Number); }
 
+  /// Says that the head counts the elements of a tile with rows of this length, whose pieces begin at the copy's Lead
+  /// and lie within a row. Each store then has to be to the head's own element, which the tile's layout aligns.
+  void walkRows(const Node &Loop, const Polynomial &Columns);
+
   /// Whether the nodes only copy and fill whole pieces.
   bool holdsFor(Span Part);
   /// Whether the condition goes the same way for all the elements of a piece.
@@ -28,13 +32,21 @@ private:
   bool judge(unsigned Number, const Arithmetic::Symbol &Each);
   bool isSameAcrossPiece(const Polynomial &Value) { return Same.holds(unrolled(Value)); }
   bool stepsWithHead(const Polynomial &Value, int64_t Size);
+  bool isOwnElement(const Node &Store);
   bool fill(const Node &Store);
   bool step(const Node &Step, Span Part);
 
   Arithmetic &Values;
   const KernelModel &Model;
   WideCopy &Copy;
-  const unsigned Elements, Head;
+  const unsigned Elements;
+  unsigned Head;
+  /// After walkRows, the loop's variable is `First + Lead + Head`, where Head is a symbol that no value holds.
+  struct Walk {
+    unsigned Variable;
+    Polynomial Row, First; ///< The number of its row, and that of the row's first element.
+  };
+  std::optional<Walk> Rows;
   llvm::DenseSet<unsigned> Uniform;
   Sameness Same{Values, std::bind_front(&PieceProof::judge, this)};
 };

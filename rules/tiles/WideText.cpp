@@ -4,6 +4,7 @@
 #include "rules/edit/Expressions.h"
 #include "rules/edit/Pruning.h"
 #include "rules/model/Names.h"
+#include "rules/tiles/Halos.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -94,10 +95,9 @@ public:
       : Unit(Unit), Source(Source), Model(Model), Wide(Wide), Calls(Calls), Outside(Outside), Loader(Loader) {}
 
   /// One finding's copies share a test where they need the same one.
-  void run(unsigned Finding) {
+  void run(unsigned Finding, ArrayRef<StridedLoop> Unrolled) {
     dropDeclarations();
     SmallVector<std::string, 2> Conditions, Tests;
-    const auto WidthIn = [&](const WideCopy &Copy) { return Unit.freshName("width", *Copy.frame().Function, ""); };
     // A site's text takes in what has been inserted at its start. So the sites go first, and the lambdas last.
     for (const WideCopy &Copy : Wide) {
       const FunctionDecl &Function = *Copy.frame().Function;
@@ -108,7 +108,7 @@ public:
         Calls.makeAsync(Copy.Sites.front(), {formatv("_run<{0}>", Copy.Sites.size()), Tests.back()});
       else
         for (const CopySite &Site : Copy.Sites)
-          Calls.makeAsync(Site, {"", WidthIn(Copy)});
+          Calls.makeAsync(Site, {"", widthIn(Copy)});
     }
     for (const auto &[Copy, Test, Condition] : llvm::zip(Wide, Tests, Conditions)) {
       const bool InHost = Loader && Loader->Loop->In == &Copy.frame();
@@ -116,16 +116,51 @@ public:
           .insertStatementBefore(*Source.start(*Copy.TestBefore), Source.indentation(*Copy.TestBefore->Source),
                                  formatv("const bool {0} = {1};", Test, Condition).str());
     }
+    writeLoops(Unrolled, Tests);
     for (const auto &[Copy, Test] : llvm::zip(Wide, Tests)) {
-      if (Copy.Form != WideCopy::Run)
-        writeLambda(Copy, Test, WidthIn(Copy));
-      else
+      writeFills(Copy);
+      if (isInLambda(Copy))
+        writeLambda(Copy, Test, widthIn(Copy));
+      else if (Copy.Form == WideCopy::Run)
         for (const Node *Statement : llvm::drop_begin(Copy.Statements))
           remove(*Statement, false);
     }
   }
 
 private:
+  static bool isInLambda(const WideCopy &Copy) { return Copy.Form != WideCopy::Run && Copy.Form != WideCopy::HaloLoop; }
+
+  std::string widthIn(const WideCopy &Copy) { return Unit.freshName("width", *Copy.frame().Function, ""); }
+
+  void writeLoops(ArrayRef<StridedLoop> Unrolled, ArrayRef<std::string> Tests) {
+    SmallVector<LoopCall> Loops;
+    for (const StridedLoop &Each : Unrolled) {
+      const auto *Round =
+          llvm::find_if(Wide, [&](const WideCopy &Copy) { return isInLambda(Copy) && Copy.contains(*Each.Loop); });
+      Loops.push_back({.Strided = Each,
+                       .Head = formatv("memlift::unrolled<{0}, {1}>({2}", Each.Trips, spellTypeOf(*Each.Header.Counter),
+                                       Round == Wide.end() ? "" : widthIn(*Round) + ", "),
+                       .IsIndented = Round != Wide.end()});
+    }
+    for (const auto &[Copy, Test] : llvm::zip(Wide, Tests))
+      if (Copy.Form == WideCopy::HaloLoop)
+        Loops.push_back({.Strided = *matchStridedLoop(Model, Source, *Copy.Statements.front()),
+                         .Head = formatv("memlift::widen_halo<{0}>({1}, {2}, ", spellTypeOf(*Copy.Header.Counter), Test,
+                                         Copy.tile().getName()),
+                         .Parameters = "auto " + widthIn(Copy) + ", "});
+    writeLoopCalls(Source, Loops, Calls);
+  }
+
+  void writeFills(const WideCopy &Copy) {
+    for (const Node *Fill : Copy.Fills) {
+      const TextRange Place = *Source.range(*Fill->Place), Value = *Source.range(*Fill->Value);
+      Calls.in(Copy.frame())
+          .replace(
+              Place.through(Value),
+              formatv("memlift::fill({0}, {1}, {2})", widthIn(Copy), Source.text(Place), Source.text(Value)).str());
+    }
+  }
+
   bool isInLoader(const Node &Statement) const {
     return Loader && Loader->Loop->In == Statement.In && Loader->Loop->contains(Statement);
   }
@@ -218,11 +253,6 @@ private:
     } else if (Copy.Form == WideCopy::OwnLoop) {
       Edits.replace(*Source.range(*First.step().Source), Header.Counter->getName() + " += " + Width);
     }
-    for (const Node *Fill : Copy.Fills) {
-      const TextRange Place = *Source.range(*Fill->Place), Value = *Source.range(*Fill->Value);
-      Edits.replace(Place.through(Value),
-                    formatv("memlift::fill({0}, {1}, {2})", Width, Source.text(Place), Source.text(Value)).str());
-    }
 
     // A loader copies each statement by itself, so an edit between two would be lost.
     const std::string Level = Source.levelOf(*First.In->Function);
@@ -265,6 +295,20 @@ private:
   llvm::SmallPtrSet<const Node *, 4> Dropped, Commented;
 };
 
+OrReason<WideCopy> planHalo(Kernel &In, const SourceText &Source, const Node &Loop, ArrayRef<CopySite> Sites,
+                            ArrayRef<WideCopy> Others) {
+  OrReason<WideCopy> Copy = widenHalo(In.Values, Loop, Sites);
+  if (!Copy)
+    return Copy;
+  if (const OrReason<StridedLoop> Header = matchStridedLoop(In.Model, Source, Loop); !Header)
+    return Header.reason();
+  if (!isEditable(In, Source, *Copy))
+    return Reason{"a macro hides a part of its copy loop"};
+  if (std::optional<Reason> Why = checkHaloTile(In, Source, *Copy, bytesAddedByHalos(Others)))
+    return *Why;
+  return Copy;
+}
+
 } // namespace
 
 std::vector<WideCopy> planWideCopies(Kernel &In, const SourceText &Source, ArrayRef<CopySite> Sites, bool InStages) {
@@ -273,14 +317,39 @@ std::vector<WideCopy> planWideCopies(Kernel &In, const SourceText &Source, Array
   return Found;
 }
 
+std::optional<Reason> addHaloLoops(Kernel &In, const SourceText &Source, ArrayRef<CopySite> Sites,
+                                   std::vector<WideCopy> &Wide) {
+  llvm::MapVector<const Node *, SmallVector<CopySite, 2>> ByLoop;
+  for (const CopySite &Site : Sites) {
+    const Node *Loop = matchTileElement(*Site.Store) ? Site.Store->enclosingLoop() : nullptr;
+    const auto Meets = [&](const WideCopy &Copy) {
+      return Copy.contains(*Loop) || Loop->contains(*Copy.Statements[0]);
+    };
+    if (Loop && Site.Store->Size < WideBytes && llvm::none_of(Wide, Meets))
+      ByLoop[Loop].push_back(Site);
+  }
+  const size_t Before = Wide.size();
+  std::optional<Reason> FirstWhy;
+  for (const auto &[Loop, Inside] : ByLoop) {
+    if (OrReason<WideCopy> Copy = planHalo(In, Source, *Loop, Inside, Wide))
+      Wide.push_back(std::move(*Copy));
+    else if (!FirstWhy)
+      FirstWhy = Copy.reason();
+  }
+  if (Wide.size() > Before)
+    return std::nullopt;
+  return FirstWhy.value_or(Reason{"it has no loop of narrow cp.async copies to a 'tile[y][x]'"});
+}
+
 void writeCopies(Program &Unit, const SourceText &Source, const KernelModel &Model, ArrayRef<CopySite> Sites,
-                 ArrayRef<WideCopy> Wide, CallTreeEdits &Calls, EditList &Outside, const LoaderText *Loader) {
+                 ArrayRef<WideCopy> Wide, CallTreeEdits &Calls, EditList &Outside, const LoaderText *Loader,
+                 ArrayRef<StridedLoop> Unrolled) {
   for (const CopySite &Site : Sites)
     if (llvm::none_of(Wide, [&](const WideCopy &Copy) { return Copy.covers(*Site.Store); }))
       Calls.makeAsync(Site);
-  if (!Wide.empty())
+  if (!Sites.empty())
     WideWriter(Unit, Source, Model, Wide, Calls, Outside, Loader)
-        .run(Sites.front().Store->Source->getBeginLoc().getRawEncoding());
+        .run(Sites.front().Store->Source->getBeginLoc().getRawEncoding(), Unrolled);
 }
 
 } // namespace memlift

@@ -5,6 +5,7 @@
 #include "rules/analysis/Lookup.h"
 #include "rules/analysis/Packing.h"
 #include "rules/model/Names.h"
+#include "rules/tiles/Halos.h"
 #include "rules/tiles/Handover.h"
 #include "rules/tiles/Pieces.h"
 
@@ -126,6 +127,17 @@ public:
     Result.Axes = 0;
     return header() && body() &&
            (Result.Form == WideCopy::OwnLoop || isUpperBound(*cast<Expr>(Loop.condition().Source)));
+  }
+
+  /// memlift::widen_halo tests that the loop ends with the tile.
+  bool runForHalo() {
+    Result.Form = WideCopy::OwnLoop;
+    Result.Axes = 0;
+    if (!header() || Result.Form != WideCopy::SpreadLoop)
+      return false;
+    Result.Form = WideCopy::HaloLoop;
+    Proof.walkRows(Loop, Values.lengthOf(*matchTileElement(*Result.Sites.front().Store)->Line, *Loop.In));
+    return Proof.holdsFor(Loop.body().span());
   }
 
 private:
@@ -338,6 +350,31 @@ std::optional<WideCopy> widenRun(Arithmetic &InKernel, bool InStages, ArrayRef<C
 
 bool WideCopy::covers(const Node &Store) const {
   return llvm::any_of(Sites, [&](const CopySite &Site) { return Site.Store == &Store; });
+}
+
+OrReason<WideCopy> widenHalo(Arithmetic &Values, const Node &Loop, ArrayRef<CopySite> Sites) {
+  const KernelModel &Model = Values.model();
+  const CopySite &First = Sites.front();
+  const std::optional<TileElement> Element = matchTileElement(*First.Store);
+  const std::optional<CountedLoop> Header = Element ? matchCountedLoop(Model, Loop) : std::nullopt;
+  if (!Header || Loop.In->Caller || !haveOneWidth(Sites) ||
+      llvm::any_of(Sites, [&](const CopySite &Site) { return Site.Store->Targets != First.Store->Targets; }))
+    return Reason{"its copy loop is not one of the kernel's own that counts through one tile"};
+  WideCopy Copy = {
+      .Statements = {&Loop}, .Header = *Header, .Sites = SmallVector<CopySite, 4>(Sites), .Needs = {Values, 1}};
+  const int64_t Columns = Values.lengthOf(*Element->Line, *Loop.In).constant().value_or(0);
+  const unsigned Elements = elementsOf(First);
+  for (; Copy.Lead < Elements && Copy.Lead + Elements <= Columns; ++Copy.Lead) {
+    if (!proveForEveryBuild(Values, /*InStages=*/false, Copy,
+                            [&](Arithmetic &Any) { return LoopProof(Any, Copy).runForHalo(); }))
+      continue;
+    if (!isUniform(Model, repeated(Loop), Copy.Axes, Header->Storage) || !holdsUntested(Values, Copy))
+      return Reason{"its copies cannot pass from one thread to another"};
+    if (!placeTest(Model, Copy))
+      return Reason{"the test of its alignment has no place where all that it names is declared"};
+    return Copy;
+  }
+  return Reason{"its threads are not seen to take the tile's elements in turns, from rows of aligned 16-byte pieces"};
 }
 
 bool holdsUntested(Arithmetic &Values, const WideCopy &Copy) {

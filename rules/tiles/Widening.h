@@ -21,12 +21,14 @@ struct WideCopy {
     Run,        ///< Adjacent statements that copy adjacent elements.
     OwnLoop,    ///< A loop in which one thread copies contiguous elements.
     SpreadLoop, ///< A loop over contiguous elements that the block's threads take in turns.
+    HaloLoop,   ///< A spread loop over all of a tile whose rows are not whole pieces. Halos.h moves them apart.
     Block,      ///< Statements in which neighbouring threads copy neighbouring elements.
   };
   Kind Form = Run;
   SmallVector<const Node *, 2> Statements; ///< Adjacent ones; for the loop forms, the loop.
   CountedLoop Header;
   unsigned Axes = 0; ///< Work moves between threads that differ in this many of x, y and z.
+  unsigned Lead = 0; ///< In a halo loop, the column at which the first piece of each row begins.
   /// The variables from which a block copy has its thread's indices. It declares them again.
   SmallVector<const VarDecl *, 4> Repeated;
   SmallVector<CopySite, 4> Sites;
@@ -42,12 +44,16 @@ struct WideCopy {
   /// Whether its test can cover the alignment of a tile's stages. A function cannot name its caller's constants.
   bool testsStagesOf(const VarDecl &Tile) const { return Tile.getParentFunctionOrMethod() == frame().Function; }
   const Frame &frame() const { return *Statements.front()->In; }
+  const VarDecl &tile() const { return *cast<VarDecl>(Sites.front().Store->Targets.front()->Decl); }
   Span span() const { return {Statements.front()->Index, Statements.back()->End}; }
   bool contains(const Node &Inner) const { return span().contains(Inner.Index); }
 };
 
 /// Sites are the copies that become asynchronous. With InStages, each of their tiles is one of an array of such tiles.
 std::vector<WideCopy> findWideCopies(Arithmetic &Values, ArrayRef<CopySite> Sites, bool InStages);
+
+/// Sites are the copies in Loop. Of its header only the start and the step are looked at, and of its tile nothing.
+OrReason<WideCopy> widenHalo(Arithmetic &Values, const Node &Loop, ArrayRef<CopySite> Sites);
 
 /// The part of a copy's proof that its test does not cover: its work may pass between threads, or its run is one.
 bool holdsUntested(Arithmetic &Values, const WideCopy &Copy);
