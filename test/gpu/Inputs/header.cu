@@ -134,6 +134,31 @@ __global__ void widenedBlock(const short *in, short *out) {
   out[index] = tile[kThreads - 1 - index];
 }
 
+__global__ void unrolledCopy(int count, const unsigned *in, unsigned *out) {
+  __shared__ unsigned tile[4 * kThreads];
+  memlift::unrolled<2, int>(threadIdx.x, count, kThreads, [&](int i) { memlift::copy_async(tile[i], in[i]); });
+  memlift::wait_copies();
+  __syncthreads();
+  for (int i = threadIdx.x; i < count; i += kThreads)
+    out[i] = tile[count - 1 - i];
+}
+
+__global__ void halo(const float *in, float *out) {
+  __shared__ memlift::halo_tile<float[6][34], 1> tile;
+  memlift::widen_halo<int>(memlift::is_aligned(in + 1), tile, threadIdx.x, 6 * 34, kThreads, [&](auto width, int i) {
+    memlift::copy_async(width, tile[i / 34][i % 34], in[i / 34 * 40 + i % 34]);
+  });
+  memlift::wait_copies();
+  __syncthreads();
+  for (int i = threadIdx.x; i < 6 * 34; i += kThreads)
+    out[i] = tile[5 - i / 34][33 - i % 34];
+}
+
+template <class T> __global__ void hintedLoads(const T *in, T *out) {
+  out[threadIdx.x] = memlift::streamed(in[mirrored()]);
+  out[kThreads + threadIdx.x] = memlift::streamed<memlift::load_hint::l2_256>(in[kThreads + mirrored()]);
+}
+
 template <class T> __global__ void hintedStores(const T *in, T *out) {
   const T value = in[mirrored()];
   memlift::hinted(out[threadIdx.x]) = value;

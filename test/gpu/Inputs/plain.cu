@@ -98,6 +98,28 @@ __global__ void widenedBlock(const short *in, short *out) {
   out[index] = in[kThreads - 1 - index];
 }
 
+// Fewer trips than are unrolled, and more.
+// memlift-launch: unrolledCopy<<<1, 64>>>(37, data(37), zeros(37))
+// memlift-launch: unrolledCopy<<<1, 64>>>(229, data(229), zeros(229))
+__global__ void unrolledCopy(int count, const unsigned *in, unsigned *out) {
+  for (int i = threadIdx.x; i < count; i += kThreads)
+    out[i] = in[count - 1 - i];
+}
+
+// Only the first launch has column 1 on a 16-byte boundary.
+// memlift-launch: halo<<<1, 64>>>(data(6*40, 3), zeros(6*34))
+// memlift-launch: halo<<<1, 64>>>(data(6*40), zeros(6*34))
+__global__ void halo(const float *in, float *out) {
+  for (int i = threadIdx.x; i < 6 * 34; i += kThreads)
+    out[i] = in[(5 - i / 34) * 40 + 33 - i % 34];
+}
+
+// memlift-launch: hintedLoads<<<1, 64>>>(data(2*64, 1), zeros(2*64))
+template <class T> __global__ void hintedLoads(const T *in, T *out) {
+  for (int half = 0; half < 2; ++half)
+    out[half * kThreads + threadIdx.x] = in[half * kThreads + mirrored()];
+}
+
 // memlift-launch: hintedStores<<<1, 64>>>(data(64, 1), zeros(4*64, 1))
 template <class T> __global__ void hintedStores(const T *in, T *out) {
   for (int copy = 0; copy < 4; ++copy)
