@@ -15,9 +15,9 @@ from score import Predicted, Verdict
 from timings import ROOT, Row, describe, read_rows
 
 # An error past this, in the logarithm of a speed-up, counts by its size and not by its square.
-ROBUST_SCALE = 0.05
+ROBUST_SCALE = 0.1
 # Against a kernel's speed-ups: its plain time, which keeps the constants physical, and each constant's value before.
-TIME_WEIGHT, PRIOR_WEIGHT = 0.3, 0.15
+TIME_WEIGHT, PRIOR_WEIGHT = 0.2, 0.08
 
 
 def fit(model: Model, rows: list[Row], before: Vector) -> Vector:

@@ -47,7 +47,8 @@ InstructionMix ofBuiltin(const CallExpr &Call, StringRef Name) {
     return inPrecisionOf(Call.getType(), Approximate);
   if (HasAny({"sqrt", "div", "rcp", "exp"}))
     return inPrecisionOf(Call.getType(), Refined);
-  return inPrecisionOf(Call.getType(), HasAny({"sin", "cos", "tan", "log", "pow", "erf", "cbrt"}) ? Transcendental : Plain);
+  return inPrecisionOf(Call.getType(),
+                       HasAny({"sin", "cos", "tan", "log", "pow", "erf", "cbrt"}) ? Transcendental : Plain);
 }
 
 InstructionMix ofAssembly(const GCCAsmStmt &Assembly) {
@@ -56,12 +57,16 @@ InstructionMix ofAssembly(const GCCAsmStmt &Assembly) {
   if (SmallVector<StringRef> Sides; Shape.match(Text, &Sides))
     return {.Issued = 1,
             .Tensor = double(std::stoi(Sides[1].str()) * std::stoi(Sides[2].str()) * std::stoi(Sides[3].str()))};
-  return {.Issued = Text.find('[') == std::string::npos ? 1.0 : 0.0, .Shuffles = double(StringRef(Text).contains("shfl"))};
+  return {.Issued = Text.find('[') == std::string::npos ? 1.0 : 0.0,
+          .Shuffles = double(StringRef(Text).contains("shfl"))};
 }
 
 class Counter {
 public:
-  Counter(Arithmetic &Values, const Node &Statement) : Values(Values), Statement(Statement) {}
+  Counter(Arithmetic &Values, const Node &Statement) : Values(Values), Statement(Statement) {
+    for (const Node *Outer = &Statement; Outer && Outer->In == Statement.In && !Loop; Outer = Outer->Parent)
+      Loop = Outer->What == Node::Loop ? Outer : nullptr;
+  }
 
   /// Returns whether the value is a constant, which costs nothing.
   bool visit(const Stmt &Source, bool InIndex);
@@ -71,8 +76,11 @@ public:
 private:
   InstructionMix ofOperator(const BinaryOperator &Binary, bool InIndex);
 
+  bool isInvariant(const Stmt &Source) const;
+
   Arithmetic &Values;
   const Node &Statement;
+  const Node *Loop = nullptr;
 };
 
 InstructionMix Counter::ofOperator(const BinaryOperator &Binary, bool InIndex) {
@@ -97,12 +105,26 @@ InstructionMix Counter::ofOperator(const BinaryOperator &Binary, bool InIndex) {
   return OfData ? Plain : InstructionMix();
 }
 
+/// Whether it is worked out from constant variables that are declared outside the innermost loop round the statement.
+bool Counter::isInvariant(const Stmt &Source) const {
+  if (const auto *Name = dyn_cast<DeclRefExpr>(&Source))
+    return isa<FunctionDecl>(Name->getDecl()) ||
+           (Name->getType().isConstQualified() && !Name->getDecl()->getType()->isReferenceType() &&
+            Name->getDecl()->getLocation() < Loop->Source->getBeginLoc());
+  const auto *Unary = dyn_cast<UnaryOperator>(&Source);
+  return isa<Expr>(Source) && !isa<ArraySubscriptExpr, PseudoObjectExpr>(Source) && !(Unary && Unary->getOpcode() == UO_Deref) &&
+         llvm::all_of(Source.children(), [&](const Stmt *Child) { return Child && isInvariant(*Child); });
+}
+
 bool Counter::visit(const Stmt &Source, bool InIndex) {
-  if (isa<IntegerLiteral, FloatingLiteral, UnaryExprOrTypeTraitExpr, ConstantExpr, SubstNonTypeTemplateParmExpr>(Source))
+  if (isa<IntegerLiteral, FloatingLiteral, UnaryExprOrTypeTraitExpr, ConstantExpr, SubstNonTypeTemplateParmExpr>(
+          Source))
     return true;
   if (const auto *Name = dyn_cast<DeclRefExpr>(&Source))
     return Name->isNonOdrUse() || isa<EnumConstantDecl>(Name->getDecl());
   if (isa<LambdaExpr, StmtExpr, PseudoObjectExpr>(Source))
+    return false;
+  if (const auto *Value = dyn_cast<Expr>(&Source); Loop && Value && Value->getType()->isRealFloatingType() && isInvariant(Source))
     return false;
   Values.model().spend(1);
   const auto *Element = dyn_cast<ArraySubscriptExpr>(&Source);

@@ -40,7 +40,9 @@ Estimate Population::ofRegister(StringRef Name) const {
   const Scenario::Shape &Block = Launch->Block, &Grid = Launch->Grid;
   if (Kind != "tid")
     // The second block along each side stands for those that lie at no edge.
-    return filled(Kind == "ntid" ? Block[Axis] : Kind == "nctaid" ? Grid[Axis] : Grid[Axis] > 2,
+    return filled(Kind == "ntid"     ? Block[Axis]
+                  : Kind == "nctaid" ? Grid[Axis]
+                                     : Grid[Axis] > 2,
                   Kind == "nctaid" && Launch->IsGuess ? Estimate::AssumedSize : Estimate::Known);
   const unsigned Below = Axis == 0 ? 1 : Axis == 1 ? Block[0] : Block[0] * Block[1];
   Estimate Index = {Threads};
@@ -58,7 +60,8 @@ Estimate Population::ofUnknown(unsigned Number) {
     if (!Parameter->getType()->isIntegerType())
       return filled(0);
     const unsigned Index = Parameter->getFunctionScopeIndex();
-    const std::optional<int64_t> Given = Index < Launch->Arguments.size() ? Launch->Arguments[Index].Value : std::nullopt;
+    const std::optional<int64_t> Given =
+        Index < Launch->Arguments.size() ? Launch->Arguments[Index].Value : std::nullopt;
     return Given ? filled(*Given) : filled(AssumedArgument, Estimate::AssumedSize);
   }
   if (Read && Read->Place && Read->Place->getType()->isPointerType())
@@ -99,13 +102,13 @@ Estimate Population::compute(unsigned Number) {
   const Estimate Right = valuesOf(Made.Operands.back());
   const Estimate Choice = Made.Operands.size() == 3 ? valuesOf(Made.Operands[0]) : Estimate();
   // A tile's length, as the least of a constant and what is left, is the constant.
-  Left.From = !Made.IsMinimum                     ? Left.From | Right.From | Choice.From
+  Left.From = !Made.IsMinimum                    ? Left.From | Right.From | Choice.From
               : Left.Values[0] < Right.Values[0] ? Left.From
-                                                  : Right.From;
+                                                 : Right.From;
   for (size_t Member = 0; Member < size(); ++Member) {
     int64_t &One = Left.Values[Member];
     const int64_t Other = Right.Values[Member];
-    One = Choice.Values.empty()  ? resultOf(Symbol, Made, One, Other).value_or(One)
+    One = Choice.Values.empty()   ? resultOf(Symbol, Made, One, Other).value_or(One)
           : Choice.Values[Member] ? One
                                   : Other;
   }

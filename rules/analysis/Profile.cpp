@@ -2,6 +2,7 @@
 // scattered trips, and says how often things run. The other has two whole warps, and says how they touch memory.
 #include "rules/analysis/Profile.h"
 
+#include "rules/analysis/CountedLoop.h"
 #include "rules/analysis/Operations.h"
 #include "rules/analysis/Paths.h"
 #include "rules/analysis/Traffic.h"
@@ -43,7 +44,7 @@ private:
   struct Reach {
     Weights Runs;
     SmallVector<bool, 2 * WarpLanes> Active;
-    bool IsGuarded = false;
+    const Node *Arm = nullptr;
     double WarpRuns = 0, SlowestRuns = 0;
   };
 
@@ -56,7 +57,9 @@ private:
   bool isConstant(const Polynomial &Value, const Node *AlsoIn = nullptr) const;
   const Polynomial *conditionAt(const Node &Guard);
   void sumRuns(Reach &Part) const;
-  Surroundings here() { return {Loops, InBody, Stretch, Now.WarpRuns, Now.SlowestRuns, Now.IsGuarded, &Warps, Now.Active}; }
+  Surroundings here() {
+    return {Loops, InBody, Stretch, Now.WarpRuns, Now.SlowestRuns, Now.Arm, &Warps, Now.Active};
+  }
 
   Kernel &In;
   const Scenario &Launch;
@@ -87,8 +90,8 @@ Column twoWarpsOf(const Scenario &Launch) {
 }
 
 Profiler::Profiler(Kernel &In, const Scenario &Launch)
-    : In(In), Launch(Launch), Spread(In.Values, Launch, spreadOver(Launch)), Warps(In.Values, Launch, twoWarpsOf(Launch)),
-      Memory(In.Values, Launch) {
+    : In(In), Launch(Launch), Spread(In.Values, Launch, spreadOver(Launch)),
+      Warps(In.Values, Launch, twoWarpsOf(Launch)), Memory(In.Values, Launch) {
   Now.Runs.assign(Spread.size(), 1);
   Now.Active.assign(Warps.size(), true);
   sumRuns(Now);
@@ -137,10 +140,10 @@ void Profiler::visitBranch(const Node &Branch) {
     if (!Arm.Source)
       continue;
     Reach Inner = Now;
-    Inner.IsGuarded |= !IsFolded && isa<IfStmt>(Branch.Source);
+    Inner.Arm = IsFolded ? Now.Arm : &Arm;
     for (size_t Member = 0; Member < Spread.size(); ++Member)
-      // Some lane of a warp is likely to go each way.
-      Inner.Runs[Member] *= IsRandom ? 0.75 : (Taken.Values[Member] != 0) == Wanted;
+      // Some lane of a warp is likely to take the first arm, and often one takes the other too.
+      Inner.Runs[Member] *= IsRandom ? (Wanted ? 1 : 0.5) : (Taken.Values[Member] != 0) == Wanted;
     for (size_t Lane = 0; Lane < Lanes.size(); ++Lane)
       Inner.Active[Lane] &= (Lanes[Lane] != 0) == Wanted;
     if (!llvm::is_contained(Inner.Active, true))
@@ -155,6 +158,8 @@ void Profiler::visitBranch(const Node &Branch) {
 
 LoopForm Profiler::formOf(const Node &Loop, const Polynomial *Condition, int64_t Trips) const {
   LoopForm Form = {.Loop = &Loop, .Trips = Trips, .HasBarrier = holdsBarrier(In.Model, Loop)};
+  const std::optional<CountedLoop> Header = matchCountedLoop(In.Model, Loop);
+  Form.IsSigned = !Header || Header->Counter->getType()->isSignedIntegerType();
   const std::optional<int64_t> Asked = unrollingAskedOf(Loop, In.Model.context());
   const int64_t Nodes = Loop.body().End - Loop.body().Index;
   if (Form.HasBarrier || !Condition)
@@ -164,9 +169,10 @@ LoopForm Profiler::formOf(const Node &Loop, const Polynomial *Condition, int64_t
   // The compiler works out the trips ahead only if the step is a constant.
   const bool CountsAhead = llvm::all_of(partsOf(In.Values, *Condition), [&](unsigned Number) {
     const Arithmetic::Symbol &Each = In.Values.symbol(Number);
-    return Each.Loop != &Loop || !operationOf(In.Values, Number).Operands.empty() || (Each.Step && Each.Step->constant());
+    return Each.Loop != &Loop || !operationOf(In.Values, Number).Operands.empty() ||
+           (Each.Step && Each.Step->constant());
   });
-  Form.Unroll = std::min(Trips, Asked > 0 ? *Asked : CountsAhead && Nodes <= MostPartlyUnrolledNodes ? UsualUnroll : 1);
+  Form.Unroll = Asked > 0 ? *Asked : CountsAhead && Nodes <= MostPartlyUnrolledNodes ? UsualUnroll : 1;
   return Form;
 }
 
@@ -175,7 +181,8 @@ void Profiler::visitLoop(const Node &Loop) {
   const Polynomial *Condition = conditionAt(Loop);
   // A loop that halves or doubles its counter is a tree over the block's threads.
   const auto *Step = dyn_cast_or_null<BinaryOperator>(Loop.step().Source);
-  const bool IsTree = Step && llvm::is_contained({BO_ShrAssign, BO_ShlAssign, BO_DivAssign, BO_MulAssign}, Step->getOpcode());
+  const bool IsTree =
+      Step && llvm::is_contained({BO_ShrAssign, BO_ShlAssign, BO_DivAssign, BO_MulAssign}, Step->getOpcode());
   const bool HasBarrier = holdsBarrier(In.Model, Loop);
   const int64_t Fallback = IsTree       ? llvm::Log2_64(HasBarrier ? Launch.threads() : WarpLanes)
                            : HasBarrier ? Launch.TileTrips
@@ -197,7 +204,7 @@ void Profiler::visitLoop(const Node &Loop) {
   Spread.setTrips(Loop, std::move(Done));
   // The second warp is at the next run of the body, so that what holds for both holds for all.
   Column Second(Warps.size());
-  std::fill(Second.begin() + WarpLanes, Second.end(), Form.Unroll < Form.Trips ? Form.Unroll : 0);
+  std::fill(Second.begin() + WarpLanes, Second.end(), Form.inARow() < Form.Trips ? Form.inARow() : 0);
   Warps.setTrips(Loop, std::move(Second));
 
   const llvm::SaveAndRestore Outer(InBody, Form.IsRolled ? unsigned(Result.Bodies.size()) : InBody);
@@ -263,10 +270,13 @@ void Profiler::visit(const Node &Step) {
 
 Workload Profiler::run() {
   const Node &Root = In.Model.root();
-  Result = {.Blocks = Launch.blocks(), .Demand = In.Demand, .DynamicShared = Launch.DynamicShared, .IsGuess = Launch.IsGuess};
+  Result = {
+      .Blocks = Launch.blocks(), .Demand = In.Demand, .DynamicShared = Launch.DynamicShared, .IsGuess = Launch.IsGuess};
   Result.Demand.Threads = Launch.threads();
   Result.Demand.SharedBytes -= In.Changed.AddedShared;
   Result.Bodies.push_back({.Node = Root.Index, .End = Root.End, .WarpTrips = double(Launch.warps())});
+  for (const ExpectedLaunch::Argument &Each : Launch.Arguments)
+    Result.Arguments.push_back(Each.Value.value_or(0));
   visit(Root);
   Result.Uses = Memory.finish();
   return std::move(Result);
@@ -286,7 +296,8 @@ std::shared_ptr<const std::vector<Workload>> workloadsOf(Kernel &In) {
   for (const Scenario &Launch : knownScenarios(In))
     if (All.size() < MostLaunches)
       if (Workload Made = Profiler(In, Launch).run();
-          Made.Blocks >= EnoughBlocks || timeOf(Made, {}, machineFor(FirstClusterArch)).Microseconds >= EnoughMicroseconds)
+          Made.Blocks >= EnoughBlocks ||
+          timeOf(Made, {}, machineFor(FirstClusterArch)).Microseconds >= EnoughMicroseconds)
         All.push_back(std::move(Made));
   if (All.empty())
     for (const Scenario &Launch : guessedScenarios(In))

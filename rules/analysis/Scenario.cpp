@@ -78,7 +78,9 @@ SmallVector<Scenario, 2> guessedScenarios(Kernel &In) {
            Step.Callee->Function->getName() == "__fetch_builtin_y" &&
            cast<NamedDecl>(Step.Callee->Function->getDeclContext())->getName().contains("blockIdx");
   });
-  const auto GridOf = [&](int64_t Side) { return HasRows ? Scenario::Shape{Side, Side, 1} : Scenario::Shape{Side * Side, 1, 1}; };
+  const auto GridOf = [&](int64_t Side) {
+    return HasRows ? Scenario::Shape{Side, Side, 1} : Scenario::Shape{Side * Side, 1, 1};
+  };
   Small.Grid = GridOf(SmallSide);
   Scenario Large = Small;
   Large.Grid = GridOf(LargeSide);

@@ -13,6 +13,11 @@ constexpr int64_t WarpLanes = 32, SectorBytes = 32, LineBytes = 128, MostUnrolle
 constexpr int64_t Idle = INT64_MIN;
 /// The compiler loads a vector if most of it is used.
 constexpr double DenseEnough = 0.7;
+constexpr double MostHoisted = 16;
+
+bool holdsIf(const KernelModel &Model, const Node &Loop) {
+  return llvm::any_of(Model.nodes(Loop), [](const Node &Step) { return isa_and_nonnull<IfStmt>(Step.Source); });
+}
 
 /// How many aligned units of this size the sorted pieces touch.
 double unitsIn(ArrayRef<std::pair<int64_t, unsigned>> Pieces, int64_t Unit) {
@@ -69,7 +74,7 @@ double Traffic::indexingOf(const Polynomial &Value, const Surroundings &Here) {
     if (Rolled != Reversed.end() ? !dependsOn(Parts, *Rolled->Loop) : !inputsOf(Values, Number))
       continue;
     const std::optional<int64_t> Divisor = Made.Operands.back().constant();
-    double Each = Made.Opcode != BO_Div ? 1 : !Divisor ? 20 : llvm::isPowerOf2_64(*Divisor) ? 3 : 5;
+    double Each = Made.Opcode != BO_Div ? 1 : !Divisor ? 20 : (llvm::isPowerOf2_64(*Divisor) ? 2 : 4) + 3 * llvm::any_of(Here.Loops, [&](const LoopForm &Each) { return Each.IsRolled && Each.IsSigned && dependsOn(Parts, *Each.Loop); });
     for (const LoopForm &Inner : llvm::make_range(Reversed.begin(), Rolled))
       Each /= dependsOn(Parts, *Inner.Loop) ? 1 : double(Inner.Trips);
     Cost += Each;
@@ -82,7 +87,7 @@ Column Traffic::unrolledAddresses(const Polynomial &Address, ArrayRef<unsigned> 
   int64_t Points = 1;
   bool Inside = true;
   for (const LoopForm &Each : llvm::reverse(Here.Loops)) {
-    const int64_t Trips = Inside && dependsOn(Parts, *Each.Loop) ? std::min(Each.Unroll, MostUnrolled / Points) : 1;
+    const int64_t Trips = Inside && dependsOn(Parts, *Each.Loop) ? std::min(Each.inARow(), MostUnrolled / Points) : 1;
     Nest.push_back({Each.Loop, Trips});
     Points *= Trips;
     Inside &= !Each.IsRolled;
@@ -103,8 +108,11 @@ Column Traffic::unrolledAddresses(const Polynomial &Address, ArrayRef<unsigned> 
 
 GlobalTraffic Traffic::describeGlobal(const Polynomial &Address, ArrayRef<unsigned> Parts, const Column &Lanes,
                                       unsigned Bytes, const Surroundings &Here) const {
-  GlobalTraffic Found = {.Lines = 0, .Sectors = 0, .IsGuarded = Here.IsGuarded};
+  GlobalTraffic Found = {.Lines = 0, .Sectors = 0};
+  if (Here.Arm && (Here.Loops.empty() || Here.Loops.front().Loop->contains(*Here.Arm)))
+    Found.Under = isa<IfStmt>(Here.Arm->Parent->Source) ? Guard::Branch : Guard::Choice;
   double Warps = 0, Runs = 0;
+  int64_t Starts = 0;
   for (size_t First = 0; First < Lanes.size(); First += WarpLanes) {
     SmallVector<std::pair<int64_t, unsigned>, WarpLanes> Pieces;
     for (const int64_t Each : ArrayRef(Lanes).drop_front(First).take_front(WarpLanes))
@@ -115,9 +123,13 @@ GlobalTraffic Traffic::describeGlobal(const Polynomial &Address, ArrayRef<unsign
     Found.Sectors += unitsIn(Pieces, SectorBytes);
     Found.Bytes += unitsIn(Pieces, 1);
     for (size_t Index = 0; Index < Pieces.size(); ++Index)
-      Runs += !Index || Pieces[Index].first >= Pieces[Index - 1].first + Bytes + SectorBytes;
+      if (!Index || Pieces[Index].first >= Pieces[Index - 1].first + Bytes + SectorBytes) {
+        ++Runs;
+        Starts |= Pieces[Index].first;
+      }
     Warps += !Pieces.empty();
   }
+  Found.IsAligned = Starts % WideBytes == 0;
   Found.RunBytes = Runs >= 2 * Warps ? Found.Bytes / Runs : 0;
   for (double *Sum : {&Found.Lines, &Found.Sectors, &Found.Bytes})
     *Sum /= Warps;
@@ -178,7 +190,8 @@ void Traffic::add(const Node &Access, const Surroundings &Here) {
                    .InBody = Here.InBody,
                    .IsShared = Access.touches(Space::Shared),
                    .Writes = Access.What == Node::Write};
-  Use.Bytes = Use.ElementBytes = std::min<int64_t>({Form->Bytes & -Form->Bytes, WideBytes, std::max<int64_t>(Form->Align, 1)});
+  Use.Bytes = Use.ElementBytes =
+      std::min<int64_t>({Form->Bytes & -Form->Bytes, WideBytes, std::max<int64_t>(Form->Align, 1)});
   double Pieces = double(Form->Bytes) / Use.Bytes;
 
   Column Lanes = Here.Warps->valuesOf(Address).Values;
@@ -203,16 +216,21 @@ void Traffic::add(const Node &Access, const Surroundings &Here) {
   else
     Use.Global = describeGlobal(Address, Parts, Lanes, Form->FragmentRows ? WideBytes : Form->Bytes, Here);
 
+  const auto *Parameter = dyn_cast_or_null<ParmVarDecl>(Access.Targets.front()->Decl);
+  Use.Global.IsRestricted = Parameter && Parameter->getType().isRestrictQualified();
+
   // The compiler takes a load out of the loops that do not change its address.
-  double Hoisted = 1, Repeats = 1;
+  double Hoisted = 1, Repeats = 1, Held = 1;
   bool Inside = true, Moves = Use.Writes || Access.Volatile || Access.Atomic;
   for (const LoopForm &Each : llvm::reverse(Here.Loops)) {
     const bool Depends = dependsOn(Parts, *Each.Loop);
-    Moves |= Depends || Each.HasBarrier;
-    if (!Moves)
+    // Unrolled loops leave it a few loads, which it takes out as well if their values fit into registers.
+    Moves |= Each.HasBarrier || (Depends && (Each.IsRolled || (Held *= double(Each.Trips)) > MostHoisted)) ||
+             (Held > 1 && Each.IsRolled && holdsIf(Values.model(), *Each.Loop));
+    if (!Moves && !Depends)
       Hoisted *= double(Each.Trips);
     else if (Inside && !Depends && !Use.Writes && !Each.HasBarrier)
-      Repeats *= double(Each.Unroll);
+      Repeats *= double(Each.inARow());
     Inside &= !Each.IsRolled;
   }
   Use.Instructions = Here.WarpRuns * Pieces / Hoisted / Repeats;
@@ -224,7 +242,7 @@ void Traffic::add(const Node &Access, const Surroundings &Here) {
 
   if (!Form->FragmentRows && Form->Lanes == WarpLanes && !Access.Volatile && !Access.Atomic) {
     const Column Unrolled = unrolledAddresses(Address, Parts, Here);
-    Neighbours &Group = Groups[{Access.Targets.front(), Here.InBody, Here.Stretch, Use.Writes, std::move(Shape)}];
+    Neighbours &Group = Groups[{Access.Targets.front(), Here.Arm, Here.InBody, Here.Stretch, Use.Writes, std::move(Shape)}];
     Group.Uses.push_back(Uses.size());
     for (const int64_t Each : Unrolled)
       Group.Pieces.push_back({tamed(Each), Form->Bytes});

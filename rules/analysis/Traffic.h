@@ -12,6 +12,9 @@ struct LoopForm {
   const Node *Loop = nullptr;
   int64_t Trips = 1, Unroll = 1;
   bool IsRolled = true, HasBarrier = false;
+  bool IsSigned = false; ///< The compiler does not see that its counter stays positive, so dividing it costs more.
+
+  int64_t inARow() const { return Unroll <= Trips ? Unroll : 1; }
 };
 
 /// Where in the kernel an access stands.
@@ -20,7 +23,7 @@ struct Surroundings {
   unsigned InBody = 0;
   unsigned Stretch = 0; ///< Changes at each barrier, across which the compiler merges nothing.
   double WarpRuns = 0, SlowestRuns = 0;
-  bool IsGuarded = false;
+  const Node *Arm = nullptr; ///< The innermost of a branch that the compiler keeps.
   Population *Warps = nullptr; ///< Whole warps, with every unrolled loop at its first trip.
   ArrayRef<bool> Active;       ///< Their lanes that get there.
 };
@@ -53,7 +56,7 @@ private:
   Arithmetic &Values;
   const Scenario &Launch;
   std::vector<MemoryUse> Uses;
-  std::map<std::tuple<const Object *, unsigned, unsigned, bool, Column>, Neighbours> Groups;
+  std::map<std::tuple<const Object *, const Node *, unsigned, unsigned, bool, Column>, Neighbours> Groups;
   llvm::DenseSet<std::pair<unsigned, unsigned>> Indexed; ///< Bodies and symbols.
 };
 

@@ -22,6 +22,8 @@ struct MovedCopy {
   unsigned Bytes = 0;
   bool SkipsL1 = false;    ///< cp.async.cg.
   unsigned L2Prefetch = 0; ///< The bytes of an `L2::128B` hint.
+  /// Of a wide copy: the kernel's parameters that must count whole pieces, or it goes element by element.
+  std::vector<unsigned> Tested{};
 };
 
 /// A loop whose moved copies run ahead of it.

@@ -36,7 +36,8 @@ Prediction predict(const Forecast &Kernel, unsigned Arch, const std::optional<Bu
 }
 
 Prediction combine(llvm::ArrayRef<Prediction> Parts) {
-  Prediction All = *std::ranges::max_element(Parts, {}, [](const Prediction &Each) { return std::pair(Each.Pays, Each.Speedup); });
+  Prediction All =
+      *std::ranges::max_element(Parts, {}, [](const Prediction &Each) { return std::pair(Each.Pays, Each.Speedup); });
   double Logarithms = 0, Merits = 0;
   for (const Prediction &Each : Parts) {
     Logarithms += std::log(Each.Speedup);

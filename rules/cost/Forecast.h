@@ -28,7 +28,7 @@ struct Built {
   unsigned Registers = 0;
   uint64_t SharedBytes = 0;                ///< The static ones.
   uint64_t LocalBytes = 0;                 ///< Spills, and arrays that could not stay in registers.
-  std::optional<double> SharedReadWidth{}; ///< The mean bytes of its reads of shared memory, from the PTX.
+  std::optional<double> SharedReadWidth{}; ///< The mean bytes of its reads of shared memory.
 };
 
 /// Arch is 90 for sm_90. What is not given of the kernel before and after Made is estimated from the source.

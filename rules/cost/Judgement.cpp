@@ -5,14 +5,15 @@
 namespace memlift {
 namespace {
 
-constexpr double LeastGain = 1.06, LeastAtAnyLaunch = 1.0;
+constexpr double LeastGain = 1.06, LeastAtAnyLaunch = 0.99;
 /// What a knob has to gain before it is worth the longer diff, and the shared memory that other kernels could use.
 constexpr double PriceOfKnob = 0.005;
 
 double knobsIn(const Change &Made) {
   double Count = 0;
   for (const LoopAhead &Loop : Made.Loops)
-    Count += (Loop.Stages - 2) + 2 * (Loop.TilesPerStage > 1) + (Loop.TilesPerStage > 2) + Loop.UnrollsTiles + !Loop.Unrolled.empty();
+    Count += (Loop.Stages - 2) + 2 * (Loop.TilesPerStage > 1) + (Loop.TilesPerStage > 2) + Loop.UnrollsTiles +
+             !Loop.Unrolled.empty();
   const auto HasHint = [](const MovedCopy &Copy) {
     return Copy.L2Prefetch || (Copy.By == MovedCopy::Async && Copy.Bytes == WideBytes && !Copy.SkipsL1);
   };

@@ -18,6 +18,16 @@ constexpr Multiprocessor Known[] = {{70, 96, 2048, 32},   {75, 64, 1024, 16},   
 
 constexpr unsigned WarpSize = 32, Partitions = 4, RegistersPerPartition = 16384, RegisterUnit = 256, MostThreads = 1024;
 
+constexpr uint64_t LeastCache = 28 * 1024;
+
+Multiprocessor limitsOf(unsigned Arch) {
+  Multiprocessor Limits = Known[0];
+  for (const Multiprocessor &Each : Known)
+    if (Each.Arch <= Arch)
+      Limits = Each;
+  return Limits;
+}
+
 uint64_t warpsWith(unsigned Registers) {
   return RegistersPerPartition / llvm::alignTo(std::max(Registers, 1U) * WarpSize, RegisterUnit) * Partitions;
 }
@@ -26,11 +36,13 @@ uint64_t warpsWith(unsigned Registers) {
 
 unsigned largestBlock(unsigned Registers) { return std::min<uint64_t>(MostThreads, warpsWith(Registers) * WarpSize); }
 
+uint64_t cacheBeside(unsigned Arch, uint64_t SharedBytes) {
+  const uint64_t Most = limitsOf(Arch).SharedKilobytes * uint64_t(1024);
+  return Most - std::min(SharedBytes, Most) + LeastCache;
+}
+
 unsigned residentBlocks(unsigned Arch, const BlockDemand &Block) {
-  Multiprocessor Limits = Known[0];
-  for (const Multiprocessor &Each : Known)
-    if (Each.Arch <= Arch)
-      Limits = Each;
+  const Multiprocessor Limits = limitsOf(Arch);
 
   const uint64_t Warps = llvm::divideCeil(std::max(Block.Threads, 1U), WarpSize);
   // From sm_80 on, the system keeps a kilobyte in each block.

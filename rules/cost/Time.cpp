@@ -25,7 +25,7 @@ double join(std::initializer_list<double> Times, double Norm) {
   const double Most = std::max(Times);
   double Sum = 0;
   for (const double Each : Times)
-    Sum += Each > 0.05 * Most ? std::pow(Each / Most, Norm) : 0;
+    Sum += Each == Most ? 1 : Each > 0 ? std::pow(Each / Most, Norm) : 0;
   return Most > 0 ? Most * std::pow(Sum, 1 / Norm) : 0;
 }
 
@@ -39,24 +39,31 @@ struct Demands {
 /// Loads that a warp starts together and then waits for.
 struct Batch {
   double Loads = 0, Crowding = 0; ///< The slowest warp's plain ones, and how far they push each other out.
-  double Latency = 0;
+  double Latency = 0, Lines = 0;
+  double Fresh = 0; ///< The share of the rounds after a tile's first that do not find their sector in L1.
   bool HasAsync = false;
 };
 
 struct BodyCost : Demands {
-  double Trips = 1; ///< As a share of the original's.
+  double Trips = 0; ///< If not 0, what is left of the original's, as a share.
   std::array<Batch, Depths> Batches;
   double PortBytes = 0; ///< Those that it waits for.
+  double Copying = 0;   ///< Those of its instructions that are for global memory.
+  double SerialCopying = 0;
   double Stalls = 0;
-  bool ReadsShared = false, HasBarrier = false;
+  bool ReadsShared = false, HasBarrier = false, Fills = false, IsGuarded = false, MayAlias = false, IsStraight = false;
   const LoopAhead *Ahead = nullptr;
-  double AheadLatency = 0, AheadBytes = 0;
-  bool AheadInRegisters = false;
+  Batch AheadBatch;
+  double AheadBytes = 0;
 };
 
 /// Where the bytes of a global access come from.
 struct Route {
-  double Latency = 0, PortBytes = 0, L2Bytes = 0, DramBytes = 0;
+  double Latency = 0, PortBytes = 0, L2Bytes = 0, DramBytes = 0, Lodging = 0;
+};
+
+struct Span {
+  double Fill = 0, Rest = 0;
 };
 
 class Clock {
@@ -67,27 +74,35 @@ public:
 private:
   bool contains(const Body &Outer, unsigned Node) const { return Outer.Node <= Node && Node < Outer.End; }
   /// The innermost body round the node that passes the test, or the kernel's.
-  template <class Test> BodyCost &innermost(unsigned Node, Test Passes);
-  const MovedCopy *moverOf(const MemoryUse &Use) const;
+  template <class Test> size_t innermost(unsigned Node, Test Passes) const;
+  bool fallBack(MovedCopy &Copy) const;
+  double splitShare(const MovedCopy &Moved) const;
+  const MovedCopy *moverOf(const MemoryUse &Use, bool Prefetch = false) const;
   std::pair<double, double> instructionsAndPasses(const MemoryUse &Use) const;
-  Route routeOf(const MemoryUse &Use, const MovedCopy *Moved) const;
+  Route routeOf(const MemoryUse &Use, const MovedCopy *Moved, const MovedCopy *Prefetched) const;
   void addShared(const MemoryUse &Use, const MovedCopy *Moved);
   void addGlobal(const MemoryUse &Use, const MovedCopy *Moved);
-  void addCopyInstructions(const MemoryUse &Use, const MovedCopy &Moved);
+  void addCopying(const MemoryUse &Use, double Each, double Share = 1, double SerialShare = 1);
+  void addAsync(const MemoryUse &Use, const MovedCopy &Moved);
+  void addBulk(const MemoryUse &Use, const MovedCopy &Moved);
   void addBarriersAndLoops();
   double busy(const Demands &Asked) const;
-  double runsOf(const Body &Loop) const;
-  double aloneIn(size_t Index) const;
-  double alone(size_t &Index) const;
+  double runsOf(size_t Index) const;
+  double latencyOf(const Batch &Loads, double Rounds) const;
+  double tailOf(const Batch &Loads, double Tiles) const;
+  Span aloneIn(size_t Index) const;
+  Span alone(size_t &Index) const;
 
   const Workload &Work;
   const Change &Made;
   const Machine &On;
   const FittedConstants &Fit;
   const Compiled &Known;
-  double Warps, Resident, BlocksEach;
+  double Warps, Resident, BlocksEach, Cache, Registers;
+  llvm::SmallVector<MovedCopy, 4> Copies;
   llvm::SmallVector<BodyCost, 8> Costs;
   double L2Bytes = 0, DramBytes = 0;
+  double Lodging = 0; ///< The bytes of L1 that wait for data, times how long they do.
 };
 
 Clock::Clock(const Workload &Work, const Change &Made, const Machine &On, const Compiled &Known)
@@ -97,20 +112,41 @@ Clock::Clock(const Workload &Work, const Change &Made, const Machine &On, const 
   Block.SharedBytes = Known.SharedBytes.value_or(Block.SharedBytes + Made.AddedShared) + Work.DynamicShared;
   Block.Registers = Known.Registers.value_or(Block.Registers + Made.AddedRegisters);
   Resident = std::max(residentBlocks(On.Arch, Block), 1U);
+  Registers = Block.Registers;
+  Cache = double(cacheBeside(On.Arch, uint64_t(Resident) * (Block.SharedBytes + 1024)));
+  for (MovedCopy Each : Made.Copies)
+    if (fallBack(Each))
+      Copies.push_back(std::move(Each));
 }
 
-template <class Test> BodyCost &Clock::innermost(unsigned Node, Test Passes) {
+template <class Test> size_t Clock::innermost(unsigned Node, Test Passes) const {
   size_t Index = Costs.size() - 1;
   while (Index && !(contains(Work.Bodies[Index], Node) && Passes(Costs[Index])))
     --Index;
-  return Costs[Index];
+  return Index;
 }
 
-const MovedCopy *Clock::moverOf(const MemoryUse &Use) const {
-  const auto Found = llvm::find_if(Made.Copies, [&](const MovedCopy &Each) {
-    return Use.Writes ? Each.Store == Use.Node : llvm::is_contained(Each.Loads, Use.Node);
+/// Makes of the copy what memlift.cuh does where the GPU or the addresses forbid it. Returns false for a plain one.
+bool Clock::fallBack(MovedCopy &Copy) const {
+  const auto Source = llvm::find_if(Work.Uses, [&](const MemoryUse &Use) {
+    return !Use.IsShared && (Use.Node == Copy.Store || llvm::is_contained(Copy.Loads, Use.Node));
   });
-  return Found == Made.Copies.end() ? nullptr : &*Found;
+  if (Source == Work.Uses.end() || Copy.By == MovedCopy::Registers || Copy.By == MovedCopy::Prefetch)
+    return true;
+  const auto IsRagged = [&](unsigned Parameter) {
+    return Parameter < Work.Arguments.size() && Work.Arguments[Parameter] % (WideBytes / Source->ElementBytes);
+  };
+  if (!Source->Global.IsAligned || llvm::any_of(Copy.Tested, IsRagged) || (Copy.By == MovedCopy::Bulk && On.Arch < FirstClusterArch))
+    Copy = {.Store = Copy.Store, .Loads = Copy.Loads, .Bytes = Source->Bytes, .SkipsL1 = Source->Bytes == WideBytes};
+  return Copy.By == MovedCopy::Bulk || (On.Arch >= FirstAsyncArch && Copy.Bytes >= 4 && !Source->Writes);
+}
+
+const MovedCopy *Clock::moverOf(const MemoryUse &Use, bool Prefetch) const {
+  const auto Found = llvm::find_if(Copies, [&](const MovedCopy &Each) {
+    return (Each.By == MovedCopy::Prefetch) == Prefetch &&
+           (Use.Writes ? Each.Store == Use.Node : llvm::is_contained(Each.Loads, Use.Node));
+  });
+  return Found == Copies.end() ? nullptr : &*Found;
 }
 
 /// Rows that lose their alignment are read in narrower pieces.
@@ -139,16 +175,27 @@ void Clock::addShared(const MemoryUse &Use, const MovedCopy *Moved) {
     Cost.Passes += (Widens ? Least : Passes) * (Moved->Bytes < WideBytes ? Fit.NarrowAsyncCycles
                                                 : Moved->SkipsL1         ? Fit.WideAsyncCycles
                                                                          : Fit.CachedAsyncCycles);
-    Cost.Work.Issued += Fit.IndexInstructions * Use.Indexing * (Widens ? double(Use.Bytes) / Moved->Bytes : 1);
+    Cost.Work.Issued += Fit.SharedIndexing * Use.Indexing * (Widens ? double(Use.Bytes) / Moved->Bytes : 1);
     return;
   }
   const double More = Use.Writes ? 1 : Known.SharedReads;
-  Cost.Work.Issued += Instructions * More + Fit.IndexInstructions * Use.Indexing;
+  Cost.Work.Issued += Instructions * More + Fit.SharedIndexing * Use.Indexing;
   Cost.Passes += Fit.WavefrontCycles * std::max(Passes, Instructions * More);
   Cost.ReadsShared |= !Use.Writes;
 }
 
-Route Clock::routeOf(const MemoryUse &Use, const MovedCopy *Moved) const {
+double Clock::splitShare(const MovedCopy &Moved) const {
+  const auto Store = llvm::find_if(Work.Uses, [&](const MemoryUse &Use) { return Use.Node == Moved.Store; });
+  double Split = 0, All = 0;
+  for (size_t Lane = 0; Store != Work.Uses.end() && Lane < Store->Offsets.size(); ++Lane)
+    if (const int32_t Offset = Store->Offsets[Lane]; Offset >= 0) {
+      Split += (Offset - Lane * Store->Bytes) % size_t(SectorBytes) != 0;
+      ++All;
+    }
+  return All > 0 ? std::min(Split / All, 0.5) : 0;
+}
+
+Route Clock::routeOf(const MemoryUse &Use, const MovedCopy *Moved, const MovedCopy *Prefetched) const {
   const GlobalTraffic &Asked = Use.Global;
   const bool Bypasses = Moved && (Moved->SkipsL1 || Moved->By == MovedCopy::Bulk), UsesL1 = !Bypasses && !Use.Writes;
   const double Waves = std::max(BlocksEach / Resident, 1.0);
@@ -158,84 +205,132 @@ Route Clock::routeOf(const MemoryUse &Use, const MovedCopy *Moved) const {
     PastL1 /= std::min(Asked.Sharers / On.Multiprocessors, BlocksEach);
   const double Bytes = UsesL1 && Asked.Continues ? Asked.Bytes : std::max(Asked.Bytes, Asked.Sectors * SectorBytes);
 
-  Route Found = {.PortBytes = Use.Instructions * Bytes * PastL1};
+  Route Found = {.PortBytes = Use.Instructions * Bytes * PastL1 * (Moved && Moved->SkipsL1 ? 1 + Fit.SplitSectors * splitShare(*Moved) : 1)};
   const double Lines = Use.Instructions * Asked.Lines * PastL1;
   Found.L2Bytes = (Found.PortBytes + Lines * (Bypasses ? Fit.BypassLineBytes : Fit.LineBytes)) *
                   (1 + (Use.Writes ? 0 : Fit.HotBytes / std::max(Asked.Footprint, LineBytes)));
 
-  const double Hint = !Moved ? 0 : Moved->By == MovedCopy::Prefetch ? Moved->Bytes : Moved->L2Prefetch;
+  const double Hint = std::max(Moved ? Moved->L2Prefetch : 0, Prefetched ? Prefetched->Bytes : 0);
   const double Run = Asked.RunBytes > 0 && Asked.Continues ? std::max(Asked.RunBytes, Hint) : Asked.RunBytes;
   // Blocks that share their data are taken to read neighbouring runs, too.
   const double Scatter = Run > 0 && Asked.Sharers < 2 ? 1 + Fit.RunBytes / std::max(Run, SectorBytes) : 1;
   Found.DramBytes = Asked.Footprint / Work.Blocks * Scatter * (Use.Writes ? Fit.WriteCost : 1);
 
-  // Blocks that run side by side wait for the same miss.
-  double Misses = std::max(1 / Asked.Sharers, 1 / Waves) / Asked.BlockReuse;
-  Misses *= Run > 0 ? std::max(Asked.RunBytes / Run, 0.0) : 1;
+  // Blocks that run side by side wait for the same miss, unless they come to it by an index.
+  double Misses = std::max(1 / Asked.Sharers, Asked.Depth ? 0 : Fit.SharedMisses / Waves) / Asked.BlockReuse;
+  Misses = 1 - std::pow(1 - std::min(Misses, 1.0), Fit.MissTries);
   Misses *= Asked.Continues && Asked.RunBytes < SectorBytes && Asked.RunBytes > 0 ? Asked.RunBytes / SectorBytes : 1;
-  Found.Latency = Fit.SharedLatency + Fit.L2Latency * PastL1 + Fit.DramLatency * std::min(Misses, 1.0);
+  Misses *= Run > Asked.RunBytes ? std::pow(Asked.RunBytes / Run, Fit.HintReach) : 1;
+  Found.Latency = Fit.SharedLatency + Fit.L2Latency * PastL1 + Fit.DramLatency * Misses;
+  Found.PortBytes += Use.Writes ? 0 : Fit.Burst * Fit.PortBytes * Found.DramBytes * std::min(Work.Blocks, On.Multiprocessors) / (On.DramGigabytes * 1000 / On.Megahertz);
+  Found.Lodging = UsesL1 ? Lines * LineBytes * Found.Latency : 0;
+  Found.L2Bytes *= Run > Asked.RunBytes ? 1 + Fit.HintWaste * Hint * Hint / 65536 : 1;
   return Found;
 }
 
-void Clock::addCopyInstructions(const MemoryUse &Use, const MovedCopy &Moved) {
+/// Each is for one of the use's instructions, of which the block and its slowest warp still run these shares.
+void Clock::addCopying(const MemoryUse &Use, double Each, double Share, double SerialShare) {
   BodyCost &Cost = Costs[Use.InBody];
-  const double Indexing = Fit.IndexInstructions * Use.Indexing;
-  if (Moved.By == MovedCopy::Async) {
-    const double Share = double(Use.Bytes) / std::max(Moved.Bytes, 4U);
-    Cost.Work.Issued += Use.Instructions * Share * Fit.AsyncInstructions + Indexing * std::min(Share, 1.0);
-    Cost.Passes += Use.Instructions * std::max(Use.Global.Lines * std::min(Share, 1.0), Share) * Fit.LineCycles;
-    if (!Cost.HasBarrier && Use.InBody)
-      Cost.Trips = std::min(Cost.Trips, Share);
-    return;
-  }
+  const double All = Use.Instructions * Each + Fit.GlobalIndexing * Use.Indexing;
+  Cost.Copying += All * Share;
+  Cost.SerialCopying += All * SerialShare * Use.Serial / Use.Instructions;
+}
+
+void Clock::addAsync(const MemoryUse &Use, const MovedCopy &Moved) {
+  BodyCost &Cost = Costs[Use.InBody];
+  const Body &Loop = Work.Bodies[Use.InBody];
+  const double Share = double(Use.Bytes) / std::max(Moved.Bytes, 4U), Pieces = std::max(Share, 1.0);
+  const double Each = Pieces * Fit.AsyncInstructions + (Use.Global.Under != Guard::None) * Fit.AsyncGuardInstructions;
+  Cost.Passes += Use.Instructions * std::max(Use.Global.Lines * Pieces * std::min(Share * 2, 1.0), Share) * Fit.AsyncLineCycles;
+  if (Share >= 1)
+    return addCopying(Use, Each);
+  // Outside a loop of its own, the block's first threads copy for all.
+  if (Cost.HasBarrier || !Use.InBody)
+    return addCopying(Use, Each + Fit.GatherInstructions, std::max(Share, 1 / Warps));
+  const double Trips = Loop.Trips / Loop.Entries;
+  Cost.Trips = std::ceil(Trips * Share) / Trips;
+  addCopying(Use, Each, Share, Cost.Trips);
+}
+
+void Clock::addBulk(const MemoryUse &Use, const MovedCopy &Moved) {
+  BodyCost &Cost = Costs[Use.InBody];
+  const Body &Loop = Work.Bodies[Use.InBody];
   const double Bytes = Use.Instructions * Use.Global.Bytes;
   const double Rows = Bytes / (Moved.Bytes ? Moved.Bytes : std::max(Use.Global.RunBytes, 4 * LineBytes));
-  Cost.Work.Issued += Use.Instructions * Fit.BulkInstructions + Indexing;
+  // A loop over one row ends at its first trip.
+  const Body &Tile = Work.Bodies[innermost(Use.Node, [](const BodyCost &Each) { return Each.HasBarrier; })];
+  if (&Loop != &Tile && (Loop.Entries > Tile.Trips || Rows <= Loop.Entries))
+    Cost.Trips = Loop.Entries / Loop.Trips;
+  const double Share = Cost.Trips > 0 ? Cost.Trips : 1;
+  addCopying(Use, Fit.BulkInstructions, Share, Share);
   Cost.Passes += Bytes / LineBytes;
   Cost.Bulk += Rows * Fit.BulkRowCycles;
 }
 
 void Clock::addGlobal(const MemoryUse &Use, const MovedCopy *Moved) {
   BodyCost &Cost = Costs[Use.InBody];
-  const Route Way = routeOf(Use, Moved);
+  const GlobalTraffic &Asked = Use.Global;
+  const MovedCopy *Prefetched = moverOf(Use, true);
+  const Route Way = routeOf(Use, Moved, Prefetched);
   L2Bytes += Way.L2Bytes;
   DramBytes += Way.DramBytes;
-  const bool IsAsync = Moved && (Moved->By == MovedCopy::Async || Moved->By == MovedCopy::Bulk);
-  const bool Prefetches = Moved && Moved->By == MovedCopy::Prefetch;
+  Lodging += Way.Lodging;
+  const bool IsBulk = Moved && Moved->By == MovedCopy::Bulk, IsAsync = IsBulk || (Moved && Moved->By == MovedCopy::Async);
+  const double Guarding = (Asked.Under != Guard::None) * Fit.GuardInstructions;
+  Cost.Fills |= Moved || Prefetched;
   if (IsAsync) {
-    addCopyInstructions(Use, *Moved);
+    IsBulk ? addBulk(Use, *Moved) : addAsync(Use, *Moved);
   } else {
-    const double Indexing = Fit.IndexInstructions * Use.Indexing;
-    Cost.Work.Issued += Use.Instructions * Fit.GlobalInstructions + Indexing;
-    Cost.Work.Issued += Prefetches ? Use.Instructions * Fit.PrefetchInstructions + Indexing : 0;
-    Cost.Passes += Use.Instructions * (std::max(Use.Global.Lines, Use.Global.Bytes / LineBytes) * Fit.LineCycles +
-                                       (Prefetches ? 1 + Use.Global.Lines * Fit.LineCycles : 0));
+    addCopying(Use, Fit.GlobalInstructions + Guarding);
+    Cost.Passes += Use.Instructions * std::max(Asked.Lines, Asked.Bytes / LineBytes) * Fit.LineCycles;
   }
-  const double Bulk = Moved && Moved->By == MovedCopy::Bulk ? Fit.BulkLatency : 0;
-  BodyCost &Tile = innermost(Use.Node, [](const BodyCost &Each) { return Each.HasBarrier; });
+  if (Prefetched) {
+    addCopying(Use, Fit.PrefetchInstructions + Guarding);
+    Cost.Passes += Use.Instructions * (1 + Asked.Lines * Fit.LineCycles);
+  }
+  const double Bulk = IsBulk ? Fit.BulkLatency : 0;
+  BodyCost &Tile = Costs[innermost(Use.Node, [](const BodyCost &Each) { return Each.HasBarrier; })];
   if (Use.Writes) {
     Cost.PortBytes += Way.PortBytes;
-    Tile.Batches.back().HasAsync |= Bulk > 0;
+    Tile.Batches.back().HasAsync |= IsBulk;
     Tile.Batches.back().Latency = std::max(Tile.Batches.back().Latency, Bulk);
     return;
   }
 
   double Latency = Way.Latency + Bulk;
-  if (BodyCost &Loop = innermost(Use.Node, [](const BodyCost &Each) { return Each.Ahead; }); Moved && Loop.Ahead) {
-    Loop.AheadLatency = std::max(Loop.AheadLatency, Latency);
-    Loop.AheadInRegisters |= Moved->By == MovedCopy::Registers;
-    if (!Prefetches) {
+  const double Lines = Use.Instructions * Asked.Lines;
+  // A value that is spilled has to be waited for at once.
+  const bool IsHeld = Moved && Moved->By == MovedCopy::Registers;
+  const bool IsIndexed = IsHeld && Asked.Under == Guard::Branch && Use.InBody && !Cost.HasBarrier;
+  const bool Spills = IsIndexed || (IsHeld && Known.SpilledBytes > 0);
+  Cost.IsStraight |= IsHeld && !IsIndexed;
+  if (IsHeld)
+    addCopying(Use, Fit.HoldInstructions + Guarding + IsIndexed * Fit.SelectInstructions * Work.Bodies[Use.InBody].Trips / Work.Bodies[Use.InBody].Entries);
+  if (BodyCost &Loop = Costs[innermost(Use.Node, [](const BodyCost &Each) { return Each.Ahead; })];
+      (Moved || Prefetched) && Loop.Ahead && !Spills) {
+    Loop.AheadBatch.Latency = std::max(Loop.AheadBatch.Latency, Latency);
+    Loop.AheadBatch.Lines += Lines;
+    if (!Prefetched) {
       Loop.AheadBytes += Way.PortBytes;
       return;
     }
-    Latency = std::min(Latency, Fit.SharedLatency + Fit.L2Latency);
+    Latency = std::min(Latency, Fit.SharedLatency + Fit.L2Latency + Bulk);
   }
-  Batch &Joined = (IsAsync ? Tile : Cost).Batches[std::min(Use.Global.Depth, Depths - 1)];
+  Batch &Joined = (IsAsync ? Tile : Cost).Batches[std::min(Asked.Depth, Depths - 1)];
   Joined.Latency = std::max(Joined.Latency, Latency);
+  Joined.Lines += Lines;
   Joined.HasAsync |= IsAsync;
-  Joined.Loads += IsAsync ? 0 : Use.Serial;
-  Joined.Crowding += IsAsync ? 0 : Use.Serial / (Use.Global.IsGuarded ? Fit.GuardedLoadsInFlight : Fit.LoadsInFlight);
+  Joined.Fresh = IsAsync ? 1 : Joined.Fresh;
   Cost.PortBytes += Way.PortBytes;
+  if (IsAsync)
+    return;
+  Joined.Loads += Use.Serial;
+  Cost.IsGuarded |= Asked.Under != Guard::None;
+  Cost.MayAlias |= !Asked.IsRestricted;
+  Joined.Fresh = std::max(Joined.Fresh, std::min(Asked.Bytes / SectorBytes * Fit.Fresh, 1.0));
+  Joined.Crowding += Use.Serial * std::pow(32.0 / std::max(Registers, 32.0), Fit.RoomPower) * std::pow(std::max(Use.Bytes, 4U) / 4.0, Fit.WidthPower) / (Asked.Depth && Asked.Under != Guard::None ? Fit.DependentLoadsInFlight : Asked.Under == Guard::Branch ? Fit.GuardedLoadsInFlight
+                                   : Asked.Under == Guard::Choice ? Fit.ChosenLoadsInFlight
+                                                                  : Fit.LoadsInFlight);
 }
 
 void Clock::addBarriersAndLoops() {
@@ -243,7 +338,9 @@ void Clock::addBarriersAndLoops() {
     for (const auto [Loop, Cost] : llvm::zip(Work.Bodies, Costs))
       if (Loop.Node == Ahead.Loop) {
         Cost.Ahead = &Ahead;
-        Cost.Work.Issued += Loop.WarpTrips * Fit.StageInstructions;
+        const double Each = Fit.StageInstructions / Ahead.TilesPerStage * (Ahead.UnrollsTiles ? Fit.UnrolledStage : 1);
+        Cost.Copying += Loop.WarpTrips * Each;
+        Cost.SerialCopying += Loop.Trips * Each;
       }
   for (const BarrierRuns &Barrier : Work.Barriers) {
     BodyCost &Cost = Costs[Barrier.InBody];
@@ -251,7 +348,7 @@ void Clock::addBarriersAndLoops() {
     if (llvm::is_contained(Made.DroppedBarriers, Barrier.Node))
       continue;
     const double Times = Barrier.Times / (Cost.Ahead ? Cost.Ahead->TilesPerStage : 1);
-    Cost.Stalls += Times * (Barrier.OfCluster ? ClusterBarrierCycles : Fit.BarrierCycles);
+    Cost.Stalls += Times * (Barrier.OfCluster ? ClusterBarrierCycles : Fit.BarrierCycles + Fit.BarrierWarp * Warps);
     Cost.Work.Issued += Times * Warps;
   }
 }
@@ -266,43 +363,67 @@ double Clock::busy(const Demands &Asked) const {
 }
 
 /// How often the slowest warp goes round the loop as it is compiled.
-double Clock::runsOf(const Body &Loop) const {
+double Clock::runsOf(size_t Index) const {
+  const Body &Loop = Work.Bodies[Index];
   const bool IsUnrolled =
       llvm::any_of(Made.Loops, [&](const LoopAhead &Each) { return llvm::is_contained(Each.Unrolled, Loop.Node); });
-  const double Each = Loop.Trips / Loop.Entries, Whole = std::floor(Each / Loop.Unroll), Odd = Each - Whole * Loop.Unroll;
-  return Loop.Entries * (IsUnrolled ? 1 : Whole + (Odd > 1 ? 1 + (Odd - 1) * Fit.RemainderShare : Odd));
+  const double Each = Loop.Trips / Loop.Entries * (Costs[Index].Trips > 0 ? Costs[Index].Trips : 1);
+  const double Whole = std::floor(Each / Loop.Unroll), Odd = Each - Whole * Loop.Unroll;
+  return Loop.Entries * (IsUnrolled ? 1 : Whole + (Odd > 1 ? 1 + (Odd - 1) * (Costs[Index].IsGuarded ? Fit.GuardedRemainder : Fit.RemainderShare) : Odd));
+}
+
+/// The block waits for the last of its lines.
+double Clock::latencyOf(const Batch &Loads, double Rounds) const {
+  return Loads.Latency * (Loads.Lines > Rounds ? 1 + Fit.TailLatency * std::log2(Loads.Lines / Rounds) : 1);
+}
+
+double Clock::tailOf(const Batch &Loads, double Tiles) const {
+  return Loads.Latency * Fit.BlockTail * std::log2(std::max(Loads.Lines / Tiles, 1.0));
 }
 
 /// Without the loops in it.
-double Clock::aloneIn(size_t Index) const {
+Span Clock::aloneIn(size_t Index) const {
   const Body &Loop = Work.Bodies[Index];
   const BodyCost &Cost = Costs[Index];
-  const double Runs = runsOf(Loop);
-  double Waits = Cost.PortBytes / Fit.PortBytes;
+  const double Runs = runsOf(Index);
+  const double Tiles = Work.Bodies[innermost(Loop.Node, [](const BodyCost &Each) { return Each.HasBarrier; })].Trips;
+  double Waits = Cost.SerialCopying * Fit.CopyCycles;
   for (const Batch &Each : Cost.Batches) {
-    const double Rounds = std::min(Runs, Each.HasAsync ? Runs : Each.Loads);
-    Waits += Each.Latency * (Rounds + (Each.Loads > Rounds ? Each.Crowding * (1 - Rounds / Each.Loads) : 0));
+    double Rounds = std::min(Runs, Each.HasAsync ? Runs : Each.Loads);
+    Rounds += Each.Loads > Rounds ? Each.Crowding * (1 - Rounds / Each.Loads) : 0;
+    if (Index && Cost.HasBarrier && !Cost.MayAlias && !Cost.Fills && Cost.Work.Issued / Loop.WarpTrips < 48 && (Index + 1 == Costs.size() || !contains(Loop, Work.Bodies[Index + 1].Node)))
+      Rounds /= 2;
+    const double Hits = std::max(Rounds - Tiles, 0.0) * (1 - Each.Fresh);
+    Waits += Rounds > 0 ? std::min(Tiles, Rounds) * tailOf(Each, Tiles) + (Rounds - Hits) * latencyOf(Each, Rounds * Warps) + Hits * Fit.SharedLatency : 0;
   }
-  const double Serial = std::max(Cost.Work.Issued * Loop.Trips / Loop.WarpTrips * Fit.WarpCycles, Loop.Chain * Fit.ArithmeticLatency) +
+  const double Issued = (Cost.Work.Issued - Cost.Copying) * Loop.Trips / Loop.WarpTrips;
+  const double Serial = std::max(Issued * Fit.WarpCycles, Loop.Chain * Fit.ArithmeticLatency) +
                         (Cost.ReadsShared ? Runs * Fit.SharedLatency : 0);
-  return Waits + Cost.Stalls + join({Serial, busy(Cost)}, Fit.UnitOverlap);
+  const double Rest = Cost.PortBytes / Fit.PortBytes + Cost.Stalls + join({Serial, busy(Cost)}, Fit.SerialOverlap);
+  return Cost.ReadsShared || Cost.HasBarrier ? Span{Waits * Cost.Fills, Rest + Waits * !Cost.Fills} : Span{Waits + Rest, 0};
 }
 
 /// With the loops in it, past which Index is moved.
-double Clock::alone(size_t &Index) const {
+Span Clock::alone(size_t &Index) const {
   const Body &Loop = Work.Bodies[Index];
   const BodyCost &Cost = Costs[Index];
-  double Time = aloneIn(Index++);
-  while (Index < Costs.size() && contains(Loop, Work.Bodies[Index].Node))
-    Time += alone(Index);
+  Span Time = aloneIn(Index++);
+  while (Index < Costs.size() && contains(Loop, Work.Bodies[Index].Node)) {
+    const Span Inner = alone(Index);
+    Time = {Time.Fill + Inner.Fill, Time.Rest + Inner.Rest};
+  }
   if (!Cost.Ahead)
     return Time;
   const double Tiles = Cost.Ahead->TilesPerStage, InFlight = (Cost.Ahead->Stages - 1) * Tiles;
-  const double Transfer = Cost.AheadBytes / Loop.Trips / Fit.PortBytes, Stage = Cost.AheadLatency + Transfer * Tiles;
+  const double Transfer = Cost.AheadBytes / Loop.Trips / Fit.PortBytes;
+  const double Stage = latencyOf(Cost.AheadBatch, Loop.WarpTrips / Tiles) + tailOf(Cost.AheadBatch, Loop.Trips / Tiles) + Transfer * Tiles;
   // The first stage overlaps nothing, and nor does the compute of the last.
   const double Later = std::max(Loop.Trips - Loop.Entries * Tiles, 0.0), Share = Later / Loop.Trips;
-  const double Loads = Later * std::max(Stage / InFlight, Transfer);
-  return (Cost.AheadBytes > 0 ? Loop.Entries * Stage : 0) + Time * (1 - Share) + join({Time * Share, Loads}, Fit.StageOverlap);
+  // A stage is under way only once the block has started all its copies.
+  const double Loads = Later * std::max((Stage + Time.Fill / Loop.Trips * Tiles) / InFlight, Transfer);
+  const double Own = Time.Fill + Time.Rest;
+  return {0, (Cost.AheadBytes > 0 ? Loop.Entries * Stage : 0) + Own * (1 - Share) +
+                 join({Own * Share, Loads}, Fit.StageOverlap)};
 }
 
 Timing Clock::run() {
@@ -310,9 +431,9 @@ Timing Clock::run() {
   for (const MemoryUse &Use : Work.Uses)
     Use.IsShared ? addShared(Use, moverOf(Use)) : addGlobal(Use, moverOf(Use));
   Demands Total;
-  for (const auto [Loop, Cost] : llvm::zip(Work.Bodies, Costs)) {
-    Cost.Work.add(Loop.Work, Cost.Trips);
-    Cost.Work.Issued += runsOf(Loop) * Loop.WarpTrips / Loop.Trips * Cost.Trips * Fit.LoopInstructions;
+  for (const auto [Index, Loop, Cost] : llvm::enumerate(Work.Bodies, Costs)) {
+    Cost.Work.add(Loop.Work, Cost.Trips > 0 ? Cost.Trips : 1);
+    Cost.Work.Issued += Cost.Copying + (Cost.IsStraight && !Cost.HasBarrier ? 0 : runsOf(Index) * Fit.LoopInstructions + Loop.Entries * (Loop.Unroll > 1 ? Fit.UnrolledEntry : Fit.EntryInstructions)) * Loop.WarpTrips / Loop.Trips;
     // A spilled word is taken to be stored and loaded once for each tile.
     const double Spills = Cost.HasBarrier ? Loop.WarpTrips * Known.SpilledBytes / 2 : 0;
     Cost.Work.Issued += Spills;
@@ -322,17 +443,20 @@ Timing Clock::run() {
     Total.Bulk += Cost.Bulk;
   }
   size_t Root = 0;
-  const double Alone = Fit.BlockCycles + alone(Root), Units = busy(Total);
+  const Span Own = alone(Root);
+  const double Alone = Fit.BlockCycles + Own.Fill + Own.Rest, Units = busy(Total);
   const double Active = std::min(Work.Blocks, On.Multiprocessors);
   const double L2 = L2Bytes * Active / (Fit.L2Bytes * On.Multiprocessors);
   const double Dram = DramBytes * Active / (On.DramGigabytes * 1000 / On.Megahertz * Fit.DramShare);
   const auto Wave = [&](double Blocks) {
     // A block's own use of the units is in its time alone.
     const double Others = Blocks * std::pow(1 - std::pow(Blocks, -Fit.BlockOverlap), 1 / Fit.BlockOverlap);
-    return join({Alone, Others * Units, Blocks * L2, Blocks * Dram}, Fit.BlockOverlap);
+    return join({join({Alone, Others * Units}, Fit.BlockOverlap), Blocks * L2, Blocks * Dram, Blocks * Lodging * Fit.Lodging / Cache}, Fit.MemoryOverlap);
   };
   const double Whole = std::floor(BlocksEach / Resident), Rest = BlocksEach - Whole * Resident;
-  const double Cycles = (Whole > 0 ? Whole * Wave(Resident) : 0) + (Rest > 0 ? Wave(Rest) : 0);
+  const double Full = Whole > 0 ? Wave(Resident) : 0, Last = Rest > 0 ? Wave(Rest) : 0;
+  // The blocks of a wave do not end together, so the last ones start early.
+  const double Cycles = Whole * Full + (Whole > 0 ? std::lerp(Last, Full * Rest / Resident, Fit.Stagger) : Last);
 
   const double Issue = Total.Work.Issued * Fit.IssueCycles * WarpLanes / On.FloatLanes;
   const double Together = std::min(Resident, BlocksEach);

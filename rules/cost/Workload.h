@@ -41,13 +41,18 @@ struct BarrierRuns {
   bool OfCluster = false;
 };
 
+/// The compiler predicates a load in a `?:`. For one under an `if` it mostly branches, and so cannot start it early.
+enum class Guard : uint8_t { None, Choice, Branch };
+
 /// What a warp's instruction asks of global memory.
 struct GlobalTraffic {
   double Lines = 1, Sectors = 1; ///< Of 128 and of 32 bytes.
   double Bytes = 0;              ///< Those that the lanes use.
   double RunBytes = 0;           ///< The length of the runs that they lie in, or 0 if it is all one.
   bool Continues = false;        ///< A later trip goes on where each run ends.
-  bool IsGuarded = false;        ///< It is in an arm of an `if`, so the compiler does not start it early.
+  bool IsAligned = true; ///< Each run starts on a 16-byte boundary.
+  bool IsRestricted = false; ///< The compiler may start it before a barrier.
+  Guard Under = Guard::None;
   double BlockReuse = 1;         ///< How many of the block's instructions ask for the same bytes.
   double Sharers = 1;            ///< How many blocks ask for the same bytes.
   double Footprint = 0;          ///< Its share of the distinct bytes that the whole grid asks for.
@@ -72,9 +77,10 @@ struct Workload {
   double Blocks = 1;
   BlockDemand Demand; ///< With the static shared bytes.
   uint64_t DynamicShared = 0;
-  unsigned RegisterCap = 255; ///< What the block's size and its launch bounds leave a thread.
+  
   bool IsGuess = false;       ///< No launch is known.
   std::vector<Body> Bodies;   ///< The kernel's is the first.
+  std::vector<int64_t> Arguments; ///< 0 for one that is not a known integer.
   std::vector<BarrierRuns> Barriers;
   std::vector<MemoryUse> Uses;
 };

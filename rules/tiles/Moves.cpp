@@ -8,14 +8,18 @@ void addAsyncCopies(Change &Makes, const Knobs &Site, ArrayRef<CopySite> Copies,
   const bool KeepsL1 = Site.setting("cache") == "ca";
   const unsigned L2Prefetch = Site.number("l2").value_or(0);
   for (const CopySite &Each : Copies) {
-    const bool IsWide = llvm::any_of(Wide, [&](const WideCopy &Copy) { return Copy.covers(*Each.Store); });
-    const unsigned Bytes = IsWide ? WideBytes : Each.Chunk;
+    const auto *Widened = llvm::find_if(Wide, [&](const WideCopy &Copy) { return Copy.covers(*Each.Store); });
+    const unsigned Bytes = Widened != Wide.end() ? WideBytes : Each.Chunk;
     // Only a 16-byte copy can bypass L1.
     MovedCopy &Moved = Makes.Copies.emplace_back(MovedCopy{.Store = Each.Store->Index,
                                                            .Bytes = Bytes,
                                                            .SkipsL1 = Bytes == WideBytes && !KeepsL1,
                                                            .L2Prefetch = L2Prefetch});
     llvm::append_range(Moved.Loads, llvm::map_range(Each.Loads, std::mem_fn(&Node::Index)));
+    if (Widened != Wide.end() && !Widened->frame().Caller)
+      for (const VarDecl *Argument : Widened->Needs.Arguments)
+        if (const auto *Parameter = dyn_cast<ParmVarDecl>(Argument))
+          Moved.Tested.push_back(Parameter->getFunctionScopeIndex());
   }
 }
 
