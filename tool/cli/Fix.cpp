@@ -42,10 +42,10 @@ void warnOfLosses(const Assessment &Row, Problems &Trouble) {
   for (const Loss &Each : Row.Losses)
     Warning.Notes.push_back({{}, Each.describe()});
   for (const Payoff &Each : Row.Payoffs)
-    if (!Each.Built.Pays && Each.Built.Speedup < Each.FromSource.Speedup)
+    if (!Each.Built.Pays)
       Warning.Notes.push_back({{},
-                               formatv("on {0} the prediction is {1:F2}x with ptxas's figures, and {2:F2}x without",
-                                       Each.Arch.name(), Each.Built.Speedup, Each.FromSource.Speedup)});
+                               formatv("on {0} it is predicted to run at {1:F2}x with ptxas's figures",
+                                       Each.Arch.name(), Each.Built.Speedup)});
   if (Row.Withheld && Row.After && Row.Before && Row.After->Used.MaxThreads != Row.Before->Used.MaxThreads)
     Warning.Notes.push_back(
         {{}, "that is with __launch_bounds__ for the largest block that the original allows; give it your own"});
@@ -122,7 +122,6 @@ bool addMissingParts(const Options &Given, const Selection &Files, Report &Done)
 
 void fix(const Options &Given, const Selection &Files, Report &Done) {
   HeaderPlan Header = planHeader(Files, Done.Found, Done.Trouble);
-  bool Eager = Given.Parsing.Planning.Eager;
   Vetted Result =
       vet(Files, Done.Found, Header, {Given.Parsing, Given.Checking, Given.KeepUnchecked, !Given.Diff}, Done.Trouble);
   Done.Kernels = std::move(Result.Kernels);
@@ -136,8 +135,7 @@ void fix(const Options &Given, const Selection &Files, Report &Done) {
     if (Row.WithheldFor && Row.WithheldFor->breaksLaunch()) {
       warnOfLostLaunch(Row, Done.Trouble);
     } else if (!Row.Withheld || Row.WithheldFor) {
-      if (Eager || Row.Withheld)
-        warnOfLosses(Row, Done.Trouble);
+      warnOfLosses(Row, Done.Trouble);
     } else if (Row.Check.Result == Verdict::Wrong) {
       Done.raise(Ending::Found);
     } else {

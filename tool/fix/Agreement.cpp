@@ -10,6 +10,8 @@ using namespace llvm;
 namespace memlift {
 
 std::vector<Setting> pinsFor(const Unit &Other, ArrayRef<const Finding *> Chosen) {
+  if (Other.Simplest)
+    return {};
   std::vector<const Finding *> Shared;
   std::set<StringRef> Disputed;
   for (const Finding *Site : Chosen) {

@@ -1,5 +1,5 @@
 // In: the plans that several units, or several architectures of one, have for the same text. Out: one plan for all.
-// Each has its own launches and GPU, so the cost model may choose differently in each. The first choice is pinned for
+// Each has its own launches and GPU, so the cost model may choose differently in each. One choice is pinned for
 // the others, and stands if it loses in none.
 #pragma once
 

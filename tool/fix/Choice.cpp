@@ -53,6 +53,7 @@ struct Demand {
 
 struct Variant {
   std::vector<Setting> Settings;
+  bool MayPay = true;                         ///< That is not known of one that leaves a site out.
   Bounds Held;                                ///< Their findings are set when it is installed.
   std::vector<Finding> Findings;              ///< As Survey::Findings and Reserve, in any state.
   std::map<size_t, std::vector<Finding>> Own; ///< As Unit::Findings, by unit.
@@ -81,7 +82,12 @@ struct Contest {
     if (Waiting.empty() || Built.size() > MostBuilds ||
         (best().Result.Pays && Waiting.begin()->first < best().Result.Merit + ClearlyBetter))
       return std::nullopt;
-    return std::move(Waiting.extract(Waiting.begin()).mapped());
+    auto Next = Waiting.begin();
+    // The last chance goes to the most modest one, since the others are likely to fail as their like have.
+    if (Built.size() == MostBuilds && !best().Result.Pays)
+      for (auto Each = Next; Each != Waiting.end(); ++Each)
+        Next = Each->second.MayPay ? Each : Next;
+    return std::move(Waiting.extract(Next).mapped());
   }
 
   bool holds(size_t Unit, const Finding &Own) const {
@@ -101,6 +107,8 @@ public:
       : Found(Found), Project(Project), Parsing(Parsing), Build(Build), Units(Found.Units.size()) {}
 
   Choices run() {
+    if (none_of(Found.Units, choosesVariants))
+      return {};
     build(to_vector(seq(Units.size())));
     openContests();
     for (std::vector<Contest *> Open = planNext(); !Open.empty(); Open = planNext()) {
@@ -153,9 +161,16 @@ private:
 
   void openContests() {
     std::vector<Assessment *> Rows;
-    for (BuiltUnit &Each : Units)
-      append_range(Rows, make_pointer_range(Each.Rows));
+    std::set<const Assessment *> Given;
+    for (auto [Each, Parsed] : zip_equal(Units, Found.Units))
+      for (Assessment &Row : Each.Rows) {
+        Rows.push_back(&Row);
+        if (!choosesVariants(Parsed))
+          Given.insert(&Row);
+      }
     for (const std::vector<Assessment *> &Group : groupBySites(Rows)) {
+      if (any_of(Group, [&](const Assessment *Row) { return Given.contains(Row); }))
+        continue;
       Contest &Made = Contests.emplace_back();
       for (const Assessment *Row : Group)
         for (const Finding *Site : Row->Sites) {
@@ -205,14 +220,14 @@ private:
       if (!Site->Gain)
         continue;
       const double Without = Hoped->Merit - Site->Gain->Predicted.Merit;
-      const auto Wait = [&](double Merit, ArrayRef<Setting> More) {
-        append_range(Kernels.Waiting.emplace(Merit, Variant{Latest.Settings})->second.Settings, More);
+      const auto Wait = [&](double Merit, ArrayRef<Setting> More, bool MayPay) {
+        append_range(Kernels.Waiting.emplace(Merit, Variant{Latest.Settings, MayPay})->second.Settings, More);
       };
       for (const Alternative &Other : Site->Gain->Alternatives)
         if (Other.Predicted.Pays)
-          Wait(Without + Other.Predicted.Merit, settingsFor(Other, *Site));
+          Wait(Without + Other.Predicted.Merit, settingsFor(Other, *Site), true);
       if (Sites.size() > 1)
-        Wait(Without, settingAt(*Site, LeaveKnob, LeaveValue));
+        Wait(Without, settingAt(*Site, LeaveKnob, LeaveValue), false);
     }
     proposeBounds(Kernels, Built->Merit);
   }

@@ -17,6 +17,9 @@ struct Choices {
   Bounds Held;
 };
 
+/// If not, its kernels keep lint's variant.
+inline bool choosesVariants(const Unit &Parsed) { return !Parsed.Eager && !Parsed.Simplest; }
+
 /// Builds a unit with the findings that stand. It is called for several units at once.
 using UnitBuilder = llvm::function_ref<llvm::Expected<Rewrite>(size_t Unit, const Bounds &Held)>;
 

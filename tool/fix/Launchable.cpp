@@ -164,11 +164,12 @@ std::optional<LaunchBound> boundForLaunches(ArrayRef<const Case *> Cases) {
   return Result;
 }
 
-/// The largest block of the host's launches and the launch lines, if there can be no other launch. A launch that is
-/// given up for speed alone needs more proof than one that the rewrite cannot keep.
-std::optional<unsigned> onlyBlock(const Unit &Parsed, ArrayRef<const Case *> Cases, const Selection &Files) {
+/// The one block of all the host's launches, if there can be no other launch. A launch that is given up for speed alone
+/// needs more proof than one that the rewrite cannot keep: the bound has to follow a build that changes the block.
+std::optional<LaunchBound> onlyBlock(const Unit &Parsed, ArrayRef<const Case *> Cases, const Selection &Files) {
   const KernelDefinition &Kernel = Cases.front()->Uses->Defined;
-  unsigned Most = 0;
+  std::set<unsigned> Threads;
+  std::set<std::string> Spellings;
   bool External = false;
   for (const Case *Each : Cases) {
     // A program may look a kernel up by an unmangled name.
@@ -176,16 +177,20 @@ std::optional<unsigned> onlyBlock(const Unit &Parsed, ArrayRef<const Case *> Cas
       return std::nullopt;
     External |= Each->Uses->External;
     for (const HostLaunch &Launch : Each->Uses->Host.Launches)
-      Most = std::max(Most, Launch.Threads.value_or(UINT_MAX));
+      Threads.insert(Launch.Threads.value_or(0));
   }
-  if (!Most || Most == UINT_MAX || Kernel.File != Parsed.Build.File ||
-      (External && (Files.Root.empty() || isNamedElsewhere(Kernel, Files))))
+  for (const checking::Kernel &Each : Parsed.Catalogue->Kernels)
+    if (plainName(Each.Name) == Kernel.Name)
+      for (const checking::LaunchSite &Site : Each.Sites)
+        Spellings.insert(Site.Threads);
+  if (Threads.size() != 1 || Threads.contains(0) || Spellings.size() != 1 || Spellings.contains("") ||
+      Kernel.File != Parsed.Build.File || (External && (Files.Root.empty() || isNamedElsewhere(Kernel, Files))))
     return std::nullopt;
   for (const auto &[Source, Own] : checking::soundLaunches(*Parsed.Catalogue))
     for (const checking::GivenLaunch &Each : Own)
-      if (plainName(Source->Name) == Kernel.Name)
-        Most = std::max<unsigned>(Most, Each.Line.Block.volume());
-  return Most;
+      if (plainName(Source->Name) == Kernel.Name && Each.Line.Block.volume() > *Threads.begin())
+        return std::nullopt;
+  return LaunchBound{.Threads = *Threads.begin(), .Spelled = *Spellings.begin()};
 }
 
 /// If other launches are possible, it is for the largest block that the original allows, which caps registers too.
@@ -195,8 +200,10 @@ std::optional<LaunchBound> boundForBlocks(const Unit &Parsed, ArrayRef<const Cas
   });
   if (Grown == Cases.end())
     return std::nullopt;
-  const std::optional<unsigned> Only = onlyBlock(Parsed, Cases, Files);
-  LaunchBound Result{.Threads = Only.value_or(0), .Blocks = UINT_MAX, .Offset = *(*Grown)->Uses->NameAt};
+  const std::optional<LaunchBound> Only = onlyBlock(Parsed, Cases, Files);
+  LaunchBound Result = Only.value_or(LaunchBound());
+  Result.Blocks = UINT_MAX;
+  Result.Offset = *(*Grown)->Uses->NameAt;
   for (const Case *Each : Only ? ArrayRef<const Case *>() : Cases)
     Result.Threads = std::max(Result.Threads, largestBlockOf(Each->Before));
   for (const Case *Each : Cases)
@@ -261,7 +268,8 @@ Expected<Rewrite> buildWith(const Bounds &Held, const Unit &Parsed, Workbench &B
 } // namespace
 
 std::string LaunchBound::text() const {
-  return "__launch_bounds__(" + utostr(Threads) + (Blocks ? ", " + utostr(Blocks) : "") + ")";
+  return "__launch_bounds__(" + (Spelled.empty() ? utostr(Threads) : Spelled) + (Blocks ? ", " + utostr(Blocks) : "") +
+         ")";
 }
 
 unsigned LaunchBound::registersOn(const Target &Arch) const {

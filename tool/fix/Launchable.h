@@ -10,6 +10,7 @@ namespace memlift {
 struct LaunchBound {
   unsigned Threads = 0, Blocks = 0; ///< No Blocks are asked for if it is 0.
   unsigned Offset = 0;
+  std::string Spelled;              ///< If not empty, how the launches write Threads.
   std::vector<const Finding *> For; ///< The kernel's findings when it was made.
   std::string Why;                  ///< What the rewrite loses without it.
 

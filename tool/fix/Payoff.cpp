@@ -137,7 +137,8 @@ bool blameUnpaid(ArrayRef<Assessment *> Rows) {
   if (isSlowdown(Worst->Built.Worst))
     Row->WithheldFor = Row->Losses.emplace_back(
         Loss{Loss::Kind::Prediction, Worst->Arch,
-             formatv("is predicted to run at {0:F2} times the original's speed, once built", Worst->Built.Worst)});
+             formatv("is predicted to run at {0:F2} times the original's speed at its worst launch, once built",
+                     Worst->Built.Worst)});
   return Row->WithheldFor.has_value();
 }
 

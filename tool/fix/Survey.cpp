@@ -55,8 +55,7 @@ std::set<std::string> changedWhileRead(ArrayRef<Unit> Units) {
   return Changed;
 }
 
-void requireAgreement(Finding &Found, const Unit &Owner, const std::set<std::string> &Changed, bool Eager,
-                      Survey &Result) {
+void requireAgreement(Finding &Found, const Unit &Owner, const std::set<std::string> &Changed, Survey &Result) {
   for (const Edit &Change : Found.Edits) {
     auto Text = Owner.Sources.find(Change.File);
     if (Text == Owner.Sources.end())
@@ -81,7 +80,7 @@ void requireAgreement(Finding &Found, const Unit &Owner, const std::set<std::str
       if (none_of(Found.IncludeAt, [&](const Location &Known) { return Known.File == Place.File; }))
         Found.IncludeAt.push_back(Place);
   }
-  combineGains(Found, Elsewhere, Eager);
+  combineGains(Found, Elsewhere, Owner.Eager);
 }
 
 bool failsAlone(const Unit &Parsed) { return Parsed.Build.Lone && Parsed.Finished && !Parsed.Compiles; }
@@ -96,7 +95,7 @@ public:
     parseAll(to_vector(map_range(Files.Chosen, [](const Selection::Entry &Entry) { return &Entry.Build; })),
              Options.Arch);
     replaceFragments();
-    if (!Options.Planning.Simplest && !Options.Log->Closed)
+    if (!Options.Log->Closed)
       reconcile();
   }
 
@@ -145,7 +144,7 @@ private:
     Own.Arch = Arch;
     Own.Planning.Only = kernelsToAsk(Build);
     Unit Parsed = parseUnit(Build, Own);
-    if (const std::vector<Setting> Pins = pinsFor(Parsed, Asked); !Pins.empty() && !Own.Planning.Simplest) {
+    if (const std::vector<Setting> Pins = pinsFor(Parsed, Asked); !Pins.empty()) {
       append_range(Own.Planning.Settings, Pins);
       Parsed = parseUnit(Build, Own);
     }
@@ -167,7 +166,25 @@ private:
                         [&](size_t Index) { Units[First + Index] = parse(*Commands[Index], Arch); });
   }
 
-  /// Has the chosen units plan the text that they share alike. A site goes as the first unit that takes it has it.
+  /// The units' rewrites in these files, by the merit of all that the unit does to the kernel.
+  std::multimap<double, std::pair<const Unit *, const Finding *>> choicesIn(const std::set<std::string> &Shared) const {
+    std::multimap<double, std::pair<const Unit *, const Finding *>> Choices;
+    for (const Unit &Parsed : Units) {
+      auto Own = make_filter_range(Parsed.Findings, [&](const Finding &Site) {
+        return !Parsed.Simplest && Site.State == Status::Fixable && Site.GivesWayTo.empty() &&
+               Shared.contains(Site.Where.File);
+      });
+      std::map<StringRef, double> Merits;
+      for (const Finding &Site : Own)
+        Merits[Site.Kernel] += Site.Gain ? Site.Gain->Predicted.Merit : 0;
+      for (const Finding &Site : Own)
+        Choices.emplace(Merits[Site.Kernel], std::pair(&Parsed, &Site));
+    }
+    return Choices;
+  }
+
+  /// Has the chosen units plan the text that they share alike. The unit with the least to gain has the first say, since
+  /// its choice is the likeliest to lose in no other.
   void reconcile() {
     std::map<StringRef, unsigned> Readers;
     for (const Unit &Parsed : Units)
@@ -183,15 +200,12 @@ private:
     std::vector<const Finding *> All;
     std::vector<std::vector<Setting>> Pinned(Units.size());
     for (size_t Known = -1; std::exchange(Known, All.size()) != All.size();) {
-      for (const Unit &Parsed : Units)
-        for (const Finding &Site : Parsed.Findings) {
-          if (Site.State != Status::Fixable || !Site.GivesWayTo.empty() || !Shared.contains(Site.Where.File))
-            continue;
-          std::vector<const Finding *> &Earlier = ByKernel[Site.Kernel];
-          if (none_of(Earlier, [&](const Finding *Each) { return siteOf(*Each) == siteOf(Site); }) &&
-              pinsFor(Parsed, Earlier).empty())
-            All.push_back(Earlier.emplace_back(&Taken.emplace_back(Site)));
-        }
+      for (const auto Choices = choicesIn(Shared); const auto &[Parsed, Site] : make_second_range(Choices)) {
+        std::vector<const Finding *> &Earlier = ByKernel[Site->Kernel];
+        if (none_of(Earlier, [&](const Finding *Each) { return siteOf(*Each) == siteOf(*Site); }) &&
+            pinsFor(*Parsed, Earlier).empty())
+          All.push_back(Earlier.emplace_back(&Taken.emplace_back(*Site)));
+      }
       forEachInParallel(All.size() == Known ? 0 : Units.size(), [&](size_t Index) {
         const std::vector<Setting> Pins = pinsFor(Units[Index], All);
         if (Pins.empty())
@@ -344,7 +358,7 @@ Survey survey(const Selection &Files, const ParseOptions &Options, Problems &Tro
   std::set<std::string> Changed = changedWhileRead(Result.Units);
   for (auto &[Found, Owner] : make_second_range(Sites)) {
     if (Found.State == Status::Fixable)
-      requireAgreement(Found, Result.Units[Owner], Changed, Options.Planning.Eager, Result);
+      requireAgreement(Found, Result.Units[Owner], Changed, Result);
     Result.Findings.push_back(std::move(Found));
   }
   settleLayouts(Result);

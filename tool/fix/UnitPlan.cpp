@@ -189,6 +189,8 @@ Error planInto(Unit &Result, ParseOptions Options) {
     Found.Errors = First.errors();
     Result.Compiles = First.compiles();
     Result.TestsArch = First.testsArch();
+    Result.Eager = Options.Planning.Eager;
+    Result.Simplest = Options.Planning.Simplest;
     return Error::success();
   };
   if (Error Failure = Options.Cache->with(Result, {}, PlanAsItIs))
@@ -208,16 +210,25 @@ Error planInto(Unit &Result, ParseOptions Options) {
   return Error::success();
 }
 
+void addCommand(const Unit &Parsed, PlanOptions &Planning) {
+  Planning.Arch = Parsed.Arch.Number;
+  Planning.Machine = Parsed.mainCode().Machine.Number;
+  if (!Parsed.TestsArch)
+    Planning.OtherMachines = Parsed.Tools.otherMachines(Parsed.Arch);
+  Planning.RestrictParameters = Parsed.Tools.RestrictsParameters;
+}
+
 Error parseInto(Unit &Result, ParseOptions Options) {
   if (Error Failure = checkInputs(Result.Build, *Options.Cache))
+    return Failure;
+  if (Error Failure = applyConfiguration(Result.Build.File, Options))
     return Failure;
   if (Error Failure = askToolkit(Result.Build, Options.Arch).moveInto(Result.Tools))
     return Failure;
   Result.Arch = Options.Arch.value_or(defaultArch(Result.Tools));
   if (!Options.Catalogue)
     Result.OnlyKernels = Options.Planning.Only;
-  if (Error Failure = completeOptions(Result, Options))
-    return Failure;
+  addCommand(Result, Options.Planning);
 
   const auto &[Arch, Planning, Plan, Catalogue, Edits, Parses, Log] =
       Options; // So that no new option is left out of the key.
@@ -228,11 +239,7 @@ Error parseInto(Unit &Result, ParseOptions Options) {
 } // namespace
 
 Error completeOptions(const Unit &Parsed, ParseOptions &Options) {
-  Options.Planning.Arch = Parsed.Arch.Number;
-  Options.Planning.Machine = Parsed.mainCode().Machine.Number;
-  if (!Parsed.TestsArch)
-    Options.Planning.OtherMachines = Parsed.Tools.otherMachines(Parsed.Arch);
-  Options.Planning.RestrictParameters = Parsed.Tools.RestrictsParameters;
+  addCommand(Parsed, Options.Planning);
   return applyConfiguration(Parsed.Build.File, Options);
 }
 

@@ -280,11 +280,12 @@ void withdrawUnwritable(Survey &Found, const HeaderPlan &Header, Problems &Troub
 }
 
 /// A rewrite has to pay over all the units that have it, so it is weighed once all have been heard.
-void declineUnpaid(MutableArrayRef<Trial> Trials) {
+void declineUnpaid(MutableArrayRef<Trial> Trials, const Survey &Found) {
   std::set<const Finding *> Lost;
   std::vector<Assessment *> Rows;
-  for (Trial &Each : Trials) {
-    append_range(Rows, make_pointer_range(Each.Rows));
+  for (auto [Each, Parsed] : zip_equal(Trials, Found.Units)) {
+    if (!Parsed.Eager)
+      append_range(Rows, make_pointer_range(Each.Rows));
     for (const Rejection &Made : Each.Rejected)
       Lost.insert(Made.Site);
   }
@@ -330,11 +331,8 @@ Vetted vet(const Selection &Files, Survey &Found, const HeaderPlan &Header, cons
 
   if (Options.WillWrite)
     withdrawUnwritable(Found, Header, Trouble);
-  const PlanOptions &Planning = Options.Parsing.Planning;
-  Choices Chosen;
-  if (!Planning.Eager && !Planning.Simplest)
-    Chosen = chooseVariants(Found, Project, Options.Parsing,
-                            [&](size_t Index, const Bounds &All) { return Trials[Index].buildStanding(All); });
+  Choices Chosen = chooseVariants(Found, Project, Options.Parsing,
+                                  [&](size_t Index, const Bounds &All) { return Trials[Index].buildStanding(All); });
   std::map<Instance, std::string> Excuses;
   for (const auto &[Holder, Why] : Chosen.Changed)
     Excuses[Holder] = Why.Excuse;
@@ -342,8 +340,7 @@ Vetted vet(const Selection &Files, Survey &Found, const HeaderPlan &Header, cons
   while (!all_of(Trials, [&](const Trial &Each) { return Each.isCurrent(Held); })) {
     forEachWithProgress("compiling and checking the rewrites", Trials.size(),
                         [&](size_t Index) { Trials[Index].run(Held); });
-    if (!Planning.Eager)
-      declineUnpaid(Trials);
+    declineUnpaid(Trials, Found);
     withdrawRejected(Trials, Found, Excuses);
     // The user may have saved a file in the meantime.
     if (Options.WillWrite)
@@ -371,9 +368,10 @@ Vetted vet(const Selection &Files, Survey &Found, const HeaderPlan &Header, cons
     return Result;
   }
   Result.Files = std::move(Final->Files);
-  std::erase_if(Excuses, [](const auto &Each) { return Each.second.empty(); });
   // A comment would also stop the variants that the user's own options have ruled out.
-  if (!Planning.Eager && !Planning.Simplest && Planning.Settings.empty())
+  std::erase_if(
+      Excuses, [&](const auto &Each) { return Each.second.empty() || !choosesVariants(Found.Units[Each.first.Unit]); });
+  if (Options.Parsing.Planning.Settings.empty())
     Result.Marked = markDeclined(Found, Options.Parsing, Excuses, Result.Files, Trouble);
   return Result;
 }

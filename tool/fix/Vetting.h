@@ -8,7 +8,7 @@
 namespace memlift {
 
 struct VettingOptions {
-  const ParseOptions &Parsing; ///< Those of the survey. Under Eager, no rewrite gives way for its cost.
+  const ParseOptions &Parsing; ///< Those of the survey. In an Eager unit, no rewrite gives way for its cost.
   CheckOptions Checking;
   bool KeepUnchecked = false;
   bool WillWrite = true; ///< If so, findings in a file that cannot be replaced are withdrawn.

@@ -55,9 +55,10 @@ struct Unit {
   std::vector<Finding> Findings; ///< For a kernel with a new layout, those of both its plans.
   std::shared_ptr<const KernelCatalogue> Catalogue;
   std::vector<Problem> Errors;
-  bool TestsArch = false; ///< Its code may read differently for another target.
-  bool Compiles = true;   ///< If not, its own compiler rejects it, or memlift could not parse it at all.
-  bool Finished = true;   ///< If not, the run was stopped first, and nothing is known of it.
+  bool TestsArch = false;               ///< Its code may read differently for another target.
+  bool Compiles = true;                 ///< If not, its own compiler rejects it, or memlift could not parse it at all.
+  bool Finished = true;                 ///< If not, the run was stopped first, and nothing is known of it.
+  bool Eager = false, Simplest = false; ///< As it was planned, by the options or by its `.clang-tidy`.
 
   Gencode mainCode() const { return Tools.codeFor(Arch); }
   bool reads(const std::string &File) const { return Reads.contains(File); }

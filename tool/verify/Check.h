@@ -90,7 +90,7 @@ struct KernelVerdict {
   bool LinesSuffice = false;         ///< Whether the launch lines alone ran every rewritten site.
   unsigned BlockThreads = 0;         ///< From a launch site, launch line, launch bounds or inference; 0 if unknown.
   unsigned DynamicShared = 0;        ///< Likewise.
-  std::optional<double> Speedup;     ///< Measured on a GPU, on the longest launch.
+  std::optional<double> Speedup;     ///< Measured on a GPU: on the longest launch, unless another is slower.
   std::string Speed;                 ///< The runner's word for it, if that launch is long enough to mean something.
   Target TimedOn;                    ///< The target whose code that was.
   /// The buffers and variables in which, on some launch, the original's result depends on the order of its threads.

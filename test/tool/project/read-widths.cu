@@ -1,6 +1,6 @@
 // memlift reads the widths of shared reads from the machine code itself. On each family of architectures, nvdisasm has
 // to find the same. A report shows them where they narrow, so the other version reads single bytes.
-// RUN: rm -rf %t && mkdir %t && cd %t && cp %s wide.cu && (echo '#define NARROW' && cat %s) > narrow.cu
+// RUN: rm -rf %t && mkdir %t && cd %t && cp %s wide.cu && sed '1i #define NARROW' %s > narrow.cu
 // RUN: %{python} %S/Inputs/read_widths.py 75 80 90 100 120 121
 
 template <class T> __device__ T read(const float4 *tile) {

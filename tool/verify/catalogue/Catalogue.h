@@ -73,6 +73,8 @@ struct LaunchSite {
   bool BlockIsDirect = false, IsDirect = false;
   std::optional<int64_t> SharedBytes;
   std::vector<std::optional<int64_t>> Arguments;
+  /// The block's threads in words that the kernel's definition can use, and that hold in every build. It may be empty.
+  std::string Threads;
   bool operator==(const LaunchSite &) const = default;
 };
 

@@ -3,6 +3,10 @@
 #include "rules/model/Launches.h"
 #include "tool/verify/catalogue/Reader.h"
 
+#include "clang/Basic/CharInfo.h"
+#include "clang/Basic/SourceManager.h"
+#include "clang/Lex/Lexer.h"
+
 using namespace clang;
 
 namespace memlift::checking {
@@ -162,6 +166,61 @@ private:
   Bindings Passed;
 };
 
+/// A number, or a macro or constant that is in scope where the kernel is defined. Else it is empty.
+std::string spellSide(const Expr &Side, const FunctionDecl &Kernel) {
+  const ASTContext &Context = Kernel.getASTContext();
+  const SourceManager &Sources = Context.getSourceManager();
+  const auto Precedes = [&](SourceLocation Place) {
+    return Sources.isBeforeInTranslationUnit(Place, Kernel.getBeginLoc());
+  };
+  const StringRef Text =
+      Lexer::getSourceText(CharSourceRange::getTokenRange(Side.getSourceRange()), Sources, Context.getLangOpts());
+  if (!Text.empty() && llvm::all_of(Text, isDigit))
+    return Text.str();
+  if (!isValidAsciiIdentifier(Text))
+    return "";
+  SourceLocation Use = Side.getBeginLoc();
+  while (Use.isMacroID() && Sources.getImmediateExpansionRange(Use).getBegin().isMacroID())
+    Use = Sources.getImmediateExpansionRange(Use).getBegin();
+  if (Use.isMacroID())
+    return Sources.isMacroBodyExpansion(Use) && Precedes(Sources.getImmediateSpellingLoc(Use)) ? Text.str() : "";
+  const auto *Name = dyn_cast<DeclRefExpr>(&Side);
+  const DeclContext *Home = Name ? Name->getDecl()->getDeclContext()->getRedeclContext() : nullptr;
+  // A namespace between the two may have a constant of the same name.
+  return Home && Home->Equals(Kernel.getDeclContext()->getRedeclContext()) && Precedes(Name->getDecl()->getLocation())
+             ? Text.str()
+             : "";
+}
+
+/// The factors of LaunchSite::Threads. That the local variables keep their values is for readHostUses to prove.
+bool spellFactors(const Expr &Block, const FunctionDecl &Kernel, std::vector<std::string> &Factors,
+                  unsigned Steps = 0) {
+  const Expr &Inner = *Block.IgnoreImplicit()->IgnoreImpCasts();
+  const auto Follow = [&](const Expr *Next) {
+    return Next && Steps < MaxSteps &&
+           (isa<CXXDefaultArgExpr>(Next) || spellFactors(*Next, Kernel, Factors, Steps + 1));
+  };
+  const auto *Name = dyn_cast<DeclRefExpr>(&Inner);
+  if (const auto *Local = Name ? dyn_cast<VarDecl>(Name->getDecl()) : nullptr; Local && Local->isLocalVarDecl())
+    return Inner.getBeginLoc().isFileID() && Follow(Local->getInit());
+  if (const auto *Made = dyn_cast<CXXConstructExpr>(Inner.IgnoreCasts()))
+    return llvm::all_of(Made->arguments(), Follow);
+  const std::string Side = spellSide(Inner, Kernel);
+  // A macro may stand for a sum.
+  Factors.push_back(Inner.getBeginLoc().isMacroID() && !isa<IntegerLiteral, ParenExpr>(Inner) ? "(" + Side + ")"
+                                                                                              : Side);
+  return !Side.empty();
+}
+
+std::string spellThreads(const LaunchCall::Part &Block, const FunctionDecl &Kernel) {
+  const FunctionDecl *Pattern = Kernel.getTemplateInstantiationPattern();
+  const FunctionDecl *Defined = Pattern ? Pattern : Kernel.getDefinition();
+  std::vector<std::string> Factors;
+  if (!Defined || !Block.Members.empty() || !spellFactors(*Block.Value, *Defined, Factors))
+    return "";
+  return llvm::join(Factors, " * ");
+}
+
 class SiteReader {
 public:
   SiteReader(const ASTContext &Context, const Calls &All) : Context(Context) {
@@ -207,6 +266,7 @@ private:
     for (const Expr *Argument : Launch.Arguments)
       Site.Arguments.push_back(Values.integer(Argument));
     Site.IsDirect = !Values.Guessed;
+    Site.Threads = spellThreads(Launch.Block, *Target);
     if (std::vector<LaunchSite> &Known = Sites[Target->getCanonicalDecl()]; !llvm::is_contained(Known, Site))
       Known.push_back(std::move(Site));
   }

@@ -8,6 +8,7 @@
 //   DOUBLE_CRASH=TEXT          kills the process at a launch of a kernel whose name holds TEXT
 //   DOUBLE_ORIGINAL_US=1,2,…   the times of the original's runs, in a cycle (default 100)
 //   DOUBLE_REWRITTEN_US=1,2,…  likewise for a module that was loaded while a different one was
+//   DOUBLE_BLOCK_US=A,B        what each block but the first adds to the times of those two
 //   DOUBLE_DRIFT=0.01          each timed run takes that much longer than it would have before
 //   DOUBLE_WHEN=A&B=HOW;…      for a kernel whose own PTX holds the texts A and B: HOW is its times as above, `fault`,
 //                              `hang` or `idle`. The last that fits counts.
@@ -474,6 +475,8 @@ static CUresult launch(CUfunction Function, const Launch &Given, void **Argument
   auto Cache = std::exchange(Gpu.L2, Gpu.Warm);
   Gpu.Clock += number(Times[Function->TimedRuns++ % Times.size()]) * Drift * (Cache == Gpu.Warm ? 0.5 : 1) +
                (Cache == Gpu.Dirty ? WriteBackMicroseconds : 0);
+  const auto [ToOriginal, ToRewritten] = setting("DOUBLE_BLOCK_US", "0,0").split(',');
+  Gpu.Clock += number(Function->Owner->Rewritten ? ToRewritten : ToOriginal) * double(Given.Grid.volume() - 1);
   return CUDA_SUCCESS;
 }
 
