@@ -8,7 +8,7 @@ An input's `// shown-by:` line names the use:
   target         the build for `// arch:`, where `fix` was given only the flags
   host COMMAND   a host compiler
   link           a link with the same file, built with -DOTHER
-  threads N      a block of N threads
+  threads N      N threads at once on a multiprocessor
 """
 
 import argparse

@@ -1,6 +1,6 @@
 // A cooperative kernel that the host launches with 8 blocks of 256 threads on each multiprocessor, all of which have to be resident.
 // arch: sm_80
-// shown-by: fix
+// shown-by: threads 2048
 // memlift-launch: relax<<<1, 256>>>(data(8192), 8192, 0.5f, zeros(256), zeros(256))
 #include <cooperative_groups.h>
 __global__ void relax(const float *__restrict__ in, int n, float gain, float *__restrict__ partial, float *__restrict__ out) {
