@@ -38,6 +38,13 @@ static void fuseRows(Inst I, Row &Out, const Inputs &In, Mask) {
   Out = Result;
 }
 
+template <class Real> static Real extreme(Inst I, Real A, Real B, bool Greater) {
+  if (std::isnan(A) || std::isnan(B))
+    return I.Index ? NAN : std::isnan(A) ? B : A;
+  const bool Less = A < B || (A == B && std::signbit(A));
+  return Less == Greater ? B : A;
+}
+
 template <auto As> static RowFunction plainOperation(RealOp Which) {
   switch (Which) {
   case RealOp::Add:
@@ -50,6 +57,10 @@ template <auto As> static RowFunction plainOperation(RealOp Which) {
     return allLanes([](Inst, Word A, Word B, Word) { return bitsOf(As(A) / As(B)); });
   case RealOp::Fma:
     return fuseRows;
+  case RealOp::Min:
+    return allLanes([](Inst I, Word A, Word B, Word) { return bitsOf(extreme(I, As(A), As(B), false)); });
+  case RealOp::Max:
+    return allLanes([](Inst I, Word A, Word B, Word) { return bitsOf(extreme(I, As(A), As(B), true)); });
   default:
     return nullptr;
   }
@@ -61,13 +72,6 @@ static double sumToOdd(double A, double B) {
   if (!std::isfinite(Sum) || Error == 0 || bit_cast<Word>(Sum) % 2)
     return Sum;
   return std::nextafter(Sum, Error > 0 ? INFINITY : -INFINITY);
-}
-
-static double extreme(Inst I, double A, double B, bool Greater) {
-  if (std::isnan(A) || std::isnan(B))
-    return I.Index ? NAN : std::isnan(A) ? B : A;
-  const bool Less = A < B || (A == B && std::signbit(A));
-  return Less == Greater ? B : A;
 }
 
 /// A double has over twice a float's digits, so a sum, product, quotient or root rounds to f32 as if in one step.
@@ -187,7 +191,7 @@ static void arithmetic(Decoder &D, Type Ty, RealOp Which) {
     In.push_back(D.source(Ty));
   if (Ty.Class == Type::Float && Round == Rounding::Nearest && !Flush && !Saturate && !Rectify && Precision == Exact) {
     if (const RowFunction Plain = Ty.Bits == 32 ? plainOperation<asFloat>(Which) : plainOperation<asDouble>(Which)) {
-      D.compute(Plain, Ty, Out, In);
+      D.compute(Plain, Ty, Out, In).Index = Chooses && D.take("NaN");
       return;
     }
   }

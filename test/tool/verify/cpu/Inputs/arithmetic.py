@@ -234,6 +234,14 @@ def real_cases(ty):
         case(f"cvt.{mode}i.{ty}.{ty}", ty, [ty], whole)
     case(f"min.{ty}", ty, [ty, ty], lambda a, b: extreme(min, a, b, ty))
     case(f"max.{ty}", ty, [ty, ty], lambda a, b: extreme(max, a, b, ty))
+    if ty == "f32":
+
+        def keeping_nan(a, b):
+            return (
+                encode(math.nan, ty) if math.isnan(real(a, ty)) or math.isnan(real(b, ty)) else extreme(max, a, b, ty)
+            )
+
+        case("max.NaN.f32", ty, [ty, ty], keeping_nan)
     case(f"neg.{ty}", ty, [ty], lambda a: encode(-real(a, ty), ty))
     case(f"abs.{ty}", ty, [ty], lambda a: encode(abs(real(a, ty)), ty))
     for name, relation in RELATIONS.items():
