@@ -1,10 +1,12 @@
 // memlift-bulk-store: where the block stores or scatters the contiguous rows of a tile, one thread sends each row with
-// cp.async.bulk. Values that are converted on their way go through a staging tile.
+// cp.async.bulk. Values that are converted on their way go through a staging tile. ThreadRows.h has the rows
+// that a thread fills alone.
 #include "rules/analysis/Definitions.h"
 #include "rules/analysis/Dependence.h"
 #include "rules/analysis/Effects.h"
 #include "rules/analysis/Slice.h"
 #include "rules/bulk-store/Site.h"
+#include "rules/bulk-store/ThreadRows.h"
 #include "rules/edit/CallTreeEdits.h"
 #include "rules/edit/Expressions.h"
 #include "rules/model/Names.h"
@@ -125,8 +127,6 @@ OrReason<Row> rowOf(Arithmetic &Values, const SourceText &Source, const Site &Fo
 
 OrReason<Site> match(const Planning &Plan, Kernel &In, const Node &Store) {
   const KernelModel &Model = In.Model;
-  if (const std::optional<Reason> Obstacle = Plan.obstacleIn(In))
-    return *Obstacle;
   if (const std::optional<Reason> Why = checkStatement(Plan, In, Store))
     return *Why;
   const Node *Call = &Store;
@@ -341,6 +341,12 @@ Proposal propose(Planning &Plan, const Occurrence &Each) {
   Kernel &In = *Each.In;
   const Node &Store = *Each.At;
   Proposal Answer = {.In = &In, .Host = Store.In, .Where = Store.location()};
+  if (const std::optional<Reason> Obstacle = Plan.obstacleIn(In)) {
+    Answer.Why = *Obstacle;
+    return Answer;
+  }
+  if (tileReadsOf(In.Model, Store).empty())
+    return proposeThreadRow(Plan.Unit, Plan.Source, In, Store);
   const OrReason<Site> Found = match(Plan, In, Store);
   const OrReason<Rewritable> Legal = Found ? legal(Plan, In, *Found) : Found.reason();
   if (!Answer.take(Legal ? Writer(Plan, In, *Legal).run() : Legal.reason()))
@@ -366,7 +372,7 @@ void find(Planning &Plan, Kernel &In) {
   if (Plan.Options.Arch < FirstClusterArch && Plan.Options.Rules.size() > 1)
     return;
   for (const Node &Store : In.Model.nodes())
-    if (!In.Taken.contains(&Store) && !tileReadsOf(In.Model, Store).empty())
+    if (!In.Taken.contains(&Store) && (!tileReadsOf(In.Model, Store).empty() || fillsThreadRow(In, Store)))
       Plan.add(Store.location(), {&In, &Store});
 }
 

@@ -203,6 +203,15 @@ __global__ void rowsOut(const unsigned *in, unsigned *out) {
   outgoing.wait();
 }
 
+__global__ void ownRows(const unsigned *in, unsigned *out) {
+  __shared__ memlift::thread_rows<unsigned, 32, 48> rows;
+  const unsigned seed = in[threadIdx.x];
+  rows.fill_row(&out[threadIdx.x * 32], [&](auto *own) {
+    for (int k = 0; k < 32; ++k)
+      own[k] = mix(seed, k);
+  });
+}
+
 __global__ void prefetched(int count, const unsigned *in, unsigned *out) {
   auto ahead = memlift::prefetcher<128>([&, t = 0](auto lines) mutable {
     if (t < count)

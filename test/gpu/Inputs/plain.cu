@@ -146,6 +146,14 @@ __global__ void rowsStaged(int count, const unsigned *in, unsigned *out) { hashR
 // memlift-launch: rowsOut<<<1, 64>>>(data(64), zeros(64, 1))
 __global__ void rowsOut(const unsigned *in, unsigned *out) { out[mirrored()] = in[threadIdx.x]; }
 
+// memlift-launch: ownRows<<<1, 64>>>(data(64), zeros(64 * 32))
+// memlift-launch: ownRows<<<1, 64>>>(data(64), zeros(64 * 32, 1))
+__global__ void ownRows(const unsigned *in, unsigned *out) {
+  const unsigned seed = in[threadIdx.x];
+  for (int k = 0; k < 32; ++k)
+    out[threadIdx.x * 32 + k] = mix(seed, k);
+}
+
 // memlift-launch: prefetched<<<1, 64>>>(5, data(5 * 64), zeros(64))
 __global__ void prefetched(int count, const unsigned *in, unsigned *out) {
   unsigned hash = 0;
