@@ -41,13 +41,21 @@ class Family:
     admits: Callable[[Any], bool] = lambda _: True
 
 
+def tile_kernel(seed: int, number: int) -> Kernel:
+    return Kernel(*draw_twisted(draw, FORMS, seed, number))
+
+
+def tile_rule(kernel: Kernel) -> str:
+    return "memlift-async-copy" if kernel.shape.one_shot else "memlift-pipeline"
+
+
 def row_kernel(seed: int, number: int) -> RowKernel:
     return RowKernel(*draw_twisted(draw_rows, ROW_FORMS, seed, number))
 
 
 FAMILIES = {
     "tiles": Family(
-        lambda seed, number: Kernel(*draw_twisted(draw, FORMS, seed, number)),
+        tile_kernel,
         "pipeline,async-copy,pad-tile",
         (
             (("80",), ()),
@@ -57,7 +65,16 @@ FAMILIES = {
             (("75", "80"), ("--stages=2",)),
             (("80", "90a", "120"), ()),
         ),
-        lambda kernel: "memlift-async-copy" if kernel.shape.one_shot else "memlift-pipeline",
+        tile_rule,
+    ),
+    "forms": Family(
+        tile_kernel,
+        "pipeline,async-copy,pad-tile",
+        tuple(
+            (("80",), ("--simplest", "--set=copies=unrolled", "--set=halo=wide", "--set=indices=early", stages))
+            for stages in ("--stages=2", "--stages=3")
+        ),
+        tile_rule,
     ),
     "rows": Family(
         row_kernel,
