@@ -104,8 +104,8 @@ std::optional<Reason> checkLoop(const KernelModel &Model, const ThreadRow &Row, 
   for (const Node &Other : Model.nodes(Loop)) {
     if (&Other == &Store || !Other.isMemoryAccess() || !mayAlias(Store, Other))
       continue;
-    const Reason Why = {"the loop may use the row while it is still in shared memory", Other.location(),
-                        "this access may overlap it; if it never does, give each a __restrict__ pointer of its own"};
+    Reason Why = {"the loop may use the row while it is still in shared memory", Other.location(),
+                  "this access may overlap it; if it never does, give each a __restrict__ pointer of its own"};
     if (!aliasOnlyByArguments(Store, Other))
       return Why;
     Assumption = Assumption.value_or(Why);
