@@ -1,6 +1,6 @@
 // memlift has its own declarations of the texture and surface instructions. Each is a step that may do anything, and
 // writes its result like any assignment.
-// RUN: not memlift lint --missed --rules=memlift-pipeline,memlift-pad-tile %s 2>&1 \
+// RUN: not memlift lint --eager --simplest --missed --rules=memlift-pipeline,memlift-pad-tile %s 2>&1 \
 // RUN:   | FileCheck %s --implicit-check-not=error:
 
 __global__ void fetches(cudaTextureObject_t image, const float *__restrict__ in, float *__restrict__ out, int n) {

@@ -1,4 +1,4 @@
-"""Compares the widths of shared reads that memlift finds in wide.cu and narrow.cu with nvdisasm's listing of wide.cu."""
+"""Holds the widths of shared reads that memlift finds in wide.cu against those that nvdisasm lists."""
 
 import json
 import re
