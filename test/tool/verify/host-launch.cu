@@ -1,5 +1,5 @@
 // memlift's own rewrites are checked as the host launches them, wherever it spells that.
-// RUN: memlift fix --diff --require-same --arch=sm_90 --eager --rules=async-copy,st-async --format=json %s | FileCheck %s
+// RUN: memlift fix --diff --require-same --arch=sm_90 --eager --simplest --rules=async-copy,st-async --format=json %s | FileCheck %s
 #include <cooperative_groups.h>
 
 // The block comes from a caller, and the trip count from a buffer.

@@ -1,5 +1,5 @@
 // Each kind of rewritten site is proved by its own kind of instruction, and by no other site's.
-// RUN: %{status} memlift verify --no-infer %{tile-rules} --eager %s > %t 2>&1
+// RUN: %{status} memlift verify --no-infer %{tile-rules} --eager --simplest %s > %t 2>&1
 // RUN: FileCheck %s < %t
 // RUN: FileCheck %s --check-prefix=SAME < %t
 
