@@ -152,7 +152,9 @@ private:
     forEachWithProgress("compiling the rewrites", Which.size(), [&](size_t Job) {
       const Unit &Parsed = Found.Units[Which[Job]];
       BuiltUnit &Into = Units[Which[Job]] = {findingsSeenBy(Parsed, Found)};
-      if (Into.Applied.empty() || !Parsed.Compiles || !(Into.Made = expectedToOptional(Build(Which[Job], Held))))
+      if (!Into.Applied.empty() && Parsed.Compiles)
+        Into.Made = expectedToOptional(Build(Which[Job], Held));
+      if (!Into.Made)
         return;
       consumeError(assess(Parsed, Into.Made->Built, Into.Applied, NoCheck).moveInto(Into.Rows));
       Into.Made->describeIn(Into.Rows, Parsed);

@@ -31,7 +31,7 @@ std::optional<Forecast> forecastOf(ArrayRef<const Finding *> Own, StringRef Symb
 
 Built figuresOf(const Resources &Used) {
   return {Used.Registers, Used.SharedBytes, std::max(Used.LocalBytes, Used.SpillBytes),
-          Used.SharedReadWidth > 0.0 ? Used.SharedReadWidth : std::nullopt};
+          Used.SharedReadWidth > 0.0 ? Used.SharedReadWidth : std::nullopt, Used.LoadsInFlight};
 }
 
 /// A GPU's time speaks only for the code that it ran.
