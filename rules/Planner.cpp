@@ -6,15 +6,21 @@
 
 namespace memlift {
 
-#define RULE(Function) Rule Function();
+#define RULE(Function, ...) Rule Function();
 #include "rules/Rules.def"
 #undef RULE
 
 namespace {
 
+Rule withRivals(Rule First, std::initializer_list<Rule (*)()> Later) {
+  for (const auto Each : Later)
+    First.Rivals.push_back(Each().Name);
+  return First;
+}
+
 ArrayRef<Rule> allRules() {
   static const Rule All[] = {
-#define RULE(Function) Function(),
+#define RULE(Function, ...) withRivals(Function(), {__VA_ARGS__}),
 #include "rules/Rules.def"
 #undef RULE
   };

@@ -120,7 +120,6 @@ Rule bulkLoadRule() {
           .LeftAlone = "copy not made in bulk",
           .FirstArch = FirstClusterArch,
           .Instruction = "bulk copies",
-          .Rivals = {"memlift-async-copy"},
           .Find = find,
           .Propose = oneByOne<propose>};
 }

@@ -467,7 +467,6 @@ Rule pipelineRule() {
                     {"unroll", {"source", "tiles", "compute", "both"}},
                     {"cache", {"cg", "ca"}},
                     {"l2", {"0", "128", "256"}}},
-          .Rivals = {"memlift-bulk-load", "memlift-async-copy", "memlift-prefetch"},
           .Find = find,
           .Propose = propose};
 }
