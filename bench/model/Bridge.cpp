@@ -11,21 +11,24 @@ struct Question {
   double Entry, DramGigabytes;
   struct Side {
     double Registers, SharedBytes, LocalBytes;
-  } Plain, Variant;
 
-  /// A side with no registers was not compiled.
-  static std::optional<Built> builtOf(const Side &Figures) {
-    return Figures.Registers > 0 ? std::optional(Built{unsigned(Figures.Registers), uint64_t(Figures.SharedBytes),
-                                                       uint64_t(Figures.LocalBytes)})
-                                 : std::nullopt;
-  }
+    /// A side with no registers was not compiled.
+    std::optional<Built> built(unsigned LoadsInFlight = 0) const {
+      const Built Figures{unsigned(Registers), uint64_t(SharedBytes), uint64_t(LocalBytes), {}, LoadsInFlight};
+      return Registers > 0 ? std::optional(Figures) : std::nullopt;
+    }
+  } Plain, Variant;
 };
 struct Times {
-  double Plain, Variant, PlainBusy, VariantBusy;
+  double Plain, Variant;
 };
 struct Verdict {
-  double Speedup, Worst, Merit, Pays;
+  double Merit, Pays;
 };
+
+/// `fix` would leave out a phase that does not pay by itself. That variant may not have been timed, so this one stands
+/// in for it, and is ranked below those that need no such excuse.
+constexpr double PriceOfIdlePhase = 0.03;
 
 std::vector<Recorded> &entries() {
   static std::vector<Recorded> All;
@@ -54,10 +57,10 @@ void timeEntries(const FittedConstants *Constants, size_t Count, const Question 
   for (const auto [Each, Answer] : llvm::zip(llvm::ArrayRef(Asked, Count), llvm::MutableArrayRef(Answers, Count))) {
     const Recorded &Entry = entries()[size_t(Each.Entry)];
     const Machine Card = machineOf(Each, *Constants);
-    const auto [Old, New] = compiledFrom(Question::builtOf(Each.Plain), Question::builtOf(Each.Variant));
+    const auto [Old, New] = compiledFrom(Each.Plain.built(Entry.LoadsInFlight), Each.Variant.built());
     const Timing Plain = timeOf((*Entry.Phases.front().Launches)[Entry.Launch], {}, Card, Old);
     const Timing Variant = timeOf((*Entry.Phases.back().Launches)[Entry.Launch], Entry.Phases.back().Made, Card, New);
-    Answer = {Plain.Microseconds, Variant.Microseconds, Plain.Busy, Variant.Busy};
+    Answer = {Plain.Microseconds, Variant.Microseconds};
   }
 }
 
@@ -67,7 +70,7 @@ void judgeEntries(const FittedConstants *Constants, size_t Count, const Question
     llvm::SmallVector<Prediction, 2> Steps;
     for (const Forecast &Phase : Entry.Phases) {
       // No text between the phases was compiled, so it is taken to have the plain kernel's registers.
-      std::optional<Built> Before = Question::builtOf(Each.Plain), After = Question::builtOf(Each.Variant);
+      std::optional<Built> Before = Each.Plain.built(Entry.LoadsInFlight), After = Each.Variant.built();
       if (Before && Entry.Phases.size() > 1) {
         Built Between = *Before;
         Between.SharedBytes += Entry.Phases.front().Made.AddedShared;
@@ -76,9 +79,9 @@ void judgeEntries(const FittedConstants *Constants, size_t Count, const Question
       Steps.push_back(predict(Phase, machineOf(Each, *Constants), Before, After));
     }
     const Prediction Whole = compose(Steps);
-    // Without --eager, each phase has to pay by itself.
-    const bool Pays = llvm::all_of(Steps, [](const Prediction &Step) { return Step.Pays; });
-    Answer = {Whole.Speedup, Whole.Worst, Whole.Merit, double(Pays)};
+    const double Idle = double(llvm::count_if(Steps, [](const Prediction &Step) { return !Step.Pays; }));
+    const bool IsProven = llvm::none_of(Entry.Phases, [](const Forecast &Phase) { return Phase.Made.Unproven; });
+    Answer = {Whole.Merit - Idle * PriceOfIdlePhase, double(Whole.Pays && IsProven)};
   }
 }
 }

@@ -3,6 +3,8 @@
 #include "bench/model/Replanning.h"
 #include "support/Paths.h"
 #include "support/Process.h"
+#include "tool/project/Resources.h"
+#include "tool/project/Unit.h"
 
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/InitLLVM.h"
@@ -13,15 +15,31 @@ using namespace memlift::recorded;
 
 namespace {
 
-std::vector<Recorded> collect(const Table &Timed, const Descriptions &Described) {
+constexpr unsigned TimedArch = 90;
+
+/// By the kernels' plain names.
+Expected<StringMap<unsigned>> loadsInFlight(ArrayRef<std::string> Cubins) {
+  std::map<std::string, Resources> Functions;
+  for (const std::string &Path : Cubins) {
+    Expected<std::string> Code = readFile(Path);
+    if (Error Failure = Code ? addMachineCodeTraits(*Code, TimedArch, Functions) : Code.takeError())
+      return Failure;
+  }
+  StringMap<unsigned> Loads;
+  for (const auto &[Name, Used] : Functions)
+    Loads[plainName(StringRef(Name).split('(').first)] = Used.LoadsInFlight;
+  return Loads;
+}
+
+std::vector<Recorded> collect(const Table &Timed, const Descriptions &Described, const StringMap<unsigned> &Loads) {
   const Description Missing{.Obstacle = "no source defines its kernel"};
   std::vector<Recorded> Rows;
-  for (const TimedKernel &Kernel : make_second_range(Timed))
+  for (const auto &[Name, Kernel] : Timed)
     for (const Variant &Each : make_second_range(Kernel.Variants)) {
       const Description &Made = Described.contains(&Each) ? Described.at(&Each) : Missing;
       for (const auto [Row, Launch] : Each.Rows)
         if (Made.Obstacle.empty())
-          Rows.push_back({Row, Launch, Made.Phases});
+          Rows.push_back({Row, Launch, Loads.lookup(Name), Made.Phases});
         else
           outs() << Row << '\t' << Made.Obstacle << '\n';
     }
@@ -37,6 +55,7 @@ int main(int Count, char **Arguments) {
   cl::opt<std::string> TablePath(cl::Positional, cl::Required, cl::desc("TABLE"), cl::cat(Own));
   cl::list<std::string> Sources(cl::Positional, cl::OneOrMore, cl::desc("SOURCE"), cl::cat(Own));
   cl::opt<std::string> Output("output", cl::Required, cl::desc("The file to write"), cl::cat(Own));
+  cl::list<std::string> Cubins("cubin", cl::desc("The machine code of a source"), cl::cat(Own));
   cl::opt<std::string> Prefix("kernels", cl::desc("Only those whose names start so"), cl::cat(Own));
   cl::opt<bool> NoLaunches("no-launches", cl::desc("Tell the rules of no launch"), cl::cat(Own));
   cl::HideUnrelatedOptions(Own);
@@ -50,5 +69,5 @@ int main(int Count, char **Arguments) {
   Descriptions All;
   for (std::optional<Expected<Descriptions>> &Each : BySource)
     All.merge(OrExit(std::move(*Each)));
-  OrExit(createFile(Output, encodeRecorded(collect(Timed, All))));
+  OrExit(createFile(Output, encodeRecorded(collect(Timed, All, OrExit(loadsInFlight(Cubins))))));
 }

@@ -10,6 +10,7 @@ struct Recorded {
   unsigned Row = 0; ///< From 0, without the heading.
   /// Among the launches that the kernel was timed at, in the table's order, and so among a forecast's workloads.
   unsigned Launch = 0;
+  unsigned LoadsInFlight = 0; ///< In the machine code of the plain kernel.
   /// One for each phase that has rewrites, Layout first. None has anything Earlier.
   std::vector<Forecast> Phases;
 };

@@ -15,9 +15,9 @@ from score import Predicted, Verdict
 from timings import ROOT, Row, describe, read_rows
 
 # An error past this, in the logarithm of a speed-up, counts by its size and not by its square.
-ROBUST_SCALE = 0.1
+ROBUST_SCALE = 0.05
 # Against a kernel's speed-ups: its plain time, which keeps the constants physical, and each constant's value before.
-TIME_WEIGHT, PRIOR_WEIGHT = 0.2, 0.08
+TIME_WEIGHT, PRIOR_WEIGHT = 1.0, 0.4
 
 
 def fit(model: Model, rows: list[Row], before: Vector) -> Vector:
@@ -31,7 +31,7 @@ def fit(model: Model, rows: list[Row], before: Vector) -> Vector:
         return np.asarray(errors / (1 + (errors / ROBUST_SCALE) ** 2) ** 0.25)
 
     def residuals(logarithms: Vector) -> Vector:
-        times = np.log(model.times(before * np.exp(logarithms), questions)[:, :2])
+        times = np.log(model.times(before * np.exp(logarithms), questions))
         return np.concatenate(
             [
                 softened(times[:, 0] - times[:, 1] - gains) / shares**0.25,
@@ -49,7 +49,7 @@ def predict(model: Model, judge: Model, rows: list[Row], constants: Vector) -> d
     rows = [row for row in rows if row in judge.entries]
     source, compiled = (model.times(constants, model.questions(rows, each)) for each in (False, True))
     verdicts = (judge.verdicts(constants, judge.questions(rows, each)) for each in (False, True))
-    first, second = ([Verdict(line[2], bool(line[3])) for line in each] for each in verdicts)
+    first, second = ([Verdict(line[0], bool(line[1])) for line in each] for each in verdicts)
     return {
         row: Predicted(one[0] / one[1], other[0] / other[1], other[0], *judged)
         for row, one, other, *judged in zip(rows, source, compiled, first, second, strict=True)
@@ -88,7 +88,9 @@ def main() -> None:
     folder, program = options.work or options.build / "fit", options.build / "bin/memlift-describe"
     described = [describe(folder, program, launches=each) for each in (True, False)]
     model, blind = (Model(options.build / "lib/libmemliftCostModel.so", each) for each in described)
-    constants, timed, rows = Constants.read(), read_rows(), described[0].rows
+    constants = Constants.read()
+    # A row that rewrites nothing times the plain kernel against itself.
+    timed, rows = ([row for row in each if row.rewrites != "none"] for each in (read_rows(), described[0].rows))
     print(f"{len(rows)} of {len(timed)} timings are of rewrites that today's rules give")
     for suite in ("benchmark", "corpus"):
         own = [row for row in timed if row.suite == suite]

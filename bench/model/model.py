@@ -34,7 +34,7 @@ class Constants:
 
 
 class Model:
-    """Its methods give a line of four numbers for each row, as Bridge.cpp's `Times` and `Verdict`."""
+    """Its methods give a line of two numbers for each row, as Bridge.cpp's `Times` and `Verdict`."""
 
     def __init__(self, library: Path, described: Described) -> None:
         self.library = ctypes.CDLL(str(library))
@@ -59,7 +59,7 @@ class Model:
         return lines
 
     def call(self, function: str, constants: Vector, questions: Vector) -> Vector:
-        answers = np.empty((len(questions), 4))
+        answers = np.empty((len(questions), 2))
         self.library[function](constants.ctypes, ctypes.c_size_t(len(questions)), questions.ctypes, answers.ctypes)
         return answers
 

@@ -92,6 +92,10 @@ def describe(folder: Path, program: Path, prefix: str = "", launches: bool = Tru
     sources += examples_with([row for row in rows if row.suite == "benchmark"])
     recorded = folder / ("recorded.bin" if launches else "recorded-no-launches.bin")
     flags = [f"--output={recorded}", f"--kernels={prefix}", *["--no-launches"] * (not launches)]
+    for source in sources:
+        cubin = folder / f"{source.stem}.cubin"
+        subprocess.run(["nvcc", "-arch=sm_90", "-cubin", source, "-o", cubin], check=True)
+        flags.append(f"--cubin={cubin}")
     printed = subprocess.run([program, TABLE, *sources, *flags], check=True, stdout=subprocess.PIPE, text=True).stdout
     reasons = {int(number): why for number, why in (line.split("\t", 1) for line in printed.splitlines())}
     kept = [row for row in rows if row.number not in reasons]

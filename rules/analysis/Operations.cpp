@@ -57,7 +57,10 @@ InstructionMix ofAssembly(const GCCAsmStmt &Assembly) {
   if (SmallVector<StringRef> Sides; Shape.match(Text, &Sides))
     return {.Issued = 1,
             .Tensor = double(std::stoi(Sides[1].str()) * std::stoi(Sides[2].str()) * std::stoi(Sides[3].str()))};
-  return {.Issued = Text.find('[') == std::string::npos ? 1.0 : 0.0,
+  // A conversion takes its unit twice as long as a sum.
+  return {.Issued = StringRef(Text).contains('[')     ? 0
+                    : StringRef(Text).contains("cvt") ? 1.5
+                                                      : 1,
           .Shuffles = double(StringRef(Text).contains("shfl"))};
 }
 
@@ -112,7 +115,8 @@ bool Counter::isInvariant(const Stmt &Source) const {
            (Name->getType().isConstQualified() && !Name->getDecl()->getType()->isReferenceType() &&
             Name->getDecl()->getLocation() < Loop->Source->getBeginLoc());
   const auto *Unary = dyn_cast<UnaryOperator>(&Source);
-  return isa<Expr>(Source) && !isa<ArraySubscriptExpr, PseudoObjectExpr>(Source) && !(Unary && Unary->getOpcode() == UO_Deref) &&
+  return isa<Expr>(Source) && !isa<ArraySubscriptExpr, PseudoObjectExpr>(Source) &&
+         !(Unary && Unary->getOpcode() == UO_Deref) &&
          llvm::all_of(Source.children(), [&](const Stmt *Child) { return Child && isInvariant(*Child); });
 }
 
@@ -124,7 +128,8 @@ bool Counter::visit(const Stmt &Source, bool InIndex) {
     return Name->isNonOdrUse() || isa<EnumConstantDecl>(Name->getDecl());
   if (isa<LambdaExpr, StmtExpr, PseudoObjectExpr>(Source))
     return false;
-  if (const auto *Value = dyn_cast<Expr>(&Source); Loop && Value && Value->getType()->isRealFloatingType() && isInvariant(Source))
+  if (const auto *Value = dyn_cast<Expr>(&Source);
+      Loop && Value && Value->getType()->isRealFloatingType() && isInvariant(Source))
     return false;
   Values.model().spend(1);
   const auto *Element = dyn_cast<ArraySubscriptExpr>(&Source);

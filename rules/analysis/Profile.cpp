@@ -13,13 +13,12 @@
 namespace memlift {
 namespace {
 
-constexpr int64_t WarpLanes = 32;
 /// The sample of warps. Each has its first lane and its last.
 constexpr size_t Picks = 32;
 /// nvcc unrolls a loop whole up to about this many nodes, and else four times if its body is short.
 constexpr int64_t MostUnrolledNodes = 2400, MostPartlyUnrolledNodes = 400, UsualUnroll = 4;
 /// A launch for a check has a few blocks and is over at once. It says nothing of the kernel's use.
-constexpr double EnoughBlocks = 100, EnoughMicroseconds = 20;
+constexpr double EnoughBlocks = 100, EnoughMicroseconds = 20, EnoughBytes = 1 << 20;
 constexpr size_t MostLaunches = 4;
 
 /// The count in `#pragma unroll`, which is 0 if it has none.
@@ -57,9 +56,7 @@ private:
   bool isConstant(const Polynomial &Value, const Node *AlsoIn = nullptr) const;
   const Polynomial *conditionAt(const Node &Guard);
   void sumRuns(Reach &Part) const;
-  Surroundings here() {
-    return {Loops, InBody, Stretch, Now.WarpRuns, Now.SlowestRuns, Now.Arm, &Warps, Now.Active};
-  }
+  Surroundings here() { return {Loops, InBody, Stretch, Now.WarpRuns, Now.SlowestRuns, Now.Arm, &Warps, Now.Active}; }
 
   Kernel &In;
   const Scenario &Launch;
@@ -225,7 +222,14 @@ void Profiler::noteChain(const Node &Write) {
       In.Model.writesOf(Local).empty() || Loops.back().Loop->contains(birthOf(In.Model, Local)))
     return;
   double &Chain = Result.Bodies[InBody].Chain;
-  Chain = std::max(Chain, Updates[{InBody, &Local}] += Now.SlowestRuns);
+  // Trips that the compiler puts in a row each have a variable of their own, and go side by side.
+  double SideBySide = 1;
+  for (const LoopForm &Each : llvm::reverse(Loops)) {
+    SideBySide *= Each.Loop->contains(birthOf(In.Model, Local)) ? double(Each.inARow()) : 1;
+    if (Each.IsRolled)
+      break;
+  }
+  Chain = std::max(Chain, Updates[{InBody, &Local}] += Now.SlowestRuns / SideBySide);
 }
 
 void Profiler::visitChildren(const Node &Step) {
@@ -282,6 +286,14 @@ Workload Profiler::run() {
   return std::move(Result);
 }
 
+/// It saves the profile, which would come to the same.
+bool isPlainlyACheck(const Scenario &Launch) {
+  double Bytes = 0;
+  for (const ExpectedLaunch::Argument &Each : Launch.Arguments)
+    Bytes += double(Each.Bytes.value_or(0));
+  return Launch.blocks() < EnoughBlocks && Bytes > 0 && Bytes < EnoughBytes;
+}
+
 struct Profiles {
   std::shared_ptr<const std::vector<Workload>> Launches;
 };
@@ -294,7 +306,7 @@ std::shared_ptr<const std::vector<Workload>> workloadsOf(Kernel &In) {
     return Known;
   std::vector<Workload> All;
   for (const Scenario &Launch : knownScenarios(In))
-    if (All.size() < MostLaunches)
+    if (All.size() < MostLaunches && !isPlainlyACheck(Launch))
       if (Workload Made = Profiler(In, Launch).run();
           Made.Blocks >= EnoughBlocks ||
           timeOf(Made, {}, machineFor(FirstClusterArch)).Microseconds >= EnoughMicroseconds)

@@ -6,7 +6,7 @@
 namespace memlift {
 namespace {
 
-constexpr int64_t MostThreads = 1024, WarpLanes = 32;
+constexpr int64_t MostThreads = 1024;
 /// About two blocks for each multiprocessor of a large GPU, and enough for several waves.
 constexpr int64_t SmallSide = 16, LargeSide = 128;
 
@@ -50,7 +50,7 @@ Scenario::Shape guessBlock(Kernel &In) {
   const bool HasSize = In.Model.kernel().hasAttr<CUDALaunchBoundsAttr>();
   const int64_t Threads =
       HasSize ? In.Demand.Threads : strideOfThreads(In).value_or(IsBounded ? MostThreads : In.Demand.Threads);
-  int64_t Width = HasRows ? std::min(WarpLanes, Threads) : Threads;
+  int64_t Width = HasRows ? std::min<int64_t>(WarpLanes, Threads) : Threads;
   while (Width > 1 && !Fits(Width, 1))
     Width /= 2;
   int64_t Height = HasRows ? Threads / Width : 1;

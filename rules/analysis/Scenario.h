@@ -2,6 +2,7 @@
 #pragma once
 
 #include "rules/analysis/Program.h"
+#include "rules/cost/Workload.h"
 
 namespace memlift {
 
@@ -15,7 +16,7 @@ struct Scenario {
   int64_t TileTrips = 32, OtherTrips = 16;
 
   int64_t threads() const { return Block[0] * Block[1] * Block[2]; }
-  int64_t warps() const { return llvm::divideCeil(threads(), 32); }
+  int64_t warps() const { return llvm::divideCeil(threads(), WarpLanes); }
   double blocks() const { return double(Grid[0]) * double(Grid[1]) * double(Grid[2]); }
 };
 

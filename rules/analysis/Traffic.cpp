@@ -8,7 +8,7 @@
 namespace memlift {
 namespace {
 
-constexpr int64_t WarpLanes = 32, SectorBytes = 32, LineBytes = 128, MostUnrolled = 256;
+constexpr int64_t MostUnrolled = 256;
 /// The address of a lane that sits out.
 constexpr int64_t Idle = INT64_MIN;
 /// The compiler loads a vector if most of it is used.
@@ -74,7 +74,12 @@ double Traffic::indexingOf(const Polynomial &Value, const Surroundings &Here) {
     if (Rolled != Reversed.end() ? !dependsOn(Parts, *Rolled->Loop) : !inputsOf(Values, Number))
       continue;
     const std::optional<int64_t> Divisor = Made.Operands.back().constant();
-    double Each = Made.Opcode != BO_Div ? 1 : !Divisor ? 20 : (llvm::isPowerOf2_64(*Divisor) ? 2 : 4) + 3 * llvm::any_of(Here.Loops, [&](const LoopForm &Each) { return Each.IsRolled && Each.IsSigned && dependsOn(Parts, *Each.Loop); });
+    double Each = Made.Opcode != BO_Div ? 1
+                  : !Divisor            ? 20
+                                        : (llvm::isPowerOf2_64(*Divisor) ? 2 : 4) +
+                                              3 * llvm::any_of(Here.Loops, [&](const LoopForm &Each) {
+                                     return Each.IsRolled && Each.IsSigned && dependsOn(Parts, *Each.Loop);
+                                              });
     for (const LoopForm &Inner : llvm::make_range(Reversed.begin(), Rolled))
       Each /= dependsOn(Parts, *Inner.Loop) ? 1 : double(Inner.Trips);
     Cost += Each;
@@ -242,7 +247,8 @@ void Traffic::add(const Node &Access, const Surroundings &Here) {
 
   if (!Form->FragmentRows && Form->Lanes == WarpLanes && !Access.Volatile && !Access.Atomic) {
     const Column Unrolled = unrolledAddresses(Address, Parts, Here);
-    Neighbours &Group = Groups[{Access.Targets.front(), Here.Arm, Here.InBody, Here.Stretch, Use.Writes, std::move(Shape)}];
+    Neighbours &Group =
+        Groups[{Access.Targets.front(), Here.Arm, Here.InBody, Here.Stretch, Use.Writes, std::move(Shape)}];
     Group.Uses.push_back(Uses.size());
     for (const int64_t Each : Unrolled)
       Group.Pieces.push_back({tamed(Each), Form->Bytes});

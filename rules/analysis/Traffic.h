@@ -23,7 +23,7 @@ struct Surroundings {
   unsigned InBody = 0;
   unsigned Stretch = 0; ///< Changes at each barrier, across which the compiler merges nothing.
   double WarpRuns = 0, SlowestRuns = 0;
-  const Node *Arm = nullptr; ///< The innermost of a branch that the compiler keeps.
+  const Node *Arm = nullptr;   ///< The innermost of a branch that the compiler keeps.
   Population *Warps = nullptr; ///< Whole warps, with every unrolled loop at its first trip.
   ArrayRef<bool> Active;       ///< Their lanes that get there.
 };

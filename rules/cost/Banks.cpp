@@ -3,6 +3,8 @@
 // they ask in pairs.
 #include "rules/cost/Banks.h"
 
+#include "rules/cost/Workload.h"
+
 #include "llvm/ADT/STLExtras.h"
 
 #include <algorithm>
@@ -11,7 +13,7 @@
 namespace memlift {
 namespace {
 
-constexpr unsigned Banks = 32, WordBytes = 4, WarpLanes = 32;
+constexpr unsigned Banks = 32, WordBytes = 4;
 
 bool asksInPairs(llvm::ArrayRef<int32_t> Warp, unsigned Apart) {
   for (unsigned Lane = 0; Lane < Warp.size(); ++Lane)

@@ -29,6 +29,7 @@ struct Built {
   uint64_t SharedBytes = 0;                ///< The static ones.
   uint64_t LocalBytes = 0;                 ///< Spills, and arrays that could not stay in registers.
   std::optional<double> SharedReadWidth{}; ///< The mean bytes of its reads of shared memory.
+  unsigned LoadsInFlight = 0; ///< The most loads for shared memory that a warp starts before it waits, or 0.
 };
 
 /// Arch is 90 for sm_90. What is not given of the kernel before and after Made is estimated from the source.

@@ -5,7 +5,7 @@
 namespace memlift {
 namespace {
 
-constexpr double LeastGain = 1.06, LeastAtAnyLaunch = 0.99;
+constexpr double LeastGain = 1.05, LeastAtAnyLaunch = 0.99;
 /// What a knob has to gain before it is worth the longer diff, and the shared memory that other kernels could use.
 constexpr double PriceOfKnob = 0.005;
 
@@ -27,9 +27,15 @@ bool isWorthADiff(double Speedup) { return Speedup >= LeastGain; }
 
 std::pair<Compiled, Compiled> compiledFrom(const std::optional<Built> &Before, const std::optional<Built> &After) {
   const auto Of = [](const std::optional<Built> &Side) {
-    return Side ? Compiled{Side->Registers, Side->SharedBytes, double(Side->LocalBytes)} : Compiled();
+    return Side ? Compiled{.Registers = Side->Registers,
+                           .SharedBytes = Side->SharedBytes,
+                           .SpilledBytes = double(Side->LocalBytes)}
+                : Compiled();
   };
   std::pair Sides = {Of(Before), Of(After)};
+  // The loads that stay as they are will be compiled as they were.
+  if (Before && Before->LoadsInFlight)
+    Sides.first.LoadsInFlight = Sides.second.LoadsInFlight = Before->LoadsInFlight;
   if (Before && After && Before->SharedReadWidth && After->SharedReadWidth > 0)
     Sides.second.SharedReads = std::max(*Before->SharedReadWidth / *After->SharedReadWidth, 1.0);
   return Sides;

@@ -28,6 +28,11 @@ Multiprocessor limitsOf(unsigned Arch) {
   return Limits;
 }
 
+/// From sm_80 on, the system keeps a kilobyte in each block.
+uint64_t allotted(unsigned Arch, uint64_t SharedBytes) {
+  return Arch >= 80 ? llvm::alignTo(SharedBytes + 1024, 128) : llvm::alignTo(SharedBytes, 256);
+}
+
 uint64_t warpsWith(unsigned Registers) {
   return RegistersPerPartition / llvm::alignTo(std::max(Registers, 1U) * WarpSize, RegisterUnit) * Partitions;
 }
@@ -36,18 +41,16 @@ uint64_t warpsWith(unsigned Registers) {
 
 unsigned largestBlock(unsigned Registers) { return std::min<uint64_t>(MostThreads, warpsWith(Registers) * WarpSize); }
 
-uint64_t cacheBeside(unsigned Arch, uint64_t SharedBytes) {
+uint64_t cacheBeside(unsigned Arch, unsigned Blocks, uint64_t SharedBytes) {
   const uint64_t Most = limitsOf(Arch).SharedKilobytes * uint64_t(1024);
-  return Most - std::min(SharedBytes, Most) + LeastCache;
+  return Most - std::min(Blocks * allotted(Arch, SharedBytes), Most) + LeastCache;
 }
 
 unsigned residentBlocks(unsigned Arch, const BlockDemand &Block) {
   const Multiprocessor Limits = limitsOf(Arch);
 
   const uint64_t Warps = llvm::divideCeil(std::max(Block.Threads, 1U), WarpSize);
-  // From sm_80 on, the system keeps a kilobyte in each block.
-  const uint64_t Shared =
-      Arch >= 80 ? llvm::alignTo(Block.SharedBytes + 1024, 128) : llvm::alignTo(Block.SharedBytes, 256);
+  const uint64_t Shared = allotted(Arch, Block.SharedBytes);
   return std::min<uint64_t>({Limits.Blocks, Limits.Threads / WarpSize / Warps, warpsWith(Block.Registers) / Warps,
                              Limits.SharedKilobytes * uint64_t(1024) / std::max<uint64_t>(Shared, 1)});
 }

@@ -22,8 +22,8 @@ struct BlockDemand {
 /// The most threads that a block can have if each takes that many registers. It is the same on every architecture.
 unsigned largestBlock(unsigned Registers);
 
-/// What is left for L1 beside this much shared memory.
-uint64_t cacheBeside(unsigned Arch, uint64_t SharedBytes);
+/// What is left for L1 beside that many blocks, each with this much shared memory.
+uint64_t cacheBeside(unsigned Arch, unsigned Blocks, uint64_t SharedBytes);
 
 /// Arch is 80 for sm_80. An architecture that is not in the table counts as the nearest older one.
 unsigned residentBlocks(unsigned Arch, const BlockDemand &Block);

@@ -14,6 +14,7 @@ namespace memlift {
 struct Compiled {
   std::optional<unsigned> Registers;
   std::optional<uint64_t> SharedBytes;
+  std::optional<unsigned> LoadsInFlight; ///< As in Built.
   double SpilledBytes = 0;
   double SharedReads = 1; ///< How many times as many reads of shared memory there are as expected.
 };
@@ -22,8 +23,6 @@ struct Timing {
   double Microseconds = 0;
   Bound Limit = Bound::Latency;
   unsigned Resident = 0;
-  /// The share of the time for which a multiprocessor's busiest unit works. Near 1, all rests on how ptxas schedules.
-  double Busy = 0;
 };
 
 Timing timeOf(const Workload &Work, const Change &Made, const Machine &On, const Compiled &Known = {});

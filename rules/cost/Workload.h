@@ -4,9 +4,13 @@
 
 #include "rules/cost/Occupancy.h"
 
+#include "llvm/Support/MathExtras.h"
+
 #include <vector>
 
 namespace memlift {
+
+constexpr int WarpLanes = 32, SectorBytes = 32, LineBytes = 128;
 
 /// Instructions other than loads and stores.
 struct InstructionMix {
@@ -33,6 +37,9 @@ struct Body {
   unsigned Unroll = 1;           ///< How many trips the compiler puts in a row.
   InstructionMix Work;
   double Chain = 0; ///< The slowest warp's instructions that each need the result of the one before.
+
+  bool contains(unsigned Inner) const { return Node <= Inner && Inner < End; }
+  double tripsEach() const { return Trips / Entries; }
 };
 
 struct BarrierRuns {
@@ -50,13 +57,13 @@ struct GlobalTraffic {
   double Bytes = 0;              ///< Those that the lanes use.
   double RunBytes = 0;           ///< The length of the runs that they lie in, or 0 if it is all one.
   bool Continues = false;        ///< A later trip goes on where each run ends.
-  bool IsAligned = true; ///< Each run starts on a 16-byte boundary.
-  bool IsRestricted = false; ///< The compiler may start it before a barrier.
+  bool IsAligned = true;         ///< Each run starts on a 16-byte boundary.
+  bool IsRestricted = false;     ///< The compiler may start it before a barrier.
   Guard Under = Guard::None;
-  double BlockReuse = 1;         ///< How many of the block's instructions ask for the same bytes.
-  double Sharers = 1;            ///< How many blocks ask for the same bytes.
-  double Footprint = 0;          ///< Its share of the distinct bytes that the whole grid asks for.
-  unsigned Depth = 0;            ///< How many loads in a row its address waits for.
+  double BlockReuse = 1; ///< How many of the block's instructions ask for the same bytes.
+  double Sharers = 1;    ///< How many blocks ask for the same bytes.
+  double Footprint = 0;  ///< Its share of the distinct bytes that the whole grid asks for.
+  unsigned Depth = 0;    ///< How many loads in a row its address waits for.
 };
 
 /// A load or store in the source.
@@ -77,12 +84,14 @@ struct Workload {
   double Blocks = 1;
   BlockDemand Demand; ///< With the static shared bytes.
   uint64_t DynamicShared = 0;
-  
-  bool IsGuess = false;       ///< No launch is known.
-  std::vector<Body> Bodies;   ///< The kernel's is the first.
+
+  bool IsGuess = false;           ///< No launch is known.
+  std::vector<Body> Bodies;       ///< The kernel's is the first.
   std::vector<int64_t> Arguments; ///< 0 for one that is not a known integer.
   std::vector<BarrierRuns> Barriers;
   std::vector<MemoryUse> Uses;
+
+  double warps() const { return double(llvm::divideCeil(Demand.Threads, WarpLanes)); }
 };
 
 } // namespace memlift

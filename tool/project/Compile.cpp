@@ -193,7 +193,7 @@ Expected<CompiledFile> compileKeeping(const Unit &Parsed, const Mirror &View, co
       return Failure;
     if (Error Failure = isRelocatable(Parsed) ? link(Result, Parsed, Code.Machine, Folder) : Error::success())
       return Failure;
-    if (Error Failure = addSharedReadWidths(Result.Code.Cubin, Code.Machine.Number, Result.Kernels))
+    if (Error Failure = addMachineCodeTraits(Result.Code.Cubin, Code.Machine.Number, Result.Kernels))
       return Failure;
     return Result;
   });

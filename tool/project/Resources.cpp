@@ -30,7 +30,39 @@ struct MachineInstruction {
       return 0;
     return Opcode == Lds ? LdsBytes[High >> 9 & 7] : Opcode == Ldsm ? 4U << (High >> 8 & 3) : 0;
   }
+
+  /// The bits above these tell the kinds of operand.
+  unsigned operation() const { return Low & 0x1ff; }
+  bool loadsGlobal() const { return operation() == 0x181; }
+  bool storesShared() const { return operation() == 0x188; }
+  /// Sets of scoreboards: the one that tells when its result has come, and those that it waits for.
+  unsigned signals() const { return 1U << (High >> 46 & 7); }
+  unsigned awaits() const { return High >> 52 & 0x3f; }
 };
+
+double meanReadWidth(ArrayRef<MachineInstruction> Code) {
+  unsigned Reads = 0, Bytes = 0;
+  for (const MachineInstruction &Each : Code) {
+    Reads += Each.sharedReadBytes() > 0;
+    Bytes += Each.sharedReadBytes();
+  }
+  return double(Bytes) / std::max(Reads, 1U);
+}
+
+/// Of the batches of loads after which the next thing is a store to shared memory.
+unsigned mostLoadsInFlight(ArrayRef<MachineInstruction> Code) {
+  unsigned Pending = 0, Started = 0, Latest = 0, Most = 0;
+  for (const MachineInstruction &Each : Code) {
+    if (Each.awaits() & Pending)
+      Pending = Started = 0;
+    if (Each.loadsGlobal()) {
+      Pending |= Each.signals();
+      Latest = ++Started;
+    }
+    Most = Each.storesShared() ? std::max(Most, Latest) : Most;
+  }
+  return Most;
+}
 
 } // namespace
 
@@ -55,7 +87,7 @@ void addLinkedRegisters(StringRef Report, std::map<std::string, Resources> &Func
     readNumberBefore(Entry, " registers", Functions[demangle(Entry.split('\'').first)].Registers);
 }
 
-Error addSharedReadWidths(StringRef Cubin, unsigned Arch, std::map<std::string, Resources> &Functions) {
+Error addMachineCodeTraits(StringRef Cubin, unsigned Arch, std::map<std::string, Resources> &Functions) {
   if (Arch < FirstKnownArch || Arch > LastKnownArch)
     return Error::success();
   Expected<object::ELF64LEFile> File = object::ELF64LEFile::create(Cubin);
@@ -68,15 +100,12 @@ Error addSharedReadWidths(StringRef Cubin, unsigned Arch, std::map<std::string, 
       return Failure;
     if (!Name.consume_front(".text."))
       continue;
-    const StringRef Code = Cubin.substr(Section.sh_offset, Section.sh_size);
-    unsigned Reads = 0, Bytes = 0;
-    for (const MachineInstruction &Each :
-         ArrayRef(reinterpret_cast<const MachineInstruction *>(Code.data()), Code.size() / sizeof(MachineInstruction)))
-      if (const unsigned Width = Each.sharedReadBytes()) {
-        ++Reads;
-        Bytes += Width;
-      }
-    Functions[demangle(Name)].SharedReadWidth = double(Bytes) / std::max(Reads, 1U);
+    const StringRef Bytes = Cubin.substr(Section.sh_offset, Section.sh_size);
+    const ArrayRef Code(reinterpret_cast<const MachineInstruction *>(Bytes.data()),
+                        Bytes.size() / sizeof(MachineInstruction));
+    Resources &Used = Functions[demangle(Name)];
+    Used.SharedReadWidth = meanReadWidth(Code);
+    Used.LoadsInFlight = mostLoadsInFlight(Code);
   }
   return Error::success();
 }

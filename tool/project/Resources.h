@@ -18,6 +18,7 @@ struct Resources {
   unsigned SpillBytes = 0;     ///< What its spill stores write.
   /// The mean bytes a thread of its instructions that read shared memory, or 0. Nothing for an unknown architecture.
   std::optional<double> SharedReadWidth;
+  unsigned LoadsInFlight = 0; ///< The most loads for shared memory that a warp starts before it waits, or 0.
 
   // From its PTX, with all that it calls.
   std::string Symbol;                 ///< Empty for a function that is no kernel.
@@ -35,7 +36,7 @@ llvm::Error addPtxTraits(std::string Ptx, std::map<std::string, Resources> &Func
 /// Reads the output of `nvlink -v`, in which a kernel has at least the registers of all that it calls.
 void addLinkedRegisters(llvm::StringRef Report, std::map<std::string, Resources> &Functions);
 
-/// Only machine code shows the width of a read, because ptxas merges adjacent ones. Arch is 90 for sm_90.
-llvm::Error addSharedReadWidths(llvm::StringRef Cubin, unsigned Arch, std::map<std::string, Resources> &Functions);
+/// Only machine code shows how ptxas has merged reads and ordered loads. Arch is 90 for sm_90.
+llvm::Error addMachineCodeTraits(llvm::StringRef Cubin, unsigned Arch, std::map<std::string, Resources> &Functions);
 
 } // namespace memlift
