@@ -166,6 +166,22 @@ void TypeConditions::pinElement(Typed Each) {
     pin(Each);
 }
 
+/// A bulk copy takes a row from the address of its first element. An iterator's next element may be anywhere.
+void TypeConditions::keepPointers(ArrayRef<const Node *> Changed) {
+  SmallVector<Span> Addresses;
+  for (const Node *Step : Changed) {
+    if (Step->isMemoryAccess())
+      Addresses.push_back(Step->Address);
+    if (Step->What == Node::Write)
+      for (const Node *Load : loadsFeeding(Model, *Step))
+        Addresses.push_back(Load->Address);
+  }
+  for (const Node *Read : ancestorsOf(Model, Addresses))
+    if (Read->What == Node::Read && Read->Place && Read->Place->getType()->isPointerType())
+      if (const Typed Own = typeOf(*Read->Place, *Read->In); isFromArgument(Own.Written, Model.context()))
+        pin(Own);
+}
+
 void TypeConditions::addFor(const Grounds &Why) {
   const SourceManager &Sources = Model.context().getSourceManager();
   const auto HasPlace = [&](const Node &Step) {
@@ -182,6 +198,9 @@ void TypeConditions::addFor(const Grounds &Why) {
     if (Why.CopiesBytes && Step->Value && !loadsFeeding(Model, *Step).empty())
       keepUnconverted(Own, *Step->Value, *Step->ValueIn, true);
   }
+
+  if (Why.ReachesBack)
+    keepPointers(Why.Changed);
 
   SmallVector<const Node *> Accesses = Why.Changed;
   for (const Object *Tile : Why.Reshaped)
