@@ -8,6 +8,7 @@
 
 #include "clang/AST/ASTLambda.h"
 #include "clang/AST/ParentMap.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
 namespace memlift::hints {
@@ -145,6 +146,10 @@ bool sharesObject(const Node &One, const Node &Other) {
 }
 
 bool hasAddress(const Node &Step) { return Step.isMemoryAccess() && Step.Place && Step.Size && !Step.Volatile; }
+
+StringRef gapBefore(const SourceText &Source, TextRange Place) {
+  return llvm::isAlpha(Source.buffer(Place.File)[Place.Begin - 1]) ? " " : "";
+}
 
 const Node &inUserCode(const Node &Step) {
   const Node *Outer = &Step;

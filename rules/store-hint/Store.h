@@ -3,6 +3,7 @@
 #pragma once
 
 #include "rules/analysis/Program.h"
+#include "rules/model/SourceText.h"
 
 namespace memlift::hints {
 
@@ -18,6 +19,9 @@ struct Store {
 bool sharesObject(const Node &One, const Node &Other);
 /// Whether it is a plain access to memory, at an address that the source spells.
 bool hasAddress(const Node &Step);
+
+/// What keeps a name that is put before the place apart from a keyword, as in `else*p = 0`.
+StringRef gapBefore(const SourceText &Source, TextRange Place);
 
 /// The outermost call of a library function that holds the node, or else the node.
 const Node &inUserCode(const Node &Step);

@@ -47,8 +47,9 @@ std::optional<Reason> legal(const Planning &Plan, Kernel &In, const Store &Site)
 
 void rewrite(const SourceText &Source, const Store &Site, StringRef Hint, EditList &Edits) {
   const TextRange Place = *Source.range(*Site.Place);
-  Edits.insertBefore(Place, Hint == DefaultHint ? "memlift::hinted("
-                                                : formatv("memlift::hinted<memlift::store::{0}>(", Hint).str());
+  Edits.insertBefore(Place, formatv("{0}memlift::hinted{1}(", gapBefore(Source, Place),
+                                    Hint == DefaultHint ? "" : "<memlift::store::" + Hint.str() + ">")
+                                .str());
   Edits.insertAfter(Place, ")");
   Edits.markSite(
       Place.through(Source.extent(Site.Assignment->getExprLoc())),

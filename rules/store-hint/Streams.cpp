@@ -129,9 +129,9 @@ OrReason<SmallVector<Streams, 1>> findCommonStreams(const Program &Unit, const S
 
 void addHint(const SourceText &Source, const Node &Load, StringRef Hint, Proposal &Answer) {
   const TextRange Place = *Source.range(*Load.Place);
-  Snippet Call =
-      llvm::formatv("memlift::streamed{0}({1})", Hint == "cs" ? "" : "<memlift::load_hint::l2_256>", Source.text(Place))
-          .str();
+  Snippet Call = llvm::formatv("{0}memlift::streamed{1}({2})", gapBefore(Source, Place),
+                               Hint == "cs" ? "" : "<memlift::load_hint::l2_256>", Source.text(Place))
+                     .str();
   Call.Sites = {{0, unsigned(Call.Text.size()), {.What = Transfer::Plain, .Effects = ReadsGlobal, .Noun = "load"}}};
   Answer.Edits->replace(Place, Call);
   Answer.Takes.push_back(&Load);

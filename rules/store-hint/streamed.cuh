@@ -27,24 +27,31 @@ MEMLIFT_LD_GLOBAL(16, unsigned, ".v4.b32 {%0, %1, %2, %3}, [%4];", "=r"(w[0]), "
 #undef MEMLIFT_LD_GLOBAL
 #undef MEMLIFT_LD_L2
 
-template <load_hint Hint, int Bytes, class T> MEMLIFT_DEVICE T load_whole(sized<Bytes> size, const T &src) {
-  // T need have no default constructor.
-  union Room {
-    MEMLIFT_DEVICE Room() {}
-    T value;
-  } room;
-  detail::ld_global<Hint>(size, __builtin_addressof(room.value), __cvta_generic_to_global(__builtin_addressof(src)));
-  return room.value;
+template <load_hint Hint, int Bytes, class T> MEMLIFT_DEVICE T &load_whole(sized<Bytes> size, T &src, void *to) {
+  // The compiler settles this for a kernel's arguments.
+  if (!__isGlobal(__builtin_addressof(src)))
+    return src;
+  detail::ld_global<Hint>(size, to, __cvta_generic_to_global(__builtin_addressof(src)));
+  return *static_cast<T *>(to);
 }
 #endif
 
-template <load_hint Hint, class T> MEMLIFT_INLINE T load_whole(sized<0>, const T &src) { return src; }
+template <load_hint Hint, class T> MEMLIFT_INLINE T &load_whole(sized<0>, T &src, void *) { return src; }
+
+template <class T> struct loaded {
+  static constexpr int size = store_width<T>::value == sizeof(T) && sizeof(T) <= 16 ? int(sizeof(T)) : 0;
+  alignas(size ? size : 1) unsigned char bytes[size ? size : 1];
+};
+template <class T> struct loaded<const T> : loaded<T> {};
 } // namespace detail
 
-// The value of src, which must be in global memory. A type that one instruction cannot load gets no hint.
-template <load_hint Hint = load_hint::cs, class T> MEMLIFT_INLINE T streamed(const T &src) {
-  constexpr int bytes = detail::store_width<T>::value == sizeof(T) && sizeof(T) <= 16 ? int(sizeof(T)) : 0;
-  return detail::load_whole<Hint>(detail::sized<bytes>(), src);
+// Stands for src until the end of the statement. It is an lvalue of the same type, so the same overloads take it.
+// It gets no hint if it is volatile or outside global memory, or if one instruction cannot load it.
+template <load_hint Hint = load_hint::cs, class T>
+MEMLIFT_INLINE T &streamed(T &src, detail::loaded<T> &&room = detail::loaded<T>()) {
+  return detail::load_whole<Hint>(detail::sized<detail::loaded<T>::size>(), src, room.bytes);
 }
-// A volatile load takes no hint.
-template <load_hint Hint = load_hint::cs, class T> MEMLIFT_INLINE T streamed(const volatile T &src) { return src; }
+// An iterator may give a value that is in no memory.
+template <load_hint Hint = load_hint::cs, class T> MEMLIFT_INLINE T &&streamed(T &&value) {
+  return static_cast<T &&>(value);
+}

@@ -7,6 +7,8 @@
 // RUN: memlift fix --eager --simplest --rules=store-hint --set loads=l2_256 --kernel=row_sums --require-same %t/l2.cu
 // RUN: nvcc -arch=sm_80 -ptx %t/l2.cu -o - | FileCheck %s --check-prefix=L2
 // RUN: not memlift lint --eager --simplest --rules=store-hint --set loads=cs %s | FileCheck %s --check-prefix=SAID
+// RUN: memlift verify %s --against %t/cs.cu --kernel=any_source -- -DSOURCE=Counter | grep "same (cpu"
+// RUN: memlift verify %s --against %t/cs.cu --kernel=any_source -- -DSOURCE=Table | grep "same (cpu"
 // Only a setting asks for it.
 // RUN: memlift fix --eager --rules=store-hint --diff --no-verify %s | FileCheck %s --check-prefix=PLAIN
 // PLAIN-NOT: {{^\+.*}}streamed
@@ -55,6 +57,60 @@ __global__ void row_sums(int columns, const float4 *in, float *out) {
     total += v.x + v.y + v.z + v.w;
   }
   out[row] = total;
+}
+
+// The hinted load is still an lvalue: as a value it would go to another operator, and this copy would not compile.
+struct alignas(8) Pair {
+  Pair() = default;
+  explicit Pair(const Pair &) = default;
+  Pair &operator=(const Pair &) = default;
+  template <class Other> __device__ void operator=(Other &&other) { first = -other.first; }
+  int first, second;
+};
+// CHECK-LABEL: void overloaded(
+// CHECK: pair = memlift::streamed(in[i]);
+// CS-LABEL: .entry _Z10overloaded
+// CS-NOT: {{isspacep|.local}}
+// CS: ld.global.cs.v2.b32
+// memlift-launch: overloaded<<<2, 7>>>(data(14), zeros(14))
+__global__ void overloaded(const Pair *in, int *out) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  Pair pair;
+  pair = in[i];
+  out[i] = pair.first;
+}
+
+// Another build has an iterator, whose elements are in no global memory.
+struct Counter {
+  __device__ Counter(const int *) {}
+  __device__ int operator[](int i) const { return i; }
+};
+struct Table {
+  __device__ Table(const int *in) : own{in[0], in[1]} {}
+  __device__ const int &operator[](int i) const { return own[i % 2]; }
+  int own[2];
+};
+#ifndef SOURCE
+#define SOURCE const int *
+#endif
+// CHECK-LABEL: void any_source(
+// CHECK: = memlift::streamed(source[i]);
+// memlift-launch: any_source<<<2, 7>>>(data(14), zeros(14))
+__global__ void any_source(const int *in, int *out) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  SOURCE source = in;
+  out[i] = source[i];
+}
+
+// CHECK-LABEL: void no_spaces(
+// CHECK: else memlift::hinted<memlift::store::cs>(*out) = i and memlift::streamed(*in);
+// memlift-launch: no_spaces<<<1, 7>>>(data(7), zeros(7))
+__global__ void no_spaces(const int *in, int *out) {
+  const int i = threadIdx.x;
+  in += i, out += i;
+  if (i > 5)
+    return;
+  else*out = i and*in;
 }
 
 // These get only the store's hint, and the finding says why.
