@@ -4,6 +4,7 @@
 #include "rules/analysis/Effects.h"
 #include "rules/analysis/Lookup.h"
 #include "rules/analysis/Paths.h"
+#include "rules/model/Captures.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
@@ -110,12 +111,9 @@ private:
             return Reason{"the loads use a static or shared variable that is declared in the loop; declare it before",
                           Variable->getLocation(), "it is declared here"};
     for (const NamedDecl *Name : Loader.Names)
-      if (isa<VarDecl>(Name) && !Name->getIdentifier() && cast<VarDecl>(Name)->hasLocalStorage() &&
-          !isInSplitFunction(*Name) && !isDeclaredIn(*Name, *Whole.Source))
-        return Reason{isa<DecompositionDecl>(Name)
-                          ? "the loads use a structured binding, which a lambda cannot capture before C++20"
-                          : "the loads use an anonymous union, which a lambda cannot capture; give it a name",
-                      Name->getLocation(), "it is declared here"};
+      if (const StringRef What = describeUncapturable(*Name);
+          !What.empty() && !isInSplitFunction(*Name) && !isDeclaredIn(*Name, *Whole.Source))
+        return Reason{"the loads use " + What.str(), Name->getLocation(), "it is declared here"};
     // The step moves to the end of the body, and so into its scope.
     for (const Mention &Use : mentionsIn(Whole.step().Source))
       for (const Node *Statement : Whole.body().Children)

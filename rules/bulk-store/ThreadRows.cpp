@@ -8,6 +8,7 @@
 #include "rules/analysis/Pattern.h"
 #include "rules/edit/CallTreeEdits.h"
 #include "rules/edit/Expressions.h"
+#include "rules/model/Captures.h"
 #include "rules/model/Names.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -79,6 +80,19 @@ std::optional<Reason> checkKernel(const Kernel &In, const ThreadRow &Row) {
   return std::nullopt;
 }
 
+/// Whether a number can stand for the variable wherever the code names it.
+bool usesOnlyValue(const Stmt *Code, const VarDecl &Variable) {
+  const auto IsVariable = [&](const Stmt *Part) {
+    const auto *Name = dyn_cast<DeclRefExpr>(Part);
+    return Name && Name->getDecl() == &Variable;
+  };
+  const auto *Cast = dyn_cast_or_null<ImplicitCastExpr>(Code);
+  if (!Code || (Cast && Cast->getCastKind() == CK_LValueToRValue && IsVariable(Cast->getSubExpr()->IgnoreParens())))
+    return true;
+  return !IsVariable(Code) && !isa<LambdaExpr>(Code) &&
+         llvm::all_of(Code->children(), [&](const Stmt *Part) { return usesOnlyValue(Part, Variable); });
+}
+
 std::optional<Reason> checkLoop(const KernelModel &Model, const ThreadRow &Row, std::optional<Reason> &Assumption) {
   const Node &Store = *Row.Store, &Loop = *Row.Loop;
   const auto *Assignment = dyn_cast_or_null<BinaryOperator>(Store.Source);
@@ -97,10 +111,14 @@ std::optional<Reason> checkLoop(const KernelModel &Model, const ThreadRow &Row, 
     return Read.isMemoryAccess() || (Read.What == Node::Read && llvm::any_of(Read.Targets, IsChanged));
   };
   if (!isPure(Model, Store.Address) || findNode(Model, Store.Address, Varies) ||
-      llvm::any_of(mentionsIn(Store.Place), [&](const Mention &Use) {
+      !usesOnlyValue(Store.Place, *Row.Counter) || llvm::any_of(mentionsIn(Store.Place), [&](const Mention &Use) {
         return Use.Decl != Row.Counter && isDeclaredIn(*Use.Decl, *Loop.Source);
       }))
     return Reason{"the row's place cannot be spelled before the loop; index it by the loop's own counter"};
+  if (llvm::any_of(mentionsIn(Row.Length), [&](const Mention &Use) { return Use.Decl == Row.Counter; }))
+    return Reason{"the row's length cannot be spelled before the loop, since it names the counter"};
+  if (std::optional<Reason> Why = checkLambdaBody(*Loop.Source, *Loop.In->Function))
+    return Why;
   for (const Node &Other : Model.nodes(Loop)) {
     if (&Other == &Store || !Other.isMemoryAccess() || !mayAlias(Store, Other))
       continue;

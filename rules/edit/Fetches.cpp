@@ -65,6 +65,8 @@ OrReason<Fetch> matchFetch(const KernelModel &Model, const SourceText &Source, c
   }
   if (!Editable)
     return writtenByMacro(Load.location());
+  if (!Source.statement(*Found.Statement)->contains(*Source.range(*Written->Written)))
+    return Reason{"its load is in a default argument", Load.location(), "the load is here"};
   if (!Movable)
     return Reason{"its load is part of a condition, or has side effects", Load.location(), "the load is here"};
   return Found;

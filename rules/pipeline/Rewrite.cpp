@@ -10,6 +10,7 @@
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/Regex.h"
 
 namespace memlift {
 namespace {
@@ -67,7 +68,7 @@ public:
       return Body.reason();
     // The loader has left out what only the index's own load needs, so that load must not be left in it.
     for (const auto &[Range, Slot] : HeldIndices)
-      if (!StringRef(Body->Text).contains(Slot))
+      if (!llvm::Regex(("[[:<:]]" + StringRef(Slot).split('[').first + "[[:>:]]").str()).match(Body->Text))
         return Reason{"an index cannot be read early, since another edit covers its load", Source.location(Range),
                       "it is here"};
     editBody();

@@ -44,12 +44,12 @@ bool isOnlySubscripted(const KernelModel &Model, const Object &Memory, const Fra
                       [&](const Mention &Use) { return InElements.contains(Use.Where); });
 }
 
-/// The blockDim.x that the copy loop is written for, or else that of a launch.
+/// The blockDim.x that the copy loop is written for, or that of a launch if it is more.
 std::optional<int64_t> expectedWidth(Kernel &In, const WideCopy &Copy) {
   const Arithmetic::Symbol &Counter = In.Values.symbol(In.Values.headOf(*Copy.Header.Storage, *Copy.Statements[0]));
   const Pattern Start = patternOf(In.Values, *Counter.Start);
   const std::optional<int64_t> Written = (Copy.Axes > 1 ? Start.threadScales()[1] : *Counter.Step).constant();
-  return Written ? Written : In.BlockWidth;
+  return std::max(Written, In.BlockWidth);
 }
 
 /// C++ keeps a subscript in its row, but much code leans on where the next row lies. So the column has to be seen to
@@ -72,7 +72,8 @@ struct Declarator {
 std::optional<Declarator> declaratorOf(const SourceText &Source, const VarDecl &Tile) {
   const auto Lines = Tile.getTypeSourceInfo()->getTypeLoc().getAs<ArrayTypeLoc>();
   const auto Columns = Lines ? Lines.getElementLoc().getAs<ArrayTypeLoc>() : ArrayTypeLoc();
-  if (!Columns || !Tile.getLocation().isFileID())
+  // The `const` of `const float *` lies outside the type's range, and would pass to the tile.
+  if (!Columns || Columns.getElementLoc().getUnqualifiedLoc().getNextTypeLoc() || !Tile.getLocation().isFileID())
     return std::nullopt;
   const std::optional<TextRange> Element = Source.range(Columns.getElementLoc().getSourceRange()),
                                  Bounds = Source.range({Lines.getLBracketLoc(), Columns.getRBracketLoc()});

@@ -4,6 +4,7 @@
 #include "rules/analysis/Paths.h"
 #include "rules/analysis/Pattern.h"
 #include "rules/edit/Expressions.h"
+#include "rules/model/Captures.h"
 #include "rules/tiles/CopyHints.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -162,6 +163,8 @@ OrReason<StridedLoop> matchStridedLoop(const KernelModel &Model, const SourceTex
     return Reason{"the end or the step of its copy loop may change between trips"};
   if (!isEditable(Source, Found))
     return Reason{"its copy loop has a directive or a pragma of its own, or a macro or comment in its header"};
+  if (std::optional<Reason> Why = checkLambdaBody(*Loop.Source, *Loop.In->Function))
+    return std::move(*Why);
   return Found;
 }
 

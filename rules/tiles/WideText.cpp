@@ -3,6 +3,7 @@
 #include "rules/analysis/Slice.h"
 #include "rules/edit/Expressions.h"
 #include "rules/edit/Pruning.h"
+#include "rules/model/Captures.h"
 #include "rules/model/Names.h"
 #include "rules/tiles/Halos.h"
 
@@ -31,7 +32,8 @@ bool isEditable(const Kernel &In, const SourceText &Source, const WideCopy &Copy
         cast<Expr>(Fill->Source)->getExprLoc().isFileID() && Source.range(*Fill->Place) && Source.range(*Fill->Value);
   for (const Node *Statement : Copy.Statements) {
     const std::optional<TextRange> Whole = Source.statement(*Statement);
-    Editable &= Whole && !Source.text(*Whole).contains('\\');
+    Editable &=
+        Whole && !Source.text(*Whole).contains('\\') && !checkLambdaBody(*Statement->Source, *Statement->In->Function);
   }
   if (!Editable)
     return false;

@@ -148,6 +148,17 @@ __global__ void own_alignment(const float *in, float *out) {
   out[threadIdx.x] = s[threadIdx.x % 4][threadIdx.x % 10] * 2;
 }
 
+// memlift-launch: of_pointers<<<1, 32>>>(zeros(52), zeros(32))
+__global__ void of_pointers(const float *const *in, int *out) {
+  __shared__ const float * s[4][10];
+  // SAID-DAG: halos.cu:[[#@LINE+2]]:{{.*}}does not apply, since 's' is not declared by itself
+  for (int i = threadIdx.x; i < 40; i += blockDim.x)
+    s[i / 10][i % 10] = in[3 + i / 10 * 12 + i % 10];
+  __syncthreads();
+  if (!s[threadIdx.x % 4][threadIdx.x % 10])
+    out[threadIdx.x] = 1;
+}
+
 // memlift-launch: stored<<<1, 32>>>(data(104), zeros(80))
 __global__ void stored(const __half *in, float *out) {
   __shared__ __half s[4][20];
@@ -169,3 +180,15 @@ __global__ void clamped(const float *in, float *out) {
   __syncthreads();
   out[threadIdx.x] = s[threadIdx.x % 4][threadIdx.x % 10] * 2;
 }
+
+// The launch is wider than the copy loop's step.
+// memlift-launch: wider<<<1, 16>>>(data(52), zeros(16))
+__global__ void wider(const float *in, float *out) {
+  __shared__ float s[4][10];
+  // SAID-DAG: halos.cu:[[#@LINE+2]]:{{.*}}does not apply, since 's' is read at a column that may lie outside its row
+  for (int i = threadIdx.x; i < 40; i += 8)
+    s[i / 10][i % 10] = in[3 + i / 10 * 12 + i % 10];
+  __syncthreads();
+  out[threadIdx.x] = s[threadIdx.y][threadIdx.x] * 2;
+}
+void launch_wider(const float *in, float *out) { wider<<<1, 16>>>(in, out); }

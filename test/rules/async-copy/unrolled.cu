@@ -138,3 +138,21 @@ __global__ void own_pragma(const float4 *in, float *out) {
   __syncthreads();
   out[threadIdx.x] = s[2 * threadIdx.x].x;
 }
+
+// Nor is this one widened, which would take a lambda too.
+// CHECK-LABEL: in_union(
+// CHECK-NOT: memlift::widen
+// memlift-launch: in_union<<<1, 128>>>(1, data(516), zeros(128))
+__global__ void in_union(int n, const float *in, float *out) {
+  __shared__ float s[512];
+  union {
+    int first;
+    float unused;
+  };
+  first = n;
+  // SAID-DAG: unrolled.cu:[[#@LINE+2]]:{{.*}}does not apply, since its loop uses an anonymous union
+  for (int i = threadIdx.x; i < 512; i += 128)
+    s[i] = in[4 * first + i];
+  __syncthreads();
+  out[threadIdx.x] = s[511 - threadIdx.x];
+}

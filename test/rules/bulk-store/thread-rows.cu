@@ -118,6 +118,36 @@ __global__ void __launch_bounds__(512) large_block(int *out) {
     out[threadIdx.x * 32 + k] = k;
 }
 
+__device__ int place(int &k) { return threadIdx.x * 32 + k; }
+// SAID-DAG: thread-rows.cu:[[#@LINE+3]]:{{.*}}the row's place cannot be spelled before the loop
+__global__ void by_reference(int *out) {
+  for (int k = 0; k < 32; ++k)
+    out[place(k)] = k;
+}
+
+// SAID-DAG: thread-rows.cu:[[#@LINE+3]]:{{.*}}the row's length cannot be spelled before the loop
+__global__ void own_size(int *out) {
+  for (unsigned k = 0; k < 8 * sizeof(k); ++k)
+    out[threadIdx.x * 32 + int(k)] = k;
+}
+
+// SAID-DAG: thread-rows.cu:[[#@LINE+8]]:{{.*}}its loop uses an anonymous union
+__global__ void in_union(float seed, int *out) {
+  union {
+    float value;
+    int bits;
+  };
+  value = seed;
+  for (int k = 0; k < 32; ++k)
+    out[threadIdx.x * 32 + k] = bits >> k;
+}
+
+// SAID-DAG: thread-rows.cu:[[#@LINE+3]]:{{.*}}its loop uses the function's name
+__global__ void own_name(int *out) {
+  for (int k = 0; k < 32; ++k)
+    out[threadIdx.x * 32 + k] = __func__[k % 8];
+}
+
 // These are no sites: the index may wrap within the row, or the row is short.
 __global__ void wrapping(unsigned hash, char *out) {
   for (int k = 0; k < 128; ++k)

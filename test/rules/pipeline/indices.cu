@@ -149,3 +149,19 @@ __global__ void any_stride(int n, const int *rows, const float4 *table, float *o
   }
   out[threadIdx.x] = acc;
 }
+
+__device__ int origin[1];
+__device__ int start(int first = origin[0]) { return first & 1; }
+// memlift-launch: by_default<<<1, 32>>>(2, data(65), zeros(32))
+__global__ void by_default(int n, const float4 *table, float *out) {
+  __shared__ float4 s[32];
+  float acc = 0;
+  // SAID-DAG: indices.cu:[[#@LINE+1]]:{{.*}}does not apply, since an index cannot wait in a register: its load is in a default argument
+  for (int k = 0; k < n; ++k) {
+    s[threadIdx.x] = table[start() + k * 32 + threadIdx.x];
+    __syncthreads();
+    acc = fmaf(acc, 0.875f, s[31 - threadIdx.x].x);
+    __syncthreads();
+  }
+  out[threadIdx.x] = acc;
+}
