@@ -17,7 +17,7 @@ from timings import ROOT, Row, describe, read_rows
 # An error past this, in the logarithm of a speed-up, counts by its size and not by its square.
 ROBUST_SCALE = 0.05
 # Against a kernel's speed-ups: its plain time, which keeps the constants physical, and each constant's value before.
-TIME_WEIGHT, PRIOR_WEIGHT = 1.0, 0.4
+TIME_WEIGHT, PRIOR_WEIGHT = 0.7, 0.6
 
 
 def fit(model: Model, rows: list[Row], before: Vector) -> Vector:

@@ -66,7 +66,8 @@ InstructionMix ofAssembly(const GCCAsmStmt &Assembly) {
 
 class Counter {
 public:
-  Counter(Arithmetic &Values, const Node &Statement) : Values(Values), Statement(Statement) {
+  Counter(Arithmetic &Values, const Node &Statement, ArrayRef<const VarDecl *> Unrolled)
+      : Values(Values), Statement(Statement), Unrolled(Unrolled) {
     for (const Node *Outer = &Statement; Outer && Outer->In == Statement.In && !Loop; Outer = Outer->Parent)
       Loop = Outer->What == Node::Loop ? Outer : nullptr;
   }
@@ -83,6 +84,7 @@ private:
 
   Arithmetic &Values;
   const Node &Statement;
+  ArrayRef<const VarDecl *> Unrolled;
   const Node *Loop = nullptr;
 };
 
@@ -125,7 +127,8 @@ bool Counter::visit(const Stmt &Source, bool InIndex) {
           Source))
     return true;
   if (const auto *Name = dyn_cast<DeclRefExpr>(&Source))
-    return Name->isNonOdrUse() || isa<EnumConstantDecl>(Name->getDecl());
+    return Name->isNonOdrUse() || llvm::is_contained(Unrolled, Name->getDecl()) ||
+           isa<EnumConstantDecl>(Name->getDecl());
   if (isa<LambdaExpr, StmtExpr, PseudoObjectExpr>(Source))
     return false;
   if (const auto *Value = dyn_cast<Expr>(&Source);
@@ -156,10 +159,10 @@ bool Counter::visit(const Stmt &Source, bool InIndex) {
 
 } // namespace
 
-const InstructionMix &operationsIn(Arithmetic &Values, const Node &Statement) {
+const InstructionMix &operationsIn(Arithmetic &Values, const Node &Statement, ArrayRef<const VarDecl *> Unrolled) {
   auto &Known = Values.remembered<Counted>().ByStatement;
   if (!Known.contains(&Statement)) {
-    Counter Count(Values, Statement);
+    Counter Count(Values, Statement, Unrolled);
     Count.visit(*Statement.Source, false);
     Known[&Statement] = std::make_unique<InstructionMix>(Count.Total);
   }

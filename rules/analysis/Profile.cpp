@@ -64,6 +64,7 @@ private:
   Traffic Memory;
   Reach Now;
   SmallVector<LoopForm> Loops;
+  SmallVector<const VarDecl *> Unrolled; ///< For each, its counter if it is unrolled whole.
   unsigned InBody = 0, Stretch = 0;
   llvm::DenseMap<std::pair<unsigned, const Object *>, double> Updates; ///< By body, of each variable.
   Workload Result;
@@ -156,13 +157,13 @@ void Profiler::visitBranch(const Node &Branch) {
 LoopForm Profiler::formOf(const Node &Loop, const Polynomial *Condition, int64_t Trips) const {
   LoopForm Form = {.Loop = &Loop, .Trips = Trips, .HasBarrier = holdsBarrier(In.Model, Loop)};
   const std::optional<CountedLoop> Header = matchCountedLoop(In.Model, Loop);
-  Form.IsSigned = !Header || Header->Counter->getType()->isSignedIntegerType();
+  Form.Counter = Header ? Header->Counter : nullptr;
   const std::optional<int64_t> Asked = unrollingAskedOf(Loop, In.Model.context());
   const int64_t Nodes = Loop.body().End - Loop.body().Index;
   if (Form.HasBarrier || !Condition)
     return Form;
   if (isConstant(*Condition, &Loop) && (Asked ? *Asked == 0 || *Asked >= Trips : Trips * Nodes <= MostUnrolledNodes))
-    return {.Loop = &Loop, .Trips = Trips, .Unroll = Trips, .IsRolled = false};
+    return {.Loop = &Loop, .Counter = Form.Counter, .Trips = Trips, .Unroll = Trips, .IsRolled = false};
   // The compiler works out the trips ahead only if the step is a constant.
   const bool CountsAhead = llvm::all_of(partsOf(In.Values, *Condition), [&](unsigned Number) {
     const Arithmetic::Symbol &Each = In.Values.symbol(Number);
@@ -210,9 +211,11 @@ void Profiler::visitLoop(const Node &Loop) {
         {Loop.Index, Loop.End, Now.SlowestRuns, Inner.SlowestRuns, Inner.WarpRuns, unsigned(Form.Unroll)});
   const llvm::SaveAndRestore<Reach> Within(Now, std::move(Inner));
   Loops.push_back(Form);
+  Unrolled.push_back(Form.IsRolled ? nullptr : Form.Counter);
   for (const Node *Part : ArrayRef(Loop.Children).drop_front())
     visit(*Part);
   Loops.pop_back();
+  Unrolled.pop_back();
 }
 
 /// A variable that a loop updates makes a chain of instructions.
@@ -265,7 +268,7 @@ void Profiler::visit(const Node &Step) {
   case Node::Sequence:
     if (Step.Source && !isa<CompoundStmt, SwitchCase, LabelStmt>(Step.Source) &&
         (Step.Statement || (Step.Parent->What == Node::Branch && Step.Parent->Statement)))
-      Result.Bodies[InBody].Work.add(operationsIn(In.Values, Step), Now.WarpRuns);
+      Result.Bodies[InBody].Work.add(operationsIn(In.Values, Step, Unrolled), Now.WarpRuns);
     return visitChildren(Step);
   default:
     return visitChildren(Step);

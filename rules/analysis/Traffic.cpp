@@ -74,12 +74,12 @@ double Traffic::indexingOf(const Polynomial &Value, const Surroundings &Here) {
     if (Rolled != Reversed.end() ? !dependsOn(Parts, *Rolled->Loop) : !inputsOf(Values, Number))
       continue;
     const std::optional<int64_t> Divisor = Made.Operands.back().constant();
-    double Each = Made.Opcode != BO_Div ? 1
-                  : !Divisor            ? 20
-                                        : (llvm::isPowerOf2_64(*Divisor) ? 2 : 4) +
-                                              3 * llvm::any_of(Here.Loops, [&](const LoopForm &Each) {
-                                     return Each.IsRolled && Each.IsSigned && dependsOn(Parts, *Each.Loop);
-                                              });
+    double Each =
+        Made.Opcode != BO_Div ? 1
+        : !Divisor            ? 20
+                   : (llvm::isPowerOf2_64(*Divisor) ? 2 : 4) + 3 * llvm::any_of(Here.Loops, [&](const LoopForm &Each) {
+                                                                 return Each.isSigned() && dependsOn(Parts, *Each.Loop);
+                                                               });
     for (const LoopForm &Inner : llvm::make_range(Reversed.begin(), Rolled))
       Each /= dependsOn(Parts, *Inner.Loop) ? 1 : double(Inner.Trips);
     Cost += Each;

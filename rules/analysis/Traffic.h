@@ -10,10 +10,12 @@ namespace memlift {
 /// A loop round an access, as the compiler leaves it.
 struct LoopForm {
   const Node *Loop = nullptr;
+  const VarDecl *Counter = nullptr;
   int64_t Trips = 1, Unroll = 1;
   bool IsRolled = true, HasBarrier = false;
-  bool IsSigned = false; ///< The compiler does not see that its counter stays positive, so dividing it costs more.
 
+  /// The compiler does not see that such a counter stays positive, so dividing it costs more.
+  bool isSigned() const { return IsRolled && (!Counter || Counter->getType()->isSignedIntegerType()); }
   int64_t inARow() const { return Unroll <= Trips ? Unroll : 1; }
 };
 

@@ -9,6 +9,9 @@ constexpr double LeastGain = 1.05, LeastAtAnyLaunch = 0.99;
 /// What a knob has to gain before it is worth the longer diff, and the shared memory that other kernels could use.
 constexpr double PriceOfKnob = 0.005;
 
+/// Predictions for bulk copies are twice as far off as others, so they are taken to be this much too good.
+constexpr double DoubtOfBulk = 1.04;
+
 double knobsIn(const Change &Made) {
   double Count = 0;
   for (const LoopAhead &Loop : Made.Loops)
@@ -57,8 +60,10 @@ Prediction predict(const Forecast &Kernel, const Machine &On, const std::optiona
     Best = std::max(Best, Speedup);
   }
   Found.Speedup = std::exp(Logarithms);
-  Found.Merit = Logarithms - PriceOfKnob * knobsIn(Kernel.Made);
-  Found.Pays = !Kernel.Made.Unproven && isWorthADiff(Found.Speedup) && isSafe(Found.Worst);
+  const auto IsBulk = [](const MovedCopy &Copy) { return Copy.By == MovedCopy::Bulk; };
+  const double Doubt = std::ranges::any_of(Kernel.Made.Copies, IsBulk) ? DoubtOfBulk : 1;
+  Found.Merit = Logarithms - std::log(Doubt) - PriceOfKnob * knobsIn(Kernel.Made);
+  Found.Pays = !Kernel.Made.Unproven && isWorthADiff(Found.Speedup / Doubt) && isSafe(Found.Worst / Doubt);
   return Found;
 }
 

@@ -185,8 +185,9 @@ void Bookkeeper::addAsync(const MemoryUse &Use, const MovedCopy &Moved) {
   if (Share >= 1) {
     addCopying(Use, Each);
   } else if (Own.Tile == Use.InBody) {
-    // Outside a loop of its own, the block's first threads copy for all.
-    addCopying(Use, Each + Fit.NeighbourInstructions, std::max(Share, 1 / Work.warps()));
+    // Outside a loop of its own, the block's first threads copy for all. A long run of copies shares some of the work.
+    const double Run = std::max(Use.Serial / Work.Bodies[Own.Tile].Trips, 1.0);
+    addCopying(Use, Each + Fit.NeighbourInstructions / std::sqrt(Run), std::max(Share, 1 / Work.warps()));
   } else {
     const double Trips = Work.Bodies[Use.InBody].tripsEach();
     Own.Share = std::ceil(Trips * Share) / Trips;
@@ -243,11 +244,11 @@ void Bookkeeper::addInstructions(const MemoryUse &Use, const Carrier &By) {
 }
 
 double Bookkeeper::loadsInFlight(const GlobalTraffic &Asked) const {
-  // The machine code's figure counts indices and data alike.
-  if (Known.LoadsInFlight && (Asked.Depth || Asked.Bytes >= SectorBytes))
-    return *Known.LoadsInFlight * (Asked.Depth ? 0.75 : 1);
   if (Asked.Depth && Asked.Under != Guard::None)
     return Fit.DependentLoadsInFlight;
+  // The machine code's figure is not of the indices that a copy reads.
+  if (Known.LoadsInFlight && Asked.Bytes >= SectorBytes)
+    return *Known.LoadsInFlight;
   return Asked.Under == Guard::Branch ? Fit.GuardedLoadsInFlight : Fit.LoadsInFlight;
 }
 
