@@ -9,6 +9,8 @@ namespace {
 constexpr int64_t AssumedArgument = 4096;
 /// Made-up data is wide enough to scatter as an index, and narrow enough not to overflow as one.
 constexpr unsigned DataBits = 20;
+/// The trips that a condition allows if the loop does not change it.
+constexpr int64_t Endless = INT32_MAX;
 
 /// Estimates wrap instead of overflowing.
 int64_t plus(int64_t One, int64_t Other) { return int64_t(uint64_t(One) + uint64_t(Other)); }
@@ -144,12 +146,18 @@ Estimate Population::valuesOf(const Polynomial &Value) {
 }
 
 Estimate Population::tripCounts(const Node &Loop, const Polynomial &Condition, int64_t Fallback) {
+  Estimate Trips = tripsWhile(Loop, Condition, Fallback);
+  std::ranges::replace(Trips.Values, Endless, Fallback);
+  return Trips;
+}
+
+Estimate Population::tripsWhile(const Node &Loop, const Polynomial &Condition, int64_t Fallback) {
   const std::vector<unsigned> Parts = Condition.symbols();
   if (Parts.size() != 1)
     return Condition == 0 ? filled(0) : filled(Fallback, Estimate::RandomData);
   const Operation &Made = operationOf(*Values, Parts.front());
   if (Made.Opcode == BO_LAnd) {
-    Estimate One = tripCounts(Loop, Made.Operands[0], Fallback), Other = tripCounts(Loop, Made.Operands[1], Fallback);
+    Estimate One = tripsWhile(Loop, Made.Operands[0], Fallback), Other = tripsWhile(Loop, Made.Operands[1], Fallback);
     if (One.From != Other.From)
       return One.From < Other.From ? One : Other;
     for (size_t Member = 0; Member < size(); ++Member)
@@ -171,8 +179,9 @@ Estimate Population::tripCounts(const Node &Loop, const Polynomial &Condition, i
   for (size_t Member = 0; Member < size(); ++Member) {
     int64_t &Each = Trips.Values[Member];
     const double Used = double(Each) - double(Second.Values[Member]);
-    const double Count = Used == 0 ? double(Fallback) : std::ceil(double(Each) / Used);
-    Each = Trips.From ? Fallback : int64_t(std::clamp(Count, 0.0, double(INT32_MAX)));
+    const double Count =
+        Used == 0 ? double(Each > 0 || Made.Opcode == BO_NE) * Endless : std::ceil(double(Each) / Used);
+    Each = Trips.From ? Fallback : int64_t(std::clamp(Count, 0.0, double(Endless)));
   }
   return Trips;
 }

@@ -33,6 +33,7 @@ public:
   Estimate tripCounts(const Node &Loop, const Polynomial &Condition, int64_t Fallback);
 
 private:
+  Estimate tripsWhile(const Node &Loop, const Polynomial &Condition, int64_t Fallback);
   const Estimate &valuesOf(unsigned Number);
   Estimate compute(unsigned Number);
   Estimate ofRegister(StringRef Name) const;

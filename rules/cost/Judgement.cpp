@@ -5,22 +5,30 @@
 namespace memlift {
 namespace {
 
-constexpr double LeastGain = 1.05, LeastAtAnyLaunch = 0.99;
-/// What a knob has to gain before it is worth the longer diff, and the shared memory that other kernels could use.
-constexpr double PriceOfKnob = 0.005;
-
+/// The first is the model's median error, and the second the noise of a timing.
+constexpr double LeastGain = 1.06, LeastAtAnyLaunch = 0.99;
 /// Predictions for bulk copies are twice as far off as others, so they are taken to be this much too good.
 constexpr double DoubtOfBulk = 1.04;
+/// What a knob has to gain before it is worth the longer diff, and the shared memory that other kernels could use.
+constexpr double PriceOfKnob = 0.005;
+/// cp.async.ca has lost a quarter where L1 was short, which the model does not always see.
+constexpr double PriceOfCaching = 0.03;
+/// No timing has more tiles in flight.
+constexpr unsigned MostTilesTimed = 4;
+constexpr double PriceOfUntimedDepth = 0.15;
 
-double knobsIn(const Change &Made) {
-  double Count = 0;
-  for (const LoopAhead &Loop : Made.Loops)
-    Count += (Loop.Stages - 2) + 2 * (Loop.TilesPerStage > 1) + (Loop.TilesPerStage > 2) + Loop.UnrollsTiles +
-             !Loop.Unrolled.empty();
-  const auto HasHint = [](const MovedCopy &Copy) {
-    return Copy.L2Prefetch || (Copy.By == MovedCopy::Async && Copy.Bytes == WideBytes && !Copy.SkipsL1);
+double priceOf(const Change &Made) {
+  double Price = 0;
+  for (const LoopAhead &Loop : Made.Loops) {
+    const unsigned Knobs = (Loop.Stages - 2) + 2 * (Loop.TilesPerStage > 1) + (Loop.TilesPerStage > 2) +
+                           Loop.UnrollsTiles + !Loop.Unrolled.empty();
+    Price += PriceOfKnob * Knobs + PriceOfUntimedDepth * ((Loop.Stages - 1) * Loop.TilesPerStage > MostTilesTimed);
+  }
+  const auto Caches = [](const MovedCopy &Copy) {
+    return Copy.By == MovedCopy::Async && Copy.Bytes == WideBytes && !Copy.SkipsL1;
   };
-  return Count + std::ranges::any_of(Made.Copies, HasHint);
+  return Price + PriceOfKnob * std::ranges::any_of(Made.Copies, &MovedCopy::L2Prefetch) +
+         PriceOfCaching * std::ranges::any_of(Made.Copies, Caches);
 }
 
 } // namespace
@@ -62,7 +70,7 @@ Prediction predict(const Forecast &Kernel, const Machine &On, const std::optiona
   Found.Speedup = std::exp(Logarithms);
   const auto IsBulk = [](const MovedCopy &Copy) { return Copy.By == MovedCopy::Bulk; };
   const double Doubt = std::ranges::any_of(Kernel.Made.Copies, IsBulk) ? DoubtOfBulk : 1;
-  Found.Merit = Logarithms - std::log(Doubt) - PriceOfKnob * knobsIn(Kernel.Made);
+  Found.Merit = Logarithms - std::log(Doubt) - priceOf(Kernel.Made);
   Found.Pays = !Kernel.Made.Unproven && isWorthADiff(Found.Speedup / Doubt) && isSafe(Found.Worst / Doubt);
   return Found;
 }

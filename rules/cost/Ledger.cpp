@@ -82,8 +82,11 @@ void Bookkeeper::addBarriersAndLoops() {
   for (const BarrierRuns &Barrier : Work.Barriers) {
     Account &Own = Books.Accounts[Barrier.InBody];
     Own.HasBarrier = true;
-    if (llvm::is_contained(Made.DroppedBarriers, Barrier.Node))
+    if (llvm::is_contained(Made.DroppedBarriers, Barrier.Node)) {
+      // The data that it stood for still has to come one way.
+      Own.Stalls += Barrier.OfCluster * Barrier.Times * ClusterBarrierCycles / 2;
       continue;
+    }
     const double Times = Barrier.Times / (Own.Ahead ? Own.Ahead->TilesPerStage : 1);
     Own.Stalls +=
         Times * (Barrier.OfCluster ? ClusterBarrierCycles : Fit.BarrierCycles + Fit.BarrierWarpCycles * Work.warps());

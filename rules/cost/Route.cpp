@@ -34,7 +34,8 @@ Route routeOf(const MemoryUse &Use, const Carrier &By, const Placement &Grid, co
   const GlobalTraffic &Asked = Use.Global;
   const bool IsBulk = By.is(MovedCopy::Bulk), UsesL1 = !Use.Writes && !IsBulk && !(By.Moved && By.Moved->SkipsL1);
   const double PastL1 = UsesL1 ? sharePastL1(Asked, Grid, On) : 1;
-  const double Sectors = IsBulk || (UsesL1 && Asked.Continues) ? 0 : Asked.Sectors;
+  // A plain load finds the rest of its sectors in L1 on the next trip. Copies in flight push them out before that.
+  const double Sectors = IsBulk || (UsesL1 && Asked.Continues && !By.is(MovedCopy::Async)) ? 0 : Asked.Sectors;
   const double Bytes = Use.Instructions * PastL1 * std::max(Asked.Bytes, Sectors * SectorBytes) * (1 + By.Splits);
   const double Row = IsBulk && By.Moved->Bytes ? By.Moved->Bytes : 0;
   const double Lines =

@@ -13,8 +13,10 @@ namespace {
 
 constexpr StringRef Marker = "memlift-launch:";
 
-Location placeAfter(StringRef Text, const std::string &File) {
-  return {File, unsigned(Text.count('\n') + 1), unsigned(Text.size() - Text.rfind('\n')), unsigned(Text.size())};
+/// Lines are counted on from an earlier place, so that a file's comments take one pass in all.
+Location placeAfter(StringRef Text, const Location &Earlier) {
+  return {Earlier.File, unsigned(Earlier.Line + Text.drop_front(Earlier.Offset).count('\n')),
+          unsigned(Text.size() - Text.rfind('\n')), unsigned(Text.size())};
 }
 
 /// Lexed, not searched, so that a string or a commented-out comment is no launch line.
@@ -28,6 +30,7 @@ void readFile(const LangOptions &Language, const std::string &File, StringRef Co
   llvm::StringSet<> Identifiers;
   int Conditions = 0;
   bool AfterHash = false;
+  Location Latest = {File, 1, 1, 0};
   Token Next;
   do {
     Raw.LexFromRawLexer(Next);
@@ -41,7 +44,7 @@ void readFile(const LangOptions &Language, const std::string &File, StringRef Co
       continue;
     const StringRef Comment(Raw.getBufferLocation() - Next.getLength(), Next.getLength());
     if (StringRef Text = Comment.ltrim('/').ltrim(); Comment.starts_with("//") && Text.consume_front(Marker))
-      Into.push_back({placeAfter(Contents.take_front(Comment.data() - Contents.data()), File),
+      Into.push_back({Latest = placeAfter(Contents.take_front(Comment.data() - Contents.data()), Latest),
                       Text.split("//").first.trim().str(), Conditions > 0 || !IsMain});
   } while (Next.isNot(tok::eof));
   // A name that the file's code never mentions is a typing error, wherever the line stands.
