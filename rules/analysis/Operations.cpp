@@ -32,7 +32,7 @@ InstructionMix ofBuiltin(const CallExpr &Call, StringRef Name) {
     return llvm::any_of(Words, [&](StringRef Word) { return Name.contains(Word); });
   };
   if (Name.contains("_mma")) {
-    static const llvm::Regex Shape("m([0-9]+)n([0-9]+)k([0-9]+)_mma");
+    static const llvm::Regex Shape("m([0-9]{1,3})n([0-9]{1,3})k([0-9]{1,3})_mma");
     SmallVector<StringRef> Sides;
     InstructionMix Mix = {.Issued = 2, .Tensor = double(Shape.match(Name, &Sides))};
     for (const StringRef Side : llvm::drop_begin(Sides, !Sides.empty()))
@@ -53,7 +53,7 @@ InstructionMix ofBuiltin(const CallExpr &Call, StringRef Name) {
 
 InstructionMix ofAssembly(const GCCAsmStmt &Assembly) {
   const std::string Text = Assembly.getAsmString();
-  static const llvm::Regex Shape(R"(mma\..*m([0-9]+)n([0-9]+)k([0-9]+))");
+  static const llvm::Regex Shape(R"(mma\..*m([0-9]{1,3})n([0-9]{1,3})k([0-9]{1,3}))");
   if (SmallVector<StringRef> Sides; Shape.match(Text, &Sides))
     return {.Issued = 1,
             .Tensor = double(std::stoi(Sides[1].str()) * std::stoi(Sides[2].str()) * std::stoi(Sides[3].str()))};

@@ -22,6 +22,23 @@ int64_t scramble(uint64_t Seed) {
   return int64_t((Seed ^ Seed >> 29) * Golden >> (64 - DataBits));
 }
 
+/// A loop with two limits ends at the one that is better known, or else at the nearer.
+Estimate sooner(Estimate One, const Estimate &Other) {
+  if (One.From != Other.From)
+    return One.From < Other.From ? One : Other;
+  for (const auto [Trips, Limit] : llvm::zip(One.Values, Other.Values))
+    Trips = std::min(Trips, Limit);
+  return One;
+}
+
+/// Whether it asks if an argument has some one value. That is a mode or a flag, of which an assumed size says nothing.
+bool testsMode(const Arithmetic &Values, const Operation &Made) {
+  if (!BinaryOperator::isEqualityOp(Made.Opcode))
+    return false;
+  return llvm::all_of((Made.Operands[0] - Made.Operands[1]).symbols(),
+                      [&](unsigned Number) { return Values.symbol(Number).Argument; });
+}
+
 } // namespace
 
 void Population::setTrips(const Node &Loop, Column Done) {
@@ -36,7 +53,7 @@ Column Population::tripsOf(const Node &Loop) const {
 
 Estimate Population::ofRegister(StringRef Name) const {
   const auto [Kind, Letter] = Name.split('_');
-  if (Letter.size() != 1)
+  if (Letter != "x" && Letter != "y" && Letter != "z")
     return filled(0);
   const unsigned Axis = Letter.front() - 'x';
   const Scenario::Shape &Block = Launch->Block, &Grid = Launch->Grid;
@@ -107,6 +124,8 @@ Estimate Population::compute(unsigned Number) {
   Left.From = !Made.IsMinimum                    ? Left.From | Right.From | Choice.From
               : Left.Values[0] < Right.Values[0] ? Left.From
                                                  : Right.From;
+  if (Left.From == Estimate::AssumedSize && testsMode(*Values, Made))
+    Left.From = Estimate::RandomData;
   for (size_t Member = 0; Member < size(); ++Member) {
     int64_t &One = Left.Values[Member];
     const int64_t Other = Right.Values[Member];
@@ -145,31 +164,30 @@ Estimate Population::valuesOf(const Polynomial &Value) {
   return Sum;
 }
 
-Estimate Population::tripCounts(const Node &Loop, const Polynomial &Condition, int64_t Fallback) {
-  Estimate Trips = tripsWhile(Loop, Condition, Fallback);
+Column Population::tripCounts(const Node &Loop, ArrayRef<LoopTest> Tests, int64_t Fallback) {
+  Estimate Trips = filled(Fallback, Estimate::RandomData);
+  for (const LoopTest &Each : Tests)
+    // A test that the loop does not change sets no limit.
+    if (const Estimate Limit = tripsWhile(Loop, Each, Fallback); std::ranges::min(Limit.Values) < Endless)
+      Trips = sooner(std::move(Trips), Limit);
   std::ranges::replace(Trips.Values, Endless, Fallback);
-  return Trips;
+  return Trips.Values;
 }
 
-Estimate Population::tripsWhile(const Node &Loop, const Polynomial &Condition, int64_t Fallback) {
-  const std::vector<unsigned> Parts = Condition.symbols();
+Estimate Population::tripsWhile(const Node &Loop, const LoopTest &Test, int64_t Fallback) {
+  const std::vector<unsigned> Parts = Test.Condition->symbols();
   if (Parts.size() != 1)
-    return Condition == 0 ? filled(0) : filled(Fallback, Estimate::RandomData);
+    return *Test.Condition == int64_t(!Test.GoesOnIf) ? filled(Test.IsInTrip) : filled(Fallback, Estimate::RandomData);
   const Operation &Made = operationOf(*Values, Parts.front());
-  if (Made.Opcode == BO_LAnd) {
-    Estimate One = tripsWhile(Loop, Made.Operands[0], Fallback), Other = tripsWhile(Loop, Made.Operands[1], Fallback);
-    if (One.From != Other.From)
-      return One.From < Other.From ? One : Other;
-    for (size_t Member = 0; Member < size(); ++Member)
-      One.Values[Member] = std::min(One.Values[Member], Other.Values[Member]);
-    return One;
-  }
-  if (!BinaryOperator::isRelationalOp(Made.Opcode) && Made.Opcode != BO_NE)
+  if (Made.Opcode == (Test.GoesOnIf ? BO_LAnd : BO_LOr))
+    return sooner(tripsWhile(Loop, {&Made.Operands[0], Test.GoesOnIf, Test.IsInTrip}, Fallback),
+                  tripsWhile(Loop, {&Made.Operands[1], Test.GoesOnIf, Test.IsInTrip}, Fallback));
+  if (!BinaryOperator::isRelationalOp(Made.Opcode) && Made.Opcode != (Test.GoesOnIf ? BO_NE : BO_EQ))
     return filled(Fallback, Estimate::RandomData);
 
-  const bool Falls = Made.Opcode == BO_GT || Made.Opcode == BO_GE;
-  const Polynomial Room =
-      Made.Operands[!Falls] - Made.Operands[Falls] + int64_t(Made.Opcode == BO_LE || Made.Opcode == BO_GE);
+  const BinaryOperatorKind Opcode = Test.GoesOnIf ? Made.Opcode : BinaryOperator::negateComparisonOp(Made.Opcode);
+  const bool Falls = Opcode == BO_GT || Opcode == BO_GE;
+  const Polynomial Room = Made.Operands[!Falls] - Made.Operands[Falls] + int64_t(Opcode == BO_LE || Opcode == BO_GE);
   setTrips(Loop, Column(size(), 1));
   const Estimate Second = valuesOf(Room);
   setTrips(Loop, Column(size()));
@@ -179,9 +197,10 @@ Estimate Population::tripsWhile(const Node &Loop, const Polynomial &Condition, i
   for (size_t Member = 0; Member < size(); ++Member) {
     int64_t &Each = Trips.Values[Member];
     const double Used = double(Each) - double(Second.Values[Member]);
-    const double Count =
-        Used == 0 ? double(Each > 0 || Made.Opcode == BO_NE) * Endless : std::ceil(double(Each) / Used);
-    Each = Trips.From ? Fallback : int64_t(std::clamp(Count, 0.0, double(Endless)));
+    // A test that holds at first and moves away from its limit never ends the loop.
+    const bool Holds = Opcode == BO_NE ? Each != 0 : Each > 0;
+    const double Count = !Holds ? 0 : double(Each) * Used > 0 ? std::ceil(double(Each) / Used) : Endless;
+    Each = Trips.From ? Fallback : int64_t(std::min(Count + Test.IsInTrip, double(Endless)));
   }
   return Trips;
 }

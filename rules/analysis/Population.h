@@ -16,6 +16,13 @@ struct Estimate {
   uint8_t From = Known;
 };
 
+/// One way out of a loop.
+struct LoopTest {
+  const Polynomial *Condition = nullptr;
+  bool GoesOnIf = true;
+  bool IsInTrip = false; ///< The trip in which it fails has begun.
+};
+
 class Population {
 public:
   /// Threads are numbered through the block. Every loop is at its first trip. A buffer or array starts at address 0.
@@ -29,11 +36,11 @@ public:
   Column tripsOf(const Node &Loop) const;
 
   Estimate valuesOf(const Polynomial &Value);
-  /// For each member, how long the loop runs while the condition holds. Fallback stands for what is made up.
-  Estimate tripCounts(const Node &Loop, const Polynomial &Condition, int64_t Fallback);
+  /// For each member, how long the loop runs until one of the tests ends it. Fallback stands for what is made up.
+  Column tripCounts(const Node &Loop, ArrayRef<LoopTest> Tests, int64_t Fallback);
 
 private:
-  Estimate tripsWhile(const Node &Loop, const Polynomial &Condition, int64_t Fallback);
+  Estimate tripsWhile(const Node &Loop, const LoopTest &Test, int64_t Fallback);
   const Estimate &valuesOf(unsigned Number);
   Estimate compute(unsigned Number);
   Estimate ofRegister(StringRef Name) const;

@@ -13,8 +13,9 @@
 namespace memlift {
 namespace {
 
-/// The sample of warps. Each has its first lane and its last.
+/// The sample of warps, and of their lanes: the first, the last, and one that lies in no halo if rows are 8 to 32 long.
 constexpr size_t Picks = 32;
+constexpr std::array<int64_t, 3> PickedLanes = {0, 20, WarpLanes - 1};
 /// nvcc unrolls a loop whole up to about this many nodes, and else four times if its body is short.
 constexpr int64_t MostUnrolledNodes = 2400, MostPartlyUnrolledNodes = 400, UsualUnroll = 4;
 /// A launch for a check has a few blocks and is over at once. It says nothing of the kernel's use.
@@ -30,6 +31,16 @@ std::optional<int64_t> unrollingAskedOf(const Node &Loop, const ASTContext &Cont
       return Count ? Count->getExtValue() : Hint->getState() == LoopHintAttr::Disable;
     }
   return std::nullopt;
+}
+
+/// The jump that ends the only arm of an `if`, if the statement is one.
+const Node *jumpUnder(const Node &Statement) {
+  if (Statement.What != Node::Branch || !Statement.Statement || Statement.Children[2]->Source)
+    return nullptr;
+  const Node *Last = &Statement.body();
+  while (Last->What == Node::Sequence && !Last->Children.empty())
+    Last = Last->Children.back();
+  return Last->What == Node::Jump ? Last : nullptr;
 }
 
 class Profiler {
@@ -51,6 +62,8 @@ private:
   void visitChildren(const Node &Step);
   void visitBranch(const Node &Branch);
   void visitLoop(const Node &Loop);
+  Reach narrowed(const Polynomial &Condition, bool Wanted);
+  Column tripsOf(const Node &Loop, const Polynomial *Condition);
   void noteChain(const Node &Write);
   LoopForm formOf(const Node &Loop, const Polynomial *Condition, int64_t Trips) const;
   bool isConstant(const Polynomial &Value, const Node *AlsoIn = nullptr) const;
@@ -74,7 +87,8 @@ Column spreadOver(const Scenario &Launch) {
   Column Threads;
   for (size_t Pick = 0; Pick < Picks; ++Pick) {
     const int64_t First = int64_t(Pick) * Launch.warps() / int64_t(Picks) * WarpLanes;
-    Threads.append({First, std::min(First + WarpLanes, Launch.threads()) - 1});
+    for (const int64_t Lane : PickedLanes)
+      Threads.push_back(std::min(First + Lane, Launch.threads() - 1));
   }
   return Threads;
 }
@@ -98,9 +112,9 @@ Profiler::Profiler(Kernel &In, const Scenario &Launch)
 /// A warp runs what any of its lanes does.
 void Profiler::sumRuns(Reach &Part) const {
   std::array<double, WarpLanes> Sums = {}, Counts = {};
-  for (size_t Member = 0; Member < Spread.size(); Member += 2) {
+  for (size_t Member = 0; Member < Spread.size(); Member += PickedLanes.size()) {
     const int64_t Warp = Spread.threads()[Member] / WarpLanes;
-    Sums[Warp] += std::max(Part.Runs[Member], Part.Runs[Member + 1]);
+    Sums[Warp] += std::ranges::max(ArrayRef(Part.Runs).slice(Member, PickedLanes.size()));
     ++Counts[Warp];
   }
   Part.WarpRuns = Part.SlowestRuns = 0;
@@ -111,8 +125,9 @@ void Profiler::sumRuns(Reach &Part) const {
 }
 
 const Polynomial *Profiler::conditionAt(const Node &Guard) {
-  const Expr *Condition = conditionOf(Guard);
-  return Condition ? &In.Values.evaluate(*Condition, *Guard.In, Guard.condition()) : nullptr;
+  const Node &Test = isa<DoStmt>(Guard.Source) ? Guard.step() : Guard.condition();
+  const auto *Condition = dyn_cast_or_null<Expr>(Test.Source);
+  return Condition ? &In.Values.evaluate(*Condition, *Guard.In, Test) : nullptr;
 }
 
 /// Whether the compiler knows it, once it has unrolled the loops.
@@ -124,12 +139,24 @@ bool Profiler::isConstant(const Polynomial &Value, const Node *AlsoIn) const {
   });
 }
 
+/// Those of the present threads for which the condition comes out so.
+Profiler::Reach Profiler::narrowed(const Polynomial &Condition, bool Wanted) {
+  Reach Inner = Now;
+  const Column Taken = Spread.valuesOf(Condition).Values, Lanes = Warps.valuesOf(Condition).Values;
+  for (const auto [Runs, Value] : llvm::zip(Inner.Runs, Taken))
+    Runs *= (Value != 0) == Wanted;
+  for (const auto [Active, Value] : llvm::zip(Inner.Active, Lanes))
+    Active &= (Value != 0) == Wanted;
+  if (!llvm::is_contained(Inner.Active, true))
+    Inner.Active = Now.Active;
+  sumRuns(Inner);
+  return Inner;
+}
+
 void Profiler::visitBranch(const Node &Branch) {
   visit(Branch.condition());
   const Polynomial *Condition = conditionAt(Branch);
-  const Estimate Taken = Condition ? Spread.valuesOf(*Condition) : Estimate{.From = Estimate::RandomData};
-  const bool IsRandom = Taken.From & Estimate::RandomData;
-  const Column Lanes = IsRandom ? Column() : Warps.valuesOf(*Condition).Values;
+  const bool IsRandom = !Condition || Spread.valuesOf(*Condition).From & Estimate::RandomData;
   const bool IsFolded = !IsRandom && isConstant(*Condition);
   if (Condition && !IsFolded)
     Result.Bodies[InBody].Work.Issued += Now.WarpRuns * Memory.indexingOf(*Condition, here());
@@ -137,16 +164,14 @@ void Profiler::visitBranch(const Node &Branch) {
     const Node &Arm = *Branch.Children[Wanted ? 1 : 2];
     if (!Arm.Source)
       continue;
-    Reach Inner = Now;
+    Reach Inner = IsRandom ? Now : narrowed(*Condition, Wanted);
     Inner.Arm = IsFolded ? Now.Arm : &Arm;
-    for (size_t Member = 0; Member < Spread.size(); ++Member)
-      // Some lane of a warp is likely to take the first arm, and often one takes the other too.
-      Inner.Runs[Member] *= IsRandom ? (Wanted ? 1 : 0.5) : (Taken.Values[Member] != 0) == Wanted;
-    for (size_t Lane = 0; Lane < Lanes.size(); ++Lane)
-      Inner.Active[Lane] &= (Lanes[Lane] != 0) == Wanted;
-    if (!llvm::is_contained(Inner.Active, true))
-      Inner.Active = Now.Active;
-    sumRuns(Inner);
+    // Some lane of a warp is likely to take the first arm, and often one takes the other too.
+    if (IsRandom && !Wanted) {
+      for (double &Runs : Inner.Runs)
+        Runs /= 2;
+      sumRuns(Inner);
+    }
     if (Inner.WarpRuns == 0)
       continue;
     const llvm::SaveAndRestore<Reach> Within(Now, std::move(Inner));
@@ -174,9 +199,7 @@ LoopForm Profiler::formOf(const Node &Loop, const Polynomial *Condition, int64_t
   return Form;
 }
 
-void Profiler::visitLoop(const Node &Loop) {
-  visit(Loop.init());
-  const Polynomial *Condition = conditionAt(Loop);
+Column Profiler::tripsOf(const Node &Loop, const Polynomial *Condition) {
   // A loop that halves or doubles its counter is a tree over the block's threads.
   const auto *Step = dyn_cast_or_null<BinaryOperator>(Loop.step().Source);
   const bool IsTree =
@@ -185,13 +208,29 @@ void Profiler::visitLoop(const Node &Loop) {
   const int64_t Fallback = IsTree       ? llvm::Log2_64(HasBarrier ? Launch.threads() : WarpLanes)
                            : HasBarrier ? Launch.TileTrips
                                         : Launch.OtherTrips;
-  const Column Trips = Spread.tripCounts(Loop, Condition ? *Condition : 1, Fallback).Values;
+  SmallVector<LoopTest, 2> Tests;
+  if (Condition)
+    Tests.push_back({.Condition = Condition, .IsInTrip = isa<DoStmt>(Loop.Source)});
+  for (const Node *Statement : Loop.body().Children)
+    if (const Node *Jump = jumpUnder(*Statement); Jump && !Jump->isContinue())
+      if (const Polynomial *Leaves = conditionAt(*Statement))
+        Tests.push_back({.Condition = Leaves, .GoesOnIf = false, .IsInTrip = true});
+  return Spread.tripCounts(Loop, Tests, Fallback);
+}
+
+void Profiler::visitLoop(const Node &Loop) {
+  visit(Loop.init());
+  const Polynomial *Condition = conditionAt(Loop);
+  // A macro's `do ... while (0)` is no loop.
+  if (Condition && *Condition == 0 && isa<DoStmt>(Loop.Source))
+    return visit(Loop.body());
+  const Column Trips = tripsOf(Loop, Condition);
   Reach Inner = Now;
   Column Done(Spread.size());
   // Multiples of an irrational number fall evenly, and those of different roots independently.
   const double Stride = std::sqrt(double(std::array{2, 3, 5, 7, 11, 13}[Loops.size() % 6]));
   for (size_t Member = 0; Member < Spread.size(); ++Member) {
-    const size_t Pick = Member / 2;
+    const size_t Pick = Member / PickedLanes.size();
     Inner.Runs[Member] *= double(Trips[Member]);
     Done[Member] = int64_t(std::fmod((double(Pick) + 0.5) * Stride, 1) * double(Trips[Member]));
   }
@@ -235,9 +274,25 @@ void Profiler::noteChain(const Node &Write) {
   Chain = std::max(Chain, Updates[{InBody, &Local}] += Now.SlowestRuns / SideBySide);
 }
 
+/// Threads that are known to leave the kernel, or a loop's trip, skip the rest.
 void Profiler::visitChildren(const Node &Step) {
-  for (const Node *Child : Step.Children)
+  std::optional<llvm::SaveAndRestore<Reach>> Before;
+  for (const Node *Child : Step.Children) {
     visit(*Child);
+    const Node *Jump = jumpUnder(*Child);
+    if (!Jump || (Jump->Target->What != Node::Loop && Jump->Target != &In.Model.root()))
+      continue;
+    const Polynomial *Leaves = conditionAt(*Child);
+    if (!Leaves || Spread.valuesOf(*Leaves).From != Estimate::Known)
+      continue;
+    if (!Before)
+      Before.emplace(Now);
+    if (Reach Rest = narrowed(*Leaves, false); Rest.WarpRuns > 0)
+      Now = std::move(Rest);
+    // If this block has no work, those that have are the ones to describe.
+    else if (!(inputsOf(In.Values, *Leaves) & MadeOf::BlockIndex))
+      return;
+  }
 }
 
 void Profiler::visit(const Node &Step) {

@@ -214,6 +214,8 @@ void Traffic::add(const Node &Access, const Surroundings &Here) {
     for (size_t Lane = 0; Lane < Lanes.size(); ++Lane)
       if (!Here.Active[Lane] || (Lane % WarpLanes >= Form->Lanes))
         Lanes[Lane] = Idle;
+    if (llvm::count(Lanes, Idle) == std::ssize(Lanes))
+      Lanes.front() = First;
   }
   if (Use.IsShared)
     for (const int64_t Each : Lanes)
@@ -244,6 +246,8 @@ void Traffic::add(const Node &Access, const Surroundings &Here) {
   if (!Use.IsShared && !Form->FragmentRows)
     for (double *Each : {&Use.Global.Sectors, &Use.Global.Bytes})
       *Each /= Pieces;
+  // Each piece of a long struct is in one line.
+  Use.Global.Lines = std::min<double>(Use.Global.Lines, WarpLanes);
 
   if (!Form->FragmentRows && Form->Lanes == WarpLanes && !Access.Volatile && !Access.Atomic) {
     const Column Unrolled = unrolledAddresses(Address, Parts, Here);

@@ -62,6 +62,9 @@ Prediction predict(const Forecast &Kernel, const Machine &On, const std::optiona
   for (const Workload &Launch : *Kernel.Launches) {
     const Timing From = timeOf(Launch, Kernel.Earlier, On, Old), To = timeOf(Launch, All, On, New);
     const double Speedup = From.Microseconds / To.Microseconds;
+    // Counts can overflow, as in a deep nest of long loops.
+    if (!std::isnormal(Speedup))
+      return {.KnowsLaunch = Found.KnowsLaunch};
     Logarithms += std::log(Speedup) / double(Kernel.Launches->size());
     Found.Worst = std::min(Found.Worst, Speedup);
     Found.Before = Speedup > Best ? From.Limit : Found.Before;
