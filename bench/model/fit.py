@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import score
 from model import Constants, Model, Vector
-from scipy.optimize import least_squares  # type: ignore[import-untyped]
+from scipy.optimize import least_squares
 from score import Predicted, Verdict
 from timings import ROOT, Row, describe, read_rows
 

@@ -96,7 +96,7 @@ Polynomial Arithmetic::specialRegister(StringRef Name) {
 std::optional<Polynomial> Arithmetic::call(const CallExpr &Call) {
   const FunctionDecl *Callee = Call.getDirectCallee();
   StringRef Name = Callee && Callee->getIdentifier() ? Callee->getName() : "";
-  if (Name.consume_front("__nvvm_read_ptx_sreg_") &&
+  if (Name.consume_front("__nvvm_read_ptx_sreg_") && !Name.ends_with("_w") &&
       (llvm::is_contained({"tid", "ntid", "ctaid", "nctaid"}, Name.split('_').first) || Name == "cluster_ctarank"))
     return specialRegister(Name);
   return std::nullopt;
