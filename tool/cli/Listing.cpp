@@ -71,6 +71,7 @@ std::vector<std::string> unlistedMessages(const Report &Done, const Options &Giv
     if (isOnlyCounted(Site, Given))
       ++Counts[Site.Rule];
   std::vector<std::string> Sentences;
+  Sentences.reserve(Counts.size());
   for (const auto &[Rule, Count] : Counts)
     Sentences.push_back(formatv("{0} with no predicted gain; add --rules={1} for the reasons",
                                 counted(Count, ruleNamed(Rule).CountedAs), Rule.split('-').second));
