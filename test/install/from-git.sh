@@ -17,7 +17,7 @@ say() { printf '\n==> %s\n' "$*"; }
 
 say "Building through FetchContent"
 cmake -S "$root/test/install/Inputs/fetches" -B project/build -G Ninja -DMEMLIFT_URL="file://$root" \
-  -DMEMLIFT_REF="$(git -C "$root" rev-parse HEAD)" -DKERNEL="$root/examples/nearest.cu"
+  -DMEMLIFT_REF="$(git -C "$root" rev-parse HEAD)" -DKERNEL="$root/examples/stencil.cu"
 cmake --build project/build --target memlift
 # The target fails, as there is something to fix.
 cmake --build project/build --target lint >lint.txt 2>&1 && exit 1
