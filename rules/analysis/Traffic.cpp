@@ -258,7 +258,6 @@ void Traffic::add(const Node &Access, const Surroundings &Here) {
       Group.Pieces.push_back({tamed(Each), Form->Bytes});
     Group.Runs += double(Unrolled.size()) * Pieces;
     Group.Widest = std::min<unsigned>(Group.Widest, Misaligned & -Misaligned);
-    llvm::sort(Group.Pieces);
   }
   Uses.push_back(std::move(Use));
 }
@@ -303,8 +302,10 @@ void Traffic::shareFootprints() {
 }
 
 std::vector<MemoryUse> Traffic::finish() {
-  for (const Neighbours &Group : llvm::make_second_range(Groups))
+  for (Neighbours &Group : llvm::make_second_range(Groups)) {
+    llvm::sort(Group.Pieces);
     merge(Group);
+  }
   shareFootprints();
   for (MemoryUse &Use : Uses)
     Use.Wavefronts = Use.IsShared ? wavefrontsOf(Use.Offsets, Use.Bytes) : 1;

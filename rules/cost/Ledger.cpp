@@ -2,6 +2,7 @@
 
 #include "rules/cost/Banks.h"
 
+#include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/STLExtras.h"
 
 #include <cmath>
@@ -25,8 +26,8 @@ public:
 private:
   void place();
   void addBarriersAndLoops();
-  /// The innermost body round the node that passes the test, or the kernel's.
-  template <class Test> size_t innermost(unsigned Node, Test Passes) const;
+  void nest();
+  void assignCopies();
   bool fallBack(MovedCopy &Copy) const;
   double splitsOf(const MovedCopy &Moved) const;
   Carrier carrierOf(const MemoryUse &Use) const;
@@ -46,7 +47,10 @@ private:
   const Machine &On;
   const FittedConstants &Fit;
   const Compiled &Known;
-  llvm::SmallVector<MovedCopy, 4> Copies; ///< As they run at this launch on this GPU.
+  llvm::SmallVector<MovedCopy, 4> Copies;                     ///< As they run at this launch on this GPU.
+  llvm::SmallDenseMap<unsigned, const MemoryUse *, 16> UseAt; ///< By node, as is the next.
+  llvm::SmallDenseMap<unsigned, Carrier, 16> Carriers;
+  llvm::SmallVector<size_t, 8> RunsAhead; ///< For each body, the innermost round it that does, or the kernel's.
   Ledger Books;
 };
 
@@ -60,11 +64,18 @@ void Bookkeeper::place() {
   Books.Cache = double(cacheBeside(On.Arch, Resident, Block.SharedBytes));
 }
 
-template <class Test> size_t Bookkeeper::innermost(unsigned Node, Test Passes) const {
-  size_t Index = Work.Bodies.size() - 1;
-  while (Index && !(Work.Bodies[Index].contains(Node) && Passes(Books.Accounts[Index])))
-    --Index;
-  return Index;
+/// Finds for each body those round it that have a barrier, and copies that run ahead.
+void Bookkeeper::nest() {
+  llvm::SmallVector<size_t> Open = {0};
+  RunsAhead.assign(Work.Bodies.size(), 0);
+  for (size_t Index = 1; Index < Work.Bodies.size(); ++Index) {
+    while (Open.back() && !Work.Bodies[Open.back()].contains(Work.Bodies[Index].Node))
+      Open.pop_back();
+    Account &Own = Books.Accounts[Index];
+    Own.Tile = Own.HasBarrier ? Index : Books.Accounts[Open.back()].Tile;
+    RunsAhead[Index] = Own.Ahead ? Index : RunsAhead[Open.back()];
+    Open.push_back(Index);
+  }
 }
 
 void Bookkeeper::addBarriersAndLoops() {
@@ -92,16 +103,14 @@ void Bookkeeper::addBarriersAndLoops() {
         Times * (Barrier.OfCluster ? ClusterBarrierCycles : Fit.BarrierCycles + Fit.BarrierWarpCycles * Work.warps());
     Own.Work.Issued += Times * Work.warps();
   }
-  for (const auto [Loop, Own] : llvm::zip(Work.Bodies, Books.Accounts))
-    Own.Tile = innermost(Loop.Node, std::mem_fn(&Account::HasBarrier));
 }
 
 /// Makes of the copy what memlift.cuh does where the GPU or the launch forbids it. Returns false for a plain one.
 bool Bookkeeper::fallBack(MovedCopy &Copy) const {
-  const auto Far = llvm::find_if(Work.Uses, [&](const MemoryUse &Use) {
-    return !Use.IsShared && (Use.Node == Copy.Store || llvm::is_contained(Copy.Loads, Use.Node));
-  });
-  if (Far == Work.Uses.end() || Copy.By == MovedCopy::Registers || Copy.By == MovedCopy::Prefetch)
+  const MemoryUse *Far = Copy.Loads.empty() ? nullptr : UseAt.lookup(Copy.Loads.front());
+  if (!Far || Far->IsShared)
+    Far = UseAt.lookup(Copy.Store);
+  if (!Far || Far->IsShared || Copy.By == MovedCopy::Registers || Copy.By == MovedCopy::Prefetch)
     return true;
   const auto IsRagged = [&](unsigned Parameter) {
     return Parameter < Work.Arguments.size() && Work.Arguments[Parameter] % (WideBytes / Far->ElementBytes);
@@ -114,8 +123,8 @@ bool Bookkeeper::fallBack(MovedCopy &Copy) const {
 
 /// A copy that passes L1 by asks twice for a sector whose halves go to two sectors of shared memory.
 double Bookkeeper::splitsOf(const MovedCopy &Moved) const {
-  const auto Store = llvm::find_if(Work.Uses, [&](const MemoryUse &Use) { return Use.Node == Moved.Store; });
-  if (!Moved.SkipsL1 || Store == Work.Uses.end())
+  const MemoryUse *Store = UseAt.lookup(Moved.Store);
+  if (!Moved.SkipsL1 || !Store)
     return 0;
   double Split = 0, All = 0;
   for (const auto [Lane, Offset] : llvm::enumerate(Store->Offsets)) {
@@ -125,11 +134,24 @@ double Bookkeeper::splitsOf(const MovedCopy &Moved) const {
   return All > 0 ? std::min(Split / All, 0.5) : 0;
 }
 
+void Bookkeeper::assignCopies() {
+  if (Made.Copies.empty())
+    return;
+  for (const MemoryUse &Use : Work.Uses)
+    UseAt.try_emplace(Use.Node, &Use);
+  for (MovedCopy Each : Made.Copies)
+    if (fallBack(Each))
+      Copies.push_back(std::move(Each));
+  for (const MovedCopy &Each : llvm::reverse(Copies)) {
+    const auto Role = Each.By == MovedCopy::Prefetch ? &Carrier::Prefetched : &Carrier::Moved;
+    Carriers[Each.Store].*Role = &Each;
+    for (const unsigned Load : Each.Loads)
+      Carriers[Load].*Role = &Each;
+  }
+}
+
 Carrier Bookkeeper::carrierOf(const MemoryUse &Use) const {
-  Carrier By;
-  for (const MovedCopy &Each : llvm::reverse(Copies))
-    if (Use.Writes ? Each.Store == Use.Node : llvm::is_contained(Each.Loads, Use.Node))
-      (Each.By == MovedCopy::Prefetch ? By.Prefetched : By.Moved) = &Each;
+  Carrier By = Carriers.lookup(Use.Node);
   By.Splits = By.Moved && !Use.IsShared ? splitsOf(*By.Moved) : 0;
   return By;
 }
@@ -263,8 +285,7 @@ void Bookkeeper::addWaits(const MemoryUse &Use, const Carrier &By, const Route &
   double Latency = Use.Writes ? Bulk : Way.Latency + Bulk;
   // A value that is spilled, or put into a register that is chosen at run time, has to be waited for at once.
   const bool IsAwaited = Use.Writes || (By.is(MovedCopy::Registers) && (Known.SpilledBytes > 0 || isIndexed(Use)));
-  if (Account &Loop = Books.Accounts[innermost(Use.Node, std::mem_fn(&Account::Ahead))];
-      Loop.Ahead && (By.Moved || By.Prefetched) && !IsAwaited) {
+  if (Account &Loop = Books.Accounts[RunsAhead[Use.InBody]]; Loop.Ahead && (By.Moved || By.Prefetched) && !IsAwaited) {
     Loop.AheadBatch.Latency = std::max(Loop.AheadBatch.Latency, Latency);
     Loop.AheadBatch.Lines += Lines;
     if (!By.Prefetched) {
@@ -310,9 +331,8 @@ Ledger Bookkeeper::run() {
   Books.Accounts.resize(Work.Bodies.size());
   place();
   addBarriersAndLoops();
-  for (MovedCopy Each : Made.Copies)
-    if (fallBack(Each))
-      Copies.push_back(std::move(Each));
+  nest();
+  assignCopies();
   for (const MemoryUse &Use : Work.Uses) {
     const Carrier By = carrierOf(Use);
     if (Use.IsShared) {

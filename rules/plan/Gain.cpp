@@ -30,6 +30,18 @@ const Node *earlierRewriteIn(ArrayRef<Kernel *> Kernels) {
   return nullptr;
 }
 
+/// Each prediction goes through the whole kernel, so those for all of its sites would take the square of its size.
+struct PredictionWork {
+  static constexpr size_t Most = 500'000;
+  size_t Spent = 0; ///< In loops and accesses.
+};
+
+bool isSpent(ArrayRef<Kernel *> Kernels) {
+  return llvm::any_of(Kernels, [](const Kernel *Each) {
+    return Each->Model.remembered<PredictionWork>().Spent > PredictionWork::Most;
+  });
+}
+
 Change changeOf(const Kernel &In, ArrayRef<Proposal> Answers) {
   Change Made;
   llvm::SmallDenseSet<std::pair<const FunctionDecl *, SourceLocation>> Counted;
@@ -63,10 +75,13 @@ Forecaster::Forecaster(ArrayRef<Kernel *> Kernels, const PlanOptions &Options)
 
 Prediction Forecaster::predict(ArrayRef<Proposal> Answers) {
   SmallVector<Prediction, 2> Parts;
+  const bool IsSpent = isSpent(Kernels);
   for (auto [In, Own] : llvm::zip(Kernels, Forecasts)) {
     Own.Made = changeOf(*In, Answers);
+    for (const Workload &Launch : *Own.Launches)
+      In->Model.remembered<PredictionWork>().Spent += Launch.Bodies.size() + Launch.Uses.size();
     for (const unsigned Machine : Machines)
-      Parts.push_back(memlift::predict(Own, Machine));
+      Parts.push_back(IsSpent ? Prediction() : memlift::predict(Own, Machine));
   }
   Prediction Result = combine(Parts);
   Result.Pays &= !IsBlind;
@@ -89,6 +104,8 @@ Reason describeNoGain(ArrayRef<Proposal> Answers, const Prediction &Predicted) {
   if (const Node *Earlier = earlierRewriteIn(kernelsOf(Answers)))
     return {"there is no prediction for a kernel that has been rewritten already", Earlier->location(),
             "it calls into memlift.cuh here"};
+  if (isSpent(kernelsOf(Answers)))
+    return {"the kernel has too many sites to predict a gain for each"};
   // As they are printed.
   const auto Percent = [](double Speedup) { return std::lround(Speedup * 100); };
   if (Percent(Predicted.Speedup) <= 100)
