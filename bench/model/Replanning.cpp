@@ -1,6 +1,7 @@
 #include "bench/model/Replanning.h"
 
 #include "tool/fix/Phases.h"
+#include "tool/fix/Replanning.h"
 #include "tool/project/Parse.h"
 
 #include "clang/AST/Decl.h"
@@ -164,7 +165,7 @@ private:
       Parsed.plan(Options, Planned, Launches);
       for (const Finding &Found : Planned.Findings)
         if (Found.State == Status::Fixable && none_of(Turn, [&](const Request &Each) { return Each.names(Found); })) {
-          Options.Settings.push_back({"rewrite", "off", Found.Rule, Found.Where.File, Found.Where.Line});
+          Options.Settings.push_back(settingAt(Found, LeaveKnob, LeaveValue));
           TookMore = true;
         }
     }

@@ -344,7 +344,7 @@ Workload Profiler::run() {
   return std::move(Result);
 }
 
-/// It saves the profile, which would come to the same.
+/// Few blocks on little data are taken for a check, which saves their profile.
 bool isPlainlyACheck(const Scenario &Launch) {
   double Bytes = 0;
   for (const ExpectedLaunch::Argument &Each : Launch.Arguments)

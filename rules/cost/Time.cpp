@@ -151,8 +151,7 @@ Timing Clock::run() const {
   const std::array Limits = {Alone / Together - Units, Memory.Dram,          Memory.L2,
                              Books.Total.Passes,       issuing(Books.Total), calculating(Books.Total.Work)};
   return {.Microseconds = Fit.LaunchMicroseconds + Cycles / On.Megahertz,
-          .Limit = Bound(std::ranges::max_element(Limits) - Limits.begin()),
-          .Resident = unsigned(Books.Grid.Resident)};
+          .Limit = Bound(std::ranges::max_element(Limits) - Limits.begin())};
 }
 
 } // namespace

@@ -22,7 +22,6 @@ struct Compiled {
 struct Timing {
   double Microseconds = 0;
   Bound Limit = Bound::Latency;
-  unsigned Resident = 0;
 };
 
 Timing timeOf(const Workload &Work, const Change &Made, const Machine &On, const Compiled &Known = {});
