@@ -32,6 +32,8 @@ for library in glob.glob(os.path.join(config.cuda_tools_dir, "..", "lib*", "libn
     config.substitutions.append(("%{nvrtc}", library))
 # No folder can be made there, so only a test that names a cache of its own has one.
 config.environment["MEMLIFT_CACHE_DIR"] = os.path.join(os.devnull, "memlift")
+# Most of the tests' time goes to compilers that read headers, and this folder spares them a part that none needs.
+config.environment["CPLUS_INCLUDE_PATH"] = os.path.join(config.test_source_root, "Inputs", "include")
 # Tests give the same results with and without a GPU: a real driver sees none, and %{gpu} brings in the test double.
 config.environment["CUDA_VISIBLE_DEVICES"] = ""
 config.substitutions.append(("%{gpu}", f"env LD_LIBRARY_PATH='{config.build_dir}/test/driver'"))

@@ -12,6 +12,7 @@ timings.tsv has a row for each variant of a kernel at each launch. All were buil
 """
 
 import csv
+import functools
 import re
 import subprocess
 from dataclasses import dataclass, fields
@@ -81,6 +82,14 @@ def examples_with(rows: list[Row]) -> list[Path]:
     ]
 
 
+@functools.cache
+def cubin_of(source: Path, _text: str, folder: Path) -> Path:
+    """A run describes the same sources with and without their launches."""
+    cubin = folder / f"{source.stem}.cubin"
+    subprocess.run(["nvcc", "-arch=sm_90", "-cubin", source, "-o", cubin], check=True)
+    return cubin
+
+
 def describe(folder: Path, program: Path, prefix: str = "", launches: bool = True) -> Described:
     """Runs memlift-describe on the kernels whose names start with the prefix, and leaves its files in the folder."""
     rows = [row for row in read_rows() if row.kernel.startswith(prefix)]
@@ -93,9 +102,7 @@ def describe(folder: Path, program: Path, prefix: str = "", launches: bool = Tru
     recorded = folder / ("recorded.bin" if launches else "recorded-no-launches.bin")
     flags = [f"--output={recorded}", f"--kernels={prefix}", *["--no-launches"] * (not launches)]
     for source in sources:
-        cubin = folder / f"{source.stem}.cubin"
-        subprocess.run(["nvcc", "-arch=sm_90", "-cubin", source, "-o", cubin], check=True)
-        flags.append(f"--cubin={cubin}")
+        flags.append(f"--cubin={cubin_of(source, source.read_text(), folder)}")
     printed = subprocess.run([program, TABLE, *sources, *flags], check=True, stdout=subprocess.PIPE, text=True).stdout
     reasons = {int(number): why for number, why in (line.split("\t", 1) for line in printed.splitlines())}
     kept = [row for row in rows if row.number not in reasons]

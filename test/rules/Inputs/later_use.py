@@ -19,6 +19,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
+ASSERTION = "memlift's rewrite rests on this"
+
 
 def run(*command):
     return subprocess.run([*map(str, command)], capture_output=True, text=True, check=False)
@@ -30,9 +32,11 @@ def header(text, name):
 
 
 def compare(original, rewritten, arch, flags):
-    built = run("nvcc", f"-arch={arch}", "-ptx", *flags, rewritten, "-o", rewritten.with_suffix(".ptx"))
-    if built.returncode:
-        return "stopped by an assertion" if "memlift's rewrite rests on this" in built.stderr else built.stderr
+    # `verify` reports any other failure to compile.
+    if ASSERTION in rewritten.read_text():
+        built = run("nvcc", f"-arch={arch}", "-ptx", *flags, rewritten, "-o", rewritten.with_suffix(".ptx"))
+        if built.returncode:
+            return "stopped by an assertion" if ASSERTION in built.stderr else built.stderr
     done = run("memlift", "verify", original, "--against", rewritten, f"--arch={arch}", "--format=json", "--", *flags)
     return " ".join(sorted({each["verdict"] for each in json.loads(done.stdout)["kernels"]})) or done.stdout
 
