@@ -3,8 +3,8 @@
 Usage: bench/growth.py [MEMLIFT] [--rounds N] [--shape NAME]...
 
 The sizes take turns, and each figure is a median. "Without start-up" takes the cost of size 1 off both figures, unless
-the smaller is too close to it. It exits with 1 if a plain ratio is above the goal, or if a kernel was given up on,
-which would make any growth look small.
+the smaller is too close to it. It exits with 1 if a plain ratio is above the goal, or if a kernel was given up on
+or a header's site is not rewritten, which would make any growth look small.
 """
 
 import argparse
@@ -20,6 +20,8 @@ from shapes import SHAPES
 GOAL = 12
 NOISE = 0.05
 GIVEN_UP = ("not analysed", "too large to analyse")
+# The other includers are asked only about a site that can be rewritten.
+IN_HEADER, FIXABLE = ("header", "includer"), "can be rewritten"
 # The larger size of each takes several times the start-up. Most are near the limit on a kernel's size.
 SIZES = {
     "statements": 2000,
@@ -40,7 +42,7 @@ SIZES = {
 def write(folder: Path, shape: str, n: int) -> Path:
     """Returns the file to lint. `header` has two includers, and `includer` has N of a header of size 100."""
     folder.mkdir()
-    if shape not in ("header", "includer"):
+    if shape not in IN_HEADER:
         (folder / "u0.cu").write_text(SHAPES[shape](n))
         return folder / "u0.cu"
     size, includers = (n, 2) if shape == "header" else (100, n)
@@ -71,7 +73,7 @@ def main() -> int:
             commands = [lint(write(Path(scratch, f"{shape}{size}"), shape, size)) for size in (1, n, 10 * n)]
             least, small, large = compare(given.rounds, *commands)
             said = subprocess.run(commands[-1], check=False, capture_output=True, text=True).stdout
-            given_up = any(words in said for words in GIVEN_UP)
+            given_up = any(words in said for words in GIVEN_UP) or (shape in IN_HEADER and FIXABLE not in said)
             cells = [f"`{shape}`" + " (given up)" * given_up, f"{n:,}"]
             for measure, digits in (("processor", 2), ("megabytes", 0)):
                 start, one, ten = (getattr(cost, measure) for cost in (least, small, large))

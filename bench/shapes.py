@@ -144,14 +144,19 @@ def carried(n: int) -> str:
 
 
 def header(n: int) -> str:
-    """A header with a small kernel that can be rewritten, and a template like `carried N` that cannot."""
+    """A header with a small kernel that gains much from a rewrite, and a template like `carried N` that cannot."""
     return f"""#pragma once
-static __global__ void pair_up(const float4 *__restrict__ a, const float4 *__restrict__ b, float *__restrict__ out) {{
-  __shared__ float4 x[128], y[128];
-  x[threadIdx.x] = a[threadIdx.x];
-  y[threadIdx.x] = b[threadIdx.x];
-  __syncthreads();
-  out[threadIdx.x] = x[127 - threadIdx.x].x * y[127 - threadIdx.x].y;
+// memlift-launch: project<<<128, 64>>>(data(128 * 16384), 16384, zeros(128 * 64))
+static __global__ void project(const float4 *__restrict__ in, int n, float *__restrict__ out) {{
+  __shared__ float4 tile[64];
+  float sum = 0;
+  for (int k = 0; k < n; k += 64) {{
+    tile[threadIdx.x] = in[blockIdx.x * n + k + threadIdx.x];
+    __syncthreads();
+    sum += tile[63 - threadIdx.x].x;
+    __syncthreads();
+  }}
+  out[blockIdx.x * 64 + threadIdx.x] = sum;
 }}
 {mix(n)}"""
 
