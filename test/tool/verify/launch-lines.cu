@@ -91,6 +91,24 @@ namespace outer::inner {
 template <class T, int N, bool Flag = true> __global__ void typed(T* out) { NEED(blockDim.x == N); out[threadIdx.x] = T(1); }
 }
 
+// A line in a namespace is for the kernel that C++ finds from there.
+// CHECK-DAG: {{^ *}}twin {{.*}} same (cpu, 1 launch)
+// CHECK-DAG: narrow::twin {{.*}} same (cpu, 2 launches)
+// CHECK-DAG: wide::{{.*}}twin {{.*}} same (cpu, 1 launch)
+// memlift-launch: twin<<<1, 1>>>()
+__global__ void twin() { NEED(blockDim.x == 1); }
+namespace narrow {
+// memlift-launch: twin<<<1, 2>>>()
+__global__ void twin() { NEED(blockDim.x == 2); }
+namespace detail {
+// memlift-launch: twin<<<2, 2>>>()
+}
+}
+namespace wide { inline namespace v1 { namespace {
+// memlift-launch: twin<<<1, 64>>>()
+__global__ void twin() { NEED(blockDim.x == 64); }
+} } }
+
 // CHECK-DAG: overloaded {{.*}} same (cpu, 1 launch)
 // CHECK-DAG: overloaded {{.*}} same (cpu, 2 launches)
 // memlift-launch: overloaded<<<1, 1>>>(zeros(1))

@@ -75,6 +75,12 @@ struct LaunchSite {
   std::vector<std::optional<int64_t>> Arguments;
   /// The block's threads in words that the kernel's definition can use, and that hold in every build. It may be empty.
   std::string Threads;
+  std::string SharedText; ///< The bytes as they are written, or the stage's that `memlift::shared_bytes` is given.
+  /// Of `dynamic_stages`: the bytes of a stage that the kernel is told of, and their text.
+  std::optional<int64_t> StageBytes;
+  std::string StageText;
+  bool AsksHeader = false; ///< The bytes come from `memlift::shared_bytes` for this kernel.
+  bool OptsIn = false;     ///< That, or the unit's own call, raises the kernel's limit on dynamic shared memory.
   bool operator==(const LaunchSite &) const = default;
 };
 
@@ -107,6 +113,8 @@ struct Kernel {
   std::vector<LaunchSite> Sites;
   bool BlocksAreFixed = false; ///< The unit launches it, and with no blocks but constant ones.
   std::vector<MulticastMapping> Multicasts;
+  /// What its last parameter asks for, if that is one of memlift.cuh's. It is then not among Parameters.
+  Relaunch Wants;
 
   // About its body and all that the body calls.
   std::vector<Tile> Tiles;
@@ -122,6 +130,7 @@ struct LaunchComment {
   std::string Text;
   /// In a header or under `#if`, where the kernel it names may be absent from this translation unit.
   bool MayBeUnused = false;
+  std::string Namespace{}; ///< The one that it stands in, spelled as in Kernel::Name.
 };
 
 } // namespace memlift::checking

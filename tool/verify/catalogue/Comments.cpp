@@ -71,6 +71,23 @@ void readPreamble(const ASTContext &Context, KernelCatalogue &Into) {
     Preamble->visitInputFiles(Each, /*IncludeSystem=*/false, /*Complain=*/false, Read);
 }
 
+using CommentsByPlace = std::map<std::pair<StringRef, unsigned>, LaunchComment *>;
+
+void placeInNamespaces(const DeclContext &Parent, const CommentsByPlace &Comments) {
+  const SourceManager &Sources = Parent.getParentASTContext().getSourceManager();
+  for (const Decl *Each : Parent.decls()) {
+    if (!isa<NamespaceDecl, LinkageSpecDecl>(Each) || !isUsers(*Each))
+      continue;
+    if (const auto *Named = dyn_cast<NamespaceDecl>(Each); Named && Named->getIdentifier() && !Named->isInline()) {
+      const Location Begin = locate(Sources, Named->getBeginLoc()), End = locate(Sources, Named->getEndLoc());
+      for (auto Next = Comments.lower_bound({Begin.File, Begin.Offset});
+           Next != Comments.end() && Next->first.first == End.File && Next->first.second < End.Offset; ++Next)
+        Next->second->Namespace = plainName(*Named);
+    }
+    placeInNamespaces(*cast<DeclContext>(Each), Comments);
+  }
+}
+
 /// Copies the macros that the words need, and adds the words in those macros.
 void readMacros(Preprocessor &Macros, std::vector<std::string> Pending, llvm::StringSet<> &Words, Scope &Into) {
   while (!Pending.empty()) {
@@ -153,8 +170,12 @@ void readComments(ASTContext &Context, Preprocessor &Macros, Layouts &Types, Ker
   if (Into.Comments.empty())
     return;
   llvm::StringSet<> Words;
-  for (const LaunchComment &Each : Into.Comments)
+  CommentsByPlace ByPlace;
+  for (LaunchComment &Each : Into.Comments) {
     readMacros(Macros, tokenise(Each.Text), Words, Into.Names);
+    ByPlace[{Each.Where.File, Each.Where.Offset}] = &Each;
+  }
+  placeInNamespaces(*Context.getTranslationUnitDecl(), ByPlace);
   readNames(*Context.getTranslationUnitDecl(), Words, Types, Into.Names);
 }
 

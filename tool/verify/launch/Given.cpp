@@ -29,19 +29,48 @@ Error unknownKernel(const LaunchLine &Line, const KernelCatalogue &Catalogue) {
                            (Others.empty() || Others.size() > 8 ? "" : "; this file has " + join(Others, ", ")));
 }
 
+class KernelNames {
+public:
+  explicit KernelNames(const KernelCatalogue &Catalogue) : Catalogue(Catalogue) {
+    for (const Kernel &Each : Catalogue.Kernels)
+      ByName[Each.Name].push_back(&Each);
+  }
+
+  /// Those that C++ would find from the comment's place. If it finds none, the name may leave out namespaces.
+  SmallVector<const Kernel *> namedBy(const LaunchLine &Line, const LaunchComment &Comment) const {
+    SmallVector<const Kernel *> Found;
+    for (StringRef Outer = Comment.Namespace; Found.empty() && !Outer.empty();
+         Outer = Outer.contains("::") ? Outer.rsplit("::").first : "")
+      Found = ByName.lookup((Outer + "::" + Line.KernelName).str());
+    if (Found.empty())
+      Found = ByName.lookup(Line.KernelName);
+    if (Found.empty())
+      append_range(Found, make_pointer_range(Catalogue.Kernels));
+    erase_if(Found, [&](const Kernel *Each) { return !namesKernel(Line, *Each, Catalogue.Names); });
+    return Found;
+  }
+
+private:
+  const KernelCatalogue &Catalogue;
+  StringMap<SmallVector<const Kernel *>> ByName;
+};
+
 /// The launches of a line, which the word `then` separates.
 SmallVector<StringRef, 1> splitSequence(StringRef Text) {
   static const Regex Separator("[[:space:]]then([[:space:]]+[A-Za-z_:][^=()]*<<<|$)");
   SmallVector<StringRef, 1> Parts;
-  for (SmallVector<StringRef> Found; Separator.match(Text, &Found); Text = Text.substr(Found[1].data() - Text.data()))
+  for (SmallVector<StringRef> Found; Text.contains("then") && Separator.match(Text, &Found);
+       Text = Text.substr(Found[1].data() - Text.data()))
     Parts.push_back(Text.take_front(Found[0].data() - Text.data()));
   Parts.push_back(Text);
   return Parts;
 }
 
-Expected<std::vector<LaterLaunch>> readLater(ArrayRef<StringRef> Texts, LaunchLine Whole, Kernel Joined,
-                                             const KernelCatalogue &Catalogue) {
+Expected<std::vector<LaterLaunch>> readLater(ArrayRef<StringRef> Texts, const GivenLaunch &First, const Kernel &Target,
+                                             const KernelCatalogue &Catalogue, const KernelNames &Kernels) {
   std::vector<LaterLaunch> Result;
+  LaunchLine Whole = First.Line;
+  Kernel Joined = Target;
   for (StringRef Text : Texts) {
     LaterLaunch &Later = Result.emplace_back();
     if (Error Failure = parseLaunchLine(Text, Catalogue.Names).moveInto(Later.Line))
@@ -50,8 +79,8 @@ Expected<std::vector<LaterLaunch>> readLater(ArrayRef<StringRef> Texts, LaunchLi
       return createStringError("'with' and 'first' belong to the first launch");
     if (Later.Line.Cluster)
       return createStringError("only the first launch can have a 'cluster'");
-    for (const Kernel &Each : Catalogue.Kernels)
-      if (namesKernel(Later.Line, Each, Catalogue.Names) && std::exchange(Later.Target, &Each))
+    for (const Kernel *Each : Kernels.namedBy(Later.Line, *First.Comment))
+      if (std::exchange(Later.Target, Each))
         return createStringError("'" + spell(Later.Line) + "' names several kernels; give its template arguments");
     if (!Later.Target)
       return unknownKernel(Later.Line, Catalogue);
@@ -65,7 +94,8 @@ Expected<std::vector<LaterLaunch>> readLater(ArrayRef<StringRef> Texts, LaunchLi
   return Result;
 }
 
-Error readComment(const LaunchComment &Comment, const KernelCatalogue &Catalogue, GivenLaunches &Into) {
+Error readComment(const LaunchComment &Comment, const KernelCatalogue &Catalogue, const KernelNames &Kernels,
+                  GivenLaunches &Into) {
   // The macros that such a line uses may be absent too, so the name is read first.
   if (Comment.MayBeUnused) {
     Expected<LaunchLine> Name = parseLaunchLine(StringRef(Comment.Text).split("<<<").first.str() + "<<<1, 1>>>()", {});
@@ -78,18 +108,16 @@ Error readComment(const LaunchComment &Comment, const KernelCatalogue &Catalogue
   Expected<LaunchLine> Line = parseLaunchLine(Sequence.front(), Catalogue.Names);
   if (!Line)
     return Line.takeError();
-  // `k` means `::k` alone if there is one, as it would in C++.
-  const bool Exact = any_of(Catalogue.Kernels, [&](const Kernel &Each) { return Each.Name == Line->KernelName; });
   std::string Misfit;
   bool Fits = false;
-  for (const Kernel &Each : Catalogue.Kernels) {
-    if (!namesKernel(*Line, Each, Catalogue.Names) || (Exact && Each.Name != Line->KernelName))
-      continue;
+  for (const auto Named = Kernels.namedBy(*Line, Comment); const Kernel &Each : make_pointee_range(Named)) {
     if (Expected<PreparedLaunch> Measured = prepareLaunch(*Line, Each, Contents::Omitted)) {
-      Expected<std::vector<LaterLaunch>> Then = readLater(ArrayRef(Sequence).drop_front(), *Line, Each, Catalogue);
-      if (!Then)
-        return createStringError("after 'then': " + toString(Then.takeError()));
-      Into[&Each].push_back({&Comment, *Line, Measured->TotalBytes, std::move(*Then)});
+      GivenLaunch Given = {&Comment, *Line, Measured->TotalBytes};
+      if (Sequence.size() > 1)
+        if (Error Failure =
+                readLater(ArrayRef(Sequence).drop_front(), Given, Each, Catalogue, Kernels).moveInto(Given.Then))
+          return createStringError("after 'then': " + toString(std::move(Failure)));
+      Into[&Each].push_back(std::move(Given));
       Fits = true;
     } else if (Misfit.empty() || Each.Parameters.size() == Line->Arguments.size()) {
       Misfit = toString(Measured.takeError());
@@ -117,8 +145,9 @@ std::vector<LaunchLine> linesOf(ArrayRef<GivenLaunch> Given) {
 Expected<GivenLaunches> readGivenLaunches(const KernelCatalogue &Catalogue) {
   GivenLaunches Result;
   std::vector<std::string> Problems;
+  const KernelNames Kernels(Catalogue);
   for (const LaunchComment &Comment : Catalogue.Comments)
-    if (Error Failure = readComment(Comment, Catalogue, Result))
+    if (Error Failure = readComment(Comment, Catalogue, Kernels, Result))
       Problems.push_back(formatv("{0}:{1}: bad launch line: {2}", Comment.Where.File, Comment.Where.Line,
                                  toString(std::move(Failure))));
   if (!Problems.empty())
@@ -128,8 +157,9 @@ Expected<GivenLaunches> readGivenLaunches(const KernelCatalogue &Catalogue) {
 
 GivenLaunches soundLaunches(const KernelCatalogue &Catalogue) {
   GivenLaunches Result;
+  const KernelNames Kernels(Catalogue);
   for (const LaunchComment &Comment : Catalogue.Comments)
-    consumeError(readComment(Comment, Catalogue, Result));
+    consumeError(readComment(Comment, Catalogue, Kernels, Result));
   return Result;
 }
 
