@@ -67,20 +67,13 @@ void timeEntries(const FittedConstants *Constants, size_t Count, const Question 
 void judgeEntries(const FittedConstants *Constants, size_t Count, const Question *Asked, Verdict *Answers) {
   for (const auto [Each, Answer] : llvm::zip(llvm::ArrayRef(Asked, Count), llvm::MutableArrayRef(Answers, Count))) {
     const Recorded &Entry = entries()[size_t(Each.Entry)];
-    llvm::SmallVector<Prediction, 2> Steps;
-    for (Forecast Phase : Entry.Phases) {
-      // Some copies were timed only beside a store hint. `fix` would write them without it, at the same speed.
+    std::vector<Forecast> Phases = Entry.Phases;
+    // Some copies were timed only beside a store hint. `fix` would write them without it, at the same speed.
+    for (Forecast &Phase : Phases)
       Phase.Made.Unproven &=
           llvm::all_of(Phase.Made.Copies, [](const MovedCopy &Copy) { return Copy.By == MovedCopy::Bulk; });
-      // No text between the phases was compiled, so it is taken to have the plain kernel's registers.
-      std::optional<Built> Before = Each.Plain.built(Entry.LoadsInFlight), After = Each.Variant.built();
-      if (Before && Entry.Phases.size() > 1) {
-        Built Between = *Before;
-        Between.SharedBytes += Entry.Phases.front().Made.AddedShared;
-        (Steps.empty() ? After : Before) = Between;
-      }
-      Steps.push_back(predict(Phase, machineOf(Each, *Constants), Before, After));
-    }
+    const auto Steps =
+        predictPhases(Phases, machineOf(Each, *Constants), Each.Plain.built(Entry.LoadsInFlight), Each.Variant.built());
     const Prediction Whole = compose(Steps);
     const double Idle = double(llvm::count_if(Steps, [](const Prediction &Step) { return !Step.Pays; }));
 

@@ -1,5 +1,6 @@
 #include "bench/model/Replanning.h"
 
+#include "tool/fix/Payoff.h"
 #include "tool/fix/Phases.h"
 #include "tool/fix/Replanning.h"
 #include "tool/project/Parse.h"
@@ -67,7 +68,7 @@ PlanOptions optionsFor(ArrayRef<Request> Turn, unsigned Arch) {
 
 /// What the findings do together, if they are the rewrites that were asked for.
 Expected<Forecast> forecastFor(const Request &Asked, ArrayRef<Finding> Findings) {
-  Forecast Sum;
+  std::vector<const Finding *> Sites;
   for (const Rewrite &Each : Asked.Rewrites) {
     auto AtSite = make_filter_range(Findings, [&](const Finding &Found) { return Asked.isAt(Each, Found); });
     if (AtSite.empty())
@@ -79,12 +80,9 @@ Expected<Forecast> forecastFor(const Request &Asked, ArrayRef<Finding> Findings)
       return createStringError("the rules give " + spell({Found.Rule, Found.Where.Line, Found.Knobs}));
     if (!Found.Gain || Found.Gain->Forecasts.size() != 1)
       return createStringError(Each.Rule + " does not give one forecast");
-    const Forecast &Own = *Found.Gain->Forecasts.front();
-    Sum.Symbol = Own.Symbol;
-    Sum.Launches = Own.Launches;
-    Sum.Made += Own.Made;
+    Sites.push_back(&Found);
   }
-  return Sum;
+  return *forecastOf(Sites, Sites.front()->Symbols.front(), Sites.front()->When);
 }
 
 class Replanner {

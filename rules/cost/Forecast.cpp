@@ -27,12 +27,9 @@ Change &Change::operator+=(const Change &Other) {
   AddedShared += Other.AddedShared;
   AddedRegisters += Other.AddedRegisters;
   Unproven |= Other.Unproven;
+  MovesTiles |= Other.MovesTiles;
+  DynamicStages *= Other.DynamicStages;
   return *this;
-}
-
-Prediction predict(const Forecast &Kernel, unsigned Arch, const std::optional<Built> &Before,
-                   const std::optional<Built> &After) {
-  return predict(Kernel, machineFor(Arch), Before, After);
 }
 
 Prediction combine(llvm::ArrayRef<Prediction> Parts) {

@@ -32,10 +32,6 @@ struct Built {
   unsigned LoadsInFlight = 0; ///< The most loads for shared memory that a warp starts before it waits, or 0.
 };
 
-/// Arch is 90 for sm_90. What is not given of the kernel before and after Made is estimated from the source.
-Prediction predict(const Forecast &Kernel, unsigned Arch, const std::optional<Built> &Before = {},
-                   const std::optional<Built> &After = {});
-
 /// For one text with several instantiations, or built for several architectures: it pays if one gains and none loses.
 Prediction combine(llvm::ArrayRef<Prediction> Parts);
 

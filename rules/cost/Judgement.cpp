@@ -1,5 +1,7 @@
 #include "rules/cost/Judgement.h"
 
+#include "llvm/ADT/STLExtras.h"
+
 #include <cmath>
 
 namespace memlift {
@@ -13,6 +15,8 @@ constexpr double DoubtOfBulk = 1.04;
 constexpr double PriceOfKnob = 0.005;
 /// cp.async.ca has lost a quarter where L1 was short, which the model does not always see.
 constexpr double PriceOfCaching = 0.03;
+/// A swizzle changes every access of its tile, where a padding changes one number.
+constexpr double PriceOfSwizzle = 0.05;
 /// No timing has more tiles in flight.
 constexpr unsigned MostTilesTimed = 4;
 constexpr double PriceOfUntimedDepth = 0.15;
@@ -24,6 +28,8 @@ double priceOf(const Change &Made) {
                            Loop.UnrollsTiles + !Loop.Unrolled.empty();
     Price += PriceOfKnob * Knobs + PriceOfUntimedDepth * ((Loop.Stages - 1) * Loop.TilesPerStage > MostTilesTimed);
   }
+  for (const Relayout &Layout : Made.Layouts)
+    Price += Layout.Swizzled.PieceBytes ? PriceOfSwizzle : 0;
   const auto Caches = [](const MovedCopy &Copy) {
     return Copy.By == MovedCopy::Async && Copy.Bytes == WideBytes && !Copy.SkipsL1;
   };
@@ -52,16 +58,20 @@ std::pair<Compiled, Compiled> compiledFrom(const std::optional<Built> &Before, c
   return Sides;
 }
 
-Prediction predict(const Forecast &Kernel, const Machine &On, const std::optional<Built> &Before,
-                   const std::optional<Built> &After) {
+Baseline baselineOf(const Forecast &Kernel, const Machine &On, const Compiled &Old) {
+  Baseline Times;
+  for (const Workload &Launch : *Kernel.Launches)
+    Times.push_back(timeOf(Launch, Kernel.Earlier, On, Old));
+  return Times;
+}
+
+Prediction predict(const Forecast &Kernel, const Machine &On, const Baseline &Before, const Compiled &New) {
   Change All = Kernel.Earlier;
   All += Kernel.Made;
-  const auto [Old, New] = compiledFrom(Before, After);
   Prediction Found = {.Worst = HUGE_VAL, .KnowsLaunch = !Kernel.Launches->front().IsGuess};
   double Logarithms = 0, Best = 0;
-  for (const Workload &Launch : *Kernel.Launches) {
-    const Timing From = timeOf(Launch, Kernel.Earlier, On, Old), To = timeOf(Launch, All, On, New);
-    const double Speedup = From.Microseconds / To.Microseconds;
+  for (const auto &[Launch, From] : llvm::zip(*Kernel.Launches, Before)) {
+    const double Speedup = From.Microseconds / timeOf(Launch, All, On, New).Microseconds;
     // Counts can overflow, as in a deep nest of long loops.
     if (!std::isnormal(Speedup))
       return {.KnowsLaunch = Found.KnowsLaunch};
@@ -76,6 +86,22 @@ Prediction predict(const Forecast &Kernel, const Machine &On, const std::optiona
   Found.Merit = Logarithms - std::log(Doubt) - priceOf(Kernel.Made);
   Found.Pays = !Kernel.Made.Unproven && isWorthADiff(Found.Speedup / Doubt) && isSafe(Found.Worst / Doubt);
   return Found;
+}
+
+llvm::SmallVector<Prediction, 2> predictPhases(llvm::ArrayRef<Forecast> Phases, const Machine &On,
+                                               std::optional<Built> Before, const std::optional<Built> &After) {
+  llvm::SmallVector<Prediction, 2> Steps;
+  for (const Forecast &Each : Phases) {
+    // The layout is not built by itself, so all else that ptxas has changed counts against the last step.
+    const bool IsLast = &Each == &Phases.back();
+    std::optional<Built> Next = IsLast ? After : Before;
+    if (Next && !IsLast)
+      Next->SharedBytes += Each.Made.AddedShared;
+    const auto [Old, New] = compiledFrom(Before, Next);
+    Steps.push_back(predict(Each, On, baselineOf(Each, On, Old), New));
+    Before = Next;
+  }
+  return Steps;
 }
 
 } // namespace memlift

@@ -1,7 +1,6 @@
 #include "rules/plan/Gain.h"
 
 #include "rules/analysis/Profile.h"
-#include "rules/cost/Judgement.h"
 #include "rules/model/Intrinsics.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -67,8 +66,9 @@ SmallVector<Kernel *, 2> kernelsOf(ArrayRef<Proposal> Answers) {
 }
 
 Forecaster::Forecaster(ArrayRef<Kernel *> Kernels, const PlanOptions &Options)
-    : Kernels(Kernels), Machines{Options.Machine.value_or(Options.Arch)}, IsBlind(earlierRewriteIn(Kernels)) {
-  llvm::append_range(Machines, Options.OtherMachines);
+    : Kernels(Kernels), Machines{machineFor(Options.Machine.value_or(Options.Arch))},
+      IsBlind(earlierRewriteIn(Kernels)) {
+  llvm::append_range(Machines, llvm::map_range(Options.OtherMachines, machineFor));
   for (Kernel *Each : Kernels)
     Forecasts.push_back({.Launches = workloadsOf(*Each), .Earlier = Each->Changed});
 }
@@ -80,8 +80,11 @@ Prediction Forecaster::predict(ArrayRef<Proposal> Answers) {
     Own.Made = changeOf(*In, Answers);
     for (const Workload &Launch : *Own.Launches)
       In->Model.remembered<PredictionWork>().Spent += Launch.Bodies.size() + Launch.Uses.size();
-    for (const unsigned Machine : Machines)
-      Parts.push_back(IsSpent ? Prediction() : memlift::predict(Own, Machine));
+    for (const Machine &On : Machines) {
+      if (!IsSpent && Baselines.size() == Parts.size())
+        Baselines.push_back(baselineOf(Own, On));
+      Parts.push_back(IsSpent ? Prediction() : memlift::predict(Own, On, Baselines[Parts.size()]));
+    }
   }
   Prediction Result = combine(Parts);
   Result.Pays &= !IsBlind;
@@ -91,6 +94,7 @@ Prediction Forecaster::predict(ArrayRef<Proposal> Answers) {
 void Forecaster::assume(ArrayRef<Proposal> Answers) {
   for (auto [In, Own] : llvm::zip(Kernels, Forecasts))
     Own.Earlier += changeOf(*In, Answers);
+  Baselines.clear();
 }
 
 bool isBetter(const Prediction &One, const Prediction &Other) {

@@ -1,7 +1,7 @@
 // In: a rule's answers for one site. Out: what the cost model says of them, as figures and in words.
 #pragma once
 
-#include "rules/cost/Forecast.h"
+#include "rules/cost/Judgement.h"
 #include "rules/plan/Options.h"
 #include "rules/plan/Proposal.h"
 
@@ -28,7 +28,8 @@ public:
 private:
   SmallVector<Kernel *, 2> Kernels;
   std::vector<Forecast> Forecasts;
-  SmallVector<unsigned, 4> Machines;
+  SmallVector<Machine, 1> Machines;
+  SmallVector<Baseline, 1> Baselines; ///< For each kernel on each machine, once it has been asked for.
   bool IsBlind;
 };
 

@@ -1,6 +1,6 @@
 #include "tool/fix/Payoff.h"
 
-#include "rules/cost/Forecast.h"
+#include "rules/cost/Judgement.h"
 
 #include "llvm/ADT/IntEqClasses.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -11,23 +11,6 @@ using namespace llvm;
 
 namespace memlift {
 namespace {
-
-/// All that the findings of one phase do to the instantiation.
-std::optional<Forecast> forecastOf(ArrayRef<const Finding *> Own, StringRef Symbol, Phase When) {
-  std::optional<Forecast> Whole;
-  for (const Finding *Site : Own) {
-    if (Site->When != When || !Site->Gain)
-      continue;
-    for (const Forecast &Each : make_pointee_range(Site->Gain->Forecasts)) {
-      if (Each.Symbol != Symbol)
-        continue;
-      if (!Whole)
-        Whole = {Each.Symbol, Each.Launches};
-      Whole->Made += Each.Made;
-    }
-  }
-  return Whole;
-}
 
 Built figuresOf(const Resources &Used) {
   return {Used.Registers, Used.SharedBytes, std::max(Used.LocalBytes, Used.SpillBytes),
@@ -59,23 +42,34 @@ std::optional<Loss> firstLoss(const Assessment &Row, function_ref<bool(const Los
 
 } // namespace
 
+std::optional<Forecast> forecastOf(ArrayRef<const Finding *> Own, StringRef Symbol, Phase When) {
+  std::optional<Forecast> Whole;
+  for (const Finding *Site : Own) {
+    if (Site->When != When || !Site->Gain)
+      continue;
+    for (const Forecast &Each : make_pointee_range(Site->Gain->Forecasts)) {
+      if (Each.Symbol != Symbol)
+        continue;
+      if (!Whole)
+        Whole = {Each.Symbol, Each.Launches};
+      Whole->Made += Each.Made;
+    }
+  }
+  return Whole;
+}
+
 std::optional<Payoff> payoffOf(ArrayRef<const Finding *> Own, StringRef Symbol, const Target &Arch,
                                const Resources &Before, const Resources &After) {
-  const std::optional<Forecast> Layout = forecastOf(Own, Symbol, Phase::Layout),
-                                Move = forecastOf(Own, Symbol, Phase::Move);
-  if (!Layout && !Move)
+  SmallVector<Forecast, 2> Phases;
+  for (const Phase When : AllPhases)
+    if (std::optional<Forecast> Whole = forecastOf(Own, Symbol, When))
+      Phases.push_back(std::move(*Whole));
+  if (Phases.empty())
     return std::nullopt;
-  const Built Old = figuresOf(Before), New = figuresOf(After);
-  if (!Layout || !Move) {
-    const Forecast &Only = Layout ? *Layout : *Move;
-    return Payoff{Arch, predict(Only, Arch.Number, Old, New), predict(Only, Arch.Number, Old)};
-  }
-  // The layout is not built by itself, so all else that ptxas has changed counts against the second step.
-  Built LaidOut = Old;
-  LaidOut.SharedBytes += Layout->Made.AddedShared;
-  const Prediction First = predict(*Layout, Arch.Number, Old, LaidOut);
-  return Payoff{Arch, compose({First, predict(*Move, Arch.Number, LaidOut, New)}),
-                compose({First, predict(*Move, Arch.Number, LaidOut)})};
+  const auto With = [&](const std::optional<Built> &New) {
+    return compose(predictPhases(Phases, machineFor(Arch.Number), figuresOf(Before), New));
+  };
+  return Payoff{Arch, With(figuresOf(After)), With(std::nullopt)};
 }
 
 std::optional<Prediction> combined(ArrayRef<const Assessment *> Rows, Prediction Payoff::*Which) {

@@ -2,9 +2,13 @@
 // The cost model decides, with the compiler's figures in place of its own estimates. A measured time overrules it.
 #pragma once
 
+#include "rules/cost/Forecast.h"
 #include "tool/fix/Assessment.h"
 
 namespace memlift {
+
+/// All that the findings of one phase do to the instantiation.
+std::optional<Forecast> forecastOf(llvm::ArrayRef<const Finding *> Own, llvm::StringRef Symbol, Phase When);
 
 /// For all the findings of one instantiation. Nothing if none has a forecast for it.
 std::optional<Payoff> payoffOf(llvm::ArrayRef<const Finding *> Own, llvm::StringRef Symbol, const Target &Arch,
