@@ -15,6 +15,7 @@
 #include <csignal>
 #include <fcntl.h>
 #include <filesystem>
+#include <malloc.h>
 #include <mutex>
 #include <semaphore.h>
 #include <set>
@@ -160,6 +161,10 @@ Expected<Exit> runProcess(const Invocation &Call) {
 
 Error beginRun(unsigned Jobs) {
   Run.Jobs = Jobs;
+#ifdef __GLIBC__
+  // Or a thread's heap grows by a system call for each page, and is given back after each kernel.
+  mallopt(M_TOP_PAD, 64 << 20);
+#endif
   sem_init(&Run.FreeJobs, 0, Jobs);
   sem_init(&Run.Interrupted, 0, 0);
   std::signal(SIGINT, noteSignal);

@@ -19,23 +19,32 @@ struct Landmarks {
   }
   Steps Syncs, Effects;
   std::array<Steps, Node::Opaque + 1> ByKind;
+  std::map<std::pair<unsigned, uintptr_t>, Steps> Passing; ///< By parent and test.
 };
 
-/// The child of a sequence that is nearest to an index on one side, synchronises, and passes the test.
+/// The children of a sequence that synchronise and pass the test.
+ArrayRef<const Node *> childrenThat(const KernelModel &Model, const Node &Parent, BarrierTest Test) {
+  auto &Known = Model.remembered<Landmarks>().Passing;
+  const std::pair Key = {Parent.Index, reinterpret_cast<uintptr_t>(Test)};
+  if (const auto Entry = Known.find(Key); Entry != Known.end())
+    return Entry->second;
+  Model.spend(Parent.Children.size());
+  Steps Found;
+  llvm::copy_if(Parent.Children, std::back_inserter(Found),
+                [&](const Node *Child) { return findSync(Model, Child->span()) && Test(Model, *Child); });
+  return Known[Key] = std::move(Found);
+}
+
+/// Of those, the one that is nearest to an index on one side.
 const Node *nearestChild(const KernelModel &Model, const Node &Parent, unsigned Index, bool After, BarrierTest Test) {
   if (Parent.What != Node::Sequence || isInSwitchBody(Parent))
     return nullptr;
-  Index = std::clamp(Index, Parent.Index, Parent.End);
-  for (Span Rest = After ? Span{Index, Parent.End} : Span{Parent.Index, Index};;) {
-    const ArrayRef<const Node *> Syncs = within(Model.remembered<Landmarks>().Syncs, Rest);
-    if (Syncs.empty())
-      return nullptr;
-    const Node &Child = *Parent.Children[positionIn(Parent, (After ? Syncs.front() : Syncs.back())->Index)];
-    if ((After ? Child.Index >= Index : Child.End <= Index) && Test(Model, Child))
-      return &Child;
-    Model.spend(1);
-    Rest = After ? Span{Child.End, Rest.End} : Span{Rest.Begin, Child.Index};
-  }
+  const ArrayRef<const Node *> All = childrenThat(Model, Parent, Test);
+  const auto *Next =
+      llvm::partition_point(All, [&](const Node *Child) { return After ? Child->Index < Index : Child->End <= Index; });
+  if (After)
+    return Next == All.end() ? nullptr : *Next;
+  return Next == All.begin() ? nullptr : Next[-1];
 }
 
 /// Nested calls give many parts that touch, which are joined.

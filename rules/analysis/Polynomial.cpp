@@ -178,6 +178,9 @@ Interval Interval::operator+(Interval Other) const {
 }
 
 Interval Interval::operator*(Interval Other) const {
+  const std::array Corners = {Low * Other.Low, Low * Other.High, High * Other.Low, High * Other.High};
+  if (llvm::all_of(Corners, [](double Each) { return std::abs(Each) < 0x1p53; }))
+    return {std::ranges::min(Corners), std::ranges::max(Corners)};
   const auto Up = [](double Left, double Right) {
     const double Product = Left == 0 || Right == 0 ? 0 : Left * Right;
     return std::abs(Product) >= 0x1p53 && std::fma(Left, Right, -Product) > 0 ? std::nextafter(Product, HUGE_VAL)

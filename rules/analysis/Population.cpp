@@ -43,7 +43,7 @@ bool testsMode(const Arithmetic &Values, const Operation &Made) {
 
 void Population::setTrips(const Node &Loop, Column Done) {
   Finished[&Loop] = std::move(Done);
-  std::erase_if(BySymbol, [&](const auto &Entry) { return changesIn(*Values, Entry.first, Loop); });
+  BySymbol.erase(BySymbol.lower_bound({Loop.Index, 0}), BySymbol.lower_bound({Loop.End, 0}));
 }
 
 Column Population::tripsOf(const Node &Loop) const {
@@ -137,10 +137,12 @@ Estimate Population::compute(unsigned Number) {
 }
 
 const Estimate &Population::valuesOf(unsigned Number) {
-  if (const auto Entry = BySymbol.find(Number); Entry != BySymbol.end())
+  const Node *Loop = Values->symbol(Number).Loop;
+  const std::pair Key = {Loop ? Loop->Index : 0, Number};
+  if (const auto Entry = BySymbol.find(Key); Entry != BySymbol.end())
     return Entry->second;
   Values->model().spend(size());
-  return BySymbol[Number] = compute(Number);
+  return BySymbol[Key] = compute(Number);
 }
 
 Estimate Population::valuesOf(const Polynomial &Value) {

@@ -51,7 +51,8 @@ private:
   const Scenario *Launch;
   Column Threads;
   llvm::SmallDenseMap<const Node *, Column, 4> Finished;
-  std::map<unsigned, Estimate> BySymbol;
+  /// By the index of the loop that changes the symbol, or 0, and its number.
+  std::map<std::pair<unsigned, unsigned>, Estimate> BySymbol;
 };
 
 /// The symbols that a value is worked out from, at any depth, its own too.

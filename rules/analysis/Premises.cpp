@@ -5,7 +5,7 @@
 namespace memlift {
 namespace {
 
-/// What may be said of a constant, the weakest first. The last is its value.
+/// What may be said of a constant short of its value, the weakest first.
 SmallVector<Premise> choicesFor(const NamedConstant &Constant) {
   SmallVector<Premise> Choices;
   if (!Constant.IsTruth && Constant.Value >= 0) {
@@ -14,7 +14,6 @@ SmallVector<Premise> choicesFor(const NamedConstant &Constant) {
     for (int64_t Modulus = 2; Modulus <= 16 && Modulus < Constant.Value && Constant.Value % Modulus == 0; Modulus *= 2)
       Choices.push_back({Premise::Multiple, Modulus});
   }
-  Choices.push_back({Premise::Value});
   return Choices;
 }
 
@@ -43,7 +42,8 @@ Reason cannotName(const NamedConstant &Constant) {
 
 } // namespace
 
-OrReason<SmallVector<Condition, 2>> findConditions(Arithmetic &Today, Proof Holds, ArrayRef<unsigned> Kept) {
+OrReason<SmallVector<Condition, 2>> findConditions(Arithmetic &Today, Proof Holds, ArrayRef<unsigned> Kept,
+                                                   bool HasResults) {
   const Constants &Names = Today.constants();
   SmallVector<Condition, 2> Conditions;
   for (const unsigned Number : Kept) {
@@ -56,11 +56,12 @@ OrReason<SmallVector<Condition, 2>> findConditions(Arithmetic &Today, Proof Hold
 
   Premises Given;
   llvm::SetVector<unsigned> Met = Today.forAnyBuild().constantsMet();
+  bool LastHeld = false;
   const auto HoldsWith = [&](const Premises &Known) {
     Arithmetic Values = Today.forBuildsWith(Known);
-    const bool Result = Holds(Values);
+    LastHeld = Holds(Values);
     Met.set_union(Values.constantsMet());
-    return Result;
+    return LastHeld;
   };
   // A proof that gets further meets more of them.
   for (size_t Tried = 0;;) {
@@ -80,12 +81,17 @@ OrReason<SmallVector<Condition, 2>> findConditions(Arithmetic &Today, Proof Hold
   for (const unsigned Number : Met.takeVector()) {
     if (!Given.erase(Number) || HoldsWith(Given))
       continue;
-    for (const Premise Choice : choicesFor(Names[Number]))
-      if (Given[Number] = Choice; Choice.What == Premise::Value || HoldsWith(Given))
-        break;
+    const auto Suffices = [&](Premise Choice) { return Given[Number] = Choice, HoldsWith(Given); };
+    const SmallVector<Premise> Choices = choicesFor(Names[Number]);
+    // Most proofs that need anything need the value, which the strongest choice shows in one run.
+    if (Choices.empty() || !Suffices(Choices.back()))
+      Given[Number] = {Premise::Value};
+    else if (llvm::none_of(ArrayRef(Choices).drop_back(), Suffices))
+      Given[Number] = Choices.back();
     Conditions.push_back({spell(Names[Number], Given[Number]), Names[Number].Needs});
   }
-  HoldsWith(Given);
+  if (HasResults && !LastHeld)
+    HoldsWith(Given);
   return Conditions;
 }
 

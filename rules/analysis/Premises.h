@@ -15,7 +15,9 @@ struct Condition {
   SmallVector<const NamedDecl *, 1> Needs; ///< What Text names of that function's own.
 };
 
-/// The last run of Holds is the one with just these conditions. The constants in Kept keep their values in any case.
-OrReason<SmallVector<Condition, 2>> findConditions(Arithmetic &Today, Proof Holds, ArrayRef<unsigned> Kept = {});
+/// The constants in Kept keep their values in any case. For a proof that has results besides its answer, the last run
+/// is the one with just these conditions.
+OrReason<SmallVector<Condition, 2>> findConditions(Arithmetic &Today, Proof Holds, ArrayRef<unsigned> Kept = {},
+                                                   bool HasResults = true);
 
 } // namespace memlift

@@ -1,6 +1,7 @@
 #include "rules/analysis/Sampling.h"
 
 #include "rules/analysis/Paths.h"
+#include "rules/analysis/Swizzled.h"
 
 #include <set>
 
@@ -8,6 +9,11 @@ namespace memlift {
 namespace {
 
 constexpr int64_t MaxTrips = 1024;
+
+/// By the loop's index, and the fields of a sample.
+using TripCounts = std::map<std::tuple<unsigned, std::array<int64_t, 3>, std::array<int64_t, 3>, bool,
+                                       SmallVector<std::pair<unsigned, int64_t>, 4>>,
+                            std::optional<int64_t>>;
 
 std::optional<int64_t> apply(BinaryOperatorKind Opcode, int64_t Left, int64_t Right, bool Unsigned) {
   const bool Less = Unsigned ? uint64_t(Left) < uint64_t(Right) : Left < Right;
@@ -135,12 +141,21 @@ const Polynomial *Sampler::decidedBy(const Node &Guard) {
 }
 
 std::optional<int64_t> Sampler::tripCount(const Node &Loop, Sample At) {
+  SmallVector<std::pair<unsigned, int64_t>, 4> Trips;
+  for (const auto &[Other, Finished] : At.Finished)
+    if (Other != &Loop && Finished)
+      Trips.push_back({Other->Index, Finished});
+  llvm::sort(Trips);
+  const auto [Known, IsNew] =
+      Values.remembered<TripCounts>().try_emplace({Loop.Index, At.Thread, At.Block, At.Guesses, std::move(Trips)});
+  if (!IsNew)
+    return Known->second;
   const Polynomial *Condition = decidedBy(Loop);
   for (int64_t Count = 0; Condition && Count <= MaxTrips; ++Count) {
     At.Finished[&Loop] = Count;
     const std::optional<int64_t> Continues = valueOf(*Condition, At);
     if (!Continues || !*Continues)
-      return Continues ? std::optional(Count) : std::nullopt;
+      return Known->second = Continues ? std::optional(Count) : std::nullopt;
   }
   return std::nullopt;
 }
@@ -281,7 +296,7 @@ ArrayRef<Sampler::ThreadBound> Sampler::threadBounds() {
     const auto &Array = *cast<VarDecl>(Access.Targets[0]->Decl);
     const int64_t Room = Model.context().getTypeSizeInChars(Array.getType()).getQuantity() - Access.Size;
     const Polynomial Bytes = Values.sizeOf(Array.getType(), writtenTypeOf(Array, *Access.In, Values.scope()));
-    const Polynomial Address = Values.address(Access);
+    const Polynomial Address = slotOf(Values, Access).Address;
     // The second iteration is the one that reaches the far half of a double buffer, if there is one.
     SmallVector<Sample, 0> &Runs = RunsByLoop[Access.enclosingLoop()];
     if (Runs.empty()) {

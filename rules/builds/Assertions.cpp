@@ -93,7 +93,7 @@ OrReason<std::vector<Edit>> assertConstants(const SourceText &Source, ArrayRef<C
     const auto Holds = [&](Arithmetic &Values) { return !Why->Holds || Why->Holds(Values); };
     if (!Why->Holds && Kept.empty())
       continue;
-    const OrReason<SmallVector<Condition, 2>> Found = findConditions(In->Values, Holds, Kept);
+    const OrReason<SmallVector<Condition, 2>> Found = findConditions(In->Values, Holds, Kept, /*HasResults=*/false);
     if (!Found)
       return Found.reason();
     Assertion &Own = ByKernel[In->Model.kernel().getLocation()];

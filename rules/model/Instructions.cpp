@@ -1,5 +1,6 @@
 #include "rules/model/Instructions.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Regex.h"
 
 namespace memlift {
@@ -36,17 +37,21 @@ std::optional<Instruction> describeAssembly(const GCCAsmStmt &Assembly) {
 
 /// The builtins behind load_matrix_sync and store_matrix_sync: (to, from, stride, column-major).
 std::optional<Instruction> describeFragment(const CallExpr &Call, StringRef Name, const FunctionDecl &Wrapper) {
-  static const llvm::Regex Shape("^__[hid]?mma_.*m([0-9]+)n([0-9]+)k([0-9]+)_(ld|st)_([abc])");
   const ASTContext &Context = Wrapper.getASTContext();
-  SmallVector<StringRef> Parts;
-  if (!Shape.match(Name, &Parts) || Call.getNumArgs() != 4 || Wrapper.getNumParams() < 3)
+  const unsigned Side = Name.contains("_ld_");
+  // Such as "__hmma_m16n16k16" and "a".
+  const auto [Shape, Matrix] = Name.split(Side ? "_ld_" : "_st_");
+  if (!Shape.ltrim("_hid").starts_with("mma_") || Matrix.empty() || Call.getNumArgs() != 4 ||
+      Wrapper.getNumParams() < 3)
     return std::nullopt;
-  const unsigned Side = Parts[4] == "ld";
+  const auto SideAfter = [Sides = Shape.rsplit('_').second](char Letter) {
+    return numberIn(Sides.split(Letter).second.take_while(llvm::isDigit));
+  };
   const int64_t Unit = pointeeBytes(Wrapper.getParamDecl(Side)->getType(), Context);
   const auto ColumnMajor = Call.getArg(3)->getIntegerConstantExpr(Context);
   if (!Unit || !ColumnMajor)
     return std::nullopt;
-  int64_t Rows = numberIn(Parts[Parts[5] == "b" ? 3 : 1]), Columns = numberIn(Parts[Parts[5] == "a" ? 3 : 2]);
+  int64_t Rows = SideAfter(Matrix.front() == 'b' ? 'k' : 'm'), Columns = SideAfter(Matrix.front() == 'a' ? 'k' : 'n');
   if (*ColumnMajor != 0)
     std::swap(Rows, Columns);
   return Instruction{Call.getArg(Side), Columns * Unit, 16, 32, unsigned(Rows), Call.getArg(2), Unit};

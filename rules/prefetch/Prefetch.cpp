@@ -5,6 +5,7 @@
 #include "rules/edit/Expressions.h"
 #include "rules/edit/Fetches.h"
 #include "rules/edit/Loader.h"
+#include "rules/edit/OverlapTest.h"
 #include "rules/tiles/Lookahead.h"
 #include "rules/tiles/Moves.h"
 
@@ -21,6 +22,7 @@ struct Lookahead {
   TileLoop Loop;
   Fission Parts; ///< Its fetches are only prefetched. Its reads are those that the loader really makes.
   unsigned LineBytes = 0;
+  SmallVector<Clash> Assumed = {};
 };
 
 /// The address of what the load reads.
@@ -90,7 +92,10 @@ OrReason<SmallVector<Fetch>> matchLoads(const KernelModel &Model, const SourceTe
 OrReason<Lookahead> match(const Planning &Plan, const Kernel &In, const Node &Loop, const Node &Fill) {
   if (const std::optional<Reason> Obstacle = Plan.obstacleIn(In))
     return *Obstacle;
-  for (const Node &Step : In.Model.nodes()) {
+  const Node *Outermost = &Loop;
+  for (const Node *Outer = Loop.Parent; Outer; Outer = Outer->Parent)
+    Outermost = In.Taken.contains(Outer) ? Outer : Outermost;
+  for (const Node &Step : In.Model.nodes(*Outermost)) {
     if (Step.What == Node::Async && Loop.contains(Step))
       return Reason{"it already loads asynchronously or ahead", Step.location(), "here"};
     if (Step.What == Node::Loop && In.Taken.contains(&Step) && (Step.contains(Loop) || Loop.contains(Step)))
@@ -128,7 +133,7 @@ Span withLeadIn(const KernelModel &Model, const Node &Loop) {
 }
 
 /// A prefetch yields no value, so only what the loader really reads, such as indices and exits, has to hold still.
-std::optional<Reason> legal(const KernelModel &Model, const Lookahead &Planned, std::optional<Reason> &Assumption) {
+std::optional<Reason> legal(const KernelModel &Model, Lookahead &Planned, std::optional<Reason> &Assumption) {
   const Node &Loop = *Planned.Loop.Whole;
   const Node &Barrier = *findSync(Model, Loop.span(), {Node::Barrier, Node::WarpSync});
   for (const Node *Read : Planned.Parts.Reads) {
@@ -144,7 +149,7 @@ std::optional<Reason> legal(const KernelModel &Model, const Lookahead &Planned, 
                       "publishes; put a barrier before the loop",
                       Step.location(), "the copy is here"};
     }
-    if (std::optional<Reason> Why = checkWrites(Model, Crossed, Read, Assumption))
+    if (std::optional<Reason> Why = checkWrites(Model, Crossed, Read, Assumption, Planned.Assumed))
       return Why;
   }
   return std::nullopt;
@@ -219,6 +224,8 @@ Proposal propose(Planning &Plan, const Occurrence &Found) {
   Site.offer("line", llvm::Twine(Planned->LineBytes));
   if (!Answer.take(rewrite(Plan.Unit, Plan.Source, In.Model, *Planned)))
     return Answer;
+  if (Plan.Options.Unsafe)
+    declareRestrict(Plan.Source, In.Model, Loop, Planned->Assumed, *Answer.Edits);
   Answer.RestsOn = {.Window = Loop.span(), .Changed = {&Loop}};
   for (const Fetch &Each : Planned->Parts.Fetches)
     Answer.RestsOn.Changed.push_back(Each.Load);
