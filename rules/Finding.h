@@ -41,6 +41,7 @@ struct SiteProof {
   bool Anywhere = false;      ///< It may be on any line of the kernel.
   bool VariesByBlock = false; ///< A run-time test may take it in some blocks only.
   bool CutsConflicts = false; ///< Its gain is fewer bank conflicts, so the check counts them.
+  bool NeedsOverlap = false;  ///< It runs only where two arguments share a buffer.
   bool operator==(const SiteProof &) const = default;
 };
 
@@ -118,6 +119,8 @@ struct Finding {
   std::vector<Location> RestsOn;
   /// If it was planned on the old layout, it is applied only with none of these.
   std::vector<Location> GivesWayTo;
+  bool Relaunches = false;    ///< The edits give the kernel another parameter, and change its launches.
+  bool ChangesSymbol = false; ///< And another source could declare that kernel.
 
   bool changesLayout() const { return When == Phase::Layout && State == Status::Fixable; }
 };

@@ -1,5 +1,7 @@
 #include "rules/analysis/Dependence.h"
 
+#include "rules/analysis/Votes.h"
+
 #include "llvm/Support/Regex.h"
 
 namespace memlift {
@@ -36,6 +38,7 @@ public:
 
   llvm::SetVector<const Node *> Nodes;
   ReachingWrites Seen;
+  bool SkipsVotes = false; ///< An exit that all threads take together does not set one's values apart.
 
 private:
   void add(Span Part) {
@@ -54,7 +57,8 @@ private:
     for (const Node *Guard : Decisions.Guards)
       add(decisionOf(*Guard));
     for (const Node *Jump : Decisions.Jumps)
-      if (Jump->Target != &Model.root() && Region.contains(*Jump->Target))
+      if (Jump->Target != &Model.root() && Region.contains(*Jump->Target) &&
+          !(SkipsVotes && matchVotedExit(Model, *Jump)))
         follow(*Jump, Region);
   }
 
@@ -74,6 +78,23 @@ bool isUntraceable(const Node &Step) {
     return Step.Volatile || Step.Atomic || readsSpecialRegister(Step.Source) ||
            llvm::any_of(Step.Targets, [](const Object *Memory) { return Memory->Escaped; });
   return Step.What > Node::Write;
+}
+
+bool meetsAncestor(const KernelModel &Model, Span Value, llvm::function_ref<bool(const Node &)> Test,
+                   const Object *Given, bool SkipsVotes) {
+  // Every thread that reaches Value took the same way through the statements round it.
+  const Node &Use = Model.node(std::min(Value.Begin, Model.root().End - 1));
+  const auto Region = [&](const Node &Write) -> const Node * {
+    if (Given && Write.touches(*Given))
+      return nullptr;
+    const Node *Common = &Write;
+    while (!Common->contains(Use))
+      Common = Common->Parent;
+    return Common;
+  };
+  Ancestry Found(Model, Value);
+  Found.SkipsVotes = SkipsVotes;
+  return Found.meets(Region, [&](const Node &Step) { return isUntraceable(Step) || Test(Step); });
 }
 
 } // namespace
@@ -141,27 +162,19 @@ llvm::SetVector<const Node *> ancestorsOf(const KernelModel &Model, ArrayRef<Spa
 }
 
 bool dependsOn(const KernelModel &Model, Span Value, llvm::function_ref<bool(const Node &)> Test, const Object *Given) {
-  // Every thread that reaches Value took the same way through the statements round it.
-  const Node &Use = Model.node(std::min(Value.Begin, Model.root().End - 1));
-  const auto Region = [&](const Node &Write) -> const Node * {
-    if (Given && Write.touches(*Given))
-      return nullptr;
-    const Node *Common = &Write;
-    while (!Common->contains(Use))
-      Common = Common->Parent;
-    return Common;
-  };
-  return Ancestry(Model, Value).meets(Region, [&](const Node &Step) { return isUntraceable(Step) || Test(Step); });
+  return meetsAncestor(Model, Value, Test, Given, false);
 }
 
 bool isUniform(const KernelModel &Model, Span Value, unsigned Axes, const Object *Given) {
   struct Uniformity : llvm::DenseMap<std::tuple<unsigned, unsigned, unsigned, const Object *>, bool> {};
-  // Until the answer is in, it is no.
-  const auto [Known, IsNew] = Model.remembered<Uniformity>().try_emplace({Value.Begin, Value.End, Axes, Given}, false);
-  if (IsNew)
-    Known->second =
-        !dependsOn(Model, Value, [&](const Node &Step) { return Step.ThreadAxis && *Step.ThreadAxis < Axes; }, Given);
-  return Known->second;
+  // Until the answer is in, it is no. Finding it may ask about other values.
+  Uniformity &Answers = Model.remembered<Uniformity>();
+  const auto Key = std::tuple(Value.Begin, Value.End, Axes, Given);
+  if (const auto [Known, IsNew] = Answers.try_emplace(Key, false); !IsNew)
+    return Known->second;
+  const auto TellsApart = [&](const Node &Step) { return Step.ThreadAxis && *Step.ThreadAxis < Axes; };
+  const bool Holds = !meetsAncestor(Model, Value, TellsApart, Given, true);
+  return Answers[Key] = Holds;
 }
 
 bool isReachedTogether(const KernelModel &Model, const Node &Statement, unsigned Axes) {

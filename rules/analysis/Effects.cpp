@@ -2,6 +2,8 @@
 
 #include "rules/analysis/Definitions.h"
 
+#include "llvm/Support/Regex.h"
+
 namespace memlift {
 
 bool isReachableUnseen(const Object &Memory) {
@@ -49,6 +51,22 @@ bool writesOwnLocal(const KernelModel &Model, const Node &Write, Span Part) {
   });
 }
 
+/// Whether the statement is that call alone, or returns its result to a caller that drops it.
+bool isDiscarded(const Expr &Call, const Node &Statement) {
+  const auto *Return = dyn_cast<ReturnStmt>(Statement.Source);
+  const auto *Whole = Return ? Return->getRetValue() : dyn_cast<Expr>(Statement.Source);
+  if (!Whole || Whole->IgnoreImplicit()->IgnoreParenCasts() != &Call)
+    return false;
+  const Frame &In = *Statement.In;
+  if (Return)
+    return In.Caller && isDiscarded(*In.Call, *Statement.statementIn(*In.Caller));
+  // The last statement of `({ ... })` gives its value.
+  for (const Node *Outer = Statement.Parent; Outer && Outer->In == &In; Outer = Outer->Parent)
+    if (isa_and_nonnull<Expr, DeclStmt, ReturnStmt>(Outer->Source))
+      return false;
+  return true;
+}
+
 } // namespace
 
 bool isPure(const KernelModel &Model, Span Part) {
@@ -67,6 +85,23 @@ bool isBarrierStatement(const KernelModel &Model, const Node &Statement) {
            return &Step != Barrier && (synchronises(Step) || Step.isMemoryAccess() || Step.What == Node::Output ||
                                        (Step.What == Node::Write && !writesOwnLocal(Model, Step, Statement.span())));
          });
+}
+
+std::pair<const CallExpr *, const Frame *> toolkitCallOf(const Node &Step) {
+  const SourceManager &Sources = Step.In->Function->getASTContext().getSourceManager();
+  const Stmt *Source = Step.Source;
+  const Frame *In = Step.In;
+  for (; In->Caller && Sources.isInSystemHeader(In->Function->getLocation()); In = In->Caller)
+    Source = In->Call;
+  const auto *Call = dyn_cast_or_null<CallExpr>(Source);
+  const FunctionDecl *Callee = Call ? Call->getDirectCallee() : nullptr;
+  return {Callee && Sources.isInSystemHeader(Callee->getLocation()) ? Call : nullptr, In};
+}
+
+bool isReduction(const Node &Access) {
+  static const llvm::Regex Names("^atomic(Add|Sub|Min|Max|And|Or|Xor|Inc|Dec)(_block|_system)?$");
+  const auto [Call, In] = toolkitCallOf(Access);
+  return Call && Names.match(calleeNameOf(Call)) && isDiscarded(*Call, *Access.statementIn(*In));
 }
 
 StringRef describeEffect(const Node &Step) {

@@ -18,6 +18,14 @@ bool isPure(const KernelModel &Model, Span Part);
 /// Whether the statement is one block barrier and nothing else, however it is spelled.
 bool isBarrierStatement(const KernelModel &Model, const Node &Statement);
 
+/// The call by which the user's code enters the toolkit on its way to the node, and whose frame has it. Null if the
+/// node is in no call of the toolkit's.
+std::pair<const CallExpr *, const Frame *> toolkitCallOf(const Node &Step);
+
+/// Whether the access belongs to a call such as `atomicAdd(p, v);`, whose result nothing uses. Such a thread learns
+/// nothing from it, and so cannot be waiting for another.
+bool isReduction(const Node &Access);
+
 /// The first node in Part that satisfies Test, or null.
 const Node *findNode(const KernelModel &Model, Span Part, llvm::function_ref<bool(const Node &)> Test);
 

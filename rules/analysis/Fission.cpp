@@ -31,9 +31,11 @@ public:
     Slice Loader(Model, Loop);
     gather(Loader, Fetches);
     llvm::copy_if(Fetches, std::back_inserter(Result.Fetches),
-                  [&](const Fetch &Each) { return !Loader.Members.contains(Each.Statement); });
+                  [&](const Fetch &Each) { return Each.LoaderUses || !Loader.Members.contains(Each.Statement); });
     if (Result.Fetches.size() != Fetches.size())
       return Slicer(Model, Loop, Stores, Ignored, Given).run(Result.Fetches);
+    for (Fetch &Each : Result.Fetches)
+      Each.LoaderUses = Loader.Members.contains(Each.Statement);
     Result.Loader = Loader.Members;
     for (const auto Step : {&Slicer::checkEffects, &Slicer::checkText, &Slicer::capture, &Slicer::keep})
       if (std::optional<Reason> Why = (this->*Step)(Loader))

@@ -22,6 +22,7 @@ struct Fetch {
   SmallVector<const Node *, 1> Calls; ///< Those between the loop and that statement, outermost first.
   /// The conditions within that statement, outermost first, each with the value that leads to the load.
   SmallVector<std::pair<const Node *, bool>, 1> Guards;
+  bool LoaderUses = false; ///< The loader needs its statement too, and fills the register in passing.
 };
 
 /// A variable from outside the loop's body of which the loader needs a copy.
@@ -40,8 +41,8 @@ struct Fission {
   llvm::SetVector<const NamedDecl *> LoaderNames, KeptNames;
 };
 
-/// Stores move to the loader. Fetches whose result the loader itself needs are dropped. Neither side gets Ignored.
-/// The loader has the values of Given from elsewhere.
+/// Stores move to the loader. Fetches whose result the loader itself needs are dropped, unless they say LoaderUses,
+/// which stays set only on such a one. Neither side gets Ignored. The loader has the values of Given from elsewhere.
 OrReason<Fission> sliceLoop(const KernelModel &Model, const LoopRegion &Loop, ArrayRef<const Node *> Stores,
                             ArrayRef<Fetch> Fetches, ArrayRef<const Node *> Ignored, ArrayRef<Fetch> Given = {});
 

@@ -21,9 +21,16 @@ struct Grounds {
   bool OrdersAll = false;                  ///< It weakens a barrier, so any access in the window may be a hazard.
   bool OnlyAddresses = false;              ///< It moves nothing in time, and rests only on where the accesses go.
   bool RepeatsText = false;                ///< The window's text is copied whole, to where it may mean something else.
-  bool CopiesBytes = false; ///< The changed stores no longer evaluate their values, but copy what those load.
-  bool SpellsTypes = false; ///< Its text and its fences follow from this build's types, all through the kernel.
-  bool HandsOver = false;   ///< A fence or an atomic anywhere in the kernel may need a fence of the rewrite's.
+  bool CopiesBytes = false;      ///< The changed stores no longer evaluate their values, but copy what those load.
+  bool MovesOnlyChanged = false; ///< In the window, only the changed stores and the loads that they copy are put off.
+  bool SpellsTypes = false;      ///< Its text and its fences follow from this build's types, all through the kernel.
+  bool HandsOver = false;        ///< A fence or an atomic anywhere in the kernel may need a fence of the rewrite's.
+  SmallVector<const Node *> Bounded = {}; ///< The accesses whose addresses a run-time test bounds.
+  /// If not empty, all of the window's text that is copied or moved. An `#if` may then lie in the rest.
+  SmallVector<TextRange> Rearranged = {};
+  /// Tiles of which any element may be read in Computing, whatever this build reads there.
+  SmallVector<const Object *, 2> Readable = {};
+  Span Computing = {};
 };
 
 /// One kernel's part in a finding.

@@ -5,7 +5,6 @@
 #include "rules/analysis/Lookup.h"
 #include "rules/analysis/Overlap.h"
 #include "rules/builds/Placed.h"
-#include "rules/edit/CallTreeEdits.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
@@ -68,6 +67,7 @@ void Hazards::findDeciders() {
     if (Why.CopiesBytes)
       Values.push_back(Step->Operand);
   }
+  Steps.insert_range(Why.Bounded);
   for (const Object *Tile : Tiles)
     Steps.insert_range(accessesOf(Model, *Tile));
   // Another pointer may make any access in the window one that the rewrite has to keep clear of.
@@ -144,6 +144,9 @@ std::string Hazards::judgeMemory(const Placed &Text) const {
                           return Step.Parent && Step.Parent->contains(Own) && Step.Parent->contains(First) &&
                                  Step.Statement && Step.Index != Text.At.Begin && isBarrierStatement(Model, Step);
                         });
+  llvm::SetVector<const Node *> Moved(llvm::from_range, Why.Changed);
+  for (const Node *Store : Why.MovesOnlyChanged ? ArrayRef(Why.Changed) : ArrayRef<const Node *>())
+    Moved.insert_range(loadsFeeding(Model, *Store));
   for (const Node *Hidden : {&Text.Write, &Text.Read}) {
     for (Object *Memory : IsFenced ? Objects() : Hidden->Targets) {
       // Outside the window, rules ask only which memory is used, so a use like one that they see adds nothing.
@@ -155,7 +158,7 @@ std::string Hazards::judgeMemory(const Placed &Text) const {
       One.Targets.insert(Memory);
       if (findNode(Model, Why.Window, [&](const Node &Step) {
             return Step.isMemoryAccess() && (Step.What == Node::Write || One.What == Node::Write) &&
-                   mayAlias(One, Step) &&
+                   mayAlias(One, Step) && (!Why.MovesOnlyChanged || Moved.contains(&Step)) &&
                    (Why.OrdersAll || Step.What == Node::Read || Step.touches(Space::Shared) ||
                     llvm::is_contained(Why.Changed, &Step));
           }))
@@ -220,39 +223,11 @@ bool isChosenByName(const Frame &Called) {
          !macroThatIs(Callee->getSourceRange(), Called.Function->getASTContext()).empty();
 }
 
-/// An edit must not depend on one that another build leaves out, and text must not move across a `#define`.
-std::optional<Reason> checkDirectives(const SourceText &Source, const KernelModel &Model, const Frame &Host,
-                                      const Grounds &Why, const EditList &Edits) {
-  const TextRange Body = Source.extent(Host.Function->getBody()->getSourceRange());
-  std::optional<TextRange> Window;
-  for (const Node &Step : Model.nodes(Why.Window))
-    if (Step.In == &Host && Step.Statement && Step.Source && Step.Source != Host.Function->getBody() &&
-        Step.End <= Why.Window.End) {
-      const TextRange Own = Source.extent(Step.Source->getSourceRange());
-      Window = Window ? TextRange{Own.File, Window->Begin, std::max(Window->End, Own.End)} : Own;
-    }
-  if (const auto Directive = Window && !Why.OnlyAddresses ? Source.findDirective(*Window) : std::nullopt)
-    return dependsOnDirective(*Directive);
-  SmallVector<TextRange> Places;
-  llvm::copy_if(Edits.places(), std::back_inserter(Places), [&](TextRange Each) { return Body.contains(Each); });
-  if (Places.empty())
-    return std::nullopt;
-  const TextRange All = Places.front().through(Places.back());
-  if (const auto Directive = Source.findDefinition(All))
-    return dependsOnDirective(*Directive);
-  for (const Conditional &Group : Source.conditionalsIn(Body))
-    for (const TextRange Arm : Group)
-      if (llvm::any_of(Places, [&](TextRange Each) { return Arm.contains(Each); }) && !Arm.contains(All) &&
-          !(Window && Arm.contains(*Window)))
-        return dependsOnDirective(Source.location(Arm));
-  return std::nullopt;
-}
-
 } // namespace
 
 std::optional<Reason> OtherTexts::check(const KernelModel &Model, const Frame &Host, const Grounds &Why,
                                         const EditList &Edits, bool AddsShared, TypeConditions &Types) {
-  if (std::optional<Reason> Directive = checkDirectives(Source, Model, Host, Why, Edits))
+  if (std::optional<Reason> Directive = checkDirectives(Model, Host, Why, Edits))
     return Directive;
   if (std::optional<Reason> Declared = checkDeclarations(Model, Why))
     return Declared;
@@ -266,10 +241,15 @@ std::optional<Reason> OtherTexts::check(const KernelModel &Model, const Frame &H
       const auto HoldsRewrite = [&](TextRange Arm) { return Rewrite.holdsRewrite(Arm, In); };
       std::string Hazard;
       if (llvm::none_of(Text.Arms, HoldsRewrite)) {
+        Placed Where = place(Source, Model, Call, Text);
+        if (&In == &Host && Text.What == OtherText::LeftOut && Why.Computing.contains(Where.At.Begin) &&
+            Where.At.End <= Why.Computing.End)
+          Where.Read.Targets.remove_if([&](const Object *Tile) {
+            return llvm::is_contained(Why.Readable, Tile) && onlyReadsElements(Model, Text, *Tile);
+          });
         Hazard = AddsShared && Text.Does.DeclaresShared
                      ? "declares shared memory"
-                     : Rewrite.judge(place(Source, Model, Call, Text), Text.Does,
-                                     Text.What == OtherText::Alternative || In.IsSummary);
+                     : Rewrite.judge(Where, Text.Does, Text.What == OtherText::Alternative || In.IsSummary);
       } else if (!HoldsRewrite(Text.Range)) {
         // What excludes the rewritten code never runs with it, but may share its tiles' declarations.
         for (const Object *Tile : Why.Reshaped)

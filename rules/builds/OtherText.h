@@ -50,6 +50,12 @@ private:
   std::optional<WordEffects> alternativesOf(const Frame &Called, bool IsChosen, bool ByType);
   ArrayRef<TextRange> definitionsOf(StringRef Macro, FileID Also);
 
+  // Directives.cpp
+  std::optional<Reason> checkDirectives(const KernelModel &Model, const Frame &Host, const Grounds &Why,
+                                        const EditList &Edits);
+  /// Whether all that the text does with the tile is to read whole elements, by the tile's own name.
+  bool onlyReadsElements(const KernelModel &Model, const OtherText &Text, const Object &Tile);
+
   // Declarations.cpp
   std::optional<Reason> checkDeclarations(const KernelModel &Model, const Grounds &Why);
   SmallVector<TextRange> macrosIn(const Decl &Declared);

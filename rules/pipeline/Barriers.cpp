@@ -45,6 +45,8 @@ BarrierPlan planBarriers(const KernelModel &Model, const Schedule &Planned) {
   llvm::erase_if(Staying, LeavesLoop);
   if (!Result.Removed)
     Staying.append(Others);
+  if (!isBarrierStatement(Model, Barrier))
+    Staying.push_back(findSync(Model, Barrier.span()));
   for (const Node *Step : Staying)
     if (!Result.Unshared && (Step->What == Node::Write || synchronises(*Step)))
       Result.Unshared = Reason{"several tiles can share a barrier only if the loop writes no memory but staged tiles, "

@@ -8,6 +8,8 @@ OrReason<SmallVector<BulkCopy, 2>> matchBulkLoader(Kernel &In, const SourceText 
   const Node &Loop = *Planned.Loop.Whole;
   if (!Planned.InRegisters.empty() || Planned.TilesPerStage > 1)
     return Reason{"bulk copies need every tile in stages of its own"};
+  if (Planned.Vote)
+    return Reason{"bulk copies need a loop that no vote ends"};
   // An mbarrier is initialised once, and counts all of the block's threads.
   if (Loop.In->Caller || Loop.enclosingLoop() || !isReachedTogether(In.Model, Loop, 3))
     return Reason{"bulk copies need a loop of the kernel's own text that all threads enter, and enter once"};

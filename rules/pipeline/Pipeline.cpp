@@ -1,7 +1,7 @@
 // memlift-pipeline: in a loop that fills shared memory, waits at a barrier and computes, the loads of later tiles
 // overlap the compute of this one.
-#include "rules/pipeline/Schedule.h"
-#include "rules/plan/Planning.h"
+#include "rules/edit/OverlapTest.h"
+#include "rules/pipeline/Room.h"
 #include "rules/tiles/CopyHints.h"
 #include "rules/tiles/Halos.h"
 #include "rules/tiles/Lookahead.h"
@@ -24,6 +24,7 @@ struct Matched {
   Kernel *In = nullptr;
   const Node *Loop = nullptr, *Fill = nullptr;
   TileLoop Tiles;
+  std::optional<VotedExit> Vote;
   SmallVector<OrReason<StagedTile>, 2> AsStages; ///< Both by tile.
   SmallVector<OrReason<RegisterTile>, 2> AsRegisters;
   /// By the stores that widen was given, and whether it took halos.
@@ -45,8 +46,8 @@ struct Instance {
 struct Form {
   StringRef Staging;
   bool WantsBulk = false, MayWiden = false, WidensHalos = false;
-  bool HasChoice = false; ///< Whether some tile can be loaded in either way.
-  bool LacksRoom = false; ///< For two stages, so that the tiles go through registers.
+  bool HasChoice = false;          ///< Whether some tile can be loaded in either way.
+  std::optional<Reason> LacksRoom; ///< For two stages, so that the tiles go through registers.
   std::vector<Instance> All;
 };
 
@@ -61,8 +62,11 @@ uint64_t addedShared(const Form &Way, const Instance &One) {
   return After - Before + (Way.WantsBulk ? WideBytes * Planned.Stages : 0);
 }
 
-bool fits(const Form &Way, const Instance &One) {
-  return One.Of->In->Demand.SharedBytes + addedShared(Way, One) <= SharedMemoryLimit;
+/// All instances keep their stages in the same kind of memory.
+std::optional<Reason> findRoom(const Planning &Plan, const Form &Way, Instance &One) {
+  const bool AllFit = llvm::all_of(
+      Way.All, [&](const Instance &Each) { return Each.Illegal || fitsStatic(*Each.Of->In, addedShared(Way, Each)); });
+  return findRoom(Plan, *One.Of->In, addedShared(Way, One), AllFit, One.Planned);
 }
 
 /// Widens what it can of the copies into these tiles.
@@ -107,15 +111,23 @@ std::optional<Reason> match(const Planning &Plan, Matched &One) {
   if (!Loop)
     return Loop.reason();
   One.Tiles = std::move(*Loop);
+  // It may tell another block that the tile has been read, while a copy is still in flight.
+  for (const Node &Step : Model.nodes(One.Tiles.Phase))
+    if (Step.Atomic && Step.isMemoryAccess() && !Step.onlyTouches(Space::Shared))
+      return Reason{"no load may move across an atomic operation among the fills", Step.location(), "it is here"};
+  const OrReason<std::optional<VotedExit>> Vote = takeVotedExit(*One.In, Plan.Source, One.Tiles);
+  if (!Vote)
+    return Vote.reason();
+  One.Vote = *Vote;
   for (const Tile &Filled : One.Tiles.Tiles) {
-    One.AsStages.push_back(stageTile(*One.In, Plan.Source, One.Tiles, Filled));
+    One.AsStages.push_back(stageAnyTile(Plan, *One.In, One.Tiles, Filled));
     One.AsRegisters.push_back(fetchTile(*One.In, Plan.Source, One.Tiles, Filled));
   }
   return std::nullopt;
 }
 
 Instance instanceOf(const Planning &Plan, const Form &Way, Matched &Found) {
-  Instance One = {.Of = &Found, .Planned = {.Loop = Found.Tiles}, .AsStages = Found.AsStages};
+  Instance One = {.Of = &Found, .Planned = {.Loop = Found.Tiles, .Vote = Found.Vote}, .AsStages = Found.AsStages};
   SmallVector<StagedTile *> Candidates;
   for (OrReason<StagedTile> &Each : One.AsStages)
     if (Each)
@@ -156,11 +168,22 @@ std::optional<Reason> chooseLoaders(Form &Way) {
       continue;
     FirstWhy = Unstaged != All.end()
                    ? Unstaged->AsStages[Index].reason()
-                   : Reason{"more stages would pass the 48 KB limit on static shared memory; use smaller tiles"};
+                   : Reason{"more stages " + Way.LacksRoom->Text, Way.LacksRoom->Where, Way.LacksRoom->Detail};
     FirstWhy->Text += "; nor can the tile go through registers: " + Unfetched->Of->AsRegisters[Index].reason().Text;
   }
   const Schedule &First = All.front().Planned;
   return First.Staged.empty() && First.InRegisters.empty() ? FirstWhy : std::nullopt;
+}
+
+/// Whether an index that the loader loads for itself can also go into a tile's register. A copy may take its variable
+/// for a reference, and a wide one may run its statement for another thread.
+bool canFillInPassing(const Schedule &Planned, const Fetch &Index) {
+  return Planned.Wide.empty() && Index.Calls.empty() && Index.Load->enclosingLoop() == Planned.Loop.Whole &&
+         Index.Expression.Written->getType()->isIntegerType() &&
+         llvm::none_of(Planned.copies(), [&](const CopySite &Site) {
+           return Site.Statement == Index.Statement ||
+                  llvm::any_of(Site.Loads, [&](const Node *Load) { return Index.Statement->contains(*Load); });
+         });
 }
 
 std::optional<Reason> legal(const Planning &Plan, const Form &Way, Instance &One) {
@@ -193,6 +216,8 @@ std::optional<Reason> legal(const Planning &Plan, const Form &Way, Instance &One
     for (const Fetch &Load : Each.Fetches)
       if (llvm::none_of(Fetches, [&](const Fetch &Known) { return Known.Load == Load.Load; }))
         Fetches.push_back(Load);
+  for (Fetch &Each : Fetches)
+    Each.LoaderUses = canFillInPassing(Planned, Each);
   OrReason<Fission> Parts = sliceForLoader(In.Model, Planned.Loop, *One.Of->Fill, Fetches, Stores, Declarations);
   if (!Parts)
     return Parts.reason();
@@ -203,7 +228,11 @@ std::optional<Reason> legal(const Planning &Plan, const Form &Way, Instance &One
     Planned.CopyLoops = findUnrollable(In, Plan.Source, Planned.copies(), Planned.Wide, *Planned.Loop.Whole);
     Planned.NoHalos = Widened.NoHalos;
   }
-  return checkWrites(In.Model, One.Of->Loop->span(), Planned.Parts.Reads, One.Assumption);
+  if (Planned.Vote)
+    Planned.Indices = Reason{"a vote decides whether there is a next tile"};
+  if (Planned.hasDynamicTile())
+    Planned.Indices = Reason{"its launch may have room for only one stage"};
+  return keepApart(In, Planned, One.Assumption);
 }
 
 void describe(const SourceText &Source, Instance &One) {
@@ -226,7 +255,9 @@ void load(const Planning &Plan, MutableArrayRef<Matched> Found, Form &Way) {
   for (Matched &Each : Found)
     Way.All.push_back(instanceOf(Plan, Way, Each));
   std::optional<Reason> Why = chooseLoaders(Way);
-  Way.LacksRoom = !Why && llvm::any_of(Way.All, [&](const Instance &One) { return !fits(Way, One); });
+  for (Instance &One : Way.All)
+    if (!Why && !Way.LacksRoom)
+      Way.LacksRoom = findRoom(Plan, Way, One);
   if (Way.LacksRoom)
     Why = chooseLoaders(Way);
   for (Instance &One : Way.All)
@@ -236,6 +267,8 @@ void load(const Planning &Plan, MutableArrayRef<Matched> Found, Form &Way) {
 }
 
 std::string summarise(const Schedule &Planned) {
+  if (Planned.waitsForVote())
+    return "tile loop can start the next tile before its vote, in the threads that know that it goes on";
   if (Planned.Staged.empty())
     return "tile loop can load the next tile into registers while it computes";
   if (!Planned.Bulk.empty())
@@ -248,16 +281,23 @@ std::string summarise(const Schedule &Planned) {
 }
 
 /// Takes the settings that are not the form's, and offers the knobs that matter.
-std::optional<Reason> turnKnobs(const Planning &Plan, Knobs &Site, const Form &Way, Instance &One) {
+std::optional<Reason> turnKnobs(const Planning &Plan, Knobs &Site, Form &Way, Instance &One) {
   Schedule &Planned = One.Planned;
   // Registers hold one tile, which ties a loader that fills them to two stages of one tile.
-  const bool AllStaged = Planned.InRegisters.empty();
+  // So does a vote, before which no later tile may be read.
+  const bool AllStaged = Planned.InRegisters.empty(), MayBeDeep = AllStaged && !Planned.Vote;
   const unsigned Stages = Site.number("stages").value_or(2), Tiles = Site.number("tiles").value_or(1);
-  Planned.Stages = AllStaged ? Stages : 2;
-  Planned.TilesPerStage = AllStaged ? Tiles : 1;
-  if (Way.LacksRoom ? Stages > 2 || Tiles > 1 : !One.Illegal && !fits(Way, One))
-    return Reason{llvm::formatv("{0} stages{1} would pass the 48 KB limit on static shared memory", Stages,
-                                Tiles > 1 ? " of " + std::to_string(Tiles) + " tiles" : "")};
+  for (Instance &Each : Way.All) {
+    Each.Planned.Stages = MayBeDeep ? Stages : 2;
+    Each.Planned.TilesPerStage = MayBeDeep ? Tiles : 1;
+  }
+  if (std::optional<Reason> Why = Way.LacksRoom && (Stages > 2 || Tiles > 1) ? Way.LacksRoom
+                                  : One.Illegal                              ? std::nullopt
+                                                                             : findRoom(Plan, Way, One)) {
+    Why->Text = llvm::formatv("{0} stages{1} {2}", Stages, Tiles > 1 ? " of " + std::to_string(Tiles) + " tiles" : "",
+                              Why->Text);
+    return Why;
+  }
   if (One.Illegal)
     return One.Illegal;
   if (Planned.TilesPerStage > 1 && Way.WantsBulk)
@@ -270,9 +310,9 @@ std::optional<Reason> turnKnobs(const Planning &Plan, Knobs &Site, const Form &W
     Site.offer("staging", !IsPure ? Way.Staging : AllStaged ? "async" : "registers");
   if (Planned.TilesPerStage == 1 && llvm::all_of(Way.All, std::mem_fn(&Instance::CanBulk)))
     Site.offer("loader", Way.WantsBulk ? "bulk" : "cp.async");
-  if (AllStaged)
+  if (MayBeDeep)
     Site.offer("stages", llvm::Twine(Planned.Stages));
-  if (AllStaged && !Planned.Barriers.Unshared && !Way.WantsBulk)
+  if (MayBeDeep && !Planned.Barriers.Unshared && !Way.WantsBulk)
     Site.offer("tiles", llvm::Twine(Planned.TilesPerStage));
   const std::string Unroll = Site.setting("unroll").value_or("source").str();
   const bool HasPragma = Planned.Loop.Whole->Statement != Planned.Loop.Whole->Source;
@@ -293,6 +333,8 @@ Change changeOf(const Knobs &Site, const Form &Way, const Instance &One) {
   Makes.Loops = {{One.Of->Loop->Index, Planned.Stages, Planned.TilesPerStage, Planned.UnrollsTiles,
                   Planned.UnrollsCompute ? One.Rolled : std::vector<unsigned>()}};
   Makes.AddedShared = addedShared(Way, One);
+  Makes.MovesTiles = Planned.Host && !Planned.hasDynamicTile();
+  Makes.DynamicStages = Planned.hasDynamicTile() ? Planned.Stages : 1;
   for (const StridedLoop &Each : Planned.Unrolled)
     Makes.Loops.front().Unrolled.push_back(Each.Loop->Index);
   if (Planned.ReadsIndicesEarly) {
@@ -301,6 +343,12 @@ Change changeOf(const Knobs &Site, const Form &Way, const Instance &One) {
     for (const Fetch &Each : Planned.Indices->Reader.Fetches)
       Indices.Loads.push_back(Each.Load->Index);
     Makes.AddedRegisters += Planned.Indices->Held.Registers;
+  }
+  // The slowest warp still waits for its loads, so no overlap is claimed.
+  if (Planned.waitsForVote()) {
+    Makes.Loops.clear();
+    std::erase_if(Makes.Copies, [](const MovedCopy &Each) { return Each.By == MovedCopy::Registers; });
+    Makes.Unproven = true;
   }
   return Makes;
 }
@@ -322,6 +370,7 @@ Grounds groundsOf(const SourceText &Source, const Instance &One) {
   if (Planned.ReadsIndicesEarly)
     for (const Fetch &Each : Held.emplace_back(Planned.Indices->Held).Fetches)
       Proofs.Changed.push_back(Each.Load);
+  describeOtherText(Source, One.Of->In->Model, Planned, Proofs);
   Proofs.Holds = [&Source, Held, In = One.Of->In, Own = std::make_shared<Schedule>(Planned)](Arithmetic &Values) {
     for (StagedTile Each : Own->Staged) {
       const auto Needs = [&](const WideCopy &Copy) {
@@ -350,8 +399,14 @@ void write(Planning &Plan, Instance &One, Proposal &Answer) {
     return;
   Answer.RestsOn = groundsOf(Plan.Source, One);
   Answer.Assumption = One.Assumption;
+  if (One.Assumption && Plan.Options.Unsafe)
+    declareRestrict(Plan.Source, In.Model, Loop, One.Planned.Clashes, *Answer.Edits);
   Answer.Futile = checkRepeats(In.Values, Loop);
   Answer.Summary = summarise(One.Planned) + One.Planned.Said;
+  if (One.Planned.Host)
+    Answer.Summary += ", in dynamic shared memory that its launches give";
+  if (One.Planned.Tested)
+    Answer.Summary += ", where a test finds its loads and stores apart";
   Answer.Contested = Loop.span();
   Answer.Takes = {&Loop};
   for (const StagedTile &Each : One.Planned.Staged)

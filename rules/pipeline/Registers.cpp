@@ -36,7 +36,7 @@ bool isFixedIn(const KernelModel &Model, const Expr &Operand, const Node &Loop) 
 /// For `for (i = start; ...; i += step)`, the iteration's number is `(i - start) / step`.
 std::optional<FetchDimension> dimensionOf(Kernel &In, const SourceText &Source, const Node &Loop, const Node &Load,
                                           const Node &Outer) {
-  const std::optional<CountedLoop> Header = matchCountedLoop(In.Model, Loop);
+  const std::optional<CountedLoop> Header = matchCounter(In.Model, Loop);
   if (!Header)
     return std::nullopt;
   const VarDecl &Variable = *Header->Counter;
@@ -48,8 +48,8 @@ std::optional<FetchDimension> dimensionOf(Kernel &In, const SourceText &Source, 
     return std::nullopt;
 
   // The array's length is spelled from the loop's own bound, so that it follows a change of the constants.
-  const auto *Limit = dyn_cast_or_null<BinaryOperator>(Loop.condition().Source);
-  if (!Limit || (Limit->getOpcode() != BO_LT && Limit->getOpcode() != BO_LE) || !Source.range(*Limit->getRHS()))
+  const auto *Limit = constantLimitOf(In.Model, Loop);
+  if (!Limit || !Source.range(*Limit->getRHS()))
     return std::nullopt;
   const auto ConstantOf = [&](const Expr &Operand) -> int64_t {
     const auto Value = Operand.getIntegerConstantExpr(In.Model.context());
@@ -80,7 +80,7 @@ std::optional<FetchDimension> dimensionOf(Kernel &In, const SourceText &Source, 
   // From a start that differs between threads, nvcc neither unrolls the loop nor keeps the array in registers.
   if (!First->isIntegerConstantExpr(In.Model.context()) && isa<DeclStmt>(Loop.init().Source) &&
       Variable.getInitStyle() == VarDecl::CInit && !Variable.getType()->getContainedAutoType() &&
-      Source.range(*Limit) && Source.range(*Loop.step().Source)) {
+      Source.range(*Loop.condition().Source) && Source.range(*Loop.step().Source)) {
     FetchDimension Counted = Found;
     Counted.Index.clear();
     if (fitsRegisters(In.Values, Counted))
@@ -123,8 +123,8 @@ OrReason<Fetch> matchRegisterLoad(const KernelModel &Model, const SourceText &So
 
 bool fitsRegisters(Arithmetic &Values, const FetchDimension &Dimension) {
   const Node &Loop = *Dimension.Loop;
-  const auto &Limit = *cast<BinaryOperator>(Loop.condition().Source);
-  const Expr *Written = matchCountedLoop(Values.model(), Loop)->Step;
+  const auto &Limit = *constantLimitOf(Values.model(), Loop);
+  const Expr *Written = matchCounter(Values.model(), Loop)->Step;
   const Polynomial Step = Written ? Values.constant(*Written, Loop.In) : 1;
   const Polynomial Bound = Values.constant(*Limit.getRHS(), Loop.In) + (Limit.getOpcode() == BO_LE);
   // A second counter ends the loop, and so also the iterations that would load nothing.

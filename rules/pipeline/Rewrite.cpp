@@ -3,8 +3,9 @@
 #include "rules/edit/Expressions.h"
 #include "rules/edit/Fetches.h"
 #include "rules/edit/Loader.h"
+#include "rules/edit/OverlapTest.h"
 #include "rules/model/Names.h"
-#include "rules/pipeline/Schedule.h"
+#include "rules/pipeline/Room.h"
 #include "rules/tiles/Halos.h"
 #include "rules/tiles/WideText.h"
 
@@ -28,6 +29,10 @@ public:
   OrReason<EditList> run() {
     if (const std::optional<Reason> Why = checkLoopText(Source, Planned.Loop, Parts, *Planned.Loop.Barrier))
       return *Why;
+    const Node *Test = Planned.Vote ? Planned.Vote->Test : nullptr, *Vote = Planned.Vote ? Planned.Vote->Vote : nullptr;
+    for (const Node *Beside : {Test, Vote, mayLoadLate() ? Planned.beforeLoads() : nullptr})
+      if (Beside && !Source.statement(*Beside))
+        return writtenByMacro(Beside->location());
     const LoopMargins Margins = marginsOf(Source, Planned.Loop);
     Outer = Margins.Outer;
     Inner = Margins.Inner;
@@ -54,6 +59,8 @@ public:
     declareStages();
     declareRegisters();
     Prologue += *Reader;
+    if (Planned.Tested)
+      Prologue += spellOverlapTest(Unit, Loop, *Planned.Tested, name("apart"), Outer);
     splitCalls();
     if (const std::optional<Reason> Why = Calls.resolve(Edits, Moved))
       return *Why;
@@ -84,19 +91,26 @@ private:
     return Unit.freshName(Stem, Host, "loop " + llvm::Twine(Owner));
   }
 
-  std::string stagesOf(const StagedTile &Each) const { return name(Each.Variable->getName() + "_stages"); }
+  bool mayLoadLate() const { return Planned.Tested || Planned.waitsForVote() || Planned.hasDynamicTile(); }
+
+  std::string stagesOf(const StagedTile &Each) const {
+    return Room.movesTiles() ? Each.Variable->getNameAsString() : name(Each.Variable->getName() + "_stages");
+  }
 
   void declareStages() {
     llvm::MapVector<const Node *, SmallVector<const StagedTile *, 2>> ByStatement;
     for (const StagedTile &Each : Planned.Staged)
       ByStatement[Each.Declaration].push_back(&Each);
+    std::string Members;
     for (const auto &[Declaration, Declared] : ByStatement) {
       EditList Text(Source);
       unsigned Align = 0;
       for (const StagedTile *Each : Declared) {
+        const std::string Bound = formatv("[{0}]", Planned.Stages * Planned.TilesPerStage);
         Text.replace(Source.extent(Each->Variable->getLocation()),
-                     formatv("{0}[{1}]", stagesOf(*Each), Planned.Stages * Planned.TilesPerStage).str());
-        Align = std::max(Align, Each->MissingAlign);
+                     stagesOf(*Each) + (Each->Filled->Memory->Dynamic ? "" : Bound));
+        Align =
+            std::max({Align, Each->MissingAlign, Room.movesTiles() && isUnaligned(*Each->Variable) ? WideBytes : 0});
         for (const WideCopy &Copy : Planned.Wide)
           if (Copy.Form == WideCopy::HaloLoop && &Copy.tile() == Each->Variable)
             declareHalo(Source, Copy, Text);
@@ -104,14 +118,19 @@ private:
       // The original was aligned by luck, which the stages might not have.
       if (Align)
         alignTile(Source, *Declared[0]->Variable, Align, Text);
-      if (!Loop.contains(*Declaration)) {
+      if (!Loop.contains(*Declaration) && !Room.movesTiles()) {
         Edits.append(Text);
         continue;
       }
       const TextRange Range = *Source.statement(*Declaration);
-      Prologue += movedStatement(Source, Text, Range, Outer, true);
+      if (Room.movesTiles())
+        Members += movedStatement(Source, Text, Range, "", true).Text;
+      else
+        Prologue += movedStatement(Source, Text, Range, Outer, true);
       Edits.removeStatement(Range, true);
     }
+    if (const std::string First = Room.relaunch(Members, Edits); !First.empty())
+      Prologue += Outer + First + "\n";
     for (const Node *Alias : Aliases)
       Edits.removeStatement(*Source.statement(*Alias), true);
   }
@@ -135,7 +154,8 @@ private:
     Snippet Lines;
     for (const StagedTile &Each : Planned.Staged)
       if (Used.contains(Each.Variable))
-        Lines += formatv("{0}auto &{1} = {2}[{3}];\n", Lead, Each.Variable->getName(), stagesOf(Each), Which).str();
+        Lines +=
+            formatv("{0}auto &{1} = {2};\n", Lead, Each.Variable->getName(), Room.stageOf(stagesOf(Each), Which)).str();
     return Lines + Derived;
   }
 
@@ -152,7 +172,7 @@ private:
   /// Numbers the iterations of a copy loop, in the loader and in the Other copy of its text.
   std::string addCounter(const FetchDimension &Dimension, CallTreeEdits &Other) {
     const Node &Counted = *Dimension.Loop;
-    const CountedLoop Header = *matchCountedLoop(Model, Counted);
+    const CountedLoop Header = *matchCounter(Model, Counted);
     std::string Name = Unit.freshName(Header.Counter->getName() + "_round", *Counted.In->Function, "round");
     for (CallTreeEdits *Side : {&Calls, &Other}) {
       EditList &Text = Side->in(*Counted.In);
@@ -245,8 +265,17 @@ private:
           Source.startsLine(Range) && Before.ends_with(" =") && !Before.rsplit('\n').second.contains('/');
       KeptCalls.in(*Each.Expression.In)
           .replace({Range.File, Joins ? unsigned(Before.size()) : Range.Begin, Range.End}, Joins ? " " + Slot : Slot);
-      Replacements[Each.Statement].push_back(loadInto(Slot, Each));
+      if (Each.LoaderUses)
+        loadInPassing(Slot, Range, Before.ends_with(" ="));
+      else
+        Replacements[Each.Statement].push_back(loadInto(Slot, Each));
     }
+  }
+
+  void loadInPassing(StringRef Slot, TextRange Load, bool FollowsAssignment) {
+    const bool IsAll = FollowsAssignment && Source.buffer(Load.File).drop_front(Load.End).starts_with(';');
+    Loader.replace(Load, formatv(IsAll ? "{0} = {1}" : "({0} = {1})", Slot, Source.text(Load)).str());
+    Loader.markSite(Load, {Transfer::Plain, ReadsGlobal});
   }
 
   /// A function that loads into registers gets two copies: the loader's statements, and the loop's.
@@ -277,6 +306,17 @@ private:
                  Outer, name("barriers"), Planned.Stages, Tiles, captureList(Source, Parts), Stage, name("bulk"))
                  .str() +
              Body + (Outer + "});\n");
+    if (mayLoadLate()) {
+      const bool HasStages = !Planned.Staged.empty();
+      std::string Test = Room.roomTest();
+      if (Planned.Tested)
+        Test += (Test.empty() ? "" : " && ") + name("apart");
+      return formatv("{0}auto {1} = memlift::{2}<{3}>({4}[{5}](int{6}) mutable {{\n", Outer, Tiles,
+                     Test.empty() ? "voting_pipeline" : "pipeline_if", HasStages ? Planned.Stages : 1,
+                     Test.empty() ? "" : Test + ", ", captureList(Source, Parts), HasStages ? " " + Stage : "")
+                 .str() +
+             Body + (Outer + "});\n");
+    }
     const std::string Head =
         Planned.Staged.empty() ? formatv("register_pipeline([{0}]()", captureList(Source, Parts)).str()
                                : formatv("pipeline<{0}{1}>([{2}](int {3})", Planned.Stages,
@@ -301,11 +341,38 @@ private:
                         [&](StringRef Word) { return StringRef(Comments).contains(Word); });
   }
 
+  /// A call of the loader. The check has to see both sides of a test run.
+  Snippet callOf(StringRef Method, StringRef Manner, bool NeedsOverlap) const {
+    Snippet Call = Tiles + "." + Method + "();";
+    if (Planned.Tested || (Planned.hasDynamicTile() && !NeedsOverlap))
+      Call.Sites = {{0,
+                     unsigned(Call.Text.size()),
+                     {.Effects = ReadsGlobal, .Noun = "loader", .Manner = Manner.str(), .NeedsOverlap = NeedsOverlap}}};
+    return Call;
+  }
+
+  void loadLate(TextRange Top) {
+    const Snippet Call = callOf("load_now", " in the loop's own order, which needs buffers that overlap", true);
+    if (const Node *Earlier = Planned.beforeLoads())
+      Edits.insertStatementAfter(*Source.statement(*Earlier), Inner, Call);
+    else
+      Edits.insertLinesBefore(Top, Inner, Snippet(Inner) + Call + "\n");
+    if (!Planned.waitsForVote())
+      return;
+    const VotedExit &Exit = *Planned.Vote;
+    std::string GoesOn = spellCondition(Source, *Exit.Predicate, Exit.GoesOnIf);
+    if (Exit.Quorum)
+      GoesOn += " && memlift::block_is_at_most(" + textOf(Source, *Exit.Quorum) + ")";
+    Edits.insertStatementBefore(*Source.statement(*Exit.Vote), Inner, Tiles + ".load_early_if(" + GoesOn + ");");
+  }
+
   void editBody() {
     const TextRange Top = *Source.start(*Loop.body().Children.front());
     const Snippet Lines = aliasLines(Parts.KeptNames, Tiles + ".stage()", true, Inner);
     if (!Lines.Text.empty())
       Edits.insertLinesBefore(Top, Inner, Lines);
+    if (mayLoadLate())
+      loadLate(Top);
 
     const TextRange Barrier = *Source.statement(*Planned.Loop.Barrier);
     if (Planned.TilesPerStage > 1) {
@@ -314,10 +381,15 @@ private:
                                   formatv("if ({0}.begins_stage()) {{\n{1}{2}{0}.wait();", Tiles, Inner, Level).str());
       Edits.insertBefore(Barrier, Level);
       Edits.insertStatementAfter(Barrier, Inner, "}");
-    } else if (!Planned.Staged.empty()) {
+    } else if (!Planned.Staged.empty() || Planned.waitsForVote()) {
       Edits.insertStatementBefore(Barrier, Inner, Tiles + ".wait();");
     }
-    Edits.insertStatementAfter(Barrier, Inner, Tiles + ".load_next();");
+    if (!Planned.waitsForVote())
+      Edits.insertStatementAfter(Planned.Vote ? *Source.statement(*Planned.Vote->Test) : Barrier, Inner,
+                                 callOf("load_next",
+                                        Planned.Tested ? " a tile ahead, which needs buffers that are apart"
+                                                       : " a tile ahead, which needs room for the stages",
+                                        false));
 
     if (Planned.UnrollsCompute)
       for (const Node *Rolled : findRolledLoops(Model, Source, Planned))
@@ -351,6 +423,7 @@ private:
   const KernelModel &Model;
   const Schedule &Planned;
   const Fission &Parts;
+  const StageText Room{Unit, Source, Model, Planned};
   const Node &Loop;
   const FunctionDecl &Host;
   EditList Edits;

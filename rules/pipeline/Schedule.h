@@ -3,11 +3,16 @@
 #pragma once
 
 #include "rules/analysis/Program.h"
+#include "rules/analysis/Ranges.h"
+#include "rules/analysis/Votes.h"
+#include "rules/builds/Grounds.h"
 #include "rules/tiles/BulkCopies.h"
 #include "rules/tiles/Strides.h"
 #include "rules/tiles/TileLoop.h"
 
 namespace memlift {
+
+struct HostText;
 
 struct StagedTile {
   std::optional<Tile> Filled;
@@ -19,6 +24,7 @@ struct StagedTile {
   uint64_t Bytes = 0;
   unsigned Align = 1;        ///< What its accesses need.
   unsigned MissingAlign = 0; ///< What its accesses need, if its declaration promises less.
+  bool RestsOnReads = false; ///< A fill may skip slots, because this build's compute reads none of them.
 };
 
 /// A copy loop round a fetch: each of its iterations needs a register.
@@ -67,8 +73,19 @@ struct Schedule {
   SmallVector<StridedLoop> Unrolled;
   bool ReadsIndicesEarly = false;
   std::string Said; ///< What the summary says of those settings.
+  const HostText *Host = nullptr; ///< Set if the launches give the room for the stages.
+  SmallVector<Clash> Clashes;    ///< The writes that may meet the loader's reads.
+  std::optional<Ranges> Tested;  ///< Set if a run-time test keeps those apart.
+  std::optional<VotedExit> Vote; ///< An exit that the loader leaves to the loop.
 
   SmallVector<CopySite> copies() const;
+  /// Whether a vote after the compute decides if there is a next tile.
+  bool waitsForVote() const { return Vote && Vote->Vote != Loop.Barrier; }
+  /// The statement after which a tile is loaded, if that has not been done earlier. Null for the top of the body.
+  const Node *beforeLoads() const;
+  bool hasDynamicTile() const {
+    return llvm::any_of(Staged, [](const StagedTile &Each) { return Each.Filled->Memory->Dynamic; });
+  }
 };
 
 OrReason<StagedTile> stageTile(Kernel &In, const SourceText &Source, const TileLoop &Loop, const Tile &Filled);
@@ -86,6 +103,12 @@ OrReason<EarlyIndices> matchEarlyIndices(Kernel &In, const SourceText &Source, c
 void chooseForms(Knobs &Site, Schedule &Planned);
 /// The copies into staged tiles as bulk copies, which complete on an mbarrier for each stage.
 OrReason<SmallVector<BulkCopy, 2>> matchBulkLoader(Kernel &In, const SourceText &Source, const Schedule &Planned);
+/// Takes an exit that a vote decides off the loop's list, since no loader can know of it.
+OrReason<std::optional<VotedExit>> takeVotedExit(Kernel &In, const SourceText &Source, TileLoop &Loop);
+/// Why the loader cannot read ahead of the loop's writes. If it may not, this plans a test, or else sets Assumption.
+std::optional<Reason> keepApart(Kernel &In, Schedule &Planned, std::optional<Reason> &Assumption);
+/// Adds what the rewrite allows, and needs, of text that another build reads in another way.
+void describeOtherText(const SourceText &Source, const KernelModel &Model, const Schedule &Planned, Grounds &Proofs);
 BarrierPlan planBarriers(const KernelModel &Model, const Schedule &Planned);
 /// The loops of the compute part that `#pragma unroll` would unroll completely.
 SmallVector<const Node *> findRolledLoops(const KernelModel &Model, const SourceText &Source, const Schedule &Planned);

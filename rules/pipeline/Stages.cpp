@@ -3,6 +3,7 @@
 #include "rules/analysis/Effects.h"
 #include "rules/analysis/Lookup.h"
 #include "rules/analysis/Overlap.h"
+#include "rules/builds/Grounds.h"
 #include "rules/edit/CallTreeEdits.h"
 #include "rules/model/Names.h"
 #include "rules/pipeline/Schedule.h"
@@ -42,19 +43,37 @@ private:
 
   bool hasUniqueName(const NamedDecl &Declared) const { return memlift::hasUniqueName(Declared, Loop.host()); }
 
+  /// All `extern __shared__` arrays are one memory, and only one name can stand for a stage of it.
+  const VarDecl *onlyDynamicArray() const {
+    llvm::SmallPtrSet<const VarDecl *, 1> All;
+    const auto Add = [&](const NamedDecl *Named) {
+      if (const auto *Array = dyn_cast<VarDecl>(Named);
+          Array && Array->hasAttr<CUDASharedAttr>() && Array->hasExternalStorage())
+        All.insert(Array);
+    };
+    for (const Frame &Each : Model.frames()) {
+      llvm::for_each(declarationsIn(Each), Add);
+      for (const Mention &Use : mentionsIn(Each))
+        Add(Use.Decl);
+    }
+    const VarDecl *Only = All.size() == 1 ? *All.begin() : nullptr;
+    return Only && Only->getType()->isIncompleteArrayType() ? Only : nullptr;
+  }
+
   std::optional<Reason> declaration() {
-    if (Memory.Dynamic)
-      return because("is dynamic shared memory, whose size the launch fixes");
-    if (In.HasUnseenShared)
+    if (In.HasUnseenShared && !Memory.Dynamic)
       return because(
           "cannot grow, since a launch's dynamic shared memory, or another file's, may count against the same limit");
-    Result.Variable = cast<VarDecl>(Memory.Decl);
+    Result.Variable = Memory.Dynamic ? onlyDynamicArray() : cast<VarDecl>(Memory.Decl);
+    if (!Result.Variable)
+      return because("is dynamic shared memory that has more than one declaration, or is no array of unknown size");
     Result.Declaration = declarationOf(Model, *Result.Variable, Loop.host());
     if (!Result.Declaration)
       return because("is not declared in the function that has the loop", Result.Variable->getLocation());
     if (!Result.Variable->getLocation().isFileID() || !Source.statement(*Result.Declaration))
       return writtenByMacro(Result.Variable->getLocation());
-    Result.Bytes = Model.context().getTypeSizeInChars(Result.Variable->getType()).getQuantity();
+    if (!Memory.Dynamic)
+      Result.Bytes = Model.context().getTypeSizeInChars(Result.Variable->getType()).getQuantity();
     // In the loop the tile's name will be a local reference.
     for (const Mention &Use : mentionsOf(Model, *Result.Variable, Loop.host()))
       if (Use.ForItsType)
@@ -98,6 +117,9 @@ private:
           llvm::formatv("is {0} bytes long, so a second stage would not be {1}-byte aligned", Result.Bytes, Align)
               .str());
     Result.Align = Align;
+    // Copies know a dynamic array by its first declaration, which may be another kernel's.
+    if (Result.Variable != Memory.Decl && isUnaligned(*Result.Variable))
+      Align = std::max(Align, WideBytes);
     Result.MissingAlign = Align > Declared ? Align : 0;
     return std::nullopt;
   }
@@ -145,8 +167,10 @@ private:
       });
       const Node *Guard = Varying.empty() ? nullptr : Varying.front().Guard;
       if (Varying.size() == 1 && Varying.front().Of == Store &&
-          skipsOnlyUnreadSlots(Values, *Loop.Whole, *Store, *Guard))
+          skipsOnlyUnreadSlots(Values, *Loop.Whole, *Store, *Guard)) {
+        Result.RestsOnReads = true;
         continue;
+      }
       if (Guard)
         return because(Stale, Guard->location(),
                        "this condition changes between iterations; give it an else that fills");
@@ -240,7 +264,8 @@ bool holdsFor(Arithmetic &Values, Kernel &In, const SourceText &Source, const Ti
   const WrittenType Written = writtenTypeOf(*Staged.Variable, Loop.host(), Values.scope());
   const ASTContext &Context = In.Model.context();
   // An array of stages keeps its elements aligned by itself.
-  if (Staged.Align > Context.getTypeAlignInChars(Context.getBaseElementType(Type)).getQuantity()) {
+  if (!Staged.Filled->Memory->Dynamic &&
+      Staged.Align > Context.getTypeAlignInChars(Context.getBaseElementType(Type)).getQuantity()) {
     const Polynomial Bytes = Values.sizeOf(Type, Written);
     const int64_t Element = Context.getTypeSizeInChars(Context.getBaseElementType(Type)).getQuantity();
     const auto IsMultipleOf = [&](int64_t Factor) {

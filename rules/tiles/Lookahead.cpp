@@ -60,13 +60,13 @@ OrReason<Fission> sliceForLoader(const KernelModel &Model, LoopRegion &Loop, con
 
 std::optional<Reason> checkCrossing(const Node &Step) {
   if (Step.What == Node::Fence || Step.What == Node::Opaque ||
-      (Step.isAccess() && synchronises(Step) && !Step.onlyTouches(Space::Shared)))
+      (Step.isAccess() && synchronises(Step) && !Step.onlyTouches(Space::Shared) && !isReduction(Step)))
     return Reason{llvm::formatv("no load may move across {0}", describeEffect(Step)), Step.location(), "it is here"};
   return std::nullopt;
 }
 
 std::optional<Reason> checkWrites(const KernelModel &Model, Span Crossed, ArrayRef<const Node *> Reads,
-                                  std::optional<Reason> &Assumption) {
+                                  std::optional<Reason> &Assumption, SmallVectorImpl<Clash> &Assumed) {
   for (const Node &Write : Model.nodes(Crossed)) {
     if (Write.What != Node::Write || !Write.isMemoryAccess())
       continue;
@@ -78,6 +78,7 @@ std::optional<Reason> checkWrites(const KernelModel &Model, Span Crossed, ArrayR
       if (!aliasOnlyByArguments(Write, *Read))
         return Reason{Text, Write.location(),
                       llvm::formatv("{0} is written here, and the loads read {1}", Written, Loaded)};
+      Assumed.push_back({&Write, Read});
       if (!Assumption)
         Assumption =
             Reason{Text, Write.location(),

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "rules/analysis/Fission.h"
+#include "rules/analysis/Ranges.h"
 #include "rules/plan/Planning.h"
 
 namespace memlift {
@@ -14,13 +15,14 @@ void findFillingLoops(Planning &Plan, Kernel &In, const Reason &NoLoop, StringRe
 OrReason<Fission> sliceForLoader(const KernelModel &Model, LoopRegion &Loop, const Node &Fill, ArrayRef<Fetch> Fetches,
                                  ArrayRef<const Node *> Stores = {}, ArrayRef<const Node *> Ignored = {});
 
-/// Why no load may move across this node: another block may be the writer of a later tile.
+/// Why no load may move across this node: another block may be the writer of a later tile, and an atomic whose result
+/// is used may be how the loop waits for it.
 std::optional<Reason> checkCrossing(const Node &Step);
 
 /// Why the reads cannot be made before the writes in Crossed. What only takes two kernel parameters to be apart goes to
-/// Assumption, unless that is set.
+/// Assumption, unless that is set, and to Assumed.
 std::optional<Reason> checkWrites(const KernelModel &Model, Span Crossed, ArrayRef<const Node *> Reads,
-                                  std::optional<Reason> &Assumption);
+                                  std::optional<Reason> &Assumption, SmallVectorImpl<Clash> &Assumed);
 
 /// Why there is never a next tile.
 std::optional<Reason> checkRepeats(Arithmetic &Values, const Node &Loop);

@@ -2,6 +2,7 @@
 
 #include "rules/analysis/CopySite.h"
 #include "rules/analysis/Dependence.h"
+#include "rules/analysis/Votes.h"
 
 namespace memlift {
 namespace {
@@ -9,6 +10,10 @@ namespace {
 bool isTakenTogether(const KernelModel &Model, const Node &Jump, const Node &Loop) {
   return llvm::all_of(controlOf(Model, Jump, Loop.body()).Guards,
                       [&](const Node *Guard) { return isUniform(Model, decisionOf(*Guard)); });
+}
+
+bool isBarrierOrVote(const KernelModel &Model, const Node &Statement) {
+  return isBarrierStatement(Model, Statement) || isVoteStatement(Model, Statement);
 }
 
 void collectTiles(const KernelModel &Model, TileLoop &Found) {
@@ -33,9 +38,10 @@ OrReason<TileLoop> matchTileLoop(const KernelModel &Model, const Node &Loop, con
   if (isa<CXXForRangeStmt>(Loop.Source) || (For && For->getConditionVariable()) ||
       (While && While->getConditionVariable()))
     return Reason{"it is a range-based loop, or declares a variable in its condition; write it as a plain for loop"};
-  const Node *Earlier = barrierBefore(Model, Loop.body(), Fill.Index);
-  TileLoop Found = {
-      {{&Loop}}, barrierAfter(Model, Loop.body(), Fill.Index), {Earlier ? Earlier->End : Loop.body().Index + 1, 0}};
+  const Node *Earlier = barrierBefore(Model, Loop.body(), Fill.Index, isBarrierOrVote);
+  TileLoop Found = {{{&Loop}},
+                    barrierAfter(Model, Loop.body(), Fill.Index, isBarrierOrVote),
+                    {Earlier ? Earlier->End : Loop.body().Index + 1, 0}};
   if (Found.Barrier)
     Found.Phase.End = Found.Barrier->Index;
 

@@ -11,7 +11,7 @@ struct Tile {
 };
 
 struct TileLoop : LoopRegion {
-  const Node *Barrier = nullptr; ///< The statement that ends the load phase.
+  const Node *Barrier = nullptr; ///< The statement that ends the load phase. It may be a vote.
   Span Phase;                    ///< From the barrier before it, or the top of the body, to Barrier.
   SmallVector<Tile, 2> Tiles;
 

@@ -18,7 +18,8 @@ struct InferenceOptions {
   std::vector<LaunchLine> Given; ///< The user's own launch lines.
   bool GivenSuffice = false;     ///< If so, the search for a launch of its own soon gives up.
   Comparands Compared;
-  bool Overlap = true; ///< Whether two pointers may share a buffer.
+  bool Overlap = true;          ///< Whether two pointers may share a buffer.
+  bool OverlapAnyTypes = false; ///< Whether they then do even if their elements differ, as the rewrite tests for it.
   /// Whether the rewrite has to be right even for launches that the original was evidently not written for: another
   /// cluster, or a partial tile in a loop with no guard. memlift's own rewrites do.
   /// One that need not is by hand, and so may also have changed the arithmetic, or added a limit on a size.

@@ -421,7 +421,8 @@ private:
   bool mayOverlap(size_t Output, size_t Input) const {
     const Slot &To = Slots[Output], &From = Slots[Input];
     return Output != Input && Base.Result.Uses[Output].Written && Base.Result.Uses[Input].Elements && To.Argument &&
-           From.Argument && !To.Type->Restrict && !From.Type->Restrict && To.Type->Element == From.Type->Element;
+           From.Argument && !To.Type->Restrict && !From.Type->Restrict &&
+           (Options.OverlapAnyTypes || To.Type->Element == From.Type->Element);
   }
 
   /// An output on top of an input: in place, and as far ahead as one trip reads, where a prefetch would miss it.

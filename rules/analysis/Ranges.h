@@ -1,0 +1,46 @@
+// In: a loop, and accesses in it. Out: terms that bound their addresses, in all of its trips and all threads of a
+// block. The terms mirror the source's own expressions, in values that every thread has alike just before the loop. So
+// they need nothing of a build's constants, and whether one wraps round is found when it is evaluated.
+#pragma once
+
+#include "rules/analysis/Arithmetic.h"
+
+#include "llvm/ADT/MapVector.h"
+
+namespace memlift {
+
+struct RangeTerm {
+  enum Kind {
+    Value,       ///< Word names it.
+    ThreadIndex, ///< Word is the axis.
+    Operator,    ///< Word is the binary operator.
+    Enclosed,    ///< In parentheses.
+    Converted,   ///< To Type. With none, it is only made a range.
+    Variable,    ///< Its operand, as the value of the variable Word. With no Type, it has the operand's.
+    Counter,     ///< Of Type, from a start, a bound and a step. Word is the comparison.
+    Trips,       ///< Those that are behind a counter with this step.
+    Either,
+    Minimum,
+    Maximum,
+  };
+  Kind What = Value;
+  std::string Word, Type;
+  SmallVector<unsigned, 3> Operands;
+  bool operator==(const RangeTerm &) const = default;
+};
+
+/// Two accesses that must share no byte.
+struct Clash {
+  const Node *Write, *Read;
+};
+
+struct Ranges {
+  std::vector<RangeTerm> Terms; ///< Each after its operands.
+  /// For each write, the reads that it has to be apart from. All are pointers to what is touched.
+  llvm::MapVector<unsigned, llvm::SmallSetVector<unsigned, 4>> Apart;
+};
+
+/// The reason is a clause that starts with what cannot be bounded.
+OrReason<Ranges> boundAccesses(Arithmetic &Values, const Node &Loop, ArrayRef<Clash> Clashes);
+
+} // namespace memlift

@@ -1,0 +1,150 @@
+#include "rules/edit/OverlapTest.h"
+
+#include "rules/analysis/Lookup.h"
+#include "rules/analysis/Paths.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSwitch.h"
+#include "llvm/Support/FormatVariadic.h"
+
+namespace memlift {
+namespace {
+
+using llvm::formatv;
+
+class TestWriter {
+public:
+  TestWriter(Program &Unit, const Node &Loop, const Ranges &Bounds, StringRef Indentation)
+      : Unit(Unit), Loop(Loop), Bounds(Bounds), Indentation(Indentation) {}
+
+  std::string run(StringRef Result) {
+    const std::string Head = formatv("{0}const bool {1} = ", Indentation, Result);
+    SmallVector<std::string> Tests;
+    for (const auto &[Write, Reads] : Bounds.Apart) {
+      SmallVector<unsigned> Pointers = {Write};
+      Pointers.append(Reads.begin(), Reads.end());
+      Tests.push_back(call("are_apart", Pointers));
+    }
+    const std::string Margin = Indentation.str() + std::string(Head.size() - Indentation.size(), ' ');
+    return Lines + Head + llvm::join(Tests, " &&\n" + Margin) + ";\n";
+  }
+
+private:
+  std::string call(const llvm::Twine &Function, ArrayRef<unsigned> Arguments) {
+    std::string Text = ("memlift::" + Function + "(").str();
+    llvm::ListSeparator Comma;
+    for (const unsigned Each : Arguments)
+      Text += StringRef(Comma).str() + spellAlone(Each);
+    return Text + ")";
+  }
+
+  std::string declare(unsigned Number) {
+    if (const auto Known = Names.find(Number); Known != Names.end())
+      return Known->second;
+    const RangeTerm &Variable = Bounds.Terms[Number];
+    const std::string Value = spellAlone(Variable.Operands.front());
+    const std::string Name =
+        Unit.freshName(Variable.Word + "_range", *Loop.In->Function,
+                       formatv("{0}/{1}", Loop.Source->getBeginLoc().getRawEncoding(), Names.size()));
+    Lines += formatv("{0}const {1} {2} = {3};\n", Indentation,
+                     Variable.Type.empty() ? "auto" : "memlift::range<" + Variable.Type + ">", Name, Value);
+    return Names[Number] = Name;
+  }
+
+  std::string spellAlone(unsigned Number) {
+    const RangeTerm &Each = Bounds.Terms[Number];
+    return Each.What == RangeTerm::Enclosed ? spellAlone(Each.Operands.front()) : spell(Number);
+  }
+
+  std::string spell(unsigned Number) {
+    const RangeTerm &Each = Bounds.Terms[Number];
+    switch (Each.What) {
+    case RangeTerm::Value:
+      return Each.Word;
+    case RangeTerm::ThreadIndex:
+      return "memlift::range_below(blockDim." + Each.Word + ")";
+    case RangeTerm::Operator: {
+      const std::string Left = spell(Each.Operands[0]);
+      return Left + " " + Each.Word + " " + spell(Each.Operands[1]);
+    }
+    case RangeTerm::Enclosed:
+      return "(" + spell(Each.Operands[0]) + ")";
+    case RangeTerm::Converted:
+      return call(Each.Type.empty() ? "range_of" : "range<" + Each.Type + ">", Each.Operands);
+    case RangeTerm::Variable:
+      return declare(Number);
+    case RangeTerm::Counter: {
+      const StringRef Way = llvm::StringSwitch<StringRef>(Each.Word)
+                                .Case("<", "below")
+                                .Case("<=", "up_to")
+                                .Case(">", "above")
+                                .Default("down_to");
+      return call("counts_" + Way + "<" + Each.Type + ">", Each.Operands);
+    }
+    case RangeTerm::Trips:
+      return call("trips_of", Each.Operands);
+    case RangeTerm::Either:
+      return call("either_of", Each.Operands);
+    case RangeTerm::Minimum:
+      return call("min_of", Each.Operands);
+    case RangeTerm::Maximum:
+      return call("max_of", Each.Operands);
+    }
+    llvm_unreachable("a term of no kind");
+  }
+
+  Program &Unit;
+  const Node &Loop;
+  const Ranges &Bounds;
+  StringRef Indentation;
+  std::string Lines;
+  std::map<unsigned, std::string> Names;
+};
+
+bool isWritten(const KernelModel &Model, const Object &Memory) {
+  return llvm::any_of(accessesOf(Model, Memory), [](const Node *Access) { return Access->What == Node::Write; });
+}
+
+/// `__restrict__` keeps a pointer's memory apart from all other memory of the kernel, unless neither is written.
+bool saysOnly(const KernelModel &Model, const Object &Memory, ArrayRef<Clash> Assumed) {
+  return llvm::all_of(objectsOf(Model, nullptr), [&](const Object *Other) {
+    const auto IsPair = [&](const Clash &Each) {
+      return (Each.Write->touches(Memory) && Each.Read->touches(*Other)) ||
+             (Each.Read->touches(Memory) && Each.Write->touches(*Other));
+    };
+    return Other == &Memory || Other->Restrict || (Other->Where != Space::Global && Other->Where != Space::Unknown) ||
+           accessesOf(Model, *Other).empty() || (!isWritten(Model, Memory) && !isWritten(Model, *Other)) ||
+           llvm::any_of(Assumed, IsPair);
+  });
+}
+
+} // namespace
+
+std::string spellOverlapTest(Program &Unit, const Node &Loop, const Ranges &Bounds, StringRef Result,
+                             StringRef Indentation) {
+  return TestWriter(Unit, Loop, Bounds, Indentation).run(Result);
+}
+
+void declareRestrict(const SourceText &Source, const KernelModel &Model, const Node &Loop, ArrayRef<Clash> Assumed,
+                     EditList &Edits) {
+  const FunctionDecl &Kernel = Model.kernel();
+  // Code that memlift does not see may use the pointers too, and some hosts mangle the qualifier into the name.
+  const auto IsUnseen = [&](const ParmVarDecl *Parameter) {
+    return !Parameter->getType()->isArithmeticType() &&
+           hiddenNamesIn(Model.frames().front()).contains(Parameter->getName());
+  };
+  if (Loop.In->Caller || findSync(Model, Model.root().span(), {Node::Opaque, Node::Async}) ||
+      llvm::any_of(Kernel.parameters(), IsUnseen) || writtenFormOf(&Kernel).getPreviousDecl())
+    return;
+  for (const auto &[Write, Read] : Assumed)
+    for (const Object *Memory : llvm::concat<Object *const>(Write->Targets, Read->Targets))
+      if (const auto *Parameter = dyn_cast<ParmVarDecl>(Memory->Decl);
+          Parameter && !Memory->Restrict && isa<PointerType>(Parameter->getType().getTypePtr()) &&
+          Parameter->getOriginalType()->isPointerType() && Parameter->getLocation().isFileID() &&
+          saysOnly(Model, *Memory, Assumed)) {
+        const TextRange Name = Source.extent(Parameter->getLocation());
+        Edits.replace(Name, "__restrict__ " + Source.text(Name));
+      }
+}
+
+} // namespace memlift
