@@ -1,5 +1,7 @@
 #include "rules/analysis/Arithmetic.h"
 
+#include "rules/analysis/Swizzled.h"
+
 #include "clang/AST/ASTLambda.h"
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -104,6 +106,12 @@ std::optional<Polynomial> Arithmetic::call(const CallExpr &Call) {
 
 unsigned Arithmetic::headOf(const Object &Local, const Node &Loop) {
   return valueOf(Local, {Version::Carried, &Loop}, Local.Decl->getType()).symbols().front();
+}
+
+Polynomial Arithmetic::changeBy(const Node &Write) {
+  const Object &Local = *Write.Targets.front();
+  const QualType Type = Local.Decl->getType();
+  return valueOf(Local, {Version::Written, &Write}, Type) - valueOf(Local, versionAt(Model, Write, Local), Type);
 }
 
 std::optional<Polynomial> Arithmetic::written(const Node &Write) {
@@ -221,6 +229,7 @@ Polynomial Arithmetic::valueOf(const Object &Local, Version Which, QualType Type
   const bool KeepsKind = keepsKind(Local), Follows = isWordSized(Type) && KeepsKind;
   if (Which.How == Version::Carried) {
     const auto [Number, Added] = intern(Name, Which.At);
+    Symbols[Number].Variable = &Local;
     if (Added && KeepsKind) {
       Symbols[Number].Bounds = boundsOf(Type);
       if (Type->isUnsignedIntegerType())
@@ -297,6 +306,9 @@ std::optional<Polynomial> Arithmetic::cast(const CastExpr &Cast, const Frame &In
                ? Address.wrapped(32)
                : Address;
   }
+  case CK_AddressSpaceConversion:
+    // All that an address is sure to keep in another window is its alignment, up to a line's.
+    return evaluate(Operand, In, At).wrapped(7);
   case CK_ArrayToPointerDecay:
   case CK_NoOp:
     return evaluate(Operand, In, At);
@@ -309,6 +321,9 @@ Polynomial Arithmetic::compute(const Expr &Source, const Frame &In, const Node &
   const ASTContext &Context = Model.context();
   const auto Of = [&](const Expr *Operand) { return evaluate(*Operand, In, At); };
   Model.spend(StepsPerExpression);
+  if (const auto *Braces = dyn_cast<InitListExpr>(&Source);
+      Braces && Braces->getNumInits() == 1 && Source.getType()->isScalarType())
+    return Of(Braces->getInit(0));
   const std::optional<llvm::APSInt> Folds = Source.isPRValue() ? integerOf(Model, Source) : std::nullopt;
   if (Folds && !(ThisBuild && foldsVariables(Source)))
     return ThisBuild ? constant(Source, &In) : literal(*Folds);
@@ -363,6 +378,15 @@ Polynomial Arithmetic::compute(const Expr &Source, const Frame &In, const Node &
     if (Source.isPRValue() && isWordSized(Source.getType()) && !Binary->isCommaOp() && !Binary->isPtrMemOp() &&
         !Binary->isAssignmentOp() && !Right->getType()->isPointerType())
       Value = binary(Binary->getOpcode(), *Left, Of(Left), Of(Right), Left->getType(), In);
+  } else if (const Swizzle By = swizzleCalledBy(Source); By.PieceBytes) {
+    const Operation Made = swizzling(Of(llvm::cast<CallExpr>(Source).getArg(0)), By);
+    // Of an address in the shared window only the low bits are known, so no two count as one.
+    const bool IsWhole = Made.Left.knownBits() >= 32;
+    if (!Made.Left.overflowed() && (IsWhole || (Source.isPRValue() && Source.getType()->isIntegerType()))) {
+      const void *Own = IsWhole ? nullptr : &Source, *Owner = IsWhole ? nullptr : &In;
+      Value = opaque({Own, Owner, OfOperator + int(Made.Opcode), Made.Left, Made.Right}, nullptr, Context.VoidPtrTy);
+      Symbols[Value->symbols().front()].Operator = Made;
+    }
   } else if (const auto *Call = dyn_cast<CallExpr>(&Source)) {
     // An address in the cluster is one in the block, in a window that the rank selects.
     const FunctionDecl *Callee = Call->getDirectCallee();

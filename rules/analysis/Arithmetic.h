@@ -41,6 +41,7 @@ public:
     std::optional<Polynomial> StepInBody; ///< The same, exactly, if it can wrap only on its way out of Loop.
     std::optional<Polynomial> Start;      ///< A variable's value when Loop is entered.
     std::optional<std::pair<Polynomial, Polynomial>> Floor; ///< It is the first divided by the second, rounded down.
+    const Object *Variable = nullptr;                       ///< It is what this holds when an iteration of Loop begins.
     const VarDecl *Argument = nullptr;                      ///< It is the value that this kernel parameter was given.
     const VarDecl *Address = nullptr;                       ///< It is this variable's address.
     std::string Register;                                   ///< It is this special register, such as "tid_x".
@@ -99,6 +100,8 @@ public:
 
   /// The symbol for what an integer variable holds when an iteration of a loop that changes it begins.
   unsigned headOf(const Object &Local, const Node &Loop);
+  /// What a write of all of a local adds to it.
+  Polynomial changeBy(const Node &Write);
   /// "tid_x" is threadIdx.x, and "ntid_x" is blockDim.x.
   Polynomial specialRegister(StringRef Name);
 

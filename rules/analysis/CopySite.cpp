@@ -3,8 +3,10 @@
 #include "rules/analysis/Definitions.h"
 #include "rules/analysis/Dependence.h"
 #include "rules/analysis/Effects.h"
+#include "rules/analysis/Lanes.h"
 #include "rules/analysis/Lookup.h"
 #include "rules/analysis/Packing.h"
+#include "rules/analysis/Paths.h"
 #include "rules/model/Intrinsics.h"
 #include "rules/model/Names.h"
 #include "rules/model/WrittenType.h"
@@ -25,6 +27,9 @@ const Expr *spelled(const Expr *Value) {
     return spelled(Full->getSubExpr());
   if (const auto *Temporary = dyn_cast<MaterializeTemporaryExpr>(Bare))
     return spelled(Temporary->getSubExpr());
+  if (const auto *Braces = dyn_cast<InitListExpr>(Bare); Braces && Braces->getNumInits() == 1 && Braces->isPRValue() &&
+                                                         (Braces->getType()->isScalarType() || Braces->isTransparent()))
+    return spelled(Braces->getInit(0));
   if (const auto *Cast = dyn_cast<CastExpr>(Bare))
     if (Cast->getCastKind() == CK_LValueToRValue || Cast->getCastKind() == CK_NoOp)
       return spelled(Cast->getSubExpr());
@@ -136,13 +141,25 @@ bool isAllZero(const APValue &Value) {
                       [&](unsigned Field) { return isAllZero(Value.getStructField(Field)); });
 }
 
+/// The operands of a call that makes zero bits of zeros. The toolkit's make_float4 and its like are not constexpr.
+std::optional<ArrayRef<const Expr *>> zeroMakerOperands(const Expr &Value, const ASTContext &Context) {
+  const Expr *Bare = peel(&Value)->IgnoreParenCasts();
+  const auto IsToolkits = [&](const NamedDecl *Maker, ArrayRef<StringRef> Prefixes) {
+    return Maker && Maker->getIdentifier() && Context.getSourceManager().isInSystemHeader(Maker->getLocation()) &&
+           llvm::any_of(Prefixes, [&](StringRef Prefix) { return Maker->getName().starts_with(Prefix); });
+  };
+  if (const auto *Call = dyn_cast<CallExpr>(peel(&Value));
+      Call && IsToolkits(Call->getDirectCallee(), {"make_", "__float2half", "__float2bfloat16"}))
+    return ArrayRef(Call->getArgs(), Call->getNumArgs());
+  if (const auto *Built = dyn_cast<CXXConstructExpr>(Bare);
+      Built && Built->getNumArgs() && IsToolkits(Built->getConstructor()->getParent(), {"__half", "__nv_bfloat16"}))
+    return ArrayRef(Built->getArgs(), Built->getNumArgs());
+  return std::nullopt;
+}
+
 bool isZeroBits(const Expr &Fill, const ASTContext &Context) {
-  // The toolkit's make_float4 and its like are not constexpr.
-  const auto *Call = dyn_cast<CallExpr>(peel(&Fill));
-  const FunctionDecl *Callee = Call ? Call->getDirectCallee() : nullptr;
-  if (Callee && Callee->getIdentifier() && Callee->getName().starts_with("make_") &&
-      Context.getSourceManager().isInSystemHeader(Callee->getLocation()))
-    return llvm::all_of(Call->arguments(), [&](const Expr *Part) { return isZeroBits(*Part, Context); });
+  if (const auto Parts = zeroMakerOperands(Fill, Context))
+    return llvm::all_of(*Parts, [&](const Expr *Part) { return isZeroBits(*Part, Context); });
   const CXXRecordDecl *Class = Fill.getType()->getAsCXXRecordDecl();
   Expr::EvalResult Result;
   return (!Class || Class->hasTrivialDefaultConstructor()) && Fill.EvaluateAsRValue(Result, Context) &&
@@ -156,6 +173,26 @@ bool isNamed(const Stmt &Value, const ASTContext &Context) {
                    Name->hasQualifier() || Name->hasExplicitTemplateArgs())) ||
          (isa<Expr>(Value) && !macroThatIs(Value.getSourceRange(), Context).empty()) ||
          llvm::any_of(Value.children(), [&](const Stmt *Part) { return Part && isNamed(*Part, Context); });
+}
+
+/// Whether no number in it becomes a zero only by a conversion, as `0.5` does for an int.
+bool hasOnlyZeros(const Stmt &Value, const ASTContext &Context) {
+  const auto *Number = dyn_cast<Expr>(&Value);
+  return (!Number || !Number->getType()->isRealFloatingType() || isZeroBits(*Number, Context)) &&
+         (!isa<IntegerLiteral>(Value) || isZeroBits(*Number, Context)) &&
+         llvm::all_of(Value.children(), [&](const Stmt *Part) { return !Part || hasOnlyZeros(*Part, Context); });
+}
+
+/// A named zero may be something else in another build.
+bool isAlwaysZero(const Expr &Fill, const ASTContext &Context) {
+  return isZeroBits(Fill, Context) && !isNamed(Fill, Context) && hasOnlyZeros(Fill, Context);
+}
+
+/// Whether the declaration leaves its variable without a value.
+bool givesNoValue(const Node &Birth) {
+  const auto *Built = dyn_cast_or_null<CXXConstructExpr>(Birth.Value);
+  return !Birth.Value || (Built && !Built->getNumArgs() && Built->getConstructor()->isTrivial() &&
+                          !Built->requiresZeroInitialization());
 }
 
 /// The conversion by which a class is taken for one of its bases on the way to the expression's value.
@@ -230,6 +267,9 @@ private:
     }
     Site.Statement = Store.statementIn(*In);
     const auto *Written = dyn_cast<Expr>(Site.Statement->Source);
+    // A macro may have its assignment in parentheses.
+    if (Written && Written->getExprLoc().isMacroID() && !Site.Destination.Pointer)
+      Written = Written->IgnoreImplicit()->IgnoreParens();
     if (!Written || Written->IgnoreImplicit() != Whole)
       return Reason{"the store is part of a larger expression; give it a statement of its own"};
     return std::nullopt;
@@ -299,20 +339,24 @@ private:
       return computed();
     Site.Fill = First ? Choice.getFalseExpr() : Choice.getTrueExpr();
     Site.Choice = &Choice;
-    // A named zero may be something else in another build.
-    Site.ZeroFill = isZeroBits(*Site.Fill, Context) && !isNamed(*Site.Fill, Context);
+    Site.ZeroFill = isAlwaysZero(*Site.Fill, Context);
     const Node &Branch =
         *findNode(Model, Within, [&](const Node &Each) { return Each.What == Node::Branch && Each.Source == &Choice; });
-    // The rewrite evaluates the fill whichever way the condition goes.
-    const Span Fill = Branch.Children[First ? 2 : 1]->span();
-    const bool Indexes = findNode(Model, Fill, [&](const Node &Each) {
-      return Each.isMemoryAccess() ||
-             (Each.In == In && Each.Place && !isa<DeclRefExpr, MemberExpr>(Each.Place->IgnoreParenImpCasts()));
-    });
-    if (!isPure(Model, Fill) || Indexes || !isPure(Model, Branch.condition().span()))
+    FillNodes = Branch.Children[First ? 2 : 1]->span();
+    if (!canAlwaysRun(FillNodes) || !isPure(Model, Branch.condition().span()))
       return Reason{"the other arm of the conditional reads memory, or the conditional has side effects"};
     return std::nullopt;
   }
+
+  /// The rewrite evaluates a fill whichever way the conditions go.
+  bool canAlwaysRun(Span Fill) const {
+    return isPure(Model, Fill) && !findNode(Model, Fill, [&](const Node &Each) {
+             return Each.isMemoryAccess() ||
+                    (Each.In == In && Each.Place && !isa<DeclRefExpr, MemberExpr>(Each.Place->IgnoreParenImpCasts()));
+           });
+  }
+
+  static Reason staged() { return {"the value passes through a variable that does more than hold one load"}; }
 
   std::optional<Reason> temporary(const Expr &Value, const Node &Read) {
     const Expr *Base = &Value;
@@ -322,40 +366,136 @@ private:
     const auto *Variable = Name ? dyn_cast<VarDecl>(Name->getDecl()) : nullptr;
     if (!Model.remembered<GlobalFeeds>().feeds(*Site.Store))
       return Reason{"the source is a local variable, and cp.async reads only global memory"};
-    Reason Staged = {"the value passes through a variable that does more than hold one load"};
     if (!Variable || Read.Targets.size() != 1 || Read.Targets[0]->Decl != Variable || isa<ParmVarDecl>(Variable) ||
-        !Variable->hasInit() || Variable->getType()->isPointerType() || Read.Volatile)
-      return Staged;
+        Variable->getType()->isPointerType() || Read.Volatile)
+      return staged();
     const Object &Local = *Read.Targets[0];
     const Node &Birth = *Model.writesOf(Local).front();
-    const Expr &Loaded = *peel(Variable->getInit());
-    if (Model.writesOf(Local).size() != 1 || Local.Owner != In || !cast<DeclStmt>(Birth.Source)->isSingleDecl() ||
-        !Birth.Parent->Statement ||
+    if (Local.Owner != In || !Birth.Parent->Statement ||
         (Variable->getType()->getContainedAutoType() && Variable->getType()->getContainedAutoType()->isDecltypeAuto()))
-      return Staged;
-    if (const auto *Choice = dyn_cast<ConditionalOperator>(peel(withoutWidening(Variable->getInit())));
-        Choice && Choice->isPRValue()) {
-      // The fill moves to the store, where it has to mean the same.
-      if (Base != &Value || Variable->getType()->isReferenceType() || Birth.Parent->End != Site.Statement->Index ||
-          Birth.Parent->Parent != Site.Statement->Parent ||
-          !Context.hasSameUnqualifiedType(Variable->getType(), Site.Type) || !onlyFeedsCopies(Local, Birth) ||
-          hiddenNamesIn(*In).contains(Variable->getName()) || !isPure(Model, Site.Store->Address) ||
-          mentionsOf(Model, *Variable, *In).size() != 1)
-        return Staged;
-      Site.Temporary = Variable;
-      return choice(*Choice, Birth.Parent->span());
-    }
-    if (!Loaded.isLValue() || !Context.hasSameUnqualifiedType(Loaded.getType(), Variable->getType()) ||
-        isPacked(Loaded))
-      return Staged;
+      return staged();
+    if (!cast<DeclStmt>(Birth.Source)->isSingleDecl())
+      return Reason{"the value passes through a variable that is declared together with others; declare it by itself"};
+    Site.Temporary = Variable;
+    if (Model.writesOf(Local).size() > 1 || !Birth.Value || !peel(Birth.Value)->isLValue())
+      return Base == &Value ? held(Local, Birth) : staged();
+    const Expr &Loaded = *peel(Birth.Value);
+    if (!Context.hasSameUnqualifiedType(Loaded.getType(), Variable->getType()) || isPacked(Loaded))
+      return staged();
     Site.Loads = loadsOf(Loaded, Birth.Operand);
     Site.Source = {spelled(Site.Value)};
     Site.Arm = Site.Value;
-    Site.Temporary = Variable;
     Site.Lane = Base != &Value;
     if (Site.Loads.empty() || !onlyFeedsCopies(Local, Birth))
-      return Staged;
+      return staged();
     return std::nullopt;
+  }
+
+  /// A variable that is given loads and fills, on whichever paths, can hold the address of its load instead, or null.
+  std::optional<Reason> held(const Object &Local, const Node &Birth) {
+    const VarDecl &Variable = *Site.Temporary;
+    const Node &Block = *Birth.Parent->Parent;
+    if (!Context.hasSameUnqualifiedType(Variable.getType(), Site.Type) || isa<ParenType>(Variable.getType()) ||
+        Variable.hasAttr<AlignedAttr>() || Local.Escaped || !isa_and_nonnull<CompoundStmt>(Block.Source) ||
+        isInSwitchBody(Block) || hiddenNamesIn(*In).contains(Variable.getName()))
+      return staged();
+    const Span Life = {Birth.End, Block.Children[positionIn(Block, Site.Store->Index)]->End};
+    if (Model.writesOf(Local).back()->Index >= Life.End)
+      return staged();
+
+    SmallVector<const Node *, 1> Loads;
+    SmallVector<std::pair<const Expr *, Span>, 2> Fills;
+    llvm::SmallPtrSet<const void *, 4> Mentions;
+    for (const Node *Write : Model.writesOf(Local)) {
+      if (!Write->Whole) {
+        const std::optional<LaneStore> Lane = matchLaneStore(Model, Local, *Write);
+        if (!Lane || !isAlwaysZero(*Write->Value, Context))
+          return staged();
+        Site.Cleared.push_back(*Lane);
+        Mentions.insert(Lane->Alias ? static_cast<const void *>(Lane->Alias) : Write);
+        continue;
+      }
+      if (Write != &Birth && (!isAssignmentStatement(*Write, Local) || !Site.Cleared.empty()))
+        return staged();
+      Mentions.insert(Write);
+      Site.Loads.clear();
+      Site.Source = {};
+      Site.Arm = Site.Choice = Site.Fill = nullptr;
+      if (std::optional<Reason> Why = givesNoValue(*Write) ? std::nullopt : heldValue(*Write))
+        return Why;
+      Site.Held.push_back({Write, Site.Source, Site.Arm, Site.Choice, Site.Fill});
+      Loads.append(Site.Loads);
+      if (Site.Fill)
+        Fills.push_back({Site.Fill, FillNodes});
+    }
+    // The declaration is no mention, and the store is one.
+    if (Loads.empty() || Mentions.size() != mentionsOf(Model, Variable, *In).size() || !keepsSources(Life) ||
+        (Variable.getType()->getContainedAutoType() && !Site.Held.front().Arm))
+      return staged();
+    const HeldValue &Last = *llvm::find_if(llvm::reverse(Site.Held), std::mem_fn(&HeldValue::Arm));
+    Site.Loads = Loads;
+    std::tie(Site.Source, Site.Arm, Site.Choice) = std::tie(Last.Source, Last.Arm, Last.Choice);
+    Site.Fill = Fills.empty() ? nullptr : Fills.front().first;
+    Site.ZeroFill = llvm::all_of(Fills, [&](const auto &Each) { return isAlwaysZero(*Each.first, Context); });
+    if (!Site.ZeroFill && (Fills.size() > 1 || !meansTheSameAtStore(Birth, Life, Fills.front().second)))
+      return Reason{"the value passes through a variable that has several fills, or one that cannot move to the store"};
+    return Site.Cleared.empty() || canClearLanes(Birth) ? std::nullopt : std::optional(staged());
+  }
+
+  /// Sets the site's source and fill to what one write gives the variable.
+  std::optional<Reason> heldValue(const Node &Write) {
+    if (takeSource(*Write.Value, Write.Operand))
+      return std::nullopt;
+    const auto IsLoad = [](const Node &Step) { return Step.isMemoryAccess(); };
+    if (const auto *Choice = dyn_cast<ConditionalOperator>(peel(withoutWidening(Write.Value)));
+        Choice && findNode(Model, Write.Operand, IsLoad))
+      return choice(*Choice, Write.Operand);
+    Site.Fill = Write.Value;
+    FillNodes = Write.Operand;
+    return canAlwaysRun(FillNodes) ? std::nullopt : std::optional(computed());
+  }
+
+  /// Whether the fill's text can move to the store.
+  bool meansTheSameAtStore(const Node &Birth, Span Life, Span Nodes) const {
+    const SourceManager &Sources = Context.getSourceManager();
+    const auto Precedes = [&](SourceLocation First, SourceLocation Second) {
+      return Sources.isBeforeInTranslationUnit(Sources.getExpansionLoc(First), Sources.getExpansionLoc(Second));
+    };
+    const Node &Block = *Birth.Parent->Parent;
+    const SmallVector<Mention> Names = mentionsIn(Site.Fill);
+    const auto IsInTheWay = [&](const NamedDecl *Declared) {
+      return llvm::any_of(Names,
+                          [&](const Mention &Use) { return Use.Decl->getDeclName() == Declared->getDeclName(); }) &&
+             !Precedes(Declared->getLocation(), Site.Temporary->getLocation()) &&
+             Precedes(Declared->getLocation(),
+                      Block.Children[positionIn(Block, Site.Store->Index)]->Source->getEndLoc());
+    };
+    const auto Changes = [&](const Node &Read) {
+      return Read.What == Node::Read && llvm::any_of(Read.Targets, [&](const Object *Local) {
+               return Local->Escaped ||
+                      (!Nodes.contains(birthOf(Model, *Local).Index) && !writesIn(Model, Life, *Local).empty());
+             });
+    };
+    // The arguments of `T v(1, 2)` are no expression.
+    const bool IsArguments = Site.Fill == Birth.Value && Site.Temporary->getInitStyle() != VarDecl::CInit &&
+                             isa<CXXConstructExpr, CXXParenListInitExpr>(Site.Fill->IgnoreImplicit());
+    return !IsArguments && llvm::none_of(declarationsIn(*In), IsInTheWay) && !findNode(Model, Nodes, Changes) &&
+           isPure(Model, Site.Store->Address);
+  }
+
+  /// A mask can stand for the zeroed lanes, unless a later trip gives all of the variable another value.
+  bool canClearLanes(const Node &Birth) const {
+    return Site.ZeroFill && Site.Store->Size <= 16 && llvm::all_of(Site.Held, [&](const HeldValue &Each) {
+             return Each.Write->enclosingLoop() == Birth.enclosingLoop();
+           });
+  }
+
+  /// Whether a load that is put off to the end of the span still gets the same bytes.
+  bool keepsSources(Span Part) const {
+    return !findNode(Model, Part, [](const Node &Step) {
+      return synchronises(Step) ||
+             (Step.What == Node::Write && (Step.touches(Space::Global) || Step.touches(Space::Unknown)));
+    });
   }
 
   /// Whether every use of the variable is stored to shared memory, before anything can change what it loaded.
@@ -372,20 +512,14 @@ private:
         Outer = Outer->Parent;
       End = Outer->End;
     }
-    return Uses == mentionsOf(Model, *Local.Decl, *In).size() &&
-           !findNode(Model, {Birth.End, End}, [](const Node &Step) {
-             return synchronises(Step) ||
-                    (Step.What == Node::Write && (Step.touches(Space::Global) || Step.touches(Space::Unknown)));
-           });
+    return Uses == mentionsOf(Model, *Local.Decl, *In).size() && keepsSources({Birth.End, End});
   }
 
-  /// What cp.async demands of the two sides.
-  std::optional<Reason> bytes() {
-    const Node &Store = *Site.Store;
-    const QualType From = Site.Source.Written->getType();
+  std::optional<Reason> sourceType(Operand &Source) const {
+    const QualType From = Source.Written->getType();
     if (!Context.hasSameUnqualifiedType(From, Site.Type))
       return converted(From);
-    if (const ImplicitCastExpr *Slicing = slicingOf(*Site.Source.Written)) {
+    if (const ImplicitCastExpr *Slicing = slicingOf(*Source.Written)) {
       const QualType Whole = Slicing->IgnoreImpCasts()->getType();
       const CXXRecordDecl *Class = Whole->getAsCXXRecordDecl();
       const auto HidesBase = [&](const NamedDecl *Each) {
@@ -395,8 +529,23 @@ private:
           Class->hasAttr<PackedAttr>() || Class->hasAttr<MaxFieldAlignmentAttr>() ||
           Context.getTypeInfoDataSizeInChars(From).Width != Context.getTypeSizeInChars(From))
         return converted(Whole);
-      Site.Source.IsSliced = true;
+      Source.IsSliced = true;
     }
+    return isPacked(*Source.Written) || Context.getTypeAlign(From) < Context.getTypeAlign(Site.Type.getCanonicalType())
+               ? std::optional(packed())
+               : std::nullopt;
+  }
+
+  static Reason packed() { return {"a bit-field or packed member may not be aligned as cp.async needs"}; }
+
+  /// What cp.async demands of the two sides.
+  std::optional<Reason> bytes() {
+    const Node &Store = *Site.Store;
+    if (std::optional<Reason> Why = sourceType(Site.Source))
+      return Why;
+    for (HeldValue &Each : Site.Held)
+      if (std::optional<Reason> Why = Each.Arm ? sourceType(Each.Source) : std::nullopt)
+        return Why;
     // A derived class may keep its own members in the padding at the end of its base.
     if (!isa<ArraySubscriptExpr>(Store.Place->IgnoreParens()) &&
         Context.getTypeInfoDataSizeInChars(Site.Type).Width != Context.getTypeSizeInChars(Site.Type))
@@ -411,9 +560,8 @@ private:
         return Reason{"the source is not known to be in global memory"};
     }
     const unsigned Align = Context.getTypeAlignInChars(Site.Type.getCanonicalType()).getQuantity();
-    if (isPacked(*Store.Place) || isPacked(*Site.Source.Written) || Store.Align < Align ||
-        Context.getTypeAlignInChars(From).getQuantity() < Align)
-      return Reason{"a bit-field or packed member may not be aligned as cp.async needs"};
+    if (isPacked(*Store.Place) || Store.Align < Align)
+      return packed();
     Site.Chunk = Align < 4 ? 0 : std::min(Align, 16U);
 
     // An assignment evaluates its right side first; a call's arguments have no order.
@@ -433,6 +581,7 @@ private:
   ASTContext &Context;
   const Frame *In;
   CopySite Site;
+  Span FillNodes; ///< Those of Site.Fill.
 };
 
 } // namespace

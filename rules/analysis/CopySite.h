@@ -12,6 +12,21 @@ struct Operand {
   bool IsSliced = false;         ///< Written is of a class, of which only a base is meant.
 };
 
+/// One of the values that a variable is given on its way to a tile: a load, a fill, a `?:` of the two, or nothing.
+struct HeldValue {
+  const Node *Write = nullptr;
+  Operand Source;
+  const Expr *Arm = nullptr, *Choice = nullptr, *Fill = nullptr;
+};
+
+/// A statement that stores to one lane of such a variable: `v.y = x`, `((float *)&v)[i] = x` or `lanes[i] = x`.
+struct LaneStore {
+  const Node *Write = nullptr;
+  const Expr *Index = nullptr;   ///< Null for a member.
+  unsigned Member = 0;           ///< The lane that a member is.
+  const Object *Alias = nullptr; ///< The pointer through which it stores, if that has a name.
+};
+
 /// `dst = src` or `dst = c ? src : fill`, as a whole statement.
 struct CopySite {
   const Node *Store = nullptr;
@@ -24,10 +39,15 @@ struct CopySite {
   const Expr *Choice = nullptr, *Fill = nullptr;
   bool ZeroFill = false;
   /// The source names a variable that does nothing but hold a load. It can become a reference to what it loaded, or a
-  /// pointer if Choice is its value.
+  /// pointer if it has Held.
   const VarDecl *Temporary = nullptr;
-  bool Lane = false;  ///< Only a part of that variable is copied.
+  SmallVector<HeldValue, 0> Held;    ///< Its declaration first. Source and Arm are then those of the last load.
+  SmallVector<LaneStore, 0> Cleared; ///< They store zeros, after all of those.
+  bool Lane = false;                 ///< Only a part of that variable is copied.
   unsigned Chunk = 0; ///< The bytes that one cp.async moves; 0 if the type is too narrow unless it is widened.
+
+  /// Where the copy begins.
+  const Node &origin() const { return Held.empty() ? *Loads.front() : *Held.front().Write; }
 };
 
 /// The stores to shared memory that a user would think of as filling it, in program order.

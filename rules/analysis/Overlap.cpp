@@ -1,7 +1,8 @@
 #include "rules/analysis/Overlap.h"
 
-#include "rules/analysis/CountedLoop.h"
+#include "rules/analysis/Distinct.h"
 #include "rules/analysis/Pattern.h"
+#include "rules/analysis/Swizzled.h"
 #include "rules/model/Names.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -13,6 +14,8 @@ namespace {
 
 /// Marks the symbols of the later of two iterations.
 constexpr unsigned Later = 1U << 31;
+/// Enough for each pair of a table's entries.
+constexpr unsigned MaxTries = 400;
 
 bool mayAlias(const Object &First, const Object &Second) {
   if (&First == &Second)
@@ -58,13 +61,14 @@ const ArraySubscriptExpr *rowOf(Arithmetic &Values, const Expr *Place, const Nod
 /// What holds at the access, in a system that mentions every symbol of its address.
 Facts factsAbout(Arithmetic &Values, const Node &Access, const Node *Carrier) {
   Facts Known = Values.guardsOf(Access);
-  if (const ArraySubscriptExpr *Row = rowOf(Values, Access.Place, Access)) {
+  const Slot Own = slotOf(Values, Access);
+  if (const ArraySubscriptExpr *Row = rowOf(Values, Own.Place, Access)) {
     const Polynomial Column =
-        Values.evaluate(*cast<ArraySubscriptExpr>(Access.Place->IgnoreParens())->getIdx(), *Access.In, Access);
+        Values.evaluate(*cast<ArraySubscriptExpr>(Own.Place->IgnoreParens())->getIdx(), *Access.In, Access);
     Known.insert(Known.end(), {Column, Values.lengthOf(*Row, *Access.In) - 1 - Column});
   }
   const size_t Guards = Known.size();
-  Known.push_back(Values.address(Access));
+  Known.push_back(Own.Address);
   if (Carrier)
     Known.push_back(Values.counter(*Carrier));
   Known = Values.withDefinitions(std::move(Known));
@@ -72,37 +76,27 @@ Facts factsAbout(Arithmetic &Values, const Node &Access, const Node *Carrier) {
   return Known;
 }
 
-/// Whether the loop would never end if this variable stood still, as it does not with a step of `blockDim.x / 32`.
-bool isOnlyWayOut(Arithmetic &Values, unsigned Number, const Node &Loop) {
-  const KernelModel &Model = Values.model();
-  const std::optional<CountedLoop> Header = matchCountedLoop(Model, Loop);
-  const auto MayEnd = [&](const Node &Step) {
-    if (Step.What != Node::Read || !Loop.condition().contains(Step))
-      return Step.What > Node::Write || (Step.Target && Step.Target->contains(Loop));
-    return Step.isMemoryAccess() || llvm::any_of(Step.Targets, [&](const Object *Local) {
-             return Local != Header->Storage && Local->Owner == Loop.In &&
-                    !writesIn(Model, repeated(Loop), *Local).empty();
-           });
-  };
-  return Header && Values.headOf(*Header->Storage, Loop) == Number && !findNode(Model, Loop.span(), MayEnd);
-}
-
-/// Each induction variable that goes one way has moved on by at least a step.
-Facts orderOfIterations(Arithmetic &Values, const Facts &Known, const Node &Carrier, bool AreInBody) {
+/// Each induction variable that goes one way has moved on by at least a step. Splits gets those that may go either.
+Facts orderOfIterations(Arithmetic &Values, const Facts &Known, const Node &Carrier, bool AreInBody,
+                        std::vector<Cases> &Splits) {
   std::set<Polynomial> Order;
+  std::set<unsigned> Seen;
   for (const Polynomial &Fact : Known) {
     for (const unsigned Number : Fact.symbols()) {
       const Arithmetic::Symbol &Variable = Values.symbol(Number);
       const std::optional<Polynomial> Step = AreInBody && Variable.StepInBody ? Variable.StepInBody : Variable.Step;
-      if (Variable.Loop != &Carrier || !Step)
+      if (Variable.Loop != &Carrier || !Step || !Seen.insert(Number).second)
         continue;
       const Polynomial Moved = Polynomial::symbol(Number | Later) - Polynomial::symbol(Number);
       if (AreInBody && Variable.StepInBody && Values.isNonNegative(*Step * -1))
         Order.insert(*Step - Moved);
-      if (!Values.isNonNegative(*Step))
+      if (!Values.isNonNegative(*Step)) {
+        if (!Values.isNonNegative(*Step * -1 - 1) && neverRepeats(Values, Number, Carrier))
+          Splits.push_back({{Moved - 1, *Step - 1, Moved - *Step}, {Moved * -1 - 1, *Step * -1 - 1, *Step - Moved}});
         continue;
+      }
       Order.insert(Moved - *Step);
-      if (Values.isNonNegative(*Step - 1) || isOnlyWayOut(Values, Number, Carrier))
+      if (Values.isNonNegative(*Step - 1) || neverRepeats(Values, Number, Carrier))
         Order.insert(Moved - 1);
     }
   }
@@ -139,8 +133,9 @@ bool countAlike(Arithmetic &Values, const Node &First, const Node &Second) {
 void addSameRow(Arithmetic &Values, const Extent &First, const Extent &Second,
                 llvm::function_ref<unsigned(unsigned)> InLaterIteration, Facts &Known) {
   const Node &One = First.Access, &Other = Second.Access;
-  const ArraySubscriptExpr *Row = rowOf(Values, One.Place, One), *OtherRow = rowOf(Values, Other.Place, Other);
-  if (!Row || !OtherRow || First.Begin != Values.address(One) || Second.Begin != Values.address(Other) ||
+  const Slot Own = slotOf(Values, One), Others = slotOf(Values, Other);
+  const ArraySubscriptExpr *Row = rowOf(Values, Own.Place, One), *OtherRow = rowOf(Values, Others.Place, Other);
+  if (!Row || !OtherRow || First.Begin != Own.Address || Second.Begin != Others.Address ||
       Values.lengthOf(*Row, *One.In) != Values.lengthOf(*OtherRow, *Other.In) || One.Size != Other.Size ||
       Values.evaluate(*Row->getBase(), *One.In, One) !=
           Values.evaluate(*OtherRow->getBase(), *Other.In, Other).renamed(InLaterIteration))
@@ -151,6 +146,30 @@ void addSameRow(Arithmetic &Values, const Extent &First, const Extent &Second,
   Known.insert(Known.end(), {Apart, Apart * -1, Apart * Length, Apart * Length * -1});
 }
 
+/// Whether the facts cannot hold together with one case of each split. It gives up when it has used up Tries.
+bool isContradictory(Arithmetic &Values, const Facts &Known, ArrayRef<Cases> Splits, unsigned &Tries) {
+  if (!Tries)
+    return false;
+  --Tries;
+  return Values.isContradictory(Known) || (!Splits.empty() && llvm::all_of(Splits.front(), [&](Facts Case) {
+           llvm::append_range(Case, Known);
+           return isContradictory(Values, Case, Splits.drop_front(), Tries);
+         }));
+}
+
+/// Splits on the entries of the tables that a distance is made from.
+void addTables(Arithmetic &Values, const Polynomial &Distance, llvm::function_ref<unsigned(unsigned)> InLaterIteration,
+               std::vector<Cases> &Splits) {
+  for (const unsigned Number : llvm::SmallSetVector<unsigned, 4>(llvm::from_range, Distance.symbols())) {
+    Cases Entries = entriesOf(Values, Number & ~Later);
+    for (Facts &Case : Entries)
+      for (Polynomial &Fact : Case)
+        Fact = Number & Later ? Fact.renamed(InLaterIteration) : Fact;
+    if (!Entries.empty())
+      Splits.push_back(std::move(Entries));
+  }
+}
+
 bool canMeet(Arithmetic &Values, const Extent &First, const Extent &Second, const Node *Carrier, Polynomial &Distance) {
   const auto InLaterIteration = [&](unsigned Number) {
     const Node *Loop = Values.symbol(Number).Loop;
@@ -158,8 +177,14 @@ bool canMeet(Arithmetic &Values, const Extent &First, const Extent &Second, cons
   };
   Facts Known = factsAbout(Values, First.Access, Carrier);
   const auto IsInBody = [&](const Extent &Each) { return Carrier->body().contains(Each.Access); };
+  std::vector<Cases> Splits;
   const Facts Order =
-      Carrier ? orderOfIterations(Values, Known, *Carrier, IsInBody(First) && IsInBody(Second)) : Facts();
+      Carrier ? orderOfIterations(Values, Known, *Carrier, IsInBody(First) && IsInBody(Second), Splits) : Facts();
+  if (const std::optional<Progress> Moves =
+          Carrier ? progressOf(Values, First.Begin, *Carrier, First.Size) : std::nullopt) {
+    Known.push_back(Moves->Part.renamed(InLaterIteration) - Moves->Part - Moves->Least);
+    llvm::append_range(Known, Values.withDefinitions({Moves->Least}));
+  }
   llvm::append_range(Known, Order);
   for (const Polynomial &Fact : factsAbout(Values, Second.Access, Carrier))
     Known.push_back(Fact.renamed(InLaterIteration));
@@ -201,13 +226,14 @@ bool canMeet(Arithmetic &Values, const Extent &First, const Extent &Second, cons
     addSameRow(Values, First, Second, InLaterIteration, Known);
   Known.push_back(Polynomial(First.Size) - 1 - Distance);
   Known.push_back(Distance + Second.Size - 1);
-  return !Values.isContradictory(Known) || !countAlike(Values, First.Access, Second.Access);
+  addTables(Values, Distance, InLaterIteration, Splits);
+  unsigned Tries = MaxTries;
+  return !isContradictory(Values, Known, Splits, Tries) || !countAlike(Values, First.Access, Second.Access);
 }
 
-/// Whether the access is to one shared array, which no other object can alias.
-bool isAlone(const Node &Access) {
-  return Access.Targets.size() == 1 && Access.Targets[0]->Where == Space::Shared && !Access.Targets[0]->Escaped;
-}
+/// Whether it is a shared array, which no other object can alias.
+bool isAlone(const Object &Memory) { return Memory.Where == Space::Shared && !Memory.Escaped; }
+bool isAlone(const Node &Access) { return Access.Targets.size() == 1 && isAlone(*Access.Targets[0]); }
 
 /// The reads and the writes of each object that more than its own name can reach.
 struct Accesses {
@@ -216,7 +242,10 @@ struct Accesses {
       for (const Object *Memory : Step.Targets)
         if (Step.isAccess() && (Step.isMemoryAccess() || Memory->Escaped))
           ByObject[Memory][Step.What == Node::Write].push_back(&Step);
+    llvm::copy_if(llvm::make_first_range(ByObject), std::back_inserter(Aliased),
+                  [](const Object *Memory) { return !isAlone(*Memory); });
   }
+  SmallVector<const Object *> Aliased; ///< Those that are not alone.
   llvm::MapVector<const Object *, std::array<Steps, 2>> ByObject;
 };
 
@@ -289,14 +318,21 @@ bool mayAlias(const Node &First, const Node &Second) {
 }
 
 Steps aliasesIn(const KernelModel &Model, Span Part, Node::Kind What, const Node &Access) {
-  auto &ByObject = Model.remembered<Accesses>().ByObject;
-  if (isAlone(Access))
-    return inProgramOrder(Model, Steps(within(ByObject[Access.Targets[0]][What == Node::Write], Part)));
-  Model.spend(ByObject.size());
+  Accesses &All = Model.remembered<Accesses>();
   Steps Found;
-  for (const auto &[Memory, Uses] : ByObject)
-    if (llvm::any_of(Access.Targets, [&](const Object *Own) { return mayAlias(*Own, *Memory); }))
-      llvm::append_range(Found, within(Uses[What == Node::Write], Part));
+  const auto Add = [&](const Object *Memory) {
+    llvm::append_range(Found, within(All.ByObject[Memory][What == Node::Write], Part));
+  };
+  for (const Object *Own : Access.Targets) {
+    if (isAlone(*Own)) {
+      Add(Own);
+      continue;
+    }
+    Model.spend(All.Aliased.size());
+    for (const Object *Memory : All.Aliased)
+      if (mayAlias(*Own, *Memory))
+        Add(Memory);
+  }
   return inProgramOrder(Model, std::move(Found));
 }
 
@@ -335,8 +371,10 @@ Overlap overlapInThread(Arithmetic &Values, const Node &First, const Node &Secon
     return Overlap::Unknown;
 
   Polynomial Distance;
-  if (!canMeet(Values, {First, Values.address(First), First.Size}, {Second, Values.address(Second), Second.Size},
-               Carrier, Distance))
+  const Slot One = slotOf(Values, First), Other = slotOf(Values, Second);
+  if (One.By != Other.By)
+    return Overlap::Unknown;
+  if (!canMeet(Values, {First, One.Address, First.Size}, {Second, Other.Address, Second.Size}, Carrier, Distance))
     return Overlap::No;
   if (Distance.constant())
     return Overlap::Yes;

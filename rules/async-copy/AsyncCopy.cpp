@@ -70,6 +70,7 @@ Proposal propose(Planning &Plan, Knobs Site, const Group &Copies, Detail Wanted)
   for (const WideCopy &Copy : Copies.Wide)
     if (Copy.Form == WideCopy::HaloLoop)
       Proofs.Reshaped.push_back(Copy.Sites.front().Store->Targets.front());
+  Proofs.MovesOnlyChanged = true;
   Answer.RestsOn = Proofs;
   Answer.Assumption = Copies.Assumption;
   Answer.Contested = Proofs.Window;
@@ -104,36 +105,82 @@ void find(Planning &Plan, Kernel &In) {
     Plan.add(Place.first->Source->getBeginLoc(), {&In, Place.first, std::move(Copies)}, Place.second);
 }
 
+/// What has to be alike in all occurrences for a copy to get one edit: its text, the calls that lead there, its form.
+using CopyKey = std::tuple<std::vector<SourceLocation>, bool, bool, bool>;
+
+CopyKey keyOf(const Group &Copies, const CopySite &Site) {
+  std::vector<SourceLocation> Path = {Site.Statement->Source->getBeginLoc()};
+  for (const Frame *In = Site.Statement->In; In != Copies.Wait.Block->In; In = In->Caller)
+    Path.push_back(In->Call->getExprLoc());
+  return {Path, Site.ZeroFill, Site.Fill != nullptr, Site.Source.IsSliced};
+}
+
 /// A site's occurrences, with their copies widened where they can be, or with none.
 struct Form {
   Form(Planning &Plan, ArrayRef<Occurrence> Found, bool MayWiden, bool WithHalos = false) {
-    for (const Occurrence &Each : Found) {
-      Group Copies = Each.match<Group>();
-      if (MayWiden) {
-        Copies.Wide = planWideCopies(*Each.In, Plan.Source, Copies.Sites, /*InStages=*/false);
-        std::vector<WideCopy> Unused = WithHalos ? std::vector<WideCopy>() : Copies.Wide;
-        Copies.NoHalos = addHaloLoops(*Each.In, Plan.Source, Copies.Sites, WithHalos ? Copies.Wide : Unused);
-      }
-      IsWidened |= !Copies.Wide.empty();
-      llvm::erase_if(Copies.Sites, [&](const CopySite &Site) {
-        if (!staysTooNarrow(Site, Copies.Wide))
-          return false;
-        const SourceLocation Where = Site.Store->location();
-        Reason Why = describeNarrowCopy(Site);
-        Why.Text += WithHalos && Copies.NoHalos ? doesNotApply("halo", "wide", *Copies.NoHalos) : "";
-        TooNarrow[Where].push_back({.In = Each.In, .Where = Where, .Why = Why});
-        return true;
-      });
-      Copies.CopyLoops = findUnrollable(*Each.In, Plan.Source, Copies.Sites, Copies.Wide, *Copies.Wait.Block);
-      if (!Copies.Sites.empty())
-        Groups.push_back(std::move(Copies));
-    }
+    for (const Occurrence &Each : Found)
+      Groups.push_back(Each.match<Group>());
+    keepCommonCopies();
+    do {
+      for (Group &Copies : Groups)
+        widen(Plan, Copies, MayWiden, WithHalos);
+    } while (keepCommonCopies());
+    llvm::erase_if(Groups, [](const Group &Copies) { return Copies.Sites.empty(); });
+    for (Group &Copies : Groups)
+      Copies.CopyLoops = findUnrollable(*Copies.In, Plan.Source, Copies.Sites, Copies.Wide, *Copies.Wait.Block);
     agreeOnTrips(llvm::map_to_vector(Groups, [](Group &Copies) { return &Copies.CopyLoops; }));
   }
 
   std::vector<Group> Groups;
-  llvm::MapVector<SourceLocation, std::vector<Proposal>> TooNarrow;
+  llvm::MapVector<SourceLocation, std::vector<Proposal>> LeftOut;
   bool IsWidened = false;
+
+private:
+  void leaveOut(const Group &Copies, const CopySite &Site, const Reason &Why) {
+    const SourceLocation Where = Site.Store->location();
+    LeftOut[Where].push_back({.In = Copies.In, .Where = Where, .Why = Why});
+  }
+
+  /// Also leaves out the copies that stay too narrow.
+  void widen(Planning &Plan, Group &Copies, bool MayWiden, bool WithHalos) {
+    if (MayWiden) {
+      Copies.Wide = planWideCopies(*Copies.In, Plan.Source, Copies.Sites, /*InStages=*/false);
+      std::vector<WideCopy> Unused = WithHalos ? std::vector<WideCopy>() : Copies.Wide;
+      Copies.NoHalos = addHaloLoops(*Copies.In, Plan.Source, Copies.Sites, WithHalos ? Copies.Wide : Unused);
+    }
+    IsWidened |= !Copies.Wide.empty();
+    llvm::erase_if(Copies.Sites, [&](const CopySite &Site) {
+      if (!staysTooNarrow(Site, Copies.Wide))
+        return false;
+      Reason Why = describeNarrowCopy(Site);
+      Why.Text += WithHalos && Copies.NoHalos ? doesNotApply("halo", "wide", *Copies.NoHalos) : "";
+      leaveOut(Copies, Site, Why);
+      return true;
+    });
+  }
+
+  /// Leaves out the copies that only some occurrences have, if that leaves any. Says whether it has.
+  bool keepCommonCopies() {
+    std::map<CopyKey, size_t> Count;
+    for (const Group &Copies : Groups)
+      for (const CopySite &Site : Copies.Sites)
+        ++Count[keyOf(Copies, Site)];
+    const size_t Common = llvm::count(llvm::make_second_range(Count), Groups.size());
+    if (!Common || Common == Count.size())
+      return false;
+    for (Group &Copies : Groups)
+      llvm::erase_if(Copies.Sites, [&](const CopySite &Site) {
+        if (Count[keyOf(Copies, Site)] == Groups.size())
+          return false;
+        const FunctionDecl &Host = *Copies.Wait.Block->In->Function;
+        leaveOut(Copies, Site,
+                 {llvm::formatv("only some instantiations and callers of '{0}' can make this copy asynchronous in "
+                                "this way",
+                                Host.getNameAsString())});
+        return true;
+      });
+    return true;
+  }
 };
 
 void proposeAll(Planning &Plan, ArrayRef<Occurrence> Found) {
@@ -151,7 +198,7 @@ void proposeAll(Planning &Plan, ArrayRef<Occurrence> Found) {
   const auto Propose = [&](const Knobs &Asked, Detail Wanted) {
     std::vector<Proposal> Answers;
     // A variant has the same copies.
-    if (FormFor(Asked).TooNarrow.size() == FormFor(Site).TooNarrow.size())
+    if (FormFor(Asked).LeftOut.size() == FormFor(Site).LeftOut.size())
       for (const Group &Copies : FormFor(Asked).Groups)
         Answers.push_back(propose(Plan, Asked, Copies, Wanted));
     return Answers;
@@ -167,7 +214,7 @@ void proposeAll(Planning &Plan, ArrayRef<Occurrence> Found) {
   static const KnobGroup Searched[] = {{{"width"}}, {{"cache"}}, {{"l2"}}};
   if (!Plainest.empty())
     Plan.choose(Site, Searched, Plainest, Propose);
-  for (const auto &Refusals : llvm::make_second_range(FormFor(Site).TooNarrow))
+  for (const auto &Refusals : llvm::make_second_range(FormFor(Site).LeftOut))
     Plan.settle(Refusals);
 }
 

@@ -121,6 +121,12 @@ void TypeConditions::keepUnconverted(const Typed &To, const Expr &Written, const
   if (const auto *Parameter = dyn_cast_or_null<ParmVarDecl>(Local)) {
     if (const Expr *Argument = In.Caller ? argumentFor(*Parameter, In) : nullptr)
       keepUnconverted(typeOf(Whole, In), *Argument, *In.Caller, false);
+  } else if (const Node *Read = Local && Local->hasLocalStorage() ? Model.readOf(Whole, In) : nullptr;
+             Read && !Read->isMemoryAccess() && Model.writesOf(*Read->Targets.front()).size() > 1) {
+    // Its fills are converted to its type as before.
+    for (const Node *Write : Model.writesOf(*Read->Targets.front()))
+      if (Write->Whole && Write->Value && findsLoad(*Write->Value, *Write->ValueIn))
+        keepUnconverted(typeOf(Whole, In), *Write->Value, *Write->ValueIn, false);
   } else if (Local && Local->hasLocalStorage() && Local->hasInit()) {
     keepUnconverted(typeOf(Whole, In), *Local->getInit(), In, false);
   }

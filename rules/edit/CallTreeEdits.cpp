@@ -1,6 +1,7 @@
 #include "rules/edit/CallTreeEdits.h"
 
 #include "rules/edit/Expressions.h"
+#include "rules/edit/MacroUse.h"
 #include "rules/model/Names.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -10,15 +11,33 @@ namespace {
 
 SourceLocation operatorOf(const Stmt &Assignment) { return cast<Expr>(Assignment).getExprLoc(); }
 
+/// Set if a macro holds the statement's `=`, and can be written out.
+std::optional<MacroUse> macroOf(const SourceText &Source, const CopySite &Site) {
+  if (Site.Destination.Pointer || operatorOf(*Site.Store->Source).isFileID())
+    return std::nullopt;
+  return MacroUse::of(Source, Site.Statement->In->Function->getASTContext().getSourceManager(),
+                      *cast<Expr>(Site.Statement->Source));
+}
+
+/// The text of a part of a copy.
+std::string render(const SourceText &Source, const EditList &Substitutes, const CopySite &Site, const Expr &Part) {
+  const std::optional<MacroUse> Macro = macroOf(Source, Site);
+  return Macro ? *Macro->textOf(Part) : Substitutes.render(*Source.range(Part)).Text;
+}
+
 /// The lvalue that an operand stands for, or its address.
 std::string spell(const SourceText &Source, const EditList &Substitutes, const Operand &Side, const CopySite &Site,
                   bool IsSource, bool Address) {
   const Expr &Written = Side.Pointer ? *Side.Pointer : *Side.Written;
-  std::string Text = Substitutes.render(*Source.range(Written)).Text;
+  std::string Text = render(Source, Substitutes, Site, Written);
   if (Side.IsSliced)
     return llvm::formatv("{0}static_cast<const {1} &>({2})", Address ? "&" : "",
                          spellTypeOf(*Site.Store->Place, *Site.Statement->In), Text);
   if (!Side.Pointer) {
+    const auto *Followed = dyn_cast<UnaryOperator>(&Written);
+    if (Address && Followed && Followed->getOpcode() == UO_Deref && Text.starts_with('*') &&
+        isa<ExplicitCastExpr>(Followed->getSubExpr()))
+      return Text.substr(1);
     const bool Tight = !isa<AbstractConditionalOperator, BinaryOperator>(Written);
     return !Address ? Text : Tight ? "&" + Text : "&(" + Text + ")";
   }
@@ -47,6 +66,19 @@ std::string spell(const SourceText &Source, const EditList &Substitutes, const O
   return Address ? Text : "*" + Text;
 }
 
+/// A comma, with whatever line break or comment lies between the two sides.
+std::string separatorOf(const SourceText &Source, const CopySite &Site) {
+  const TextRange Value = *Source.range(*Site.Value),
+                  Left =
+                      *Source.range(Site.Destination.Pointer ? *Site.Destination.Pointer : *Site.Destination.Written);
+  std::string Between = Source.text(Left.upTo(Value)).str();
+  if (!Site.Destination.Pointer) {
+    const TextRange Operator = Source.extent(operatorOf(*Site.Store->Source));
+    Between = ("," + Source.text(Left.upTo(Operator)).rtrim(" \t") + Source.text(Operator.upTo(Value))).str();
+  }
+  return Between == "," ? ", " : Between;
+}
+
 std::optional<TextRange> rangeOf(const SourceText &Source, const FunctionDecl &Written) {
   const FunctionTemplateDecl *Template = Written.getDescribedFunctionTemplate();
   return Source.range(Template ? Template->getSourceRange() : Written.getSourceRange());
@@ -60,14 +92,29 @@ Reason writtenByMacro(SourceLocation Where) {
 }
 
 std::optional<Reason> checkCopyText(const SourceText &Source, const CopySite &Site) {
-  bool Editable =
-      Source.statement(*Site.Statement) && (Site.Destination.Pointer || operatorOf(*Site.Store->Source).isFileID());
-  for (const Expr *Part : {Site.Destination.Written, Site.Destination.Pointer, Site.Source.Written, Site.Source.Pointer,
-                           Site.Value, Site.Arm, Site.Choice, Site.Fill})
-    Editable &= !Part || Source.range(*Part);
+  const std::optional<MacroUse> Macro = Site.Temporary ? std::nullopt : macroOf(Source, Site);
+  bool Editable = Source.statement(*Site.Statement) &&
+                  (Macro || Site.Destination.Pointer || operatorOf(*Site.Store->Source).isFileID());
+  if (Macro && Site.Choice)
+    Editable &= Macro->textOf(*cast<ConditionalOperator>(Site.Choice)->getCond()).has_value();
+  for (const Expr *Part :
+       {Site.Destination.Written, Site.Destination.Pointer, Site.Source.Written, Site.Source.Pointer, Site.Value,
+        Site.Arm, Site.Choice, Site.Held.empty() || !Site.ZeroFill ? Site.Fill : nullptr})
+    Editable &= !Part || (Macro ? Macro->textOf(*Part).has_value() : Source.range(*Part).has_value());
   if (Site.Temporary)
-    Editable &= (!Site.Choice || Source.range(*Site.Temporary->getInit())) &&
-                Site.Temporary->getLocation().isFileID() && Site.Temporary->getBeginLoc().isFileID();
+    Editable &= Site.Temporary->getLocation().isFileID() &&
+                Source.range({Site.Temporary->getBeginLoc(), Site.Temporary->getLocation()});
+  for (const HeldValue &Each : Site.Held) {
+    const bool IsBirth = &Each == Site.Held.data();
+    const bool HasText = !IsBirth || Each.Arm || Site.Temporary->getInitStyle() == VarDecl::CInit;
+    Editable &= Source.statement(*Each.Write->Parent) &&
+                (IsBirth ? Each.Write->Source->getEndLoc() : operatorOf(*Each.Write->Source)).isFileID();
+    for (const Expr *Part : {Each.Source.Written, Each.Source.Pointer, Each.Arm, Each.Choice, Each.Fill})
+      Editable &= !Part || !HasText || Source.range(*Part);
+  }
+  for (const LaneStore &Each : Site.Cleared)
+    Editable &= Source.range(*Each.Write->Source) && (!Each.Index || Source.range(*Each.Index)) &&
+                (!Each.Alias || Source.range(Each.Alias->Decl->getSourceRange()));
   return Editable ? std::nullopt : std::optional(writtenByMacro({}));
 }
 
@@ -81,36 +128,86 @@ EditList &CallTreeEdits::in(const Frame &Edited) {
   return *ByFrame[&Edited];
 }
 
+/// The source of a copy, or its address. Null takes the place of a fill.
+Snippet CallTreeEdits::spellSource(const CopySite &Site, const HeldValue &Value, bool Address) const {
+  if (!Value.Arm)
+    return "nullptr";
+  std::string Load = spell(Source, Substitutes, Value.Source, Site, true, Address);
+  if (!Value.Choice)
+    return Load;
+  if (const std::optional<MacroUse> Macro = macroOf(Source, Site)) {
+    const auto &Choice = *cast<ConditionalOperator>(Value.Choice);
+    return *Macro->textOf(*Choice.getCond()) +
+           (Value.Fill == Choice.getFalseExpr() ? " ? " + Load + " : nullptr" : " ? nullptr : " + Load);
+  }
+  EditList Text = Substitutes;
+  Text.erase(*Source.range(*Value.Arm));
+  Text.replace(*Source.range(*Value.Arm), Load);
+  Text.erase(*Source.range(*Value.Fill));
+  Text.replace(*Source.range(*Value.Fill), "nullptr");
+  return Text.render(*Source.range(*Value.Choice));
+}
+
+std::string CallTreeEdits::zerosOf(const CopySite &Site) {
+  return Unit.freshName(Site.Temporary->getName() + "_zeros", *Site.Statement->In->Function,
+                        llvm::Twine(Site.Temporary->getLocation().getRawEncoding()));
+}
+
+/// Makes the site's variable a pointer to what it loaded, and its zeroed lanes a mask.
+void CallTreeEdits::holdAddresses(const CopySite &Site) {
+  const Frame &In = *Site.Statement->In;
+  EditList &Edits = in(In);
+  for (const HeldValue &Each : Site.Held) {
+    const TextRange Statement = *Source.statement(*Each.Write->Parent);
+    const bool IsBirth = &Each == Site.Held.data();
+    const Snippet Value = spellSource(Site, Each, true);
+    const Expr *Old = Each.Write->Value;
+    // All from the value to the semicolon goes, or from the name if there is no `=`.
+    TextRange Replaced = {Statement.File, Source.extent(Site.Temporary->getLocation()).End, Statement.End - 1};
+    const bool Assigns = !IsBirth || (Old && Site.Temporary->getInitStyle() == VarDecl::CInit);
+    if (Assigns)
+      Replaced.Begin = Source.extent(Old->getSourceRange()).Begin;
+    Snippet Text = Assigns ? Value : " = " + Value;
+    if (IsBirth && !Site.Cleared.empty())
+      Text += llvm::formatv(";\n{0}unsigned {1} = 0", Source.indentation(Statement), zerosOf(Site)).str();
+    Edits.replace(Replaced, Text);
+  }
+  for (const LaneStore &Each : Site.Cleared) {
+    std::string Lanes =
+        llvm::formatv("memlift::lanes_of<{0}>({1})", spellTypeOf(*Each.Write->Place, In), zerosOf(Site));
+    if (const ValueDecl *Alias = Each.Alias ? Each.Alias->Decl : nullptr) {
+      Edits.replace(*Source.range(Alias->getSourceRange()), "auto " + Alias->getName() + " = " + Lanes);
+      Lanes = Alias->getName();
+    }
+    Edits.replace(*Source.range(*Each.Write->Source),
+                  Lanes + ".clear(" + (Each.Index ? textOf(Source, *Each.Index) : std::to_string(Each.Member)) + ")");
+  }
+}
+
 void CallTreeEdits::makeAsync(const CopySite &Site, const WideForm &Form) {
   EditList &Edits = in(*Site.Statement->In);
-  const TextRange Value = *Source.range(*Site.Value), Destination = *Source.range(*Site.Destination.Written);
-  const TextRange Whole = Site.Destination.Pointer ? Destination : Destination.through(Value);
-
-  EditList Argument = Substitutes;
-  Argument.erase(*Source.range(*Site.Arm));
-  Argument.replace(*Source.range(*Site.Arm), spell(Source, Substitutes, Site.Source, Site, true, Site.Fill));
-  if (Site.Fill) {
-    Argument.erase(*Source.range(*Site.Fill));
-    Argument.replace(*Source.range(*Site.Fill), "nullptr");
-  }
-
-  // What lies between the two sides may be a line break or a comment.
-  const TextRange Left = Site.Destination.Pointer ? *Source.range(*Site.Destination.Pointer) : Destination;
-  std::string Between = Source.text(Left.upTo(Value)).str();
-  if (!Site.Destination.Pointer) {
-    const TextRange Operator = Source.extent(operatorOf(*Site.Store->Source));
-    Between = ("," + Source.text(Left.upTo(Operator)).rtrim(" \t") + Source.text(Operator.upTo(Value))).str();
-  }
+  const bool IsInMacro = macroOf(Source, Site).has_value();
+  const TextRange Whole = *Source.range(IsInMacro                  ? *Site.Statement->Source
+                                        : Site.Destination.Pointer ? *Site.Destination.Written
+                                                                   : *Site.Store->Source);
   const bool Wide = !Form.FirstArgument.empty();
-  const StringRef Function = !Site.Fill ? "copy_async" : Site.ZeroFill ? "copy_async_or_zero" : "copy_async_or";
+  const bool IsHeld = !Site.Held.empty(), MayBeNull = Site.Fill || (IsHeld && !Site.Held.front().Arm);
+  const StringRef Function = !Site.Cleared.empty() ? "copy_async_lanes"
+                             : !MayBeNull          ? "copy_async"
+                             : Site.ZeroFill       ? "copy_async_or_zero"
+                                                   : "copy_async_or";
   Snippet Call = (Form.Object.empty() ? "memlift::" : Form.Object + ".") + Function + Form.Suffix + "(" +
                  Form.FirstArgument + (Wide ? ", " : "") +
-                 spell(Source, Substitutes, Site.Destination, Site, false, false) + (Between == "," ? ", " : Between);
-  const Snippet From = Argument.render(Site.Choice ? *Source.range(*Site.Choice) : Value);
-  const bool IsHeld = Site.Temporary && Site.Choice;
-  Call += IsHeld ? Snippet(Site.Temporary->getName().str()) : From;
+                 spell(Source, Substitutes, Site.Destination, Site, false, false) +
+                 (IsInMacro ? ", " : separatorOf(Source, Site));
+  if (!IsHeld)
+    Call += spellSource(Site, {nullptr, Site.Source, Site.Arm, Site.Choice, Site.Fill}, MayBeNull);
+  else
+    Call += (MayBeNull || !Site.Cleared.empty() ? "" : "*") + Site.Temporary->getName();
+  if (!Site.Cleared.empty())
+    Call += ", " + zerosOf(Site);
   if (Site.Fill && !Site.ZeroFill)
-    Call += ", " + Substitutes.render(*Source.range(*Site.Fill)).Text;
+    Call += ", " + render(Source, Substitutes, Site, *Site.Fill);
   Edits.replace(Whole, Call + (Hints.empty() ? "" : ", " + Hints) + ")" + Form.Tail);
   SiteProof Needs = {Transfer::AsyncCopy, ReadsGlobal, 0, "copy", " asynchronously", FirstAsyncArch, WritesShared};
   if (!Form.Object.empty()) {
@@ -124,7 +221,9 @@ void CallTreeEdits::makeAsync(const CopySite &Site, const WideForm &Form) {
   }
   Edits.markSite(Whole, Needs);
 
-  for (const Operand &Side : {Site.Destination, Site.Source})
+  SmallVector<Operand, 2> Sides = {Site.Destination, Site.Source};
+  llvm::append_range(Sides, llvm::map_range(Site.Held, std::mem_fn(&HeldValue::Source)));
+  for (const Operand &Side : Sides)
     if (Side.Pointer)
       Bypassed.insert(cast<CallExpr>(Side.Written->IgnoreParens())->getDirectCallee());
   if (const VarDecl *Temporary = Site.Temporary) {
@@ -132,8 +231,7 @@ void CallTreeEdits::makeAsync(const CopySite &Site, const WideForm &Form) {
     if (const TextRange First = Source.extent(Temporary->getBeginLoc()); !Temporary->getType().isConstQualified())
       Edits.replace(First, "const " + Source.text(First));
     Edits.insertBefore(Source.extent(Temporary->getLocation()), IsHeld ? "*" : "&");
-    if (IsHeld)
-      Edits.replace(*Source.range(*Temporary->getInit()), From);
+    holdAddresses(Site);
   }
 }
 

@@ -42,6 +42,9 @@ public:
   std::optional<Reason> resolve(EditList &Outside, ArrayRef<TextRange> Moved = {});
 
 private:
+  Snippet spellSource(const CopySite &Site, const HeldValue &Value, bool Address) const;
+  std::string zerosOf(const CopySite &Site);
+  void holdAddresses(const CopySite &Site);
   bool canEditInPlace(const Frame &Callee);
   bool allowEditInPlace(ArrayRef<const Frame *> Frames);
   std::optional<Reason> addCopyOf(const Frame &Callee, EditList &Outside);

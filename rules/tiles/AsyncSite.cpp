@@ -36,7 +36,7 @@ Grounds groundsOf(const SourceText &Source, ArrayRef<CopySite> Sites, WaitPoint 
   Grounds Proofs = {.Window = {First->Index, Wait.index()}, .CopiesBytes = true};
   for (const CopySite &Site : Sites) {
     Proofs.Changed.push_back(Site.Store);
-    Proofs.Window.Begin = std::min(Proofs.Window.Begin, Site.Loads.front()->statementIn(*Wait.Block->In)->Index);
+    Proofs.Window.Begin = std::min(Proofs.Window.Begin, Site.origin().statementIn(*Wait.Block->In)->Index);
   }
   const DynamicArrays Layout = AssumesApart ? DynamicArrays::AreApart : DynamicArrays::MayOverlap;
   Proofs.Holds = [&Source, Sites = SmallVector<CopySite, 2>(Sites), Wait, Layout](Arithmetic &Values) {

@@ -42,9 +42,14 @@ OrReason<BulkCopy> matchBulkCopy(Arithmetic &Values, const SourceText &Source, c
   const Node &Store = *Site.Store;
   if (Site.Statement->In->Caller || Site.Destination.Pointer)
     return Reason{"the copy is in a function, and only the kernel's own text can name an mbarrier"};
-  if (Site.Lane || Site.Loads.size() != 1 || (!Site.Loads[0]->Place && !Site.Source.Pointer) ||
+  const bool IsHeldApart =
+      Site.Held.size() > 1 || (Site.Held.size() == 1 && Site.origin().Parent->End != Site.Statement->Index);
+  if (Site.Lane || IsHeldApart || !Site.Cleared.empty() || Site.Loads.size() != 1 ||
+      (!Site.Loads[0]->Place && !Site.Source.Pointer) ||
       (Site.Temporary && !Site.Statement->Parent->contains(*Site.Loads[0])) || Store.Targets.size() != 1)
     return Reason{"the copy does not move one whole element from one place"};
+  if (cast<Expr>(Store.Source)->getExprLoc().isMacroID())
+    return writtenByMacro(Store.location());
   if (isOwnMember(*Store.Place) || isOwnMember(*Site.Source.Written))
     return Reason{"it copies a member of a struct, whose neighbours are other members"};
   const RowSide Sides[] = {{Values.address(Store), Store.Size}, {sourceAddress(Values, Site), Store.Size}};

@@ -31,22 +31,60 @@ llvm::DenseSet<unsigned> uniformSymbols(Arithmetic &Values, const Node &Guard) {
   return Uniform;
 }
 
-/// The address below which Guard skips nothing.
-std::optional<Polynomial> firstSkipped(Arithmetic &Values, const Node &Store, const Node &Guard) {
-  const auto *Written = conditionOf(Guard);
-  const auto *Test = dyn_cast_or_null<BinaryOperator>(Written ? Written->IgnoreParenImpCasts() : nullptr);
-  if (!Test || Test->getOpcode() != BO_LT || !Test->getLHS()->getType()->isIntegerType() ||
-      Guard.What == Node::Switch || !Guard.body().contains(Store))
+/// The operands of a condition's `&&` that can change between iterations of Loop.
+void addVarying(Arithmetic &Values, const Node &Part, const Node &Loop, SmallVectorImpl<const Expr *> &Into) {
+  const auto *Whole = dyn_cast_or_null<Expr>(Part.Source);
+  const auto *Both = dyn_cast_or_null<BinaryOperator>(Whole ? Whole->IgnoreParens() : nullptr);
+  if (Both && Both->getOpcode() == BO_LAnd && Part.Children.size() == 1) {
+    addVarying(Values, Part.Children.front()->condition(), Loop, Into);
+    addVarying(Values, Part.Children.front()->body(), Loop, Into);
+    return;
+  }
+  const auto Repeats = [&](const Expr *Side) {
+    return Side->getType()->isIntegerType() && repeatsItself(Values, Values.evaluate(*Side, *Part.In, Part), Loop);
+  };
+  if (!isInvariant(Values.model(), Part.span(), Loop) &&
+      !(Both && Both->isComparisonOp() && Repeats(Both->getLHS()) && Repeats(Both->getRHS())))
+    Into.push_back(Whole);
+}
+
+/// The guards of a read, with what they imply where a bound is the lesser of two values.
+Facts boundsAt(Arithmetic &Values, const Node &Read) {
+  Facts Known = Values.guardsOf(Read);
+  for (const Polynomial &Fact : Facts(Known))
+    for (const unsigned Number : Fact.symbols()) {
+      const Operation &Made = operationOf(Values, Number);
+      const ArrayRef<Polynomial> Both = ArrayRef(Made.Operands).take_back(2);
+      if (Made.IsMinimum && llvm::all_of(Both, std::mem_fn(&Polynomial::isExact)))
+        for (const Polynomial &Each : Both)
+          Known.push_back(Each - Polynomial::symbol(Number));
+    }
+  return Known;
+}
+
+/// The address below which Guard skips only what it skips in every iteration of Loop.
+std::optional<Polynomial> firstSkipped(Arithmetic &Values, const Node &Loop, const Node &Store, const Node &Guard) {
+  if (Guard.What == Node::Switch || !Guard.body().contains(Store))
     return std::nullopt;
+  SmallVector<const Expr *, 1> Varying;
+  addVarying(Values, Guard.condition(), Loop, Varying);
+  const auto *Test =
+      dyn_cast_or_null<BinaryOperator>(Varying.size() == 1 && Varying[0] ? Varying[0]->IgnoreParenImpCasts() : nullptr);
+  if (!Test || (Test->getOpcode() != BO_LT && Test->getOpcode() != BO_GT) ||
+      !Test->getLHS()->getType()->isIntegerType())
+    return std::nullopt;
+  const bool Ascends = Test->getOpcode() == BO_LT;
+  const Expr &Lesser = *(Ascends ? Test->getLHS() : Test->getRHS()),
+             &Greater = *(Ascends ? Test->getRHS() : Test->getLHS());
   const Facts Known = Values.guardsOf(Guard);
   const auto ValueOf = [&](const Expr &Side) { return Values.evaluate(Side, *Guard.In, Guard.condition()); };
   // A position that has wrapped past the top is less than its polynomial, so it skips no more.
-  const Polynomial Plain = ValueOf(*Test->getLHS());
-  const QualType Type = Test->getLHS()->getType();
+  const Polynomial Plain = ValueOf(Lesser);
+  const QualType Type = Lesser.getType();
   const bool OnlyGrew =
       Plain.knownBits() >= Values.model().context().getIntWidth(Type) && Values.isNonNegative(Plain.unwrapped(), Known);
   const Polynomial Position = OnlyGrew ? Plain.unwrapped() : Values.exact(Plain, Type, Known);
-  const Polynomial Room = Values.exact(ValueOf(*Test->getRHS()), Type, Known) - Position;
+  const Polynomial Room = Values.exact(ValueOf(Greater), Type, Known) - Position;
 
   const llvm::DenseSet<unsigned> Uniform = uniformSymbols(Values, Guard);
   const auto IsUniform = [&](unsigned Number) {
@@ -81,11 +119,11 @@ std::optional<Polynomial> firstSkipped(Arithmetic &Values, const Node &Store, co
 
 bool skipsOnlyUnreadSlots(Arithmetic &Values, const Node &Loop, const Node &Store, const Node &Guard) {
   const std::optional<Polynomial> End =
-      repeatsItself(Values, Values.address(Store), Loop) ? firstSkipped(Values, Store, Guard) : std::nullopt;
+      repeatsItself(Values, Values.address(Store), Loop) ? firstSkipped(Values, Loop, Store, Guard) : std::nullopt;
   return End && llvm::all_of(Values.model().nodes(Loop), [&](const Node &Read) {
            return Read.What != Node::Read || !Read.touches(*Store.Targets.front()) ||
                   (Read.Place && Read.Size &&
-                   Values.isNonNegative(*End - Values.address(Read) - Read.Size, Values.guardsOf(Read)));
+                   Values.isNonNegative(*End - Values.address(Read) - Read.Size, boundsAt(Values, Read)));
          });
 }
 

@@ -18,8 +18,8 @@ namespace {
 /// How many of the site's elements make 16 bytes; 0 if it cannot be widened.
 unsigned elementsOf(const CopySite &Site) {
   const unsigned Size = Site.Store->Size;
-  const bool Plain = !isLambdaCallOperator(Site.Statement->In->Function) && !Site.Lane && !Site.Destination.Pointer &&
-                     Site.Loads.size() == 1 &&
+  const bool Plain = !isLambdaCallOperator(Site.Statement->In->Function) && !Site.Lane && Site.Cleared.empty() &&
+                     !Site.Destination.Pointer && Site.Loads.size() == 1 &&
                      (Site.Loads[0]->Place ? Site.Loads[0]->Size == Size : !!Site.Source.Pointer);
   return Plain && !isOwnMember(*Site.Store->Place) && !(Site.Loads[0]->Place && isOwnMember(*Site.Loads[0]->Place)) &&
                  Size < WideBytes && llvm::isPowerOf2_32(Size)
@@ -292,7 +292,7 @@ std::optional<WideCopy> widenBlock(Arithmetic &Values, bool InStages, ArrayRef<C
     if (const Node &Parent = *Statement->Parent;
         isa_and_nonnull<CompoundStmt>(Parent.Source) && !isInSwitchBody(Parent)) {
       const auto Holding = [&](const Node &Inner) { return Parent.Children.begin() + positionIn(Parent, Inner.Index); };
-      Alone = Together = {Holding(*First.Loads[0]), Holding(*Statement) + 1};
+      Alone = Together = {Holding(First.origin()), Holding(*Statement) + 1};
       for (const CopySite &Site : Sites.drop_front()) {
         if (!Parent.contains(*Site.Store) || elementsOf(Site) != elementsOf(First) ||
             !std::all_of(Together.end(), Holding(*Site.Store) + 1, [&](const Node *Next) { return OnlyCopies(*Next); }))

@@ -5,6 +5,7 @@
 #include "clang/AST/ASTContext.h"
 #include "clang/AST/Attr.h"
 #include "clang/Basic/DiagnosticAST.h"
+#include "clang/Basic/DiagnosticParse.h"
 #include "clang/Basic/DiagnosticSema.h"
 #include "clang/Basic/ParsedAttrInfo.h"
 #include "clang/Lex/HeaderSearch.h"
@@ -209,7 +210,57 @@ private:
   Preprocessor &Macros;
 };
 
+MissingKeywords::value_type placeOf(const SourceManager &Sources, SourceLocation Token) {
+  const SourceLocation Spelled = Sources.getSpellingLoc(Token);
+  return {Sources.getFilename(Spelled).str(), Sources.getFileOffset(Spelled)};
+}
+
+bool leadsToMember(const Token &Each) { return Each.isOneOf(tok::coloncolon, tok::period, tok::arrow); }
+
 } // namespace
+
+void noteMissingKeyword(const Diagnostic &Info, MissingKeywords &Into) {
+  // In `a + T::f<N>(x)` the name is an operand of the `+`, and Clang only finds that it is not called.
+  const bool IsUncalled = Info.getNumRanges() && (Info.getID() == diag::err_ovl_unresolvable ||
+                                                  Info.getID() == diag::err_bound_member_function);
+  if ((!IsUncalled && Info.getID() != diag::err_template_kw_missing) || !Info.hasSourceManager())
+    return;
+  SmallString<128> Message;
+  Info.FormatDiagnostic(Message);
+  const SourceManager &Sources = Info.getSourceManager();
+  LangOptions Language;
+  Language.CPlusPlus = true;
+  const auto After = [&](const Token &Each) { return Lexer::findNextToken(Each.getLocation(), Sources, Language); };
+  // Clang points at the name, or at the start of its qualifier.
+  const SourceLocation Start = Sources.getSpellingLoc(IsUncalled ? Info.getRange(0).getEnd() : Info.getLocation());
+  std::optional<Token> Last = Lexer::findPreviousToken(Start, Sources, Language, /*IncludeComments=*/false);
+  while (Last) {
+    const std::optional<Token> Name = After(*Last), Next = Name ? After(*Name) : std::nullopt;
+    if (!Next || Name->isOneOf(tok::eof, tok::semi))
+      return;
+    if (leadsToMember(*Last) && Name->is(tok::raw_identifier) && Next->is(tok::less) &&
+        (IsUncalled || Message.ends_with(("'" + Name->getRawIdentifier() + "'").str()))) {
+      Into.insert(placeOf(Sources, Last->getLocation()));
+      return;
+    }
+    Last = IsUncalled ? std::nullopt : Name;
+  }
+}
+
+void supplyKeywords(Preprocessor &Macros, MissingKeywords Places) {
+  if (Places.empty())
+    return;
+  Macros.setTokenWatcher([&Macros, Places = std::move(Places)](const Token &Last) {
+    const SourceManager &Sources = Macros.getSourceManager();
+    if (!leadsToMember(Last) || !Places.contains(placeOf(Sources, Last.getLocation())))
+      return;
+    auto Keyword = std::make_unique<Token[]>(1);
+    Keyword[0] = Last;
+    Keyword[0].setKind(tok::kw_template);
+    Keyword[0].setIdentifierInfo(Macros.getIdentifierInfo("template"));
+    Macros.EnterTokenStream(std::move(Keyword), 1, /*DisableMacroExpansion=*/true, /*IsReinject=*/false);
+  });
+}
 
 void preparePreprocessor(Preprocessor &Macros, bool AsNvcc, OriginalTexts *Originals) {
   if (AsNvcc) {
@@ -224,6 +275,9 @@ bool hasTestedArch(Preprocessor &Macros) { return Macros.isMacroDefined(ArchMark
 bool isHarmlessUnderNvcc(const Diagnostic &Info) {
   // nvcc takes `%laneid` in an asm statement for `%%laneid`.
   if (Info.getID() == diag::err_asm_invalid_escape)
+    return true;
+  // Clang goes on as if the keyword were there.
+  if (Info.getID() == diag::err_missing_dependent_template_keyword)
     return true;
   // Clang misses the definition of a variable that Unconstructed has been at.
   constexpr unsigned Undefined[] = {diag::warn_undefined_internal, diag::err_undefined_internal_type,

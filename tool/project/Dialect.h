@@ -26,6 +26,13 @@ bool hasTestedArch(clang::Preprocessor &Macros);
 /// Whether this diagnostic of Clang's is about code that nvcc accepts, and leaves the AST whole.
 bool isHarmlessUnderNvcc(const clang::Diagnostic &Info);
 
+/// nvcc takes `T::f<N>(x)` for a template's call, where Clang wants `T::template f`. These are the places of the `::`,
+/// `.` or `->` that it has missed the keyword after, by file name and offset. Only a new parse can make up for them.
+using MissingKeywords = std::set<std::pair<std::string, unsigned>>;
+void noteMissingKeyword(const clang::Diagnostic &Info, MissingKeywords &Into);
+/// Gives the parser those keywords. The text stays as it is.
+void supplyKeywords(clang::Preprocessor &Macros, MissingKeywords Places);
+
 class CudaConsumer : public clang::ASTConsumer {
 public:
   /// If Only is not empty, it has the plain names of the kernels whose bodies are wanted.

@@ -18,6 +18,7 @@
 #include "clang/Lex/PreprocessorOptions.h"
 #include "clang/Options/OptionUtils.h"
 #include "clang/Tooling/Tooling.h"
+#include "llvm/ADT/SetOperations.h"
 #include "llvm/Support/VirtualFileSystem.h"
 
 using namespace llvm;
@@ -55,6 +56,8 @@ public:
       return;
     }
     Errors.push_back({Where, Message.str().str()});
+    if (Build.Kind == Command::Driver::Nvcc)
+      noteMissingKeyword(Info, Missing);
     if (Info.getID() == diag::err_pp_file_not_found)
       Errors.back().Notes.push_back({{},
                                      Build.Lone ? "give the build's flags with `-p BUILD_FOLDER`, or after `--`"
@@ -77,6 +80,7 @@ public:
 
   std::vector<Problem> Errors;
   std::vector<SourceLocation> Places;
+  MissingKeywords Missing;
   bool Fatal = false;
 
 private:
@@ -139,6 +143,7 @@ public:
     Preprocessor &Macros = Compiler.getPreprocessor();
     Macros.addPPCallbacks(std::make_unique<PreprocessorLog>(Macros, Result, Skipped));
     preparePreprocessor(Macros, Result.Build.Kind == Command::Driver::Nvcc, &Originals);
+    supplyKeywords(Macros, Supplied);
     Compiler.getDiagnosticOpts().ShowCarets = false; // Or Clang prints its own count of errors.
     Compiler.getFrontendOpts().SkipFunctionBodies = true;
     return std::make_unique<CudaConsumer>(Result.OnlyKernels);
@@ -148,6 +153,7 @@ public:
   bool HasRun = false;
   std::vector<SourceRange> Skipped;
   OriginalTexts Originals;
+  MissingKeywords Supplied;
 
 private:
   Unit &Result;
@@ -262,6 +268,8 @@ private:
     // Unlike an overlay on the file system, this holds however an include spells the file's path.
     for (const auto &[File, Text] : Edited)
       Invocation->getPreprocessorOpts().addRemappedFile(File, MemoryBuffer::getMemBuffer(Text, File).release());
+    if (Edited.contains(ImpliedHeaderPath.str()))
+      Invocation->getPreprocessorOpts().Includes.push_back(ImpliedHeaderPath.str());
     Compiler = std::make_unique<CompilerInstance>(std::move(Invocation), std::move(Containers));
     Compiler->setVirtualFileSystem(Files->getVirtualFileSystemPtr());
     Compiler->setFileManager(Files);
@@ -309,10 +317,15 @@ Parse::Parse(std::unique_ptr<Frontend> Clang) : Clang(std::move(Clang)) {}
 Parse::~Parse() = default;
 
 Expected<std::unique_ptr<Parse>> Parse::of(const Unit &Start, const FileTexts &Edited) {
-  auto Clang = std::make_unique<Frontend>(Start, Edited);
-  if (Error Failure = Clang->run())
-    return Failure;
-  return std::unique_ptr<Parse>(new Parse(std::move(Clang)));
+  // An error hides those in the templates that its statement would have instantiated.
+  for (MissingKeywords Supplied;;) {
+    auto Clang = std::make_unique<Frontend>(Start, Edited);
+    Clang->Action.Supplied = Supplied;
+    if (Error Failure = Clang->run())
+      return Failure;
+    if (!set_union(Supplied, Clang->Log.Missing))
+      return std::unique_ptr<Parse>(new Parse(std::move(Clang)));
+  }
 }
 
 const Unit &Parse::unit() const { return Clang->Result; }

@@ -8,7 +8,7 @@ struct __attribute__((packed)) Record {
   char tag;
   float value;
 };
-#define COPY(to, from) to = from
+#define COPY(to, from) if (which) to = from
 
 __global__ void not_copies(const float *in, const int *ints, const short *shorts, const volatile float *live,
                            const Record *records, float *out, bool which) {
