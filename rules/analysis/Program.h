@@ -72,6 +72,8 @@ public:
   /// A mark for forgetNames, which takes back the names given out since, for text that is not kept.
   size_t namesGiven() const { return Reservations.size(); }
   void forgetNames(size_t Mark);
+  /// As KernelModel::remembered, for an answer about the whole unit. A T may be made from any of its models.
+  template <class T> T &remembered(const KernelModel &Any) { return Answers.get<T>(Any); }
 
 private:
   /// What is kept of a kernel while it has no model.
@@ -117,6 +119,7 @@ private:
   std::vector<SourceLocation> Named; ///< Where the AST has a name.
   std::optional<llvm::StringSet<>> HiddenNames;
   llvm::SmallPtrSet<const FunctionDecl *, 4> Visiting;
+  Memo Answers;
 };
 
 } // namespace memlift

@@ -34,10 +34,18 @@ struct LoopAhead {
   std::vector<unsigned> Unrolled; ///< The loops of the compute that get `#pragma unroll`.
 };
 
-/// A shared array whose rows move apart.
+/// The arguments of memlift::swizzled, which permutes the pieces of each 128 bytes of a shared array.
+struct Swizzle {
+  unsigned PieceBytes = 0;  ///< 0 if nothing is permuted.
+  unsigned StrideBytes = 0; ///< After so many the order changes. 0 is for dynamic shared memory, whatever its rows.
+  bool operator==(const Swizzle &) const = default;
+};
+
+/// A shared array whose rows move apart, or whose pieces change places.
 struct Relayout {
   std::vector<unsigned> Accesses;
   unsigned RowBytes = 0, PaddingBytes = 0;
+  Swizzle Swizzled{};
 };
 
 struct Change {
@@ -49,6 +57,11 @@ struct Change {
   unsigned AddedRegisters = 0; ///< Those that hold data in flight.
   /// It is of a kind that has never won a measurement, so no prediction makes it pay.
   bool Unproven = false;
+  bool MovesTiles = false;    ///< Into dynamic shared memory, where they take as much room as they would have.
+  unsigned DynamicStages = 1; ///< How many times over the launches give their own dynamic bytes.
+
+  /// Whether the kernel gains a parameter, and its launches are edited.
+  bool relaunches() const { return MovesTiles || DynamicStages > 1; }
 
   Change &operator+=(const Change &Other);
 };

@@ -7,6 +7,10 @@ namespace memlift {
 
 /// What static and dynamic shared memory may take together, unless the host opts in to more.
 constexpr uint64_t SharedMemoryLimit = 48 * 1024;
+/// The most that a block may opt in to on every GPU that can run code for Arch, newer ones included.
+constexpr uint64_t portableSharedLimit(unsigned Arch) {
+  return uint64_t(Arch >= 80 ? 99 : Arch >= 70 ? 64 : 48) * 1024;
+}
 /// The oldest architecture that has cp.async, and the most that one cp.async moves.
 constexpr unsigned FirstAsyncArch = 80, WideBytes = 16;
 

@@ -33,11 +33,26 @@ StringRef toolkitCallee(const CallExpr &Call) {
              : "";
 }
 
+bool preparesLaunch(const CallExpr &Call) {
+  const FunctionDecl *Callee = Call.getDirectCallee();
+  return Callee && llvm::any_of(ArrayRef<StringRef>{"shared_bytes", "launch_arguments", "launch_config"},
+                                [&](StringRef Name) { return isFromHeader(*Callee, Name); });
+}
+
 /// A named zero may be more in another build.
 bool isPlainZero(const Expr &Bytes) {
   const auto *Literal = dyn_cast<IntegerLiteral>(Bytes.IgnoreParenCasts());
   return isa<CXXDefaultArgExpr, ImplicitValueInitExpr>(Bytes) ||
          (Literal && Literal->getValue().isZero() && !Literal->getLocation().isMacroID());
+}
+
+/// The same, where the zero may be in a macro that holds the whole launch, or in a macro's argument.
+bool isZeroOfLaunch(const Expr &Bytes, SourceLocation InLaunch, const SourceManager &Sources) {
+  const auto *Literal = dyn_cast<IntegerLiteral>(Bytes.IgnoreParenCasts());
+  if (!Literal || !Literal->getValue().isZero())
+    return isPlainZero(Bytes);
+  const SourceLocation Written = Sources.getTopMacroCallerLoc(Literal->getLocation());
+  return Written.isFileID() || Sources.getFileID(Written) == Sources.getFileID(Sources.getTopMacroCallerLoc(InLaunch));
 }
 
 /// The kernels that the main file launches by a name that is not among Seen, each with whether it may pass them bytes.
@@ -123,8 +138,8 @@ public:
   bool VisitCallExpr(const CallExpr *Call) override {
     const StringRef Name = toolkitCallee(*Call);
     if (const std::optional<LaunchCall> Made = asLaunch(*Call))
-      launch(*Made);
-    else if (Name.starts_with("cudaFunc") || Name.starts_with("cudaOccupancy")) // These launch nothing.
+      launch(*Made, Call->getRParenLoc());
+    else if (Name.starts_with("cudaFunc") || Name.starts_with("cudaOccupancy") || preparesLaunch(*Call))
       for (const Expr *Argument : Call->arguments())
         Accounted.insert(kernelNamedBy(*Argument));
     return true;
@@ -150,7 +165,8 @@ public:
     // A kernel's address goes to one of the launches through pointers, or else to one that is not in sight.
     std::optional<bool> PointersPass;
     for (const Launch &Each : Launches) {
-      const bool Passes = Each.Shared ? !isPlainZero(*Each.Shared) : ConfiguresBytes;
+      const bool Passes =
+          Each.Shared ? !isZeroOfLaunch(*Each.Shared, Each.End, Context.getSourceManager()) : ConfiguresBytes;
       if (!Each.Kernel) {
         PointersPass = PointersPass.value_or(false) || Passes;
         continue;
@@ -181,13 +197,14 @@ private:
     const FunctionDecl *Kernel; ///< Null for a launch through a pointer.
     const Expr *Block, *Shared; ///< Null if they are in a cudaLaunchConfig_t.
     bool Cooperative;
+    SourceLocation End;
   };
 
   static bool isToolkitsName(const NamedDecl &Named) {
     return Named.getName().starts_with_insensitive("cu") && Named.getName().contains_insensitive("launch");
   }
 
-  void launch(const LaunchCall &Made) {
+  void launch(const LaunchCall &Made, SourceLocation End) {
     const bool IsConfigured = !Made.Block.Members.empty();
     if (IsConfigured)
       readConfiguration(*Made.Block.Value);
@@ -195,7 +212,7 @@ private:
     if (!Name || Accounted.insert(Name).second)
       Launches.push_back({Name ? cast<FunctionDecl>(Name->getDecl()->getCanonicalDecl()) : nullptr,
                           IsConfigured ? nullptr : Made.Block.Value, IsConfigured ? nullptr : Made.SharedBytes.Value,
-                          Made.Cooperative});
+                          Made.Cooperative, End});
   }
 
   void readConfiguration(const Expr &Configuration) {
@@ -297,18 +314,30 @@ std::optional<LaunchCall> asLaunch(const CallExpr &Call) {
   const StringRef Name = toolkitCallee(Call);
   if (const bool Cooperative = Name == "cudaLaunchCooperativeKernel";
       (Cooperative || Name == "cudaLaunchKernel") && Call.getNumArgs() >= 5)
-    return LaunchCall{Call.getArg(0), {Call.getArg(1)}, {Call.getArg(2)}, {Call.getArg(4)}, {}, {}, Cooperative};
+    return LaunchCall{Call.getArg(0), {Call.getArg(1)}, {Call.getArg(2)}, {Call.getArg(4)}, {}, {}, Cooperative, &Call};
   if (!Name.starts_with("cudaLaunchKernelEx") || Call.getNumArgs() < 2)
     return std::nullopt;
-  const Expr *Given = Call.getArg(0);
+  const CallExpr *Grown = asHeaderCall(*Call.getArg(0), "launch_config");
+  const Expr *Given = Grown ? Grown->getArg(1) : Call.getArg(0);
   LaunchCall Result{Call.getArg(1),
                     {Given, {"gridDim"}},
                     {Given, {"blockDim"}},
                     {Given, {"dynamicSmemBytes"}},
                     {Given, {"attrs", "val", "clusterDim"}}};
+  Result.Call = &Call;
   if (Name == "cudaLaunchKernelEx")
     llvm::append_range(Result.Arguments, llvm::drop_begin(Call.arguments(), 2));
   return Result;
+}
+
+bool isFromHeader(const NamedDecl &Declared, StringRef Name) {
+  const auto *Home = dyn_cast<NamespaceDecl>(Declared.getDeclContext());
+  return Home && Home->getName() == "memlift" && Declared.getIdentifier() && Declared.getName() == Name;
+}
+
+const CallExpr *asHeaderCall(const Expr &Value, StringRef Name) {
+  const auto *Call = dyn_cast<CallExpr>(Value.IgnoreUnlessSpelledInSource()->IgnoreParenCasts());
+  return Call && Call->getDirectCallee() && isFromHeader(*Call->getDirectCallee(), Name) ? Call : nullptr;
 }
 
 llvm::DenseMap<const FunctionDecl *, HostUses> readHostUses(ASTContext &Context) {

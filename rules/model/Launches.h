@@ -15,6 +15,7 @@ class ASTContext;
 class CallExpr;
 class Expr;
 class FunctionDecl;
+class NamedDecl;
 } // namespace clang
 
 namespace memlift {
@@ -29,10 +30,16 @@ struct LaunchCall {
   Part Grid, Block, SharedBytes, Cluster;
   llvm::SmallVector<const clang::Expr *> Arguments; ///< Empty if they are passed as an array of pointers.
   bool Cooperative = false;
+  const clang::CallExpr *Call = nullptr; ///< If it is one of the runtime's functions.
 };
 
 /// Knows `<<<`, and the runtime's functions that launch.
 std::optional<LaunchCall> asLaunch(const clang::CallExpr &Call);
+
+/// Whether memlift.cuh declares it under this name.
+bool isFromHeader(const clang::NamedDecl &Declared, llvm::StringRef Name);
+/// The call of that function, under any conversions. Null for anything else.
+const clang::CallExpr *asHeaderCall(const clang::Expr &Value, llvm::StringRef Name);
 
 struct HostLaunch {
   std::optional<unsigned> Threads, Width; ///< Width is blockDim.x.

@@ -1,6 +1,7 @@
 // What a caller can ask of the rules.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -33,6 +34,8 @@ struct PlanOptions {
   /// A site goes to the first rule that takes it, and a knob that no setting names keeps its plainest value.
   bool Simplest = false;
   std::set<unsigned> OtherMachines; ///< The same code is built for these too, so a rewrite may lose on none of them.
+  /// Kernels that another source of the build names, each with that source. Nothing if only one file is in sight.
+  std::optional<std::map<std::string, std::string>> NamedElsewhere;
 };
 
 constexpr unsigned MaxStages = 8;

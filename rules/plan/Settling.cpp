@@ -8,15 +8,19 @@
 namespace memlift {
 namespace {
 
-std::string symbolOf(const FunctionDecl &Function) {
-  const std::unique_ptr<MangleContext> Mangler(Function.getASTContext().createMangleContext());
-  if (!Mangler->shouldMangleDeclName(&Function))
-    return Function.getNameAsString();
+struct Mangled {
+  explicit Mangled(const KernelModel &Model) {
+    const FunctionDecl &Function = Model.kernel();
+    const std::unique_ptr<MangleContext> Mangler(Function.getASTContext().createMangleContext());
+    llvm::raw_string_ostream Stream(Symbol);
+    if (Mangler->shouldMangleDeclName(&Function))
+      Mangler->mangleName(GlobalDecl(&Function, KernelReferenceKind::Kernel), Stream);
+    else
+      Stream << Function;
+  }
+
   std::string Symbol;
-  llvm::raw_string_ostream Stream(Symbol);
-  Mangler->mangleName(GlobalDecl(&Function, KernelReferenceKind::Kernel), Stream);
-  return Symbol;
-}
+};
 
 const Proposal *firstWith(ArrayRef<Proposal> Answers, llvm::function_ref<bool(const Proposal &)> Test) {
   const Proposal *Found = llvm::find_if(Answers, Test);
@@ -63,7 +67,8 @@ std::optional<Reason> Planning::disagreement(ArrayRef<Proposal> Answers, SmallVe
   for (const Proposal &Each : Answers) {
     TypeConditions Types(*Each.In);
     if (std::optional<Reason> Why =
-            Others.check(Each.In->Model, *Each.Host, Each.RestsOn, *Each.Edits, Each.Makes.AddedShared, Types))
+            Others.check(Each.In->Model, *Each.Host, Each.RestsOn, *Each.Edits,
+                         Each.Makes.AddedShared || Each.Makes.relaunches(), Types))
       return Why;
     Types.addFor(Each.RestsOn);
     Claims.push_back({Each.In, &Each.RestsOn, Types.Needed.takeVector()});
@@ -114,7 +119,7 @@ std::optional<Finding> Planning::weigh(ArrayRef<Proposal> Answers) {
   Finding Result = describe(Current->Name, Named->In->Model.kernel(), Where);
   Result.When = Current->When;
   for (const Kernel *Each : kernelsOf(Answers))
-    Result.Symbols.push_back(symbolOf(Each->Model.kernel()));
+    Result.Symbols.push_back(Each->Model.remembered<Mangled>().Symbol);
   if (Illegal)
     leaveAlone(Result, *Illegal, Illegal->Futile ? Status::NoGain : Status::Refused,
                Illegal->Futile.value_or(Illegal->Why));
@@ -192,6 +197,8 @@ void Planning::report(std::optional<Finding> Result, ArrayRef<Proposal> Answers)
 void Planning::accept(Finding &Result, ArrayRef<Proposal> Answers) {
   Result.Knobs = Answers.front().Knobs;
   Result.InKernel = Current->InKernel;
+  Result.Relaunches = Answers.front().Makes.relaunches();
+  Result.ChangesSymbol = Result.Relaunches && Answers.front().In->Model.kernel().isExternallyVisible();
   for (const Edit &Each : Result.Edits) {
     AcceptedEdits &InFile = Accepted[{Current->When, Each.File}];
     AcceptedInOrder.emplace_back(&InFile, InFile.ByOffset.emplace(Each.Offset, Each));

@@ -17,6 +17,7 @@ rules/analysis/
 rules/edit/
 rules/builds/
 rules/plan/
+rules/launch/
 rules/tiles/
 {rules}
 rules/

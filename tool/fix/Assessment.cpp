@@ -21,8 +21,9 @@ std::optional<Footprint> footprintIn(const std::map<std::string, Resources> &Ker
     return std::nullopt;
   Footprint Cost{Used->second};
   if (Row.Check.BlockThreads)
-    Cost.ResidentBlocks = residentBlocks(Arch.Number, {Row.Check.BlockThreads, Cost.Used.Registers,
-                                                       uint64_t(Cost.Used.SharedBytes) + Row.Check.DynamicShared});
+    Cost.ResidentBlocks =
+        residentBlocks(Arch.Number, {Row.Check.BlockThreads, Cost.Used.Registers,
+                                     Cost.Used.SharedBytes + Cost.Used.dynamicBytes(Row.Check.DynamicShared)});
   return Cost;
 }
 

@@ -53,7 +53,7 @@ struct Case {
   }
 
   unsigned resident(const Resources &Used, unsigned Threads, uint64_t Dynamic = 0) const {
-    return residentBlocks(Arch.Number, {Threads, Used.Registers, Used.SharedBytes + Dynamic});
+    return residentBlocks(Arch.Number, {Threads, Used.Registers, Used.SharedBytes + Used.dynamicBytes(Dynamic)});
   }
 
   std::optional<Loss> lostBlock() const {
@@ -73,7 +73,8 @@ struct Case {
                   (Change + Manner + ", and all blocks of its grid may have to be resident").str()};
     };
     for (const HostLaunch &Each : Launches) {
-      if (!Each.DynamicShared && Before.UsesDynamicShared && After.SharedBytes > Before.SharedBytes)
+      if (!Each.DynamicShared && Before.UsesDynamicShared &&
+          (After.SharedBytes > Before.SharedBytes || After.Host.Stages > 1))
         return Lost("adds shared memory to an unknown amount of dynamic shared memory");
       for (unsigned Threads = Each.Threads.value_or(Warp);
            Threads <= Each.Threads.value_or(alignTo(neededBlock(), Warp)); Threads += Warp) {
@@ -88,7 +89,7 @@ struct Case {
 
   /// Under -rdc it is the linker that adds up the shared memory of a kernel and its callees.
   std::optional<Loss> lostLink() const {
-    if (After.SharedBytes <= SharedMemoryLimit || Before.SharedBytes > SharedMemoryLimit)
+    if (After.SharedBytes - After.Host.TileBytes <= SharedMemoryLimit || Before.SharedBytes > SharedMemoryLimit)
       return std::nullopt;
     return Loss{
         Loss::Kind::SharedLimit, Arch,

@@ -6,6 +6,7 @@
 #include "tool/cache/Cache.h"
 #include "tool/fix/UnitPlan.h"
 #include "tool/project/Parse.h"
+#include "tool/project/Reparse.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
@@ -81,19 +82,6 @@ bool insert(const Mark &Made, unsigned Line, std::string &Text) {
 }
 
 } // namespace
-
-FileTexts textsToParse(const FileTexts &Files, const FileTexts &Sources) {
-  FileTexts Texts = Files;
-  if (!Texts.empty()) // Else the first parse will do.
-    Texts.insert(Sources.begin(), Sources.end());
-  // Clang finds a file that is not on the disk yet only by the very path that it is given.
-  for (const std::string &Header : make_first_range(Files))
-    if (!sys::fs::exists(Header))
-      for (std::string &Text : make_second_range(Texts))
-        if (SmallVector<StringRef, 2> Match; Regex(R"re(#include "([^"]*memlift\.cuh)")re").match(Text, &Match))
-          Text.replace(Match[1].data() - Text.data(), Match[1].size(), Header);
-  return Texts;
-}
 
 size_t markDeclined(const Survey &Found, const ParseOptions &Parsing, const std::map<Instance, std::string> &Excuses,
                     FileTexts &Files, Problems &Trouble) {

@@ -7,9 +7,6 @@
 
 namespace memlift {
 
-/// What Clang has to be given, to parse a unit with these new files.
-FileTexts textsToParse(const FileTexts &Files, const FileTexts &Sources);
-
 /// Excuses has a few words for each such kernel. Returns the number of sites that are marked.
 size_t markDeclined(const Survey &Found, const ParseOptions &Parsing, const std::map<Instance, std::string> &Excuses,
                     FileTexts &Files, Problems &Trouble);

@@ -4,7 +4,7 @@
 #include "support/Process.h"
 #include "support/Progress.h"
 #include "tool/fix/Agreement.h"
-#include "tool/fix/UnitPlan.h"
+#include "tool/fix/OtherSources.h"
 #include "tool/project/Parse.h"
 #include "tool/verify/Pairing.h"
 
@@ -143,10 +143,10 @@ private:
     ParseOptions Own = Options;
     Own.Arch = Arch;
     Own.Planning.Only = kernelsToAsk(Build);
-    Unit Parsed = parseUnit(Build, Own);
+    Unit Parsed = parseInBuild(Build, Own, Files);
     if (const std::vector<Setting> Pins = pinsFor(Parsed, Asked); !Pins.empty()) {
       append_range(Own.Planning.Settings, Pins);
-      Parsed = parseUnit(Build, Own);
+      Parsed = parseInBuild(Build, Own, Files);
     }
     // The number in a new function's name depends on which other kernels were planned.
     const auto Differs = [&](const Finding *Found) {
@@ -154,7 +154,7 @@ private:
       return Theirs && Theirs->State == Status::Fixable && Theirs->Edits != Found->Edits;
     };
     if (!std::exchange(Own.Planning.Only, {}).empty() && any_of(Asked, Differs))
-      Parsed = parseUnit(Build, Own);
+      Parsed = parseInBuild(Build, Own, Files);
     withoutInterruption([&] { Log.Units.try_emplace({Build, Arch}, Parsed); });
     return Parsed;
   }
@@ -213,7 +213,7 @@ private:
         append_range(Pinned[Index], Pins);
         ParseOptions Own = Options;
         append_range(Own.Planning.Settings, Pinned[Index]);
-        Units[Index] = parseUnit(Units[Index].Build, Own);
+        Units[Index] = parseInBuild(Units[Index].Build, Own, Files);
       });
     }
   }

@@ -8,6 +8,7 @@
 #include "tool/fix/Payoff.h"
 #include "tool/fix/Write.h"
 #include "tool/project/Parse.h"
+#include "tool/project/Reparse.h"
 #include "tool/verify/Pairing.h"
 
 #include "llvm/ADT/MapVector.h"

@@ -1,6 +1,8 @@
 // What a kernel takes of a multiprocessor, from ptxas's report, its PTX and its machine code.
 #pragma once
 
+#include "tool/verify/Launch.h"
+
 #include "llvm/ADT/StringRef.h"
 #include "llvm/Support/Error.h"
 
@@ -13,7 +15,7 @@ namespace memlift {
 struct Resources {
   unsigned Registers = 0;
   unsigned DebugRegisters = 0; ///< Under `-G`, if the build has that. The other figures are always without it.
-  unsigned SharedBytes = 0;    ///< Static only.
+  unsigned SharedBytes = 0;    ///< The static ones, and those of tiles that a rewrite has moved to dynamic memory.
   unsigned LocalBytes = 0;     ///< The stack frame, which holds the spills.
   unsigned SpillBytes = 0;     ///< What its spill stores write.
   /// The mean bytes a thread of its instructions that read shared memory, or 0. Nothing for an unknown architecture.
@@ -26,6 +28,10 @@ struct Resources {
   bool UsesDynamicShared = false;
   bool CallsUnseen = false;  ///< A function of another file, or one through a pointer.
   bool WaitsForGrid = false; ///< It may wait for another block, which then has to be resident too.
+
+  Relaunch Host; ///< From its host code, if a rewrite has changed its launches.
+  /// The dynamic shared memory that SharedBytes does not count, where the original's launch gives this much.
+  uint64_t dynamicBytes(unsigned Own) const { return Host.TileBytes ? 0 : Host.sharedBytes(Own); }
 };
 
 /// Reads the output of `ptxas -v`. The keys are demangled, since a symbol can differ between two builds.

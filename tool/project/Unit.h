@@ -59,6 +59,7 @@ struct Unit {
   bool Compiles = true;                 ///< If not, its own compiler rejects it, or memlift could not parse it at all.
   bool Finished = true;                 ///< If not, the run was stopped first, and nothing is known of it.
   bool Eager = false, Simplest = false; ///< As it was planned, by the options or by its `.clang-tidy`.
+  std::map<std::string, std::string> NamedElsewhere; ///< As it was planned, too.
 
   Gencode mainCode() const { return Tools.codeFor(Arch); }
   bool reads(const std::string &File) const { return Reads.contains(File); }

@@ -3,6 +3,7 @@
 #include "support/Paths.h"
 #include "support/Process.h"
 #include "tool/cache/Cache.h"
+#include "tool/project/Reparse.h"
 
 using namespace llvm;
 
@@ -72,7 +73,9 @@ Expected<Versions> Workbench::build(const FileTexts &Changed) {
   if (Error Failure = cache::remember("rewrite", std::tie(Key, OriginalBuilds, Changed), Both, [&] {
         Error Outcome = compileOriginalHere();
         Both.first = BuiltHere;
-        return Outcome ? std::move(Outcome) : compile(Changed, Work.AsGiven).moveInto(Both.second);
+        if (Outcome || (Outcome = compile(Changed, Work.AsGiven).moveInto(Both.second)))
+          return Outcome;
+        return addHostCode(*Parsed, textsToParse(Changed, Original), Both.first, Both.second);
       }))
     return Failure;
   Versions Result = pairOf(Both.first, std::move(Both.second));

@@ -139,7 +139,8 @@ Error Builder::check(size_t UnitIndex, const Unit &Parsed, ArrayRef<Member> Batc
       }
     for (const checking::PairedKernel &Each : Pairs.Kernels)
       if (Instance Key{UnitIndex, Each.Source->Symbol}; Kernel->Instances.contains(Key) && Each.Problem.empty()) {
-        Chosen->Code[Key] = {Chosen->Name, Each.Builds.front().Rewritten->Symbol, Code, Sources};
+        Chosen->Code[Key] = {Chosen->Name, Each.Builds.front().Rewritten->Symbol, Code, Sources,
+                             Each.Builds.front().Rewritten->Host};
         if (!Kernel->Unordered.empty() && !Each.Original->AddsFloatsAtomically)
           warnOfOrder(*Kernel, Work.Trouble);
       }

@@ -52,7 +52,8 @@ Expected<PreparedLaunch> prepareSequence(const Pairing &Pairs, PairedKernel Firs
       return createStringError(formatv("{0}:{1}: the compiler emitted no code for '{2}', which follows 'then'",
                                        Given.Comment->Where.File, Given.Comment->Where.Line, Later.Target->Name));
     Into.Followers[Into.Launches.size()].push_back({Paired->Original->Symbol, Later.Line.Grid, Later.Line.Block,
-                                                    Later.Line.SharedBytes, unsigned(Whole.Arguments.size())});
+                                                    Later.Line.SharedBytes, unsigned(Whole.Arguments.size()),
+                                                    Paired->Original->Host});
     appendLaunch(Later, Whole, Joined);
   }
   First.Source = &Joined;
@@ -63,6 +64,7 @@ Error addKernel(const Pairing &Pairs, const PairedKernel &Paired, ArrayRef<Given
                 std::vector<gpu::BundledVariant> Variants, gpu::BundledFile &File) {
   const std::string &Symbol = Paired.Original->Symbol;
   File.Kernels.push_back({displayName(Paired.Source->Symbol), Symbol, Symbol, {}, std::move(Variants)});
+  File.Kernels.back().OriginalHost = File.Kernels.back().RewrittenHost = Paired.Original->Host;
   for (const GivenLaunch &Each : make_filter_range(Lines, suitsGpu)) {
     Expected<PreparedLaunch> Prepared = prepareSequence(Pairs, Paired, Each, File.Kernels.back());
     if (!Prepared)

@@ -64,13 +64,13 @@ private:
     const Launch Plain = cantFail(Subject.prepare(Made.Line, Contents::Seeded)).Plain;
     std::optional<cpu::Fault> Lapse;
     for (const auto &[Copies, Threads] : Plans) {
-      const cpu::Run Done = Modules[Entries.Build].run(Entries.Original->Symbol, Plain,
-                                                       {.Copies = Copies,
-                                                        .Threads = Threads,
-                                                        .Seed = 2,
-                                                        .StepLimit = CpuStepLimit,
-                                                        .Tolerate = {cpu::Hazard::SameValueWrites},
-                                                        .Audit = true});
+      const cpu::Run Done = Entries.Original->run(Modules[Entries.Build], Plain,
+                                                  {.Copies = Copies,
+                                                   .Threads = Threads,
+                                                   .Seed = 2,
+                                                   .StepLimit = CpuStepLimit,
+                                                   .Tolerate = {cpu::Hazard::SameValueWrites},
+                                                   .Audit = true});
       if (Done.Failure)
         return Done.Failure;
       if (const cpu::Fault *Grave = graveLapse(Done); Grave && !Lapse)

@@ -1,13 +1,24 @@
 // What nvcc made of one source file for one architecture.
 #pragma once
 
+#include "tool/verify/Launch.h"
 #include "tool/verify/Target.h"
+
+#include <map>
 
 namespace memlift {
 
+/// How a version's host code launches a kernel whose last parameter is one of memlift.cuh's.
+struct HostCode {
+  Relaunch How;
+  std::string Unreadable; ///< If not empty, why that is not known.
+  std::string Mistake;    ///< If not empty, how it differs from the original's in a way that How cannot show.
+};
+
 struct Build {
-  std::string Ptx;   ///< With `.loc` and `.file` lines. The paths in them are the user's own.
-  std::string Cubin; ///< The same code after ptxas.
+  std::string Ptx;                         ///< With `.loc` and `.file` lines. The paths in them are the user's own.
+  std::string Cubin;                       ///< The same code after ptxas.
+  std::map<std::string, HostCode> Hosts{}; ///< Of a second version, by the kernels' names without their parameters.
 };
 
 /// Both versions of a file, built alike.

@@ -8,6 +8,7 @@ memlift_clang_library(
   Duel.cpp
   ExpectedLaunches.cpp
   GpuDevice.cpp
+  Hosts.cpp
   KernelCheck.cpp
   Leeway.cpp
   Lines.cpp

@@ -81,6 +81,14 @@ Outcome CpuDevice::compare(const PairedKernel &Subject, const PreparedLaunch &Gi
   Outcome Main = duel(*this, Subject, Subject.Builds.front(), Given, How);
   if (Main.What != Outcome::Kind::Same)
     return Main;
+  // Stages that do not fit on the GPU at hand leave the launch as it was.
+  if (Entry OneStage = *Subject.Builds.front().Rewritten; OneStage.Host.Stages > 1 && !How.Only) {
+    OneStage.Host.Stages = 1;
+    Outcome Other = duel(*this, Subject, {0, Subject.Original, &OneStage}, Given, How);
+    Other.Reason = "with room for only one stage, " + Other.Reason;
+    if (Other.What != Outcome::Kind::Same)
+      return Other;
+  }
   for (const PairedKernel::Versions &Entries : drop_begin(Subject.Builds)) {
     Outcome Other = duel(*this, Subject, Entries, Given, How);
     Other.Reason = formatv("built for {0}, {1}", Versions.Builds[Entries.Build].target().name(), Other.Reason);
@@ -97,8 +105,8 @@ std::optional<ConflictCount> CpuDevice::countConflicts(const PairedKernel &Subje
   const PairedKernel::Versions &Entries = Subject.Builds.front();
   const cpu::Schedule Plan{
       .StepLimit = 10 * CpuStepLimit, .Tolerate = {cpu::Hazard::SameValueWrites}, .CountWavefronts = true};
-  const cpu::Run Before = original().run(Entries.Original->Symbol, Given, Plan);
-  const cpu::Run After = rewritten().run(Entries.Rewritten->Symbol, Given, Plan);
+  const cpu::Run Before = Entries.Original->run(original(), Given, Plan);
+  const cpu::Run After = Entries.Rewritten->run(rewritten(), Given, Plan);
   if (Before.Failure || After.Failure)
     return std::nullopt;
   ConflictCount Result = compareConflicts(Before, After, Versions);

@@ -120,10 +120,13 @@ private:
   }
 
   std::optional<Outcome> checkSharedBytes() const {
-    const uint64_t Dynamic = Given.Plain.SharedBytes;
-    const uint64_t Before = Original.facts(Entries.Original->Symbol)->StaticSharedBytes + Dynamic;
-    const uint64_t After = Rewritten.facts(Entries.Rewritten->Symbol)->StaticSharedBytes + Dynamic;
-    if (Before > SharedMemoryLimit || After <= SharedMemoryLimit)
+    if (!Subject.Mistake.empty())
+      return Outcome{Outcome::Kind::Wrong, Subject.Mistake};
+    const Relaunch &Old = Entries.Original->Host, &New = Entries.Rewritten->Host;
+    const unsigned Own = Given.Plain.SharedBytes;
+    const uint64_t Before = Original.facts(Entries.Original->Symbol)->StaticSharedBytes + Old.sharedBytes(Own);
+    const uint64_t After = Rewritten.facts(Entries.Rewritten->Symbol)->StaticSharedBytes + New.sharedBytes(Own);
+    if (After <= SharedMemoryLimit || New.OptsIn || (Before > SharedMemoryLimit && !Old.OptsIn))
       return std::nullopt;
     return Outcome{Outcome::Kind::Wrong,
                    formatv("the launch would fail: the rewrite needs {0} bytes of shared memory, above the default "
@@ -133,7 +136,7 @@ private:
 
   std::optional<Outcome> runOriginal(size_t Schedules) {
     while (Originals.size() < Schedules) {
-      cpu::Run Done = Original.run(Entries.Original->Symbol, Given.Plain, schedule(Originals.size()));
+      cpu::Run Done = Entries.Original->run(Original, Given.Plain, schedule(Originals.size()));
       // An original that leans on where its tiles happen to lie cannot be held to more.
       if (Done.Failure && Done.Failure->What == cpu::Fault::Kind::Misaligned && std::exchange(LeastAlignment, false))
         continue;
@@ -169,8 +172,8 @@ private:
     const std::optional<Unoptimised> Plain = Cpu.unoptimised(Subject, Entries.Build);
     if (!Plain)
       return Result;
-    const cpu::Run Done = Plain->Code.run(
-        Plain->Subject.Original->Symbol, Given.Plain,
+    const cpu::Run Done = Plain->Subject.Original->run(
+        Plain->Code, Given.Plain,
         {.StepLimit = 10 * CpuStepLimit,
          .Tolerate = {cpu::Hazard::SameValueWrites, cpu::Hazard::WithinWarp, cpu::Hazard::UninitialisedValue}});
     if (const std::optional<cpu::Fault> &Failure = Done.Failure) {
@@ -205,11 +208,11 @@ private:
         Plan.Tolerate.clear();
       Plan.Allowed = &Allowed;
       Plan.Original = &Shown;
-      const cpu::Run Done = Rewritten.run(Entries.Rewritten->Symbol, Given.Plain, Plan);
+      const cpu::Run Done = Entries.Rewritten->run(Rewritten, Given.Plain, Plan);
       Stop = Done.Failure;
       if (Stop) {
         Result = blame(*Stop, StepLimit);
-        if (Done.DynamicSharedUsed > Given.Plain.SharedBytes)
+        if (Done.DynamicSharedUsed > Given.Plain.SharedBytes && !hasHeaderParameter(Entries.Rewritten->Symbol))
           Result.DynamicSharedWanted = Done.DynamicSharedUsed;
         return Result;
       }
@@ -337,7 +340,7 @@ private:
     cpu::Schedule Plan = schedule(Schedule);
     Plan.Allowed = &Allowed;
     Plan.Audit = false;
-    const cpu::Run Done = Module.run(Start.Symbol, Given.Plain, Plan);
+    const cpu::Run Done = Start.run(Module, Given.Plain, Plan);
     if (!Done.Failure)
       Notes.push_back({{}, ("the " + Version + " never touches that element").str()});
     else if (Done.Failure->Buffer)

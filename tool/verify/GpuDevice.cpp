@@ -35,6 +35,8 @@ gpu::BundledFile GpuDevice::bundle(ArrayRef<Job> Jobs) const {
       continue;
     Made.OriginalSymbol = Work.Subject->Builds.front().Original->Symbol;
     Made.RewrittenSymbol = Work.Subject->Builds.front().Rewritten->Symbol;
+    Made.OriginalHost = Work.Subject->Builds.front().Original->Host;
+    Made.RewrittenHost = Work.Subject->Builds.front().Rewritten->Host;
     for (const PreparedLaunch &Each : Work.Launches) {
       Made.Sums[Made.Launches.size()] = possibleSums(*Work.Subject, Each, Work.Unordered);
       Made.Launches.push_back(Each.Plain);

@@ -48,6 +48,31 @@ struct Variable {
   Bytes Data;
 };
 
+/// What a version's host code adds to a launch line, where the kernel's last parameter is one of memlift.cuh's.
+struct Relaunch {
+  enum class Parameter : uint8_t {
+    None,
+    Tiles,  ///< `dynamic_shared`, which holds nothing.
+    Stages, ///< `dynamic_stages`, which holds the line's bytes.
+  };
+  Parameter Gained = Parameter::None;
+  unsigned TileBytes = 0; ///< They stand in for the line's.
+  unsigned Stages = 1;    ///< The line's bytes are given this many times, if that is at most Room.
+  unsigned Room = 0;
+  bool OptsIn = false; ///< To more than the default limit.
+
+  unsigned sharedBytes(unsigned Own) const {
+    const uint64_t All = (uint64_t(Own) + 127) / 128 * 128 * Stages;
+    return Gained == Parameter::Tiles ? TileBytes : Stages > 1 && All <= Room ? All : Own;
+  }
+  /// Empty if there is none.
+  Bytes lastArgument(unsigned Own) const {
+    if (Gained != Parameter::Stages)
+      return Bytes(Gained == Parameter::Tiles);
+    return {uint8_t(Own), uint8_t(Own >> 8), uint8_t(Own >> 16), uint8_t(Own >> 24)};
+  }
+};
+
 struct Launch {
   std::string Text; ///< As it would stand after `// memlift-launch:`.
   Dim3 Grid, Block;

@@ -1,5 +1,7 @@
 #include "tool/verify/Pairing.h"
 
+#include "rules/cost/Occupancy.h"
+
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Demangle/Demangle.h"
 #include "llvm/Support/Regex.h"
@@ -62,16 +64,33 @@ Entry readEntry(StringRef Text) {
   return Result;
 }
 
-const Entry *findEntry(const ModuleSymbols &Module, StringRef Symbol, std::string (*Name)(StringRef)) {
+Entry *findEntry(ModuleSymbols &Module, StringRef Symbol, std::string (*Name)(StringRef)) {
   const std::string Wanted = Name(Symbol);
-  const Entry *Found = nullptr;
-  for (const Entry &Each : Module.Entries)
+  Entry *Found = nullptr;
+  for (Entry &Each : Module.Entries)
     if (Name(Each.Symbol) == Wanted && std::exchange(Found, &Each))
       return nullptr;
   return Found;
 }
 
-std::string nameWithoutParameters(StringRef Symbol) { return withoutLocalScopes(displayName(Symbol)); }
+constexpr StringRef HeaderParameter = "memlift::dynamic_";
+
+/// As portableName, with the parameters that a launch line gives.
+std::string nameInLines(StringRef Symbol) {
+  const std::string Name = portableName(Symbol);
+  const auto [Own, Added] = StringRef(Name).rsplit(HeaderParameter);
+  return Added.empty() ? Name : Own.take_front(Own.find_last_of(",(") + 1).rtrim(',').str() + ")";
+}
+
+/// Gives the entry the launch of its host code, and takes the parameter that this passes out of its signature.
+void setHost(Entry &Kernel, Relaunch How, unsigned Arch) {
+  if (How.Gained == Relaunch::Parameter::None || Kernel.Host.Gained != Relaunch::Parameter::None)
+    return;
+  Kernel.Host = How;
+  Kernel.Host.Room = Arch < FirstAsyncArch ? 0 : How.Room;
+  const size_t Previous = StringRef(Kernel.Signature).drop_back().rfind(';');
+  Kernel.Signature.replace(Previous + 1, std::string::npos, Previous == StringRef::npos ? ";" : "");
+}
 
 /// As Variable::Name.
 std::string variableName(StringRef Symbol) {
@@ -99,7 +118,22 @@ std::string displayName(StringRef Symbol) {
   return Name.get();
 }
 
+std::string nameWithoutParameters(StringRef Symbol) { return withoutLocalScopes(displayName(Symbol)); }
+
+bool hasHeaderParameter(StringRef Symbol) {
+  return Symbol.contains("7memlift") && StringRef(portableName(Symbol)).contains(HeaderParameter);
+}
+
 std::string qualifiedName(StringRef Symbol) { return StringRef(nameWithoutParameters(Symbol)).split('<').first.str(); }
+
+cpu::Run Entry::run(const cpu::Module &Code, const Launch &Given, const cpu::Schedule &Plan) const {
+  if (Host.Gained == Relaunch::Parameter::None)
+    return Code.run(Symbol, Given, Plan);
+  Launch Made = Given;
+  Made.SharedBytes = Host.sharedBytes(Given.SharedBytes);
+  Made.Arguments.push_back({Host.lastArgument(Given.SharedBytes)});
+  return Code.run(Symbol, Made, Plan);
+}
 
 ModuleSymbols::ModuleSymbols(StringRef Ptx) {
   // nvcc starts each top-level declaration in column 0 and indents what is inside a function.
@@ -157,7 +191,7 @@ Pairing::Pairing(const KernelCatalogue &Catalogue, ArrayRef<BuildPair> Builds) {
     PairedKernel &Paired = Kernels.emplace_back(PairedKernel{&Source});
     for (const auto &[Index, Both] : enumerate(Modules)) {
       // The two compilers can also spell a dependent parameter type differently.
-      const Entry *Original = findEntry(Both.first, Source.Symbol, portableName);
+      Entry *Original = findEntry(Both.first, Source.Symbol, portableName);
       if (!Original)
         Original = findEntry(Both.first, Source.Symbol, nameWithoutParameters);
       if (Index == 0)
@@ -166,7 +200,17 @@ Pairing::Pairing(const KernelCatalogue &Catalogue, ArrayRef<BuildPair> Builds) {
         Paired.Problem = "nvcc compiled no code for this kernel; launch it or instantiate it in this file";
       if (!Original || !Paired.Problem.empty())
         continue;
-      const Entry *Rewritten = findEntry(Both.second, Original->Symbol, portableName);
+      Entry *Rewritten = findEntry(Both.second, Original->Symbol, nameInLines);
+      setHost(*Original, Source.Wants, Builds[Index].Arch);
+      if (Rewritten && hasHeaderParameter(Rewritten->Symbol)) {
+        const std::map<std::string, HostCode> &Hosts = Builds[Index].Rewritten.Hosts;
+        const auto Found = Hosts.find(nameWithoutParameters(Source.Symbol));
+        const HostCode Own = Found == Hosts.end() ? HostCode{Source.Wants} : Found->second;
+        setHost(*Rewritten, Own.How, Builds[Index].Arch);
+        Paired.Mistake = Own.Mistake;
+        if (!Own.Unreadable.empty() && Own.Mistake.empty())
+          Paired.Problem = "the other version's launch cannot be read from its host code: " + Own.Unreadable;
+      }
       if (!Rewritten && !findEntry(Both.second, Original->Symbol, nameWithoutParameters))
         Paired.Problem = "the other version has no kernel of this name; keep the name";
       else if (!Rewritten || Rewritten->Signature != Original->Signature)

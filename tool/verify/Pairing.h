@@ -3,6 +3,7 @@
 #pragma once
 
 #include "tool/verify/Build.h"
+#include "tool/verify/cpu/Executor.h"
 #include "tool/verify/launch/Prepare.h"
 
 #include <array>
@@ -16,6 +17,10 @@ struct Entry {
   std::optional<Dim3> Bounds;
   std::array<bool, 3> UsesThreadIndex{}, UsesBlockIndex{}, UsesGridSize{};
   bool UsesAtomics = false, AddsFloatsAtomically = false, UsesBlockSize = false;
+  Relaunch Host{}; ///< Not from the PTX, but from the version's host code.
+
+  /// On the launch that its host code makes of the given one.
+  cpu::Run run(const cpu::Module &Code, const Launch &Given, const cpu::Schedule &Plan) const;
 };
 
 struct ModuleSymbols {
@@ -35,6 +40,7 @@ struct PairedKernel {
   const Entry *Original = nullptr; ///< In the main build.
   std::vector<Versions> Builds;    ///< The main build first.
   std::string Problem;             ///< If not empty, why the versions cannot be compared.
+  std::string Mistake;             ///< As HostCode::Mistake, of the rewrite.
   /// For a name in the catalogue, the demangled names that the modules use.
   llvm::StringMap<std::set<std::string>> VariableNames;
 
@@ -61,6 +67,10 @@ private:
 std::string portableName(llvm::StringRef Symbol);
 /// As KernelVerdict::Kernel.
 std::string displayName(llvm::StringRef Symbol);
+/// The same for Clang's and nvcc's symbol, and with template arguments.
+std::string nameWithoutParameters(llvm::StringRef Symbol);
+/// Whether the kernel's last parameter is one of memlift.cuh's.
+bool hasHeaderParameter(llvm::StringRef Symbol);
 /// As Kernel::Name.
 std::string qualifiedName(llvm::StringRef Symbol);
 

@@ -1,4 +1,5 @@
 // Finds the kernels and their launch sites, and lays out their types.
+#include "rules/cost/Occupancy.h"
 #include "rules/model/Annotation.h"
 #include "rules/model/Launches.h"
 #include "tool/verify/Check.h"
@@ -100,7 +101,8 @@ Kernel readKernel(const FunctionDecl &Definition, MangleContext &Mangler, Layout
   if (const TemplateArgumentList *Arguments = Definition.getTemplateSpecializationArgs())
     for (const clang::TemplateArgument &Argument : Arguments->asArray())
       addTemplateArgument(Context, Argument, Result);
-  for (const ParmVarDecl *Each : Definition.parameters()) {
+  Result.Wants = wantedBy(Definition);
+  for (const ParmVarDecl *Each : Definition.parameters().drop_back(Result.Wants.Gained != Relaunch::Parameter::None)) {
     const std::string Name = Each->getNameAsString();
     const QualType Type =
         Restrict && Each->getType()->isPointerType() ? Each->getType().withRestrict() : Each->getType();
@@ -116,10 +118,33 @@ Kernel readKernel(const FunctionDecl &Definition, MangleContext &Mangler, Layout
       Result.Multicasts.push_back({PartOf(Line.Address), PartOf(Line.Table),
                                    Line.Bound.Root ? std::optional(PartOf(Line.Bound)) : std::nullopt, Line.Count});
   readBody(Definition, Types, Result);
+  for (const Tile &Static : Result.Tiles)
+    Result.Wants.Room -= std::min<uint64_t>(Result.Wants.Room, llvm::alignTo(Static.Bytes, 128));
   return Result;
 }
 
 } // namespace
+
+Relaunch wantedBy(const FunctionDecl &Kernel) {
+  const ASTContext &Context = Kernel.getASTContext();
+  const auto *Last = Kernel.param_empty() ? nullptr
+                                          : dyn_cast_or_null<ClassTemplateSpecializationDecl>(
+                                                Kernel.parameters().back()->getType()->getAsCXXRecordDecl());
+  if (Last && isFromHeader(*Last, "dynamic_stages"))
+    return {.Gained = Relaunch::Parameter::Stages,
+            .Stages = unsigned(Last->getTemplateArgs()[0].getAsIntegral().getZExtValue()),
+            .Room = portableSharedLimit(FirstAsyncArch),
+            .OptsIn = true};
+  if (!Last || !isFromHeader(*Last, "dynamic_shared"))
+    return {};
+  const QualType Tiles = Last->getTemplateArgs()[0].getAsType();
+  const RecordDecl *Record = Tiles->getAsRecordDecl();
+  if (Tiles->isIncompleteType() || (Record && Record->isInvalidDecl()))
+    return {};
+  return {.Gained = Relaunch::Parameter::Tiles,
+          .TileBytes = unsigned(Context.getTypeSizeInChars(Tiles).getQuantity()),
+          .OptsIn = true};
+}
 
 FoundKernels findKernels(const ASTContext &Context, KernelCatalogue &Into) {
   KernelFinder Finder(Into);

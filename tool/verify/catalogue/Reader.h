@@ -58,6 +58,9 @@ using Calls = std::vector<std::pair<const clang::CallExpr *, const clang::Functi
 llvm::DenseMap<const clang::FunctionDecl *, std::vector<LaunchSite>> readLaunchSites(const clang::ASTContext &Context,
                                                                                      const Calls &All);
 
+/// As Kernel::Wants.
+Relaunch wantedBy(const clang::FunctionDecl &Kernel);
+
 struct FoundKernels {
   llvm::MapVector<const clang::FunctionDecl *, const clang::FunctionDecl *> Definitions; ///< By canonical declaration.
   Calls AllCalls;

@@ -117,6 +117,9 @@ public:
     const Spelling Text =
         spellInteger(Context, Members.empty() ? Value : trace(Value, Members), [&](const Expr &Operand, auto Spell) {
           const Expr *Source = trace(&Operand);
+          if (const CallExpr *Asks = Source ? asHeaderCall(*Source, "shared_bytes") : nullptr)
+            if (Asked = kernelOf(Asks->getArg(0)); Asked && wantedBy(*Asked).TileBytes)
+              return Spelling(std::to_string(wantedBy(*Asked).TileBytes));
           return Spell(Source == &Operand ? nullptr : Source);
         });
     Guessed = Text ? Guessed : WasGuessed;
@@ -137,7 +140,14 @@ public:
     return Shape;
   }
 
-  bool Guessed = false; ///< Whether a value came from a caller or an assignment.
+  const FunctionDecl *kernelOf(const Expr *Value) {
+    const auto *Named = dyn_cast_or_null<DeclRefExpr>(trace(Value));
+    const auto *Function = Named ? dyn_cast<FunctionDecl>(Named->getDecl()) : nullptr;
+    return Function ? Function->getCanonicalDecl() : nullptr;
+  }
+
+  const FunctionDecl *Asked = nullptr; ///< The kernel of the last `memlift::shared_bytes` in an integer.
+  bool Guessed = false;                ///< Whether a value came from a caller or an assignment.
 
 private:
   const Expr *traceVariable(const VarDecl &Variable, const Path &Members, unsigned Steps) {
@@ -152,6 +162,8 @@ private:
 
   /// What a function returns whose last statement is its only way out.
   const Expr *soleResult(const CallExpr &Call) {
+    if (asHeaderCall(Call, "shared_bytes"))
+      return nullptr;
     const FunctionDecl *Callee = Call.getDirectCallee() ? Call.getDirectCallee()->getDefinition() : nullptr;
     const auto *Body = Callee ? dyn_cast_or_null<CompoundStmt>(Callee->getBody()) : nullptr;
     const auto *Return = Body ? dyn_cast_or_null<ReturnStmt>(Body->body_back()) : nullptr;
@@ -227,6 +239,10 @@ public:
     for (const auto &Each : All)
       if (const FunctionDecl *Callee = Each.first->getDirectCallee())
         Callers[Callee->getCanonicalDecl()].push_back(Each);
+    for (const CallExpr *Call : llvm::make_first_range(All))
+      if (Call->getNumArgs() == 3 && Call->getArg(1)->getType()->isEnumeralType() &&
+          textOf(*Call->getArg(1)) == "cudaFuncAttributeMaxDynamicSharedMemorySize")
+        Raised.insert(Tracer(Context, Index, Bindings()).kernelOf(Call->getArg(0)));
     for (const auto &[Call, Owner] : All)
       if (const std::optional<LaunchCall> Launch = asLaunch(*Call)) {
         SitesOfCall = 0;
@@ -256,13 +272,12 @@ private:
     LaunchSite Site;
     Site.Block = Values.shape(Launch.Block.Value, Launch.Block.Members, MaxThreads);
     Site.BlockIsDirect = Site.Block && !Values.Guessed;
-    const auto *Named = dyn_cast_or_null<DeclRefExpr>(Values.trace(Launch.Kernel));
-    const auto *Target = Named ? dyn_cast<FunctionDecl>(Named->getDecl()) : nullptr;
+    const FunctionDecl *Target = Values.kernelOf(Launch.Kernel);
     if (!Target)
       return;
     Site.Grid = Values.shape(Launch.Grid.Value, Launch.Grid.Members, INT32_MAX);
     Site.Cluster = Values.shape(Launch.Cluster.Value, Launch.Cluster.Members, MaxClusterBlocks);
-    Site.SharedBytes = Values.integer(Launch.SharedBytes.Value, Launch.SharedBytes.Members);
+    readBytes(Launch, *Target, Values, Site);
     for (const Expr *Argument : Launch.Arguments)
       Site.Arguments.push_back(Values.integer(Argument));
     Site.IsDirect = !Values.Guessed;
@@ -271,7 +286,48 @@ private:
       Known.push_back(std::move(Site));
   }
 
+  std::string textOf(const Expr &Value, ArrayRef<StringRef> Members = {}) const {
+    Path All(Members);
+    std::string Text;
+    llvm::raw_string_ostream Stream(Text);
+    const Expr &Written = *Value.IgnoreUnlessSpelledInSource();
+    bare(Members.empty() && !isa<MemberExpr>(Written) ? Written : peel(Written, All))
+        .printPretty(Stream, nullptr, Context.getPrintingPolicy());
+    for (const StringRef Member : All)
+      Stream << "." << Member;
+    return Text;
+  }
+
+  void readBytes(const LaunchCall &Launch, const FunctionDecl &Target, Tracer &Values, LaunchSite &Site) const {
+    const Relaunch Wants = wantedBy(Target);
+    LaunchCall::Part Own = Launch.SharedBytes;
+    const CallExpr *Grown = Own.Members.empty() ? nullptr : asHeaderCall(*Launch.Call->getArg(0), "launch_config");
+    if (const Expr *Source = Wants.Stages > 1 && Own.Members.empty() ? Values.trace(Own.Value) : nullptr)
+      if ((Grown = asHeaderCall(*Source, "shared_bytes")))
+        Own.Value = Grown->getArg(1);
+    Site.SharedBytes = Values.integer(Own.Value, Own.Members);
+    Site.SharedText = textOf(*Own.Value, Own.Members);
+    if (const FunctionDecl *Asked = Grown ? Values.kernelOf(Grown->getArg(0)) : nullptr) {
+      Values.Asked = Asked;
+      if (const unsigned Bytes = wantedBy(*Asked).TileBytes)
+        Site.SharedBytes = Bytes;
+    }
+    Site.AsksHeader = Values.Asked == &Target;
+    Site.OptsIn = Site.AsksHeader || Raised.contains(&Target);
+    if (Wants.Gained != Relaunch::Parameter::Stages)
+      return;
+    const CallExpr *Array = Launch.Call && Launch.Arguments.empty() && Own.Members.empty()
+                                ? asHeaderCall(*Launch.Call->getArg(3), "launch_arguments")
+                                : nullptr;
+    if (!Array && Launch.Arguments.empty())
+      return;
+    const Expr &Told = *(Array ? Array->getArg(Array->getNumArgs() - 1) : Launch.Arguments.back());
+    Site.StageBytes = Values.integer(Told.IgnoreUnlessSpelledInSource());
+    Site.StageText = textOf(Told);
+  }
+
   const ASTContext &Context;
+  llvm::DenseSet<const FunctionDecl *> Raised; ///< The kernels whose limit on dynamic shared memory the unit sets.
   llvm::DenseMap<const FunctionDecl *, Calls> Callers;
   WriteIndex Index;
   unsigned SitesOfCall = 0;

@@ -26,6 +26,7 @@ struct BundledVariant {
   std::string Symbol;
   std::shared_ptr<const Build> Code;
   std::shared_ptr<const std::map<std::string, std::string>> Sources; ///< By path. They are there for people to read.
+  Relaunch Host{};
 };
 
 /// A kernel of the original build that runs, and is timed, after each version of another.
@@ -34,6 +35,7 @@ struct Follower {
   Dim3 Grid, Block;
   unsigned SharedBytes = 0;
   unsigned FirstArgument = 0; ///< Its arguments come after those of the kernels before it, in Launch::Arguments.
+  Relaunch Host{};
 };
 
 /// Floating-point numbers that atomics may add to, so that their last bits may depend on the order of the threads.
@@ -55,6 +57,7 @@ struct BundledKernel {
   std::vector<BundledVariant> Variants;              ///< If there are any, they run in place of the rewritten build.
   std::map<size_t, std::vector<Follower>> Followers; ///< By the index of a launch.
   std::map<size_t, PossibleSums> Sums;               ///< Likewise.
+  Relaunch OriginalHost{}, RewrittenHost{};
 };
 
 /// One source file. The runner picks the builds that suit its GPU.

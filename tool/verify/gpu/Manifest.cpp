@@ -41,6 +41,18 @@ template <typename Range, typename Convert> json::Array arrayOf(const Range &Ite
   return json::Array(map_range(Items, ToJson));
 }
 
+/// As Relaunch::Parameter, from its second value on.
+constexpr StringLiteral ParameterNames[] = {"dynamic_shared", "dynamic_stages"};
+
+void addHost(json::Object &Fields, StringLiteral Key, const Relaunch &Host) {
+  if (Host.Gained != Relaunch::Parameter::None)
+    Fields[Key] = json::Object{{"parameter", ParameterNames[size_t(Host.Gained) - 1]},
+                               {"tileBytes", Host.TileBytes},
+                               {"stages", Host.Stages},
+                               {"room", Host.Room},
+                               {"optsIn", Host.OptsIn}};
+}
+
 class Writer {
 public:
   json::Value file(const BundledFile &File) {
@@ -61,6 +73,8 @@ public:
       for (const auto &[Index, Sums] : Kernel.Sums)
         if (json::Array Entries = sums(Sums); !Entries.empty())
           (*(*Fields.getArray("launches"))[Index].getAsObject())["sums"] = std::move(Entries);
+      addHost(Fields, "originalHost", Kernel.OriginalHost);
+      addHost(Fields, "rewrittenHost", Kernel.RewrittenHost);
       if (!Kernel.Variants.empty())
         Fields["variants"] = arrayOf(Kernel.Variants, [&](const BundledVariant &Each) { return variant(Each); });
       return Fields;
@@ -91,15 +105,18 @@ private:
     Fields["name"] = jsonText(Each.Name);
     Fields["symbol"] = jsonText(Each.Symbol);
     Fields["sources"] = std::move(Sources);
+    addHost(Fields, "host", Each.Host);
     return Fields;
   }
 
   static json::Value follower(const Follower &Next) {
-    return json::Object{{"symbol", jsonText(Next.Symbol)},
+    json::Object Fields{{"symbol", jsonText(Next.Symbol)},
                         {"grid", json::Array{Next.Grid.X, Next.Grid.Y, Next.Grid.Z}},
                         {"block", json::Array{Next.Block.X, Next.Block.Y, Next.Block.Z}},
                         {"shared", Next.SharedBytes},
                         {"firstArgument", Next.FirstArgument}};
+    addHost(Fields, "host", Next.Host);
+    return Fields;
   }
 
   static json::Array sums(const PossibleSums &Sums) {
@@ -222,6 +239,17 @@ bool readPointers(const Node &List, uint64_t OwnerBytes, size_t Buffers, std::ve
   });
 }
 
+bool readHost(const Node &Item, Relaunch &Out) {
+  std::string Name;
+  if (!Item.exists())
+    return true;
+  if (!Item["parameter"].read(Name) || !Item.require(is_contained(ParameterNames, Name), "unknown parameter"))
+    return false;
+  Out.Gained = Relaunch::Parameter(find(ParameterNames, Name) - std::begin(ParameterNames) + 1);
+  return Item["tileBytes"].read(Out.TileBytes) && Item["stages"].read(Out.Stages) && Item["room"].read(Out.Room) &&
+         Item["optsIn"].read(Out.OptsIn);
+}
+
 bool readSums(const Node &List, size_t Buffers, PossibleSums &Out) {
   return !List.exists() || List.each([&](const Node &Item) {
     Sum Kind;
@@ -267,6 +295,7 @@ bool readLaunch(const Node &Item, StoredLaunch &Out) {
     Follower &Next = Out.Followers.emplace_back();
     return Entry["symbol"].read(Next.Symbol) && Entry["grid"].read(Next.Grid) && Entry["block"].read(Next.Block) &&
            Entry["shared"].read(Next.SharedBytes) && Entry["firstArgument"].read(Next.FirstArgument) &&
+           readHost(Entry["host"], Next.Host) &&
            Entry.require(Next.FirstArgument <= Out.Arguments.size(), "no such argument");
   };
   return Item["text"].read(Out.Text) && Item["grid"].read(Out.Grid) && Item["block"].read(Out.Block) &&
@@ -287,7 +316,7 @@ bool readVariants(const Node &List, StringMap<std::shared_ptr<Build>> &Known, st
     BundledVariant Each;
     std::string Ptx, Cubin;
     if (!Item["name"].read(Each.Name) || !Item["symbol"].read(Each.Symbol) || !Item["ptx"].read(Ptx) ||
-        !Item["cubin"].read(Cubin))
+        !Item["cubin"].read(Cubin) || !readHost(Item["host"], Each.Host))
       return false;
     bool Taken = any_of(Out, [&](const BundledVariant &Other) { return Other.Name == Each.Name; });
     auto [Code, New] = Known.try_emplace(Ptx + Cubin, std::make_shared<Build>());
@@ -311,6 +340,8 @@ bool readFile(const Node &Item, std::vector<StoredKernel> &Out) {
     Kernel.Builds = Builds;
     return Item["name"].read(Kernel.File) && Entry["name"].read(Kernel.Name) &&
            Entry["original"].read(Kernel.OriginalSymbol) && Entry["rewritten"].read(Kernel.RewrittenSymbol) &&
+           readHost(Entry["originalHost"], Kernel.OriginalHost) &&
+           readHost(Entry["rewrittenHost"], Kernel.RewrittenHost) &&
            readVariants(Entry["variants"], VariantBuilds, Kernel.Variants) &&
            Entry["launches"].each([&](const Node &Line) { return readLaunch(Line, Kernel.Launches.emplace_back()); });
   };

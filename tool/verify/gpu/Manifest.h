@@ -27,6 +27,7 @@ struct StoredKernel {
   std::shared_ptr<const std::vector<BuildPair>> Builds;
   std::vector<StoredLaunch> Launches;
   std::vector<BundledVariant> Variants; ///< Without their sources.
+  Relaunch OriginalHost, RewrittenHost;
 };
 
 struct StoredBundle {

@@ -214,7 +214,7 @@ cpu::Run Prober::execute(const PreparedLaunch &Given, cpu::Schedule::Order Threa
   Plan.Audit = Audit && Threads == cpu::Schedule::Order::Backward;
   if (AllowSameValueWrites)
     Plan.Tolerate = {cpu::Hazard::SameValueWrites};
-  cpu::Run Done = Original.run(Subject.Original->Symbol, Given.Plain, Plan);
+  cpu::Run Done = Subject.Original->run(Original, Given.Plain, Plan);
   Spent += Done.Work + StepsPerRun + Given.TotalBytes / 4;
   return Done;
 }

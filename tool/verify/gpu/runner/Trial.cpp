@@ -98,6 +98,7 @@ private:
     using LoadedKernel::LoadedKernel;
     std::optional<std::string> Name; ///< Nothing for the original.
     Spread::Judgement Worst;         ///< Of its runs. It has no reason if all left the same bytes.
+    Relaunch Host;
   };
 
   Expected<LaunchResult> compareAll(double TimeLimit) {
@@ -148,17 +149,25 @@ private:
 
   void step(Outcome What, StringRef Subject, StringRef Variant = "") { Announce(conclude(What, Subject, Variant)); }
 
-  Error loadRewrite(const std::string &Name, const Build &Built, const std::string &Symbol) {
+  /// Code with no cp.async gets one stage.
+  Relaunch onChosenImage(Relaunch Host) const {
+    Host.Room = Chosen.Pair->Arch < FirstAsyncArch ? 0 : Host.Room;
+    return Host;
+  }
+
+  Error loadRewrite(const std::string &Name, const Build &Built, const std::string &Symbol, const Relaunch &Host) {
     Rewrites.emplace_back(Cuda).Name = Name;
+    Rewrites.back().Host = onChosenImage(Host);
     return Rewrites.back().load(Built, Chosen.Cubin, Symbol, Given.Variables);
   }
 
   Error loadVariant(const BundledVariant &Each) {
     step(Outcome::Skipped, "loading the code", Each.Name);
-    return loadRewrite(Each.Name, *Each.Code, Each.Symbol);
+    return loadRewrite(Each.Name, *Each.Code, Each.Symbol, Each.Host);
   }
 
   Error loadOriginal(Version &Into) const {
+    Into.Host = onChosenImage(Kernel.OriginalHost);
     return Into.load(Chosen.Pair->Original, Chosen.Cubin, Kernel.OriginalSymbol, Given.Variables);
   }
 
@@ -166,7 +175,7 @@ private:
     Rewrites.clear();
     MEMLIFT_TRY(loadOriginal(Original.emplace(Cuda)));
     if (Kernel.Variants.empty())
-      MEMLIFT_TRY(loadRewrite("", Chosen.Pair->Rewritten, Kernel.RewrittenSymbol));
+      MEMLIFT_TRY(loadRewrite("", Chosen.Pair->Rewritten, Kernel.RewrittenSymbol, Kernel.RewrittenHost));
     // The user's host code opts in only if the original needs it. A rewrite whose added tiles cross the default limit
     // fails in their program, so it has to fail here.
     int StaticBytes = 0;
@@ -198,37 +207,55 @@ private:
       step(Outcome::Wrong, "the rewrite", *Version.Name);
     else
       step(Outcome::Skipped, "the original");
-    if (OptIn)
-      MEMLIFT_TRY(Cuda.SetFunctionAttribute(Version.Function, FunctionMaxDynamicSharedBytes, Given.SharedBytes));
+    if (OptIn || Version.Host.OptsIn)
+      MEMLIFT_TRY(Cuda.SetFunctionAttribute(Version.Function, FunctionMaxDynamicSharedBytes,
+                                            Version.Host.sharedBytes(Given.SharedBytes)));
     MEMLIFT_TRY(Version.resetVariables());
     return Memory.resetBuffers();
   }
 
-  Error launchInClusters(const LoadedKernel &Version, const Dim3 &Shape) {
+  /// Those of the kernel that has Index followers before it, and then what its host code adds. They last until the next
+  /// call.
+  void **argumentsOf(size_t Index, const Relaunch &Host, unsigned SharedBytes) {
+    const auto StartOf = [&](size_t Place) {
+      return Memory.arguments() + (!Place                           ? 0
+                                   : Place > Given.Followers.size() ? Given.Arguments.size()
+                                                                    : Given.Followers[Place - 1].FirstArgument);
+    };
+    if (Host.Gained == Relaunch::Parameter::None)
+      return StartOf(Index);
+    LastArgument = Host.lastArgument(SharedBytes);
+    Arguments.assign(StartOf(Index), std::max(StartOf(Index), StartOf(Index + 1)));
+    Arguments.push_back(LastArgument.data());
+    return Arguments.data();
+  }
+
+  Error launchInClusters(const Version &Version, const Dim3 &Shape) {
     if (!Cuda.LaunchInClusters.Function)
       return createStringError("the NVIDIA driver cannot launch clusters; update it");
     const ClusterAttribute Cluster{.Shape = {Shape.X, Shape.Y, Shape.Z}};
     const LaunchConfiguration Whole{{Given.Grid.X, Given.Grid.Y, Given.Grid.Z},
                                     {Given.Block.X, Given.Block.Y, Given.Block.Z},
-                                    Given.SharedBytes,
+                                    Version.Host.sharedBytes(Given.SharedBytes),
                                     nullptr,
                                     &Cluster,
                                     1};
-    return Cuda.LaunchInClusters(&Whole, Version.Function, Memory.arguments(), nullptr);
+    return Cuda.LaunchInClusters(&Whole, Version.Function, argumentsOf(0, Version.Host, Given.SharedBytes), nullptr);
   }
 
-  Error launch(const LoadedKernel &Version) {
+  Error launch(const Version &Version) {
     if (Given.Cluster)
       return launchInClusters(Version, *Given.Cluster);
     return Cuda.LaunchKernel(Version.Function, Given.Grid.X, Given.Grid.Y, Given.Grid.Z, Given.Block.X, Given.Block.Y,
-                             Given.Block.Z, Given.SharedBytes, nullptr, Memory.arguments(), nullptr);
+                             Given.Block.Z, Version.Host.sharedBytes(Given.SharedBytes), nullptr,
+                             argumentsOf(0, Version.Host, Given.SharedBytes), nullptr);
   }
 
   Error launchFollowers() {
-    for (auto [Next, Loaded] : zip_equal(Given.Followers, Followers))
+    for (auto [Index, Next, Loaded] : enumerate(Given.Followers, Followers))
       MEMLIFT_TRY(Cuda.LaunchKernel(Loaded.Function, Next.Grid.X, Next.Grid.Y, Next.Grid.Z, Next.Block.X, Next.Block.Y,
-                                    Next.Block.Z, Next.SharedBytes, nullptr, Memory.arguments() + Next.FirstArgument,
-                                    nullptr));
+                                    Next.Block.Z, onChosenImage(Next.Host).sharedBytes(Next.SharedBytes), nullptr,
+                                    argumentsOf(Index + 1, Next.Host, Next.SharedBytes), nullptr));
     return Error::success();
   }
 
@@ -242,8 +269,8 @@ private:
       LoadedKernel &Loaded = Followers.emplace_back(Cuda);
       MEMLIFT_TRY(Loaded.load(Chosen.Pair->Original, Chosen.Cubin, Next.Symbol, Given.Variables));
       MEMLIFT_TRY(Loaded.resetVariables());
-      if (Next.SharedBytes)
-        MEMLIFT_TRY(Cuda.SetFunctionAttribute(Loaded.Function, FunctionMaxDynamicSharedBytes, Next.SharedBytes));
+      if (const unsigned Bytes = onChosenImage(Next.Host).sharedBytes(Next.SharedBytes))
+        MEMLIFT_TRY(Cuda.SetFunctionAttribute(Loaded.Function, FunctionMaxDynamicSharedBytes, Bytes));
     }
     MEMLIFT_TRY(Memory.fillGuards(GuardFills[0]));
     MEMLIFT_TRY(launch(*Original));
@@ -348,6 +375,8 @@ private:
   std::deque<Version> Rewrites;       ///< As Names.
   std::deque<LoadedKernel> Followers; ///< As Given.Followers.
   bool OptIn = false;
+  Bytes LastArgument;
+  std::vector<void *> Arguments;
 };
 
 } // namespace

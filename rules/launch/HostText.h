@@ -1,0 +1,45 @@
+// In: a kernel. Out: the text of each of its declarations and launches, or why some use of it is out of reach.
+// A rewrite that needs another launch gives the kernel one more parameter, so a launch that is missed does not build.
+#pragma once
+
+#include "rules/plan/Planning.h"
+
+namespace memlift {
+
+/// Where the parts of one launch are spelled, which may be in a macro's definition.
+struct WrittenLaunch {
+  enum Kind {
+    Chevrons,
+    ArgumentArray, ///< cudaLaunchKernel.
+    Configured,    ///< cudaLaunchKernelEx.
+  };
+  Kind What = Chevrons;
+  TextRange Kernel;               ///< With its qualifiers and template arguments.
+  TextRange Block;                ///< Or the configuration that holds it.
+  std::optional<TextRange> Bytes; ///< If they are written out.
+  TextRange Arguments;            ///< Or their array.
+  /// Whether the bytes have the same value if they are worked out once more, among the arguments.
+  bool BytesRepeat = true;
+};
+
+struct HostText {
+  SmallVector<const FunctionDecl *, 1> Declarations; ///< As they are written, in order.
+  std::vector<WrittenLaunch> Launches;
+};
+
+/// Knows this unit's text, and of the other sources what PlanOptions::NamedElsewhere says.
+OrReason<const HostText *> findLaunches(const Planning &Plan, const KernelModel &Model);
+
+/// Relaunch.cpp. Gives each declaration one more parameter, at its end.
+void addParameter(const SourceText &Source, const HostText &Host, StringRef Parameter, EditList &Edits);
+
+/// Has each launch ask `memlift::shared_bytes` for its dynamic shared memory, and pass the new parameter. If it had
+/// bytes of its own, both get those.
+void askForBytes(const SourceText &Source, const HostText &Host, bool HadBytes, EditList &Edits);
+/// Why askForBytes cannot keep the bytes that a launch has.
+std::optional<Reason> checkOwnBytes(const SourceText &Source, const HostText &Host);
+
+/// The files of the unit that are not the system's.
+SmallVector<TextRange> usersFiles(const SourceManager &Sources);
+
+} // namespace memlift

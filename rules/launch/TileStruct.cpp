@@ -1,0 +1,189 @@
+#include "rules/launch/TileStruct.h"
+
+#include "rules/model/Names.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/Regex.h"
+
+namespace memlift {
+namespace {
+
+using llvm::formatv;
+
+/// Where a declaration begins, with its `template` and its attributes.
+TextRange startOf(const SourceText &Source, const FunctionDecl &Kernel) {
+  const FunctionTemplateDecl *Template = Kernel.getDescribedFunctionTemplate();
+  TextRange Start = Source.extent(Template ? Template->getBeginLoc() : Kernel.getBeginLoc()).front();
+  for (const Attr *Each : Kernel.attrs())
+    if (!Each->isImplicit() && !Each->isInherited())
+      Start.Begin = Start.End = std::min(Start.Begin, Source.extent(Each->getLocation()).Begin);
+  return Start;
+}
+
+const TemplateParameterList *parametersOf(const HostText &Host) {
+  const auto *Defined = llvm::find_if(Host.Declarations, std::mem_fn(&FunctionDecl::doesThisDeclarationHaveABody));
+  const FunctionTemplateDecl *Template = (*Defined)->getDescribedFunctionTemplate();
+  return Template ? Template->getTemplateParameters() : nullptr;
+}
+
+SmallVector<Mention> mentionsOfDefinition(const NamedDecl &Declared) {
+  SmallVector<Mention> All;
+  const auto AddType = [&](const TypeSourceInfo *Type) {
+    if (Type)
+      All.append(mentionsIn(Type->getTypeLoc()));
+  };
+  if (const auto *Typed = dyn_cast<DeclaratorDecl>(&Declared))
+    AddType(Typed->getTypeSourceInfo());
+  if (const auto *Alias = dyn_cast<TypedefNameDecl>(&Declared))
+    AddType(Alias->getTypeSourceInfo());
+  if (const auto *Record = dyn_cast<RecordDecl>(&Declared))
+    for (const FieldDecl *Field : Record->fields())
+      AddType(Field->getTypeSourceInfo());
+  if (const auto *Variable = dyn_cast<VarDecl>(&Declared))
+    All.append(mentionsIn(Variable->getAnyInitializer()));
+  if (const auto *Enumerator = dyn_cast<EnumConstantDecl>(&Declared))
+    All.append(mentionsIn(Enumerator->getInitExpr()));
+  All.append(mentionsIn(Declared.getBody()));
+  return All;
+}
+
+/// All that the tiles' types rest on, but for the system's names.
+llvm::SetVector<const NamedDecl *> namesBehind(const SourceText &Source, ArrayRef<const Node *> Declarations) {
+  llvm::SetVector<const NamedDecl *> Names;
+  const auto Add = [&](ArrayRef<Mention> Mentions) {
+    for (const Mention &Use : Mentions)
+      if (Source.isUserCode(Use.Decl->getLocation()))
+        Names.insert(Use.Decl);
+  };
+  for (const Node *Each : Declarations)
+    Add(mentionsIn(Each->Source));
+  for (size_t Next = 0; Next < Names.size(); ++Next)
+    Add(mentionsOfDefinition(*Names[Next]));
+  return Names;
+}
+
+/// The kernel's own among them, in order.
+SmallVector<const NamedDecl *> localsBehind(const SourceText &Source, const KernelModel &Model,
+                                            ArrayRef<const Node *> Declarations) {
+  const llvm::SetVector<const NamedDecl *> Names = namesBehind(Source, Declarations);
+  SmallVector<const NamedDecl *> Locals(declarationsIn(Model.frames().front()));
+  llvm::erase_if(Locals, [&](const NamedDecl *Each) { return !Names.contains(Each); });
+  return Locals;
+}
+
+/// Whether it is an integer constant at the top of the kernel, whose value can be written in the struct instead.
+bool canHoist(const SourceText &Source, const KernelModel &Model, const NamedDecl &Local) {
+  const auto *Constant = dyn_cast<VarDecl>(&Local);
+  if (!Constant || !Constant->isLocalVarDecl() || !Constant->getType()->isIntegralOrEnumerationType() ||
+      !Constant->isUsableInConstantExpressions(Model.context()) || Constant->getInitStyle() != VarDecl::CInit ||
+      !Constant->getLocation().isFileID() || !Source.range(*Constant->getInit()) ||
+      !Source.range(Constant->getTypeSourceInfo()->getTypeLoc().getSourceRange()))
+    return false;
+  return llvm::any_of(cast<CompoundStmt>(Model.kernel().getBody())->body(), [&](const Stmt *Each) {
+    return isa<DeclStmt>(Each) && llvm::is_contained(cast<DeclStmt>(Each)->decls(), Constant);
+  });
+}
+
+/// A place at which the host may read the texts, or a macro in them, in another way than the device.
+std::optional<SourceLocation> findArchDependence(const SourceText &Source, const SourceManager &Sources,
+                                                 SmallVector<TextRange> Texts) {
+  llvm::StringMap<SmallVector<TextRange, 1>> Macros;
+  SmallVector<TextRange> Arms;
+  for (const TextRange File : usersFiles(Sources)) {
+    for (const auto &[Name, Body] : Source.definitionsIn(File.File))
+      Macros[Name].push_back(Body);
+    // What only one arm defines is the same wherever it compiles.
+    for (const Conditional &Each : Source.conditionalsIn(File))
+      Arms.append(Each.size() > 1 ? Each : Conditional());
+  }
+  for (const TextRange Text : Texts)
+    if (Source.findDirective(Text) || llvm::any_of(Arms, [&](TextRange Arm) { return Arm.contains(Text); }))
+      return Source.location(Text);
+  while (!Texts.empty())
+    for (const Word &Each : Source.wordsOf(Texts.pop_back_val())) {
+      const SmallVector<TextRange, 1> Bodies = std::exchange(Macros[Each.Text], {});
+      if (Bodies.size() > 1 || Each.Text.starts_with("__CUDA_ARCH"))
+        return Source.location(Each.Range);
+      Texts.append(Bodies);
+    }
+  return std::nullopt;
+}
+
+} // namespace
+
+std::optional<Reason> checkTileStruct(const SourceText &Source, const KernelModel &Model, const HostText &Host,
+                                      ArrayRef<const Node *> Declarations) {
+  const SourceManager &Sources = Model.context().getSourceManager();
+  const auto Because = [](const llvm::Twine &Text, SourceLocation Where) {
+    return Reason{("the tiles cannot be declared before the kernel, since " + Text).str(), Where, "here"};
+  };
+  const TextRange Start = startOf(Source, *Host.Declarations.front());
+  if (!Source.startsLine(Start))
+    return Because("it does not begin a line", Source.location(Start));
+  if (const TemplateParameterList *Parameters = parametersOf(Host))
+    if (Host.Declarations.size() > 1 || !Source.range(Parameters->getSourceRange()) ||
+        llvm::any_of(*Parameters,
+                     [](const NamedDecl *Each) { return !Each->getIdentifier() || Each->isParameterPack(); }))
+      return Because("it is a template that is declared twice, or has a pack or an unnamed parameter",
+                     Parameters->getTemplateLoc());
+  SmallVector<TextRange> Texts;
+  for (const Node *Each : Declarations) {
+    const TextRange Text = Texts.emplace_back(*Source.statement(*Each));
+    if (const std::optional<SourceLocation> Directive = Source.findDirective(Start.through(Text)))
+      return Because("a directive lies in between", *Directive);
+    if (llvm::none_of(Source.wordsOf(Text), [](const Word &Next) { return Next.Text == "__shared__"; }))
+      return Because("a macro writes their declaration", Each->location());
+  }
+  for (const NamedDecl *Local : declarationsIn(Model.frames().front()))
+    if (isa<UsingDirectiveDecl, UsingDecl, NamespaceAliasDecl>(Local))
+      for (const Node *Each : Declarations)
+        for (const Mention &Use : mentionsIn(Each->Source))
+          if (Source.isUserCode(Use.Decl->getLocation()) && !Use.Decl->getDeclContext()->Encloses(&Model.kernel()))
+            return Because("a `using` in it may be what finds '" + Use.Decl->getNameAsString() + "'", Use.Where);
+  const SmallVector<const NamedDecl *> Locals = localsBehind(Source, Model, Declarations);
+  for (const NamedDecl *Each : namesBehind(Source, Declarations)) {
+    if (llvm::is_contained(Locals, Each)
+            ? !canHoist(Source, Model, *Each)
+            : !Sources.isBeforeInTranslationUnit(Sources.getExpansionLoc(Each->getLocation()), Source.location(Start)))
+      return Because("they need '" + Each->getNameAsString() + "', which is not known there", Each->getLocation());
+    Texts.push_back(Source.extent(Each->getSourceRange()));
+  }
+  if (const auto Where = Source.testsArchitecture() ? findArchDependence(Source, Sources, Texts) : std::nullopt)
+    return Because("their size may follow __CUDA_ARCH__, which the host does not have", *Where);
+  return std::nullopt;
+}
+
+std::string declareTileStruct(Program &Unit, const SourceText &Source, const KernelModel &Model, const HostText &Host,
+                              ArrayRef<const Node *> Declarations, StringRef Members, EditList &Edits) {
+  const FunctionDecl &First = *Host.Declarations.front();
+  const TextRange Start = startOf(Source, First);
+  const std::string Margin = Source.indentation(Start).str(), Inner = Margin + Source.levelOf(Model.kernel());
+  const std::string Name = Unit.freshGlobalName(First.getName() + "_tiles", First.getName());
+  std::string Type = Name, Text = Margin + "struct " + Name + " {\n";
+  if (const TemplateParameterList *Parameters = parametersOf(Host)) {
+    Type += "<" + llvm::join(llvm::map_range(*Parameters, std::mem_fn(&NamedDecl::getName)), ", ") + ">";
+    Text = Margin + Source.text(*Source.range(Parameters->getSourceRange())).str() + "\n" + Text;
+  }
+  // Each constant is still written once, so the two cannot come apart.
+  for (const NamedDecl *Local : localsBehind(Source, Model, Declarations)) {
+    const auto &Constant = *cast<VarDecl>(Local);
+    const TextRange Value = *Source.range(*Constant.getInit());
+    Text += formatv("{0}static constexpr {1} {2} = {3};\n", Inner,
+                    Source.text(*Source.range(Constant.getTypeSourceInfo()->getTypeLoc().getSourceRange())),
+                    Constant.getName(), Source.text(Value));
+    Edits.replace(Value, Type + "::" + Constant.getName().str());
+  }
+  static const llvm::Regex Storage("[[:<:]](__shared__|__device__|static)[[:>:]] *");
+  for (const StringRef Line : llvm::split(Members.rtrim('\n'), '\n')) {
+    const auto [Code, Comment] = std::pair(Line.substr(0, Line.find("//")), Line.substr(Line.find("//")));
+    std::string Plain = Code.str();
+    while (Storage.match(Plain))
+      Plain = Storage.sub("", Plain);
+    Text += Inner + Plain + Comment.str() + "\n";
+  }
+  Edits.insertBefore(Source.commentsAbove(Start), Text + Margin + "};\n\n");
+  return Type;
+}
+
+} // namespace memlift

@@ -1,0 +1,20 @@
+// In: declarations of a kernel's static tiles. Out: a struct of them before the kernel, which its launches can size.
+#pragma once
+
+#include "rules/launch/HostText.h"
+
+namespace memlift {
+
+/// What memlift.cuh aligns dynamic shared memory to, and each stage of it.
+constexpr unsigned DynamicAlign = 128;
+
+/// Why the declarations would not mean the same before the kernel, and to the host.
+std::optional<Reason> checkTileStruct(const SourceText &Source, const KernelModel &Model, const HostText &Host,
+                                      ArrayRef<const Node *> Declarations);
+
+/// Members has the lines of those declarations, with no margin, which the caller takes out of the kernel. Gives the
+/// struct's type.
+std::string declareTileStruct(Program &Unit, const SourceText &Source, const KernelModel &Model, const HostText &Host,
+                              ArrayRef<const Node *> Declarations, StringRef Members, EditList &Edits);
+
+} // namespace memlift

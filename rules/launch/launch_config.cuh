@@ -1,0 +1,16 @@
+// The configuration of cudaLaunchKernelEx, with the bytes that `shared_bytes` gives.
+#if defined(__CUDACC__) && !defined(__CUDACC_RTC__)
+namespace detail {
+template <class Config> struct grown_config {
+  Config config;
+  operator const Config *() const { return &config; }
+};
+} // namespace detail
+
+template <class Kernel, class Config>
+MEMLIFT_HOST detail::grown_config<Config> launch_config(Kernel kernel, const Config *config) {
+  detail::grown_config<Config> grown{*config};
+  grown.config.dynamicSmemBytes = shared_bytes(kernel, config->dynamicSmemBytes);
+  return grown;
+}
+#endif
