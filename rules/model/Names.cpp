@@ -15,7 +15,13 @@ namespace {
 
 struct NameCollector : ConstDynamicRecursiveASTVisitor, FunctionNames {
   bool TraverseStmt(const Stmt *Source) override {
-    return !dataTraverseStmtPre(Source) || ConstDynamicRecursiveASTVisitor::TraverseStmt(Source);
+    if (!Source || !dataTraverseStmtPre(Source))
+      return true;
+    // These are most of a kernel and name nothing themselves, and Clang's visitor takes long to find that out.
+    if (isa<ImplicitCastExpr, BinaryOperator, UnaryOperator, ArraySubscriptExpr, ParenExpr, IntegerLiteral,
+            CompoundStmt>(Source))
+      return llvm::all_of(Source->children(), [&](const Stmt *Child) { return TraverseStmt(Child); });
+    return ConstDynamicRecursiveASTVisitor::TraverseStmt(Source);
   }
   bool dataTraverseStmtPre(const Stmt *Source) override { return !llvm::is_contained(Except, Source); }
   bool VisitDeclRefExpr(const DeclRefExpr *Name) override { return add(Name->getDecl(), Name->getLocation()); }
