@@ -1,5 +1,6 @@
 #include "rules/analysis/Traffic.h"
 
+#include "rules/analysis/Swizzled.h"
 #include "rules/cost/Banks.h"
 #include "rules/model/Instructions.h"
 
@@ -206,6 +207,10 @@ void Traffic::add(const Node &Access, const Surroundings &Here) {
   uint64_t Misaligned = Use.IsShared ? WideBytes : std::min<int64_t>(Form->Align, WideBytes);
   for (int64_t &Each : Shape)
     Misaligned |= Each -= First;
+  // The compiler does not know that a row of run-time length is aligned.
+  for (const auto &[Term, Coefficient] : Address.terms())
+    if (Use.IsShared && llvm::any_of(Term, [&](unsigned Number) { return Values.symbol(Number).Argument; }))
+      Misaligned |= Coefficient;
   if (Form->FragmentRows) {
     const int64_t Stride = Here.Warps->valuesOf(Values.evaluate(*Form->Stride, *Access.In, Access)).Values.front();
     Lanes = lanesOfFragment(First, tamed(Stride) * Form->StrideUnit, *Form);
@@ -222,6 +227,13 @@ void Traffic::add(const Node &Access, const Surroundings &Here) {
       Use.Offsets.push_back(Each == Idle ? -1 : int32_t(Each & 0xFFFFF));
   else
     Use.Global = describeGlobal(Address, Parts, Lanes, Form->FragmentRows ? WideBytes : Form->Bytes, Here);
+
+  // The lanes have their slots, and the compiler joins no swizzled accesses.
+  const Swizzle By = swizzleIn(Values, Address);
+  if (By.PieceBytes) {
+    Use.Offsets = permuted(Use.Offsets, By);
+    Misaligned |= Use.ElementBytes;
+  }
 
   const auto *Parameter = dyn_cast_or_null<ParmVarDecl>(Access.Targets.front()->Decl);
   Use.Global.IsRestricted = Parameter && Parameter->getType().isRestrictQualified();
@@ -242,7 +254,7 @@ void Traffic::add(const Node &Access, const Surroundings &Here) {
   }
   Use.Instructions = Here.WarpRuns * Pieces / Hoisted / Repeats;
   Use.Serial = Here.SlowestRuns * Pieces / Hoisted / Repeats;
-  Use.Indexing = Here.WarpRuns * indexingOf(Address, Here);
+  Use.Indexing = Here.WarpRuns * indexingOf(Address, Here) + Use.Instructions * memlift::indexingOf(By);
   if (!Use.IsShared && !Form->FragmentRows)
     for (double *Each : {&Use.Global.Sectors, &Use.Global.Bytes})
       *Each /= Pieces;

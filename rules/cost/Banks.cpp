@@ -55,4 +55,15 @@ double wavefrontsOf(llvm::ArrayRef<int32_t> Offsets, unsigned Bytes) {
   return Warps ? Total / Warps : 1;
 }
 
+std::vector<int32_t> permuted(llvm::ArrayRef<int32_t> Offsets, Swizzle By) {
+  std::vector<int32_t> Moved = Offsets;
+  for (int32_t &Each : Moved) {
+    if (Each < 0 || !By.PieceBytes)
+      continue;
+    const unsigned Pieces = LineBytes / By.PieceBytes, Line = Each / LineBytes;
+    Each ^= int32_t((By.StrideBytes ? Each / By.StrideBytes : Line ^ Line / Pieces) % Pieces * By.PieceBytes);
+  }
+  return Moved;
+}
+
 } // namespace memlift

@@ -31,6 +31,7 @@ private:
   bool fallBack(MovedCopy &Copy) const;
   double splitsOf(const MovedCopy &Moved) const;
   Carrier carrierOf(const MemoryUse &Use) const;
+  Swizzle swizzleOf(const MemoryUse &Use) const;
   std::pair<double, double> instructionsAndPasses(const MemoryUse &Use) const;
   void addShared(const MemoryUse &Use, const Carrier &By);
   void addCopying(const MemoryUse &Use, double Each, double Share = 1, double SerialShare = 1);
@@ -56,7 +57,8 @@ private:
 
 void Bookkeeper::place() {
   BlockDemand Block = Work.Demand;
-  Block.SharedBytes = Known.SharedBytes.value_or(Block.SharedBytes + Made.AddedShared) + Work.DynamicShared;
+  Block.SharedBytes = Known.SharedBytes.value_or(Block.SharedBytes + Made.AddedShared);
+  Block.SharedBytes += Work.DynamicShared * Made.DynamicStages;
   Block.Registers = Known.Registers.value_or(Block.Registers + Made.AddedRegisters);
   const unsigned Resident = std::max(residentBlocks(On.Arch, Block), 1U);
   Books.Grid = {Work.Blocks, std::min(Work.Blocks, On.Multiprocessors), std::ceil(Work.Blocks / On.Multiprocessors),
@@ -156,8 +158,19 @@ Carrier Bookkeeper::carrierOf(const MemoryUse &Use) const {
   return By;
 }
 
-/// Rows that lose their alignment are read in narrower pieces.
+Swizzle Bookkeeper::swizzleOf(const MemoryUse &Use) const {
+  for (const Relayout &Layout : Made.Layouts)
+    if (llvm::is_contained(Layout.Accesses, Use.Node))
+      return Layout.Swizzled;
+  return {};
+}
+
+/// Rows that lose their alignment are read in narrower pieces, and the compiler joins no swizzled accesses.
 std::pair<double, double> Bookkeeper::instructionsAndPasses(const MemoryUse &Use) const {
+  if (const Swizzle By = swizzleOf(Use); By.PieceBytes) {
+    const double Instructions = Use.Instructions * Use.Bytes / Use.ElementBytes;
+    return {Instructions, Instructions * wavefrontsOf(permuted(Use.Offsets, By), Use.ElementBytes)};
+  }
   for (const Relayout &Layout : Made.Layouts) {
     if (!Layout.RowBytes || !llvm::is_contained(Layout.Accesses, Use.Node))
       continue;
@@ -176,17 +189,18 @@ void Bookkeeper::addShared(const MemoryUse &Use, const Carrier &By) {
     return;
   Account &Own = Books.Accounts[Use.InBody];
   const auto [Instructions, Passes] = instructionsAndPasses(Use);
+  const double Indexing = Use.Indexing + Instructions * indexingOf(swizzleOf(Use));
   if (By.is(MovedCopy::Async)) {
     const double Share = std::min(double(Use.Bytes) / By.Moved->Bytes, 1.0);
     const double Each = By.Moved->Bytes < WideBytes ? Fit.NarrowAsyncCycles
                         : By.Moved->SkipsL1         ? Fit.WideAsyncCycles
                                                     : Fit.CachedAsyncCycles;
     Own.Passes += Each * (Share < 1 ? Use.Instructions * Use.Bytes * WarpLanes / LineBytes : Passes);
-    Own.Work.Issued += Fit.SharedIndexing * Use.Indexing * Share;
+    Own.Work.Issued += Fit.SharedIndexing * Indexing * Share;
     return;
   }
   const double More = Use.Writes ? 1 : Known.SharedReads;
-  Own.Work.Issued += Instructions * More + Fit.SharedIndexing * Use.Indexing;
+  Own.Work.Issued += Instructions * More + Fit.SharedIndexing * Indexing;
   Own.Passes += Fit.WavefrontCycles * std::max(Passes, Instructions * More);
   Own.ReadsShared |= !Use.Writes;
 }

@@ -121,6 +121,12 @@ void EditList::markSite(TextRange Range, const SiteProof &Needs) {
   replace(Range, std::move(Text));
 }
 
+void EditList::revise(TextRange Range, llvm::function_ref<Snippet(const Snippet &)> Revised) {
+  for (Change &Each : beginningIn(Changes, Range))
+    if (Range.contains(Each.Range))
+      Each.Text = Revised(Each.Text);
+}
+
 void EditList::erase(TextRange Range) {
   const auto Near = beginningIn(Changes, Range);
   Changes.erase(

@@ -40,6 +40,8 @@ public:
   void markSite(TextRange Range, const SiteProof &Needs);
   /// Indents the lines of Range after its first, except blank ones, directives in the first column, and edited text.
   void indent(TextRange Range, StringRef Level);
+  /// Changes the text of each edit within Range.
+  void revise(TextRange Range, llvm::function_ref<Snippet(const Snippet &)> Revised);
   /// Takes back the edits within Range.
   void erase(TextRange Range);
   void append(const EditList &Other);

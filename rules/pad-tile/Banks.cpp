@@ -1,11 +1,12 @@
 // Samples the lanes of each access to a tile, so that their wavefronts can be counted for any padding.
 #include "rules/cost/Banks.h"
+#include "rules/cost/Workload.h"
 #include "rules/pad-tile/Layout.h"
 
 namespace memlift::padding {
 namespace {
 
-constexpr int64_t WarpLanes = 32, UnknownTrips = 16;
+constexpr int64_t UnknownTrips = 16;
 
 bool isInBlock(Sampler &Samples, const Sample &At) {
   return llvm::all_of(Samples.threadBounds(), [&](const Sampler::ThreadBound &Bound) {

@@ -3,6 +3,7 @@
 #include "rules/analysis/CopySite.h"
 #include "rules/analysis/Lookup.h"
 #include "rules/analysis/Paths.h"
+#include "rules/analysis/Swizzled.h"
 #include "rules/pad-tile/Layout.h"
 #include "rules/plan/Planning.h"
 
@@ -213,6 +214,9 @@ Proposal propose(Planning &Plan, const Layout &Rows, const Prospect &Padded, int
       .Holds = [&Source = Plan.Source, &Rows](Arithmetic &Values) { return holdsFor(Values, Source, Rows); },
       .Reshaped = {Rows.Of.Memory},
       .OnlyAddresses = true};
+  Answer.Takes = Answer.RestsOn.Changed;
+  if (!Answer.Takes.empty())
+    Answer.Contested = Answer.Takes.front()->span();
   Relayout &Moved = Answer.Makes.Layouts.emplace_back(
       Relayout{.RowBytes = unsigned(Rows.Of.RowBytes), .PaddingBytes = unsigned(Padded.bytes(Elements))});
   llvm::append_range(Moved.Accesses, llvm::map_range(Answer.RestsOn.Changed, std::mem_fn(&Node::Index)));
@@ -227,6 +231,12 @@ void proposeAll(Planning &Plan, ArrayRef<Occurrence> Arrays) {
       return Proposal{.In = Array.In, .Where = Where, .Why = Why, .Futile = Futile ? std::optional(Why) : std::nullopt};
     }));
   };
+
+  // No other rule lays it out either.
+  const Knobs Site = Plan.knobsAt(Where);
+  if (Site.anyNumber("padding") == 0U)
+    for (const Occurrence &Array : Arrays)
+      Array.In->Taken.insert_range(accessesOf(Array.In->Model, memoryOf(Array)));
 
   std::vector<Layout> Layouts;
   std::vector<Prospect> Prospects;
@@ -243,7 +253,6 @@ void proposeAll(Planning &Plan, ArrayRef<Occurrence> Arrays) {
     Layouts.push_back(std::move(*Found));
   }
 
-  const Knobs Site = Plan.knobsAt(Where);
   const OrReason<SmallVector<int64_t>> Paddings = findPaddings(Prospects, Site.anyNumber("padding"), Futile);
   if (!Paddings)
     return Refuse(Paddings.reason());
@@ -265,7 +274,8 @@ void proposeAll(Planning &Plan, ArrayRef<Occurrence> Arrays) {
 
 void find(Planning &Plan, Kernel &In) {
   for (const Object *Memory : sharedObjectsOf(In.Model))
-    if (Memory->Decl->getType()->isArrayType() && Plan.Source.isUserCode(Memory->Decl->getLocation()))
+    if (Memory->Decl->getType()->isArrayType() && Plan.Source.isUserCode(Memory->Decl->getLocation()) &&
+        !isSwizzled(In.Values, *Memory))
       Plan.add(Memory->Decl->getLocation(), {&In, nullptr, Memory});
 }
 

@@ -61,6 +61,8 @@ bool layOutUnder(const Change &Moves, Change &Layout) {
         continue;
       if (Rows.PaddingBytes % (Copy.By == MovedCopy::Bulk ? WideBytes : Copy.Bytes))
         return false;
+      if (const unsigned Piece = Rows.Swizzled.PieceBytes; Piece && (Copy.By == MovedCopy::Bulk || Copy.Bytes > Piece))
+        return false;
       for (const LoopAhead &Loop : Moves.Loops)
         Buffers = std::max(Buffers, Loop.Stages * Loop.TilesPerStage);
     }

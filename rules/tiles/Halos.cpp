@@ -82,6 +82,13 @@ std::optional<Declarator> declaratorOf(const SourceText &Source, const VarDecl &
       !Source.text(Element->upTo(Name)).trim().empty() ||
       Source.extent(Tile.getAttr<CUDASharedAttr>()->getLocation()).End >= Element->Begin)
     return std::nullopt;
+  // Another specifier may stand between the words of a type, as in `unsigned static int`.
+  const std::vector<Word> Words = Source.wordsOf(*Element);
+  if (Columns.getElementLoc().getUnqualifiedLoc().getAs<BuiltinTypeLoc>() && Words.size() > 1 &&
+      !llvm::all_of(Words, [](const Word &Each) {
+        return llvm::is_contained({"signed", "unsigned", "char", "short", "int", "long", "double"}, Each.Text);
+      }))
+    return std::nullopt;
   return Declarator{*Element, *Bounds};
 }
 

@@ -1,6 +1,7 @@
 #include "rules/tiles/Pieces.h"
 
 #include "rules/analysis/Paths.h"
+#include "rules/analysis/Swizzled.h"
 #include "rules/model/Names.h"
 #include "rules/tiles/Halos.h"
 
@@ -128,8 +129,13 @@ bool PieceProof::step(const Node &Step, Span Part) {
   for (const CopySite &Site : Copy.Sites)
     if (Site.Loads[0] == &Step)
       return stepsWithHead(sourceAddress(Values, Site), Size);
+  // A swizzle keeps the elements of one of its pieces together.
+  const auto Destination = [&] {
+    const Slot Own = slotOf(Values, Step);
+    return Own.By.PieceBytes == WideBytes ? Own.Address : Values.address(Step);
+  };
   return (Copy.covers(Step) || (Step.What == Node::Write && fill(Step))) &&
-         (Rows ? isOwnElement(Step) : stepsWithHead(Values.address(Step), Size));
+         (Rows ? isOwnElement(Step) : stepsWithHead(Destination(), Size));
 }
 
 bool PieceProof::holdsFor(Span Part) {

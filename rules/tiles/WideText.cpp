@@ -5,6 +5,7 @@
 #include "rules/edit/Pruning.h"
 #include "rules/model/Captures.h"
 #include "rules/model/Names.h"
+#include "rules/tiles/BlockIndices.h"
 #include "rules/tiles/Halos.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -59,14 +60,15 @@ bool isEditable(const Kernel &In, const SourceText &Source, const WideCopy &Copy
          });
 }
 
-std::string spellTest(const WideCopy &Copy, const FunctionDecl &Function) {
+/// A pipeline declares the alignment of the tiles that it gives stages.
+std::string spellTest(const WideCopy &Copy, const FunctionDecl &Function, bool InStages) {
   const CopySite &First = Copy.Sites.front();
   const std::string Elements = Copy.HasNamedType
                                    ? formatv("(16 / sizeof({0}))", spellTypeOf(*First.Store->Place, Copy.frame())).str()
                                    : std::to_string(WideBytes / First.Store->Size);
   SmallVector<std::string> Pointers, Tests;
   for (const VarDecl *Tile : Copy.Needs.Tiles)
-    if (Tile->hasExternalStorage() && isUnaligned(*Tile))
+    if (Tile->hasExternalStorage() && isUnaligned(*Tile) && !InStages)
       Pointers.push_back(Tile->getNameAsString());
   for (const ParmVarDecl *Argument : Function.parameters()) {
     if (!Copy.Needs.Arguments.contains(Argument))
@@ -103,7 +105,7 @@ public:
     // A site's text takes in what has been inserted at its start. So the sites go first, and the lambdas last.
     for (const WideCopy &Copy : Wide) {
       const FunctionDecl &Function = *Copy.frame().Function;
-      Conditions.push_back(spellTest(Copy, Function));
+      Conditions.push_back(spellTest(Copy, Function, Loader != nullptr));
       Tests.push_back(Unit.freshName(
           "wide", Function, formatv("{0}/{1}/{2}", Finding, Source.start(*Copy.TestBefore)->Begin, Conditions.back())));
       if (Copy.Form == WideCopy::Run)
@@ -225,12 +227,15 @@ private:
     }
   }
 
-  Snippet repeatDeclarations(const WideCopy &Copy, StringRef Indentation) {
+  Snippet repeatDeclarations(const WideCopy &Copy, const BlockIndices &Indices, StringRef Indentation) {
+    const auto IsRepeated = [&](const Decl *Each) {
+      return llvm::is_contained(Copy.Repeated, Each) && !llvm::is_contained(Indices.Passed, Each);
+    };
     Snippet Lines;
-    for (const VarDecl *Variable : Copy.Repeated) {
+    for (const VarDecl *Variable : llvm::make_filter_range(Copy.Repeated, IsRepeated)) {
       const Node &Declaration = *declarationOf(Model, *Variable, Copy.frame());
       const auto Declared = cast<DeclStmt>(Declaration.Source)->decls();
-      if (!llvm::all_of(Declared, [&](const Decl *Each) { return llvm::is_contained(Copy.Repeated, Each); })) {
+      if (!llvm::all_of(Declared, IsRepeated)) {
         const bool Plain = isa<BuiltinType>(Variable->getType().getTypePtr());
         const std::string Type = (Plain ? "const " : "") + spellTypeOf(*Variable);
         Lines += formatv("{0}{1} {2};\n", Indentation, Type,
@@ -241,7 +246,7 @@ private:
         Lines += movedStatement(Source, EditList(Source), *Source.statement(Declaration), Indentation, WithComments);
       }
     }
-    return Lines;
+    return renamed(Lines, Indices.Names);
   }
 
   /// Puts the statements in a lambda that takes the number of elements a copy moves.
@@ -255,6 +260,14 @@ private:
     } else if (Copy.Form == WideCopy::OwnLoop) {
       Edits.replace(*Source.range(*First.step().Source), Header.Counter->getName() + " += " + Width);
     }
+
+    const auto IsMoved = [&](const VarDecl &Each) {
+      return Dropped.contains(declarationOf(Model, Each, Copy.frame()));
+    };
+    const BlockIndices Indices =
+        Copy.Form == WideCopy::Block ? nameIndices(Unit, Source, Model, Copy, IsMoved) : BlockIndices();
+    for (const Node *Statement : Copy.Statements)
+      rename(Source, *Source.statement(*Statement), Indices.Names, Edits);
 
     // A loader copies each statement by itself, so an edit between two would be lost.
     const std::string Level = Source.levelOf(*First.In->Function);
@@ -273,13 +286,14 @@ private:
     const bool Pragma = Source.text(Whole).starts_with("#");
     const StringRef Own = Source.indentation(Whole);
     const std::string Type = spellTypeOf(*Copy.Sites.front().Store->Place, Copy.frame());
-    const std::string Call =
-        Copy.Form == WideCopy::Block
-            ? formatv("widen_block<{0}, {1}>({2}, [&](auto {3}, uint3 threadIdx)", Type, Copy.Axes, Test, Width).str()
-            : formatv("widen<{0}>({1}, [&](auto {2})", Type, Test, Width).str();
+    const std::string Call = Copy.Form == WideCopy::Block
+                                 ? formatv("{0}<{1}, {2}>({3}, [&](auto {4}, {5})", Indices.Function, Type, Copy.Axes,
+                                           Test, Width, Indices.Parameters)
+                                       .str()
+                                 : formatv("widen<{0}>({1}, [&](auto {2})", Type, Test, Width).str();
     Edits.insertBefore(
         Whole, Snippet((Pragma ? StringRef(Indentation).substr(Own.size()) : "") + "memlift::" + Call + " {\n") +
-                   repeatDeclarations(Copy, Indentation + Level) + Own + (Pragma && Own.empty() ? "" : Level));
+                   repeatDeclarations(Copy, Indices, Indentation + Level) + Own + (Pragma && Own.empty() ? "" : Level));
     // A comment behind the last statement stays with it, where the text is not copied into a loader.
     TextRange Last = *Source.statement(*Copy.Statements.back());
     if (const std::optional<TextRange> Lines = Source.ownLines(Last); Lines && !isInLoader(First))

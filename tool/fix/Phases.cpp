@@ -1,7 +1,9 @@
 #include "tool/fix/Phases.h"
 
+#include "rules/device/Header.h"
 #include "tool/fix/Survey.h"
 #include "tool/project/Format.h"
+#include "tool/project/Parse.h"
 
 #include "llvm/ADT/IntEqClasses.h"
 #include "llvm/ADT/STLExtras.h"
@@ -48,6 +50,9 @@ LaidOutText::LaidOutText(ArrayRef<Finding> Findings, const FileTexts &Sources) :
   }
   for (auto &[File, Text] : Files)
     Text += StringRef(Sources.at(File)).substr(Spans[File].back().OriginalEnd);
+  // Where the header will lie is not settled yet, and a copy that the unit includes may lack these parts.
+  if (const HeaderParts Parts = partsNamedBy(Edits); !Parts.empty())
+    Files[ImpliedHeaderPath.str()] = deviceHeader(Parts);
 }
 
 unsigned LaidOutText::lineOf(const std::string &File, unsigned Line) const {
@@ -75,7 +80,7 @@ unsigned LaidOutText::originalOffset(const std::string &File, unsigned Offset) {
 }
 
 void LaidOutText::mapBack(Location &Where) {
-  if (!Files.contains(Where.File))
+  if (!Files.contains(Where.File) || Where.File == ImpliedHeaderPath)
     return;
   auto InLine = [&](StringRef Text) { return Where.Offset - (Text.rfind('\n', Where.Offset) + 1); };
   Where.Column -= InLine(Files.at(Where.File));

@@ -12,7 +12,7 @@ public:
   /// Sources are the original files, and must outlive it.
   LaidOutText(llvm::ArrayRef<Finding> Findings, const FileTexts &Sources);
 
-  /// Those that a layout change edits.
+  /// Those that a layout change edits, and what those need of memlift.cuh.
   const FileTexts &files() const { return Files; }
 
   /// Where a line of the original now is. A layout change may add lines, such as a static_assert.

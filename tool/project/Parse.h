@@ -11,6 +11,9 @@
 
 namespace memlift {
 
+/// A text that is given for this path is read before the source, though no file includes it yet.
+constexpr llvm::StringLiteral ImpliedHeaderPath = "/memlift/implied/memlift.cuh";
+
 /// For one thread at a time.
 class Parse {
 public:

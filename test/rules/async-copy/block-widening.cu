@@ -11,14 +11,13 @@ constexpr int T = 16;
 
 // CHECK-LABEL: void textbook(
 // CHECK: const bool wide = memlift::is_aligned(A, B) && N % 4 == 0 && K % 4 == 0 && T % 4 == 0 && blockDim.x % 4 == 0;
-// CHECK: memlift::widen_block<float, 2>(wide, [&](auto width, uint3 threadIdx) {
-// CHECK-NEXT: const int tx = threadIdx.x, ty = threadIdx.y;
-// CHECK-NEXT: const int row = blockIdx.y * T + ty;
-// CHECK-NEXT: const int col = blockIdx.x * T + tx;
-// CHECK-NEXT: int a = k + tx;
-// CHECK-NEXT: memlift::copy_async_or_zero(width, As[ty][tx], row < M && a < K ? &A[row * K + a] : nullptr);
+// CHECK: memlift::widen_threads<float, 2>(wide, [&](auto width, int x, int y) {
+// CHECK-NEXT: const int load_row = blockIdx.y * T + y;
+// CHECK-NEXT: const int load_col = blockIdx.x * T + x;
+// CHECK-NEXT: int a = k + x;
+// CHECK-NEXT: memlift::copy_async_or_zero(width, As[y][x], load_row < M && a < K ? &A[load_row * K + a] : nullptr);
 // CHECK-NEXT: {{^      // Then B}}
-// CHECK: memlift::fill(width, Bs[ty][tx], 0.0f);
+// CHECK: memlift::fill(width, Bs[y][x], 0.0f);
 // CHECK-NEXT: });
 // memlift-launch: textbook<<<dim3(2, 2), dim3(16, 16)>>>(data(30*44), data(44*28), zeros(30*28), 30, 28, 44)
 // memlift-launch: textbook<<<1, dim3(16, 16)>>>(data(9*47), data(47*12), zeros(9*12), 9, 12, 47)
@@ -49,9 +48,9 @@ __global__ void textbook(const float *A, const float *B, float *C, int M, int N,
 // CHECK-LABEL: void row_offsets(
 // CHECK-NOT: threadIdx
 // CHECK: const bool wide =
-// CHECK: memlift::widen_block<E, 1>(wide, [&](auto width, uint3 threadIdx) {
+// CHECK: memlift::widen_threads<E, 1>(wide, [&](auto width, unsigned x) {
 // CHECK-NEXT: // What this thread loads.
-// CHECK-NEXT: const unsigned row = threadIdx.x / BK;
+// CHECK-NEXT: const unsigned row = x / BK;
 // memlift-launch: row_offsets<float, 8><<<1, 64>>>(data(32*24), 24, zeros(64))
 // memlift-launch: row_offsets<short, 8><<<1, 64>>>(data(32*24), 24, zeros(64))
 // memlift-launch: row_offsets<short, 8><<<1, 64>>>(data(32*24, 4), 24, zeros(64))
@@ -92,7 +91,7 @@ __global__ void bytes(const unsigned char *in, int n, int *out) {
 // A block of three sides that is larger than the copy, and a value that passes through a variable.
 // CHECK-LABEL: void cube(
 // CHECK: const bool wide =
-// CHECK: memlift::widen_block<double, 3>(
+// CHECK: memlift::widen_threads<double, 3>(
 // memlift-launch: cube<<<1, dim3(6, 5, 3)>>>(data(80), zeros(90))
 // memlift-launch: cube<<<1, dim3(5, 6, 3)>>>(data(80), zeros(90))
 __global__ void cube(const double *in, double *out) {
@@ -108,7 +107,7 @@ __global__ void cube(const double *in, double *out) {
 
 // CHECK-LABEL: void staged_value(
 // CHECK: const bool wide =
-// CHECK-NEXT: memlift::widen_block<int, 1>(
+// CHECK-NEXT: memlift::widen_threads<int, 1>(
 // CHECK-NEXT: {{^    const int &value = in}}
 // memlift-launch: staged_value<<<1, 128>>>(data(128), zeros(128))
 __global__ void staged_value(const int *in, int *out) {
@@ -129,7 +128,7 @@ static __device__ void load_line(__half *tile, const __half *from, int n, int t)
 }
 // CHECK-LABEL: void load_rows(
 // CHECK-NEXT: const bool wide = memlift::is_aligned(from) && ld % 4 == 0 && blockDim.x % 4 == 0;
-// CHECK-NEXT: memlift::widen_block<float, 2>(
+// CHECK-NEXT: memlift::widen_threads<float, 2>(
 static __device__ void load_rows(float (*tile)[32], const float *from, int ld) {
   tile[threadIdx.y][threadIdx.x] = __ldg(&from[threadIdx.y * ld + threadIdx.x]);
 }
@@ -153,7 +152,7 @@ __global__ void calls(const __half *in, const float *weights, int n, int ld, flo
 // Each row of threads has a pointer of its own, so work moves only within a row.
 // CHECK-LABEL: void row_pointers(
 // CHECK: const bool wide =
-// CHECK: memlift::widen_block<short, 1>(
+// CHECK: memlift::widen_threads<short, 1>(
 // memlift-launch: row_pointers<<<1, dim3(16, 2)>>>(data(40), 24, zeros(32))
 __global__ void row_pointers(const short *in, int ld, int *out) {
   __shared__ short s[2][16];
@@ -161,6 +160,37 @@ __global__ void row_pointers(const short *in, int ld, int *out) {
   s[threadIdx.y][threadIdx.x] = in[threadIdx.x];
   __syncthreads();
   out[threadIdx.y * 16 + threadIdx.x] = s[1 - threadIdx.y][15 - threadIdx.x];
+}
+
+// A name that is taken gets a prefix, and a member of the same name stays. An index that only the copy uses keeps its own.
+// CHECK-LABEL: void taken_names(
+// CHECK: memlift::widen_threads<float, 2>(wide, [&](auto width, int load_x, unsigned line) {
+// CHECK-NEXT: memlift::copy_async(width, s[line][load_x], in[line * 32 + load_x + skip.x * 4]);
+// memlift-launch: taken_names<<<1, dim3(32, 4)>>>(data(136), zeros(32))
+__global__ void taken_names(const float *in, float *out) {
+  __shared__ float s[4][32];
+  constexpr int2 skip = {2, 0};
+  const int x = threadIdx.x;
+  const unsigned line = threadIdx.y;
+  s[line][x] = in[line * 32 + x + skip.x * 4];
+  __syncthreads();
+  out[x] = s[3][31 - x];
+}
+
+// No edit reaches into a macro, so the names that it spells are declared again.
+// CHECK-LABEL: void in_macros(
+// CHECK: memlift::widen_block<float, 1>(wide, [&](auto width, uint3 threadIdx) {
+// CHECK-NEXT: const int first = blockIdx.x * 128 + threadIdx.x;
+// CHECK-NEXT: memlift::copy_async(width, s[OWN], in[FIRST]);
+#define OWN threadIdx.x
+#define FIRST first
+// memlift-launch: in_macros<<<2, 128>>>(data(256), zeros(256))
+__global__ void in_macros(const float *in, float *out) {
+  __shared__ float s[128];
+  const int first = blockIdx.x * 128 + threadIdx.x;
+  s[OWN] = in[FIRST];
+  __syncthreads();
+  out[first] = s[127 - OWN];
 }
 
 // None of the rest may be widened. A name or a value in the index has changed since it was worked out.

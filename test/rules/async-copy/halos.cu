@@ -148,6 +148,16 @@ __global__ void own_alignment(const float *in, float *out) {
   out[threadIdx.x] = s[threadIdx.x % 4][threadIdx.x % 10] * 2;
 }
 
+// memlift-launch: split_type<<<1, 32>>>(data(52), zeros(32))
+__global__ void split_type(const unsigned *in, unsigned *out) {
+  __shared__ unsigned static int s[4][10];
+  // SAID-DAG: halos.cu:[[#@LINE+2]]:{{.*}}does not apply, since 's' is not declared by itself
+  for (int i = threadIdx.x; i < 40; i += blockDim.x)
+    s[i / 10][i % 10] = in[3 + i / 10 * 12 + i % 10];
+  __syncthreads();
+  out[threadIdx.x] = s[threadIdx.x % 4][threadIdx.x % 10] * 2;
+}
+
 // memlift-launch: of_pointers<<<1, 32>>>(zeros(52), zeros(32))
 __global__ void of_pointers(const float *const *in, int *out) {
   __shared__ const float * s[4][10];

@@ -1,0 +1,87 @@
+#include "rules/edit/Spelling.h"
+
+#include "rules/edit/CallTreeEdits.h"
+
+#include "clang/AST/DynamicRecursiveASTVisitor.h"
+#include "clang/Lex/Lexer.h"
+#include "llvm/Support/FormatVariadic.h"
+
+namespace memlift {
+namespace {
+
+/// Finds what else a macro makes of an argument that is edited.
+struct OtherExpansions : ConstDynamicRecursiveASTVisitor {
+  OtherExpansions(const SourceManager &Sources, ArrayRef<Spelling> Edited) : Sources(Sources), Edited(Edited) {}
+
+  bool dataTraverseStmtPre(const Stmt *Source) override {
+    return llvm::none_of(Edited, [&](const Spelling &Each) { return Each.Written == Source; });
+  }
+  bool VisitExpr(const Expr *Value) override {
+    const auto [File, Offset] = Sources.getDecomposedLoc(Sources.getFileLoc(Value->getBeginLoc()));
+    for (const Spelling &Each : Edited)
+      if (Each.InMacro && Value->children().empty() && Each.Range.contains({File, Offset, Offset + 1}))
+        Found = Value->getBeginLoc();
+    return !Found;
+  }
+
+  const SourceManager &Sources;
+  ArrayRef<Spelling> Edited;
+  std::optional<SourceLocation> Found;
+};
+
+} // namespace
+
+std::optional<Spelling> spellingOf(const Expr &Value, const SourceText &Source, const ASTContext &Context) {
+  const SourceManager &Sources = Context.getSourceManager();
+  std::optional<Spelling> Innermost;
+  bool InParentheses = false;
+  for (const Expr *Part = &Value; !isa<CXXDefaultArgExpr>(Part); Part = cast<Expr>(*Part->child_begin())) {
+    const CharSourceRange Text = Lexer::makeFileCharRange(CharSourceRange::getTokenRange(Part->getSourceRange()),
+                                                          Sources, Context.getLangOpts());
+    if (Text.isValid() && Source.isUserCode(Text.getBegin())) {
+      const auto [File, Begin] = Sources.getDecomposedLoc(Text.getBegin());
+      const TextRange Range = {File, Begin, Sources.getFileOffset(Text.getEnd())};
+      Innermost = {Part, Range, InParentheses, Source.extent(Part->getSourceRange()) != Range};
+    }
+    InParentheses |= isa<ParenExpr>(Part) && Part->getBeginLoc().isFileID();
+    if (!isa<ParenExpr, ImplicitCastExpr, ConstantExpr>(Part))
+      break;
+  }
+  return Innermost;
+}
+
+std::optional<Reason> checkOtherUses(Program &Unit, const llvm::MapVector<const Frame *, FrameEdits> &ByFrame,
+                                     StringRef What, StringRef WayOut) {
+  for (const auto &[In, Mine] : ByFrame) {
+    const FunctionDecl &Function = *In->Function;
+    const auto IsAlike = [&](const auto &Other) {
+      return Other.first->Function->getLocation() == Function.getLocation() && Other.second.Texts == Mine.Texts;
+    };
+    if (const bool Seen = Unit.isFullySeen(Function);
+        !Seen || llvm::count_if(ByFrame, IsAlike) != Unit.instancesOf(Function))
+      return Reason{llvm::formatv("{0} in '{1}', {2}; {3}", What, Function.getNameAsString(),
+                                  Seen ? "whose other callers or instantiations need it as it is"
+                                       : "which may have callers that memlift cannot see",
+                                  WayOut),
+                    Mine.Edited.back().Written->getBeginLoc(), "spelled here"};
+    OtherExpansions Others(Unit.context().getSourceManager(), Mine.Edited);
+    Others.TraverseDecl(&Function);
+    if (Others.Found)
+      return writtenByMacro(*Others.Found);
+    // A macro that writes the function may use the argument outside it too, in its name or its launch.
+    for (const Spelling &Each : Mine.Edited)
+      if (Each.InMacro && Function.getBody()->getBeginLoc().isMacroID())
+        return writtenByMacro(Each.Written->getBeginLoc());
+  }
+  return std::nullopt;
+}
+
+bool isOnLineOf(const Node &Access, const Frame &In, TextRange Edited, const SourceText &Source) {
+  const Node *Statement = Access.statementIn(In);
+  if (!Statement || Statement->What != Node::Sequence)
+    return false;
+  const TextRange Whole = Source.extent(Statement->Source->getSourceRange());
+  return Whole.contains(Edited) && !Source.text(Whole).contains('\n');
+}
+
+} // namespace memlift
