@@ -65,7 +65,9 @@ std::optional<Reason> place(const SourceText &Source, const Assertion &Wanted, S
                   [&](const Node *Each) { return Source.extent(Each->Source->getSourceRange()).contains(Definition); })
                   ? std::optional(Definition.back())
                   : std::nullopt;
-  if (!After || Others.touches(*After) || llvm::any_of(Needed, [&](const Node *Each) {
+  // An edit may change a value within that statement, as long as the statement stays.
+  if (!After || Others.touches({After->File, After->End - 1, After->End}) ||
+      llvm::any_of(Needed, [&](const Node *Each) {
         return !isa<CompoundStmt>(Each->Parent->Source) || !Each->Parent->contains(*Last);
       }))
     return Reason{llvm::formatv("the rewrite holds only if {0}, and the kernel has no place to assert that; declare "

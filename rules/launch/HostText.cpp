@@ -47,10 +47,9 @@ struct UseIndex : ConstDynamicRecursiveASTVisitor {
   explicit UseIndex(const KernelModel &Any) : Sources(Any.context().getSourceManager()), Source(Any.context()) {
     ShouldVisitTemplateInstantiations = true;
     TraverseAST(Any.context());
-    Launched = readHostUses(Any.context());
     for (const TextRange File : usersFiles(Sources)) {
       readWords(File);
-      for (const TextRange Body : llvm::make_second_range(Source.definitionsIn(File.File)))
+      for (const auto &[Name, Body] : Source.definitionsIn(File.File))
         readWords(Body);
     }
   }
@@ -84,6 +83,7 @@ struct UseIndex : ConstDynamicRecursiveASTVisitor {
   }
   bool use(const NamedDecl &Named, const Expr &Name, SourceLocation Where) {
     Known.insert(Sources.getSpellingLoc(Where));
+    Cooperates |= Named.getIdentifier() && Named.getName() == "cudaLaunchAttributeCooperative";
     if (const FunctionDecl *Key = kernelKey(Named))
       Uses[Key].push_back({&Name, Where, Holders.lookup(&Name), Owner});
     return true;
@@ -106,9 +106,9 @@ struct UseIndex : ConstDynamicRecursiveASTVisitor {
   llvm::DenseSet<SourceLocation> Known; ///< Where the AST has a name.
   llvm::DenseMap<const FunctionDecl *, std::vector<Use>> Uses;
   llvm::StringMap<llvm::SmallPtrSet<const FunctionDecl *, 1>> ByName;
-  llvm::DenseMap<const FunctionDecl *, HostUses> Launched;
   llvm::StringMap<SourceLocation> LeftOut; ///< The first place where a kernel's name is in text that the AST lacks.
   std::vector<Word> Symbols;               ///< Strings that may be mangled names.
+  bool Cooperates = false;                 ///< Some configuration may ask for a cooperative launch.
   std::map<const FunctionDecl *, OrReason<HostText>> Answers;
 };
 
@@ -186,15 +186,15 @@ private:
             return Parameter->hasDefaultArg() || Parameter->isParameterPack();
           }))
         return because("no parameter can follow its default arguments or its pack", Each->getLocation());
-      if (Sources.getFileID(Each->getLocation()) != Sources.getFileID(Key.getLocation()))
-        return because("a header exports it to other sources", Key.getLocation());
+      if (!Source.isUserCode(Each->getLocation()))
+        return because("a system header declares it", Each->getLocation());
     }
     return std::nullopt;
   }
 
   std::optional<Reason> launches() {
     std::map<SourceLocation, WrittenLaunch> ByPlace;
-    SmallVector<const FunctionDecl *> Instances;
+    bool IsInstantiated = false, IsConfigured = false;
     constexpr StringRef Cooperative = "its launch may be cooperative, which needs all its blocks to be resident";
     for (const Use &Each : Index.Uses.lookup(&Key)) {
       const std::string Callee = Each.Call && !isa<CUDAKernelCallExpr>(Each.Call) ? calleeName(*Each.Call) : "";
@@ -202,7 +202,6 @@ private:
         continue;
       if (StringRef(Callee).starts_with("cudaOccupancy") || Callee == "cudaFuncGetAttributes")
         return because("the host asks what it takes of a multiprocessor", Each.Where);
-      const auto *Resolved = dyn_cast<DeclRefExpr>(Each.Name);
       if (Callee == "cudaLaunchCooperativeKernel")
         return because(Cooperative, Each.Where);
       const bool IsLaunch =
@@ -222,12 +221,12 @@ private:
       if (Known.Arguments != Written->Arguments)
         return because("macros put a launch together from pieces; write it in one", Each.Where);
       Known.BytesRepeat &= bytesRepeat(*Each.Call);
-      if (Resolved)
-        Instances.push_back(cast<FunctionDecl>(Resolved->getDecl())->getCanonicalDecl());
+      IsConfigured |= Written->What == WrittenLaunch::Configured;
+      IsInstantiated |= isa<DeclRefExpr>(Each.Name);
     }
-    if (Instances.empty())
+    if (!IsInstantiated)
       return because("no launch of it is in sight");
-    if (llvm::any_of(Instances, [&](const FunctionDecl *Each) { return Index.Launched.lookup(Each).Cooperative; }))
+    if (IsConfigured && Index.Cooperates)
       return because(Cooperative);
     llvm::append_range(Result.Launches, llvm::make_second_range(ByPlace));
     return std::nullopt;
@@ -241,11 +240,14 @@ private:
         return because("it is looked up by name", Source.location(Each.Range));
     if (const auto &Named = Plan.Options.NamedElsewhere) {
       if (Named->contains(Name))
-        return because(Named->at(Name) + " has it too");
+        return because(Named->at(Name) + " uses it too, where memlift cannot rewrite that");
       return std::nullopt;
     }
     const auto IsHere = [&](const WrittenLaunch &Each) { return Each.Kernel.File == Sources.getMainFileID(); };
-    if (Key.isExternallyVisible() || !Sources.isWrittenInMainFile(Key.getLocation()) ||
+    const auto IsDeclaredHere = [&](const FunctionDecl *Each) {
+      return Sources.isWrittenInMainFile(Each->getLocation());
+    };
+    if (Key.isExternallyVisible() || !llvm::all_of(Result.Declarations, IsDeclaredHere) ||
         !llvm::all_of(Result.Launches, IsHere))
       return because("other files may launch it; run `memlift fix`, which looks at those");
     return std::nullopt;

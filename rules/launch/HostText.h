@@ -30,8 +30,8 @@ struct HostText {
 /// Knows this unit's text, and of the other sources what PlanOptions::NamedElsewhere says.
 OrReason<const HostText *> findLaunches(const Planning &Plan, const KernelModel &Model);
 
-/// Relaunch.cpp. Gives each declaration one more parameter, at its end.
-void addParameter(const SourceText &Source, const HostText &Host, StringRef Parameter, EditList &Edits);
+/// Relaunch.cpp. Gives a declaration one more parameter, at its end.
+void addParameter(const SourceText &Source, const FunctionDecl &Declared, StringRef Parameter, EditList &Edits);
 
 /// Has each launch ask `memlift::shared_bytes` for its dynamic shared memory, and pass the new parameter. If it had
 /// bytes of its own, both get those.

@@ -27,20 +27,16 @@ std::string ownBytes(const SourceText &Source, const WrittenLaunch &Launch) {
 
 } // namespace
 
-void addParameter(const SourceText &Source, const HostText &Host, StringRef Parameter, EditList &Edits) {
-  for (const FunctionDecl *Each : Host.Declarations) {
-    const std::vector<Word> Words = Source.wordsOf(Source.extent(Each->getFunctionTypeLoc().getParensRange()));
-    if (Each->param_empty()) {
-      Edits.replace(Words.front().Range.upTo(Words.back().Range), Parameter);
-      continue;
-    }
-    const TextRange First = Words[1].Range, End = Words.end()[-2].Range.back();
-    const bool IsOneLine = !Source.text(First.through(End)).contains('\n');
-    const std::string Margin = IsOneLine && !Source.startsLine(First) ? std::string(columnOf(Source, First), ' ')
-                                                                      : Source.indentation(End).str();
-    const bool Fits = columnOf(Source, End) + Parameter.size() + strlen(", ) {") <= LineLength;
-    Edits.insertAfter(End, (Fits ? ", " : ",\n" + Margin) + Parameter.str());
-  }
+void addParameter(const SourceText &Source, const FunctionDecl &Declared, StringRef Parameter, EditList &Edits) {
+  const std::vector<Word> Words = Source.wordsOf(Source.extent(Declared.getFunctionTypeLoc().getParensRange()));
+  if (Declared.param_empty())
+    return Edits.replace(Words.front().Range.upTo(Words.back().Range), Parameter);
+  const TextRange First = Words[1].Range, End = Words.end()[-2].Range.back();
+  const bool IsOneLine = !Source.text(First.through(End)).contains('\n');
+  const std::string Margin = IsOneLine && !Source.startsLine(First) ? std::string(columnOf(Source, First), ' ')
+                                                                    : Source.indentation(End).str();
+  const bool Fits = columnOf(Source, End) + Parameter.size() + strlen(", ) {") <= LineLength;
+  Edits.insertAfter(End, (Fits ? ", " : ",\n" + Margin) + Parameter.str());
 }
 
 std::optional<Reason> checkOwnBytes(const SourceText &Source, const HostText &Host) {

@@ -21,6 +21,14 @@ TextRange startOf(const SourceText &Source, const FunctionDecl &Kernel) {
   return Start;
 }
 
+/// The struct goes before the first declaration in the file of the definition.
+const FunctionDecl &anchorOf(const SourceText &Source, const KernelModel &Model, const HostText &Host) {
+  const FileID Home = Source.extent(Model.kernel().getBody()->getBeginLoc()).File;
+  return **llvm::find_if(Host.Declarations, [&](const FunctionDecl *Each) {
+    return Each->doesThisDeclarationHaveABody() || Source.extent(Each->getLocation()).File == Home;
+  });
+}
+
 const TemplateParameterList *parametersOf(const HostText &Host) {
   const auto *Defined = llvm::find_if(Host.Declarations, std::mem_fn(&FunctionDecl::doesThisDeclarationHaveABody));
   const FunctionTemplateDecl *Template = (*Defined)->getDescribedFunctionTemplate();
@@ -118,9 +126,10 @@ std::optional<Reason> checkTileStruct(const SourceText &Source, const KernelMode
   const auto Because = [](const llvm::Twine &Text, SourceLocation Where) {
     return Reason{("the tiles cannot be declared before the kernel, since " + Text).str(), Where, "here"};
   };
-  const TextRange Start = startOf(Source, *Host.Declarations.front());
-  if (!Source.startsLine(Start))
-    return Because("it does not begin a line", Source.location(Start));
+  const FunctionDecl &Anchor = anchorOf(Source, Model, Host);
+  const TextRange Start = startOf(Source, Anchor);
+  if (!Source.startsLine(Start) || Anchor.getQualifier())
+    return Because("it does not begin a line, or stands outside its namespace", Source.location(Start));
   if (const TemplateParameterList *Parameters = parametersOf(Host))
     if (Host.Declarations.size() > 1 || !Source.range(Parameters->getSourceRange()) ||
         llvm::any_of(*Parameters,
@@ -154,9 +163,9 @@ std::optional<Reason> checkTileStruct(const SourceText &Source, const KernelMode
   return std::nullopt;
 }
 
-std::string declareTileStruct(Program &Unit, const SourceText &Source, const KernelModel &Model, const HostText &Host,
-                              ArrayRef<const Node *> Declarations, StringRef Members, EditList &Edits) {
-  const FunctionDecl &First = *Host.Declarations.front();
+void declareTileStruct(Program &Unit, const SourceText &Source, const KernelModel &Model, const HostText &Host,
+                       ArrayRef<const Node *> Declarations, StringRef Members, StringRef Parameter, EditList &Edits) {
+  const FunctionDecl &First = anchorOf(Source, Model, Host);
   const TextRange Start = startOf(Source, First);
   const std::string Margin = Source.indentation(Start).str(), Inner = Margin + Source.levelOf(Model.kernel());
   const std::string Name = Unit.freshGlobalName(First.getName() + "_tiles", First.getName());
@@ -183,7 +192,15 @@ std::string declareTileStruct(Program &Unit, const SourceText &Source, const Ker
     Text += Inner + Plain + Comment.str() + "\n";
   }
   Edits.insertBefore(Source.commentsAbove(Start), Text + Margin + "};\n\n");
-  return Type;
+  // An earlier declaration, in a header, needs only the name.
+  bool IsKnown = false;
+  for (const FunctionDecl *Each : Host.Declarations) {
+    IsKnown |= Each == &First;
+    const bool IsBeside = IsKnown && Source.extent(Each->getLocation()).File == Start.File;
+    addParameter(Source, *Each,
+                 formatv("memlift::dynamic_shared<{0}{1}> {2}", IsBeside ? "" : "struct ", Type, Parameter).str(),
+                 Edits);
+  }
 }
 
 } // namespace memlift

@@ -12,9 +12,9 @@ constexpr unsigned DynamicAlign = 128;
 std::optional<Reason> checkTileStruct(const SourceText &Source, const KernelModel &Model, const HostText &Host,
                                       ArrayRef<const Node *> Declarations);
 
-/// Members has the lines of those declarations, with no margin, which the caller takes out of the kernel. Gives the
-/// struct's type.
-std::string declareTileStruct(Program &Unit, const SourceText &Source, const KernelModel &Model, const HostText &Host,
-                              ArrayRef<const Node *> Declarations, StringRef Members, EditList &Edits);
+/// Members has the lines of those declarations, with no margin. The caller takes them out of the kernel, which gains a
+/// parameter of this name.
+void declareTileStruct(Program &Unit, const SourceText &Source, const KernelModel &Model, const HostText &Host,
+                       ArrayRef<const Node *> Declarations, StringRef Members, StringRef Parameter, EditList &Edits);
 
 } // namespace memlift

@@ -27,4 +27,6 @@ template <class Tiles> struct dynamic_shared {
   }
 #endif
 };
+#else
+template <class Tiles> struct dynamic_shared;
 #endif

@@ -39,4 +39,6 @@ public:
 private:
   unsigned bytes_;
 };
+#else
+template <int Stages> class dynamic_stages;
 #endif

@@ -137,12 +137,11 @@ std::string StageText::stageOf(StringRef Array, const llvm::Twine &Which) const 
 std::string StageText::relaunch(StringRef Members, EditList &Edits) const {
   if (!Planned.Host)
     return "";
-  const std::string Type =
-      movesTiles()
-          ? "dynamic_shared<" +
-                declareTileStruct(Unit, Source, Model, *Planned.Host, declarationsOf(Planned), Members, Edits) + ">"
-          : formatv("dynamic_stages<{0}>", Planned.Stages).str();
-  addParameter(Source, *Planned.Host, "memlift::" + Type + " " + Parameter, Edits);
+  if (movesTiles())
+    declareTileStruct(Unit, Source, Model, *Planned.Host, declarationsOf(Planned), Members, Parameter, Edits);
+  else
+    for (const FunctionDecl *Each : Planned.Host->Declarations)
+      addParameter(Source, *Each, formatv("memlift::dynamic_stages<{0}> {1}", Planned.Stages, Parameter).str(), Edits);
   askForBytes(Source, *Planned.Host, !movesTiles(), Edits);
   return movesTiles() ? formatv("auto &{0} = {1}.get();", Stages, Parameter).str() : "";
 }

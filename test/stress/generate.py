@@ -16,8 +16,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from copies import COPY_HAZARDS, draw_copies
 from judge import FAILURES, AnyKernel, Batch, Outcome, Programs, launches, source
 from kernels import Kernel, with_preamble
+from launches import LAUNCH_HAZARDS, draw_launches
+from loops import LOOP_HAZARDS, draw_loops
 from rows import OPERATIONS, ROW_FORMS, ROW_HAZARDS, RowKernel, draw_rows
 from shapes import HAZARDS, draw
 from tile_twists import FORMS
@@ -25,7 +28,7 @@ from twists import TWISTS, draw_twisted
 
 ROOT = Path(__file__).resolve().parents[2]
 KINDS = ("tile loops", "one-shot fills", *OPERATIONS)
-ALL_HAZARDS = (*HAZARDS, *ROW_HAZARDS)
+ALL_HAZARDS = (*HAZARDS, *ROW_HAZARDS, *COPY_HAZARDS, *LOOP_HAZARDS, *LAUNCH_HAZARDS)
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ def tile_kernel(seed: int, number: int) -> Kernel:
     return Kernel(*draw_twisted(draw, FORMS, seed, number))
 
 
-def tile_rule(kernel: Kernel) -> str:
+def tile_rule(kernel: Any) -> str:
     return "memlift-async-copy" if kernel.shape.one_shot else "memlift-pipeline"
 
 
@@ -74,6 +77,39 @@ FAMILIES = {
             (("80",), ("--simplest", "--set=copies=unrolled", "--set=halo=wide", "--set=indices=early", stages))
             for stages in ("--stages=2", "--stages=3")
         ),
+        tile_rule,
+    ),
+    "copies": Family(
+        draw_copies,
+        "pipeline,async-copy",
+        ((("90",), ("--simplest",)), (("75", "80"), ("--simplest", "--stages=3"))),
+        tile_rule,
+    ),
+    # A piece that is asked for is taken without a conflict, so that the moves meet swizzled tiles of every shape.
+    "swizzles": Family(
+        tile_kernel,
+        "swizzle-tile,pipeline,async-copy",
+        (
+            (("90",), ("--set=swizzle=16",)),
+            (("80",), ("--simplest", "--set=swizzle=4", "--stages=3")),
+            (("75", "80"), ("--simplest", "--set=swizzle=16", "--set=copies=unrolled", "--set=indices=early")),
+        ),
+        lambda _: "memlift-swizzle-tile",
+    ),
+    "launches": Family(
+        draw_launches,
+        "pipeline",
+        (
+            (("90",), ("--simplest", "--stages=3")),
+            (("75", "80"), ("--simplest",)),
+            (("80",), ("--set=staging=async",)),
+        ),
+        tile_rule,
+    ),
+    "loops": Family(
+        draw_loops,
+        "pipeline",
+        ((("90",), ()), (("75", "80"), ("--simplest", "--stages=3"))),
         tile_rule,
     ),
     "rows": Family(
@@ -160,7 +196,9 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--hazard", choices=["any", "none", *ALL_HAZARDS], help="only kernels with this hazard")
     parser.add_argument("--twist", choices=["any", "none", *TWISTS], help="only kernels with this twist")
-    parser.add_argument("--unsafe", action="store_true", help="pass it to memlift, so that aliased outputs go wrong")
+    parser.add_argument(
+        "--unsafe", action="store_true", help="pass it to memlift, so that some aliased outputs go wrong"
+    )
     parser.add_argument("--device", choices=["cpu", "gpu"], default="cpu", help="gpu checks on both")
     parser.add_argument("--batch", type=int, default=50, help="kernels in one file (default: %(default)s)")
     parser.add_argument("--jobs", type=int, default=2, help="files at once (default: %(default)s)")

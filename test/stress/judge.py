@@ -10,10 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from command import HANG_SECONDS, Crash, gencode, memlift
+from copies import CopyKernel
 from kernels import Kernel, with_preamble
+from launches import LaunchKernel
+from loops import LoopKernel
 from rows import RowKernel
 
-AnyKernel = Kernel | RowKernel
+AnyKernel = Kernel | RowKernel | CopyKernel | LaunchKernel | LoopKernel
 
 FAILURES = ("wrong", "error", "crash", "bad original")
 ASSERTION = "memlift's rewrite rests on this"

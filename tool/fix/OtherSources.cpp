@@ -3,6 +3,7 @@
 #include "support/Paths.h"
 #include "tool/fix/UnitPlan.h"
 #include "tool/project/Parse.h"
+#include "tool/verify/Pairing.h"
 
 #include "clang/Lex/Lexer.h"
 
@@ -11,42 +12,61 @@ using namespace llvm;
 namespace memlift {
 namespace {
 
-/// Whether the text declares, uses or looks up a kernel of this name. One that it defines is its own, in another
-/// program.
-bool refersTo(const std::string &Text, const std::string &Name) {
+struct Mentions {
+  bool Any = false;      ///< As a name, or as a symbol in a string.
+  bool Launches = false; ///< Before `<`.
+  bool Defines = false;
+};
+
+Mentions mentionsOf(const std::string &Name, const std::string &Text) {
+  Mentions Found;
   if (!StringRef(Text).contains(Name))
-    return false;
+    return Found;
   clang::LangOptions Language;
   Language.CPlusPlus = Language.CPlusPlus11 = Language.LineComment = true;
   clang::Lexer Raw(clang::SourceLocation(), Language, Text.c_str(), Text.c_str(), Text.c_str() + Text.size());
-  bool Refers = false, IsKernel = false, InDeclaration = false;
+  bool IsKernel = false, InDeclaration = false, FollowsName = false;
   for (clang::Token Next; Raw.LexFromRawLexer(Next), Next.isNot(clang::tok::eof);) {
-    if (InDeclaration && Next.is(clang::tok::l_brace))
-      return false;
+    Found.Defines |= InDeclaration && Next.is(clang::tok::l_brace);
+    Found.Launches |= FollowsName && Next.isOneOf(clang::tok::less, clang::tok::lessless);
     if (Next.isOneOf(clang::tok::semi, clang::tok::l_brace))
       IsKernel = InDeclaration = false;
     const StringRef Word = Next.is(clang::tok::raw_identifier) ? Next.getRawIdentifier() : "";
+    FollowsName = Word == Name;
     IsKernel |= Word == "__global__";
-    InDeclaration |= IsKernel && Word == Name;
+    InDeclaration |= IsKernel && FollowsName;
     const StringRef Literal = Next.isLiteral() ? StringRef(Next.getLiteralData(), Next.getLength()) : "";
-    Refers |= Word == Name || (Literal.contains("_Z") && Literal.contains(std::to_string(Name.size()) + Name));
+    Found.Any |= FollowsName || (Literal.contains("_Z") && Literal.contains(std::to_string(Name.size()) + Name));
   }
-  return Refers;
+  return Found;
 }
 
-/// Empty if there is none.
-std::string findOtherUser(const KernelDefinition &Kernel, bool IsExternal, const Command &Own, const Selection &Files,
-                          ParseCache &Cache) {
-  std::set<std::string> Read = Cache.filesOf(Own);
+/// A source that would not make the edits for itself. Empty if there is none.
+std::string findOtherUser(const KernelDefinition &Kernel, const Finding &Site, const Command &Own,
+                          const Selection &Files, ParseCache &Cache) {
+  std::map<std::string, Mentions> ByFile;
+  const auto In = [&](const std::string &File) {
+    const auto [Known, IsNew] = ByFile.try_emplace(File);
+    return IsNew ? Known->second = mentionsOf(Kernel.Name, readOrEmpty(File)) : Known->second;
+  };
+  const bool IsTemplate = StringRef(checking::displayName(Site.Symbols.front())).ends_with(">");
   SmallVector<const Command *> Builds(make_pointer_range(Files.Others));
   for (const Selection::Entry &Each : Files.Chosen)
     Builds.push_back(&Each.Build);
   for (const Command *Other : Builds) {
-    if (Other->File == Own.File)
-      continue;
-    for (const std::string &File : Cache.filesOf(*Other))
-      if (File == Kernel.File || (IsExternal && Read.insert(File).second && refersTo(readOrEmpty(File), Kernel.Name)))
-        return shownPath(Other->File);
+    const std::set<std::string> &Read = Cache.filesOf(*Other);
+    const auto Any = [&](bool Mentions::*Which) {
+      return any_of(Read, [&](const std::string &File) { return In(File).*Which; });
+    };
+    // One that defines a kernel of this name has its own, in another program.
+    const auto OnlyDeclares = [&] {
+      return !Any(&Mentions::Defines) && any_of(Read, [&](const std::string &File) {
+        return In(File).Launches || (In(File).Any && !Cache.filesOf(Own).contains(File));
+      });
+    };
+    if (Other->File != Own.File &&
+        (Read.contains(Kernel.File) ? !IsTemplate && !Any(&Mentions::Launches) : Site.ChangesSymbol && OnlyDeclares()))
+      return shownPath(Other->File);
   }
   return "";
 }
@@ -62,13 +82,27 @@ Unit parseInBuild(const Command &Build, ParseOptions Options, const Selection &F
     for (const Finding &Site : Parsed.Findings)
       for (const KernelDefinition &Kernel : Site.Relaunches ? Parsed.Kernels : std::set<KernelDefinition>())
         if (Kernel.Name == plainName(Site.Kernel) && Asked.insert(Kernel.Name).second)
-          if (std::string User = findOtherUser(Kernel, Site.ChangesSymbol, Build, Files, *Options.Cache); !User.empty())
+          if (std::string User = findOtherUser(Kernel, Site, Build, Files, *Options.Cache); !User.empty())
             Named[Kernel.Name] = std::move(User);
     if (Named.size() == Known) {
       Parsed.NamedElsewhere = Named;
       return Parsed;
     }
   }
+}
+
+bool onlyRedeclares(const Finding &Found, const Unit &Other) {
+  return Found.Relaunches && all_of(Found.Edits, [&](const Edit &Change) {
+           return !Other.reads(Change.File) || StringRef(Change.Text).contains("memlift::dynamic_");
+         });
+}
+
+bool agreeOnSharedText(const Finding &One, const Unit &OneUnit, const Finding &Other, const Unit &OtherUnit) {
+  const auto Shared = [&](std::vector<Edit> Edits) {
+    std::erase_if(Edits, [&](const Edit &Each) { return !OneUnit.reads(Each.File) || !OtherUnit.reads(Each.File); });
+    return Edits;
+  };
+  return One.Relaunches && Other.Relaunches ? Shared(One.Edits) == Shared(Other.Edits) : One.Edits == Other.Edits;
 }
 
 } // namespace memlift

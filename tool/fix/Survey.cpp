@@ -27,7 +27,7 @@ std::string objection(const Unit &Other, const Unit &Owner, const Finding &Found
     return Name + (Other.Finished ? " has this code too, and does not parse"
                                   : " may have this code too, and the run was stopped before it was read");
   if (const Finding *Own = findingIn(Other, Found); Own && Own->State == Status::Fixable)
-    return Own->Edits == Found.Edits ? "" : Name + " needs a different rewrite of this code";
+    return agreeOnSharedText(*Own, Other, Found, Owner) ? "" : Name + " needs a different rewrite of this code";
   for (const Finding &Own : Other.Findings)
     if (Own.Where == Found.Where && Own.Kernel == Found.Kernel && Own.RestsOn == Found.RestsOn &&
         Own.State != Status::Fixable)
@@ -41,7 +41,9 @@ std::string objection(const Unit &Other, const Unit &Owner, const Finding &Found
       return Name + " has this kernel too, and does not ask for this rewrite";
     ReadsKernel |= Other.reads(Kernel.File);
   }
-  return ReadsKernel ? "" : Name + " includes this code without the kernel, and may use it in another way";
+  return ReadsKernel || onlyRedeclares(Found, Other)
+             ? ""
+             : Name + " includes this code without the kernel, and may use it in another way";
 }
 
 /// The files that two units saw with different texts.
@@ -65,6 +67,7 @@ void requireAgreement(Finding &Found, const Unit &Owner, const std::set<std::str
     Result.Sources.try_emplace(Change.File, Text->second);
   }
   std::vector<std::pair<std::string, Prediction>> Elsewhere;
+  std::vector<Edit> OtherLaunches;
   for (const Unit &Other : Result.Units) {
     if (&Other == &Owner || !readsEditOf(Other, Found))
       continue;
@@ -73,6 +76,14 @@ void requireAgreement(Finding &Found, const Unit &Owner, const std::set<std::str
     const Finding *Own = findingIn(Other, Found);
     if (!Own)
       continue;
+    for (const Edit &Change : Own->Edits) {
+      if (is_contained(Found.Edits, Change) || is_contained(OtherLaunches, Change))
+        continue;
+      if (!Other.Sources.contains(Change.File) || Changed.contains(Change.File))
+        return withdraw(Found, "its launch in " + shownPath(Change.File) + " cannot be edited");
+      Result.Sources.try_emplace(Change.File, Other.Sources.at(Change.File));
+      OtherLaunches.push_back(Change);
+    }
     if (Own->Gain)
       Elsewhere.emplace_back("in " + shownPath(Other.Build.File), Own->Gain->Predicted);
     // A unit that has included memlift.cuh some other way does not ask for it again.
@@ -80,6 +91,7 @@ void requireAgreement(Finding &Found, const Unit &Owner, const std::set<std::str
       if (none_of(Found.IncludeAt, [&](const Location &Known) { return Known.File == Place.File; }))
         Found.IncludeAt.push_back(Place);
   }
+  append_range(Found.Edits, OtherLaunches);
   combineGains(Found, Elsewhere, Owner.Eager);
 }
 

@@ -240,6 +240,7 @@ Error parseInto(Unit &Result, ParseOptions Options) {
 
 Error completeOptions(const Unit &Parsed, ParseOptions &Options) {
   addCommand(Parsed, Options.Planning);
+  Options.Planning.NamedElsewhere = Parsed.NamedElsewhere;
   return applyConfiguration(Parsed.Build.File, Options);
 }
 
