@@ -297,9 +297,15 @@ bool readsEditOf(const Unit &Parsed, const Finding &Found) {
 }
 
 std::vector<const Finding *> findingsSeenBy(const Unit &Parsed, const Survey &Found) {
-  std::vector<const Finding *> Sites;
+  // A unit may read only a prototype that a finding edits, and not the layout that the finding rests on.
+  std::set<Location> Layouts;
   for (const Finding &Site : Found.Findings)
     if (Site.State == Status::Fixable && readsEditOf(Parsed, Site))
+      Layouts.insert(Site.RestsOn.begin(), Site.RestsOn.end());
+  std::vector<const Finding *> Sites;
+  for (const Finding &Site : Found.Findings)
+    if (Site.State == Status::Fixable &&
+        (readsEditOf(Parsed, Site) || (Site.changesLayout() && Layouts.contains(Site.Where))))
       Sites.push_back(&Site);
   return Sites;
 }
