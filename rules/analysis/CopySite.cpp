@@ -195,6 +195,17 @@ bool givesNoValue(const Node &Birth) {
                           !Built->requiresZeroInitialization());
 }
 
+/// Whether each variable of the statement can get a declaration of its own, with the same words before its name.
+bool canBeSplit(const DeclStmt &Declaration, const Node &Block) {
+  const auto IsPlain = [](const Decl *Each) {
+    const auto *Variable = dyn_cast<VarDecl>(Each);
+    return Variable && !Variable->hasAttrs() &&
+           !isa<PointerType, ReferenceType, ArrayType, ParenType, MemberPointerType>(Variable->getType().getTypePtr());
+  };
+  return Declaration.isSingleDecl() ||
+         (isa_and_nonnull<CompoundStmt>(Block.Source) && llvm::all_of(Declaration.decls(), IsPlain));
+}
+
 /// The conversion by which a class is taken for one of its bases on the way to the expression's value.
 const ImplicitCastExpr *slicingOf(const Expr &Value) {
   const auto *Cast = dyn_cast<ImplicitCastExpr>(peel(&Value));
@@ -374,8 +385,10 @@ private:
     if (Local.Owner != In || !Birth.Parent->Statement ||
         (Variable->getType()->getContainedAutoType() && Variable->getType()->getContainedAutoType()->isDecltypeAuto()))
       return staged();
-    if (!cast<DeclStmt>(Birth.Source)->isSingleDecl())
-      return Reason{"the value passes through a variable that is declared together with others; declare it by itself"};
+    if (!canBeSplit(*cast<DeclStmt>(Birth.Source), *Birth.Parent->Parent))
+      return Reason{
+          "the value passes through a variable that is declared together with ones of other types; declare it "
+          "by itself"};
     Site.Temporary = Variable;
     if (Model.writesOf(Local).size() > 1 || !Birth.Value || !peel(Birth.Value)->isLValue())
       return Base == &Value ? held(Local, Birth) : staged();

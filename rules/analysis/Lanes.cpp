@@ -12,10 +12,14 @@ const ValueDecl *declarationNamedBy(const Expr &Value) {
   return Name ? Name->getDecl() : nullptr;
 }
 
-/// Whether it is `(Lane *)&vector`, with one cast of any kind.
+/// Whether it is `(Lane *)&vector`, with one cast in any spelling.
 bool pointsToLanes(const Expr &Pointer, const Object &Vector) {
+  if (const auto *Braces = dyn_cast<InitListExpr>(&Pointer))
+    return Braces->getNumInits() == 1 && pointsToLanes(*Braces->getInit(0), Vector);
   const auto *Cast = dyn_cast<ExplicitCastExpr>(Pointer.IgnoreParens());
-  const auto *Address = Cast ? dyn_cast<UnaryOperator>(Cast->getSubExpr()->IgnoreParenImpCasts()) : nullptr;
+  if (!Cast || Cast->getCastKind() != CK_BitCast)
+    return false;
+  const auto *Address = dyn_cast<UnaryOperator>(Cast->getSubExpr()->IgnoreParenImpCasts());
   return Address && Address->getOpcode() == UO_AddrOf && declarationNamedBy(*Address->getSubExpr()) == Vector.Decl;
 }
 
@@ -30,7 +34,8 @@ const Object *aliasOf(const KernelModel &Model, const Object &Vector, const Expr
   const Frame &In = *Vector.Owner;
   const Node *Read = Variable ? Model.readOf(*Base.IgnoreParenImpCasts(), In) : nullptr;
   if (!Read || isa<ParmVarDecl>(Variable) || !Variable->getType()->isPointerType() || !Variable->hasInit() ||
-      !pointsToLanes(*Variable->getInit(), Vector) || hiddenNamesIn(In).contains(Variable->getName()))
+      Variable->getInitStyle() == VarDecl::CallInit || !pointsToLanes(*Variable->getInit(), Vector) ||
+      hiddenNamesIn(In).contains(Variable->getName()))
     return nullptr;
   const Object &Alias = *Read->Targets.front();
   const size_t Stores = llvm::count_if(Model.writesOf(Vector), [&](const Node *Write) {

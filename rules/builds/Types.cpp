@@ -123,10 +123,10 @@ void TypeConditions::keepUnconverted(const Typed &To, const Expr &Written, const
       keepUnconverted(typeOf(Whole, In), *Argument, *In.Caller, false);
   } else if (const Node *Read = Local && Local->hasLocalStorage() ? Model.readOf(Whole, In) : nullptr;
              Read && !Read->isMemoryAccess() && Model.writesOf(*Read->Targets.front()).size() > 1) {
-    // Its fills are converted to its type as before.
+    // It becomes a pointer, which takes no other type. Its fills are converted as before.
     for (const Node *Write : Model.writesOf(*Read->Targets.front()))
       if (Write->Whole && Write->Value && findsLoad(*Write->Value, *Write->ValueIn))
-        keepUnconverted(typeOf(Whole, In), *Write->Value, *Write->ValueIn, false);
+        keepUnconverted(typeOf(Whole, In), *Write->Value, *Write->ValueIn, IsEnforced);
   } else if (Local && Local->hasLocalStorage() && Local->hasInit()) {
     keepUnconverted(typeOf(Whole, In), *Local->getInit(), In, false);
   }

@@ -2,7 +2,10 @@
 namespace detail {
 template <class Lane> struct lane_mask {
   unsigned &bits;
-  MEMLIFT_INLINE void clear(int lane) const { bits |= ((1u << sizeof(Lane)) - 1) << lane * sizeof(Lane); }
+  MEMLIFT_INLINE void clear(int lane) const {
+    if (static_cast<unsigned>(lane) < 16 / sizeof(Lane))
+      bits |= ((1u << sizeof(Lane)) - 1) << lane * sizeof(Lane);
+  }
 };
 
 template <int Bytes, cache Cache, int Prefetch> struct chunks_up_to {
@@ -39,7 +42,7 @@ MEMLIFT_INLINE void copy_async_lanes(T &dst, const detail::same<T> *src, unsigne
   if (detail::chunks_up_to<detail::chunk_of<T>::value, Cache, Prefetch>::copy(dst, src, zeros))
     return;
   dst = src ? *src : T();
-  for (unsigned char *at = reinterpret_cast<unsigned char *>(&dst); zeros; zeros >>= 1, ++at)
-    if (zeros & 1)
-      *at = 0;
+  for (unsigned at = 0; at < sizeof(T); ++at)
+    if (zeros >> at & 1)
+      reinterpret_cast<unsigned char *>(&dst)[at] = 0;
 }

@@ -79,6 +79,26 @@ std::string separatorOf(const SourceText &Source, const CopySite &Site) {
   return Between == "," ? ", " : Between;
 }
 
+const DeclStmt &declarationOfVariable(const CopySite &Site) {
+  const Node &Origin = Site.origin();
+  return *cast<DeclStmt>(Origin.statementIn(*Site.Statement->In)->Source);
+}
+
+/// The commas before and after the site's variable in its declaration.
+std::array<std::optional<TextRange>, 2> commasRound(const SourceText &Source, const CopySite &Site) {
+  std::array<std::optional<TextRange>, 2> Commas;
+  const auto All = declarationOfVariable(Site).decls();
+  for (const auto [Before, After] : llvm::zip(All, llvm::drop_begin(All))) {
+    if (Before != Site.Temporary && After != Site.Temporary)
+      continue;
+    const std::vector<Word> Words =
+        Source.wordsOf(Source.extent(Before->getLocation()).upTo(Source.extent(After->getLocation())));
+    if (!Words.empty() && Words.back().Kind == tok::comma)
+      Commas[Before == Site.Temporary] = Words.back().Range;
+  }
+  return Commas;
+}
+
 std::optional<TextRange> rangeOf(const SourceText &Source, const FunctionDecl &Written) {
   const FunctionTemplateDecl *Template = Written.getDescribedFunctionTemplate();
   return Source.range(Template ? Template->getSourceRange() : Written.getSourceRange());
@@ -101,9 +121,13 @@ std::optional<Reason> checkCopyText(const SourceText &Source, const CopySite &Si
        {Site.Destination.Written, Site.Destination.Pointer, Site.Source.Written, Site.Source.Pointer, Site.Value,
         Site.Arm, Site.Choice, Site.Held.empty() || !Site.ZeroFill ? Site.Fill : nullptr})
     Editable &= !Part || (Macro ? Macro->textOf(*Part).has_value() : Source.range(*Part).has_value());
-  if (Site.Temporary)
-    Editable &= Site.Temporary->getLocation().isFileID() &&
-                Source.range({Site.Temporary->getBeginLoc(), Site.Temporary->getLocation()});
+  if (Site.Temporary) {
+    const auto All = declarationOfVariable(Site).decls();
+    const auto [Before, After] = commasRound(Source, Site);
+    Editable &= llvm::all_of(All, [](const Decl *Each) { return Each->getLocation().isFileID(); }) &&
+                Source.range({Site.Temporary->getBeginLoc(), Site.Temporary->getLocation()}) &&
+                (Before || Site.Temporary == All.begin()[0]) && (After || Site.Temporary == All.end()[-1]);
+  }
   for (const HeldValue &Each : Site.Held) {
     const bool IsBirth = &Each == Site.Held.data();
     const bool HasText = !IsBirth || Each.Arm || Site.Temporary->getInitStyle() == VarDecl::CInit;
@@ -153,7 +177,26 @@ std::string CallTreeEdits::zerosOf(const CopySite &Site) {
                         llvm::Twine(Site.Temporary->getLocation().getRawEncoding()));
 }
 
-/// Makes the site's variable a pointer to what it loaded, and its zeroed lanes a mask.
+/// Makes the site's variable a reference or a pointer to const, in a declaration of its own.
+void CallTreeEdits::redeclare(const CopySite &Site) {
+  EditList &Edits = in(*Site.Statement->In);
+  const DeclStmt &Declaration = declarationOfVariable(Site);
+  const TextRange First = Source.extent(Site.Temporary->getBeginLoc());
+  const StringRef Const = Site.Temporary->getType().isConstQualified() ? "" : "const ";
+  // As a replacement, it follows whatever is inserted before the declaration.
+  if (Declaration.isSingleDecl() && !Const.empty())
+    Edits.replace(First, Const + Source.text(First));
+  Edits.insertBefore(Source.extent(Site.Temporary->getLocation()),
+                     (Declaration.isSingleDecl() ? "" : Const) + (Site.Held.empty() ? "&" : "*"));
+  // Two neighbours ask for the same edit of their comma.
+  const StringRef Type = Source.text(First.front().upTo(Source.extent((*Declaration.decl_begin())->getLocation())));
+  for (const std::optional<TextRange> &Comma : commasRound(Source, Site))
+    if (Comma)
+      Edits.replace(*Comma, ";\n" + Source.indentation(First) + Type.rtrim(" \t") +
+                                (isWhitespace(Source.buffer(Comma->File)[Comma->End]) ? "" : " "));
+}
+
+/// Gives the site's variable the addresses of its loads, and makes its zeroed lanes a mask.
 void CallTreeEdits::holdAddresses(const CopySite &Site) {
   const Frame &In = *Site.Statement->In;
   EditList &Edits = in(In);
@@ -164,6 +207,8 @@ void CallTreeEdits::holdAddresses(const CopySite &Site) {
     const Expr *Old = Each.Write->Value;
     // All from the value to the semicolon goes, or from the name if there is no `=`.
     TextRange Replaced = {Statement.File, Source.extent(Site.Temporary->getLocation()).End, Statement.End - 1};
+    if (const std::optional<TextRange> Comma = IsBirth ? commasRound(Source, Site)[1] : std::nullopt)
+      Replaced.End = Comma->Begin;
     const bool Assigns = !IsBirth || (Old && Site.Temporary->getInitStyle() == VarDecl::CInit);
     if (Assigns)
       Replaced.Begin = Source.extent(Old->getSourceRange()).Begin;
@@ -226,11 +271,8 @@ void CallTreeEdits::makeAsync(const CopySite &Site, const WideForm &Form) {
   for (const Operand &Side : Sides)
     if (Side.Pointer)
       Bypassed.insert(cast<CallExpr>(Side.Written->IgnoreParens())->getDirectCallee());
-  if (const VarDecl *Temporary = Site.Temporary) {
-    // As a replacement, it follows whatever is inserted before the declaration.
-    if (const TextRange First = Source.extent(Temporary->getBeginLoc()); !Temporary->getType().isConstQualified())
-      Edits.replace(First, "const " + Source.text(First));
-    Edits.insertBefore(Source.extent(Temporary->getLocation()), IsHeld ? "*" : "&");
+  if (Site.Temporary) {
+    redeclare(Site);
     holdAddresses(Site);
   }
 }

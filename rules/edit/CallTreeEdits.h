@@ -44,6 +44,7 @@ public:
 private:
   Snippet spellSource(const CopySite &Site, const HeldValue &Value, bool Address) const;
   std::string zerosOf(const CopySite &Site);
+  void redeclare(const CopySite &Site);
   void holdAddresses(const CopySite &Site);
   bool canEditInPlace(const Frame &Callee);
   bool allowEditInPlace(ArrayRef<const Frame *> Frames);

@@ -2,6 +2,8 @@
 
 #include "rules/model/Names.h"
 
+#include "clang/AST/DynamicRecursiveASTVisitor.h"
+
 namespace memlift {
 namespace {
 
@@ -32,6 +34,24 @@ SmallVector<SourceLocation, 2> macrosAt(SourceLocation Token, bool AtEnd, const 
 
 WrittenType of(const TypeSourceInfo *Written, const Frame *In, const Frame &Scope) {
   return Written ? resolved({Written->getTypeLoc(), In}, Scope) : WrittenType();
+}
+
+/// The default of a function's template parameter that no argument of a call can be deduced for.
+const TypeSourceInfo *defaultOf(const SubstTemplateTypeParmType &Wanted, const FunctionDecl &Called) {
+  struct Search : ConstDynamicRecursiveASTVisitor {
+    bool VisitSubstTemplateTypeParmType(const SubstTemplateTypeParmType *Each) override {
+      return Each->getReplacedParameter() != Parameter;
+    }
+    const TemplateTypeParmDecl *Parameter = nullptr;
+  } Absent;
+  Absent.Parameter = Wanted.getReplacedParameter();
+  const TypeSourceInfo *Default =
+      Absent.Parameter->hasDefaultArgument() ? Absent.Parameter->getDefaultArgument().getTypeSourceInfo() : nullptr;
+  return Default && Called.getASTContext().hasSameType(Default->getType(), Wanted.getReplacementType()) &&
+                 llvm::all_of(Called.parameters(),
+                              [&](const ParmVarDecl *Each) { return Absent.TraverseType(Each->getOriginalType()); })
+             ? Default
+             : nullptr;
 }
 
 /// What a call deduces a template parameter from.
@@ -217,6 +237,8 @@ WrittenType resolved(WrittenType Type, const Frame &Scope) {
   const TemplateArgumentLoc *Argument = writtenArgument(*Owner, Parameter.getTypePtr()->getIndex());
   if (Argument && Argument->getArgument().getKind() == TemplateArgument::Type)
     return of(Argument->getTypeSourceInfo(), Owner->Caller, Scope);
+  if (const TypeSourceInfo *Default = Argument ? nullptr : defaultOf(*Parameter.getTypePtr(), *Owner->Function))
+    return of(Default, nullptr, Scope);
   return deduced(*Parameter.getTypePtr(), *Owner, Scope);
 }
 

@@ -48,17 +48,30 @@ void addVarying(Arithmetic &Values, const Node &Part, const Node &Loop, SmallVec
     Into.push_back(Whole);
 }
 
+/// The two values of which the symbol is the lesser, unless one of them may have wrapped where they are compared.
+ArrayRef<Polynomial> lesserOf(Arithmetic &Values, unsigned Number) {
+  const Operation &Made = operationOf(Values, Number);
+  if (!Made.IsMinimum)
+    return {};
+  const ArrayRef<Polynomial> Both = ArrayRef(Made.Operands).take_back(2);
+  const Arithmetic::Symbol &Each = Values.symbol(Number);
+  const auto *Choice = dyn_cast<ConditionalOperator>(Each.Source);
+  const auto IsExact = [&](const Stmt *Side) {
+    return Values.evaluate(*cast<Expr>(Side), *Each.In, *Each.At).isExact();
+  };
+  return llvm::all_of(Both, std::mem_fn(&Polynomial::isExact)) &&
+                 (!Choice || llvm::all_of(Choice->getCond()->IgnoreParens()->children(), IsExact))
+             ? Both
+             : ArrayRef<Polynomial>();
+}
+
 /// The guards of a read, with what they imply where a bound is the lesser of two values.
 Facts boundsAt(Arithmetic &Values, const Node &Read) {
   Facts Known = Values.guardsOf(Read);
   for (const Polynomial &Fact : Facts(Known))
-    for (const unsigned Number : Fact.symbols()) {
-      const Operation &Made = operationOf(Values, Number);
-      const ArrayRef<Polynomial> Both = ArrayRef(Made.Operands).take_back(2);
-      if (Made.IsMinimum && llvm::all_of(Both, std::mem_fn(&Polynomial::isExact)))
-        for (const Polynomial &Each : Both)
-          Known.push_back(Each - Polynomial::symbol(Number));
-    }
+    for (const unsigned Number : Fact.symbols())
+      for (const Polynomial &Each : lesserOf(Values, Number))
+        Known.push_back(Each - Polynomial::symbol(Number));
   return Known;
 }
 

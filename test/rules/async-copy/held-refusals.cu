@@ -24,9 +24,9 @@ KERNEL(values) {
   if (tested < 0) tested = 0;
   // CHECK: :[[@LINE+1]]:3: remark: {{.*}}does more than hold one load
   s[3][t] = tested;
-  float one = 0, other = 0;
+  float one = 0, *other = out;
   if (t < n) one = in[t];
-  // CHECK: :[[@LINE+1]]:3: remark: {{.*}}declared together with others
+  // CHECK: :[[@LINE+1]]:3: remark: {{.*}}declared together with ones of other types
   s[4][t] = one;
   auto deduced = 0.0f;
   if (t < n) deduced = in[t];
@@ -40,7 +40,7 @@ KERNEL(values) {
   // CHECK: :[[@LINE+1]]:3: remark: {{.*}}does more than hold one load
   s[6][t] = hidden;
   __syncthreads();
-  *out = s[n][t] + other;
+  *out = s[n][t] + *other;
 }
 
 KERNEL(sources) {

@@ -53,6 +53,27 @@ __global__ void paths(const float *in, int n, float pad, float *out) {
   out[t] = a[31 - t] + 2 * b[31 - t] + copysignf(1, c[31 - t]) + 3 * d[31 - t] + e[31 - t];
 }
 
+// CHECK-LABEL: void together(
+// CHECK: float const *left = nullptr;
+// CHECK-NEXT: float const *right = nullptr;
+// CHECK-NEXT: float kept = in[1];
+// CHECK-NEXT: float const &plain = in[t];
+// memlift-launch: together<<<1, 32>>>(data(64), 21, zeros(32))
+__global__ void together(const float *in, int n, float *out) {
+  __shared__ float a[32], b[32], c[32];
+  const int t = threadIdx.x;
+  float left = 0, right(0), kept = in[1], plain = in[t];
+  if (t < n) {
+    left = in[t];
+    right = in[n + t];
+  }
+  a[t] = left;
+  b[t] = right;
+  c[t] = plain;
+  __syncthreads();
+  out[t] = a[31 - t] + 2 * b[31 - t] + c[31 - t] + kept;
+}
+
 // CHECK-LABEL: void widened(
 // CHECK: memlift::widen<half>(
 // CHECK: const half *value = nullptr;
@@ -91,13 +112,31 @@ __global__ void lanes(const float4 *in, int n, float4 *tails, float4 *holes) {
   // CHECK-NEXT: parts.clear(t % 8);
   // CHECK-NEXT: if (t > 20) memlift::lanes_of<float>(holed_zeros).clear(3);
   float4 holed = in[t];
-  short *parts = reinterpret_cast<short *>(&holed);
+  short *const parts{reinterpret_cast<short *>(&holed)};
   parts[t % 8] = 0;
   if (t > 20) ((float *)&holed)[3] = 0.0f;
   b[t] = holed;
   __syncthreads();
   tails[t] = a[31 - t];
   holes[t] = b[31 - t];
+}
+
+// A default template argument says what the vector is, so there is nothing to assert of it.
+// CHECK-LABEL: void stage(
+// CHECK: memlift::copy_async_or_zero(*reinterpret_cast<int4 *>(&s[4 * i]), value);
+template <class T, class Vector = int4> __device__ void stage(T *s, const T *in, int n) {
+  for (int i = threadIdx.x; i < 64; i += 32) {
+    Vector value{0, 0, 0, 0};
+    if (4 * i < n) value = *reinterpret_cast<const Vector *>(&in[4 * i]);
+    *reinterpret_cast<int4 *>(&s[4 * i]) = value;
+  }
+}
+// memlift-launch: by_default<<<1, 32>>>(data(256), 200, zeros(32))
+__global__ void by_default(const float *in, int n, float *out) {
+  __shared__ __align__(16) float s[256];
+  stage(s, in, n);
+  __syncthreads();
+  out[threadIdx.x] = s[180 + threadIdx.x];
 }
 
 // With a float for T, the fill is no zero.
