@@ -20,9 +20,11 @@ constexpr double PriceOfSwizzle = 0.05;
 /// No timing has more tiles in flight.
 constexpr unsigned MostTilesTimed = 4;
 constexpr double PriceOfUntimedDepth = 0.15;
+/// A kernel that keeps its parameters and launches is the smaller change.
+constexpr double PriceOfRelaunch = 0.03;
 
 double priceOf(const Change &Made) {
-  double Price = 0;
+  double Price = PriceOfRelaunch * Made.relaunches();
   for (const LoopAhead &Loop : Made.Loops) {
     const unsigned Knobs = (Loop.Stages - 2) + 2 * (Loop.TilesPerStage > 1) + (Loop.TilesPerStage > 2) +
                            Loop.UnrollsTiles + !Loop.Unrolled.empty();

@@ -5,9 +5,6 @@
 
 namespace memlift {
 
-/// What memlift.cuh aligns dynamic shared memory to, and each stage of it.
-constexpr unsigned DynamicAlign = 128;
-
 /// Why the declarations would not mean the same before the kernel, and to the host.
 std::optional<Reason> checkTileStruct(const SourceText &Source, const KernelModel &Model, const HostText &Host,
                                       ArrayRef<const Node *> Declarations);

@@ -2,30 +2,33 @@
 #if defined(__CUDACC__) || defined(__HIP__)
 // A kernel's last parameter. Launch it as `kernel<<<grid, block, shared_bytes(kernel)>>>(arguments, {})`.
 template <class Tiles> struct dynamic_shared {
-  static_assert(alignof(Tiles) <= 128, "dynamic shared memory is aligned to 128 bytes");
-
   MEMLIFT_INLINE dynamic_shared(decltype(nullptr) = nullptr) {}
 
   // Stops a launch that did not give the bytes.
   MEMLIFT_DEVICE Tiles &get() const {
-    extern __shared__ __align__(128) unsigned char memlift_tiles[];
+    extern __shared__ __align__(16) unsigned char dynamic_memory[];
 #if defined(__CUDA_ARCH__) && !defined(__HIP__)
-    static_assert(sizeof(Tiles) <= detail::most_shared(__CUDA_ARCH__ / 10),
+    static_assert(bytes() <= detail::most_shared(__CUDA_ARCH__ / 10),
                   "memlift's rewrite rests on this: the stages fit on every GPU that runs this architecture's code");
-    if (detail::dynamic_bytes() < sizeof(Tiles))
+    if (detail::dynamic_bytes() < bytes())
       __trap();
 #endif
-    return *reinterpret_cast<Tiles *>(memlift_tiles);
+    return *reinterpret_cast<Tiles *>(dynamic_memory + (slack() & (0 - reinterpret_cast<size_t>(dynamic_memory))));
   }
 
 #ifndef __CUDACC_RTC__
   template <class Kernel> static size_t reserve(Kernel kernel, size_t) {
 #ifndef __HIP__
-    cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, int(sizeof(Tiles)));
+    cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, int(bytes()));
 #endif
-    return (void)kernel, sizeof(Tiles);
+    return (void)kernel, bytes();
   }
 #endif
+
+private:
+  // To declare more alignment than 16 would pad the shared memory of every other kernel in the file.
+  static MEMLIFT_INLINE constexpr size_t slack() { return alignof(Tiles) > 16 ? alignof(Tiles) - 16 : 0; }
+  static MEMLIFT_INLINE constexpr size_t bytes() { return sizeof(Tiles) + slack(); }
 };
 #else
 template <class Tiles> struct dynamic_shared;

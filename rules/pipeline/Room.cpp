@@ -11,6 +11,9 @@ namespace {
 
 using llvm::formatv;
 
+/// What memlift.cuh rounds a stage of dynamic shared memory up to.
+constexpr unsigned DynamicAlign = 128;
+
 OrReason<const HostText *> launchesFor(const Planning &Plan, const Kernel &In, const TileLoop &Loop) {
   if (Loop.host().Caller)
     return Reason{"the launch is rewritten only for a loop in the kernel's own text"};
@@ -68,15 +71,15 @@ std::optional<Reason> checkMove(const Planning &Plan, const Kernel &In, const Sc
     Declared += llvm::range_size(cast<DeclStmt>(Each->Source)->decls());
   if (Declared != Planned.Staged.size())
     return Reason{"a tile shares its declaration with a variable that has no stages; declare them apart"};
-  uint64_t Moved = 0;
+  uint64_t Moved = 0, Align = WideBytes;
   for (const StagedTile &Each : Planned.Staged) {
-    if (Each.Align > DynamicAlign)
-      return Reason{formatv("{0} needs more alignment than dynamic shared memory has", Each.Filled->Memory->name())};
     Moved += Each.Bytes;
+    Align = std::max<uint64_t>(Align, Each.Align);
   }
-  // What stays static is padded to the alignment of what follows it.
-  const uint64_t Static = In.Demand.SharedBytes - std::min(Moved, In.Demand.SharedBytes);
-  if (const uint64_t Most = mostShared(Plan.Options); llvm::alignTo(Static, DynamicAlign) + Moved + Added > Most)
+  // Dynamic memory starts on 16 bytes. More than that may take padding before the struct, and after each member.
+  const uint64_t Static = llvm::alignTo(In.Demand.SharedBytes - std::min(Moved, In.Demand.SharedBytes), WideBytes);
+  const uint64_t Padding = (Align - WideBytes) * (Planned.Staged.size() + 1);
+  if (const uint64_t Most = mostShared(Plan.Options); Static + Moved + Added + Padding > Most)
     return Reason{formatv("the {0} KB that a launch can give on every GPU that runs this build", Most / 1024)};
   return checkTileStruct(Plan.Source, In.Model, Host, Declarations);
 }

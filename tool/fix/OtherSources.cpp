@@ -13,7 +13,7 @@ namespace memlift {
 namespace {
 
 struct Mentions {
-  bool Any = false;      ///< As a name, or as a symbol in a string.
+  bool Any = false;      ///< As a function, or as a symbol in a string.
   bool Launches = false; ///< Before `<`.
   bool Defines = false;
 };
@@ -29,6 +29,7 @@ Mentions mentionsOf(const std::string &Name, const std::string &Text) {
   for (clang::Token Next; Raw.LexFromRawLexer(Next), Next.isNot(clang::tok::eof);) {
     Found.Defines |= InDeclaration && Next.is(clang::tok::l_brace);
     Found.Launches |= FollowsName && Next.isOneOf(clang::tok::less, clang::tok::lessless);
+    Found.Any |= Found.Launches || (FollowsName && Next.is(clang::tok::l_paren));
     if (Next.isOneOf(clang::tok::semi, clang::tok::l_brace))
       IsKernel = InDeclaration = false;
     const StringRef Word = Next.is(clang::tok::raw_identifier) ? Next.getRawIdentifier() : "";
@@ -36,7 +37,7 @@ Mentions mentionsOf(const std::string &Name, const std::string &Text) {
     IsKernel |= Word == "__global__";
     InDeclaration |= IsKernel && FollowsName;
     const StringRef Literal = Next.isLiteral() ? StringRef(Next.getLiteralData(), Next.getLength()) : "";
-    Found.Any |= FollowsName || (Literal.contains("_Z") && Literal.contains(std::to_string(Name.size()) + Name));
+    Found.Any |= Literal.contains("_Z") && Literal.contains(std::to_string(Name.size()) + Name);
   }
   return Found;
 }

@@ -141,9 +141,10 @@ Relaunch wantedBy(const FunctionDecl &Kernel) {
   const RecordDecl *Record = Tiles->getAsRecordDecl();
   if (Tiles->isIncompleteType() || (Record && Record->isInvalidDecl()))
     return {};
-  return {.Gained = Relaunch::Parameter::Tiles,
-          .TileBytes = unsigned(Context.getTypeSizeInChars(Tiles).getQuantity()),
-          .OptsIn = true};
+  const TypeInfoChars Layout = Context.getTypeInfoInChars(Tiles);
+  const int64_t Slack = std::max<int64_t>(Layout.Align.getQuantity() - WideBytes, 0);
+  return {
+      .Gained = Relaunch::Parameter::Tiles, .TileBytes = unsigned(Layout.Width.getQuantity() + Slack), .OptsIn = true};
 }
 
 FoundKernels findKernels(const ASTContext &Context, KernelCatalogue &Into) {
