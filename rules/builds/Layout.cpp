@@ -82,7 +82,9 @@ std::optional<Reason> keepAlignments(const SourceText &Source, const KernelModel
   };
   // An array that stays the only one stays at the start.
   const bool StaysAlone = sharedObjectsOf(Model).size() == 1 && (!AddsShared || !Why.Reshaped.empty());
-  if (StaysAlone)
+  // A swizzled tile is whole lines, so the only other array begins a line, whether it comes first or second.
+  const bool AreOnLines = sharedObjectsOf(Model).size() == 2 && Why.OnlyAddresses && llvm::any_of(Why.Reshaped, Aligns);
+  if (StaysAlone || AreOnLines)
     return std::nullopt;
   std::optional<Alignments> &Needed = Model.remembered<std::optional<Alignments>>();
   if (!Needed)

@@ -64,13 +64,16 @@ SmallVector<Candidate, 3> findCandidates(ArrayRef<const MemoryUse *> Uses, bool 
              wavefrontsOf(permuted(Use->Offsets, By), Use->ElementBytes);
     return Sum;
   };
-  const double Plain = std::max(Wavefronts({}), 1.0);
+  // As it is, the compiler may join the accesses.
+  double Plain = 0;
+  for (const MemoryUse *Use : Uses)
+    Plain += Use->Instructions * Use->Wavefronts;
   SmallVector<Candidate, 3> Found;
   for (unsigned Piece = LeastPiece; Piece <= WideBytes; Piece *= 2) {
     Candidate &Best = Found.emplace_back(Swizzle(), HUGE_VAL);
     for (unsigned Stride = LineBytes; Stride <= (IsDynamic ? LineBytes : LongestStride); Stride *= 2) {
       const Swizzle By = {Piece, IsDynamic ? 0 : Stride};
-      if (const double Left = Wavefronts(By) / Plain; Left < Best.Left)
+      if (const double Left = Wavefronts(By) / std::max(Plain, 1.0); Left < Best.Left)
         Best = {By, Left};
     }
   }
@@ -111,6 +114,31 @@ std::optional<Reason> findUnseenAccess(const KernelModel &Model, const Object &M
     if (Memory.Dynamic && hidesDynamicArray(*Call->Callee))
       return Reason{"the rewrite has to hold in every build, and code that this one leaves out uses it",
                     Call->Callee->Function->getLocation(), "in this function"};
+  return std::nullopt;
+}
+
+/// Why a name for dynamic memory may not begin where the header's does. ptxas places each by its own alignment, which
+/// is at least 16 bytes.
+std::optional<Reason> checkDynamicStart(const KernelModel &Model) {
+  const ASTContext &Context = Model.context();
+  const auto IsNamed = [&](const AlignedAttr *Declared) {
+    const Expr *Bytes = Declared->isAlignmentExpr() ? Declared->getAlignmentExpr() : nullptr;
+    return Bytes && (!isa<IntegerLiteral, UnaryExprOrTypeTraitExpr>(Bytes->IgnoreParenImpCasts()) ||
+                     !macroThatIs(Bytes->getSourceRange(), Context).empty());
+  };
+  for (const Node *Call : userCallsOf(Model))
+    for (const Mention &Use : mentionsIn(*Call->Callee)) {
+      if (!isDynamicArray(Use.Decl))
+        continue;
+      const auto &Array = *cast<VarDecl>(Use.Decl);
+      if (llvm::any_of(Array.redecls(), [&](const VarDecl *Each) {
+            return !Each->getType()->isIncompleteArrayType() || Context.getDeclAlign(Each).getQuantity() > WideBytes ||
+                   llvm::any_of(Each->specific_attrs<AlignedAttr>(), IsNamed);
+          }))
+        return Reason{"an array of it has a size, or an alignment that is named or over 16 bytes, and may not begin "
+                      "where dynamic shared memory does",
+                      Array.getLocation(), "it is declared here"};
+    }
   return std::nullopt;
 }
 
@@ -166,7 +194,7 @@ OrReason<Tile> legal(const SourceText &Source, const Occurrence &Array) {
   if (!Addresses)
     return Addresses.reason();
   Found.Addresses = std::move(*Addresses);
-  if (std::optional<Reason> Why = Found.Memory->Dynamic ? std::nullopt : placeStaticTile(Source, Found))
+  if (std::optional<Reason> Why = Found.Memory->Dynamic ? checkDynamicStart(Model) : placeStaticTile(Source, Found))
     return *Why;
   return Found;
 }

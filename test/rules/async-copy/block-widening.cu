@@ -162,9 +162,10 @@ __global__ void row_pointers(const short *in, int ld, int *out) {
   out[threadIdx.y * 16 + threadIdx.x] = s[1 - threadIdx.y][15 - threadIdx.x];
 }
 
-// A name that is taken gets a prefix, and a member of the same name stays. An index that only the copy uses keeps its own.
+// A name that is taken gets a prefix, and a member of that name stays. An index that only the copy uses keeps its own.
 // CHECK-LABEL: void taken_names(
-// CHECK: memlift::widen_threads<float, 2>(wide, [&](auto width, int load_x, unsigned line) {
+// CHECK: const bool wide =
+// CHECK: memlift::widen_threads<float, 2>(wide, [&](auto width, int load_x, unsigned int line) {
 // CHECK-NEXT: memlift::copy_async(width, s[line][load_x], in[line * 32 + load_x + skip.x * 4]);
 // memlift-launch: taken_names<<<1, dim3(32, 4)>>>(data(136), zeros(32))
 __global__ void taken_names(const float *in, float *out) {
@@ -179,6 +180,7 @@ __global__ void taken_names(const float *in, float *out) {
 
 // No edit reaches into a macro, so the names that it spells are declared again.
 // CHECK-LABEL: void in_macros(
+// CHECK: const bool wide =
 // CHECK: memlift::widen_block<float, 1>(wide, [&](auto width, uint3 threadIdx) {
 // CHECK-NEXT: const int first = blockIdx.x * 128 + threadIdx.x;
 // CHECK-NEXT: memlift::copy_async(width, s[OWN], in[FIRST]);

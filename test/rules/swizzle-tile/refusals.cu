@@ -137,6 +137,16 @@ KERNEL(rawAddress) {
   out[X] = value;
 }
 
+KERNEL(laterStart) {
+  // CHECK: :[[@LINE+1]]:{{.*}} may not begin where dynamic shared memory does
+  extern __shared__ __align__(64) float aligned[];
+  __shared__ float scale;
+  aligned[X * 32] = in[X];
+  scale = 2;
+  __syncthreads();
+  out[X] = aligned[X] * scale;
+}
+
 KERNEL(noRoom) {
   // CHECK: :[[@LINE+1]]:{{.*}} it could take the kernel past its limit on shared memory
   __shared__ float s[32 * 32];
