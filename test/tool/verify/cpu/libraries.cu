@@ -1,6 +1,7 @@
 // Correct uses of cooperative groups and libcu++ run clean, whichever instructions they become.
 // RUN: nvcc -w -ptx -lineinfo -arch=sm_80 %s -o %t.ptx && run-ptx %t.ptx %s | FileCheck %s --implicit-check-not=also
 // RUN: nvcc -w -ptx -lineinfo -arch=sm_90 %s -o %t.ptx && run-ptx %t.ptx %s | FileCheck %s --implicit-check-not=also
+#undef _CG_LIMIT_INCLUDED_DEPENDENCIES
 #include <cassert>
 #include <cooperative_groups.h>
 #include <cooperative_groups/memcpy_async.h>
