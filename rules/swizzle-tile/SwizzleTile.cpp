@@ -42,10 +42,15 @@ const NamedDecl &siteOf(const KernelModel &Model, const Object &Memory) {
 SmallVector<const MemoryUse *> regularUsesOf(const Occurrence &Array) {
   SmallVector<const MemoryUse *> Found;
   Arithmetic &Values = Array.In->Values;
+  // A pointer that is not understood is still one start for all lanes.
+  const auto Scatters = [&](unsigned Number) {
+    const Node *Read = Values.symbol(Number).Origin;
+    return (coordinatesOf(Values, Polynomial::symbol(Number)) & MadeOf::Data) &&
+           !(Read && Read->Place && Read->Place->getType()->isPointerType());
+  };
   for (const MemoryUse &Use : workloadsOf(*Array.In)->front().Uses)
     if (const Node &Access = Array.In->Model.node(Use.Node);
-        Access.touches(memoryOf(Array)) &&
-        !(coordinatesOf(Values, addressOf(Values, Access).value_or(0)) & MadeOf::Data))
+        Access.touches(memoryOf(Array)) && llvm::none_of(addressOf(Values, Access).value_or(0).symbols(), Scatters))
       Found.push_back(&Use);
   return Found;
 }

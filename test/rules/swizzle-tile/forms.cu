@@ -137,3 +137,24 @@ __global__ void ranges(const float *in, float *out) {
   __syncthreads();
   out[threadIdx.x] = s[3][threadIdx.x];
 }
+
+// Dynamic memory that a class hands out, in two instantiations, which get one piece.
+// CHECK-LABEL: void handedOut(
+// CHECK: memlift::swizzled<8>(s[threadIdx.x * T + i]) = in[i];
+template <class E> struct SharedMemory {
+  __device__ operator E *() {
+    extern __shared__ int words[];
+    return reinterpret_cast<E *>(words);
+  }
+};
+// memlift-launch: handedOut<float><<<1, 32, 4096>>>(data(32), zeros(32))
+// memlift-launch: handedOut<double><<<1, 32, 8192>>>(data(32), zeros(32))
+template <class E> __global__ void handedOut(const E *in, E *out) {
+  E *s = SharedMemory<E>();
+  for (int i = 0; i < T; ++i)
+    s[threadIdx.x * T + i] = in[i];
+  __syncthreads();
+  out[threadIdx.x] = s[threadIdx.x];
+}
+template __global__ void handedOut(const float *, float *);
+template __global__ void handedOut(const double *, double *);
