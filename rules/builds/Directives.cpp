@@ -10,25 +10,29 @@ bool meet(TextRange One, TextRange Other) {
   return One.File == Other.File && One.Begin < Other.End && Other.Begin < One.End;
 }
 
-/// The words outside all brackets. Nothing if those do not pair up.
-std::optional<SmallVector<StringRef>> outermostOf(ArrayRef<Word> Words) {
-  SmallVector<StringRef> Outermost;
+/// The names outside all brackets that the words may declare. Nothing if the brackets do not pair up.
+std::optional<SmallVector<StringRef>> declarableIn(ArrayRef<Word> Words) {
+  SmallVector<StringRef> Names;
   int Depth = 0;
-  for (const Word &Each : Words) {
+  bool InValue = false;
+  for (const auto &[At, Each] : llvm::enumerate(Words)) {
     if ((Depth += Each.opens() - Each.closes()) < 0)
       return std::nullopt;
-    if (!Depth && Each.isName() && !Each.IsMember)
-      Outermost.push_back(Each.Text);
+    if (Depth)
+      continue;
+    if (Each.isName() && !Each.IsMember && !InValue && At && Words[At - 1].Kind != tok::semi)
+      Names.push_back(Each.Text);
+    InValue = Each.Kind != tok::semi && Each.Kind != tok::comma && (InValue || Each.Text.ends_with("="));
   }
-  return Depth ? std::nullopt : std::optional(Outermost);
+  return Depth ? std::nullopt : std::optional(Names);
 }
 
 /// Whether an arm in a loop is a part of a statement that stays, or else whole statements that mean nothing to the text
 /// which moves.
 bool standsAlone(const SourceText &Source, TextRange Arm, const Node &Loop, ArrayRef<TextRange> Rearranged) {
   const std::vector<Word> Words = Source.wordsOf(Arm);
-  const std::optional<SmallVector<StringRef>> Outermost = outermostOf(Words);
-  if (!Outermost || llvm::any_of(Rearranged, [&](TextRange Each) { return meet(Arm, Each); }))
+  const std::optional<SmallVector<StringRef>> Declared = declarableIn(Words);
+  if (!Declared || llvm::any_of(Rearranged, [&](TextRange Each) { return meet(Arm, Each); }))
     return false;
   if (llvm::any_of(Loop.body().Children,
                    [&](const Node *Each) { return Source.extent(Each->Source->getSourceRange()).contains(Arm); }))
@@ -38,11 +42,10 @@ bool standsAlone(const SourceText &Source, TextRange Arm, const Node &Loop, Arra
     return false;
   if (Words.empty())
     return true;
-  // It may declare any of its outermost names, and so hide another.
+  const bool BringsNames =
+      llvm::any_of(Words, [](const Word &Each) { return Each.Text == "using" || Each.Text == "enum"; });
   const auto MayBeHidden = [&](const Word &Each) {
-    return Each.isName() && !Each.IsMember &&
-           (llvm::is_contained(*Outermost, Each.Text) || llvm::is_contained(*Outermost, "using") ||
-            llvm::is_contained(*Outermost, "enum"));
+    return Each.isName() && !Each.IsMember && (BringsNames || llvm::is_contained(*Declared, Each.Text));
   };
   return Words.front().Text != "else" && (Words.back().Kind == tok::semi || Words.back().Kind == tok::r_brace) &&
          llvm::none_of(Rearranged, [&](TextRange Later) {

@@ -97,8 +97,9 @@ bool Hazards::decides(const Placed &Text, const Node &Step, bool Replaces) const
            (Step.What == Node::Write && llvm::any_of(Step.Targets, [&](const Object *Memory) {
               return !Memory->Decl || !Memory->Owner || !isCalledFrom(Memory->Owner, *Text.Call->Callee);
             }));
-  // A declaration that is not there, with no other in its place, would not compile.
-  return Replaces || (Step.What == Node::Write && Step.Place) || Step.What == Node::Jump;
+  // A declaration that is not there, with no other in its place, would not compile. A part of one would.
+  return Replaces || llvm::is_contained(Text.Has, Text.Round) || (Step.What == Node::Write && Step.Place) ||
+         Step.What == Node::Jump;
 }
 
 /// The statements round a changed access may run earlier, less often or in another thread, and text in them with them.

@@ -1,5 +1,5 @@
 // What keeps a loader's early reads in order with the rest of its loop: a test of their ranges, or a vote.
-#include "rules/analysis/Paths.h"
+#include "rules/analysis/Dependence.h"
 #include "rules/edit/CallTreeEdits.h"
 #include "rules/pipeline/Schedule.h"
 #include "rules/tiles/Lookahead.h"
@@ -72,27 +72,37 @@ const Node *Schedule::beforeLoads() const {
 }
 
 void describeOtherText(const SourceText &Source, const KernelModel &Model, const Schedule &Planned, Grounds &Proofs) {
+  SmallVector<Span> Addresses;
+  for (const auto &[Write, Read] : Planned.Tested ? ArrayRef(Planned.Clashes) : ArrayRef<Clash>()) {
+    Proofs.Bounded.append({Write, Read});
+    Addresses.push_back(Write->Address);
+  }
+  // Any part of the compute may then have a say in which slots it reads.
+  if (llvm::any_of(Planned.Staged, std::mem_fn(&StagedTile::RestsOnReads)))
+    return;
+
   const Node &Loop = *Planned.Loop.Whole, &Body = Loop.body();
   const TextRange Whole = *Source.statement(Loop), Block = Source.extent(Body.Source->getSourceRange());
   Proofs.Rearranged = {{Whole.File, Whole.Begin, Block.Begin + 1}, {Whole.File, Block.End - 1, Whole.End}};
+  // The test repeats the text of the addresses that it bounds.
+  const llvm::SetVector<const Node *> Repeated = ancestorsOf(Model, Addresses);
   for (const Node *Statement : Body.Children)
     if (!Planned.Parts.Kept.contains(Statement) || Planned.Parts.Loader.contains(Statement) ||
         Planned.Loop.inPhase(*Statement) || holdsBarrier(Model, *Statement) ||
-        (Planned.Vote && Statement == Planned.Vote->Test))
+        (Planned.Vote && Statement == Planned.Vote->Test) ||
+        findNode(Model, Statement->span(), [&](const Node &Step) { return Repeated.contains(&Step); }))
       Proofs.Rearranged.push_back(
           Source.start(*Statement)->through(Source.extent(Statement->Source->getSourceRange())));
 
   Proofs.Computing = {Planned.Loop.Barrier->End, Body.End};
   const auto IsHalo = [](const WideCopy &Copy) { return Copy.Form == WideCopy::HaloLoop; };
   for (const StagedTile &Each : Planned.Staged)
-    if (!Each.RestsOnReads && Planned.Parts.KeptNames.contains(Each.Variable) && llvm::none_of(Planned.Wide, IsHalo))
+    if (Planned.Parts.KeptNames.contains(Each.Variable) && llvm::none_of(Planned.Wide, IsHalo))
       Proofs.Readable.push_back(Each.Filled->Memory);
   // A tile that keeps its stores also needs its barriers.
   for (const RegisterTile &Each : Planned.InRegisters)
     if (!Planned.Barriers.Removed)
       Proofs.Readable.push_back(Each.Filled->Memory);
-  for (const auto &[Write, Read] : Planned.Tested ? ArrayRef(Planned.Clashes) : ArrayRef<Clash>())
-    Proofs.Bounded.append({Write, Read});
 }
 
 } // namespace memlift

@@ -119,3 +119,20 @@ __global__ void other_build(const int *in, int n, int *out) {
     __syncthreads();
   }
 }
+
+// ASSUMED: void other_address(const int *in, int n, int *out)
+__global__ void other_address(const int *in, int n, int *out) {
+  __shared__ int s[T];
+  const int to = threadIdx.x
+#ifdef FURTHER
+                 + T
+#endif
+      ;
+  // CHECK: :[[@LINE+1]]:3: remark: {{.*}}code under a preprocessor directive has a part in an address
+  for (int k = 0; k < n; ++k) {
+    s[threadIdx.x] = in[k * T + threadIdx.x];
+    __syncthreads();
+    out[to] = s[threadIdx.x ^ 1];
+    __syncthreads();
+  }
+}

@@ -14,7 +14,7 @@ KERNEL(writes_output) {
     s[threadIdx.x] = in[k * T + threadIdx.x];
     __syncthreads();
     // CHECK: :[[@LINE+1]]:5: note: 'out' is written here and may overlap 'in'; if it never does, declare both __restrict__
-    out[k * T + threadIdx.x] = s[threadIdx.x ^ 1];
+    out[s[threadIdx.x ^ 1]] = k;
     __syncthreads();
   }
 }
