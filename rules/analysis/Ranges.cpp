@@ -38,6 +38,14 @@ std::optional<Update> updateOf(const KernelModel &Model, const Object &Local, co
   return Update{&Write, Old, Compound->getRHS(), Compound->getOpcode() == BO_AddAssign};
 }
 
+/// Whether no trip of the loop is followed by another without it.
+bool isInEveryTrip(const KernelModel &Model, const Node &Step, const Node &Loop) {
+  const auto Leaves = [&](const Node *Jump) {
+    return Jump->Target->contains(Loop) && (Jump->Target != &Loop || !Jump->isContinue() || Loop.step().contains(Step));
+  };
+  return guardOf(Model, Step) == &Loop && llvm::all_of(jumpsOver(Model, Step, {Loop.Index, Step.Index}), Leaves);
+}
+
 void collectConjuncts(const Expr *Condition, SmallVectorImpl<const BinaryOperator *> &Tests) {
   const auto *Binary = dyn_cast_or_null<BinaryOperator>(Condition ? Condition->IgnoreParens() : nullptr);
   if (Binary && Binary->getOpcode() == BO_LAnd) {
@@ -182,7 +190,7 @@ private:
       const auto &Variable = *cast<VarDecl>(Local->Decl);
       const std::optional<std::string> Type = spell(Variable.getType(), writtenTypeOf(Variable, *Round.In, Host));
       if (!Change || !Type || Change->Adds != (Test->getOpcode() == BO_LT || Test->getOpcode() == BO_LE) ||
-          !runsOnceIn(Model, *Change->Write, Round.step().contains(*Change->Write) ? Round.step() : Round.body()))
+          !isInEveryTrip(Model, *Change->Write, Round))
         continue;
       const Term Step = stepOf(*Change);
       Term Start = startOf(*Local, Round, *Change);

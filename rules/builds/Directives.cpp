@@ -16,7 +16,8 @@ std::optional<SmallVector<StringRef>> declarableIn(ArrayRef<Word> Words) {
   int Depth = 0;
   bool InValue = false;
   for (const auto &[At, Each] : llvm::enumerate(Words)) {
-    if ((Depth += Each.opens() - Each.closes()) < 0)
+    Depth += Each.opens() - Each.closes();
+    if (Depth < 0)
       return std::nullopt;
     if (Depth)
       continue;

@@ -98,7 +98,7 @@ class LoopKernel:
         if shape.address == "row pointer":
             rows = (("const unsigned", "in"), ("unsigned", "out"))
             fill = [*(f"{kind} *{each}_row = {each} + int({tile}) * stride;" for kind, each in rows), *fill]
-        place = self.element("out", "(t ^ (s[0] & 7))" if shape.hazard == "stores by data" else "t")
+        place = self.element("out", "(t ^ int(s[0] & 7))" if shape.hazard == "stores by data" else "t")
         compute = [f"acc = acc * 31 + s[{slots - 1} - t];", "done = ++seen >= stop + t % 2;"]
         if self.twist.kind:
             compute += self.twist.hide(["out += 1;" if shape.hazard == "left-out step" else "acc ^= s[(t + 5) % 32];"])
