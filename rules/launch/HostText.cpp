@@ -220,7 +220,9 @@ private:
       WrittenLaunch &Known = ByPlace.try_emplace(Sources.getSpellingLoc(Each.Where), *Written).first->second;
       if (Known.Arguments != Written->Arguments)
         return because("macros put a launch together from pieces; write it in one", Each.Where);
-      Known.BytesRepeat &= bytesRepeat(*Each.Call);
+      // A template's own text is judged by its instantiations.
+      if (!Each.Call->isInstantiationDependent())
+        Known.BytesRepeat = Known.BytesRepeat.value_or(true) && bytesRepeat(*Each.Call);
       IsConfigured |= Written->What == WrittenLaunch::Configured;
       IsInstantiated |= isa<DeclRefExpr>(Each.Name);
     }
@@ -318,11 +320,8 @@ private:
                          Given->size() > 4 ? std::optional((*Given)[4]) : std::nullopt, (*Given)[3]};
   }
 
-  /// A template's own text is judged by its instantiations.
   bool bytesRepeat(const CallExpr &Call) const {
     const ASTContext &Context = Key.getASTContext();
-    if (Call.isInstantiationDependent())
-      return true;
     const std::optional<LaunchCall> Parts = asLaunch(Call);
     if (!Parts || Parts->SharedBytes.Value->HasSideEffects(Context))
       return false;

@@ -18,8 +18,9 @@ struct WrittenLaunch {
   TextRange Block;                ///< Or the configuration that holds it.
   std::optional<TextRange> Bytes; ///< If they are written out.
   TextRange Arguments;            ///< Or their array.
-  /// Whether the bytes have the same value if they are worked out once more, among the arguments.
-  bool BytesRepeat = true;
+  /// Whether the bytes have the same value if they are worked out once more, among the arguments. Nothing in a
+  /// template that is never instantiated.
+  std::optional<bool> BytesRepeat{};
 };
 
 struct HostText {

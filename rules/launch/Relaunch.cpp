@@ -41,7 +41,7 @@ void addParameter(const SourceText &Source, const FunctionDecl &Declared, String
 
 std::optional<Reason> checkOwnBytes(const SourceText &Source, const HostText &Host) {
   for (const WrittenLaunch &Each : Host.Launches)
-    if (!Each.BytesRepeat || ownBytes(Source, Each).empty())
+    if (!Each.BytesRepeat.value_or(false) || ownBytes(Source, Each).empty())
       return Reason{"a launch does not give its bytes in words that can be repeated; put them in a local variable",
                     Source.location(Each.Kernel), "here"};
   return std::nullopt;

@@ -8,8 +8,8 @@ public:
 
   MEMLIFT_INLINE unsigned stage_bytes() const { return (bytes_ + 127) / 128 * 128; }
 
-  // If not, the launch gave only stage 0.
-  MEMLIFT_DEVICE bool have_room() const { return Stages * stage_bytes() <= detail::dynamic_bytes(); }
+  // Whether the launch gave just what all stages take. Any other launch is taken to have only stage 0.
+  MEMLIFT_DEVICE bool have_room() const { return detail::dynamic_bytes() - Stages * stage_bytes() < 128; }
 
   // `first` is the kernel's extern __shared__ array.
   template <class Array> MEMLIFT_DEVICE Array &of(Array &first, int stage) const {

@@ -13,8 +13,9 @@ namespace memlift {
 namespace {
 
 struct Mentions {
-  bool Any = false;      ///< As a function, or as a symbol in a string.
-  bool Launches = false; ///< Before `<`.
+  bool Any = false;
+  bool AsFunction = false; ///< Before `(` or `<`, or as a symbol in a string.
+  bool Launches = false;   ///< Before `<`.
   bool Defines = false;
 };
 
@@ -29,7 +30,7 @@ Mentions mentionsOf(const std::string &Name, const std::string &Text) {
   for (clang::Token Next; Raw.LexFromRawLexer(Next), Next.isNot(clang::tok::eof);) {
     Found.Defines |= InDeclaration && Next.is(clang::tok::l_brace);
     Found.Launches |= FollowsName && Next.isOneOf(clang::tok::less, clang::tok::lessless);
-    Found.Any |= Found.Launches || (FollowsName && Next.is(clang::tok::l_paren));
+    Found.AsFunction |= Found.Launches || (FollowsName && Next.is(clang::tok::l_paren));
     if (Next.isOneOf(clang::tok::semi, clang::tok::l_brace))
       IsKernel = InDeclaration = false;
     const StringRef Word = Next.is(clang::tok::raw_identifier) ? Next.getRawIdentifier() : "";
@@ -37,7 +38,9 @@ Mentions mentionsOf(const std::string &Name, const std::string &Text) {
     IsKernel |= Word == "__global__";
     InDeclaration |= IsKernel && FollowsName;
     const StringRef Literal = Next.isLiteral() ? StringRef(Next.getLiteralData(), Next.getLength()) : "";
-    Found.Any |= Literal.contains("_Z") && Literal.contains(std::to_string(Name.size()) + Name);
+    const bool IsSymbol = Literal.contains("_Z") && Literal.contains(std::to_string(Name.size()) + Name);
+    Found.AsFunction |= IsSymbol;
+    Found.Any |= IsSymbol || FollowsName;
   }
   return Found;
 }
@@ -60,13 +63,13 @@ std::string findOtherUser(const KernelDefinition &Kernel, const Finding &Site, c
       return any_of(Read, [&](const std::string &File) { return In(File).*Which; });
     };
     // One that defines a kernel of this name has its own, in another program.
-    const auto OnlyDeclares = [&] {
-      return !Any(&Mentions::Defines) && any_of(Read, [&](const std::string &File) {
-        return In(File).Launches || (In(File).Any && !Cache.filesOf(Own).contains(File));
-      });
+    const auto UsesFromAfar = [&] {
+      return Any(&Mentions::AsFunction) && !Any(&Mentions::Defines) && any_of(Read, [&](const std::string &File) {
+               return In(File).Launches || (In(File).Any && !Cache.filesOf(Own).contains(File));
+             });
     };
     if (Other->File != Own.File &&
-        (Read.contains(Kernel.File) ? !IsTemplate && !Any(&Mentions::Launches) : Site.ChangesSymbol && OnlyDeclares()))
+        (Read.contains(Kernel.File) ? !IsTemplate && !Any(&Mentions::Launches) : Site.ChangesSymbol && UsesFromAfar()))
       return shownPath(Other->File);
   }
   return "";

@@ -73,8 +73,8 @@ Expected<Versions> Workbench::build(const FileTexts &Changed) {
   if (Error Failure = cache::remember("rewrite", std::tie(Key, OriginalBuilds, Changed), Both, [&] {
         Error Outcome = compileOriginalHere();
         Both.first = BuiltHere;
-        if (Outcome || (Outcome = compile(Changed, Work.AsGiven).moveInto(Both.second)))
-          return Outcome;
+        if (Error Failure = Outcome ? std::move(Outcome) : compile(Changed, Work.AsGiven).moveInto(Both.second))
+          return Failure;
         return addHostCode(*Parsed, textsToParse(Changed, Original), Both.first, Both.second);
       }))
     return Failure;

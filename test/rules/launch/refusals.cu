@@ -295,6 +295,22 @@ __global__ void changed(const float *in, int n, float *out) {
 }
 void run_changed(int bytes) { changed<<<1, 32, bytes>>>(In, bytes /= 2, Out); }
 
+// CHECK: a launch does not give its bytes in words that can be repeated
+__global__ void unused(const float *in, int n, float *out) {
+  extern __shared__ float tile[];
+  float sum = 0;
+  for (int t = 0; t < n; ++t) {
+    for (int i = threadIdx.x; i < n; i += 32)
+      tile[i] = in[t * n + i];
+    __syncthreads();
+    sum += tile[31 - threadIdx.x];
+    __syncthreads();
+  }
+  out[threadIdx.x] = sum;
+}
+void run_unused() { unused<<<1, 32, 128>>>(In, 3, Out); }
+template <class T> void never_run(T bytes) { unused<<<1, 32, bytes++>>>(In, 3, Out); }
+
 // CHECK: the kernel reads that size
 __global__ void sized(const float *in, int n, float *out) {
   extern __shared__ float tile[];

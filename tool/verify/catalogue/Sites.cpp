@@ -302,9 +302,10 @@ private:
     const Relaunch Wants = wantedBy(Target);
     LaunchCall::Part Own = Launch.SharedBytes;
     const CallExpr *Grown = Own.Members.empty() ? nullptr : asHeaderCall(*Launch.Call->getArg(0), "launch_config");
-    if (const Expr *Source = Wants.Stages > 1 && Own.Members.empty() ? Values.trace(Own.Value) : nullptr)
-      if ((Grown = asHeaderCall(*Source, "shared_bytes")))
-        Own.Value = Grown->getArg(1);
+    if (const Expr *Source = Wants.Stages > 1 && Own.Members.empty() ? Values.trace(Own.Value) : nullptr) {
+      Grown = asHeaderCall(*Source, "shared_bytes");
+      Own.Value = Grown ? Grown->getArg(1) : Own.Value;
+    }
     Site.SharedBytes = Values.integer(Own.Value, Own.Members);
     Site.SharedText = textOf(*Own.Value, Own.Members);
     if (const FunctionDecl *Asked = Grown ? Values.kernelOf(Grown->getArg(0)) : nullptr) {
