@@ -7,7 +7,7 @@ using namespace llvm;
 
 namespace memlift::gpu {
 
-constexpr int NewestVersion = 4;
+constexpr int NewestVersion = 5;
 
 json::Value jsonText(StringRef Text) { return json::isUTF8(Text) ? Text.str() : json::fixUTF8(Text); }
 
