@@ -62,7 +62,7 @@ bool isUnaligned(const VarDecl &Tile) {
   // Another build may give a named alignment another value.
   const auto IsFixed = [&](const AlignedAttr *Attribute) {
     const Expr *Bytes = Attribute->isAlignmentExpr() ? Attribute->getAlignmentExpr() : nullptr;
-    return Bytes && isa<IntegerLiteral>(Bytes->IgnoreParenImpCasts()) &&
+    return Bytes && isa<IntegerLiteral>(Bytes->IgnoreImpCasts()) &&
            macroThatIs(Bytes->getSourceRange(), Context).empty() &&
            Attribute->getAlignment(Tile.getASTContext()) >= WideBytes * 8;
   };

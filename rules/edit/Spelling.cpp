@@ -23,6 +23,20 @@ struct OtherExpansions : ConstDynamicRecursiveASTVisitor {
         Found = Value->getBeginLoc();
     return !Found;
   }
+  bool VisitStringLiteral(const StringLiteral *Text) override {
+    return std::all_of(Text->tokloc_begin(), Text->tokloc_end(), [&](SourceLocation Token) { return visit(Token); });
+  }
+  bool VisitDeclRefExpr(const DeclRefExpr *Name) override { return visit(Name->getLocation()); }
+  bool visit(SourceLocation Token) {
+    if (!isMadeByMacro(Token, Sources))
+      return true;
+    const CharSourceRange Use = Sources.getExpansionRange(Token);
+    const auto [File, Begin] = Sources.getDecomposedLoc(Use.getBegin());
+    for (const Spelling &Each : Edited)
+      if (Each.InMacro && TextRange{File, Begin, Sources.getFileOffset(Use.getEnd())}.contains(Each.Range))
+        Found = Token;
+    return !Found;
+  }
 
   const SourceManager &Sources;
   ArrayRef<Spelling> Edited;
@@ -30,6 +44,17 @@ struct OtherExpansions : ConstDynamicRecursiveASTVisitor {
 };
 
 } // namespace
+
+bool isMadeByMacro(SourceLocation Token, const SourceManager &Sources) {
+  if (!Token.isMacroID() || !Sources.isWrittenInScratchSpace(Sources.getSpellingLoc(Token)))
+    return false;
+  // What `assert` prints is no result.
+  while (Sources.isMacroArgExpansion(Token))
+    Token = Sources.getImmediateSpellingLoc(Token);
+  while (Token.isMacroID() && Sources.isWrittenInScratchSpace(Sources.getSpellingLoc(Token)))
+    Token = Sources.getImmediateExpansionRange(Token).getBegin();
+  return !Sources.isInSystemHeader(Sources.getSpellingLoc(Token));
+}
 
 std::optional<Spelling> spellingOf(const Expr &Value, const SourceText &Source, const ASTContext &Context) {
   const SourceManager &Sources = Context.getSourceManager();
@@ -52,6 +77,7 @@ std::optional<Spelling> spellingOf(const Expr &Value, const SourceText &Source, 
 
 std::optional<Reason> checkOtherUses(Program &Unit, const llvm::MapVector<const Frame *, FrameEdits> &ByFrame,
                                      StringRef What, StringRef WayOut) {
+  const SourceText Source(Unit.context());
   for (const auto &[In, Mine] : ByFrame) {
     const FunctionDecl &Function = *In->Function;
     const auto IsAlike = [&](const auto &Other) {
@@ -64,6 +90,12 @@ std::optional<Reason> checkOtherUses(Program &Unit, const llvm::MapVector<const 
                                        : "which may have callers that memlift cannot see",
                                   WayOut),
                     Mine.Edited.back().Written->getBeginLoc(), "spelled here"};
+    const TextRange Own = Source.extent({Function.getLocation(), Function.getBody()->getEndLoc()});
+    for (const Spelling &Each : Mine.Edited)
+      if (!Own.contains(Each.Range))
+        return Reason{
+            llvm::formatv("{0} in a default argument or initialiser, which other code may use; {1}", What, WayOut),
+            Each.Written->getBeginLoc(), "spelled here"};
     OtherExpansions Others(Unit.context().getSourceManager(), Mine.Edited);
     Others.TraverseDecl(&Function);
     if (Others.Found)

@@ -17,6 +17,9 @@ struct Spelling {
 
 std::optional<Spelling> spellingOf(const Expr &Value, const SourceText &Source, const ASTContext &Context);
 
+/// Whether a macro of the user's has made the token with `#` or `##`, so that an edit of its argument would change it.
+bool isMadeByMacro(SourceLocation Token, const SourceManager &Sources);
+
 /// The edits that one frame needs.
 struct FrameEdits {
   void add(const Spelling &Old, const std::string &Text) {

@@ -20,7 +20,7 @@ bool hasFirstArgumentZero(const Expr &Call, const ASTContext &Context) {
     return false;
   const auto Value = Plain->getArg(0)->getIntegerConstantExpr(Context);
   // A named barrier may be another one in another build.
-  return Value && *Value == 0 && isa<IntegerLiteral>(Plain->getArg(0)->IgnoreParenImpCasts()) &&
+  return Value && *Value == 0 && isa<IntegerLiteral>(Plain->getArg(0)->IgnoreImpCasts()) &&
          macroThatIs(Plain->getArg(0)->getSourceRange(), Context).empty();
 }
 

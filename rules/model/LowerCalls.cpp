@@ -177,6 +177,10 @@ Objects Lowering::intrinsic(const Stmt &Source, const Intrinsic &Effect, ArrayRe
     leaf(Node::Sequence, &Source).ThreadAxis = Effect.ThreadAxis;
   Model.StrayPointers |= Effect.MakesPointers && (Effect.Effect || Result.empty());
   if (Effect.Effect == Node::Opaque || Effect.Effect == Node::Async) {
+    CallsUnseen |= Effect.Effect == Node::Opaque || llvm::any_of(Arguments, [](const Evaluated &Each) {
+                     const CXXRecordDecl *Class = Each.Source ? Each.Source->getType()->getAsCXXRecordDecl() : nullptr;
+                     return Class && Class->isLambda();
+                   });
     escape(Result);
     Result.insert(unknown());
     return Result;

@@ -23,6 +23,10 @@ bool capturesByCopy(const FunctionDecl &Function, const ValueDecl &Variable) {
   });
 }
 
+bool usesThis(const Stmt *Source) {
+  return Source && (isa<CXXThisExpr>(Source) || llvm::any_of(Source->children(), usesThis));
+}
+
 } // namespace
 
 Lowering::Evaluated Lowering::evaluate(const Expr &Source) {
@@ -211,8 +215,15 @@ Objects Lowering::expression(const Expr &Source) {
     return expression(*Value->getSourceExpr());
   if (const auto *Default = dyn_cast<CXXDefaultArgExpr>(&Source))
     return expression(*Default->getExpr());
-  if (const auto *Default = dyn_cast<CXXDefaultInitExpr>(&Source))
+  if (const auto *Default = dyn_cast<CXXDefaultInitExpr>(&Source)) {
+    // An aggregate has no constructor, whose frame would hold its `this`.
+    if (!isa<CXXConstructorDecl>(Current->Function) ||
+        Current->Function->getParent() != Default->getField()->getParent())
+      if (usesThis(Default->getExpr()))
+        refuse("a default initialiser in an aggregate uses another member, which memlift does not follow",
+               Default->getExpr()->getBeginLoc());
     return expression(*Default->getExpr());
+  }
   if (const auto *Block = dyn_cast<StmtExpr>(&Source)) {
     statement(Block->getSubStmt());
     if (Source.getType()->isVoidType() || Source.getType()->isFloatingType())

@@ -53,6 +53,29 @@ void Lowering::lowerKernel() {
     initialise(variable(*Parameter, *Current), nullptr, Argument);
   }
   statement(Model.kernel().getBody());
+  if (CallsUnseen)
+    escapeThroughLocalFunctions();
+}
+
+/// A function inside another names that one's shared variables without capturing them.
+void Lowering::escapeThroughLocalFunctions() {
+  llvm::SmallPtrSet<const FunctionDecl *, 16> Seen;
+  for (const Frame &Each : Model.Frames) {
+    if (!Seen.insert(Each.Function).second)
+      continue;
+    SmallVector<const Stmt *> Bodies;
+    for (const LambdaExpr *Lambda : lambdasIn(Each))
+      Bodies.push_back(Lambda->getBody());
+    for (const NamedDecl *Declared : declarationsIn(Each))
+      if (isa<CXXMethodDecl>(Declared))
+        Bodies.push_back(Declared->getBody());
+    Objects Named;
+    for (const Stmt *Body : Bodies)
+      for (const Mention &Use : mentionsIn(Body))
+        if (const auto *Variable = dyn_cast<VarDecl>(Use.Decl); Variable && Variable->hasAttr<CUDASharedAttr>())
+          Named.insert(variable(*Variable, Each));
+    escape(Named);
+  }
 }
 
 Node &Lowering::leaf(Node::Kind What, const Stmt *Source) {

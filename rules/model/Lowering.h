@@ -54,6 +54,7 @@ private:
   Object *variable(const VarDecl &Variable, const Frame &Owner);
   Object *unknown() { return object(this, nullptr, {.Where = Space::Unknown}); }
   void escape(const Objects &Points);
+  void escapeThroughLocalFunctions();
   void flow(const Objects &Targets, const Objects &Points);
   Objects contents(const Objects &Targets, QualType Type);
   Node &access(Node::Kind What, const Stmt *Source, const Evaluated &Place, QualType Type);
@@ -103,6 +104,7 @@ private:
   /// The objects whose contents this pass has used, and whether one of them has gained something since.
   llvm::DenseSet<const Object *> Observed;
   bool Changed = false;
+  bool CallsUnseen = false; ///< A lambda or a local class's method may run where it is not inlined.
   llvm::DenseMap<std::pair<const void *, const Frame *>, Object *> ObjectsByKey;
   llvm::DenseMap<std::pair<const Expr *, const Frame *>, Frame *> FramesByCall;
   llvm::SmallPtrSet<const FunctionDecl *, 16> Running; ///< The functions of Current and its callers.

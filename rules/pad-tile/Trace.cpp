@@ -304,8 +304,11 @@ Traced Tracer::advance(Traced Base, const Expr &Pointer, const Expr &Index, int 
   const Polynomial Count = Values.evaluate(Index, In, At);
   // C++'s division finds the row of an index that is not negative, as no valid one is from the start of the tile.
   const bool StartsRow = Base->Offset == Base->Row * RowBytes && (Base->Offset == 0 || Values.isNonNegative(Count));
-  const bool Recountable = !Base->Typed && StartsRow && Sign > 0 && Of.RowBytes % Unit == 0 &&
-                           Unit % Of.ElementBytes == 0 && &In == Of.Host && isRepeatable(&Index) && !Count.overflowed();
+  // The swizzle of another tile may wrap an index that is one of its elements.
+  const Node *Loaded = Values.model().readOf(*Index.IgnoreParenImpCasts(), In);
+  const bool Recountable = !(Loaded && Loaded->touches(Space::Shared)) && !Base->Typed && StartsRow && Sign > 0 &&
+                           Of.RowBytes % Unit == 0 && Unit % Of.ElementBytes == 0 && &In == Of.Host &&
+                           isRepeatable(&Index) && !Count.overflowed();
   if (Base->Typed) {
     Base->Row = Base->Row + Count * (Sign * Unit / Of.RowBytes);
   } else if (Recountable && Limits.Recounted.contains(&Index)) {

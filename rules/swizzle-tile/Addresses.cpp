@@ -48,6 +48,7 @@ private:
     const Frame *In;
     unsigned Bytes;
     SmallVector<const Node *, 4> Reads; ///< Of the variables that hand the address on from here.
+    decltype(Address::Casts) Casts;
   };
 
   OrReason<Address> trace(const Node &Access);
@@ -57,6 +58,7 @@ private:
   const Stmt *parentOf(const Stmt &Child, const Frame &In);
   bool isDropped(const Expr &Value, const Frame &In);
   bool isReturnedInVain(const Node &Read);
+  bool sharesAnEnd(const Address &Outer) const;
   bool pinStrays();
 
   const KernelModel &Model;
@@ -132,11 +134,13 @@ bool Tracer::stepBack(Way &Here) const {
                            Cast->getCastKind()) &&
         (At.isGLValue() || Context.getTypeSize(At.getType()) >= 32))
       Next = Cast->getSubExpr();
+    if (isa<ExplicitCastExpr>(Cast) && Source.isUserCode(Here.In->Function->getLocation()))
+      Here.Casts.emplace_back(Cast, Here.In);
   } else if (const auto *Unary = dyn_cast<UnaryOperator>(&At)) {
     if (Unary->getOpcode() == UO_AddrOf || Unary->getOpcode() == UO_Deref)
       Next = Unary->getSubExpr();
   } else if (const auto *Element = dyn_cast<ArraySubscriptExpr>(&At)) {
-    const auto *Index = dyn_cast<IntegerLiteral>(Element->getIdx()->IgnoreParenImpCasts());
+    const auto *Index = dyn_cast<IntegerLiteral>(Element->getIdx()->IgnoreImpCasts());
     if (Index && Index->getValue().isZero() && macroThatIs(Index->getSourceRange(), Context).empty())
       Next = Element->getBase();
   } else if (const auto *Member = dyn_cast<MemberExpr>(&At)) {
@@ -167,7 +171,7 @@ std::optional<Address> Tracer::addressAt(const Way &Here, const Node &Access) {
   if (!Text || isa_and_nonnull<LambdaExpr>(User))
     return std::nullopt;
 
-  Address Found = {&Access, Here.In, *Text, Address::Pointer, Here.Bytes};
+  Address Found = {&Access, Here.In, *Text, Address::Pointer, Here.Bytes, Here.Casts};
   if (At.isLValue()) {
     const unsigned Own = pieceOf(At.getType(), Context);
     if (!Own || isPacked(At) || At.getObjectKind() != OK_Ordinary)
@@ -182,6 +186,20 @@ std::optional<Address> Tracer::addressAt(const Way &Here, const Node &Access) {
     Found.Form = Address::Integer;
   }
   return Found;
+}
+
+/// Whether a swizzle of another tile would insert its text at the same place, as in `counts + keys[i]`.
+bool Tracer::sharesAnEnd(const Address &Outer) const {
+  const TextRange Own = Outer.Text.Range;
+  const auto Shares = [&](const auto &Self, const Stmt *Part) -> bool {
+    const TextRange Text = Part ? Source.extent(Part->getSourceRange()) : TextRange();
+    if (!Own.contains(Text) || (Text.Begin != Own.Begin && Text.End != Own.End))
+      return false;
+    const Node *Read = isa<Expr>(Part) ? Model.readOf(*cast<Expr>(Part), *Outer.In) : nullptr;
+    return (Read && Text != Own && Read->touches(Space::Shared) && Read->Targets != Outer.Access->Targets) ||
+           llvm::any_of(Part->children(), [&](const Stmt *Child) { return Self(Self, Child); });
+  };
+  return Shares(Shares, Outer.Text.Written);
 }
 
 OrReason<Address> Tracer::trace(const Node &Access) {
@@ -216,6 +234,11 @@ OrReason<Address> Tracer::trace(const Node &Access) {
   if (!Best)
     return Lost(
         "an address is worked out inside a macro or a library, where it cannot be edited; index the tile directly");
+  if (const FunctionDecl &Host = *Best->In->Function; Host.isConstexpr() && !isLambdaCallOperator(&Host))
+    return Lost("an address is worked out in a constexpr function, which cannot call memlift::swizzled; have it return "
+                "a reference");
+  if (sharesAnEnd(*Best))
+    return Lost("an address begins or ends with an element of another shared array; write it as '&tile[index]'");
   Passed.insert_range(Reads);
   return *Best;
 }

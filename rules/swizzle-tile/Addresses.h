@@ -16,6 +16,8 @@ struct Address {
   Spelling Text;
   Kind Form = Element;
   unsigned Bytes = 0; ///< The aligned piece that has to stay together.
+  /// The user's casts on the way from the access, whose types may choose how wide it is.
+  SmallVector<std::pair<const Expr *, const Frame *>, 1> Casts;
 };
 
 /// Addresses.cpp. One for each access.

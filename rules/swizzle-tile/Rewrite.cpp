@@ -3,6 +3,7 @@
 #include "rules/cost/Workload.h"
 #include "rules/swizzle-tile/Addresses.h"
 
+#include "clang/Basic/CharInfo.h"
 #include "llvm/Support/FormatVariadic.h"
 
 namespace memlift::swizzle {
@@ -40,7 +41,11 @@ OrReason<EditList> wrapAddresses(Program &Unit, const SourceText &Source, ArrayR
   std::map<std::pair<FileID, unsigned>, Snippet> Inserted;
   for (const auto &[Place, Head] : Heads) {
     const auto [File, Begin, Back] = Place;
-    Inserted[{File, Begin}] += Head;
+    Snippet &Before = Inserted[{File, Begin}];
+    // As in `return*p`.
+    if (Before.Text.empty() && isAsciiIdentifierContinue(Source.buffer(File)[Begin - 1]))
+      Before.Text = " ";
+    Before += Head;
     Inserted[{File, -Back}] += Head.Text.starts_with('(') ? "))" : ")";
   }
   EditList Edits(Source);

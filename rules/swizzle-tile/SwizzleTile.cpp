@@ -4,6 +4,7 @@
 #include "rules/analysis/Effects.h"
 #include "rules/analysis/Lookup.h"
 #include "rules/analysis/Pattern.h"
+#include "rules/analysis/Population.h"
 #include "rules/analysis/Profile.h"
 #include "rules/analysis/Swizzled.h"
 #include "rules/cost/Banks.h"
@@ -91,6 +92,56 @@ bool hasConflicts(const MemoryUse *Use) {
   return Use->Wavefronts * LineBytes > std::max(Use->Bytes, LeastPiece) * WarpLanes;
 }
 
+/// Whether the first launch has only assumed a value, and no other bears out that it is a multiple of the banks.
+bool isAssumed(Kernel &In, unsigned Number) {
+  const Arithmetic::Symbol &Symbol = In.Values.symbol(Number);
+  const auto *Parameter = dyn_cast_or_null<ParmVarDecl>(Symbol.Argument);
+  // Such as a member of a struct that the kernel is given.
+  if (!Parameter)
+    return Symbol.Origin && !Symbol.Loop;
+  const unsigned Index = Parameter->getFunctionScopeIndex();
+  if (const std::vector<int64_t> &Used = workloadsOf(In)->front().Arguments; Index < Used.size() && Used[Index])
+    return false;
+  SmallVector<int64_t> Given;
+  for (const ExpectedLaunch &Launch : In.Expected)
+    if (Index < Launch.Arguments.size() && Launch.Arguments[Index].Value)
+      Given.push_back(*Launch.Arguments[Index].Value);
+  return Given.empty() || llvm::any_of(Given, [](int64_t Each) { return Each % WarpLanes; });
+}
+
+/// Whether an assumed value sets how far apart the lanes are.
+bool hasAssumedStride(Kernel &In, const Polynomial &Address) {
+  Arithmetic &Values = In.Values;
+  const auto Varies = [&](unsigned Number) {
+    return coordinatesOf(Values, Polynomial::symbol(Number)) & MadeOf::ThreadIndex;
+  };
+  const auto IsGuess = [&](unsigned Number) {
+    return !Varies(Number) && llvm::any_of(partsOf(Values, Polynomial::symbol(Number)),
+                                           [&](unsigned Part) { return isAssumed(In, Part); });
+  };
+  SmallVector<Polynomial> Sums = {Address};
+  for (const unsigned Part : partsOf(Values, Address)) {
+    Sums.push_back(Values.symbol(Part).Start.value_or(0));
+    llvm::append_range(Sums, operationOf(Values, Part).Operands);
+  }
+  return llvm::any_of(Sums, [&](const Polynomial &Sum) {
+    return llvm::any_of(llvm::make_first_range(Sum.terms()), [&](const Polynomial::Monomial &Term) {
+      return llvm::any_of(Term, Varies) && llvm::any_of(Term, IsGuess);
+    });
+  });
+}
+
+/// No key suits every row length: rows of an odd one have no conflicts, and any swizzle gives them some.
+std::optional<Reason> checkRowLength(const Occurrence &Array) {
+  for (const MemoryUse *Use : regularUsesOf(Array))
+    if (const Node &Access = Array.In->Model.node(Use->Node);
+        hasConflicts(Use) && hasAssumedStride(*Array.In, addressOf(Array.In->Values, Access).value_or(0)))
+      return Reason{"its bank conflicts depend on a row length that may be odd, and then a swizzle adds some; add a "
+                    "'// memlift-launch:' line with your real sizes",
+                    Access.location(), "the access is here"};
+  return std::nullopt;
+}
+
 /// Whether text that this build leaves out names a dynamic array. The model knows them all by the name of the first.
 bool hidesDynamicArray(const Frame &In) {
   const auto IsHidden = [&](const NamedDecl *Declared) {
@@ -128,7 +179,7 @@ std::optional<Reason> checkDynamicStart(const KernelModel &Model) {
   const ASTContext &Context = Model.context();
   const auto IsNamed = [&](const AlignedAttr *Declared) {
     const Expr *Bytes = Declared->isAlignmentExpr() ? Declared->getAlignmentExpr() : nullptr;
-    return Bytes && (!isa<IntegerLiteral, UnaryExprOrTypeTraitExpr>(Bytes->IgnoreParenImpCasts()) ||
+    return Bytes && (!isa<IntegerLiteral, UnaryExprOrTypeTraitExpr>(Bytes->IgnoreImpCasts()) ||
                      !macroThatIs(Bytes->getSourceRange(), Context).empty());
   };
   for (const Node *Call : userCallsOf(Model))
@@ -205,15 +256,21 @@ OrReason<Tile> legal(const SourceText &Source, const Occurrence &Array) {
 }
 
 /// An access stays as wide as it is. The toolkit's own follow from the type that they are given, which
-/// memlift::swizzled looks at itself, but for a pointer's.
+/// memlift::swizzled looks at itself, but for a pointer's and a cast's.
 bool keepsWidth(Arithmetic &Values, const SourceText &Source, const Address &Of) {
   const Node &Access = *Of.Access;
   if (Access.Place && Source.isUserCode(Access.In->Function->getLocation()))
     return Values.keepsSize(Access.Place->getType(), writtenTypeOf(*Access.Place, *Access.In, Values.scope()));
+  const auto Keeps = [&](const Expr *Given, const Frame *In) {
+    if (Given->isGLValue())
+      return Values.keepsSize(Given->getType(), writtenTypeOf(*Given, *In, Values.scope()));
+    const QualType Pointee = Given->getType()->getPointeeType();
+    return Pointee.isNull() || Values.keepsSize(Pointee, writtenPointeeOf(*Given, *In, Values.scope()));
+  };
   const Expr &Given = *Of.Text.Written;
   const QualType Pointee = Of.Form == Address::Pointer ? Given.getType()->getPointeeType() : QualType();
-  return Pointee.isNull() || Pointee->isIncompleteType() ||
-         Values.keepsSize(Pointee, writtenPointeeOf(Given, *Of.In, Values.scope()));
+  return llvm::all_of(Of.Casts, [&](const auto &Cast) { return Keeps(Cast.first, Cast.second); }) &&
+         (Pointee.isNull() || Values.keepsSize(Pointee, writtenPointeeOf(Given, *Of.In, Values.scope())));
 }
 
 bool holdsFor(Arithmetic &Values, const SourceText &Source, const Tile &Of) {
@@ -301,8 +358,10 @@ void proposeAll(Planning &Plan, ArrayRef<Occurrence> Arrays) {
   if (const auto *Declared = dyn_cast<VarDecl>(&siteOf(Model, Memory)); Edits && Declared)
     declareSwizzle(Plan.Source, *Declared, By, *Edits);
   std::vector<Proposal> Answers;
-  for (const Tile &Each : Tiles)
+  for (const auto &[Each, Array] : llvm::zip(Tiles, Arrays)) {
     Answers.emplace_back(describe(Plan.Source, Each, By)).take(Edits);
+    Answers.back().Futile = Edits ? checkRowLength(Array) : std::nullopt;
+  }
   Plan.settle(Answers);
 }
 

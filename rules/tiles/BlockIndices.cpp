@@ -2,6 +2,7 @@
 
 #include "rules/analysis/Slice.h"
 #include "rules/edit/Expressions.h"
+#include "rules/edit/Spelling.h"
 #include "rules/model/Names.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -18,11 +19,21 @@ struct CopyText {
       llvm::append_range(Words, Source.wordsOf(*Source.range({Variable->getLocation(), Variable->getEndLoc()})));
       llvm::append_range(Mentions, mentionsIn(Variable->getInit()));
       Mentions.push_back({Variable, Variable->getLocation()});
+      addMembers(Variable->getInit());
     }
     for (const Node *Statement : Copy.Statements) {
       llvm::append_range(Words, Source.wordsOf(*Source.statement(*Statement)));
       llvm::append_range(Mentions, mentionsIn(Statement->Source));
+      addMembers(Statement->Source);
     }
+  }
+
+  void addMembers(const Stmt *Code) {
+    if (const auto *Member = dyn_cast_or_null<MemberExpr>(Code))
+      Mentions.push_back({Member->getMemberDecl(), Member->getMemberLoc()});
+    if (Code)
+      for (const Stmt *Part : Code->children())
+        addMembers(Part);
   }
 
   /// Whether the words that have this name are just the places where it is meant.
@@ -31,9 +42,15 @@ struct CopyText {
     for (const Word &Each : Words)
       if (Each.Text == Name && !Each.IsMember)
         Written.emplace(Each.Range.File, Each.Range.Begin);
-    for (const Mention &Use : Mentions)
-      if (Use.Decl->getIdentifier() && Use.Decl->getName() == Name)
-        Meant.insert(Sources.getDecomposedSpellingLoc(Use.Where));
+    for (const Mention &Use : Mentions) {
+      // A macro may also paste its argument into another name, or take it for a member's.
+      const std::pair Place = Sources.getDecomposedSpellingLoc(Use.Where);
+      const bool IsMember = Use.Decl->isCXXClassMember();
+      if (isMadeByMacro(Use.Where, Sources) || (IsMember && Written.contains(Place)))
+        return false;
+      if (!IsMember && Use.Decl->getIdentifier() && Use.Decl->getName() == Name)
+        Meant.insert(Place);
+    }
     return Written == Meant;
   }
 
@@ -69,7 +86,9 @@ bool hasComment(const SourceText &Source, const Node &Declaration) {
 BlockIndices nameIndices(Program &Unit, const SourceText &Source, const KernelModel &Model, const WideCopy &Copy,
                          llvm::function_ref<bool(const VarDecl &)> IsMoved) {
   const CopyText Text(Source, Model.context().getSourceManager(), Copy);
-  const auto Fresh = [&](const llvm::Twine &Stem) { return Unit.freshName(Stem, *Copy.frame().Function, "index"); };
+  const auto Fresh = [&](const llvm::Twine &Stem) {
+    return Unit.freshName(Stem, *Copy.frame().Function, "index " + Stem);
+  };
   const SmallVector<StringRef> Read = Text.axesRead();
   const bool CanPass =
       Text.spellsOut("threadIdx") && llvm::all_of(Read, [](StringRef Axis) { return llvm::is_contained(Axes, Axis); });
@@ -87,9 +106,11 @@ BlockIndices nameIndices(Program &Unit, const SourceText &Source, const KernelMo
                              : Text.spellsOut(Each->getName()));
     });
     const VarDecl *Variable = Alias == Copy.Repeated.end() ? nullptr : *Alias;
+    const bool IsRepeated =
+        llvm::any_of(Copy.Repeated, [&](const VarDecl *Each) { return Each != Variable && Each->getName() == Axis; });
     std::string Name = Variable && IsMoved(*Variable) ? Variable->getNameAsString()
                        : Fresh(Axis) == Axis          ? Axis.str()
-                                                      : Fresh("load_" + Axis);
+                                                      : Fresh((IsRepeated ? "thread_" : "load_") + Axis);
     Parameters.push_back((Variable ? spellTypeOf(*Variable) : "unsigned") + " " + Name);
     Found.Names[Variable ? Variable->getNameAsString() : "threadIdx." + Axis.str()] = std::move(Name);
     if (Variable)

@@ -4,6 +4,7 @@
 // RUN: grep -v '^ *// \(CHECK\|RUN\|memlift\)' %t/forms.cu | FileCheck %s
 // RUN: memlift lint --eager --simplest --rules=swizzle-tile,pad-tile %t/forms.cu
 // RUN: nvcc -arch=sm_75 -std=c++14 -Werror all-warnings -c %t/forms.cu -o %t/forms.o
+#include <cassert>
 #include <cuda_fp16.h>
 
 constexpr int T = 32;
@@ -158,3 +159,31 @@ template <class E> __global__ void handedOut(const E *in, E *out) {
 }
 template __global__ void handedOut(const float *, float *);
 template __global__ void handedOut(const double *, double *);
+
+// A keyword stays a word of its own, and an assertion may print the new text.
+// CHECK-LABEL: void tight(
+// CHECK: assert((memlift::swizzled<4, 128>(*own)) == 0);
+// CHECK: else memlift::swizzled<4, 128>(*own) = 2;
+// memlift-launch: tight<<<1, 32>>>(zeros(32))
+__global__ void tight(int *out) {
+  __shared__ int s[T * T];
+  int *own = s + threadIdx.x * T;
+  *own = 0;
+  assert(*own == 0);
+  if (threadIdx.x % 2) *own = 1; else*own = 2;
+  __syncthreads();
+  out[threadIdx.x] = s[(31 - threadIdx.x) * T];
+}
+
+// The cast chooses how wide the atomic is.
+// CHECK-LABEL: void castAtomic(
+// CHECK-NEXT: static_assert({{.*}}sizeof(Counter) == 4,
+using Counter = unsigned;
+// memlift-launch: castAtomic<<<1, 32>>>(zeros(32))
+__global__ void castAtomic(int *out) {
+  __shared__ int s[T * T];
+  s[threadIdx.x * T] = 0;
+  atomicAdd(reinterpret_cast<Counter *>(&s[threadIdx.x * T]), threadIdx.x);
+  __syncthreads();
+  out[threadIdx.x] = s[(31 - threadIdx.x) * T];
+}

@@ -1,5 +1,6 @@
 // Each tile has bank conflicts, and an access that a swizzle would miss or split.
 // RUN: memlift lint --eager --simplest --missed --rules=swizzle-tile %s 2>&1 | FileCheck %s --implicit-check-not=warning
+#include <cstdio>
 #include <mma.h>
 
 #define X threadIdx.x
@@ -156,6 +157,91 @@ KERNEL(noRoom) {
   scale = rest[X] = 2;
   __syncthreads();
   out[X] = s[X] * scale * rest[31 - X];
+}
+
+KERNEL(lambdaByPointer) {
+  // CHECK: :[[@LINE+1]]:{{.*}} a function that memlift cannot see into
+  __shared__ float s[32 * 32];
+  s[X * 32] = in[X];
+  __syncthreads();
+  float (*at)(int) = [](int i) { return s[i]; };
+  out[X] = at(X) + s[X];
+}
+
+KERNEL(methodByPointer) {
+  // CHECK: :[[@LINE+1]]:{{.*}} a function that memlift cannot see into
+  __shared__ float s[32 * 32];
+  struct Local { static __device__ float at(int i) { return s[i]; } };
+  s[X * 32] = in[X];
+  __syncthreads();
+  const auto at = &Local::at;
+  out[X] = at(X) + s[X];
+}
+
+struct Next { const float *row; float value = row[1]; };
+KERNEL(aggregate) {
+  // CHECK: :[[@LINE+1]]:{{.*}} a default initialiser in an aggregate uses another member
+  __shared__ float s[32 * 32];
+  s[X * 32] = in[X];
+  __syncthreads();
+  out[X] = Next{s + X}.value;
+}
+
+extern __shared__ float everyones[];
+static __device__ float own(float value = everyones[X]) { return value; }
+KERNEL(defaultArgument) {
+  // CHECK: :[[@LINE+1]]:{{.*}} in a default argument or initialiser
+  extern __shared__ float s[];
+  s[X * 32] = in[X];
+  __syncthreads();
+  out[X] = own();
+}
+
+#define OFFSET 0
+template <int Offset> static __device__ float plus(const float *from) { return from[Offset]; }
+KERNEL(zeroInThisBuild) {
+  // CHECK: :[[@LINE+1]]:{{.*}} an address is worked out in 'plus'
+  __shared__ float s[32 * 32];
+  s[X * 32] = in[X];
+  __syncthreads();
+  out[X] = plus<OFFSET>(&s[X]) + plus<OFFSET>(in);
+}
+
+template <int Alignment> KERNEL(chosenStart) {
+  // CHECK: :[[@LINE+1]]:{{.*}} may not begin where dynamic shared memory does
+  extern __shared__ __align__(Alignment) float chosen[];
+  chosen[X * 32] = in[X];
+  __syncthreads();
+  out[X] = chosen[X];
+}
+template __global__ void chosenStart<16>(const float *, float *, int);
+
+static constexpr __device__ float element(const float *all, int i) { return all[i]; }
+KERNEL(constantFunction) {
+  // CHECK: :[[@LINE+1]]:{{.*}} in a constexpr function
+  __shared__ float s[32 * 32];
+  s[X * 32] = in[X];
+  __syncthreads();
+  out[X] = element(s, X);
+}
+
+KERNEL(endsWithAnotherTile) {
+  // CHECK: :[[@LINE+1]]:{{.*}} begins or ends with an element of another shared array
+  __shared__ float s[32 * 32];
+  __shared__ int keys[32];
+  s[X * 32] = in[X];
+  keys[X] = n;
+  __syncthreads();
+  out[X] = atomicAdd(s + keys[31 - X], 1);
+}
+
+#define SHOW(value) printf(#value " = %f\n", value)
+KERNEL(printedName) {
+  // CHECK: :[[@LINE+1]]:{{.*}} inside a macro
+  __shared__ float s[32 * 32];
+  s[X * 32] = in[X];
+  __syncthreads();
+  SHOW(s[X]);
 }
 
 // With no conflicts, or none that a swizzle removes, there is nothing to say.
