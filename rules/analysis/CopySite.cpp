@@ -13,6 +13,7 @@
 
 #include "clang/ASTMatchers/ASTMatchFinder.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/Path.h"
 
 namespace memlift {
 namespace {
@@ -144,8 +145,13 @@ bool isAllZero(const APValue &Value) {
 /// The operands of a call that makes zero bits of zeros. The toolkit's make_float4 and its like are not constexpr.
 std::optional<ArrayRef<const Expr *>> zeroMakerOperands(const Expr &Value, const ASTContext &Context) {
   const Expr *Bare = peel(&Value)->IgnoreParenCasts();
+  const SourceManager &Sources = Context.getSourceManager();
   const auto IsToolkits = [&](const NamedDecl *Maker, ArrayRef<StringRef> Prefixes) {
-    return Maker && Maker->getIdentifier() && Context.getSourceManager().isInSystemHeader(Maker->getLocation()) &&
+    // A library in an -isystem folder may have such names too.
+    static constexpr StringRef Headers[] = {"vector_functions", "cuda_fp16", "cuda_bf16", "cuComplex"};
+    return Maker && Maker->getIdentifier() && Sources.isInSystemHeader(Maker->getLocation()) &&
+           llvm::is_contained(
+               Headers, llvm::sys::path::stem(Sources.getFilename(Sources.getExpansionLoc(Maker->getLocation())))) &&
            llvm::any_of(Prefixes, [&](StringRef Prefix) { return Maker->getName().starts_with(Prefix); });
   };
   if (const auto *Call = dyn_cast<CallExpr>(peel(&Value));
@@ -175,10 +181,11 @@ bool isNamed(const Stmt &Value, const ASTContext &Context) {
          llvm::any_of(Value.children(), [&](const Stmt *Part) { return Part && isNamed(*Part, Context); });
 }
 
-/// Whether no number in it becomes a zero only by a conversion, as `0.5` does for an int.
+/// Whether it is a zero for any type, as `0.5` and `-T(0)` are only for an integer.
 bool hasOnlyZeros(const Stmt &Value, const ASTContext &Context) {
   const auto *Number = dyn_cast<Expr>(&Value);
-  return (!Number || !Number->getType()->isRealFloatingType() || isZeroBits(*Number, Context)) &&
+  return !isa<UnaryOperator, BinaryOperator>(Value) &&
+         (!Number || !Number->getType()->isRealFloatingType() || isZeroBits(*Number, Context)) &&
          (!isa<IntegerLiteral>(Value) || isZeroBits(*Number, Context)) &&
          llvm::all_of(Value.children(), [&](const Stmt *Part) { return !Part || hasOnlyZeros(*Part, Context); });
 }
@@ -241,6 +248,31 @@ struct GlobalFeeds : FeedSearch {
       : FeedSearch(Model, [&Model](const Node &Load) { return isGlobal(Model, Load); }) {}
 };
 
+/// The statements that end a `({ ... })`, and so give it its value.
+struct BlockResults {
+  explicit BlockResults(const KernelModel &Model) {
+    llvm::DenseSet<const FunctionDecl *> Seen;
+    for (const Node *Call : userCallsOf(Model))
+      if (Seen.insert(Call->Callee->Function).second)
+        add(Call->Callee->Function->getBody());
+  }
+
+  void add(const Stmt *Code) {
+    if (!Code)
+      return;
+    if (const auto *Block = dyn_cast<StmtExpr>(Code); Block && !Block->getType()->isVoidType())
+      Blocks.insert(Block->getSubStmt());
+    for (const Stmt *Part : Code->children())
+      add(Part);
+  }
+
+  bool has(const Node &Statement) const {
+    return Blocks.contains(Statement.Parent->Source) && Statement.End == Statement.Parent->End;
+  }
+
+  llvm::DenseSet<const Stmt *> Blocks;
+};
+
 class CopyMatch {
 public:
   CopyMatch(const KernelModel &Model, const Node &Store) : Model(Model), Context(Model.context()), In(Store.In) {
@@ -281,7 +313,7 @@ private:
     // A macro may have its assignment in parentheses.
     if (Written && Written->getExprLoc().isMacroID() && !Site.Destination.Pointer)
       Written = Written->IgnoreImplicit()->IgnoreParens();
-    if (!Written || Written->IgnoreImplicit() != Whole)
+    if (!Written || Written->IgnoreImplicit() != Whole || Model.remembered<BlockResults>().has(*Site.Statement))
       return Reason{"the store is part of a larger expression; give it a statement of its own"};
     return std::nullopt;
   }
@@ -420,6 +452,8 @@ private:
     SmallVector<std::pair<const Expr *, Span>, 2> Fills;
     llvm::SmallPtrSet<const void *, 4> Mentions;
     for (const Node *Write : Model.writesOf(Local)) {
+      if (Model.remembered<BlockResults>().has(*Write->Parent))
+        return staged();
       if (!Write->Whole) {
         const std::optional<LaneStore> Lane = matchLaneStore(Model, Local, *Write);
         if (!Lane || !isAlwaysZero(*Write->Value, Context))
@@ -477,8 +511,11 @@ private:
     const Node &Block = *Birth.Parent->Parent;
     const SmallVector<Mention> Names = mentionsIn(Site.Fill);
     const auto IsInTheWay = [&](const NamedDecl *Declared) {
+      const bool BringsNames = isa<UsingDirectiveDecl, NamespaceAliasDecl, UsingEnumDecl>(Declared);
       return llvm::any_of(Names,
-                          [&](const Mention &Use) { return Use.Decl->getDeclName() == Declared->getDeclName(); }) &&
+                          [&](const Mention &Use) {
+                            return BringsNames || Use.Decl->getDeclName() == Declared->getDeclName();
+                          }) &&
              !Precedes(Declared->getLocation(), Site.Temporary->getLocation()) &&
              Precedes(Declared->getLocation(),
                       Block.Children[positionIn(Block, Site.Store->Index)]->Source->getEndLoc());

@@ -28,11 +28,18 @@ struct OwnText : SourceText {
   explicit OwnText(const KernelModel &Model) : SourceText(Model.context()) {}
 };
 
-/// Whether every build has the entries in these places.
+/// Whether every build has the entries in these places. A lone one may be a string, or a macro that stands for a list.
 bool isWrittenOut(const KernelModel &Model, const InitListExpr &List) {
   const SourceText &Source = Model.remembered<OwnText>();
-  return List.getLBraceLoc().isFileID() && !Source.findDirective(Source.extent(List.getSourceRange())) &&
-         llvm::all_of(List.inits(), [&](const Expr *Entry) { return Source.range(*Entry).has_value(); });
+  const TextRange Text = Source.extent(List.getSourceRange());
+  if (List.getNumInits() < 2 || !List.getLBraceLoc().isFileID() || Source.findDirective(Text) ||
+      Source.text(Text).contains("..."))
+    return false;
+  unsigned End = 0;
+  return llvm::all_of(List.inits(), [&](const Expr *Entry) {
+    const std::optional<TextRange> Own = Source.range(*Entry);
+    return Own && std::exchange(End, Own->End) <= Own->Begin;
+  });
 }
 
 } // namespace

@@ -26,6 +26,13 @@ const Expr &wholeOf(const Expr &Place) {
   return Array && Array->getType()->isArrayType() ? wholeOf(*Array) : *Bare;
 }
 
+/// Whether it spells no value, as `T()` and `{}` do not.
+bool isBlank(const Stmt *Value) {
+  return !Value || (isa<InitListExpr, ImplicitValueInitExpr, CXXScalarValueInitExpr, CXXConstructExpr, CastExpr,
+                        ParenExpr, MaterializeTemporaryExpr, FullExpr>(Value) &&
+                    llvm::all_of(Value->children(), isBlank));
+}
+
 } // namespace
 
 TypeConditions::Typed TypeConditions::typeOf(const Expr &Value, const Frame &In) const {
@@ -127,13 +134,29 @@ void TypeConditions::keepUnconverted(const Typed &To, const Expr &Written, const
     for (const Node *Write : Model.writesOf(*Read->Targets.front()))
       if (Write->Whole && Write->Value && findsLoad(*Write->Value, *Write->ValueIn))
         keepUnconverted(typeOf(Whole, In), *Write->Value, *Write->ValueIn, IsEnforced);
+      else if (Write->Whole)
+        keepBlank(typeOf(Whole, In), Write->Value);
   } else if (Local && Local->hasLocalStorage() && Local->hasInit()) {
     keepUnconverted(typeOf(Whole, In), *Local->getInit(), In, false);
   }
 }
 
+/// `T()` is all zeros only while T has no constructor or initialisers of its own.
+void TypeConditions::keepBlank(const Typed &To, const Expr *Fill) {
+  const CXXRecordDecl *Class = To.Type->getAsCXXRecordDecl();
+  if (!isBlank(Fill) || !isChosen(To.Written, Model.context()) || (Class && !Class->hasTrivialDefaultConstructor()))
+    return;
+  NamedConstant Plain = Names[Names.identityOf(To.Type, To.Written)];
+  const std::optional<std::string> Name = spellType(To.Type, To.Written, Names.scope());
+  if (!Name || !Plain.CanName)
+    return pin(To);
+  Plain.Text = "__is_trivially_constructible(" + *Name + ")";
+  Needed.insert(Names.add(Plain));
+}
+
 /// `c ? x : 0.0f` takes x through a float, which rounds a large integer.
 void TypeConditions::keepFill(const Typed &To, const Expr &Arm, const Frame &In) {
+  keepBlank(To, &Arm);
   const Typed Fill = typeOf(withoutImplicit(Arm), In);
   if (const StringRef Macro = macroThatIs(Arm.getSourceRange(), Model.context());
       !Macro.empty() && To.Type->isIntegerType() && mentionsIn(&Arm).empty())

@@ -33,6 +33,7 @@ private:
   bool findsLoad(const Stmt &Code, const Frame &In) const;
   void keepUnconverted(const Typed &To, const Expr &Written, const Frame &In, bool IsEnforced);
   void keepFill(const Typed &To, const Expr &Arm, const Frame &In);
+  void keepBlank(const Typed &To, const Expr *Fill);
   void keepPointers(ArrayRef<const Node *> Changed);
   void keepWrittenIn(const Stmt *Code, const Frame &In);
   void addBases(const CXXRecordDecl *Class, const CXXRecordDecl &Wanted, SmallVectorImpl<Typed> &All) const;

@@ -20,6 +20,43 @@ SmallVector<StringRef> listedIn(const SourceText &Source, TextRange Text) {
   return Items;
 }
 
+/// Whether the macros within a use mean the same when it is written out. A use expands its arguments before it hands
+/// them on, which shows if another macro pastes or quotes them, or if one comes to a list.
+bool expandsInAnyOrder(const SourceText &Source, const SourceManager &Sources, SourceLocation Token, TextRange Use) {
+  while (Sources.getImmediateExpansionRange(Token).getBegin().isMacroID())
+    Token = Sources.getImmediateExpansionRange(Token).getBegin();
+  for (unsigned Index = Sources.getFileID(Token).getHashValue() + 1; Index < Sources.local_sloc_entry_size(); ++Index) {
+    const SrcMgr::SLocEntry &Entry = Sources.getLocalSLocEntry(Index);
+    if (!Entry.isExpansion())
+      continue;
+    const SrcMgr::ExpansionInfo &Expansion = Entry.getExpansion();
+    const TextRange Place = Source.extent(Expansion.getExpansionLocStart());
+    if (!Use.contains(Place))
+      break;
+    const SourceLocation Spelled = Sources.getSpellingLoc(Expansion.getSpellingLoc());
+    if (Sources.isWrittenInScratchSpace(Spelled))
+      return false;
+    if (Expansion.isMacroArgExpansion() || Place.Begin == Use.Begin)
+      continue;
+    int Depth = 0;
+    const StringRef Body(
+        Sources.getCharacterData(Spelled),
+        Sources.getFileIDSize(Sources.getFileID(SourceLocation::getFromRawEncoding(Entry.getOffset()))));
+    if (llvm::any_of(Body, [&](char Letter) { return !(Depth += (Letter == '(') - (Letter == ')')) && Letter == ','; }))
+      return false;
+  }
+  return true;
+}
+
+/// Whether the file, or one through which it is included, asks if the macro is defined.
+bool isDefault(const SourceManager &Sources, FileID File, StringRef Name) {
+  const llvm::Regex Test(("(ifn?def|defined)[ \t(]+" + Name + "[[:>:]]").str());
+  for (; File.isValid(); File = Sources.getFileID(Sources.getIncludeLoc(File)))
+    if (Test.match(Sources.getBufferData(File)))
+      return true;
+  return false;
+}
+
 } // namespace
 
 /// The word of the outermost macro's definition that the token is the first or the last of the expansion of.
@@ -54,7 +91,7 @@ std::optional<MacroUse> MacroUse::of(const SourceText &Source, const SourceManag
   };
   const TextRange Head = {Body.File, unsigned(Name.data() - File.data()), Body.Begin};
   if (llvm::any_of(Source.wordsOf(Body), IsObscure) || Source.text(Head).contains("...") ||
-      llvm::Regex(("(ifndef|defined)[ \t(]+" + Name + "[[:>:]]").str()).match(File))
+      isDefault(Sources, Body.File, Name) || !expandsInAnyOrder(Source, Sources, Whole.getBeginLoc(), *Use))
     return std::nullopt;
   if (Source.text(Head) == Name)
     return Source.text(*Use) == Name ? std::optional(Found) : std::nullopt;

@@ -32,6 +32,9 @@ void Pruning::pruneDeclarators(const Node &Statement) {
         Variable->getInitStyle() != VarDecl::CInit ||
         Variable->getType() != cast<VarDecl>(*Declared.begin())->getType())
       return;
+    // An edit between two of them has split the declaration.
+    if (!Declarators.empty() && Edits.touches(Declarators.back().upTo(*Text)))
+      return;
     const Node &Birth = **llvm::find_if(Statement.Children, [&](const Node *Step) {
       return Step->What == Node::Write && Step->Targets[0]->Decl == Variable;
     });

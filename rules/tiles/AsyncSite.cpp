@@ -37,6 +37,10 @@ Grounds groundsOf(const SourceText &Source, ArrayRef<CopySite> Sites, WaitPoint 
   for (const CopySite &Site : Sites) {
     Proofs.Changed.push_back(Site.Store);
     Proofs.Window.Begin = std::min(Proofs.Window.Begin, Site.origin().statementIn(*Wait.Block->In)->Index);
+    // A variable that outlives a loop's trip has its source read again in the next one, after any wait.
+    for (const Node *Loop = Site.Store->enclosingLoop(); Loop && !Loop->contains(Site.origin());
+         Loop = Loop->enclosingLoop())
+      Proofs.Window.End = std::max(Proofs.Window.End, Loop->End);
   }
   const DynamicArrays Layout = AssumesApart ? DynamicArrays::AreApart : DynamicArrays::MayOverlap;
   Proofs.Holds = [&Source, Sites = SmallVector<CopySite, 2>(Sites), Wait, Layout](Arithmetic &Values) {

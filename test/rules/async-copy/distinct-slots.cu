@@ -166,3 +166,20 @@ KERNEL(entry_in_some_builds) {
   for (int i = 0; i < 3; ++i) s[home[i] + threadIdx.x] = in[i * n];
   USE;
 }
+
+KERNEL(entries_in_a_string) {
+  TILE;
+  const char home[] = {"\0\0"};
+  // CHECK: :[[@LINE+1]]:{{.*}} remark: {{.*}}may write this slot twice
+  for (int i = 0; i < 3; ++i) s[home[i] + threadIdx.x] = in[i * n];
+  USE;
+}
+
+template <int... Rows> KERNEL(entries_in_a_pack) {
+  TILE;
+  const int home[] = {64, (32 * Rows)...};
+  // CHECK: :[[@LINE+1]]:{{.*}} remark: {{.*}}may write this slot twice
+  for (int i = 0; i < n; ++i) s[home[i] + threadIdx.x] = in[i * n];
+  USE;
+}
+template __global__ void entries_in_a_pack<1>(const float *, float *, int, int);

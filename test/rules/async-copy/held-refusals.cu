@@ -112,3 +112,45 @@ KERNEL(lanes) {
   __syncthreads();
   *out = s[n][t].x;
 }
+
+namespace config {
+constexpr float pad = 2;
+}
+KERNEL(scopes) {
+  __shared__ float s[3][32];
+  const int t = threadIdx.x;
+  float borrowed;
+  if (t < n) {
+    borrowed = in[t];
+  } else {
+    using namespace config;
+    borrowed = pad;
+  }
+  // CHECK: :[[@LINE+1]]:3: remark: {{.*}}cannot move to the store
+  s[0][t] = borrowed;
+  float given = 0;
+  const auto result = ({ given = in[t]; });
+  // CHECK: :[[@LINE+1]]:3: remark: {{.*}}does more than hold one load
+  s[1][t] = given;
+  // CHECK: :[[@LINE+1]]:{{.*}} remark: {{.*}}part of a larger expression
+  const float stored = ({ s[2][t] = in[t]; });
+  __syncthreads();
+  *out = s[n][t] + stored + !result;
+}
+
+// The wait comes before the directive, but the next trip would read the source again.
+KERNEL(outlives_a_trip) {
+  __shared__ float s[8][32];
+  const int t = threadIdx.x;
+  float first = 0, sum = 0;
+  for (int i = 0; i < 8; ++i) {
+    if (i == 0) first = in[t];
+    // CHECK: :[[@LINE+1]]:5: remark: {{.*}}directive
+    s[i][t] = first;
+    sum += s[i][t];
+#ifdef RUNNING_SUM
+    in[t] = sum;
+#endif
+  }
+  in[t] = sum;
+}

@@ -1,5 +1,6 @@
 // A macro that is one assignment is written out by one level. Any other stays.
 // RUN: rm -rf %t && mkdir %t && cp %s %t/macros.cu
+// RUN: not memlift lint --eager --simplest --rules=async-copy %s 2>&1 | not grep "in 'kept'"
 // RUN: memlift fix --eager --simplest --require-same --rules=async-copy %t/macros.cu
 // RUN: grep -v '^ *//' %t/macros.cu | FileCheck %s
 
@@ -35,11 +36,22 @@ __global__ void written_out(float *in, int n, float *out) {
 #endif
 #define PASTED_COPY(name) name##_tile[threadIdx.x] = name[threadIdx.x]
 #define RUN(statement) statement
+#ifdef GIVEN_COPY
+#else
+#define GIVEN_COPY(to, from) to = from
+#endif
+// Written out, these would hand their arguments on unexpanded.
+#define AT(row, column) d[row][column]
+#define CORNER 0, threadIdx.x
+#define PUT(place, from) AT(place) = from
+#define TILE_OF(number) tile##number
+#define CHOSEN 1
+#define PUT_IN(number, from) TILE_OF(number)[threadIdx.x] = from
 
 // CHECK-LABEL: void kept(
 // CHECK-NOT: memlift::
 __global__ void kept(const float *in, float *out) {
-  __shared__ float a[32], b[32], c[32], in_tile[32];
+  __shared__ float a[32], b[32], c[32], d[1][32], e[32], in_tile[32], tile1[32];
   DEFAULT_COPY(a[threadIdx.x], in[threadIdx.x]);
   __syncthreads();
   PASTED_COPY(in);
@@ -48,5 +60,11 @@ __global__ void kept(const float *in, float *out) {
   __syncthreads();
   CHOSEN_COPY(b[threadIdx.x], in[threadIdx.x]);
   __syncthreads();
-  *out = a[1] + b[1] + c[1] + in_tile[1];
+  GIVEN_COPY(e[threadIdx.x], in[threadIdx.x]);
+  __syncthreads();
+  PUT(CORNER, in[threadIdx.x]);
+  __syncthreads();
+  PUT_IN(CHOSEN, in[threadIdx.x]);
+  __syncthreads();
+  *out = a[1] + b[1] + c[1] + d[0][1] + e[1] + in_tile[1] + tile1[1];
 }

@@ -75,3 +75,25 @@ __global__ void carried(const float *in, int n, float *out) {
   }
   out[threadIdx.x] = acc;
 }
+
+// The copy's variable is declared together with one that only the compute needs.
+// CHECK-LABEL: void declared_together(
+// CHECK: memlift::pipeline<
+// CHECK-NOT: float;
+// CHECK: memlift::copy_async_or_zero(
+// memlift-launch: declared_together<<<1, 32>>>(data(90), 90, zeros(32))
+__global__ void declared_together(const float *in, int n, float *out) {
+  __shared__ float s[32];
+  float acc = 0;
+  const int t = threadIdx.x;
+  for (int first = 0; first < n; first += 32) {
+    float before = first, value = 0, after = 2 * first;
+    if (first + t < n) value = in[first + t];
+    s[t] = value;
+    __syncthreads();
+    for (int i = 0; i < 32; ++i)
+      acc = acc * 0.5f + s[i] * before + after;
+    __syncthreads();
+  }
+  out[t] = acc;
+}
