@@ -6,6 +6,7 @@
 #include "tool/verify/Pairing.h"
 
 #include "clang/Lex/Lexer.h"
+#include "llvm/Support/Regex.h"
 
 using namespace llvm;
 
@@ -54,6 +55,11 @@ std::string findOtherUser(const KernelDefinition &Kernel, const Finding &Site, c
     return IsNew ? Known->second = mentionsOf(Kernel.Name, readOrEmpty(File)) : Known->second;
   };
   const bool IsTemplate = StringRef(checking::displayName(Site.Symbols.front())).ends_with(">");
+  // Clang prefers a plain kernel to the overload that should hide its address in a header.
+  if (Own.Kind == Command::Driver::Clang && !IsTemplate && any_of(Site.Edits, [&](const Edit &Each) {
+        return StringRef(Each.Text).contains(Kernel.Name + "(...) = delete");
+      }))
+    return "for all that Clang would notice, a source outside the build";
   SmallVector<const Command *> Builds(make_pointer_range(Files.Others));
   for (const Selection::Entry &Each : Files.Chosen)
     Builds.push_back(&Each.Build);
@@ -99,6 +105,38 @@ bool onlyRedeclares(const Finding &Found, const Unit &Other) {
   return Found.Relaunches && all_of(Found.Edits, [&](const Edit &Change) {
            return !Other.reads(Change.File) || StringRef(Change.Text).contains("memlift::dynamic_");
          });
+}
+
+bool usesName(const Unit &Parsed, const std::string &Name) {
+  return any_of(make_first_range(Parsed.Reads),
+                [&](const std::string &File) { return mentionsOf(Name, readOrEmpty(File)).Any; });
+}
+
+std::optional<std::map<std::string, const Edit *>> twinsAddedBy(const Finding &Found, const Unit &Other) {
+  constexpr StringRef TwinHeading = "// Like ";
+  std::map<std::string, const Edit *> Twins;
+  for (const Edit &Change : Found.Edits) {
+    if (!Other.reads(Change.File) || (!Change.Length && Change.Text == "MEMLIFT_MAYBE_UNUSED "))
+      continue;
+    if (Change.Length || !StringRef(Change.Text).ltrim().starts_with(TwinHeading))
+      return std::nullopt;
+    // A heading names the original, whose name the twin's begins with.
+    for (StringRef Rest = StringRef(Change.Text).split(TwinHeading).second; !Rest.empty();
+         Rest = Rest.split(TwinHeading).second) {
+      const std::string Stem = (Rest.split(',').first + "_").str();
+      SmallVector<StringRef, 3> Parts;
+      if (!Regex("[[:<:]](" + Stem + "[A-Za-z0-9_]*)[[:space:]]*[(]").match(Rest, &Parts))
+        return std::nullopt;
+      Twins[Parts[1].str()] = &Change;
+    }
+  }
+  return Twins;
+}
+
+bool namesElsewhere(const Unit &Other, const Unit &Owner, const std::string &Kernel) {
+  return any_of(make_first_range(Other.Reads), [&](const std::string &File) {
+    return !Owner.reads(File) && mentionsOf(Kernel, readOrEmpty(File)).Any;
+  });
 }
 
 bool agreeOnSharedText(const Finding &One, const Unit &OneUnit, const Finding &Other, const Unit &OtherUnit) {

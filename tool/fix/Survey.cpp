@@ -20,8 +20,11 @@ auto siteOf(const Finding &Found) {
   return std::tuple_cat(std::tie(Found.Where, Found.Kernel, Found.Rule), std::tuple(Found.RestsOn.empty()));
 }
 
+/// By name, the twins that findings add to headers which other sources read without the kernel.
+using Twins = std::map<std::string, Edit>;
+
 /// Why Other does not let the edits of Found, which Owner asks for, be made. Empty if it does.
-std::string objection(const Unit &Other, const Unit &Owner, const Finding &Found) {
+std::string objection(const Unit &Other, const Unit &Owner, const Finding &Found, Twins &Claimed) {
   std::string Name = shownPath(Other.Build.File) + (Other.Build.File == Owner.Build.File ? ", under other flags," : "");
   if (!Other.Compiles)
     return Name + (Other.Finished ? " has this code too, and does not parse"
@@ -39,11 +42,23 @@ std::string objection(const Unit &Other, const Unit &Owner, const Finding &Found
       continue;
     if (Other.Kernels.contains(Kernel))
       return Name + " has this kernel too, and does not ask for this rewrite";
+    if (Found.Relaunches && Other.reads(Kernel.File) && namesElsewhere(Other, Owner, Kernel.Name))
+      return Name + " may launch this kernel in text that its build leaves out";
     ReadsKernel |= Other.reads(Kernel.File);
   }
-  return ReadsKernel || onlyRedeclares(Found, Other)
-             ? ""
-             : Name + " includes this code without the kernel, and may use it in another way";
+  if (ReadsKernel || onlyRedeclares(Found, Other))
+    return "";
+  const auto Added = twinsAddedBy(Found, Other);
+  if (!Added)
+    return Name + " includes this code without the kernel, and may use it in another way";
+  // Other goes on calling the originals, so only a twin's name matters to it.
+  for (const auto &[Twin, Change] : *Added) {
+    if (usesName(Other, Twin))
+      return Name + " includes this code too, and has its own '" + Twin + "'";
+    if (Claimed.try_emplace(Twin, *Change).first->second != *Change)
+      return "another source needs a different '" + Twin + "'; run fix again once that one is written";
+  }
+  return "";
 }
 
 /// The files that two units saw with different texts.
@@ -57,7 +72,8 @@ std::set<std::string> changedWhileRead(ArrayRef<Unit> Units) {
   return Changed;
 }
 
-void requireAgreement(Finding &Found, const Unit &Owner, const std::set<std::string> &Changed, Survey &Result) {
+void requireAgreement(Finding &Found, const Unit &Owner, const std::set<std::string> &Changed, Twins &Claimed,
+                      Survey &Result) {
   for (const Edit &Change : Found.Edits) {
     auto Text = Owner.Sources.find(Change.File);
     if (Text == Owner.Sources.end())
@@ -71,7 +87,7 @@ void requireAgreement(Finding &Found, const Unit &Owner, const std::set<std::str
   for (const Unit &Other : Result.Units) {
     if (&Other == &Owner || !readsEditOf(Other, Found))
       continue;
-    if (std::string Why = objection(Other, Owner, Found); !Why.empty())
+    if (std::string Why = objection(Other, Owner, Found, Claimed); !Why.empty())
       return withdraw(Found, Why);
     const Finding *Own = findingIn(Other, Found);
     if (!Own)
@@ -374,9 +390,10 @@ Survey survey(const Selection &Files, const ParseOptions &Options, Problems &Tro
 
   Sources.addWitnesses();
   std::set<std::string> Changed = changedWhileRead(Result.Units);
+  Twins Claimed;
   for (auto &[Found, Owner] : make_second_range(Sites)) {
     if (Found.State == Status::Fixable)
-      requireAgreement(Found, Result.Units[Owner], Changed, Result);
+      requireAgreement(Found, Result.Units[Owner], Changed, Claimed, Result);
     Result.Findings.push_back(std::move(Found));
   }
   settleLayouts(Result);
