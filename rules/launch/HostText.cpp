@@ -1,5 +1,7 @@
 #include "rules/launch/HostText.h"
 
+#include "rules/cost/Occupancy.h"
+#include "rules/launch/HostValues.h"
 #include "rules/model/Names.h"
 
 #include "clang/AST/DynamicRecursiveASTVisitor.h"
@@ -35,6 +37,23 @@ std::string calleeName(const CallExpr &Call) {
   return isa<DeclRefExpr>(Callee) ? cast<DeclRefExpr>(Callee)->getDecl()->getNameAsString() : "";
 }
 
+bool runsOnDevice(const FunctionDecl &Function) {
+  const auto *Device = Function.getAttr<CUDADeviceAttr>();
+  return Function.hasAttr<CUDAGlobalAttr>() || (Device && !Device->isImplicit());
+}
+
+/// Whether a call of cudaFuncSetAttribute may leave less room than the stages take.
+bool mayLowerLimit(const CallExpr &Call, const ASTContext &Context) {
+  const auto *Which = Call.getNumArgs() == 3 ? dyn_cast<DeclRefExpr>(Call.getArg(1)->IgnoreParenImpCasts()) : nullptr;
+  if (!Which || !isa<EnumConstantDecl>(Which->getDecl()))
+    return true;
+  const Expr &Value = *Call.getArg(2);
+  Expr::EvalResult Limit;
+  return Which->getDecl()->getName() == "cudaFuncAttributeMaxDynamicSharedMemorySize" &&
+         (Value.isValueDependent() || !Value.EvaluateAsInt(Limit, Context) ||
+          Limit.Val.getInt() < int64_t(portableSharedLimit(FirstAsyncArch)));
+}
+
 struct Use {
   const Expr *Name;
   SourceLocation Where;
@@ -49,8 +68,11 @@ struct UseIndex : ConstDynamicRecursiveASTVisitor {
     TraverseAST(Any.context());
     for (const TextRange File : usersFiles(Sources)) {
       readWords(File);
-      for (const auto &[Name, Body] : Source.definitionsIn(File.File))
+      for (const auto &[Name, Body] : Source.definitionsIn(File.File)) {
         readWords(Body);
+        if (Source.text(Body).contains("<<<") || Source.text(Body).contains("cudaLaunch"))
+          readPastes(Body);
+      }
     }
   }
 
@@ -59,6 +81,11 @@ struct UseIndex : ConstDynamicRecursiveASTVisitor {
       return true;
     const llvm::SaveAndRestore Within(Owner, isa<FunctionDecl>(Declared) ? cast<FunctionDecl>(Declared) : Owner);
     return ConstDynamicRecursiveASTVisitor::TraverseDecl(Declared);
+  }
+  bool TraverseLambdaExpr(const LambdaExpr *Lambda) override {
+    const llvm::SaveAndRestore<const FunctionDecl *> Within(
+        Owner, Owner && runsOnDevice(*Owner) ? Owner : Lambda->getCallOperator());
+    return ConstDynamicRecursiveASTVisitor::TraverseLambdaExpr(Lambda);
   }
   bool VisitNamedDecl(const NamedDecl *Declared) override {
     Known.insert(Sources.getSpellingLoc(Declared->getLocation()));
@@ -83,7 +110,8 @@ struct UseIndex : ConstDynamicRecursiveASTVisitor {
   }
   bool use(const NamedDecl &Named, const Expr &Name, SourceLocation Where) {
     Known.insert(Sources.getSpellingLoc(Where));
-    Cooperates |= Named.getIdentifier() && Named.getName() == "cudaLaunchAttributeCooperative";
+    Cooperates |=
+        Named.getIdentifier() && llvm::is_contained({"cudaLaunchAttributeCooperative", "this_grid"}, Named.getName());
     if (const FunctionDecl *Key = kernelKey(Named))
       Uses[Key].push_back({&Name, Where, Holders.lookup(&Name), Owner});
     return true;
@@ -97,6 +125,16 @@ struct UseIndex : ConstDynamicRecursiveASTVisitor {
       if (tok::isStringLiteral(Each.Kind) && Each.Text.contains("_Z"))
         Symbols.push_back(Each);
     }
+  }
+
+  /// Another build may paste a kernel's name from the first or the last piece that a macro has.
+  void readPastes(TextRange Body) {
+    const std::vector<Word> Words = Source.wordsOf(Body);
+    for (size_t At = 1; At + 1 < Words.size(); ++At)
+      if (Words[At].Kind == tok::hashhash)
+        for (const StringRef Name : ByName.keys())
+          if (Name.starts_with(Words[At - 1].Text) || Name.ends_with(Words[At + 1].Text))
+            LeftOut.try_emplace(Name, Source.location(Words[At].Range));
   }
 
   const SourceManager &Sources;
@@ -180,7 +218,7 @@ private:
       if (!Each->getLexicalDeclContext()->getRedeclContext()->isFileContext())
         return because("it is declared in a class or a function", Each->getLocation());
       if (!Type || !Each->getLocation().isFileID() || !Type.getRParenLoc().isFileID() ||
-          Source.findDirective(Source.extent(Type.getParensRange())))
+          Source.findDirective(Source.extent(Type.getParensRange())) || followsOtherText(*Each))
         return because("a macro or a directive writes its declaration", Each->getLocation());
       if (Each->isVariadic() || llvm::any_of(Each->parameters(), [](const ParmVarDecl *Parameter) {
             return Parameter->hasDefaultArg() || Parameter->isParameterPack();
@@ -188,6 +226,14 @@ private:
         return because("no parameter can follow its default arguments or its pack", Each->getLocation());
       if (!Source.isUserCode(Each->getLocation()))
         return because("a system header declares it", Each->getLocation());
+      if (Result.InHeader || Sources.isWrittenInMainFile(Each->getLocation()))
+        continue;
+      const FunctionTemplateDecl *Template = Each->getDescribedFunctionTemplate();
+      const std::optional<TextRange> End = endOf(*Each);
+      if (!End || Each->getQualifier() ||
+          (Template && !Source.range(Template->getTemplateParameters()->getSourceRange())))
+        return because("no overload can follow its declaration in a header", Each->getLocation());
+      Result.InHeader = {Each, *End};
     }
     return std::nullopt;
   }
@@ -198,7 +244,12 @@ private:
     constexpr StringRef Cooperative = "its launch may be cooperative, which needs all its blocks to be resident";
     for (const Use &Each : Index.Uses.lookup(&Key)) {
       const std::string Callee = Each.Call && !isa<CUDAKernelCallExpr>(Each.Call) ? calleeName(*Each.Call) : "";
-      if (Callee == "cudaFuncSetAttribute" || Callee == "cudaFuncSetCacheConfig")
+      const bool Configures = Callee == "cudaFuncSetAttribute" || Callee == "cudaFuncSetCacheConfig";
+      if (Result.InHeader && (Configures || Callee == "cudaLaunchKernel"))
+        return because("a header declares it, and " + Callee + " takes it with no check of its parameters", Each.Where);
+      if (Callee == "cudaFuncSetAttribute" && mayLowerLimit(*Each.Call, Key.getASTContext()))
+        return because("the host sets its limit, which another thread's launch could find too low", Each.Where);
+      if (Configures)
         continue;
       if (StringRef(Callee).starts_with("cudaOccupancy") || Callee == "cudaFuncGetAttributes")
         return because("the host asks what it takes of a multiprocessor", Each.Where);
@@ -209,20 +260,25 @@ private:
                         (Callee == "cudaLaunchKernelEx" && isArgument(Each, 1)));
       if (!IsLaunch)
         return because("it is used through a pointer", Each.Where);
-      if (!Each.Owner || Each.Owner->hasAttr<CUDAGlobalAttr>() ||
-          (Each.Owner->hasAttr<CUDADeviceAttr>() && !Each.Owner->getAttr<CUDADeviceAttr>()->isImplicit()))
+      if (!Each.Owner || runsOnDevice(*Each.Owner))
         return because("device code may launch it", Each.Where);
       if (!namesInstantiation(*Each.Name))
         return because("a launch leaves its template arguments to be deduced; write them out", Each.Where);
       std::optional<WrittenLaunch> Written = spelled(Each, Callee);
       if (!Written)
         return because("macros put a launch together from pieces; write it in one", Each.Where);
+      if (hasOurNameAsParameter(Written->Kernel))
+        return because("a macro that launches it has a parameter with a name from memlift.cuh; rename that",
+                       Each.Where);
+      if (Written->What != WrittenLaunch::Chevrons &&
+          changesPointee(*Each.Call, Each.Call->getArg(Written->What == WrittenLaunch::Configured ? 0 : 3)))
+        return because("an argument of a launch may change that launch's configuration or array", Each.Where);
       WrittenLaunch &Known = ByPlace.try_emplace(Sources.getSpellingLoc(Each.Where), *Written).first->second;
       if (Known.Arguments != Written->Arguments)
         return because("macros put a launch together from pieces; write it in one", Each.Where);
       // A template's own text is judged by its instantiations.
       if (!Each.Call->isInstantiationDependent())
-        Known.BytesRepeat = Known.BytesRepeat.value_or(true) && bytesRepeat(*Each.Call);
+        Known.BytesRepeat = Known.BytesRepeat.value_or(true) && bytesRepeat(*Each.Call, *Each.Owner);
       IsConfigured |= Written->What == WrittenLaunch::Configured;
       IsInstantiated |= isa<DeclRefExpr>(Each.Name);
     }
@@ -253,6 +309,35 @@ private:
         !llvm::all_of(Result.Launches, IsHere))
       return because("other files may launch it; run `memlift fix`, which looks at those");
     return std::nullopt;
+  }
+
+  /// Of the macro whose definition has this text.
+  bool hasOurNameAsParameter(TextRange Text) const {
+    for (const auto &[Macro, Body] : Source.definitionsIn(Text.File))
+      if (Body.contains(Text))
+        return llvm::any_of(
+            llvm::split(StringRef(Macro.end(), Source.text(Body).begin() - Macro.end()), ','), [](StringRef Parameter) {
+              return llvm::is_contained({"memlift", "shared_bytes", "launch_arguments", "launch_config"},
+                                        Parameter.trim("() \t\\\r\n"));
+            });
+    return false;
+  }
+
+  /// Whether words that only another build has, such as `extern "C"`, may be the start of the declaration.
+  bool followsOtherText(const FunctionDecl &Declared) const {
+    const TextRange Start = startOf(Source, Declared);
+    const std::vector<Word> Before = Source.wordsOf({Start.File, 0, Start.Begin});
+    return !Before.empty() && !llvm::is_contained({tok::semi, tok::l_brace, tok::r_brace}, Before.back().Kind) &&
+           Source.text(Before.back().Range.upTo(Start)).contains("endif");
+  }
+
+  /// The semicolon or brace that ends it.
+  std::optional<TextRange> endOf(const FunctionDecl &Declared) const {
+    const TextRange Last = Source.extent(Declared.getEndLoc());
+    if (Declared.doesThisDeclarationHaveABody())
+      return Last;
+    const std::optional<Token> Next = Lexer::findNextToken(Source.location(Last), Sources, Declared.getLangOpts());
+    return Next && Next->is(tok::semi) ? std::optional(Source.extent(Next->getLocation())) : std::nullopt;
   }
 
   static bool isArgument(const Use &Each, unsigned Place) {
@@ -320,40 +405,6 @@ private:
                          Given->size() > 4 ? std::optional((*Given)[4]) : std::nullopt, (*Given)[3]};
   }
 
-  bool bytesRepeat(const CallExpr &Call) const {
-    const ASTContext &Context = Key.getASTContext();
-    const std::optional<LaunchCall> Parts = asLaunch(Call);
-    if (!Parts || Parts->SharedBytes.Value->HasSideEffects(Context))
-      return false;
-    const SmallVector<Mention> Read = mentionsIn(Parts->SharedBytes.Value);
-    SmallVector<const Expr *> Others(Call.arguments());
-    if (const auto *Chevrons = dyn_cast<CUDAKernelCallExpr>(&Call))
-      llvm::append_range(Others, Chevrons->getConfig()->arguments());
-    return llvm::none_of(Others, [&](const Expr *Other) { return mayAssign(*Other, Read); });
-  }
-
-  /// Whether it does more with one of these variables than read its value, or calls what could.
-  static bool mayAssign(const Stmt &Code, ArrayRef<Mention> Variables) {
-    const auto Any = [&](llvm::function_ref<bool(const VarDecl &)> Test) {
-      return llvm::any_of(Variables, [&](const Mention &Each) {
-        const auto *Variable = dyn_cast<VarDecl>(Each.Decl);
-        return Variable && !Variable->getType().isConstQualified() && Test(*Variable);
-      });
-    };
-    if (const auto *Read = dyn_cast<ImplicitCastExpr>(&Code);
-        Read && Read->getCastKind() == CK_LValueToRValue && isa<DeclRefExpr>(Read->getSubExpr()->IgnoreParens()))
-      return false;
-    if (const auto *Named = dyn_cast<DeclRefExpr>(&Code))
-      return Any([&](const VarDecl &Each) { return &Each == Named->getDecl() && Each.getType()->isScalarType(); });
-    if (isa<CallExpr>(Code) && Any([](const VarDecl &Each) { return !Each.hasLocalStorage(); }))
-      return true;
-    if (const auto *Binary = dyn_cast<BinaryOperator>(&Code); Binary && Binary->isAssignmentOp())
-      return true;
-    if (const auto *Unary = dyn_cast<UnaryOperator>(&Code); Unary && Unary->isIncrementDecrementOp())
-      return true;
-    return llvm::any_of(Code.children(), [&](const Stmt *Part) { return Part && mayAssign(*Part, Variables); });
-  }
-
   const Planning &Plan;
   const SourceText &Source;
   const SourceManager &Sources;
@@ -364,6 +415,15 @@ private:
 };
 
 } // namespace
+
+TextRange startOf(const SourceText &Source, const FunctionDecl &Kernel) {
+  const FunctionTemplateDecl *Template = Kernel.getDescribedFunctionTemplate();
+  TextRange Start = Source.extent(Template ? Template->getBeginLoc() : Kernel.getBeginLoc()).front();
+  for (const Attr *Each : Kernel.attrs())
+    if (!Each->isImplicit() && !Each->isInherited())
+      Start.Begin = Start.End = std::min(Start.Begin, Source.extent(Each->getLocation()).Begin);
+  return Start;
+}
 
 SmallVector<TextRange> usersFiles(const SourceManager &Sources) {
   SmallVector<TextRange> Files;

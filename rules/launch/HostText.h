@@ -26,6 +26,8 @@ struct WrittenLaunch {
 struct HostText {
   SmallVector<const FunctionDecl *, 1> Declarations; ///< As they are written, in order.
   std::vector<WrittenLaunch> Launches;
+  /// The first declaration that a source outside the build can include, and its last token.
+  std::optional<std::pair<const FunctionDecl *, TextRange>> InHeader;
 };
 
 /// Knows this unit's text, and of the other sources what PlanOptions::NamedElsewhere says.
@@ -34,11 +36,18 @@ OrReason<const HostText *> findLaunches(const Planning &Plan, const KernelModel 
 /// Relaunch.cpp. Gives a declaration one more parameter, at its end.
 void addParameter(const SourceText &Source, const FunctionDecl &Declared, StringRef Parameter, EditList &Edits);
 
+/// cudaLaunchKernel checks no arguments, so a kernel in a header gets an overload, which leaves its name no one
+/// address.
+void hideAddress(const SourceText &Source, const HostText &Host, EditList &Edits);
+
 /// Has each launch ask `memlift::shared_bytes` for its dynamic shared memory, and pass the new parameter. If it had
 /// bytes of its own, both get those.
 void askForBytes(const SourceText &Source, const HostText &Host, bool HadBytes, EditList &Edits);
 /// Why askForBytes cannot keep the bytes that a launch has.
 std::optional<Reason> checkOwnBytes(const SourceText &Source, const HostText &Host);
+
+/// Where a declaration begins, with its `template` and its attributes.
+TextRange startOf(const SourceText &Source, const FunctionDecl &Kernel);
 
 /// The files of the unit that are not the system's.
 SmallVector<TextRange> usersFiles(const SourceManager &Sources);

@@ -28,6 +28,10 @@ std::string ownBytes(const SourceText &Source, const WrittenLaunch &Launch) {
 } // namespace
 
 void addParameter(const SourceText &Source, const FunctionDecl &Declared, StringRef Parameter, EditList &Edits) {
+  const auto [Type, Name] = Parameter.rsplit(' ');
+  // A prototype may name its parameters in another way than the definition.
+  if (llvm::any_of(Declared.parameters(), [&](const ParmVarDecl *Each) { return Each->getName() == Name; }))
+    Parameter = Type;
   const std::vector<Word> Words = Source.wordsOf(Source.extent(Declared.getFunctionTypeLoc().getParensRange()));
   if (Declared.param_empty())
     return Edits.replace(Words.front().Range.upTo(Words.back().Range), Parameter);
@@ -37,6 +41,23 @@ void addParameter(const SourceText &Source, const FunctionDecl &Declared, String
                                                                     : Source.indentation(End).str();
   const bool Fits = columnOf(Source, End) + Parameter.size() + strlen(", ) {") <= LineLength;
   Edits.insertAfter(End, (Fits ? ", " : ",\n" + Margin) + Parameter.str());
+}
+
+void hideAddress(const SourceText &Source, const HostText &Host, EditList &Edits) {
+  if (!Host.InHeader)
+    return;
+  const auto [Declared, Last] = *Host.InHeader;
+  const std::string NewLine = "\n" + Source.indentation(startOf(Source, *Declared)).str();
+  std::string Text =
+      NewLine + "// Stops a cudaLaunchKernel, which would compile without the memlift::dynamic_* argument." + NewLine;
+  if (const FunctionTemplateDecl *Template = Declared->getDescribedFunctionTemplate())
+    Text += Source.text(*Source.range(Template->getTemplateParameters()->getSourceRange())).str() + " ";
+  // A comment behind the declaration stays there.
+  TextRange End = Last.back();
+  if (const StringRef Rest = Source.buffer(End.File).substr(End.End).take_until(isVerticalWhitespace);
+      Rest.ltrim().starts_with("//"))
+    End.Begin = End.End += Rest.size();
+  Edits.insertAfter(End, Text + "int " + Declared->getName().str() + "(...) = delete;");
 }
 
 std::optional<Reason> checkOwnBytes(const SourceText &Source, const HostText &Host) {

@@ -2,6 +2,8 @@
 
 #include "rules/model/Names.h"
 
+#include "clang/AST/DynamicRecursiveASTVisitor.h"
+#include "clang/Lex/Lexer.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Regex.h"
@@ -10,16 +12,6 @@ namespace memlift {
 namespace {
 
 using llvm::formatv;
-
-/// Where a declaration begins, with its `template` and its attributes.
-TextRange startOf(const SourceText &Source, const FunctionDecl &Kernel) {
-  const FunctionTemplateDecl *Template = Kernel.getDescribedFunctionTemplate();
-  TextRange Start = Source.extent(Template ? Template->getBeginLoc() : Kernel.getBeginLoc()).front();
-  for (const Attr *Each : Kernel.attrs())
-    if (!Each->isImplicit() && !Each->isInherited())
-      Start.Begin = Start.End = std::min(Start.Begin, Source.extent(Each->getLocation()).Begin);
-  return Start;
-}
 
 /// The struct goes before the first declaration in the file of the definition.
 const FunctionDecl &anchorOf(const SourceText &Source, const KernelModel &Model, const HostText &Host) {
@@ -118,6 +110,71 @@ std::optional<SourceLocation> findArchDependence(const SourceText &Source, const
   return std::nullopt;
 }
 
+/// The first use of a library's constant that may follow the architecture, as CUB_PTX_ARCH does.
+class LibraryConstants : public ConstDynamicRecursiveASTVisitor {
+public:
+  explicit LibraryConstants(const ASTContext &Context) : Context(Context), Sources(Context.getSourceManager()) {}
+
+  bool VisitIntegerLiteral(const IntegerLiteral *Number) override {
+    const SourceLocation Where = Number->getLocation();
+    const bool IsArch = Where.isMacroID() &&
+                        Lexer::getImmediateMacroName(Where, Sources, Context.getLangOpts()).starts_with("__CUDA_ARCH");
+    return goOnUnless(IsArch || isInTestingLibrary(Where), Where);
+  }
+  bool VisitDeclRefExpr(const DeclRefExpr *Name) override {
+    return goOnUnless(isInTestingLibrary(Name->getDecl()->getLocation()), Name->getLocation());
+  }
+
+  std::optional<SourceLocation> Found;
+
+private:
+  bool isInTestingLibrary(SourceLocation Where) const {
+    Where = Sources.getSpellingLoc(Where);
+    return Where.isValid() && Sources.isInSystemHeader(Where) &&
+           Sources.getFileEntryRefForID(Sources.getFileID(Where)) &&
+           (Sources.getBufferData(Sources.getFileID(Where)).contains("__CUDA_ARCH") ||
+            Sources.getBufferData(Sources.getFileID(Where)).contains("PTX_ARCH"));
+  }
+  bool goOnUnless(bool Follows, SourceLocation Where) {
+    if (Follows)
+      Found = Where;
+    return !Follows;
+  }
+
+  const ASTContext &Context;
+  const SourceManager &Sources;
+};
+
+/// A place at which only the host or only the device may specialise a template that one of the names belongs to.
+std::optional<SourceLocation> findArchSpecialisation(const SourceText &Source, const SourceManager &Sources,
+                                                     ArrayRef<const NamedDecl *> Names) {
+  llvm::StringSet<> Templates;
+  for (const NamedDecl *Each : Names)
+    for (const NamedDecl *Own : {Each, static_cast<const NamedDecl *>(dyn_cast<RecordDecl>(Each->getDeclContext()))})
+      if (isa_and_nonnull<RecordDecl, TemplateDecl, VarTemplateSpecializationDecl, FunctionDecl>(Own))
+        Templates.insert(Own->getNameAsString());
+  for (const TextRange File : usersFiles(Sources))
+    for (const Conditional &Each : Source.conditionalsIn(File)) {
+      if (Each.empty() ||
+          !Source.buffer(File.File).take_front(Each.front().Begin).rsplit('#').second.contains("__CUDA_ARCH"))
+        continue;
+      bool InHead = false;
+      for (const Word &Next : Source.wordsOf(Each.front().through(Each.back()))) {
+        InHead = Next.Text == "template" || (InHead && Next.Kind != tok::l_brace && Next.Kind != tok::semi);
+        if (InHead && Templates.contains(Next.Text))
+          return Source.location(Next.Range);
+      }
+    }
+  return std::nullopt;
+}
+
+/// Whether a `#pragma pack` of this file may be in force, which would take the members' alignment away.
+bool isPacked(const SourceText &Source, TextRange Place) {
+  const StringRef Last =
+      Source.buffer(Place.File).take_front(Place.Begin).rsplit("pragma pack").second.split(')').first;
+  return !Last.contains("pop") && !Last.trim("( ").empty();
+}
+
 } // namespace
 
 std::optional<Reason> checkTileStruct(const SourceText &Source, const KernelModel &Model, const HostText &Host,
@@ -130,6 +187,8 @@ std::optional<Reason> checkTileStruct(const SourceText &Source, const KernelMode
   const TextRange Start = startOf(Source, Anchor);
   if (!Source.startsLine(Start) || Anchor.getQualifier())
     return Because("it does not begin a line, or stands outside its namespace", Source.location(Start));
+  if (isPacked(Source, Start))
+    return Because("a `#pragma pack` is in force there", Source.location(Start));
   if (const TemplateParameterList *Parameters = parametersOf(Host))
     if (Host.Declarations.size() > 1 || !Source.range(Parameters->getSourceRange()) ||
         llvm::any_of(*Parameters,
@@ -151,14 +210,31 @@ std::optional<Reason> checkTileStruct(const SourceText &Source, const KernelMode
           if (Source.isUserCode(Use.Decl->getLocation()) && !Use.Decl->getDeclContext()->Encloses(&Model.kernel()))
             return Because("a `using` in it may be what finds '" + Use.Decl->getNameAsString() + "'", Use.Where);
   const SmallVector<const NamedDecl *> Locals = localsBehind(Source, Model, Declarations);
-  for (const NamedDecl *Each : namesBehind(Source, Declarations)) {
+  const llvm::SetVector<const NamedDecl *> Names = namesBehind(Source, Declarations);
+  SmallVector<const NamedDecl *> Members = Locals;
+  for (const Node *Each : Declarations)
+    for (const Decl *Tile : cast<DeclStmt>(Each->Source)->decls())
+      Members.push_back(cast<NamedDecl>(Tile));
+  for (const NamedDecl *Each : Names) {
+    // In a struct, a name has one meaning throughout.
+    if (Each->getDeclContext()->getRedeclContext()->isFileContext() &&
+        llvm::any_of(Members, [&](const NamedDecl *Member) { return Member->getDeclName() == Each->getDeclName(); }))
+      return Because("'" + Each->getNameAsString() + "' would have two meanings there", Each->getLocation());
     if (llvm::is_contained(Locals, Each)
             ? !canHoist(Source, Model, *Each)
             : !Sources.isBeforeInTranslationUnit(Sources.getExpansionLoc(Each->getLocation()), Source.location(Start)))
       return Because("they need '" + Each->getNameAsString() + "', which is not known there", Each->getLocation());
     Texts.push_back(Source.extent(Each->getSourceRange()));
   }
-  if (const auto Where = Source.testsArchitecture() ? findArchDependence(Source, Sources, Texts) : std::nullopt)
+  LibraryConstants Library(Model.context());
+  for (const NamedDecl *Each : llvm::concat<const NamedDecl *const>(Members, Names))
+    Library.TraverseDecl(Each);
+  std::optional<SourceLocation> Where = Library.Found;
+  if (!Where && Source.testsArchitecture())
+    Where = findArchDependence(Source, Sources, Texts);
+  if (!Where && Source.testsArchitecture())
+    Where = findArchSpecialisation(Source, Sources, Names.getArrayRef());
+  if (Where)
     return Because("their size may follow __CUDA_ARCH__, which the host does not have", *Where);
   return std::nullopt;
 }

@@ -1,6 +1,7 @@
 // What a launch and a kernel know of dynamic shared memory.
 #if defined(__CUDACC__) || defined(__HIP__)
-#define MEMLIFT_HOST inline
+// Two sources may each have a static kernel of one name, whose structs differ. The linker must not take one for both.
+#define MEMLIFT_HOST static inline
 
 namespace detail {
 // The most that a block may ask for on every GPU that runs code for this architecture.

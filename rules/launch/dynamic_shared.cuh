@@ -2,6 +2,12 @@
 #if defined(__CUDACC__) || defined(__HIP__)
 // A kernel's last parameter. Launch it as `kernel<<<grid, block, shared_bytes(kernel)>>>(arguments, {})`.
 template <class Tiles> struct dynamic_shared {
+private:
+  // To declare more alignment than 16 would pad the shared memory of every other kernel in the file.
+  static MEMLIFT_INLINE constexpr size_t slack() { return alignof(Tiles) > 16 ? alignof(Tiles) - 16 : 0; }
+  static MEMLIFT_INLINE constexpr size_t bytes() { return sizeof(Tiles) + slack(); }
+
+public:
   MEMLIFT_INLINE dynamic_shared(decltype(nullptr) = nullptr) {}
 
   // Stops a launch that did not give the bytes.
@@ -17,18 +23,16 @@ template <class Tiles> struct dynamic_shared {
   }
 
 #ifndef __CUDACC_RTC__
-  template <class Kernel> static size_t reserve(Kernel kernel, size_t) {
+  // With no room beside the kernel's static memory, a launch would fail unseen. One with no bytes stops in `get`.
+  // The size is a part of the symbol, which keeps the functions for two structs of one name apart.
+  template <class Kernel, size_t Bytes = bytes()> static size_t reserve(Kernel kernel, size_t) {
 #ifndef __HIP__
-    cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, int(bytes()));
+    if (cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, int(Bytes)) != cudaSuccess)
+      return 0;
 #endif
-    return (void)kernel, bytes();
+    return (void)kernel, Bytes;
   }
 #endif
-
-private:
-  // To declare more alignment than 16 would pad the shared memory of every other kernel in the file.
-  static MEMLIFT_INLINE constexpr size_t slack() { return alignof(Tiles) > 16 ? alignof(Tiles) - 16 : 0; }
-  static MEMLIFT_INLINE constexpr size_t bytes() { return sizeof(Tiles) + slack(); }
 };
 #else
 template <class Tiles> struct dynamic_shared;

@@ -7,8 +7,8 @@ template <class Config> struct grown_config {
 };
 } // namespace detail
 
-template <class Kernel, class Config>
-MEMLIFT_HOST detail::grown_config<Config> launch_config(Kernel kernel, const Config *config) {
+template <class Config, class... Parameters>
+MEMLIFT_HOST detail::grown_config<Config> launch_config(void (*kernel)(Parameters...), const Config *config) {
   detail::grown_config<Config> grown{*config};
   grown.config.dynamicSmemBytes = shared_bytes(kernel, config->dynamicSmemBytes);
   return grown;

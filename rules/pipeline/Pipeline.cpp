@@ -391,7 +391,17 @@ Grounds groundsOf(const SourceText &Source, const Instance &One) {
   return Proofs;
 }
 
-void write(Planning &Plan, Instance &One, Proposal &Answer) {
+/// Why a tile that goes through registers has no stages, where the launch is what stands in the way.
+std::string explainRegisters(const Form &Way, const Instance &One) {
+  if (Way.LacksRoom)
+    return "; its stages " + Way.LacksRoom->Text;
+  for (const auto &[Filled, Staged] : llvm::zip(One.Of->Tiles.Tiles, One.AsStages))
+    if (Filled.Memory->Dynamic && !Staged)
+      return "; " + Staged.reason().Text;
+  return "";
+}
+
+void write(Planning &Plan, const Form &Way, Instance &One, Proposal &Answer) {
   Kernel &In = *One.Of->In;
   const Node &Loop = *One.Of->Loop;
   One.Planned.Barriers = planBarriers(In.Model, One.Planned);
@@ -407,6 +417,8 @@ void write(Planning &Plan, Instance &One, Proposal &Answer) {
     Answer.Summary += ", in dynamic shared memory that its launches give";
   if (One.Planned.Tested)
     Answer.Summary += ", where a test finds its loads and stores apart";
+  if (!One.Planned.InRegisters.empty())
+    Answer.Summary += explainRegisters(Way, One);
   Answer.Contested = Loop.span();
   Answer.Takes = {&Loop};
   for (const StagedTile &Each : One.Planned.Staged)
@@ -436,7 +448,7 @@ public:
       Answer.Makes = changeOf(Site, Way, One);
       Answer.Knobs = std::move(Site.Offered);
       if (Wanted == Detail::Text)
-        write(Plan, One, Answer);
+        write(Plan, Way, One, Answer);
     }
     return Answers;
   }

@@ -145,6 +145,7 @@ std::string StageText::relaunch(StringRef Members, EditList &Edits) const {
   else
     for (const FunctionDecl *Each : Planned.Host->Declarations)
       addParameter(Source, *Each, formatv("memlift::dynamic_stages<{0}> {1}", Planned.Stages, Parameter).str(), Edits);
+  hideAddress(Source, *Planned.Host, Edits);
   askForBytes(Source, *Planned.Host, !movesTiles(), Edits);
   return movesTiles() ? formatv("auto &{0} = {1}.get();", Stages, Parameter).str() : "";
 }

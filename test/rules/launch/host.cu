@@ -1,5 +1,5 @@
 // What the host functions of memlift.cuh ask of the runtime, whose calls the linker turns to the ones here.
-// RUN: nvcc -std=c++14 -arch=sm_80 -I %{header} %s -o %t -Xlinker --wrap=cudaFuncSetAttribute,--wrap=cudaFuncGetAttributes \
+// RUN: nvcc -std=c++14 -arch=sm_80 -I %{header} %s %S/Inputs/namesake.cu -o %t -Xlinker --wrap=cudaFuncSetAttribute,--wrap=cudaFuncGetAttributes \
 // RUN:   -Xlinker --wrap=cudaLaunchKernel,--wrap=cudaLaunchKernelExC
 // RUN: %t | FileCheck %s --match-full-lines
 #include "memlift.cuh"
@@ -9,10 +9,11 @@
 struct Tiles {
   float tile[3][6000];
 };
-__global__ void moved(int, memlift::dynamic_shared<Tiles>) {}
+static __global__ void moved(int, memlift::dynamic_shared<Tiles>) {}
+size_t bytesOfNamesake();
 __global__ void staged(int, memlift::dynamic_stages<2>) {}
 
-static int Arch = 80;
+static int Arch = 80, Room = 99 * 1024;
 
 static cudaError_t show(size_t Bytes, void **Arguments) {
   printf("launch %zu bytes, %d, %u\n", Bytes, *(int *)Arguments[0], *(unsigned *)Arguments[1]);
@@ -22,7 +23,7 @@ static cudaError_t show(size_t Bytes, void **Arguments) {
 extern "C" {
 cudaError_t __wrap_cudaFuncSetAttribute(const void *, cudaFuncAttribute Which, int Value) {
   printf("%s %d\n", Which == cudaFuncAttributeMaxDynamicSharedMemorySize ? "limit" : "other", Value);
-  return cudaSuccess;
+  return Value <= Room ? cudaSuccess : cudaErrorInvalidValue;
 }
 cudaError_t __wrap_cudaFuncGetAttributes(cudaFuncAttributes *Has, const void *) {
   Has->ptxVersion = Arch;
@@ -42,6 +43,11 @@ int main() {
   // CHECK:      limit 72000
   // CHECK-NEXT: 72000
   printf("%zu\n", memlift::shared_bytes(moved));
+
+  // Another source has a kernel and a struct of the same names.
+  // CHECK-NEXT: limit 64000
+  // CHECK-NEXT: 64000
+  printf("%zu\n", bytesOfNamesake());
 
   // Stages start on 128 bytes. The limit rises only if it has to, and a launch that cannot grow stays as it was.
   // CHECK-NEXT: 512
@@ -63,4 +69,10 @@ int main() {
   // CHECK-NEXT: 130
   Arch = 75;
   printf("%zu\n", memlift::shared_bytes(staged, 130));
+
+  // Where the stages do not fit, the launch succeeds, and the kernel traps for want of them.
+  // CHECK-NEXT: limit 72000
+  // CHECK-NEXT: 0
+  Room = 64 * 1024;
+  printf("%zu\n", memlift::shared_bytes(moved));
 }
