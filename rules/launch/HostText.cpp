@@ -122,6 +122,8 @@ struct UseIndex : ConstDynamicRecursiveASTVisitor {
       const SourceLocation Where = Source.location(Each.Range);
       if (Each.isName() && !Each.IsMember && ByName.contains(Each.Text) && !Known.contains(Where))
         LeftOut.try_emplace(Each.Text, Where);
+      if (Each.isName() && setsGraphArguments(Each.Text))
+        GraphUpdate = Where;
       if (tok::isStringLiteral(Each.Kind) && Each.Text.contains("_Z"))
         Symbols.push_back(Each);
     }
@@ -147,6 +149,7 @@ struct UseIndex : ConstDynamicRecursiveASTVisitor {
   llvm::StringMap<SourceLocation> LeftOut; ///< The first place where a kernel's name is in text that the AST lacks.
   std::vector<Word> Symbols;               ///< Strings that may be mangled names.
   bool Cooperates = false;                 ///< Some configuration may ask for a cooperative launch.
+  SourceLocation GraphUpdate;
   std::map<const FunctionDecl *, OrReason<HostText>> Answers;
 };
 
@@ -293,6 +296,8 @@ private:
   std::optional<Reason> otherUses() {
     if (const auto Found = Index.LeftOut.find(Name); Found != Index.LeftOut.end())
       return because("text that this build leaves out names it", Found->second);
+    if (Index.GraphUpdate.isValid())
+      return because("a captured launch of it may be given other arguments", Index.GraphUpdate);
     for (const Word &Each : Index.Symbols)
       if (Each.Text.contains(std::to_string(Name.size()) + Name))
         return because("it is looked up by name", Source.location(Each.Range));

@@ -46,6 +46,12 @@ void askForBytes(const SourceText &Source, const HostText &Host, bool HadBytes, 
 /// Why askForBytes cannot keep the bytes that a launch has.
 std::optional<Reason> checkOwnBytes(const SourceText &Source, const HostText &Host);
 
+/// Whether the toolkit's function of this name gives a graph's node an array of arguments. It need not name the kernel.
+inline bool setsGraphArguments(StringRef Name) {
+  return Name.starts_with("cu") && (Name.contains("KernelNodeSetParams") || Name.ends_with("GraphNodeSetParams") ||
+                                    Name.ends_with("GraphExecNodeSetParams"));
+}
+
 /// Where a declaration begins, with its `template` and its attributes.
 TextRange startOf(const SourceText &Source, const FunctionDecl &Kernel);
 

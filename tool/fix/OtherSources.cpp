@@ -1,5 +1,6 @@
 #include "tool/fix/OtherSources.h"
 
+#include "rules/launch/HostText.h"
 #include "support/Paths.h"
 #include "tool/fix/UnitPlan.h"
 #include "tool/project/Parse.h"
@@ -18,11 +19,12 @@ struct Mentions {
   bool AsFunction = false; ///< Before `(` or `<`, or as a symbol in a string.
   bool Launches = false;   ///< Before `<`.
   bool Defines = false;
+  bool UpdatesGraph = false; ///< Which may be one that has the kernel.
 };
 
 Mentions mentionsOf(const std::string &Name, const std::string &Text) {
   Mentions Found;
-  if (!StringRef(Text).contains(Name))
+  if (!StringRef(Text).contains(Name) && !StringRef(Text).contains("NodeSetParams"))
     return Found;
   clang::LangOptions Language;
   Language.CPlusPlus = Language.CPlusPlus11 = Language.LineComment = true;
@@ -35,6 +37,7 @@ Mentions mentionsOf(const std::string &Name, const std::string &Text) {
     if (Next.isOneOf(clang::tok::semi, clang::tok::l_brace))
       IsKernel = InDeclaration = false;
     const StringRef Word = Next.is(clang::tok::raw_identifier) ? Next.getRawIdentifier() : "";
+    Found.UpdatesGraph |= setsGraphArguments(Word);
     FollowsName = Word == Name;
     IsKernel |= Word == "__global__";
     InDeclaration |= IsKernel && FollowsName;
@@ -74,6 +77,8 @@ std::string findOtherUser(const KernelDefinition &Kernel, const Finding &Site, c
                return In(File).Launches || (In(File).Any && !Cache.filesOf(Own).contains(File));
              });
     };
+    if (Any(&Mentions::UpdatesGraph))
+      return "if it is captured, the graph update in " + shownPath(Other->File);
     if (Other->File != Own.File &&
         (Read.contains(Kernel.File) ? !IsTemplate && !Any(&Mentions::Launches) : Site.ChangesSymbol && UsesFromAfar()))
       return shownPath(Other->File);
