@@ -85,6 +85,24 @@ bool canHoist(const SourceText &Source, const KernelModel &Model, const NamedDec
   });
 }
 
+/// The statements that declare a constant which only text that moves into the struct uses.
+llvm::SetVector<const Stmt *> leftUnused(const KernelModel &Model, ArrayRef<const NamedDecl *> Hoisted,
+                                         ArrayRef<const Node *> Declarations) {
+  SmallVector<const Stmt *> Moved;
+  for (const Node *Each : Declarations)
+    Moved.push_back(Each->Source);
+  for (const NamedDecl *Each : Hoisted)
+    Moved.push_back(cast<VarDecl>(Each)->getInit());
+  const SmallVector<Mention> Kept = mentionsIn(Model.kernel().getBody(), Moved);
+  llvm::SetVector<const Stmt *> Found;
+  for (const Stmt *Each : cast<CompoundStmt>(Model.kernel().getBody())->body())
+    for (const NamedDecl *Constant : Hoisted)
+      if (isa<DeclStmt>(Each) && llvm::is_contained(cast<DeclStmt>(Each)->decls(), Constant) &&
+          llvm::none_of(Kept, [&](const Mention &Use) { return Use.Decl == Constant; }))
+        Found.insert(Each);
+  return Found;
+}
+
 /// A place at which the host may read the texts, or a macro in them, in another way than the device.
 std::optional<SourceLocation> findArchDependence(const SourceText &Source, const SourceManager &Sources,
                                                  SmallVector<TextRange> Texts) {
@@ -251,7 +269,10 @@ void declareTileStruct(Program &Unit, const SourceText &Source, const KernelMode
     Text = Margin + Source.text(*Source.range(Parameters->getSourceRange())).str() + "\n" + Text;
   }
   // Each constant is still written once, so the two cannot come apart.
-  for (const NamedDecl *Local : localsBehind(Source, Model, Declarations)) {
+  const SmallVector<const NamedDecl *> Hoisted = localsBehind(Source, Model, Declarations);
+  for (const Stmt *Each : leftUnused(Model, Hoisted, Declarations))
+    Edits.insertBefore(Source.extent(Each->getBeginLoc()).front(), "MEMLIFT_MAYBE_UNUSED ");
+  for (const NamedDecl *Local : Hoisted) {
     const auto &Constant = *cast<VarDecl>(Local);
     const TextRange Value = *Source.range(*Constant.getInit());
     Text += formatv("{0}static constexpr {1} {2} = {3};\n", Inner,
