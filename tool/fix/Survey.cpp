@@ -54,7 +54,7 @@ std::string objection(const Unit &Other, const Unit &Owner, const Finding &Found
   // Other goes on calling the originals, so only a twin's name matters to it.
   for (const auto &[Twin, Change] : *Added) {
     if (usesName(Other, Twin))
-      return Name + " includes this code too, and has its own '" + Twin + "'";
+      return (Twine(Name) + " includes this code too, and has its own '" + Twin + "'").str();
     if (Claimed.try_emplace(Twin, *Change).first->second != *Change)
       return "another source needs a different '" + Twin + "'; run fix again once that one is written";
   }
