@@ -139,7 +139,7 @@ __global__ void outer_rows(const int *in, int ld, int *out) {
 // Where a thread stops depends on where it starts, so the loop keeps its start and step.
 // CHECK-LABEL: void stops_early(
 // CHECK: const bool wide =
-// CHECK: for (int i = threadIdx.x; i < 128 && (i < 16 || i >= 32); i += 32)
+// CHECK: for (int i = x; i < 128 && (i < 16 || i >= 32); i += 32)
 // memlift-launch: stops_early<<<1, 32>>>(data(128), zeros(32))
 __global__ void stops_early(const float *in, float *out) {
   __shared__ float s[128];
