@@ -2,7 +2,7 @@
 
 Usage: bench/cache_time.py [--memlift PROGRAM] [--rounds N] [-- ARGUMENT...]
 
-The arguments choose the files, as for `lint`. Without any, it takes the examples. A figure is the processor time of a
+The arguments choose the files, as for `lint`. Without any, it takes nine examples. A figure is the processor time of a
 command and its children, in the round with the median ratio. Both runs have to print the same.
 """
 
@@ -14,7 +14,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from lint_time import EXAMPLES, ROOT, Command, report
+from lint_time import ROOT, SOURCES, Command, report
 
 GOALS = {("lint",): 1 / 10, ("fix", "--diff"): 1 / 5}
 
@@ -43,7 +43,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("arguments", nargs="*")
     given = parser.parse_args()
-    files = given.arguments or [*sorted(EXAMPLES.glob("*.cu")), "--", "-arch=sm_80"]
+    files = given.arguments or [*SOURCES, "--", "-arch=sm_80"]
     missed = False
     for action, goal in GOALS.items():
         rounds = [twice([given.memlift, *action, "--device=cpu", *files]) for _ in range(given.rounds)]

@@ -2,7 +2,7 @@
 
 Usage: bench/fix_time.py [--memlift PROGRAM] [--rounds N] [--arch A,B] [FILE...]
 
-Without files, it takes the examples. The two commands take turns, with no cache, and each time is the median of the
+Without files, it takes nine examples. The two commands take turns, with no cache, and each time is the median of the
 rounds. Processor time includes the children's, so a busy machine matters little to it. Both commands get one job.
 """
 
@@ -17,7 +17,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from lint_time import EXAMPLES, ROOT, Command
+from lint_time import ROOT, SOURCES, Command
 
 GOAL = 4
 
@@ -44,7 +44,7 @@ def main() -> None:
     parser.add_argument("--memlift", type=Path, default=ROOT / "build/bin/memlift")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--arch", default="90", help="the architectures to build for, such as 75,80,90")
-    parser.add_argument("files", nargs="*", type=Path, default=sorted(EXAMPLES.glob("*.cu")))
+    parser.add_argument("files", nargs="*", type=Path, default=SOURCES)
     given = parser.parse_args()
     flags = ["-O3", *(f"-gencode=arch=compute_{each},code=sm_{each}" for each in given.arch.split(","))]
     fix: Command = [given.memlift, "fix", "--diff", "--no-cache", "--device=cpu", "-j1", "--format=json"]

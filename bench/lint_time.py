@@ -21,6 +21,11 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 EXAMPLES = ROOT / "examples"
+# The docs' times are of these files, with eleven kernels, whatever else the folder gains.
+SOURCES = [
+    EXAMPLES / f"{name}.cu"
+    for name in ("attention", "convolution", "gather", "gemv", "hgemm", "nbody", "nearest", "sgemm", "stencil")
+]
 FEW_COPIES = 10
 FILES = 24
 
@@ -57,8 +62,8 @@ def compare(rounds: int, *commands: Command) -> list[Cost]:
 
 
 def write_copies(path: Path, copies: int) -> int:
-    """Writes the examples that many times over, each in its own namespace. Returns the number of kernels."""
-    sources = [source.read_text() for source in sorted(EXAMPLES.glob("*.cu"))]
+    """Writes SOURCES that many times over, each in its own namespace. Returns the number of kernels."""
+    sources = [source.read_text() for source in SOURCES]
     directive = re.compile(r"^#include.*\n", re.MULTILINE)
     text = "".join(sorted({line for source in sources for line in directive.findall(source)}))
     for index, source in enumerate(sources * copies):

@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from suite import FIXED, HANDWRITTEN, ROOT, Case, Json, fail, read_cases
+from suite import FIXED, HANDWRITTEN, ROOT, Case, Json, copy_examples, fail, read_cases
 from versions import bundle_versions, report_verdicts, write_suite
 
 # The least of many noisy times is too low. So the first run picks tune's winner, and the second gives the figures.
@@ -44,9 +44,9 @@ def main() -> None:
         fail(f"{options.folder} exists; remove it or name another folder")
 
     with tempfile.TemporaryDirectory() as scratch:
-        source = Path(scratch, "examples")
-        for copy in (source, source / FIXED):
-            shutil.copytree(options.examples, copy, ignore=shutil.ignore_patterns("build"))
+        source = copy_examples(options.examples, Path(scratch, "examples"))
+        # `fix` may edit a kernel's prototype, so the headers are copied too.
+        copy_examples(options.examples, source / FIXED)
         folder = (options.folder or Path(scratch, "folder")).resolve()
         folder.mkdir(parents=True)
         kernels: dict[str, Json] = {}
@@ -57,7 +57,8 @@ def main() -> None:
 
         plan = {"cases": [dataclasses.asdict(case) for case in cases], "kernels": kernels}
         write_suite(folder, options.arch, plan, steps | {"card": "card.sh"})
-        (folder / "gemms.txt").write_text("".join(f"{case.cublas}\n" for case in cases if case.cublas))
+        gemms = dict.fromkeys(case.cublas for case in cases if case.cublas)
+        (folder / "gemms.txt").write_text("".join(f"{gemm}\n" for gemm in gemms))
         shutil.copy(ROOT / "bench/cublas.cu", folder)
         shutil.copy(ROOT / "bench/card.sh", folder)
     sys.exit(any(each["verdict"] != "same" for case in cases for each in kernels[case.kernel]["variants"]))

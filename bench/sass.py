@@ -2,12 +2,24 @@
 
 import argparse
 import re
-import shutil
 import tempfile
 from collections import Counter
 from pathlib import Path
 
-from suite import HANDWRITTEN, MANUAL, ROOT, Case, Json, fail, markdown, memlift, output, read_cases, replace_section
+from suite import (
+    HANDWRITTEN,
+    MANUAL,
+    ROOT,
+    Case,
+    Json,
+    copy_examples,
+    fail,
+    markdown,
+    memlift,
+    output,
+    read_cases,
+    replace_section,
+)
 
 ARCH = "sm_90"
 
@@ -62,6 +74,8 @@ def compare(case: Case, copy: Path) -> list[list[str]]:
     settings, _, refused = (part.split() for part in nearest[1].partition("; by hand"))
     design = dict(setting.split("=") for setting in settings + refused)
     by_hand = checked(memlift(copy, ARCH, "verify", case.file, only, "--against", twin), case, "hand-written")
+    # Before `fix`, which may edit the prototypes that the twin includes.
+    theirs = describe(tile_loop(twin, case.kernel, cubin), int(design.get("tiles", 1)), by_hand)
 
     pinned = ["sites=predicted", *settings]
     report = memlift(copy, ARCH, "fix", case.file, only, "--eager", *(f"--set={each}" for each in pinned))
@@ -72,7 +86,6 @@ def compare(case: Case, copy: Path) -> list[list[str]]:
     taken = {knob: value for site in sites for knob, value in site["knobs"].items() if f"{knob}={value}" in settings}
     variant = " ".join([", ".join(rules), *(f"`{knob}={value}`" for knob, value in taken.items())])
     ours = describe(tile_loop(copy / case.file, case.kernel, cubin), int(taken.get("tiles", 1)), rewritten)
-    theirs = describe(tile_loop(twin, case.kernel, cubin), int(design.get("tiles", 1)), by_hand)
     return [[case.kernel, variant, *ours], ["", "hand-written", *theirs]]
 
 
@@ -84,7 +97,7 @@ def main() -> None:
     rows = ["kernel|version|async copies|barriers an iteration|registers|local bytes|shared bytes|blocks".split("|")]
     for case in read_cases(ROOT / "examples", options.kernels):
         with tempfile.TemporaryDirectory() as scratch:
-            rows += compare(case, shutil.copytree(ROOT / "examples", Path(scratch, "examples")))
+            rows += compare(case, copy_examples(ROOT / "examples", Path(scratch, "examples")))
     print(markdown(rows), end="")
     if options.write:
         replace_section(MANUAL, "sass", markdown(rows))

@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
@@ -63,12 +64,23 @@ def output(*command: str | Path) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
+def find_memlift() -> Path:
+    program = shutil.which("memlift", path=f"{os.environ['PATH']}:{ROOT}/build/bin")
+    return Path(program).resolve() if program else fail("memlift is neither on PATH nor in build/bin; run ./dev build")
+
+
+def copy_examples(examples: Path, copy: Path) -> Path:
+    """Twins with a launch of their own include memlift.cuh. In their folder, no rewrite takes it for its own."""
+    shutil.copytree(examples, copy, ignore=shutil.ignore_patterns("build"))
+    with tempfile.TemporaryDirectory() as scratch:
+        output(find_memlift(), "init", scratch)
+        shutil.copy(Path(scratch, "memlift.cuh"), copy / HANDWRITTEN)
+    return copy
+
+
 def memlift(folder: Path, arch: str, *arguments: str | Path) -> Json:
     """The report of a command, whatever its verdicts. An error ends the script."""
-    program = shutil.which("memlift", path=f"{os.environ['PATH']}:{ROOT}/build/bin")
-    if not program:
-        fail("memlift is neither on PATH nor in build/bin; run ./dev build")
-    command = [Path(program).resolve(), *arguments, "--no-cache", "--format=json", "--", f"-arch={arch}"]
+    command = [find_memlift(), *arguments, "--no-cache", "--format=json", "--", f"-arch={arch}"]
     done = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, text=True)
     if done.returncode not in (0, 1, 3):
         causes = [error["message"] for error in json.loads(done.stdout or "{}").get("errors", [])]

@@ -1,7 +1,7 @@
 // The benchmark: its kernels and their sizes, which fill an H100. memlift reads the launch lines, and bench/ all of it.
 // Under each launch stand its operations on the fp32 or the fp16 tensor units, the fewest bytes that it can move, and
 // for a GEMM the m, n and k to give cuBLAS. To add a kernel, declare it under two such lines, and give it
-// a twin in handwritten/.
+// a twin in handwritten/, a source in CMakeLists.txt and a reference in main.cpp.
 #pragma once
 
 struct __half;
@@ -58,3 +58,16 @@ __global__ void nearest(int queryCount, int pointCount, const float *queries, co
 // memlift-launch: gather<<<512, 128>>>(512, permutation(512*512), data(512*512*8), data(512*512*32), zeros(512*8*32))
 // work: fp32 2*8*128*512*512, bytes 4*128*512*512 + 4*9*512*512 + 4*128*8*512
 __global__ void gather(int length, const int *indices, const float *weights, const float4 *table, float4 *out);
+
+// Six blocks an SM. The two products; the softmax is not counted.
+// memlift-launch: flashAttention<<<792, 32, 28672>>>(64, 64, 32, 0.125f, data(792*64*64), data(792*64*64), data(792*64*64), zeros(792*64*64), zeros(792*64), zeros(792*64))
+// work: fp32 4*64*792*64*64, bytes 4*4*792*64*64 + 2*4*792*64
+__global__ void flashAttention(int n, int d, int rows, float scale, const float *q, const float *k, const float *v, float *out, float *maxima, float *totals);
+
+// memlift-launch: hgemmMma<<<dim3(32, 32), 256>>>(4096, 4096, data(4096*4096), data(4096*4096), zeros(4096*4096))
+// work: fp16 2*4096*4096*4096, bytes 3*2*4096*4096, cublas hgemm 4096 4096 4096
+__global__ void hgemmMma(int n, int k, const __half *a, const __half *b, __half *c);
+
+// memlift-launch: sgemm2d<<<dim3(32, 32), 256>>>(4096, 2048, 1.5f, 0.5f, data(4096*2048), data(2048*4096), data(4096*4096))
+// work: fp32 2*4096*4096*2048, bytes 2*4*4096*2048 + 2*4*4096*4096, cublas sgemm 4096 4096 2048
+__global__ void sgemm2d(int n, int k, float alpha, float beta, const float *a, const float *b, float *c);

@@ -7,7 +7,7 @@
 
 #include <cuda_runtime.h>
 
-// cuda_fp16.h is slow to compile, and only one kernel needs it.
+// cuda_fp16.h is slow to compile, and only two kernels need it.
 struct __half; // NOLINT(bugprone-reserved-identifier,readability-identifier-naming)
 
 constexpr int kHeadDim = 64;
@@ -30,6 +30,12 @@ void launchSgemmBlocked(int m, int n, int k, const float *a, const float *b, flo
 // The same on tensor cores. m and n are multiples of 128, k is one of 32, and the matrices are aligned to 32 bytes.
 void launchHgemm(int m, int n, int k, const __half *a, const __half *b, float *c);
 
+// The same with results of half precision, on sm_80 or later. The matrices are aligned to 16 bytes.
+void launchHgemmMma(int m, int n, int k, const __half *a, const __half *b, __half *c);
+
+// C = alpha A B + beta C. m and n are multiples of 128, k is one of 8, and the matrices are aligned to 16 bytes.
+void launchSgemm2d(int m, int n, int k, float alpha, float beta, const float *a, const float *b, float *c);
+
 // y = A x, where A is m x n. n is a multiple of 4, and A and x are aligned to 16 bytes.
 void launchGemv(int m, int n, const float *a, const float *x, float *y);
 
@@ -45,6 +51,11 @@ void launchConvLayer(int width, int height, int channels, int filters, const flo
 
 // softmax(Q K^T / sqrt(kHeadDim)) V for each head. Rows hold kHeadDim values, and keys is positive.
 void launchAttention(int heads, int queries, int keys, const float *q, const float *k, const float *v, float *out);
+
+// The same for n queries and n keys, where n is a multiple of 32 and out starts finite. maxima and totals are scratch
+// space, with a value for each query of each head.
+void launchFlashAttention(int heads, int n, const float *q, const float *k, const float *v, float *out, float *maxima,
+                          float *totals);
 
 // One sweep of a 27-point stencil over a volume whose x varies fastest. Points outside the volume count as zero.
 void launchStencil(int width, int height, int depth, StencilWeights weights, const float *in, float *out);

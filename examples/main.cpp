@@ -22,10 +22,30 @@ void require(cudaError_t status) {
   std::exit(2);
 }
 
+bool hasSm80() {
+  int major = 0;
+  require(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, 0));
+  return major >= 8;
+}
+
+template <typename Values>
+bool agrees(const char *name, const Values &found, const Reference &expected, double tolerance) {
+  double difference = 0, size = 0;
+  for (size_t i = 0; i < found.size(); ++i) {
+    const double error = static_cast<float>(found[i]) - expected[i];
+    difference += error * error;
+    size += expected[i] * expected[i];
+  }
+  const double error = std::sqrt(difference / size);
+  const bool close = error < tolerance;
+  std::printf("%-14s %-5s relative error %.1e\n", name, close ? "ok" : "WRONG", error);
+  return close;
+}
+
 // A copy of some values on the device.
 template <typename T> class Upload {
 public:
-  explicit Upload(const std::vector<T> &values) {
+  explicit Upload(const std::vector<T> &values) : count(values.size()) {
     require(cudaMalloc(&device, values.size() * sizeof(T)));
     require(cudaMemcpy(device, values.data(), values.size() * sizeof(T), cudaMemcpyHostToDevice));
   }
@@ -34,7 +54,16 @@ public:
 
   T *onDevice() const { return device; }
 
+  // What the kernels so far have left there.
+  std::vector<T> download() const {
+    require(cudaGetLastError());
+    std::vector<T> values(count);
+    require(cudaMemcpy(values.data(), device, count * sizeof(T), cudaMemcpyDeviceToHost));
+    return values;
+  }
+
 private:
+  size_t count;
   T *device = nullptr;
 };
 
@@ -54,18 +83,8 @@ public:
   double operator[](int index) const { return host[index]; }
   float *onDevice() const { return device.onDevice(); }
 
-  bool matches(const char *name, const Reference &expected) {
-    require(cudaGetLastError());
-    require(cudaMemcpy(host.data(), onDevice(), host.size() * sizeof(float), cudaMemcpyDeviceToHost));
-    double difference = 0, size = 0;
-    for (size_t i = 0; i < host.size(); ++i) {
-      difference += (host[i] - expected[i]) * (host[i] - expected[i]);
-      size += expected[i] * expected[i];
-    }
-    const double error = std::sqrt(difference / size);
-    const bool close = error < 1e-4;
-    std::printf("%-13s %-5s relative error %.1e\n", name, close ? "ok" : "WRONG", error);
-    return close;
+  bool matches(const char *name, const Reference &expected) const {
+    return agrees(name, device.download(), expected, 1e-4);
   }
 
 private:
@@ -89,15 +108,28 @@ bool checkSgemm(const char *name, decltype(launchSgemm) launch) {
   return c.matches(name, product(m, n, k, a, b));
 }
 
-bool checkHgemm() {
+bool checkSgemm2d() {
+  const int m = 256, n = 384, k = 56;
+  const float alpha = 1.5f, beta = 0.5f;
+  Array a(m * k), b(k * n), c(m * n);
+  launchSgemm2d(m, n, k, alpha, beta, a.onDevice(), b.onDevice(), c.onDevice());
+  Reference expected = product(m, n, k, a, b);
+  for (int i = 0; i < m * n; ++i)
+    expected[i] = alpha * expected[i] + beta * c[i];
+  return c.matches("sgemm2d", expected);
+}
+
+template <typename Result>
+bool checkHgemm(const char *name, void (*launch)(int, int, int, const __half *, const __half *, Result *),
+                double tolerance) {
   const int m = 256, n = 384, k = 160;
-  const std::vector<float> left = seeded(m * k), right = seeded(k * n);
+  const std::vector<float> left = seeded(m * k), right = seeded(k * n), old = seeded(m * n);
   const std::vector<__half> a(left.begin(), left.end()), b(right.begin(), right.end());
   const Upload<__half> aOnDevice(a), bOnDevice(b);
-  Array c(m * n);
-  launchHgemm(m, n, k, aOnDevice.onDevice(), bOnDevice.onDevice(), c.onDevice());
+  const Upload<Result> c(std::vector<Result>(old.begin(), old.end()));
+  launch(m, n, k, aOnDevice.onDevice(), bOnDevice.onDevice(), c.onDevice());
   const std::vector<float> roundedA(a.begin(), a.end()), roundedB(b.begin(), b.end());
-  return c.matches("hgemm", product(m, n, k, roundedA, roundedB));
+  return agrees(name, c.download(), product(m, n, k, roundedA, roundedB), tolerance);
 }
 
 bool checkGemv() {
@@ -156,11 +188,7 @@ bool checkConvLayer() {
   return out.matches("convLayer", convolve(width, height, channels, filters, 3, in, weights));
 }
 
-bool checkAttention() {
-  const int heads = 2, queries = 45, keys = 53;
-  Array q(heads * queries * kHeadDim), k(heads * keys * kHeadDim), v(heads * keys * kHeadDim);
-  Array out(heads * queries * kHeadDim);
-  launchAttention(heads, queries, keys, q.onDevice(), k.onDevice(), v.onDevice(), out.onDevice());
+Reference attend(int heads, int queries, int keys, const Array &q, const Array &k, const Array &v) {
   Reference expected(heads * queries * kHeadDim);
   for (int query = 0; query < heads * queries; ++query) {
     const int firstKey = query / queries * keys;
@@ -177,7 +205,23 @@ bool checkAttention() {
     for (int d = 0; d < kHeadDim; ++d)
       expected[query * kHeadDim + d] /= total;
   }
-  return out.matches("attention", expected);
+  return expected;
+}
+
+bool checkAttention() {
+  const int heads = 2, queries = 45, keys = 53;
+  Array q(heads * queries * kHeadDim), k(heads * keys * kHeadDim), v(heads * keys * kHeadDim);
+  Array out(heads * queries * kHeadDim);
+  launchAttention(heads, queries, keys, q.onDevice(), k.onDevice(), v.onDevice(), out.onDevice());
+  return out.matches("attention", attend(heads, queries, keys, q, k, v));
+}
+
+bool checkFlashAttention() {
+  const int heads = 3, n = 96, size = heads * n * kHeadDim;
+  Array q(size), k(size), v(size), out(size), maxima(heads * n), totals(heads * n);
+  launchFlashAttention(heads, n, q.onDevice(), k.onDevice(), v.onDevice(), out.onDevice(), maxima.onDevice(),
+                       totals.onDevice());
+  return out.matches("flashAttention", attend(heads, n, n, q, k, v));
 }
 
 bool checkStencil() {
@@ -235,12 +279,19 @@ bool checkGather() {
 int main() {
   bool allAgree = checkSgemm("sgemm", launchSgemm);
   allAgree &= checkSgemm("sgemmBlocked", launchSgemmBlocked);
-  allAgree &= checkHgemm();
+  allAgree &= checkSgemm2d();
+  allAgree &= checkHgemm("hgemm", launchHgemm, 1e-4);
+  // Rounding a result to half precision moves it by up to 2^-11 of itself.
+  if (hasSm80())
+    allAgree &= checkHgemm("hgemmMma", launchHgemmMma, 5e-4);
+  else
+    std::puts("hgemmMma       skipped: it needs sm_80");
   allAgree &= checkGemv();
   allAgree &= checkNbody();
   allAgree &= checkBlur();
   allAgree &= checkConvLayer();
   allAgree &= checkAttention();
+  allAgree &= checkFlashAttention();
   allAgree &= checkStencil();
   allAgree &= checkNearest();
   allAgree &= checkGather();

@@ -1,9 +1,8 @@
-// What the hand-written kernels share. They need sm_80, and have their plain twins' signatures, launches and results.
+// What the hand-written kernels share. They need sm_80, and have their plain twins' arguments, grids and results.
+// One whose tiles pass 48 KB takes them as a last parameter, as memlift's rewrites do, and has a launch of its own.
 // A "nearest variant" comment gives the knobs that bring memlift closest to a kernel's design, for bench/sass.py.
 // After "; by hand" come those that memlift refuses.
 #pragma once
-
-#include "../kernels.h"
 
 #include <cstdint>
 
@@ -68,6 +67,33 @@ __device__ __forceinline__ void pipeline(int steps, Load load, Compute compute) 
 }
 
 __device__ __forceinline__ int stepsFor(int items, int perStep) { return (items + perStep - 1) / perStep; }
+
+template <int Value> struct Depth {
+  static constexpr int value = Value;
+};
+
+// The same over the tiles that cover a length, two tiles a stage. An odd last tile follows on its own. Calls
+// load(start, stage, depth) and compute(stage, depth).
+template <int Stages, int Tile, class Load, class Compute>
+__device__ __forceinline__ void pipelineOfPairs(int length, Load load, Compute compute) {
+  const int tiles = stepsFor(length, Tile);
+  pipeline<Stages>(
+      tiles / 2, [&](int step, int stage) { load(step * 2 * Tile, stage, Depth<2 * Tile>()); },
+      [&](int, int stage) { compute(stage, Depth<2 * Tile>()); });
+  if (tiles % 2 != 1)
+    return;
+  __syncthreads();
+  load((tiles - 1) * Tile, 0, Depth<Tile>());
+  commitCopies();
+  waitForCopies<0>();
+  __syncthreads();
+  compute(0, Depth<Tile>());
+}
+
+__device__ __forceinline__ void loadQuad(float *to, const float *from) {
+  const float4 quad = *reinterpret_cast<const float4 *>(from);
+  to[0] = quad.x, to[1] = quad.y, to[2] = quad.z, to[3] = quad.w;
+}
 
 __device__ __forceinline__ void addScaled(float4 &sum, float scale, const float4 &row) {
   sum.x += scale * row.x;

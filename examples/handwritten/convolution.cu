@@ -1,3 +1,4 @@
+#include "../kernels.h"
 #include "async.cuh"
 
 constexpr int kTileHeight = 8;

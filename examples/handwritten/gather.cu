@@ -1,4 +1,5 @@
 // Four stages hide the table's latency. A tile's indices are read one step before its rows, so no copy waits for one.
+#include "../kernels.h"
 #include "async.cuh"
 
 constexpr int kRowVectors = kTableWidth / 4, kRowsPerTile = 16, kStages = 4;

@@ -1,5 +1,6 @@
 // Each warp copies the rows that it reads, so no block barrier is needed. x is read through L1 instead of a tile, which
 // leaves room for a third stage in 48 KB.
+#include "../kernels.h"
 #include "async.cuh"
 
 constexpr int kThreads = 128, kTileVectors = 8, kStages = 3;

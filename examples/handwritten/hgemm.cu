@@ -1,5 +1,6 @@
 // Swizzled tiles have no bank conflicts and need no padding, so three stages fit in 48 KB. wmma cannot read them, so
 // this issues the ldmatrix and mma instructions that wmma stands for.
+#include "../kernels.h"
 #include "async.cuh"
 
 #include <cuda_fp16.h>
@@ -37,7 +38,7 @@ __device__ __forceinline__ void multiplyAdd(float4 &sum, uint4 left, unsigned up
       : "r"(left.x), "r"(left.y), "r"(left.z), "r"(left.w), "r"(upper), "r"(lower));
 }
 
-// nearest variant: hgemm stages=2 l2=128
+// nearest variant: hgemm stages=3 l2=128
 __global__ void __launch_bounds__(256, 2)
     hgemm(int n, int k, const half *__restrict__ a, const half *__restrict__ b, float *__restrict__ c) {
   __shared__ __align__(128) uint4 aTile[kStages][kSide * kAChunks];

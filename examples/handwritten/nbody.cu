@@ -1,4 +1,5 @@
 // Four tiles a stage. The loop is bound by arithmetic, so all there is to save is barriers and loop overhead.
+#include "../kernels.h"
 #include "async.cuh"
 
 constexpr int kThreads = 128, kBodiesPerStage = 4 * kThreads, kStages = 2;

@@ -1,4 +1,5 @@
 // Four tiles a stage, and a longer unrolled run of points, since few warps share an SM.
+#include "../kernels.h"
 #include "async.cuh"
 
 constexpr int kThreads = 128, kPointsPerStage = 128, kStageFloats = kPointsPerStage * kPointDim, kStages = 2;

@@ -1,3 +1,4 @@
+#include "../kernels.h"
 #include "async.cuh"
 
 // Four tiles a stage, which gives every thread one 16-byte copy of each matrix.

@@ -1,4 +1,5 @@
 // Six planes are in flight, two a stage. A thread makes one 16-byte copy a plane, from an offset worked out once.
+#include "../kernels.h"
 #include "async.cuh"
 
 constexpr int kTileHeight = 16, kRowsPerThread = 2, kPatchHeight = kTileHeight + 2, kPlanes = 2, kStages = 4;
