@@ -5,7 +5,8 @@
 // memlift-launch: hgemmMma<<<1, 256>>>(128, 288, data(128*288), data(288*128), zeros(128*128))
 // memlift-launch: hgemmMma<<<dim3(2, 1), 256>>>(256, 32, data(128*32), data(32*256), zeros(128*256))
 __global__ void hgemmMma(int n, int k, const half *a, const half *b, half *c) {
-  __shared__ __align__(16) half aTile[128 * 32], bTile[32 * 128];
+  __shared__ __align__(16) half aTile[128 * 32];
+  __shared__ __align__(16) half bTile[32 * 128];
   const unsigned t = threadIdx.x, lane = t % 32, row = t / 128 * 64, col = t / 32 % 4 * 32;
   a += (blockIdx.y * 128 + t / 4) * k + t % 4 * 8;
   b += t / 16 * n + blockIdx.x * 128 + t % 16 * 8;

@@ -4,7 +4,8 @@
 // memlift-launch: sgemm2d<<<1, 256>>>(128, 72, 1.5f, 0.5f, data(128*72), data(72*128), data(128*128))
 // memlift-launch: sgemm2d<<<dim3(2, 1), 256>>>(256, 8, 1.5f, 0.5f, data(128*8), data(8*256), data(128*256))
 __global__ void sgemm2d(int n, int k, float alpha, float beta, const float *a, const float *b, float *c) {
-  __shared__ float aTile[128 * 8], bTile[8 * 128];
+  __shared__ float aTile[128 * 8];
+  __shared__ float bTile[8 * 128];
   const int t = threadIdx.x, row = t / 16 * 8, col = t % 16 * 8;
   a += blockIdx.y * 128 * k;
   b += blockIdx.x * 128;
