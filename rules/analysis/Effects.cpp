@@ -52,14 +52,17 @@ bool writesOwnLocal(const KernelModel &Model, const Node &Write, Span Part) {
 }
 
 /// Whether the statement is that call alone, or returns its result to a caller that drops it.
-bool isDiscarded(const Expr &Call, const Node &Statement) {
+bool isDiscarded(const Expr &Call, const Node &Step, const Frame &In) {
+  // A member's initialiser is in no statement.
+  if (!Step.statementIn(In))
+    return false;
+  const Node &Statement = *Step.statementIn(In);
   const auto *Return = dyn_cast<ReturnStmt>(Statement.Source);
   const auto *Whole = Return ? Return->getRetValue() : dyn_cast<Expr>(Statement.Source);
   if (!Whole || Whole->IgnoreImplicit()->IgnoreParenCasts() != &Call)
     return false;
-  const Frame &In = *Statement.In;
   if (Return)
-    return In.Caller && isDiscarded(*In.Call, *Statement.statementIn(*In.Caller));
+    return In.Caller && In.Call && isDiscarded(*In.Call, Statement, *In.Caller);
   // The last statement of `({ ... })` gives its value.
   for (const Node *Outer = Statement.Parent; Outer && Outer->In == &In; Outer = Outer->Parent)
     if (isa_and_nonnull<Expr, DeclStmt, ReturnStmt>(Outer->Source))
@@ -101,7 +104,7 @@ std::pair<const CallExpr *, const Frame *> toolkitCallOf(const Node &Step) {
 bool isReduction(const Node &Access) {
   static const llvm::Regex Names("^atomic(Add|Sub|Min|Max|And|Or|Xor|Inc|Dec)(_block|_system)?$");
   const auto [Call, In] = toolkitCallOf(Access);
-  return Call && Names.match(calleeNameOf(Call)) && isDiscarded(*Call, *Access.statementIn(*In));
+  return Call && Names.match(calleeNameOf(Call)) && isDiscarded(*Call, Access, *In);
 }
 
 StringRef describeEffect(const Node &Step) {

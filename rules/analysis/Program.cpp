@@ -139,6 +139,8 @@ llvm::StringSet<> namesIn(const Frame &In) {
     for (const Mention &Use : mentionsIn(*Form))
       Add(*Use.Decl);
   }
+  if (Function.hasBody())
+    Used.insert_range(hiddenNamesIn(In).keys());
   if (const auto *Method = dyn_cast<CXXMethodDecl>(&Function))
     for (const FieldDecl *Field : Method->getParent()->fields())
       Add(*Field);

@@ -124,7 +124,9 @@ private:
   std::optional<std::string> spell(QualType Type, WrittenType Written) const {
     WrittenType Root;
     const std::optional<std::string> Text = spellType(Type, Written, Host, &Root);
-    const auto IsVisible = [&](const Mention &Use) { return isVisible(*Use.Decl, false); };
+    const auto IsVisible = [&](const Mention &Use) {
+      return isVisible(*Use.Decl, false) && hasUniqueName(*Use.Decl, Host);
+    };
     return Text && llvm::all_of(mentionsIn(Root.Text), IsVisible) ? Text : std::nullopt;
   }
 

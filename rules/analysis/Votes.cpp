@@ -79,6 +79,9 @@ std::optional<VotedExit> matchVotedExit(const KernelModel &Model, const Node &Ju
                 !isUniform(Model, {Read->End, Test->condition().End})))
     return std::nullopt;
 
+  // In another build, a macro may name another kind of vote.
+  if (Vote->getCallee()->getExprLoc().isMacroID())
+    return Found;
   const Expr &Predicate = *Vote->getArg(0)->IgnoreImpCasts();
   if (findNode(Model, Test->condition().span(), std::mem_fn(&Node::isMemoryAccess)) || !canRepeat(Predicate) ||
       !Predicate.getType()->isIntegerType() || Model.context().getIntWidth(Predicate.getType()) > 32)

@@ -1,7 +1,9 @@
 // Which preprocessor directives a rewrite can live with, and which uses of a tile in text that this build leaves out.
+#include "rules/analysis/Effects.h"
 #include "rules/analysis/Lookup.h"
 #include "rules/builds/OtherText.h"
 #include "rules/edit/CallTreeEdits.h"
+#include "rules/model/Names.h"
 
 namespace memlift {
 namespace {
@@ -92,6 +94,56 @@ unsigned subscriptsAtStartOf(ArrayRef<Word> Words) {
   return Count;
 }
 
+bool isVolatile(const NamedDecl *Declared) {
+  const auto *Variable = dyn_cast<VarDecl>(Declared);
+  return Variable &&
+         (Variable->getType().getNonReferenceType().isVolatileQualified() ||
+          (Variable->getType()->isPointerType() && Variable->getType()->getPointeeType().isVolatileQualified()));
+}
+
+/// Text that does may wait for another block.
+bool namesVolatile(const Frame &In, const WordEffects &Does) {
+  const ASTContext &Context = In.Function->getASTContext();
+  return llvm::any_of(
+             declarationsIn(In),
+             [&](const NamedDecl *Each) { return isVolatile(Each) && Does.Named.contains(Each->getName()); }) ||
+         llvm::any_of(Does.Named.keys(), [&](StringRef Name) {
+           return llvm::any_of(Context.getTranslationUnitDecl()->lookup(&Context.Idents.get(Name)), isVolatile);
+         });
+}
+
+/// Whether the text uses what may go to the loader alone. The loop keeps only the variables that such text names by
+/// itself: no type, and nothing that a macro names.
+bool needsWhatMoves(const SourceText &Source, const KernelModel &Model, const Node &Loop, ArrayRef<TextRange> Moved,
+                    const OtherText &Text, const llvm::StringSet<> &InMacros) {
+  const auto IsNamed = [&](const NamedDecl *Each) {
+    return Each->getIdentifier() && Text.Does.Named.contains(Each->getName());
+  };
+  return llvm::any_of(declarationsIn(*Loop.In), [&](const NamedDecl *Declared) {
+    const auto *Enumeration = dyn_cast<EnumDecl>(Declared);
+    if (!IsNamed(Declared) && !(Enumeration && llvm::any_of(Enumeration->enumerators(), IsNamed)))
+      return false;
+    const TextRange Place = Source.extent(Declared->getLocation());
+    if (!isa<VarDecl>(Declared))
+      return !Text.Range.contains(Place) && llvm::any_of(Moved, [&](TextRange Each) { return Each.contains(Place); });
+    const auto Names = [&](TextRange Part) {
+      return llvm::any_of(Source.wordsOf(Part), [&](const Word &Each) { return Each.Text == Declared->getName(); });
+    };
+    return InMacros.contains(Declared->getName()) && llvm::any_of(Moved, Names) &&
+           isAssignedIn(Model, Loop.span(), *Declared);
+  });
+}
+
+/// Whether the word at this place may be a user's type, in a declaration or a cast. It may bind a reference.
+bool beginsOwnType(const ASTContext &Context, ArrayRef<Word> Words, size_t At) {
+  if (At + 2 >= Words.size() || takesValues(Context, Words[At]))
+    return false;
+  if (Words[At + 1].isName())
+    return Words[At + 2].Kind == tok::equal;
+  return Words[At + 1].Kind == tok::r_paren && Words[At].isName() && At && Words[At - 1].Kind == tok::l_paren &&
+         (At < 2 || !Words[At - 2].isName()) && (Words[At + 2].isName() || Words[At + 2].opens());
+}
+
 } // namespace
 
 /// An edit must not depend on one that another build leaves out, and text must not move across a `#define`.
@@ -117,6 +169,25 @@ std::optional<Reason> OtherTexts::checkDirectives(const KernelModel &Model, cons
             !standsAlone(Source, Arm, Model.node(Why.Window.Begin), Why.Rearranged))
           return dependsOnDirective(Source.findDirective(Window->front().through(Arm)).value_or(Source.location(Arm)));
   }
+  const Node *First = Window ? &Model.node(Why.Window.Begin) : nullptr;
+  const bool HasLoader = First && First->What == Node::Loop && llvm::is_contained(Why.Changed, First);
+  for (const OtherText &Text : HasLoader ? in(Host) : ArrayRef<OtherText>()) {
+    if (Text.What != OtherText::LeftOut || Text.Range.contains(*Window))
+      continue;
+    llvm::StringSet<> InMacros;
+    bool MakesNames = false, Mutates = false;
+    for (const StringRef Name : Text.Does.Named.keys()) {
+      if (!Unit.isMacro(Name))
+        continue;
+      InMacros.insert_range(effectsOfCalling(Name, Mutates).Named.keys());
+      for (const TextRange Definition : definitionsOf(Name, Body.File))
+        MakesNames |= Source.text(Definition).contains("##");
+    }
+    if ((meet(Text.Range, *Window) && (MakesNames || namesVolatile(Host, Text.Does))) ||
+        needsWhatMoves(Source, Model, *First, Why.Rearranged.empty() ? ArrayRef(*Window) : ArrayRef(Why.Rearranged),
+                       Text, InMacros))
+      return dependsOnDirective(Source.location(Text.Range));
+  }
   SmallVector<TextRange> Places;
   llvm::copy_if(Edits.places(), std::back_inserter(Places), [&](TextRange Each) { return Body.contains(Each); });
   if (Places.empty())
@@ -140,6 +211,19 @@ bool OtherTexts::onlyReadsElements(const KernelModel &Model, const OtherText &Te
         return Holder->Decl && Holder->Decl->getIdentifier() && Text.Does.Named.contains(Holder->Decl->getName());
       }))
     return false;
+  // A macro may be a part of an operator, and the operators of a user's class may take references.
+  for (const StringRef Used : Text.Does.Named.keys())
+    for (const TextRange Definition : definitionsOf(Used, Text.Range.File))
+      if (llvm::any_of(ArrayRef<StringRef>{"&", "=", "++", "--"},
+                       [&](StringRef Part) { return Source.text(Definition).contains(Part); }))
+        return false;
+  for (const Object &Each : Model.objects())
+    if (const auto *Class =
+            Each.Decl && Each.Decl->getIdentifier() && Text.Does.Named.contains(Each.Decl->getName())
+                ? Context.getBaseElementType(Each.Decl->getType().getNonReferenceType())->getAsRecordDecl()
+                : nullptr;
+        Class && &Each != &Tile && !Context.getSourceManager().isInSystemHeader(Class->getLocation()))
+      return false;
   const std::vector<Word> Words = Source.wordsOf(Text.Range);
   SmallVector<bool> Open; // For each bracket that is open, whether it takes only values.
   for (const auto &[At, Now] : llvm::enumerate(Words)) {
@@ -152,6 +236,9 @@ bool OtherTexts::onlyReadsElements(const KernelModel &Model, const OtherText &Te
     // An address or a reference could outlive the stage, or need an alignment that the stage lacks.
     if ((Now.Kind == tok::amp && Next != tok::numeric_constant) || (Now.Text == "auto" && Next == tok::ampamp) ||
         (Now.Kind == tok::ampamp && (Next == tok::r_paren || Next == tok::greater)))
+      return false;
+    if (llvm::is_contained({"bitand", "and_eq", "or_eq", "xor_eq", "decltype"}, Now.Text) ||
+        beginsOwnType(Context, Words, At))
       return false;
     if (!Now.isName() || Now.IsMember)
       continue;

@@ -21,7 +21,8 @@ bool orders(StringRef Name) {
 bool isKeyword(StringRef Name) {
   return llvm::is_contained({"if",     "else",   "for",       "while",  "do",       "switch",  "case",
                              "return", "goto",   "constexpr", "sizeof", "decltype", "alignof", "static_assert",
-                             "assert", "printf", "defined",   "not",    "and",      "or"},
+                             "assert", "printf", "defined",   "not",    "and",      "or",      "xor",
+                             "compl",  "not_eq", "bitand",    "bitor"},
                             Name);
 }
 
@@ -133,8 +134,15 @@ WordEffects OtherTexts::effectsOf(TextRange Text, bool HasOwnScope) {
     while (First && (Words[First - 1].Kind == tok::star || Words[First - 1].Kind == tok::amp))
       --First;
     const Word *Before = First ? &Words[First - 1] : nullptr;
+    const auto IsOperator = [&](TextRange Definition) {
+      const std::vector<Word> Parts = Source.wordsOf(Definition);
+      return !Parts.empty() && llvm::none_of(Parts, [](const Word &Each) { return Each.isName(); });
+    };
     const bool FollowsOperand =
-        Before && ((Before->isName() && !isKeyword(Before->Text)) || Before->Kind == tok::greater);
+        Before &&
+        ((Before->isName() && !isKeyword(Before->Text) &&
+          !(Unit.isMacro(Before->Text) && llvm::any_of(definitionsOf(Before->Text, Text.File), IsOperator))) ||
+         Before->Kind == tok::greater);
     const bool Declares = FollowsOperand && (First == At ? Before->isName() : KindAt(At + 1) == tok::equal);
     if (Declares && (HasOwnScope || !Open.empty())) {
       Own.insert(Name);

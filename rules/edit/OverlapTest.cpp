@@ -105,6 +105,13 @@ bool isWritten(const KernelModel &Model, const Object &Memory) {
   return llvm::any_of(accessesOf(Model, Memory), [](const Node *Access) { return Access->What == Node::Write; });
 }
 
+/// A compiler may move a restricted pointer's loads across a barrier, and so past another thread's store.
+bool isReadBack(const KernelModel &Model, const Object &Memory) {
+  return isWritten(Model, Memory) && llvm::any_of(accessesOf(Model, Memory), [](const Node *Access) {
+           return Access->What == Node::Read && !Access->Atomic;
+         });
+}
+
 /// `__restrict__` keeps a pointer's memory apart from all other memory of the kernel, unless neither is written.
 bool saysOnly(const KernelModel &Model, const Object &Memory, ArrayRef<Clash> Assumed) {
   return llvm::all_of(objectsOf(Model, nullptr), [&](const Object *Other) {
@@ -133,15 +140,20 @@ void declareRestrict(const SourceText &Source, const KernelModel &Model, const N
     return !Parameter->getType()->isArithmeticType() &&
            hiddenNamesIn(Model.frames().front()).contains(Parameter->getName());
   };
-  if (Loop.In->Caller || findSync(Model, Model.root().span(), {Node::Opaque, Node::Async}) ||
-      llvm::any_of(Kernel.parameters(), IsUnseen) || writtenFormOf(&Kernel).getPreviousDecl())
+  // A wait anywhere in the kernel may be for another kernel's writes.
+  const auto MayWait = [](const Node &Step) {
+    return Step.isAccess() && synchronises(Step) && !Step.onlyTouches(Space::Shared) && !isReduction(Step);
+  };
+  if (Loop.In->Caller || findSync(Model, Model.root().span(), {Node::Opaque, Node::Async, Node::Fence}) ||
+      findNode(Model, Model.root().span(), MayWait) || llvm::any_of(Kernel.parameters(), IsUnseen) ||
+      writtenFormOf(&Kernel).getPreviousDecl())
     return;
   for (const auto &[Write, Read] : Assumed)
     for (const Object *Memory : llvm::concat<Object *const>(Write->Targets, Read->Targets))
       if (const auto *Parameter = dyn_cast<ParmVarDecl>(Memory->Decl);
           Parameter && !Memory->Restrict && isa<PointerType>(Parameter->getType().getTypePtr()) &&
           Parameter->getOriginalType()->isPointerType() && Parameter->getLocation().isFileID() &&
-          saysOnly(Model, *Memory, Assumed)) {
+          !isReadBack(Model, *Memory) && saysOnly(Model, *Memory, Assumed)) {
         const TextRange Name = Source.extent(Parameter->getLocation());
         Edits.replace(Name, "__restrict__ " + Source.text(Name));
       }

@@ -27,6 +27,30 @@ OrReason<Ranges> findTest(Kernel &In, const Schedule &Planned) {
   return boundAccesses(In.Values, *Loop.Whole, Planned.Clashes);
 }
 
+/// The loader runs a trip to its end, where the loop may leave by its vote.
+const Node *findReadBehindVote(const Schedule &Planned) {
+  if (!Planned.Vote || Planned.Vote->Vote->Index < Planned.Loop.Barrier->Index)
+    return nullptr;
+  const Node &Loop = *Planned.Loop.Whole;
+  for (const Node *Read : Planned.Parts.Reads)
+    if (Loop.step().contains(*Read) || (Loop.body().contains(*Read) && Read->Index > Planned.Vote->Test->Index))
+      return Read;
+  return nullptr;
+}
+
+/// An inner loop that loads one address again and again, in a way that the compiler keeps, may wait for another block.
+const Node *findPoll(const KernelModel &Model, const Node &Loop) {
+  return findNode(Model, Loop.span(), [&](const Node &Read) {
+    if (Read.What != Node::Read || !Read.isMemoryAccess() || Read.onlyTouches(Space::Shared) ||
+        !Loop.body().contains(Read) || Read.enclosingLoop() == &Loop)
+      return false;
+    const StringRef Name = calleeNameOf(toolkitCallOf(Read).first);
+    return (Name.empty() ? isa_and_nonnull<AsmStmt>(Read.Source) : Name.starts_with("__ld") && Name != "__ldg") &&
+           (Read.enclosingLoop()->condition().contains(Read) ||
+            isInvariant(Model, Read.Address, *Read.enclosingLoop()));
+  });
+}
+
 } // namespace
 
 OrReason<std::optional<VotedExit>> takeVotedExit(Kernel &In, const SourceText &Source, TileLoop &Loop) {
@@ -49,6 +73,11 @@ OrReason<std::optional<VotedExit>> takeVotedExit(Kernel &In, const SourceText &S
 }
 
 std::optional<Reason> keepApart(Kernel &In, Schedule &Planned, std::optional<Reason> &Assumption) {
+  if (const Node *Read = findReadBehindVote(Planned))
+    return Reason{"the next tile depends on a load behind the vote, which must not be made if the loop ends there",
+                  Read->location(), "the load is here"};
+  if (const Node *Poll = findPoll(In.Model, *Planned.Loop.Whole))
+    return Reason{"no load may move across a loop that may wait for another block", Poll->location(), "it polls here"};
   if (std::optional<Reason> Why =
           checkWrites(In.Model, Planned.Loop.Whole->span(), Planned.Parts.Reads, Assumption, Planned.Clashes);
       Why || !Assumption)

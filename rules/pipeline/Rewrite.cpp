@@ -360,7 +360,10 @@ private:
     if (!Planned.waitsForVote())
       return;
     const VotedExit &Exit = *Planned.Vote;
-    std::string GoesOn = spellCondition(Source, *Exit.Predicate, Exit.GoesOnIf);
+    // The vote takes an int, whatever type another build gives the predicate.
+    std::string GoesOn = Exit.Predicate->getType()->isBooleanType()
+                             ? spellCondition(Source, *Exit.Predicate, Exit.GoesOnIf)
+                             : (Exit.GoesOnIf ? "int(" : "!int(") + textOf(Source, *Exit.Predicate) + ")";
     if (Exit.Quorum)
       GoesOn += " && memlift::block_is_at_most(" + textOf(Source, *Exit.Quorum) + ")";
     Edits.insertStatementBefore(*Source.statement(*Exit.Vote), Inner, Tiles + ".load_early_if(" + GoesOn + ");");

@@ -100,3 +100,55 @@ __global__ void adds_to_source(int *data, int n) {
     __syncthreads();
   }
 }
+
+struct Ticket {
+  __device__ Ticket(int *from) : number(atomicAdd(from, 1)) {}
+  int number;
+};
+
+KERNEL(initialises) {
+  __shared__ int s[T];
+  int sum = 0;
+  // LEFT-DAG: no load may move across an atomic operation (in 'initialises')
+  for (int k = 0; k < n; ++k) {
+    s[threadIdx.x] = in[k * T + threadIdx.x];
+    __syncthreads();
+    sum += s[0];
+    sum += Ticket(out).number;
+    __syncthreads();
+  }
+  *out = sum;
+}
+
+KERNEL(polls_l2) {
+  __shared__ int s[T];
+  int sum = 0;
+  // LEFT-DAG: a loop that may wait for another block (in 'polls_l2')
+  for (int k = 0; k < n; ++k) {
+    s[threadIdx.x] = in[k * T + threadIdx.x];
+    __syncthreads();
+    sum += s[0];
+    atomicAdd(out, 1);
+    while (__ldcg(out) < k) {
+    }
+    __syncthreads();
+  }
+  *out = sum;
+}
+
+KERNEL(polls_by_assembly) {
+  __shared__ int s[T];
+  int sum = 0;
+  // LEFT-DAG: a loop that may wait for another block (in 'polls_by_assembly')
+  for (int k = 0; k < n; ++k) {
+    s[threadIdx.x] = in[k * T + threadIdx.x];
+    __syncthreads();
+    sum += s[0];
+    int seen;
+    do
+      asm volatile("ld.global.cg.u32 %0, [%1];" : "=r"(seen) : "l"(out));
+    while (seen < k);
+    __syncthreads();
+  }
+  *out = sum;
+}

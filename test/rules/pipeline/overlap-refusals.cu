@@ -136,3 +136,39 @@ __global__ void other_address(const int *in, int n, int *out) {
     __syncthreads();
   }
 }
+
+using Offset = short;
+static __device__ void put(int *to, int k, int value) {
+  const Offset at = k * T;
+  to[at + threadIdx.x] = value;
+}
+
+// Before the loop, the name of the function's type means another one. Nor is 'out' restricted, as it is read back.
+// ASSUMED: void hides_type(const int *__restrict__ in, int n, int *out)
+__global__ void hides_type(const int *in, int n, int *out) {
+  __shared__ int s[T];
+  using Offset = long;
+  // CHECK: :[[@LINE+1]]:3: remark: {{.*}}may write memory that a later tile reads; --unsafe
+  for (int k = 0; k < n; ++k) {
+    s[threadIdx.x] = in[k * T + threadIdx.x];
+    __syncthreads();
+    put(out, k, s[threadIdx.x ^ 1]);
+    __syncthreads();
+  }
+  out[Offset(n) * T + threadIdx.x] = out[threadIdx.x ^ 1];
+}
+
+// ASSUMED: void waits_first(const int *in, int n, int *out)
+__global__ void waits_first(const int *in, int n, int *out) {
+  __shared__ int s[T];
+  while (!atomicAdd(out, 0)) {
+  }
+  __syncthreads();
+  // CHECK: :[[@LINE+1]]:3: remark: {{.*}}may write memory that a later tile reads; --unsafe
+  for (int k = 0; k < n; ++k) {
+    s[threadIdx.x] = in[k * T + threadIdx.x];
+    __syncthreads();
+    out[s[threadIdx.x ^ 1]] = k;
+    __syncthreads();
+  }
+}

@@ -147,3 +147,68 @@ KERNEL(votes_on_tile) {
   }
   out[threadIdx.x] = sum;
 }
+
+KERNEL(chases_in_step) {
+  __shared__ int s[T];
+  int sum = 0;
+  // LEFT-DAG: depends on a load behind the vote{{.*}} (in 'chases_in_step')
+  for (int k = 0; k < n; k = in[last + k]) {
+    s[threadIdx.x] = in[k * T + threadIdx.x];
+    __syncthreads();
+    sum += s[0];
+    if (!__syncthreads_or(sum < 99))
+      break;
+  }
+  out[threadIdx.x] = sum;
+}
+
+KERNEL(loads_second_exit) {
+  __shared__ int s[T];
+  int sum = 0;
+  // LEFT-DAG: depends on a load behind the vote{{.*}} (in 'loads_second_exit')
+  for (int k = 0; k < n; ++k) {
+    s[threadIdx.x] = in[k * T + threadIdx.x];
+    if (__syncthreads_or(sum > 99))
+      break;
+    sum += s[0];
+    if (in[last + k])
+      break;
+    __syncthreads();
+  }
+  out[threadIdx.x] = sum;
+}
+
+#ifndef VOTE
+#define VOTE __syncthreads_or
+#endif
+KERNEL(votes_by_macro) {
+  __shared__ int s[T];
+  int sum = 0;
+  // LEFT-DAG: no thread can tell before this vote that the loop goes on{{.*}} (in 'votes_by_macro')
+  for (int k = 0; k < n; ++k) {
+    s[threadIdx.x] = in[k * T + threadIdx.x];
+    __syncthreads();
+    sum += s[0];
+    if (!VOTE(sum < last))
+      break;
+  }
+  out[threadIdx.x] = sum;
+}
+
+// With a wider mask, the vote sees only its low bits.
+// CHECK-LABEL: KERNEL(votes_on_mask)
+// CHECK:      memlift::voting_pipeline<2>(
+// CHECK:      tiles.load_early_if(int(mask));
+// memlift-launch: votes_on_mask<<<1, 32>>>(data(96), 9, 2, zeros(32))
+KERNEL(votes_on_mask) {
+  __shared__ int s[T];
+  unsigned sum = 0, mask = last;
+  for (int k = 0; k < n; ++k, mask /= 2) {
+    s[threadIdx.x] = in[k * T + threadIdx.x];
+    __syncthreads();
+    sum += s[0];
+    if (!__syncthreads_or(mask))
+      break;
+  }
+  out[threadIdx.x] = sum;
+}
