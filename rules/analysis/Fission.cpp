@@ -253,7 +253,9 @@ private:
   std::optional<Reason> keep(Slice &Loader) {
     Slice Rest(Model, Loop);
     Rest.Ignored = Ignored;
-    leaveOut(Result.Fetches, Rest);
+    for (const Fetch &Each : Result.Fetches)
+      if (!Each.IsPartial)
+        leaveOut(Each, Rest);
     for (const Node *Part : {&Whole.init(), &Whole.condition(), &Whole.step()})
       Rest.need(*Part);
     for (const Node &Step : Model.nodes(Whole.body()))

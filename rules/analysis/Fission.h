@@ -23,6 +23,7 @@ struct Fetch {
   /// The conditions within that statement, outermost first, each with the value that leads to the load.
   SmallVector<std::pair<const Node *, bool>, 1> Guards;
   bool LoaderUses = false; ///< The loader needs its statement too, and fills the register in passing.
+  bool IsPartial = false;  ///< The loader makes only some of its runs, so the loop still needs its address.
 };
 
 /// A variable from outside the loop's body of which the loader needs a copy.

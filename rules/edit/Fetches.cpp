@@ -24,9 +24,9 @@ bool canSplit(const SourceText &Source, const Node &Call) {
 
 } // namespace
 
-OrReason<Fetch> matchFetch(const KernelModel &Model, const SourceText &Source, const LoopRegion &Loop,
-                           const Node &Load) {
-  const std::optional<LoadExpression> Written = expressionOf(Model, Load);
+OrReason<Fetch> matchFetch(const KernelModel &Model, const SourceText &Source, const LoopRegion &Loop, const Node &Load,
+                           std::optional<LoadExpression> Whole) {
+  const std::optional<LoadExpression> Written = Whole ? Whole : expressionOf(Model, Load);
   if (Load.Volatile || Load.Atomic)
     return Reason{"the load is volatile or atomic, so it cannot be made early", Load.location(), "it is here"};
   if (!Written)

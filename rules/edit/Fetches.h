@@ -6,8 +6,9 @@
 
 namespace memlift {
 
-OrReason<Fetch> matchFetch(const KernelModel &Model, const SourceText &Source, const LoopRegion &Loop,
-                           const Node &Load);
+/// Whole is a larger expression to repeat in place of the load's own.
+OrReason<Fetch> matchFetch(const KernelModel &Model, const SourceText &Source, const LoopRegion &Loop, const Node &Load,
+                           std::optional<LoadExpression> Whole = std::nullopt);
 
 /// Whether one of Known stands for the same text in the same call.
 bool isAmong(const Fetch &Load, ArrayRef<Fetch> Known);

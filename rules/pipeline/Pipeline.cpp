@@ -143,8 +143,8 @@ bool splitsLoads(const StagedTile &Tile) {
   return llvm::any_of(Tile.Copies, [](const CopySite &Site) { return Site.Lane; });
 }
 
-/// Gives each tile a way of loading that every instance allows.
-std::optional<Reason> chooseLoaders(Form &Way) {
+/// Gives each tile a way of loading that every instance allows. Copy loops are cut only if no tile has another way.
+std::optional<Reason> chooseLoaders(Form &Way, bool MayCut = false) {
   std::vector<Instance> &All = Way.All;
   std::optional<Reason> FirstWhy;
   for (Instance &One : All) {
@@ -154,7 +154,9 @@ std::optional<Reason> chooseLoaders(Form &Way) {
   for (size_t Index = 0; Index < All.front().AsStages.size(); ++Index) {
     const auto Unstaged = llvm::find_if(All, [&](const Instance &One) { return !One.AsStages[Index]; });
     const auto Unfetched = llvm::find_if(All, [&](const Instance &One) { return !One.Of->AsRegisters[Index]; });
-    const bool Stages = !Way.LacksRoom && Unstaged == All.end(), Registers = Unfetched == All.end();
+    const auto IsCut = [&](const Instance &One) { return One.Of->AsRegisters[Index]->isCut(); };
+    const bool Stages = !Way.LacksRoom && Unstaged == All.end();
+    const bool Registers = Unfetched == All.end() && (MayCut || llvm::none_of(All, IsCut));
     const bool PrefersRegisters =
         Stages && (Way.Staging == "mixed" ? splitsLoads(*All.front().AsStages[Index]) : Way.Staging == "registers");
     Way.HasChoice |= Stages && Registers;
@@ -164,7 +166,7 @@ std::optional<Reason> chooseLoaders(Form &Way) {
       else if (Registers)
         One.Planned.InRegisters.push_back(*One.Of->AsRegisters[Index]);
     }
-    if (Stages || Registers || FirstWhy)
+    if (Stages || Unfetched == All.end() || FirstWhy)
       continue;
     FirstWhy = Unstaged != All.end()
                    ? Unstaged->AsStages[Index].reason()
@@ -172,7 +174,9 @@ std::optional<Reason> chooseLoaders(Form &Way) {
     FirstWhy->Text += "; nor can the tile go through registers: " + Unfetched->Of->AsRegisters[Index].reason().Text;
   }
   const Schedule &First = All.front().Planned;
-  return First.Staged.empty() && First.InRegisters.empty() ? FirstWhy : std::nullopt;
+  if (!First.Staged.empty() || !First.InRegisters.empty())
+    return std::nullopt;
+  return MayCut ? FirstWhy : chooseLoaders(Way, true);
 }
 
 /// Whether an index that the loader loads for itself can also go into a tile's register. A copy may take its variable
@@ -189,6 +193,8 @@ bool canFillInPassing(const Schedule &Planned, const Fetch &Index) {
 std::optional<Reason> legal(const Planning &Plan, const Form &Way, Instance &One) {
   Schedule &Planned = One.Planned;
   Kernel &In = *One.Of->In;
+  if (std::optional<Reason> Why = checkCuts(Planned))
+    return Why;
   if (Plan.Options.Arch >= FirstClusterArch) {
     OrReason<SmallVector<BulkCopy, 2>> Bulk = matchBulkLoader(In, Plan.Source, Planned);
     One.CanBulk = bool(Bulk);
@@ -243,6 +249,7 @@ void describe(const SourceText &Source, Instance &One) {
   for (const RegisterTile &Each : Planned.InRegisters) {
     addFetches(One.Fixed, Model, Planned.Loop, *Each.Filled, Planned.Parts.Fetches, MovedCopy::Registers);
     One.Fixed.AddedRegisters += Each.Registers;
+    One.Fixed.Unproven |= llvm::any_of(Each.dimensions(), std::mem_fn(&FetchDimension::MayGoOn));
   }
   addHaloLayouts(One.Fixed, Model, Planned.Wide);
   if (Planned.Barriers.Removed)
@@ -364,8 +371,12 @@ Grounds groundsOf(const SourceText &Source, const Instance &One) {
     Proofs.Changed.append(Each.Filled->Stores);
     Proofs.Reshaped.push_back(Each.Filled->Memory);
   }
-  for (const Fetch &Each : Planned.Parts.Fetches)
+  for (const Fetch &Each : Planned.Parts.Fetches) {
     Proofs.Changed.push_back(Each.Load);
+    for (const Node &Read : One.Of->In->Model.nodes(Each.Expression.Nodes))
+      if (&Read != Each.Load && Read.In != Each.Expression.In && Read.isMemoryAccess())
+        Proofs.Changed.push_back(&Read);
+  }
   SmallVector<RegisterTile, 2> Held = Planned.InRegisters;
   if (Planned.ReadsIndicesEarly)
     for (const Fetch &Each : Held.emplace_back(Planned.Indices->Held).Fetches)

@@ -78,9 +78,7 @@ std::optional<FetchDimension> dimensionOf(Kernel &In, const SourceText &Source, 
   if (isLiteral(*Limit->getRHS(), Bound) && (!Step || isLiteral(*Step, Stride)))
     Found.Length = std::to_string(Size);
   // From a start that differs between threads, nvcc neither unrolls the loop nor keeps the array in registers.
-  if (!First->isIntegerConstantExpr(In.Model.context()) && isa<DeclStmt>(Loop.init().Source) &&
-      Variable.getInitStyle() == VarDecl::CInit && !Variable.getType()->getContainedAutoType() &&
-      Source.range(*Loop.condition().Source) && Source.range(*Loop.step().Source)) {
+  if (!First->isIntegerConstantExpr(In.Model.context()) && canCountRounds(In.Model, Source, Loop)) {
     FetchDimension Counted = Found;
     Counted.Index.clear();
     if (fitsRegisters(In.Values, Counted))
@@ -103,8 +101,12 @@ bool isConvertedTo(QualType Type, const Expr &Load, const Stmt *Within) {
 }
 
 OrReason<Fetch> matchRegisterLoad(const KernelModel &Model, const SourceText &Source, const TileLoop &Loop,
-                                  const Node &Load) {
+                                  const Node &Load, bool TakesGetters) {
   OrReason<Fetch> Found = matchFetch(Model, Source, Loop, Load);
+  if (const Node *Call = !Found && TakesGetters && !Load.Volatile && !Load.Atomic ? getterOf(Loop, Load) : nullptr) {
+    const OrReason<LoadExpression> Whole = matchGetter(Model, Source, *Call);
+    Found = Whole ? matchFetch(Model, Source, Loop, Load, *Whole) : Whole.reason();
+  }
   if (!Found)
     return Found;
   const Frame &Own = *Found->Expression.In;
@@ -119,9 +121,22 @@ OrReason<Fetch> matchRegisterLoad(const KernelModel &Model, const SourceText &So
   return Found;
 }
 
+bool holdsInArguments(const Fetch &Outer, const Fetch &Inner) {
+  return &Outer != &Inner && Outer.Expression.Nodes.contains(Inner.Load->Index);
+}
+
+/// One loop round a load can be cut, in the tile loop's own text. A `?:` would change how a bit-field is promoted.
+bool mayCut(const KernelModel &Model, const Fetch &Load, const Node &Loop) {
+  const std::optional<CountedLoop> Header = matchCounter(Model, Loop);
+  return Header && !Load.IsPartial && Load.Calls.empty() && !Load.Expression.Written->refersToBitField() &&
+         !declaresName(Loop.body(), *Header->Counter);
+}
+
 } // namespace
 
 bool fitsRegisters(Arithmetic &Values, const FetchDimension &Dimension) {
+  if (Dimension.IsCut)
+    return true;
   const Node &Loop = *Dimension.Loop;
   const auto &Limit = *constantLimitOf(Values.model(), Loop);
   const Expr *Written = matchCounter(Values.model(), Loop)->Step;
@@ -151,40 +166,47 @@ std::optional<std::string> spellRegisterType(const Fetch &Load) {
 }
 
 OrReason<RegisterTile> fetchTile(Kernel &In, const SourceText &Source, const TileLoop &Loop, const Tile &Filled) {
-  OrReason<RegisterTile> Result = fetchLoads(In, Source, Loop, loadsInto(In.Model, Loop, Filled));
-  if (Result)
-    Result->Filled = &Filled;
-  return Result;
+  return fetchLoads(In, Source, Loop, loadsInto(In.Model, Loop, Filled), &Filled);
 }
 
 OrReason<RegisterTile> fetchLoads(Kernel &In, const SourceText &Source, const TileLoop &Loop,
-                                  ArrayRef<const Node *> Loads) {
-  RegisterTile Result;
+                                  ArrayRef<const Node *> Loads, const Tile *Filled) {
+  SmallVector<Fetch> All;
   for (const Node *Load : Loads) {
-    const OrReason<Fetch> Found = matchRegisterLoad(In.Model, Source, Loop, *Load);
+    const OrReason<Fetch> Found = matchRegisterLoad(In.Model, Source, Loop, *Load, Filled);
     if (!Found)
       return Found.reason();
-    if (isAmong(*Found, Result.Fetches))
+    if (!isAmong(*Found, All))
+      All.push_back(*Found);
+  }
+  RegisterTile Result;
+  Result.Filled = Filled;
+  for (Fetch &Found : All) {
+    const Node *Load = Found.Load;
+    // A load in the arguments of another's call comes along with that.
+    if (Filled && llvm::any_of(All, [&](const Fetch &Outer) { return holdsInArguments(Outer, Found); }))
       continue;
-    uint64_t Words = llvm::divideCeil(In.Model.context().getTypeSize(Found->Expression.Written->getType()), 32);
+    uint64_t Words = llvm::divideCeil(In.Model.context().getTypeSize(Found.Expression.Written->getType()), 32);
     auto &Dimensions = Result.Dimensions[Load];
     for (const Node *Inner = Load->enclosingLoop(); Inner != Loop.Whole; Inner = Inner->enclosingLoop()) {
       // A function's array is spelled at each use, and the loop's own is declared before the loop.
       const bool InHost = Inner->In == &Loop.host();
-      if (!InHost && Inner->In != Found->Expression.In)
+      if (!InHost && Inner->In != Found.Expression.In)
         return Reason{"its copy loops are spread over several functions", Inner->location(), "one is here"};
-      const std::optional<FetchDimension> Dimension =
-          dimensionOf(In, Source, *Inner, *Load, InHost ? *Loop.Whole : *Inner);
+      std::optional<FetchDimension> Dimension = dimensionOf(In, Source, *Inner, *Load, InHost ? *Loop.Whole : *Inner);
+      if (!Dimension && Filled && mayCut(In.Model, Found, *Inner))
+        Dimension = firstRoundsOf(In, Source, *Inner, *Load);
       if (!Dimension)
         return Reason{"its copy loop has no small, constant bound, so its values do not fit registers",
                       Inner->location(), "the loop is here"};
-      Dimensions.insert(Dimensions.begin(), *Dimension);
+      Found.IsPartial |= Dimension->IsCut;
+      Dimensions.insert(Dimension->IsCut ? Dimensions.end() : Dimensions.begin(), *Dimension);
       Words *= Dimension->Size;
     }
     if (Result.Registers + Words > MaxRegisters)
       return Reason{llvm::formatv("it would take each thread more than {0} registers", MaxRegisters)};
     Result.Registers += Words;
-    Result.Fetches.push_back(*Found);
+    Result.Fetches.push_back(Found);
   }
   return Result;
 }

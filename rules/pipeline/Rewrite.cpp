@@ -177,7 +177,8 @@ private:
     for (CallTreeEdits *Side : {&Calls, &Other}) {
       EditList &Text = Side->in(*Counted.In);
       Text.insertAfter(*Source.range(*Header.Start), ", " + Name + " = 0");
-      Text.insertBefore(*Source.range(*Counted.condition().Source), Name + " < " + Dimension.Length + " && ");
+      if (Side != &KeptCalls || !Dimension.IsCut)
+        Text.insertBefore(*Source.range(*Counted.condition().Source), Name + " < " + Dimension.Length + " && ");
       Text.insertAfter(*Source.range(*Counted.step().Source), ", ++" + Name);
     }
     return Name;
@@ -263,8 +264,11 @@ private:
       const StringRef Before = Source.buffer(Range.File).take_front(Range.Begin).rtrim();
       const bool Joins =
           Source.startsLine(Range) && Before.ends_with(" =") && !Before.rsplit('\n').second.contains('/');
+      const std::string Value =
+          Each.IsPartial ? heldOrLoaded(Slot, Owner.Dimensions.at(Each.Load).back(), Range, Before.ends_with(" ="))
+                         : Slot;
       KeptCalls.in(*Each.Expression.In)
-          .replace({Range.File, Joins ? unsigned(Before.size()) : Range.Begin, Range.End}, Joins ? " " + Slot : Slot);
+          .replace({Range.File, Joins ? unsigned(Before.size()) : Range.Begin, Range.End}, Joins ? " " + Value : Value);
       if (Each.LoaderUses)
         loadInPassing(Slot, Range, Before.ends_with(" ="));
       else
@@ -272,8 +276,18 @@ private:
     }
   }
 
+  bool endsStatement(TextRange Load) const { return Source.buffer(Load.File).drop_front(Load.End).starts_with(';'); }
+
+  /// The register in the rounds that the loader has made, and the load itself in the others.
+  std::string heldOrLoaded(StringRef Slot, const FetchDimension &Cut, TextRange Load, bool FollowsAssignment) const {
+    const auto [Held, Round] = Slot.drop_back().rsplit('[');
+    const std::string Choice =
+        formatv("{0} < {1} ? memlift::pick({2}, {0}) : {3}", Round, Cut.Length, Held, Source.text(Load));
+    return FollowsAssignment && endsStatement(Load) ? Choice : "(" + Choice + ")";
+  }
+
   void loadInPassing(StringRef Slot, TextRange Load, bool FollowsAssignment) {
-    const bool IsAll = FollowsAssignment && Source.buffer(Load.File).drop_front(Load.End).starts_with(';');
+    const bool IsAll = FollowsAssignment && endsStatement(Load);
     Loader.replace(Load, formatv(IsAll ? "{0} = {1}" : "({0} = {1})", Slot, Source.text(Load)).str());
     Loader.markSite(Load, {Transfer::Plain, ReadsGlobal});
   }

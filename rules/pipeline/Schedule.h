@@ -33,6 +33,8 @@ struct FetchDimension {
   unsigned Size = 0;         ///< The value of Length.
   const Node *Loop = nullptr, *Load = nullptr;
   bool WholeSteps = false; ///< The loop's test is `i + step <= bound`.
+  bool IsCut = false;      ///< The loader stops after Size rounds. It is a load's last dimension.
+  bool MayGoOn = false;    ///< It is cut, and this build may have more rounds than that.
 };
 
 struct RegisterTile {
@@ -40,6 +42,9 @@ struct RegisterTile {
   SmallVector<Fetch> Fetches;
   llvm::DenseMap<const Node *, SmallVector<FetchDimension, 1>> Dimensions; ///< By load, outermost first.
   unsigned Registers = 0;
+
+  SmallVector<const FetchDimension *> dimensions() const;
+  bool isCut() const;
 };
 
 /// The loader in two parts, of which one reads indices a tile before the other copies by them.
@@ -72,11 +77,11 @@ struct Schedule {
   std::optional<Reason> NoHalos = Reason{"its loader makes bulk copies"};
   SmallVector<StridedLoop> Unrolled;
   bool ReadsIndicesEarly = false;
-  std::string Said; ///< What the summary says of those settings.
+  std::string Said;               ///< What the summary says of those settings.
   const HostText *Host = nullptr; ///< Set if the launches give the room for the stages.
-  SmallVector<Clash> Clashes;    ///< The writes that may meet the loader's reads.
-  std::optional<Ranges> Tested;  ///< Set if a run-time test keeps those apart.
-  std::optional<VotedExit> Vote; ///< An exit that the loader leaves to the loop.
+  SmallVector<Clash> Clashes;     ///< The writes that may meet the loader's reads.
+  std::optional<Ranges> Tested;   ///< Set if a run-time test keeps those apart.
+  std::optional<VotedExit> Vote;  ///< An exit that the loader leaves to the loop.
 
   SmallVector<CopySite> copies() const;
   /// Whether a vote after the compute decides if there is a next tile.
@@ -93,11 +98,20 @@ OrReason<StagedTile> stageTile(Kernel &In, const SourceText &Source, const TileL
 bool holdsFor(Arithmetic &Values, Kernel &In, const SourceText &Source, const TileLoop &Loop, const StagedTile &Staged);
 /// Whether the loop has no more iterations than there are registers.
 bool fitsRegisters(Arithmetic &Values, const FetchDimension &Dimension);
+/// Whether the header of a `for` loop has room for a second counter.
+bool canCountRounds(const KernelModel &Model, const SourceText &Source, const Node &Loop);
+/// The rounds of a copy loop that a loader can make, whatever the loop's bound is.
+std::optional<FetchDimension> firstRoundsOf(Kernel &In, const SourceText &Source, const Node &Loop, const Node &Load);
+/// A copy loop that the loader cuts short has to be cut for all of its loads.
+std::optional<Reason> checkCuts(const Schedule &Planned);
+/// The outermost call in the loop that holds the load and returns a value, or null.
+const Node *getterOf(const TileLoop &Loop, const Node &Load);
+OrReason<LoadExpression> matchGetter(const KernelModel &Model, const SourceText &Source, const Node &Call);
 /// The type of a register for a load, which keeps the conversions that the load had.
 std::optional<std::string> spellRegisterType(const Fetch &Load);
 OrReason<RegisterTile> fetchTile(Kernel &In, const SourceText &Source, const TileLoop &Loop, const Tile &Filled);
 OrReason<RegisterTile> fetchLoads(Kernel &In, const SourceText &Source, const TileLoop &Loop,
-                                  ArrayRef<const Node *> Loads);
+                                  ArrayRef<const Node *> Loads, const Tile *Filled = nullptr);
 OrReason<EarlyIndices> matchEarlyIndices(Kernel &In, const SourceText &Source, const Schedule &Planned);
 /// Offers the knobs `halo`, `indices` and `copies`, and follows their settings.
 void chooseForms(Knobs &Site, Schedule &Planned);

@@ -138,7 +138,7 @@ __device__ bool load_and_test(float *to, const int *from) {
   return from[threadIdx.x] > 0;
 }
 
-// SAID: split.cu:[[@LINE+4]]:3: remark: tile loop not pipelined: {{.*}} a function that cannot be split
+// SAID: split.cu:[[@LINE+4]]:3: remark: tile loop not pipelined: {{.*}} a function that does more than return a value
 __global__ void with_result(const int *in, int n, float *out) {
   __shared__ float s[T];
   float acc = 0;
