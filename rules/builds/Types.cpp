@@ -26,11 +26,15 @@ const Expr &wholeOf(const Expr &Place) {
   return Array && Array->getType()->isArrayType() ? wholeOf(*Array) : *Bare;
 }
 
-/// Whether it spells no value, as `T()` and `{}` do not.
-bool isBlank(const Stmt *Value) {
+/// Whether it spells no value, as `T()` and `{}` do not, or, with `Zeros`, none but zeros.
+bool isBlank(const Stmt *Value, bool Zeros = false) {
+  if (const auto *Whole = dyn_cast_or_null<IntegerLiteral>(Value))
+    return Zeros && Whole->getValue().isZero();
+  if (const auto *Real = dyn_cast_or_null<FloatingLiteral>(Value))
+    return Zeros && Real->getValue().isZero();
   return !Value || (isa<InitListExpr, ImplicitValueInitExpr, CXXScalarValueInitExpr, CXXConstructExpr, CastExpr,
                         ParenExpr, MaterializeTemporaryExpr, FullExpr>(Value) &&
-                    llvm::all_of(Value->children(), isBlank));
+                    llvm::all_of(Value->children(), [&](const Stmt *Part) { return isBlank(Part, Zeros); }));
 }
 
 } // namespace
@@ -141,16 +145,18 @@ void TypeConditions::keepUnconverted(const Typed &To, const Expr &Written, const
   }
 }
 
-/// `T()` is all zeros only while T has no constructor or initialisers of its own.
+/// `T()` is all zeros only while T has no constructor or initialisers of its own, and `T(0)` while T is no other class.
 void TypeConditions::keepBlank(const Typed &To, const Expr *Fill) {
   const CXXRecordDecl *Class = To.Type->getAsCXXRecordDecl();
-  if (!isBlank(Fill) || !isChosen(To.Written, Model.context()) || (Class && !Class->hasTrivialDefaultConstructor()))
+  const bool HasNumber = !isBlank(Fill);
+  if (!isBlank(Fill, true) || !isChosen(To.Written, Model.context()) ||
+      (Class && !HasNumber && !Class->hasTrivialDefaultConstructor()))
     return;
   NamedConstant Plain = Names[Names.identityOf(To.Type, To.Written)];
   const std::optional<std::string> Name = spellType(To.Type, To.Written, Names.scope());
-  if (!Name || !Plain.CanName)
+  if (!Name || !Plain.CanName || (Class && HasNumber))
     return pin(To);
-  Plain.Text = "__is_trivially_constructible(" + *Name + ")";
+  Plain.Text = (HasNumber ? "!__is_class(" : "__is_trivially_constructible(") + *Name + ")";
   Needed.insert(Names.add(Plain));
 }
 

@@ -41,6 +41,7 @@ Prediction combine(llvm::ArrayRef<Prediction> Parts) {
     Merits += Each.Merit;
     All.Worst = std::min(All.Worst, Each.Worst);
     All.KnowsLaunch &= Each.KnowsLaunch;
+    All.IsSkipped |= Each.IsSkipped;
   }
   All.Speedup = std::exp(Logarithms / double(Parts.size()));
   All.Merit = Merits / double(Parts.size());

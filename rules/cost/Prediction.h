@@ -24,6 +24,7 @@ struct Prediction {
   bool Pays = false;
   /// Of two rewrites, take the one with more: the logarithm of Speedup, less what risk and a longer diff cost.
   double Merit = 0;
+  bool IsSkipped = false; ///< The model was not asked, so there are no figures to show.
   bool operator==(const Prediction &) const = default;
 };
 

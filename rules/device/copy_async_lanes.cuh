@@ -41,8 +41,11 @@ MEMLIFT_INLINE void copy_async_lanes(T &dst, const detail::same<T> *src, unsigne
   static_assert(sizeof(T) <= 16, "memlift's rewrite rests on this: a vector with zeroed lanes has at most 16 bytes");
   if (detail::chunks_up_to<detail::chunk_of<T>::value, Cache, Prefetch>::copy(dst, src, zeros))
     return;
-  dst = src ? *src : T();
+  // Several threads may fill one slot alike, so it never holds anything else.
+  T value = src ? *src : T();
+  MEMLIFT_UNROLL
   for (unsigned at = 0; at < sizeof(T); ++at)
     if (zeros >> at & 1)
-      reinterpret_cast<unsigned char *>(&dst)[at] = 0;
+      reinterpret_cast<unsigned char *>(&value)[at] = 0;
+  dst = value;
 }

@@ -83,7 +83,7 @@ Prediction Forecaster::predict(ArrayRef<Proposal> Answers) {
     for (const Machine &On : Machines) {
       if (!IsSpent && Baselines.size() == Parts.size())
         Baselines.push_back(baselineOf(Own, On));
-      Parts.push_back(IsSpent ? Prediction() : memlift::predict(Own, On, Baselines[Parts.size()]));
+      Parts.push_back(IsSpent ? Prediction{.IsSkipped = true} : memlift::predict(Own, On, Baselines[Parts.size()]));
     }
   }
   Prediction Result = combine(Parts);

@@ -5,7 +5,8 @@
 namespace memlift {
 
 const Prediction *predictionOf(const Finding &Site) {
-  return Site.Gain && Site.State != Status::Refused ? &Site.Gain->Predicted : nullptr;
+  return Site.Gain && Site.State != Status::Refused && !Site.Gain->Predicted.IsSkipped ? &Site.Gain->Predicted
+                                                                                       : nullptr;
 }
 
 std::string messageOf(const Finding &Site) {

@@ -121,6 +121,20 @@ __global__ void lanes(const float4 *in, int n, float4 *tails, float4 *holes) {
   holes[t] = b[31 - t];
 }
 
+// Two threads fill each slot alike. The plain copy must not show either of them a lane that is then cleared.
+// CHECK-LABEL: void lanes_twice(
+// memlift-launch: lanes_twice<<<1, 32>>>(data(16), 16, zeros(32))
+__global__ void lanes_twice(const float4 *in, int slots, float4 *out) {
+  __shared__ float4 s[32];
+  const int slot = threadIdx.x % slots;
+  // CHECK: memlift::copy_async_lanes(s[slot], holed, holed_zeros);
+  float4 holed = in[slot];
+  if (slot > 3) holed.y = 0;
+  s[slot] = holed;
+  __syncthreads();
+  out[threadIdx.x] = s[slots - 1 - slot];
+}
+
 // A default template argument says what the vector is, so there is nothing to assert of it.
 // CHECK-LABEL: void stage(
 // CHECK: memlift::copy_async_or_zero(*reinterpret_cast<int4 *>(&s[4 * i]), value);
