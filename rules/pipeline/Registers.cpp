@@ -115,7 +115,7 @@ OrReason<Fetch> matchRegisterLoad(const KernelModel &Model, const SourceText &So
   const auto *Alias = Type->getAs<TypedefType>();
   const CXXRecordDecl *Class = Type->getAsCXXRecordDecl();
   if (!spellRegisterType(*Found) || (Alias && isDeclaredIn(*Alias->getDecl(), Scope)) ||
-      (Class && !Class->hasDefaultConstructor()))
+      (Class && (!Class->hasDefaultConstructor() || Type->castAs<RecordType>()->hasConstFields())))
     return Reason{"a variable of its load's type cannot be declared before the loop", Load.location(),
                   "the load is here"};
   return Found;

@@ -262,15 +262,15 @@ private:
 
       // A load that was too long for the line of its `=` now fits there.
       const StringRef Before = Source.buffer(Range.File).take_front(Range.Begin).rtrim();
-      const bool Joins =
-          Source.startsLine(Range) && Before.ends_with(" =") && !Before.rsplit('\n').second.contains('/');
+      const StringRef Line = Before.rsplit('\n').second;
+      const bool IsAssigned = Before.ends_with(" =") && !Line.contains("//") && !Line.contains('#');
+      const bool Joins = Source.startsLine(Range) && IsAssigned && !Line.contains('/');
       const std::string Value =
-          Each.IsPartial ? heldOrLoaded(Slot, Owner.Dimensions.at(Each.Load).back(), Range, Before.ends_with(" ="))
-                         : Slot;
+          Each.IsPartial ? heldOrLoaded(Slot, Owner.Dimensions.at(Each.Load).back(), Range, IsAssigned) : Slot;
       KeptCalls.in(*Each.Expression.In)
           .replace({Range.File, Joins ? unsigned(Before.size()) : Range.Begin, Range.End}, Joins ? " " + Value : Value);
       if (Each.LoaderUses)
-        loadInPassing(Slot, Range, Before.ends_with(" ="));
+        loadInPassing(Slot, Range, IsAssigned);
       else
         Replacements[Each.Statement].push_back(loadInto(Slot, Each));
     }

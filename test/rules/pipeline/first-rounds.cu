@@ -146,3 +146,21 @@ __global__ void __launch_bounds__(32) long_tile(const short *in, int n, int coun
     __syncthreads();
   }
 }
+
+// The `=` before the load is in a comment, so the choice needs its parentheses.
+// CHECK-LABEL: (32) commented(
+// CHECK: (i_round < 2 ? memlift::pick(in_next, i_round) : in[k * count + i]);
+// memlift-launch: commented<<<1, 32>>>(data(192), 3, 64, zeros(32))
+__global__ void __launch_bounds__(32) commented(const short *in, int n, int count, float *out) {
+  __shared__ float s[Chunk];
+  float acc = 0;
+  for (int k = 0; k < n; ++k) {
+    for (int i = threadIdx.x; i < count; i += blockDim.x)
+      s[i] = 2 * // sample =
+             in[k * count + i];
+    __syncthreads();
+    acc = acc / 2 + s[threadIdx.x ^ 33];
+    __syncthreads();
+  }
+  out[threadIdx.x] = acc;
+}

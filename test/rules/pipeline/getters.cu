@@ -153,3 +153,89 @@ __global__ void other_build(const float *in, int n, float *__restrict__ out) {
     __syncthreads();
   }
 }
+
+#ifdef SCALE
+#define SCALED(v) v * SCALE
+#else
+#define SCALED(v) v
+#endif
+__device__ float maybe_scaled(const float *in, int at) {
+  const float v = in[at];
+  return SCALED(v);
+}
+
+// SAID-DAG: getters.cu:[[@LINE+3]]:3: remark: tile loop not pipelined: {{.*}} other builds read in another way
+__global__ void other_macro(const float *in, int n, float *__restrict__ out) {
+  __shared__ float s[T];
+  for (int k = 0; k < n; ++k) {
+    s[threadIdx.x] = maybe_scaled(in, k * T + threadIdx.x) + 1;
+    __syncthreads();
+    out[k * T + threadIdx.x] = s[threadIdx.x ^ 1];
+    __syncthreads();
+  }
+}
+
+#ifdef FLOATS
+typedef float Number;
+#else
+typedef int Number;
+#endif
+__device__ Number tripled(const Number *in, int at) { return in[at] * 3; }
+__device__ float tripled_float(const Number *in, int at) { return in[at] * 3; }
+
+// SAID-DAG: getters.cu:[[@LINE+3]]:3: remark: tile loop not pipelined: {{.*}} other builds read in another way
+__global__ void other_result(const Number *in, int n, float *__restrict__ out) {
+  __shared__ float s[T];
+  for (int k = 0; k < n; ++k) {
+    s[threadIdx.x] = tripled(in, k * T + threadIdx.x) + 1;
+    __syncthreads();
+    out[k * T + threadIdx.x] = s[threadIdx.x ^ 1];
+    __syncthreads();
+  }
+}
+
+// SAID-DAG: getters.cu:[[@LINE+3]]:3: remark: tile loop not pipelined: {{.*}} other builds read in another way
+__global__ void other_element(const Number *in, int n, float *__restrict__ out) {
+  __shared__ float s[T];
+  for (int k = 0; k < n; ++k) {
+    s[threadIdx.x] = tripled_float(in, k * T + threadIdx.x) + 1;
+    __syncthreads();
+    out[k * T + threadIdx.x] = s[threadIdx.x ^ 1];
+    __syncthreads();
+  }
+}
+
+struct Fixed {
+  const float value;
+};
+__device__ Fixed fixed_at(const float *in, int at) { return {in[at]}; }
+
+// SAID-DAG: getters.cu:[[@LINE+3]]:3: remark: tile loop not pipelined: {{.*}} cannot be declared before the loop
+__global__ void unassignable(const float *in, int n, float *__restrict__ out) {
+  __shared__ float s[T];
+  for (int k = 0; k < n; ++k) {
+    s[threadIdx.x] = fixed_at(in, k * T + threadIdx.x).value;
+    __syncthreads();
+    out[k * T + threadIdx.x] = s[threadIdx.x ^ 1];
+    __syncthreads();
+  }
+}
+
+__host__ __device__ constexpr int log_of(int n) { return n < 2 ? 0 : 1 + log_of(n / 2); }
+__device__ float in_row(const float *in, int row, int at) {
+  constexpr int Shift = log_of(T);
+  return in[(row << Shift) + at];
+}
+
+// CHECK-LABEL: void recursive_constant(
+// CHECK: in_next = in_row(in, k, threadIdx.x);
+// memlift-launch: recursive_constant<<<1, 32>>>(data(96), 3, zeros(96))
+__global__ void recursive_constant(const float *__restrict__ in, int n, float *__restrict__ out) {
+  __shared__ float s[T];
+  for (int k = 0; k < n; ++k) {
+    s[threadIdx.x] = -in_row(in, k, threadIdx.x);
+    __syncthreads();
+    out[k * T + threadIdx.x] = s[threadIdx.x ^ 1];
+    __syncthreads();
+  }
+}
