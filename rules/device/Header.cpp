@@ -68,7 +68,7 @@ struct Part {
     // Parts are kept formatted, so a declaration starts a line, and only members are indented.
     static const llvm::Regex Declaration(
         "^ *(template <.*> )?(static )?((#define|struct|class|enum|enum class|using|"
-        "constexpr [a-z]+) |MEMLIFT_(INLINE|DEVICE|HOST) ([^(]*[ &*])?)([[:alnum:]_]+)[ (]");
+        "constexpr [a-z ]+) |MEMLIFT_(INLINE|DEVICE|HOST) ([^(]*[ &*])?)([[:alnum:]_]+)[ (]");
     for (const StringRef Line : llvm::split(Body, '\n'))
       if (SmallVector<StringRef> Match; Declaration.match(Line, &Match) && Match.back() != "alignas")
         (Line.starts_with(" ") ? Members : Declared).insert(Match.back().str());
