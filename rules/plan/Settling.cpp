@@ -66,9 +66,8 @@ std::optional<Reason> Planning::disagreement(ArrayRef<Proposal> Answers, SmallVe
         Host.getLocation(), "defined here"};
   for (const Proposal &Each : Answers) {
     TypeConditions Types(*Each.In);
-    if (std::optional<Reason> Why =
-            Others.check(Each.In->Model, *Each.Host, Each.RestsOn, *Each.Edits,
-                         Each.Makes.AddedShared || Each.Makes.relaunches(), Types))
+    if (std::optional<Reason> Why = Others.check(Each.In->Model, *Each.Host, Each.RestsOn, *Each.Edits,
+                                                 Each.Makes.AddedShared || Each.Makes.relaunches(), Types))
       return Why;
     Types.addFor(Each.RestsOn);
     Claims.push_back({Each.In, &Each.RestsOn, Types.Needed.takeVector()});
