@@ -23,6 +23,8 @@ public:
   bool TraverseDecl(const Decl *Declared) override {
     if (!Declared || Context.getSourceManager().isInSystemHeader(Declared->getLocation()))
       return true;
+    const auto *Variable = dyn_cast<VarDecl>(Declared);
+    const llvm::SaveAndRestore Testing(InTest, Variable && Variable->getType()->isBooleanType());
     const auto *Function = dyn_cast<FunctionDecl>(Declared);
     if (!Function || Current)
       return (Function && Function->isDependentContext()) || ConstDynamicRecursiveASTVisitor::TraverseDecl(Declared);
@@ -49,8 +51,10 @@ public:
                Binary->getLHS()->getType()->isArithmeticType() && Binary->getOperatorLoc().isFileID()) {
       const auto *Update = dyn_cast<CompoundAssignOperator>(Binary);
       const std::string Operator = Binary->getOpcodeStr().str();
+      // A rewrite's own `bool wide = n % 4 == 0` is not what became of an index that ended in `% 4`.
+      const std::string Role = InTest ? "bool " : "";
       add(*Value, "works in " + nameOf(Update ? Update->getComputationLHSType() : Binary->getLHS()->getType()),
-          {textOf(*Binary->getLHS()) + Operator, Operator + textOf(*Binary->getRHS())});
+          {Role + textOf(*Binary->getLHS()) + Operator, Role + Operator + textOf(*Binary->getRHS())});
     } else if (const FunctionDecl *Callee = Call ? Call->getDirectCallee() : nullptr) {
       // A new layout changes the types of pointers to rows, and a reference may take the place of a variable.
       std::string Numbers;
@@ -99,6 +103,7 @@ private:
   const SourceText Source;
   llvm::function_ref<bool(const std::string &)> InFile;
   FunctionMeanings *Current = nullptr;
+  bool InTest = false; ///< In the initialiser of a bool.
 };
 
 using Texts = std::map<std::string, FunctionMeanings::Expression>;
