@@ -39,16 +39,22 @@ bool preparesLaunch(const CallExpr &Call) {
                                 [&](StringRef Name) { return isFromHeader(*Callee, Name); });
 }
 
+/// Under parentheses and casts. A template's argument is none.
+const IntegerLiteral *literalIn(const Stmt &Value) {
+  return isa<ParenExpr, CastExpr, FullExpr>(Value) ? literalIn(**Value.child_begin())
+                                                   : dyn_cast<IntegerLiteral>(&Value);
+}
+
 /// A named zero may be more in another build.
 bool isPlainZero(const Expr &Bytes) {
-  const auto *Literal = dyn_cast<IntegerLiteral>(Bytes.IgnoreParenCasts());
+  const auto *Literal = literalIn(Bytes);
   return isa<CXXDefaultArgExpr, ImplicitValueInitExpr>(Bytes) ||
          (Literal && Literal->getValue().isZero() && !Literal->getLocation().isMacroID());
 }
 
 /// The same, where the zero may be in a macro that holds the whole launch, or in a macro's argument.
 bool isZeroOfLaunch(const Expr &Bytes, SourceLocation InLaunch, const SourceManager &Sources) {
-  const auto *Literal = dyn_cast<IntegerLiteral>(Bytes.IgnoreParenCasts());
+  const auto *Literal = literalIn(Bytes);
   if (!Literal || !Literal->getValue().isZero())
     return isPlainZero(Bytes);
   const SourceLocation Written = Sources.getTopMacroCallerLoc(Literal->getLocation());

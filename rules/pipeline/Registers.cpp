@@ -15,7 +15,8 @@ namespace {
 constexpr unsigned MaxRegisters = 64;
 
 bool isLiteral(const Expr &Operand, uint64_t Value) {
-  const auto *Literal = dyn_cast<IntegerLiteral>(Operand.IgnoreParenImpCasts());
+  // IgnoreParenImpCasts would also look through a template's argument.
+  const auto *Literal = dyn_cast<IntegerLiteral>(Operand.IgnoreImpCasts()->IgnoreParens());
   return Literal && Literal->getValue() == Value && Literal->getLocation().isFileID();
 }
 
