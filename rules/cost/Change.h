@@ -48,10 +48,35 @@ struct Relayout {
   Swizzle Swizzled{};
 };
 
+/// A load or store of global memory, in a kernel with no tile for it, that takes another way.
+struct Stream {
+  enum Way : uint8_t {
+    Ahead,  ///< The loads of its loop's batch start together, into registers.
+    Ring,   ///< The same by cp.async, into shared memory of the thread's own.
+    Kept,   ///< It has one address in all trips, and is made once, before or after its loop.
+    Wide,   ///< A thread's neighbouring elements move as one.
+    ByWarp, ///< The warp moves its lanes' elements in whole sectors, through shared memory.
+    Common, ///< All lanes read the same element, and the warp copies a batch of them to shared memory.
+    Again,  ///< It reads what an earlier load has left in shared memory.
+  };
+  Way By = Ahead;
+  unsigned Access = 0;
+  unsigned Bytes = 0; ///< What one instruction moves for a lane.
+};
+
+/// A thread's loop whose streams move a batch of trips at a time.
+struct BatchedLoop {
+  unsigned Loop = 0;
+  unsigned Trips = 1;
+  unsigned Stages = 1; ///< With more than one, later batches are on their way while this one is used.
+};
+
 struct Change {
   std::vector<MovedCopy> Copies;
   std::vector<LoopAhead> Loops;
   std::vector<Relayout> Layouts;
+  std::vector<Stream> Streams;
+  std::vector<BatchedLoop> Batches;
   std::vector<unsigned> DroppedBarriers; ///< Of the block or of the cluster.
   uint64_t AddedShared = 0;
   unsigned AddedRegisters = 0; ///< Those that hold data in flight.

@@ -23,6 +23,8 @@ Change &Change::operator+=(const Change &Other) {
   llvm::append_range(Copies, Other.Copies);
   llvm::append_range(Loops, Other.Loops);
   llvm::append_range(Layouts, Other.Layouts);
+  llvm::append_range(Streams, Other.Streams);
+  llvm::append_range(Batches, Other.Batches);
   llvm::append_range(DroppedBarriers, Other.DroppedBarriers);
   AddedShared += Other.AddedShared;
   AddedRegisters += Other.AddedRegisters;
