@@ -42,6 +42,11 @@ struct SiteProof {
   bool VariesByBlock = false; ///< A run-time test may take it in some blocks only.
   bool CutsConflicts = false; ///< Its gain is fewer bank conflicts, so the check counts them.
   bool NeedsOverlap = false;  ///< It runs only where two arguments share a buffer.
+  /// It changes how a thread streams through global memory. The check then counts sectors and round trips, and infers
+  /// long loops, partial warps and overlaps of any two buffers.
+  bool Streams = false;
+  /// If not empty, the function of memlift.cuh that it has to be in, however deep: one that only the fast path calls.
+  std::string Within;
   bool operator==(const SiteProof &) const = default;
 };
 

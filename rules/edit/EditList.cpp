@@ -116,7 +116,8 @@ void EditList::indent(TextRange Range, StringRef Level) {
 
 void EditList::markSite(TextRange Range, const SiteProof &Needs) {
   Snippet Text = render(Range);
-  Text.Sites = {{0, unsigned(Text.Text.size()), Needs}};
+  if (const Edit::Site Whole = {0, unsigned(Text.Text.size()), Needs}; !llvm::is_contained(Text.Sites, Whole))
+    Text.Sites.push_back(Whole);
   erase(Range);
   replace(Range, std::move(Text));
 }

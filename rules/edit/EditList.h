@@ -36,7 +36,7 @@ public:
   TextRange insertLinesBefore(TextRange Statement, StringRef Indentation, const Snippet &Lines);
   /// Removes a statement, with its lines if it has them to itself.
   void removeStatement(TextRange Statement, bool WithComments);
-  /// Joins the edits within Range into one, which is a site for the check.
+  /// Joins the edits within Range into one, which is a site for the check. The sites that it holds stay.
   void markSite(TextRange Range, const SiteProof &Needs);
   /// Indents the lines of Range after its first, except blank ones, directives in the first column, and edited text.
   void indent(TextRange Range, StringRef Level);
