@@ -38,7 +38,7 @@ std::vector<Recorded> &entries() {
 Machine machineOf(const Question &Asked, const FittedConstants &Constants) {
   Machine Card = machineFor(FirstClusterArch);
   Card.DramGigabytes = Asked.DramGigabytes;
-  Card.Fit = Constants;
+  Card.Fit = &Constants;
   return Card;
 }
 

@@ -51,7 +51,7 @@ struct Relayout {
 /// A load or store of global memory, in a kernel with no tile for it, that takes another way.
 struct Stream {
   enum Way : uint8_t {
-    Ahead,  ///< The loads of its loop's batch start together, into registers.
+    Ahead,  ///< The loads of its loop's batch start together, into registers. With no batch, it passes earlier stores.
     Ring,   ///< The same by cp.async, into shared memory of the thread's own.
     Kept,   ///< It has one address in all trips, and is made once, before or after its loop.
     Wide,   ///< A thread's neighbouring elements move as one.
@@ -61,7 +61,7 @@ struct Stream {
   };
   Way By = Ahead;
   unsigned Access = 0;
-  unsigned Bytes = 0; ///< What one instruction moves for a lane.
+  unsigned Bytes = 0; ///< What one instruction moves for a lane, to or from global memory. 0 is one element.
 };
 
 /// A thread's loop whose streams move a batch of trips at a time.
@@ -69,6 +69,7 @@ struct BatchedLoop {
   unsigned Loop = 0;
   unsigned Trips = 1;
   unsigned Stages = 1; ///< With more than one, later batches are on their way while this one is used.
+  unsigned Dealt = 1;  ///< Of a grid-stride loop: how many neighbouring trips a thread takes. Trips counts them all.
 };
 
 struct Change {
@@ -80,6 +81,7 @@ struct Change {
   std::vector<unsigned> DroppedBarriers; ///< Of the block or of the cluster.
   uint64_t AddedShared = 0;
   unsigned AddedRegisters = 0; ///< Those that hold data in flight.
+  unsigned Tests = 0; ///< Of a stream's alignment, or of two streams' ranges, each time that their loop starts.
   /// It is of a kind that has never won a measurement, so no prediction makes it pay.
   bool Unproven = false;
   bool MovesTiles = false;    ///< Into dynamic shared memory, where they take as much room as they would have.

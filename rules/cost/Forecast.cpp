@@ -28,6 +28,7 @@ Change &Change::operator+=(const Change &Other) {
   llvm::append_range(DroppedBarriers, Other.DroppedBarriers);
   AddedShared += Other.AddedShared;
   AddedRegisters += Other.AddedRegisters;
+  Tests += Other.Tests;
   Unproven |= Other.Unproven;
   MovesTiles |= Other.MovesTiles;
   DynamicStages *= Other.DynamicStages;

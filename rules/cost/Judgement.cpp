@@ -1,5 +1,7 @@
 #include "rules/cost/Judgement.h"
 
+#include "rules/cost/Workload.h"
+
 #include "llvm/ADT/STLExtras.h"
 
 #include <cmath>

@@ -20,7 +20,7 @@ constexpr double UsualRowBytes = 512;
 class Bookkeeper {
 public:
   Bookkeeper(const Workload &Work, const Change &Made, const Machine &On, const Compiled &Known)
-      : Work(Work), Made(Made), On(On), Fit(On.Fit), Known(Known) {}
+      : Work(Work), Made(Made), On(On), Fit(*On.Fit), Known(Known) {}
   Ledger run();
 
 private:

@@ -1,7 +1,11 @@
 #include "rules/cost/Machine.h"
 
+#include "rules/cost/Fitted.h"
+
 namespace memlift {
 namespace {
+
+constexpr FittedConstants InUse;
 
 /// From NVIDIA's data sheets of these cards, and the programming guide's table of instruction throughput.
 constexpr Machine Known[] = {
@@ -23,6 +27,7 @@ Machine machineFor(unsigned Arch) {
     if (Each.Arch <= Arch)
       Found = Each;
   Found.Arch = Arch;
+  Found.Fit = &InUse;
   return Found;
 }
 

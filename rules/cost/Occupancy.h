@@ -5,6 +5,8 @@
 
 namespace memlift {
 
+constexpr int WarpLanes = 32, SectorBytes = 32, LineBytes = 128;
+
 /// What static and dynamic shared memory may take together, unless the host opts in to more.
 constexpr uint64_t SharedMemoryLimit = 48 * 1024;
 /// The most that a block may opt in to on every GPU that can run code for Arch, newer ones included.

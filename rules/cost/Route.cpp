@@ -30,7 +30,7 @@ double missesOf(const GlobalTraffic &Asked, double Run, const Placement &Grid, c
 } // namespace
 
 Route routeOf(const MemoryUse &Use, const Carrier &By, const Placement &Grid, const Machine &On) {
-  const FittedConstants &Fit = On.Fit;
+  const FittedConstants &Fit = *On.Fit;
   const GlobalTraffic &Asked = Use.Global;
   const bool IsBulk = By.is(MovedCopy::Bulk), UsesL1 = !Use.Writes && !IsBulk && !(By.Moved && By.Moved->SkipsL1);
   const double PastL1 = UsesL1 ? sharePastL1(Asked, Grid, On) : 1;

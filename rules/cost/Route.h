@@ -2,6 +2,7 @@
 #pragma once
 
 #include "rules/cost/Change.h"
+#include "rules/cost/Fitted.h"
 #include "rules/cost/Machine.h"
 #include "rules/cost/Workload.h"
 

@@ -35,7 +35,8 @@ struct Spent {
 
 class Clock {
 public:
-  Clock(const Workload &Work, const Ledger &Books, const Machine &On) : Work(Work), Books(Books), On(On), Fit(On.Fit) {}
+  Clock(const Workload &Work, const Ledger &Books, const Machine &On)
+      : Work(Work), Books(Books), On(On), Fit(*On.Fit) {}
   Timing run() const;
 
 private:

@@ -3,12 +3,14 @@
 
 #include "rules/cost/Change.h"
 #include "rules/cost/Machine.h"
+#include "rules/cost/Occupancy.h"
 #include "rules/cost/Prediction.h"
-#include "rules/cost/Workload.h"
 
 #include <optional>
 
 namespace memlift {
+
+struct Workload;
 
 /// What the compiler did that the source does not show.
 struct Compiled {
@@ -17,6 +19,7 @@ struct Compiled {
   std::optional<unsigned> LoadsInFlight; ///< As in Built.
   double SpilledBytes = 0;
   double SharedReads = 1; ///< How many times as many reads of shared memory there are as expected.
+  std::optional<unsigned> LoopLoads, WidestGlobal; ///< As in Built.
 };
 
 struct Timing {

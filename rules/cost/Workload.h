@@ -10,8 +10,6 @@
 
 namespace memlift {
 
-constexpr int WarpLanes = 32, SectorBytes = 32, LineBytes = 128;
-
 /// Instructions other than loads and stores.
 struct InstructionMix {
   double Issued = 0;  ///< All of them.

@@ -1,6 +1,7 @@
 #include "rules/plan/Gain.h"
 
 #include "rules/analysis/Profile.h"
+#include "rules/cost/Workload.h"
 #include "rules/model/Intrinsics.h"
 
 #include "llvm/Support/FormatVariadic.h"
