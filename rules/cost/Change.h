@@ -72,6 +72,12 @@ struct BatchedLoop {
   unsigned Dealt = 1;  ///< Of a grid-stride loop: how many neighbouring trips a thread takes. Trips counts them all.
 };
 
+/// The shared memory through which warps move their streams. All such rewrites of a kernel use the same one.
+struct WarpBuffer {
+  unsigned Warps = 0; ///< Later warps of a block have no part in it, and run as they did.
+  unsigned Bytes = 0; ///< For each.
+};
+
 struct Change {
   std::vector<MovedCopy> Copies;
   std::vector<LoopAhead> Loops;
@@ -79,7 +85,8 @@ struct Change {
   std::vector<Stream> Streams;
   std::vector<BatchedLoop> Batches;
   std::vector<unsigned> DroppedBarriers; ///< Of the block or of the cluster.
-  uint64_t AddedShared = 0;
+  WarpBuffer Buffer;
+  uint64_t AddedShared = 0;    ///< With the buffer, unless an earlier rewrite has added that.
   unsigned AddedRegisters = 0; ///< Those that hold data in flight.
   unsigned Tests = 0; ///< Of a stream's alignment, or of two streams' ranges, each time that their loop starts.
   /// It is of a kind that has never won a measurement, so no prediction makes it pay.
@@ -89,6 +96,8 @@ struct Change {
 
   /// Whether the kernel gains a parameter, and its launches are edited.
   bool relaunches() const { return MovesTiles || DynamicStages > 1; }
+  /// Whether it does so if no other rewrite is applied.
+  bool addsShared() const { return AddedShared || Buffer.Bytes; }
 
   Change &operator+=(const Change &Other);
 };

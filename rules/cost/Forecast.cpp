@@ -26,6 +26,7 @@ Change &Change::operator+=(const Change &Other) {
   llvm::append_range(Streams, Other.Streams);
   llvm::append_range(Batches, Other.Batches);
   llvm::append_range(DroppedBarriers, Other.DroppedBarriers);
+  Buffer = Other.Buffer.Bytes ? Other.Buffer : Buffer;
   AddedShared += Other.AddedShared;
   AddedRegisters += Other.AddedRegisters;
   Tests += Other.Tests;

@@ -67,7 +67,7 @@ std::optional<Reason> Planning::disagreement(ArrayRef<Proposal> Answers, SmallVe
   for (const Proposal &Each : Answers) {
     TypeConditions Types(*Each.In);
     if (std::optional<Reason> Why = Others.check(Each.In->Model, *Each.Host, Each.RestsOn, *Each.Edits,
-                                                 Each.Makes.AddedShared || Each.Makes.relaunches(), Types))
+                                                 Each.Makes.addsShared() || Each.Makes.relaunches(), Types))
       return Why;
     Types.addFor(Each.RestsOn);
     Claims.push_back({Each.In, &Each.RestsOn, Types.Needed.takeVector()});
@@ -80,7 +80,7 @@ OrReason<std::vector<Edit>> Planning::forEveryBuild(ArrayRef<Proposal> Answers, 
   if (std::optional<Reason> Why = checkMacros(Unit, Edits))
     return *Why;
   for (const Proposal &Each : Answers)
-    if (std::optional<Reason> Why = keepAlignments(Source, Each.In->Model, Each.Makes.AddedShared, Each.RestsOn,
+    if (std::optional<Reason> Why = keepAlignments(Source, Each.In->Model, Each.Makes.addsShared(), Each.RestsOn,
                                                    Others.namesIn(Each.In->Model), Edits))
       return *Why;
   OrReason<std::vector<Edit>> Finished = assertConstants(Source, Claims, Edits);
