@@ -25,6 +25,9 @@ struct Grounds {
   bool MovesOnlyChanged = false; ///< In the window, only the changed stores and the loads that they copy are put off.
   bool SpellsTypes = false;      ///< Its text and its fences follow from this build's types, all through the kernel.
   bool HandsOver = false;        ///< A fence or an atomic anywhere in the kernel may need a fence of the rewrite's.
+  bool StaysInWindow = false;    ///< It reorders one thread's accesses within the window, and none with any outside.
+  bool StepsPointers = false;    ///< It finds the neighbours of an element from that element's address.
+  bool ChangesThreads = false;   ///< Other threads of the block run the window, so it rests on all that that reads.
   SmallVector<const Node *> Bounded = {}; ///< The accesses whose addresses a run-time test bounds.
   /// If not empty, all of the window's text that is copied or moved. An `#if` may then lie in the rest.
   SmallVector<TextRange> Rearranged = {};

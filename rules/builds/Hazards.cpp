@@ -68,6 +68,8 @@ void Hazards::findDeciders() {
       Values.push_back(Step->Operand);
   }
   Steps.insert_range(Why.Bounded);
+  if (Why.ChangesThreads)
+    Values.push_back(Why.Window);
   for (const Object *Tile : Tiles)
     Steps.insert_range(accessesOf(Model, *Tile));
   // Another pointer may make any access in the window one that the rewrite has to keep clear of.
@@ -133,6 +135,8 @@ std::string Hazards::judgeMemory(const Placed &Text) const {
     return "";
   const Node &First = *Model.nodes(Why.Window).begin();
   const bool Inside = overlaps(Text.At, Why.Window), Before = Text.At.Begin < Why.Window.Begin;
+  if (Why.StaysInWindow && !Inside)
+    return "";
   const Node &Own = *Model.nodes(Text.At).begin();
   const Node *Last = &First;
   for (const Node &Step : Model.nodes(Why.Window))
@@ -151,7 +155,7 @@ std::string Hazards::judgeMemory(const Placed &Text) const {
   for (const Node *Hidden : {&Text.Write, &Text.Read}) {
     for (Object *Memory : IsFenced ? Objects() : Hidden->Targets) {
       // Outside the window, rules ask only which memory is used, so a use like one that they see adds nothing.
-      if (llvm::any_of(Beside, [&](const Node *Step) {
+      if (!Why.ChangesThreads && llvm::any_of(Beside, [&](const Node *Step) {
             return Step->touches(*Memory) && (Step->What == Node::Write || Hidden->What == Node::Read);
           }))
         continue;
@@ -180,7 +184,7 @@ std::string Hazards::judge(const Placed &Text, const WordEffects &Does, bool Rep
     return llvm::any_of(Text.Has, [&](const Node *Part) { return findNode(Model, Part->span(), Test); });
   };
   const auto IsBarrier = [](const Node &Step) { return Step.What == Node::Barrier; };
-  if (!Tiles.empty() && !Why.OnlyAddresses && Has(IsBarrier))
+  if ((Why.ChangesThreads || (!Tiles.empty() && !Why.OnlyAddresses)) && Has(IsBarrier))
     return "decides whether there is a barrier";
   if (Does.Synchronises && (Why.HandsOver || (Inside && !Why.OnlyAddresses)))
     return "may order threads or memory";

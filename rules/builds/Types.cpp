@@ -234,7 +234,7 @@ void TypeConditions::addFor(const Grounds &Why) {
       keepUnconverted(Own, *Step->Value, *Step->ValueIn, true);
   }
 
-  if (Why.ReachesBack)
+  if (Why.ReachesBack || Why.StepsPointers)
     keepPointers(Why.Changed);
 
   SmallVector<const Node *> Accesses = Why.Changed;
