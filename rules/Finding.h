@@ -47,6 +47,7 @@ struct SiteProof {
   bool Streams = false;
   /// If not empty, the function of memlift.cuh that it has to be in, however deep: one that only the fast path calls.
   std::string Within;
+  unsigned Trips = 0; ///< Of its loop, for one whole batch or tile.
   bool operator==(const SiteProof &) const = default;
 };
 
