@@ -30,7 +30,7 @@ struct Built {
   uint64_t LocalBytes = 0;                 ///< Spills, and arrays that could not stay in registers.
   std::optional<double> SharedReadWidth{}; ///< The mean bytes of its reads of shared memory.
   unsigned LoadsInFlight = 0; ///< The most loads for shared memory that a warp starts before it waits, or 0.
-  unsigned LoopLoads = 0;     ///< The most global loads of any kind that a warp in a loop starts before it waits, or 0.
+  unsigned LoopLoads = 0;     ///< The global loads for each round trip, in the loop that has most, or 0.
   unsigned WidestGlobal = 0;  ///< The most bytes for a lane in one global load or store, or 0.
 };
 

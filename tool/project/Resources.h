@@ -21,7 +21,7 @@ struct Resources {
   /// The mean bytes a thread of its instructions that read shared memory, or 0. Nothing for an unknown architecture.
   std::optional<double> SharedReadWidth;
   unsigned LoadsInFlight = 0; ///< The most loads for shared memory that a warp starts before it waits, or 0.
-  unsigned LoopLoads = 0;     ///< The most global loads of any kind that a warp in a loop starts before it waits, or 0.
+  unsigned LoopLoads = 0;     ///< The global loads for each round trip, in the loop that has most, or 0.
   unsigned WidestGlobal = 0;  ///< The most bytes for a lane in one global load or store, or 0.
 
   // From its PTX, with all that it calls.
