@@ -54,6 +54,8 @@ public:
   Knobs knobsAt(SourceLocation Site) const { return {Options, *Current, Source.locate(Site)}; }
   bool isSuppressed(SourceLocation Where) const { return Source.isSuppressed(Where, Current->Name); }
   bool othersExplainFills() const;
+  /// The enabled rules that come after it.
+  ArrayRef<const Rule *> laterRules() const { return {llvm::find(Enabled, Current) + 1, Enabled.end()}; }
 
   Program &Unit;
   const PlanOptions &Options;

@@ -7,6 +7,7 @@
 
 namespace memlift {
 
+class Batching;
 class Planning;
 struct Kernel;
 struct Occurrence;
@@ -39,6 +40,8 @@ struct Rule {
   void (*Find)(Planning &, Kernel &) = nullptr;
   /// Is given one site, in all instantiations and callers, and hands its answers to Planning::settle.
   void (*Propose)(Planning &, llvm::ArrayRef<Occurrence>) = nullptr;
+  /// If set, it claims what it can of the streams that another rule has left in a thread's loop.
+  void (*Join)(Batching &) = nullptr;
 };
 
 } // namespace memlift

@@ -18,7 +18,7 @@ rules/edit/
 rules/builds/
 rules/plan/
 rules/launch/
-rules/tiles/
+rules/tiles/ rules/streams/
 {rules}
 rules/
 tool/verify/
