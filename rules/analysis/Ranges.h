@@ -1,5 +1,5 @@
-// In: a loop, and accesses in it. Out: terms that bound their addresses, in all of its trips and all threads of a
-// block. The terms mirror the source's own expressions, in values that every thread has alike just before the loop. So
+// In: a loop, and accesses in it. Out: terms that bound their addresses, in all of its trips, for one thread or
+// a block. The terms mirror the source's own expressions, in values that those threads have just before the loop. So
 // they need nothing of a build's constants, and whether one wraps round is found when it is evaluated.
 #pragma once
 
@@ -22,6 +22,9 @@ struct RangeTerm {
     Either,
     Minimum,
     Maximum,
+    Pointee, ///< What its operand points to.
+    Member,  ///< A pointer to the member Word of that.
+    Span,    ///< From the first pointer through the second.
   };
   Kind What = Value;
   std::string Word, Type;
@@ -35,12 +38,22 @@ struct Clash {
 };
 
 struct Ranges {
+  static constexpr size_t MostPairs = 32; ///< Past this a test costs more to read and to run than it is worth.
+
   std::vector<RangeTerm> Terms; ///< Each after its operands.
   /// For each write, the reads that it has to be apart from. All are pointers to what is touched.
   llvm::MapVector<unsigned, llvm::SmallSetVector<unsigned, 4>> Apart;
+  /// Likewise, but each may also be the very same element as the write in every trip.
+  llvm::MapVector<unsigned, llvm::SmallSetVector<unsigned, 4>> ApartOrSame;
+  llvm::SmallSetVector<unsigned, 2> NonZero; ///< The factors of strides.
+  llvm::SmallSetVector<unsigned, 2> Entries; ///< Conditions under which loops have a trip.
+  /// For an access that has no bounds, the pointers that each of its real addresses has to be apart from.
+  llvm::MapVector<const Node *, llvm::SmallSetVector<unsigned, 4>> Watched;
 };
 
-/// The reason is a clause that starts with what cannot be bounded.
+Reason describeUnbounded(const Node &Access);
+
+/// For all threads of a block. The reason is a clause that starts with what cannot be bounded.
 OrReason<Ranges> boundAccesses(Arithmetic &Values, const Node &Loop, ArrayRef<Clash> Clashes);
 
 } // namespace memlift

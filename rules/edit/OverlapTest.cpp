@@ -12,21 +12,83 @@ namespace {
 
 using llvm::formatv;
 
+/// Text for a term that has a single value, or nothing if it has a range of them.
+std::optional<std::string> spellSingle(const Ranges &Bounds, unsigned Number, bool IsAlone = false) {
+  const RangeTerm &Each = Bounds.Terms[Number];
+  SmallVector<std::string, 2> Parts;
+  for (const unsigned Operand : Each.Operands) {
+    const std::optional<std::string> Part = spellSingle(Bounds, Operand, Each.What != RangeTerm::Operator);
+    if (!Part)
+      return Part;
+    Parts.push_back(*Part);
+  }
+  const auto Enclosed = [&](const std::string &Text) {
+    return llvm::all_of(Text, [](char Letter) { return llvm::isAlnum(Letter) || Letter == '_' || Letter == '.'; })
+               ? Text
+               : "(" + Text + ")";
+  };
+  switch (Each.What) {
+  case RangeTerm::Value:
+    return Each.Word;
+  case RangeTerm::Operator:
+    return Parts[0] + " " + Each.Word + " " + Parts[1];
+  case RangeTerm::Converted:
+    if (Each.Type.empty())
+      return std::nullopt;
+    [[fallthrough]];
+  case RangeTerm::Variable:
+    if (!Each.Type.empty() && (Each.Type != "int" || !llvm::all_of(Parts[0], llvm::isDigit) || Parts[0].size() > 9))
+      return "(" + Each.Type + ")" + Enclosed(Parts[0]);
+    [[fallthrough]];
+  case RangeTerm::Enclosed:
+    return IsAlone ? Parts[0] : Enclosed(Parts[0]);
+  case RangeTerm::Pointee:
+    if (const RangeTerm &Sum = Bounds.Terms[Each.Operands[0]]; Sum.What == RangeTerm::Operator && Sum.Word == "+")
+      return Enclosed(*spellSingle(Bounds, Sum.Operands[0], true)) + "[" + *spellSingle(Bounds, Sum.Operands[1], true) +
+             "]";
+    return "*" + Enclosed(Parts[0]);
+  case RangeTerm::Member:
+    return "&" + Enclosed(Parts[0]) + "->" + Each.Word;
+  default:
+    return std::nullopt;
+  }
+}
+
 class TestWriter {
 public:
   TestWriter(Program &Unit, const Node &Loop, const Ranges &Bounds, StringRef Indentation)
       : Unit(Unit), Loop(Loop), Bounds(Bounds), Indentation(Indentation) {}
 
-  std::string run(StringRef Result) {
-    const std::string Head = formatv("{0}const bool {1} = ", Indentation, Result);
+  /// Separator joins the parts of the condition.
+  OverlapTest run(StringRef Separator) {
     SmallVector<std::string> Tests;
-    for (const auto &[Write, Reads] : Bounds.Apart) {
-      SmallVector<unsigned> Pointers = {Write};
-      Pointers.append(Reads.begin(), Reads.end());
-      Tests.push_back(call("are_apart", Pointers));
+    for (const unsigned Entry : Bounds.Entries)
+      Tests.push_back(*spellSingle(Bounds, Entry));
+    for (const unsigned Factor : Bounds.NonZero)
+      Tests.push_back(*spellSingle(Bounds, Factor) + " != 0");
+    for (const auto &[Function, Pairs] :
+         {std::pair("are_apart", &Bounds.Apart), std::pair("are_apart_or_same", &Bounds.ApartOrSame)})
+      for (const auto &[Write, Reads] : *Pairs) {
+        SmallVector<unsigned> Pointers = {Write};
+        Pointers.append(Reads.begin(), Reads.end());
+        Tests.push_back(call(Function, Pointers));
+      }
+    OverlapTest Made;
+    Made.Condition = Tests.empty() ? "true" : llvm::join(Tests, Separator);
+    std::map<std::string, std::string> Declared;
+    for (const auto &[Access, Others] : Bounds.Watched) {
+      const std::string Value = call("bytes_of", Others.getArrayRef());
+      const auto [Known, IsNew] = Declared.try_emplace(Value);
+      if (IsNew) {
+        Known->second =
+            Unit.freshName("others", *Loop.In->Function,
+                           formatv("{0}/{1}", Loop.Source->getBeginLoc().getRawEncoding(), Declared.size()));
+        Lines += formatv("{0}const auto {1} = {2};\n", Indentation, Known->second, Value);
+      }
+      Made.Watches[Access] = Known->second;
     }
-    const std::string Margin = Indentation.str() + std::string(Head.size() - Indentation.size(), ' ');
-    return Lines + Head + llvm::join(Tests, " &&\n" + Margin) + ";\n";
+    Made.Lines = Lines;
+    return Made;
   }
 
 private:
@@ -89,6 +151,11 @@ private:
       return call("min_of", Each.Operands);
     case RangeTerm::Maximum:
       return call("max_of", Each.Operands);
+    case RangeTerm::Span:
+      return call("span_of", Each.Operands);
+    case RangeTerm::Pointee:
+    case RangeTerm::Member:
+      return *spellSingle(Bounds, Number);
     }
     llvm_unreachable("a term of no kind");
   }
@@ -129,8 +196,17 @@ bool saysOnly(const KernelModel &Model, const Object &Memory, ArrayRef<Clash> As
 
 std::string spellOverlapTest(Program &Unit, const Node &Loop, const Ranges &Bounds, StringRef Result,
                              StringRef Indentation) {
-  return TestWriter(Unit, Loop, Bounds, Indentation).run(Result);
+  const std::string Head = formatv("{0}const bool {1} = ", Indentation, Result);
+  const std::string Margin = Indentation.str() + std::string(Head.size() - Indentation.size(), ' ');
+  const OverlapTest Made = TestWriter(Unit, Loop, Bounds, Indentation).run(" &&\n" + Margin);
+  return Made.Lines + Head + Made.Condition + ";\n";
 }
+
+OverlapTest spellOverlapTest(Program &Unit, const Node &Statement, const Ranges &Bounds, StringRef Indentation) {
+  return TestWriter(Unit, Statement, Bounds, Indentation).run(" && ");
+}
+
+std::string spellPointer(const Ranges &Bounds, unsigned Pointer) { return *spellSingle(Bounds, Pointer, true); }
 
 void declareRestrict(const SourceText &Source, const KernelModel &Model, const Node &Loop, ArrayRef<Clash> Assumed,
                      EditList &Edits) {

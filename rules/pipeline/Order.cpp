@@ -1,4 +1,5 @@
 // What keeps a loader's early reads in order with the rest of its loop: a test of their ranges, or a vote.
+#include "rules/analysis/Crossings.h"
 #include "rules/analysis/Dependence.h"
 #include "rules/edit/CallTreeEdits.h"
 #include "rules/pipeline/Schedule.h"
@@ -38,19 +39,6 @@ const Node *findReadBehindVote(const Schedule &Planned) {
   return nullptr;
 }
 
-/// An inner loop that loads one address again and again, in a way that the compiler keeps, may wait for another block.
-const Node *findPoll(const KernelModel &Model, const Node &Loop) {
-  return findNode(Model, Loop.span(), [&](const Node &Read) {
-    if (Read.What != Node::Read || !Read.isMemoryAccess() || Read.onlyTouches(Space::Shared) ||
-        !Loop.body().contains(Read) || Read.enclosingLoop() == &Loop)
-      return false;
-    const StringRef Name = calleeNameOf(toolkitCallOf(Read).first);
-    return (Name.empty() ? isa_and_nonnull<AsmStmt>(Read.Source) : Name.starts_with("__ld") && Name != "__ldg") &&
-           (Read.enclosingLoop()->condition().contains(Read) ||
-            isInvariant(Model, Read.Address, *Read.enclosingLoop()));
-  });
-}
-
 } // namespace
 
 OrReason<std::optional<VotedExit>> takeVotedExit(Kernel &In, const SourceText &Source, TileLoop &Loop) {
@@ -76,7 +64,7 @@ std::optional<Reason> keepApart(Kernel &In, Schedule &Planned, std::optional<Rea
   if (const Node *Read = findReadBehindVote(Planned))
     return Reason{"the next tile depends on a load behind the vote, which must not be made if the loop ends there",
                   Read->location(), "the load is here"};
-  if (const Node *Poll = findPoll(In.Model, *Planned.Loop.Whole))
+  if (const Node *Poll = findPoll(In.Model, Planned.Loop.Whole->body().span()))
     return Reason{"no load may move across a loop that may wait for another block", Poll->location(), "it polls here"};
   if (std::optional<Reason> Why =
           checkWrites(In.Model, Planned.Loop.Whole->span(), Planned.Parts.Reads, Assumption, Planned.Clashes);
