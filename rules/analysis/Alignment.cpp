@@ -1,5 +1,7 @@
 #include "rules/analysis/Alignment.h"
 
+#include "rules/analysis/Pattern.h"
+
 #include <numeric>
 
 namespace memlift {
@@ -61,6 +63,22 @@ bool Divisibility::requireTerm(const Polynomial::Monomial &Term, int64_t Coeffic
     return true;
   }
   return false;
+}
+
+bool mayBeAligned(Arithmetic &Values, const Polynomial &Address, unsigned Bytes) {
+  const auto IsSize = [&](unsigned Number) {
+    const Arithmetic::Symbol &Factor = Values.symbol(Number);
+    // A member of a parameter, or a pointer from anywhere.
+    if (const Node *Read = Factor.Step || Factor.Operator ? nullptr : Factor.Origin; Read && Read->Place)
+      if (Read->Place->getType()->isPointerType() || (isa<MemberExpr>(Read->Place->IgnoreParens()) && !Factor.Loop))
+        return true;
+    return Factor.Address ||
+           (!Factor.Loop && !(inputsOf(Values, Number) & ~(MadeOf::Argument | MadeOf::BlockShape | MadeOf::GridShape)));
+  };
+  const Polynomial Whole = inTrips(Values, Address);
+  return !Whole.overflowed() && llvm::all_of(Whole.terms(), [&](const auto &Term) {
+    return Term.second % Bytes == 0 || llvm::any_of(Term.first, IsSize);
+  });
 }
 
 } // namespace memlift

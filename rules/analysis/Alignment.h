@@ -34,4 +34,8 @@ private:
   int64_t Elements;
 };
 
+/// Whether usual arguments would make the address a multiple of Bytes in every thread and trip: aligned buffers, and
+/// sizes that are round. It only guesses, so a rewrite still tests the address.
+bool mayBeAligned(Arithmetic &Values, const Polynomial &Address, unsigned Bytes);
+
 } // namespace memlift

@@ -1,0 +1,24 @@
+// In: a kernel. Out: the sites of memlift-vectorize, and a proposal for each.
+// There are two kinds: a few statements with runs of adjacent elements, and a thread's loop.
+#pragma once
+
+#include "rules/plan/Planning.h"
+
+#include <numeric>
+
+namespace memlift::vectors {
+
+/// All of a run is in registers at once. A loop over a longer one goes in batches.
+constexpr unsigned MostRunBytes = 128;
+
+/// What one instruction moves of so many adjacent bytes, as detail::adjacent_elements has it.
+inline unsigned pieceOf(unsigned Bytes) { return std::gcd(Bytes, WideBytes); }
+
+/// What the check has to see: a wide load, or a wide store.
+SiteProof proofOf(Node::Kind What);
+
+// Straight.cpp
+void findRuns(Planning &Plan, Kernel &In);
+void proposeRuns(Planning &Plan, ArrayRef<Occurrence> Site);
+
+} // namespace memlift::vectors
