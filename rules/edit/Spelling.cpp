@@ -75,6 +75,13 @@ std::optional<Spelling> spellingOf(const Expr &Value, const SourceText &Source, 
   return Innermost;
 }
 
+std::optional<SourceLocation> findOtherExpansion(ArrayRef<Spelling> Edited, const FunctionDecl &Function) {
+  OtherExpansions Others(Function.getASTContext().getSourceManager(), Edited);
+  if (llvm::any_of(Edited, std::mem_fn(&Spelling::InMacro)))
+    Others.TraverseDecl(&Function);
+  return Others.Found;
+}
+
 std::optional<Reason> checkOtherUses(Program &Unit, const llvm::MapVector<const Frame *, FrameEdits> &ByFrame,
                                      StringRef What, StringRef WayOut) {
   const SourceText Source(Unit.context());
@@ -96,10 +103,8 @@ std::optional<Reason> checkOtherUses(Program &Unit, const llvm::MapVector<const 
         return Reason{
             llvm::formatv("{0} in a default argument or initialiser, which other code may use; {1}", What, WayOut),
             Each.Written->getBeginLoc(), "spelled here"};
-    OtherExpansions Others(Unit.context().getSourceManager(), Mine.Edited);
-    Others.TraverseDecl(&Function);
-    if (Others.Found)
-      return writtenByMacro(*Others.Found);
+    if (const std::optional<SourceLocation> Other = findOtherExpansion(Mine.Edited, Function))
+      return writtenByMacro(*Other);
     // A macro that writes the function may use the argument outside it too, in its name or its launch.
     for (const Spelling &Each : Mine.Edited)
       if (Each.InMacro && Function.getBody()->getBeginLoc().isMacroID())

@@ -20,6 +20,9 @@ std::optional<Spelling> spellingOf(const Expr &Value, const SourceText &Source, 
 /// Whether a macro of the user's has made the token with `#` or `##`, so that an edit of its argument would change it.
 bool isMadeByMacro(SourceLocation Token, const SourceManager &Sources);
 
+/// Where the function has another expansion of a macro's argument that is edited.
+std::optional<SourceLocation> findOtherExpansion(ArrayRef<Spelling> Edited, const FunctionDecl &Function);
+
 /// The edits that one frame needs.
 struct FrameEdits {
   void add(const Spelling &Old, const std::string &Text) {

@@ -1,0 +1,76 @@
+// How a thread's loop names what each trip reads and writes.
+// Such a loop is two lambdas. `fetch(counter, slots...)` fills a slot for each stream, and `body(counter, values...)`
+// does the trip's work. A slot is a plain variable, which gets a loaded value, or a place, which gets an address.
+namespace detail {
+// A mover lives as long as its loop. `use` gives the body its argument in a batch, and `direct` in the original order.
+struct value_mover {
+  template <class Slot> MEMLIFT_INLINE void open(Slot &) {}
+  template <class Slot> MEMLIFT_INLINE void load(Slot &) {}
+  template <class Slot> MEMLIFT_INLINE Slot &use(Slot &slot) { return slot; }
+  template <class Slot> static MEMLIFT_INLINE Slot &direct(Slot &slot) { return slot; }
+  MEMLIFT_INLINE void close() {}
+};
+
+// The body works on global memory itself.
+template <class T> struct place_mover : value_mover {
+  template <class Slot> MEMLIFT_INLINE T &use(Slot &slot) { return *slot.address; }
+  template <class Slot> static MEMLIFT_INLINE T &direct(Slot &slot) { return *slot.address; }
+};
+// What is only read waits in a register.
+template <class T> struct place_mover<const T> : value_mover {
+  template <class Slot> MEMLIFT_INLINE void load(Slot &slot) { slot.value = *slot.address; }
+  template <class Slot> MEMLIFT_INLINE const T &use(Slot &slot) { return slot.value; }
+  template <class Slot> static MEMLIFT_INLINE const T &direct(Slot &slot) { return *slot.address; }
+};
+
+template <class T> struct mutable_value {
+  using type = T;
+};
+template <class T> struct mutable_value<const T> : mutable_value<T> {};
+
+template <class Slot> typename Slot::memlift_mover find_mover(int);
+template <class Slot> value_mover find_mover(...);
+template <class Slot> using mover_of = decltype(find_mover<Slot>(0));
+
+template <class... Slot> struct slot_list {};
+template <class Fetch, class Index, class... Slot> slot_list<Slot...> list_slots(void (Fetch::*)(Index, Slot &...));
+template <class Fetch, class Index, class... Slot>
+slot_list<Slot...> list_slots(void (Fetch::*)(Index, Slot &...) const);
+template <class Fetch> using slots_of = decltype(detail::list_slots(&Fetch::operator()));
+
+// `in_turn{(f(pack), 0)...}` calls from left to right.
+struct in_turn {
+  template <class... Done> MEMLIFT_INLINE in_turn(Done...) {}
+};
+
+template <class Index, class Fetch, class Body, class... Slot>
+MEMLIFT_INLINE void run_trip(Index counter, Fetch &fetch, Body &body, Slot... slot) {
+  fetch(counter, slot...);
+  body(counter, mover_of<Slot>::direct(slot)...);
+}
+
+// The trips that are left, as the original runs them.
+template <class Trips, class Fetch, class Body, class... Slot>
+MEMLIFT_INLINE void run_in_order(slot_list<Slot...>, Trips &trips, Fetch &fetch, Body &body) {
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
+#pragma unroll 1
+#endif
+  for (; trips.more(); trips.next())
+    detail::run_trip(trips.counter, fetch, body, Slot()...);
+}
+} // namespace detail
+
+// An element that every trip uses. If the buffers turn out to overlap, the body gets that element itself, and no copy.
+template <class T> struct stream_place {
+  using memlift_mover = detail::place_mover<T>;
+  using type = T;
+
+  template <class U> MEMLIFT_INLINE void at(U &place) {
+    static_assert(memlift::is_same<T, U>, "the stream has this type. memlift's rewrite rests on this: undo it, make "
+                                          "your change, and run memlift fix again");
+    address = &place;
+  }
+
+  T *address;
+  typename detail::mutable_value<T>::type value;
+};
