@@ -1,6 +1,8 @@
 // The cost model as C functions on arrays of doubles, for model.py. It is built from the same sources as memlift's.
 #include "bench/model/Recorded.h"
+#include "rules/cost/Fitted.h"
 #include "rules/cost/Judgement.h"
+#include "rules/cost/Workload.h"
 
 using namespace memlift;
 
@@ -10,11 +12,12 @@ namespace {
 struct Question {
   double Entry, DramGigabytes;
   struct Side {
-    double Registers, SharedBytes, LocalBytes;
+    double Registers, SharedBytes, LocalBytes, LoopLoads;
 
     /// A side with no registers was not compiled.
     std::optional<Built> built(unsigned LoadsInFlight = 0) const {
-      const Built Figures{unsigned(Registers), uint64_t(SharedBytes), uint64_t(LocalBytes), {}, LoadsInFlight};
+      const Built Figures{unsigned(Registers), uint64_t(SharedBytes), uint64_t(LocalBytes), {},
+                          LoadsInFlight,       unsigned(LoopLoads)};
       return Registers > 0 ? std::optional(Figures) : std::nullopt;
     }
   } Plain, Variant;

@@ -1,4 +1,4 @@
-add_executable(memlift-describe Describe.cpp Recorded.cpp Replanning.cpp Table.cpp)
+add_executable(memlift-describe ByHand.cpp Describe.cpp Recorded.cpp Replanning.cpp Table.cpp)
 target_link_libraries(memlift-describe PRIVATE memliftFix)
 memlift_use_llvm_headers(memlift-describe)
 

@@ -1,5 +1,6 @@
 // memlift-describe: plans each variant of timings.tsv with today's rules, and stores what the cost model is told of it.
 // It prints a line for each row that it leaves out: the row's number, a tab, and why.
+#include "bench/model/ByHand.h"
 #include "bench/model/Replanning.h"
 #include "support/Paths.h"
 #include "support/Process.h"
@@ -58,11 +59,17 @@ int main(int Count, char **Arguments) {
   cl::list<std::string> Cubins("cubin", cl::desc("The machine code of a source"), cl::cat(Own));
   cl::opt<std::string> Prefix("kernels", cl::desc("Only those whose names start so"), cl::cat(Own));
   cl::opt<bool> NoLaunches("no-launches", cl::desc("Tell the rules of no launch"), cl::cat(Own));
+  cl::opt<bool> ByHand("by-hand", cl::desc("The table is of hand-made versions, as streams.tsv"), cl::cat(Own));
   cl::HideUnrelatedOptions(Own);
   cl::ParseCommandLineOptions(Count, Arguments);
 
   const ExitOnError OrExit("memlift-describe: ", 2);
-  const Table Timed = OrExit(readTable(OrExit(readFile(TablePath)), Prefix));
+  const std::string Text = OrExit(readFile(TablePath));
+  if (ByHand) {
+    OrExit(createFile(Output, encodeRecorded(OrExit(describeByHand(Text, Sources.front())))));
+    return 0;
+  }
+  const Table Timed = OrExit(readTable(Text, Prefix));
   std::vector<std::optional<Expected<Descriptions>>> BySource(Sources.size());
   forEachInParallel(Sources.size(),
                     [&](size_t Index) { BySource[Index] = replan(Sources[Index], Timed, !NoLaunches); });

@@ -91,7 +91,7 @@ public:
 
   Error run(const Unit &Start) {
     std::unique_ptr<Parse> Plain;
-    if (Error Failure = parse(Start, {}).moveInto(Plain))
+    if (Error Failure = parseCleanly(Start, {}).moveInto(Plain))
       return Failure;
     std::vector<Request> AsTheyAre, Layouts;
     for (const KernelDefinition &Kernel : Plain->unit().Kernels)
@@ -106,7 +106,7 @@ public:
       for (const Request &Each : Turn)
         Again.OnlyKernels.insert(Each.Kernel);
       std::unique_ptr<Parse> Second;
-      if (Error Failure = parse(Again, LaidOut.files()).moveInto(Second))
+      if (Error Failure = parseCleanly(Again, LaidOut.files()).moveInto(Second))
         return Failure;
       planMoves(*Second, Turn, LaidOut);
     }
@@ -116,14 +116,6 @@ public:
   Descriptions Result;
 
 private:
-  static Expected<std::unique_ptr<Parse>> parse(const Unit &Start, const FileTexts &Edited) {
-    Expected<std::unique_ptr<Parse>> Parsed = Parse::of(Start, Edited);
-    if (!Parsed || (*Parsed)->errors().empty())
-      return Parsed;
-    const Problem &First = (*Parsed)->errors().front();
-    return createStringError(formatv("{0}:{1}: {2}", First.Where.File, First.Where.Line, First.Message));
-  }
-
   /// One for each layout that the kernel was timed with, which may be the one that it has.
   std::vector<Request> layoutsOf(const KernelDefinition &Kernel) {
     const auto Known = Timed.find(Kernel.Name);
@@ -205,7 +197,15 @@ private:
 
 } // namespace
 
-Expected<Descriptions> replan(StringRef Source, const Table &Timed, bool KnowsLaunches) {
+Expected<std::unique_ptr<Parse>> parseCleanly(const Unit &Start, const FileTexts &Edited) {
+  Expected<std::unique_ptr<Parse>> Parsed = Parse::of(Start, Edited);
+  if (!Parsed || (*Parsed)->errors().empty())
+    return Parsed;
+  const Problem &First = (*Parsed)->errors().front();
+  return createStringError(formatv("{0}:{1}: {2}", First.Where.File, First.Where.Line, First.Message));
+}
+
+Expected<Unit> unitOf(StringRef Source) {
   Unit Start;
   if (Error Failure = loneCommand(Source, {("-arch=" + TimedArch).str()}).moveInto(Start.Build))
     return Failure;
@@ -213,8 +213,13 @@ Expected<Descriptions> replan(StringRef Source, const Table &Timed, bool KnowsLa
     return Failure;
   Start.Arch = defaultArch(Start.Tools);
   Start.Reads[Start.Build.File].insert(Start.Build.File);
+  return Start;
+}
+
+Expected<Descriptions> replan(StringRef Source, const Table &Timed, bool KnowsLaunches) {
+  Expected<Unit> Start = unitOf(Source);
   Replanner Work(Timed, KnowsLaunches);
-  if (Error Failure = Work.run(Start))
+  if (Error Failure = Start ? Work.run(*Start) : Start.takeError())
     return Failure;
   return std::move(Work.Result);
 }

@@ -4,6 +4,7 @@
 
 #include "bench/model/Recorded.h"
 #include "bench/model/Table.h"
+#include "tool/project/Parse.h"
 
 namespace memlift::recorded {
 
@@ -12,6 +13,11 @@ struct Description {
   std::string Obstacle; ///< Why today's rules do not give the variant, if they do not.
 };
 using Descriptions = std::map<const Variant *, Description>;
+
+/// For the architecture that was timed.
+llvm::Expected<Unit> unitOf(llvm::StringRef Source);
+/// It fails if Clang reports an error.
+llvm::Expected<std::unique_ptr<Parse>> parseCleanly(const Unit &Start, const FileTexts &Edited);
 
 /// The rules are told of the launches that a kernel was timed at, or of none.
 llvm::Expected<Descriptions> replan(llvm::StringRef Source, const Table &Timed, bool KnowsLaunches);

@@ -50,17 +50,24 @@ std::vector<Rewrite> Variant::rewritesOf(Phase When) const {
   return Own;
 }
 
-Expected<Table> readTable(StringRef Text, StringRef Prefix) {
+std::vector<Cells> cellsOf(StringRef Text) {
   const auto [Heading, Body] = Text.rtrim().split('\n');
   const auto Columns = to_vector(split(Heading, '\t'));
+  std::vector<Cells> Rows;
+  for (const StringRef Line : split(Body, '\n')) {
+    Cells &Row = Rows.emplace_back();
+    for (const auto [Column, Cell] : zip(Columns, to_vector(split(Line, '\t'))))
+      Row[Column] = Cell;
+  }
+  return Rows;
+}
+
+Expected<Table> readTable(StringRef Text, StringRef Prefix) {
   Table All;
   unsigned Row = 0;
-  for (const StringRef Line : split(Body, '\n')) {
-    std::map<StringRef, StringRef> Cells;
-    for (const auto [Column, Cell] : zip(Columns, to_vector(split(Line, '\t'))))
-      Cells[Column] = Cell;
-    if (Cells["kernel"].starts_with(Prefix))
-      if (Error Failure = addRow(Row, Cells["blocks"], Cells["rewrites"], All[Cells["kernel"].str()]))
+  for (Cells &Line : cellsOf(Text)) {
+    if (Line["kernel"].starts_with(Prefix))
+      if (Error Failure = addRow(Row, Line["blocks"], Line["rewrites"], All[Line["kernel"].str()]))
         return createStringError("line " + Twine(Row + 2) + " of the table: " + toString(std::move(Failure)));
     ++Row;
   }

@@ -31,6 +31,10 @@ struct TimedKernel {
 /// By the kernel's plain name.
 using Table = std::map<std::string, TimedKernel>;
 
+/// A row, by the headings of its columns.
+using Cells = std::map<llvm::StringRef, llvm::StringRef>;
+std::vector<Cells> cellsOf(llvm::StringRef Text);
+
 /// Leaves out the kernels whose names do not start with Prefix.
 llvm::Expected<Table> readTable(llvm::StringRef Text, llvm::StringRef Prefix);
 

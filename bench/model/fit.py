@@ -1,4 +1,4 @@
-"""Fits the cost model's constants to timings.tsv, and prints its error on families that the fit has not seen."""
+"""Fits the cost model's constants to the timings, and prints its error on families that the fit has not seen."""
 
 import argparse
 import os
@@ -9,10 +9,11 @@ from pathlib import Path
 
 import numpy as np
 import score
-from model import Constants, Model, Vector
+import streams
+from model import STREAMS, TILES, Constants, Model, Vector
 from scipy.optimize import least_squares
 from score import Predicted, Verdict
-from timings import ROOT, Row, describe, read_rows
+from timings import ROOT, Described, Row, describe, read_rows
 
 # An error past this, in the logarithm of a speed-up, counts by its size and not by its square.
 ROBUST_SCALE = 0.05
@@ -20,7 +21,9 @@ ROBUST_SCALE = 0.05
 TIME_WEIGHT, PRIOR_WEIGHT = 0.7, 0.6
 
 
-def fit(model: Model, rows: list[Row], before: Vector) -> Vector:
+def fit(model: Model, rows: list[Row], constants: Constants, file: Path) -> Vector:
+    """Those of one list. The others stay as they are."""
+    free = constants.of(file)
     questions = model.questions(rows, compiled=True)
     gains, plain = np.log([row.speedup for row in rows]), np.log([row.plain_us for row in rows])
     counts = Counter((row.kernel, row.launch) for row in rows)
@@ -30,8 +33,13 @@ def fit(model: Model, rows: list[Row], before: Vector) -> Vector:
     def softened(errors: Vector) -> Vector:
         return np.asarray(errors / (1 + (errors / ROBUST_SCALE) ** 2) ** 0.25)
 
+    def values(logarithms: Vector) -> Vector:
+        every = constants.in_use.copy()
+        every[free] = constants.before[free] * np.exp(logarithms)
+        return every
+
     def residuals(logarithms: Vector) -> Vector:
-        times = np.log(model.times(before * np.exp(logarithms), questions))
+        times = np.log(model.times(values(logarithms), questions))
         return np.concatenate(
             [
                 softened(times[:, 0] - times[:, 1] - gains) / shares**0.25,
@@ -40,8 +48,8 @@ def fit(model: Model, rows: list[Row], before: Vector) -> Vector:
             ]
         )
 
-    found = least_squares(residuals, np.zeros(len(before)), ftol=1e-3, x_scale=0.3)
-    return np.asarray(before * np.exp(found.x))
+    found = least_squares(residuals, np.zeros(free.sum()), ftol=1e-3, x_scale=0.3)
+    return values(found.x)
 
 
 def predict(model: Model, judge: Model, rows: list[Row], constants: Vector) -> dict[Row, Predicted]:
@@ -59,7 +67,7 @@ def predict(model: Model, judge: Model, rows: list[Row], constants: Vector) -> d
 def report(title: str, predicted: dict[Row, Predicted], timed: list[Row], verbose: bool) -> None:
     print(f"\n{title}")
     chosen = score.picks(predicted, timed)
-    for suite in ("benchmark", "corpus"):
+    for suite in sorted({row.suite for row in timed}):
         print(f"  pick, {suite}: {score.summary(chosen, [row for row in timed if row.suite == suite])}")
     for kernel, own in score.by_kernel(timed).items() if verbose else ():
         gains = " ".join(f"{gain:.2f}" for gain in score.measured(own, chosen[kernel]).values())
@@ -77,22 +85,13 @@ def report_errors(predicted: dict[Row, Predicted]) -> None:
         print(f"  {name}: {score.accuracy([ratio(row, each) for row, each in predicted.items()])}")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, default=ROOT / "build", help="memlift's build folder")
-    parser.add_argument("--write", action="store_true", help="put the fit on all kernels into rules/cost/Fitted.def")
-    parser.add_argument("--no-fit", action="store_true", help="only score the constants that are in use")
-    parser.add_argument("--verbose", action="store_true", help="list each kernel's pick")
-    parser.add_argument("--work", type=Path, help="a folder for its files; by default, fit/ in the build folder")
-    options = parser.parse_args()
-    folder, program = options.work or options.build / "fit", options.build / "bin/memlift-describe"
-    described = [describe(folder, program, launches=each) for each in (True, False)]
-    model, blind = (Model(options.build / "lib/libmemliftCostModel.so", each) for each in described)
+def study(options: argparse.Namespace, file: Path, recorded: list[Row], known: Described, guessed: Described) -> None:
+    model, blind = (Model(options.build / "lib/libmemliftCostModel.so", each) for each in (known, guessed))
     constants = Constants.read()
     # A row that rewrites nothing times the plain kernel against itself.
-    timed, rows = ([row for row in each if row.rewrites != "none"] for each in (read_rows(), described[0].rows))
-    print(f"{len(rows)} of {len(timed)} timings are of rewrites that today's rules give")
-    for suite in ("benchmark", "corpus"):
+    timed, rows = ([row for row in each if row.rewrites != "none"] for each in (recorded, known.rows))
+    print(f"{len(rows)} of {len(timed)} timings are of rewrites that the model is told of")
+    for suite in sorted({row.suite for row in timed}):
         own = [row for row in timed if row.suite == suite]
         print(f"  best recorded, {suite}: {score.summary(score.best_recorded(own), own)}")
 
@@ -102,7 +101,7 @@ def main() -> None:
     else:
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             subsets = [[row for row in rows if row.family != family] for family in families]
-            fits = dict(zip(families, pool.map(lambda some: fit(model, some, constants.before), subsets), strict=True))
+            fits = dict(zip(families, pool.map(lambda some: fit(model, some, constants, file), subsets), strict=True))
         title = "Each family left out of the fit"
     for judge, launches in ((model, "launches known"), (blind, "no launch known")):
         predicted: dict[Row, Predicted] = {}
@@ -112,7 +111,26 @@ def main() -> None:
         if judge is model:
             report_errors(predicted)
     if options.write:
-        constants.write(fit(model, rows, constants.before))
+        constants.write(fit(model, rows, constants, file), file)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, default=ROOT / "build", help="memlift's build folder")
+    parser.add_argument("--write", action="store_true", help="put the fit on all kernels into rules/cost")
+    parser.add_argument("--only", choices=("tiles", "streams"), help="the kernels with a tile, or those with none")
+    parser.add_argument("--no-fit", action="store_true", help="only score the constants that are in use")
+    parser.add_argument("--verbose", action="store_true", help="list each kernel's pick")
+    parser.add_argument("--work", type=Path, help="a folder for its files; by default, fit/ in the build folder")
+    options = parser.parse_args()
+    folder, program = options.work or options.build / "fit", options.build / "bin/memlift-describe"
+    if options.only != "streams":
+        known, blind = (describe(folder, program, launches=each) for each in (True, False))
+        study(options, TILES, read_rows(), known, blind)
+    if not options.only:
+        print()
+    if options.only != "tiles":
+        study(options, STREAMS, streams.read_rows(), *streams.describe(folder, program))
 
 
 if __name__ == "__main__":

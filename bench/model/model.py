@@ -11,7 +11,8 @@ from timings import ROOT, Described, Row
 
 Vector = NDArray[np.float64]
 
-FITTED = ROOT / "rules/cost/Fitted.def"
+# In the order of Fitted.h.
+TILES, STREAMS = LISTS = ROOT / "rules/cost/Fitted.def", ROOT / "rules/cost/FittedStreams.def"
 LINE = re.compile(r"^FITTED\((\w+), ([\d.e+-]+), ([\d.e+-]+),", re.MULTILINE)
 # From NVIDIA's data sheets. The two cards are otherwise the same.
 DRAM_GIGABYTES = {"H100": 3350, "H200": 4800}
@@ -22,15 +23,20 @@ class Constants:
     names: list[str]
     in_use: Vector
     before: Vector
+    files: list[Path]
 
     @staticmethod
     def read() -> "Constants":
-        names, in_use, before = zip(*LINE.findall(FITTED.read_text()), strict=True)
-        return Constants(list(names), np.array(in_use, dtype=float), np.array(before, dtype=float))
+        lines = [(*line, file) for file in LISTS for line in LINE.findall(file.read_text())]
+        names, in_use, before, files = zip(*lines, strict=True)
+        return Constants(list(names), np.array(in_use, dtype=float), np.array(before, dtype=float), list(files))
 
-    def write(self, values: Vector) -> None:
+    def of(self, file: Path) -> NDArray[np.bool_]:
+        return np.array([each == file for each in self.files])
+
+    def write(self, values: Vector, file: Path) -> None:
         rounded = {name: f"{float(f'{value:.3g}'):g}" for name, value in zip(self.names, values, strict=True)}
-        FITTED.write_text(LINE.sub(lambda old: f"FITTED({old[1]}, {rounded[old[1]]}, {old[3]},", FITTED.read_text()))
+        file.write_text(LINE.sub(lambda old: f"FITTED({old[1]}, {rounded[old[1]]}, {old[3]},", file.read_text()))
 
 
 class Model:
@@ -40,7 +46,7 @@ class Model:
         self.library = ctypes.CDLL(str(library))
         data = described.recorded.read_bytes()
         first = self.library.loadEntries(data, ctypes.c_size_t(len(data)))
-        self.entries = {row: first + index for index, row in enumerate(described.rows)}
+        self.entries = {row: first + described.skipped + index for index, row in enumerate(described.rows)}
 
     def questions(self, rows: list[Row], compiled: bool) -> Vector:
         """With `compiled`, the model gets ptxas's figures, as it does in `fix`."""
@@ -48,8 +54,8 @@ class Model:
             [
                 (
                     *(self.entries[row], DRAM_GIGABYTES[row.card]),
-                    *(row.plain_registers, row.plain_shared_bytes, row.plain_local_bytes),
-                    *(row.registers, row.shared_bytes, row.local_bytes),
+                    *(row.plain_registers, row.plain_shared_bytes, row.plain_local_bytes, row.plain_loop_loads),
+                    *(row.registers, row.shared_bytes, row.local_bytes, row.loop_loads),
                 )
                 for row in rows
             ],

@@ -45,6 +45,8 @@ class Row:
     plain_us: float
     variant_us: float
     noise: float
+    loop_loads: int = 0
+    plain_loop_loads: int = 0
 
     @property
     def speedup(self) -> float:
@@ -56,12 +58,17 @@ class Described:
     recorded: Path  # For decodeRecorded, in Recorded.h.
     rows: list[Row]  # One for each of its entries, in their order.
     left_out: dict[Row, str]  # Those that today's rules do not give, with the reason.
+    skipped: int = 0  # The entries before the first row's.
+
+
+def row_of(line: dict[str, str]) -> Row:
+    return Row(*(each.type(line[each.name]) for each in fields(Row) if callable(each.type) and each.name in line))
 
 
 def read_rows() -> list[Row]:
     with TABLE.open() as table:
         lines = [line | {"number": str(number)} for number, line in enumerate(csv.DictReader(table, delimiter="\t"))]
-    return [Row(*(each.type(line[each.name]) for each in fields(Row) if callable(each.type))) for line in lines]
+    return [row_of(line) for line in lines]
 
 
 def write_corpus(rows: list[Row], folder: Path) -> Path:

@@ -11,6 +11,7 @@ namespace {
 /// The lengths of nvcc's sequences for these, without fast maths, on their usual path.
 constexpr InstructionMix Plain = {1}, Approximate = {.Issued = 2, .Special = 1}, Refined = {.Issued = 9, .Special = 1},
                          Transcendental = {.Issued = 24, .Special = 1}, Conversion = {.Issued = 1, .Special = 1};
+constexpr InstructionMix Exact = {.Issued = 9, .Special = 1, .SlowPaths = 1};
 
 struct Counted {
   llvm::DenseMap<const Node *, std::unique_ptr<InstructionMix>> ByStatement;
@@ -46,7 +47,7 @@ InstructionMix ofBuiltin(const CallExpr &Call, StringRef Name) {
   if (HasAny({"fast_", "rsqrt", "approx", "exp2"}))
     return inPrecisionOf(Call.getType(), Approximate);
   if (HasAny({"sqrt", "div", "rcp", "exp"}))
-    return inPrecisionOf(Call.getType(), Refined);
+    return inPrecisionOf(Call.getType(), Name.contains("exp") ? Refined : Exact);
   return inPrecisionOf(Call.getType(),
                        HasAny({"sin", "cos", "tan", "log", "pow", "erf", "cbrt"}) ? Transcendental : Plain);
 }
@@ -99,7 +100,7 @@ InstructionMix Counter::ofOperator(const BinaryOperator &Binary, bool InIndex) {
     // A product and a sum are fused.
     if (BinaryOperator::isAdditiveOp(Opcode) && (isProduct(*Binary.getLHS()) || isProduct(*Binary.getRHS())))
       return {};
-    return inPrecisionOf(Type, Opcode == BO_Div ? Refined : Plain);
+    return inPrecisionOf(Type, Opcode == BO_Div ? Exact : Plain);
   }
   if (InIndex || !Type->isIntegerType() || !Binary.getLHS()->getType()->isIntegerType())
     return {};

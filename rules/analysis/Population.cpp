@@ -229,4 +229,11 @@ SmallVector<unsigned> partsOf(Arithmetic &Values, const Polynomial &Value) {
   return {Found.begin(), Found.end()};
 }
 
+bool countsData(Arithmetic &Values, const Polynomial &Condition) {
+  return llvm::any_of(partsOf(Values, Condition), [&](unsigned Number) {
+    const Node *Read = Values.symbol(Number).Origin;
+    return Read && Read->isMemoryAccess() && !Read->onlyTouches(Space::Constant);
+  });
+}
+
 } // namespace memlift

@@ -57,5 +57,7 @@ private:
 
 /// The symbols that a value is worked out from, at any depth, its own too.
 SmallVector<unsigned> partsOf(Arithmetic &Values, const Polynomial &Value);
+/// Whether a loop's condition is worked out from a load of global or shared memory.
+bool countsData(Arithmetic &Values, const Polynomial &Condition);
 
 } // namespace memlift

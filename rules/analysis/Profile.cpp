@@ -200,14 +200,6 @@ LoopForm Profiler::formOf(const Node &Loop, const Polynomial *Condition, int64_t
 }
 
 Column Profiler::tripsOf(const Node &Loop, const Polynomial *Condition) {
-  // A loop that halves or doubles its counter is a tree over the block's threads.
-  const auto *Step = dyn_cast_or_null<BinaryOperator>(Loop.step().Source);
-  const bool IsTree =
-      Step && llvm::is_contained({BO_ShrAssign, BO_ShlAssign, BO_DivAssign, BO_MulAssign}, Step->getOpcode());
-  const bool HasBarrier = holdsBarrier(In.Model, Loop);
-  const int64_t Fallback = IsTree       ? llvm::Log2_64(HasBarrier ? Launch.threads() : WarpLanes)
-                           : HasBarrier ? Launch.TileTrips
-                                        : Launch.OtherTrips;
   SmallVector<LoopTest, 2> Tests;
   if (Condition)
     Tests.push_back({.Condition = Condition, .IsInTrip = isa<DoStmt>(Loop.Source)});
@@ -215,7 +207,7 @@ Column Profiler::tripsOf(const Node &Loop, const Polynomial *Condition) {
     if (const Node *Jump = jumpUnder(*Statement); Jump && !Jump->isContinue())
       if (const Polynomial *Leaves = conditionAt(*Statement))
         Tests.push_back({.Condition = Leaves, .GoesOnIf = false, .IsInTrip = true});
-  return Spread.tripCounts(Loop, Tests, Fallback);
+  return Spread.tripCounts(Loop, Tests, guessedTrips(In, Launch, Loop, Condition));
 }
 
 void Profiler::visitLoop(const Node &Loop) {
@@ -245,9 +237,11 @@ void Profiler::visitLoop(const Node &Loop) {
   Warps.setTrips(Loop, std::move(Second));
 
   const llvm::SaveAndRestore Outer(InBody, Form.IsRolled ? unsigned(Result.Bodies.size()) : InBody);
-  if (Form.IsRolled)
+  if (Form.IsRolled) {
     Result.Bodies.push_back(
         {Loop.Index, Loop.End, Now.SlowestRuns, Inner.SlowestRuns, Inner.WarpRuns, unsigned(Form.Unroll)});
+    Result.Bodies.back().IsUneven = !Condition || countsData(In.Values, *Condition);
+  }
   const llvm::SaveAndRestore<Reach> Within(Now, std::move(Inner));
   Loops.push_back(Form);
   Unrolled.push_back(Form.IsRolled ? nullptr : Form.Counter);
@@ -358,6 +352,13 @@ struct Profiles {
 
 } // namespace
 
+std::vector<Workload> guessedWorkloadsOf(Kernel &In) {
+  std::vector<Workload> All;
+  for (const Scenario &Launch : guessedScenarios(In))
+    All.push_back(Profiler(In, Launch).run());
+  return All;
+}
+
 std::shared_ptr<const std::vector<Workload>> workloadsOf(Kernel &In) {
   auto &Known = In.Model.remembered<Profiles>().Launches;
   if (Known)
@@ -370,8 +371,7 @@ std::shared_ptr<const std::vector<Workload>> workloadsOf(Kernel &In) {
           timeOf(Made, {}, machineFor(FirstClusterArch)).Microseconds >= EnoughMicroseconds)
         All.push_back(std::move(Made));
   if (All.empty())
-    for (const Scenario &Launch : guessedScenarios(In))
-      All.push_back(Profiler(In, Launch).run());
+    All = guessedWorkloadsOf(In);
   return Known = std::make_shared<const std::vector<Workload>>(std::move(All));
 }
 

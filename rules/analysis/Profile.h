@@ -12,5 +12,7 @@ struct Workload;
 
 /// For the kernel's launches that are long enough to matter, or else for a small and a large grid. It is remembered.
 std::shared_ptr<const std::vector<Workload>> workloadsOf(Kernel &In);
+/// For those two grids, whatever is known.
+std::vector<Workload> guessedWorkloadsOf(Kernel &In);
 
 } // namespace memlift

@@ -1,6 +1,8 @@
 #include "rules/analysis/Scenario.h"
 
 #include "rules/analysis/CountedLoop.h"
+#include "rules/analysis/Paths.h"
+#include "rules/analysis/Population.h"
 #include "rules/analysis/Sampling.h"
 
 namespace memlift {
@@ -59,7 +61,49 @@ Scenario::Shape guessBlock(Kernel &In) {
   return Width * Height < WarpLanes ? Scenario::Shape{WarpLanes, 1, 1} : Scenario::Shape{Width, Height, 1};
 }
 
+/// Who shares out a loop's trips.
+enum class Walker { Thread, Team, Grid };
+
+Walker walkerOf(Kernel &In, const Node &Loop) {
+  const std::optional<CountedLoop> Header = matchCounter(In.Model, Loop);
+  if (!Header || !Header->Step)
+    return Walker::Thread;
+  const Polynomial &Step = In.Values.evaluate(*Header->Step, *Loop.In, Loop.step());
+  const unsigned From = inputsOf(In.Values, Step);
+  if (From & MadeOf::GridShape)
+    return Walker::Grid;
+  return From & MadeOf::BlockShape || Step.constant() >= WarpLanes ? Walker::Team : Walker::Thread;
+}
+
+bool holdsLoop(const KernelModel &Model, const Node &Loop) {
+  return llvm::any_of(Model.nodes(Loop.body()), [&](const Node &Inner) {
+    return Inner.What == Node::Loop && !isa<DoStmt>(Inner.Source) && !constantLimitOf(Model, Inner);
+  });
+}
+
 } // namespace
+
+int64_t guessedTrips(Kernel &In, const Scenario &Launch, const Node &Loop, const Polynomial *Condition) {
+  // A loop that halves or doubles its counter is a tree over the block's threads.
+  const auto *Step = dyn_cast_or_null<BinaryOperator>(Loop.step().Source);
+  const bool HasBarrier = holdsBarrier(In.Model, Loop);
+  if (Step && llvm::is_contained({BO_ShrAssign, BO_ShlAssign, BO_DivAssign, BO_MulAssign}, Step->getOpcode()))
+    return llvm::Log2_64(HasBarrier ? Launch.threads() : WarpLanes);
+  if (HasBarrier)
+    return Launch.TileTrips;
+  if (!Condition || holdsBarrier(In.Model, In.Model.root()))
+    return Launch.OtherTrips;
+  const Walker By = walkerOf(In, Loop);
+  if (By == Walker::Grid)
+    return holdsLoop(In.Model, Loop) ? 1 : Launch.GridTrips;
+  if (By == Walker::Team || countsData(In.Values, *Condition) || holdsLoop(In.Model, Loop))
+    return Launch.OtherTrips;
+  // The innermost of a nest is as likely to be a filter's side as an array's.
+  for (const Node *Outer = Loop.Parent; Outer; Outer = Outer->Parent)
+    if (Outer->What == Node::Loop && !constantLimitOf(In.Model, *Outer) && walkerOf(In, *Outer) == Walker::Thread)
+      return Launch.NestTrips;
+  return Launch.WalkTrips;
+}
 
 SmallVector<Scenario, 2> knownScenarios(const Kernel &In) {
   SmallVector<Scenario, 2> All;
@@ -86,6 +130,10 @@ SmallVector<Scenario, 2> guessedScenarios(Kernel &In) {
   Large.Grid = GridOf(LargeSide);
   Large.TileTrips = 16;
   Large.OtherTrips = 8;
+  Large.WalkTrips = 32;
+  Large.NestTrips = 3;
+  // A large grid mostly has a thread for each element.
+  Large.GridTrips = 1;
   return {Small, Large};
 }
 

@@ -14,6 +14,8 @@ struct Scenario {
   bool IsGuess = false; ///< Its grid is.
   /// The trips of a loop with a barrier, and of one without, where only a run could tell.
   int64_t TileTrips = 32, OtherTrips = 16;
+  /// In a kernel with no barrier: those of a thread's loop, of one inside another, and of a grid-stride loop.
+  int64_t WalkTrips = 256, NestTrips = 32, GridTrips = 64;
 
   int64_t threads() const { return Block[0] * Block[1] * Block[2]; }
   int64_t warps() const { return llvm::divideCeil(threads(), WarpLanes); }
@@ -24,5 +26,8 @@ struct Scenario {
 SmallVector<Scenario, 2> knownScenarios(const Kernel &In);
 /// A small grid with long loops, and a large one with short loops.
 SmallVector<Scenario, 2> guessedScenarios(Kernel &In);
+
+/// The trips of a loop whose condition has a size that the launch does not give, or data.
+int64_t guessedTrips(Kernel &In, const Scenario &Launch, const Node &Loop, const Polynomial *Condition);
 
 } // namespace memlift

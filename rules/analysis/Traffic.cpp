@@ -53,6 +53,11 @@ std::optional<Instruction> formOf(const Node &Access) {
   return Instruction{Call->getArg(0), Size.Width.getQuantity(), Size.Align.getQuantity()};
 }
 
+const LoopForm *innermostRolled(ArrayRef<LoopForm> Loops) {
+  const auto Found = llvm::find_if(llvm::reverse(Loops), [](const LoopForm &Each) { return Each.IsRolled; });
+  return Found == Loops.rend() ? nullptr : &*Found;
+}
+
 /// Keeps sums of addresses far from overflow, whatever was made up.
 int64_t tamed(int64_t Address) { return llvm::SignExtend64<48>(Address); }
 
@@ -113,7 +118,7 @@ Column Traffic::unrolledAddresses(const Polynomial &Address, ArrayRef<unsigned> 
 }
 
 GlobalTraffic Traffic::describeGlobal(const Polynomial &Address, ArrayRef<unsigned> Parts, const Column &Lanes,
-                                      unsigned Bytes, const Surroundings &Here) const {
+                                      unsigned Bytes, const Surroundings &Here, Walk &Own) const {
   GlobalTraffic Found = {.Lines = 0, .Sectors = 0};
   if (Here.Arm && (Here.Loops.empty() || Here.Loops.front().Loop->contains(*Here.Arm)))
     Found.Under = isa<IfStmt>(Here.Arm->Parent->Source) ? Guard::Branch : Guard::Choice;
@@ -160,9 +165,11 @@ GlobalTraffic Traffic::describeGlobal(const Polynomial &Address, ArrayRef<unsign
   }
   const Column Next = Steps.valuesOf(Address).Values;
   if (Next[1] == Next[0] && Here.WarpRuns > Here.SlowestRuns)
-    Found.BlockReuse *= Here.WarpRuns / Here.SlowestRuns;
+    Found.BlockReuse *= Own.WarpReuse = Here.WarpRuns / Here.SlowestRuns;
   for (const auto [Index, Each] : llvm::enumerate(Moving)) {
     const double Step = std::abs(double(Next[Index + 2]) - double(Next[0])), Run = Found.Bytes * Warps / Runs;
+    if (Each == innermostRolled(Here.Loops))
+      Own.Step = Step;
     if (Step > 0 && Step <= Run && !Each->HasBarrier && Found.RunBytes > 0 && Run >= SectorBytes)
       Found.RunBytes *= double(Each->Trips);
     Found.Continues |= Step > 0 && Step <= std::max(Run, Found.RunBytes) && (Each->HasBarrier || Run < SectorBytes);
@@ -184,6 +191,22 @@ GlobalTraffic Traffic::describeGlobal(const Polynomial &Address, ArrayRef<unsign
       break;
     }
   return Found;
+}
+
+void Traffic::describeWalk(const Node &Access, ArrayRef<int64_t> Offsets, int64_t First, const Surroundings &Here,
+                           Walk &Own) {
+  const LoopForm *Rolled = innermostRolled(Here.Loops);
+  Own.Buffer = Buffers.try_emplace(Access.Targets.front(), Buffers.size()).first->second;
+  uint64_t Apart = WideBytes;
+  for (const int64_t Each : Offsets)
+    Apart |= Each;
+  Own.LaneAlignment = Apart & -Apart;
+  Own.Unrolled = Here.Loops.empty() || Here.Loops.back().IsRolled ? 0 : Here.Loops.back().Loop->Index;
+  Own.IsConditional = Rolled && Here.Arm && Rolled->Loop->contains(*Here.Arm) && isa<IfStmt>(Here.Arm->Parent->Source);
+  Own.IsAtomic = Access.Atomic;
+  if (Access.What == Node::Read && Own.Step > 0)
+    Own.IsReread =
+        Here.InBody != FirstReads.try_emplace({Own.Buffer, First, Offsets.back(), Own.Step}, Here.InBody).first->second;
 }
 
 void Traffic::add(const Node &Access, const Surroundings &Here) {
@@ -226,7 +249,8 @@ void Traffic::add(const Node &Access, const Surroundings &Here) {
     for (const int64_t Each : Lanes)
       Use.Offsets.push_back(Each == Idle ? -1 : int32_t(Each & 0xFFFFF));
   else
-    Use.Global = describeGlobal(Address, Parts, Lanes, Form->FragmentRows ? WideBytes : Form->Bytes, Here);
+    Use.Global = describeGlobal(Address, Parts, Lanes, Form->FragmentRows ? WideBytes : Form->Bytes, Here, Use.Own);
+  describeWalk(Access, ArrayRef(Shape).take_front(WarpLanes), First, Here, Use.Own);
 
   // The lanes have their slots, and the compiler joins no swizzled accesses.
   const Swizzle By = swizzleIn(Values, Address);
@@ -236,11 +260,12 @@ void Traffic::add(const Node &Access, const Surroundings &Here) {
   }
 
   const auto *Parameter = dyn_cast_or_null<ParmVarDecl>(Access.Targets.front()->Decl);
-  Use.Global.IsRestricted = Parameter && Parameter->getType().isRestrictQualified();
+  Use.Global.IsRestricted =
+      Access.Targets.front()->Restrict || (Parameter && Parameter->getType().isRestrictQualified());
 
   // The compiler takes a load out of the loops that do not change its address.
   double Hoisted = 1, Repeats = 1, Held = 1;
-  bool Inside = true, Moves = Use.Writes || Access.Volatile || Access.Atomic;
+  bool Inside = true, Moves = Access.Volatile || Access.Atomic;
   for (const LoopForm &Each : llvm::reverse(Here.Loops)) {
     const bool Depends = dependsOn(Parts, *Each.Loop);
     // Unrolled loops leave it a few loads, which it takes out as well if their values fit into registers.
@@ -252,6 +277,9 @@ void Traffic::add(const Node &Access, const Surroundings &Here) {
       Repeats *= double(Each.inARow());
     Inside &= !Each.IsRolled;
   }
+  Use.Own.Staying = Hoisted;
+  Use.Own.Span = double(Form->Bytes);
+  Hoisted = Use.Writes ? 1 : Hoisted;
   Use.Instructions = Here.WarpRuns * Pieces / Hoisted / Repeats;
   Use.Serial = Here.SlowestRuns * Pieces / Hoisted / Repeats;
   Use.Indexing = Here.WarpRuns * indexingOf(Address, Here) + Use.Instructions * memlift::indexingOf(By);
@@ -281,12 +309,18 @@ void Traffic::merge(const Neighbours &Group) {
   while (Width > Narrowest && Used < DenseEnough * Width * unitsIn(Group.Pieces, Width))
     Width /= 2;
   const double Kept = unitsIn(Group.Pieces, Width) / Group.Runs;
+  double Stretches = 0;
+  for (int64_t End = INT64_MIN; const auto &[Start, Bytes] : Group.Pieces) {
+    Stretches += Start > End;
+    End = std::max(End, Start + Bytes);
+  }
   for (const size_t Index : Group.Uses) {
     MemoryUse &Use = Uses[Index];
     Use.Instructions *= Kept;
     Use.Serial *= Kept;
     Use.Global.Bytes *= double(Width) / Use.Bytes;
     Use.Bytes = Width;
+    Use.Own.Span = Used / Stretches;
   }
 }
 
@@ -300,7 +334,9 @@ void Traffic::shareFootprints() {
     double Total = 0;
     for (MemoryUse *Use : Together) {
       GlobalTraffic &Each = Use->Global;
-      Total += Each.Footprint = Use->Instructions * Each.Bytes / Each.BlockReuse * Launch.blocks() / Each.Sharers;
+      const double Reuse = std::max(Each.BlockReuse, Use->Writes ? Use->Own.Staying : 1);
+      Each.Footprint = Use->Instructions * Each.Bytes / Reuse * Launch.blocks() / Each.Sharers;
+      Total += Use->Own.IsReread ? 0 : Each.Footprint;
     }
     const auto *Parameter = dyn_cast_or_null<ParmVarDecl>(Key.first->Decl);
     const unsigned Index = Parameter ? Parameter->getFunctionScopeIndex() : UINT_MAX;

@@ -50,7 +50,8 @@ private:
 
   Column unrolledAddresses(const Polynomial &Address, ArrayRef<unsigned> Parts, const Surroundings &Here) const;
   GlobalTraffic describeGlobal(const Polynomial &Address, ArrayRef<unsigned> Parts, const Column &Lanes, unsigned Bytes,
-                               const Surroundings &Here) const;
+                               const Surroundings &Here, Walk &Own) const;
+  void describeWalk(const Node &Access, ArrayRef<int64_t> Offsets, int64_t First, const Surroundings &Here, Walk &Own);
   void merge(const Neighbours &Group);
   void shareFootprints();
   bool dependsOn(ArrayRef<unsigned> Parts, const Node &Loop) const;
@@ -60,6 +61,9 @@ private:
   std::vector<MemoryUse> Uses;
   std::map<std::tuple<const Object *, const Node *, unsigned, unsigned, bool, Column>, Neighbours> Groups;
   llvm::DenseSet<std::pair<unsigned, unsigned>> Indexed; ///< Bodies and symbols.
+  llvm::SmallDenseMap<const Object *, unsigned, 8> Buffers;
+  /// By a buffer, the first and last address of a warp and their step: the first loop that reads them.
+  std::map<std::tuple<unsigned, int64_t, int64_t, double>, unsigned> FirstReads;
 };
 
 } // namespace memlift

@@ -1,4 +1,4 @@
-// The constants that are fitted to timings. Fitted.def says what each is. They are used for every architecture.
+// The constants that are fitted to timings. The two lists say what each is. They are used for every architecture.
 #pragma once
 
 namespace memlift {
@@ -6,6 +6,7 @@ namespace memlift {
 struct FittedConstants {
 #define FITTED(Name, Value, Before, What) double Name = Value;
 #include "rules/cost/Fitted.def"
+#include "rules/cost/FittedStreams.def"
 #undef FITTED
 };
 

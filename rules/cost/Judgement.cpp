@@ -13,6 +13,8 @@ namespace {
 constexpr double LeastGain = 1.06, LeastAtAnyLaunch = 0.99;
 /// Predictions for bulk copies are twice as far off as others, so they are taken to be this much too good.
 constexpr double DoubtOfBulk = 1.04;
+/// The same for streams, whose predictions are further off. Their gains are large where they are sure.
+constexpr double DoubtOfStreams = 1.08;
 /// What a knob has to gain before it is worth the longer diff, and the shared memory that other kernels could use.
 constexpr double PriceOfKnob = 0.005;
 /// cp.async.ca has lost a quarter where L1 was short, which the model does not always see.
@@ -32,6 +34,8 @@ double priceOf(const Change &Made) {
                            Loop.UnrollsTiles + !Loop.Unrolled.empty();
     Price += PriceOfKnob * Knobs + PriceOfUntimedDepth * ((Loop.Stages - 1) * Loop.TilesPerStage > MostTilesTimed);
   }
+  for (const BatchedLoop &Loop : Made.Batches)
+    Price += PriceOfKnob * (std::log2(Loop.Trips) + Loop.Stages - 1);
   for (const Relayout &Layout : Made.Layouts)
     Price += Layout.Swizzled.PieceBytes ? PriceOfSwizzle : 0;
   const auto Caches = [](const MovedCopy &Copy) {
@@ -50,13 +54,16 @@ std::pair<Compiled, Compiled> compiledFrom(const std::optional<Built> &Before, c
   const auto Of = [](const std::optional<Built> &Side) {
     return Side ? Compiled{.Registers = Side->Registers,
                            .SharedBytes = Side->SharedBytes,
-                           .SpilledBytes = double(Side->LocalBytes)}
+                           .SpilledBytes = double(Side->LocalBytes),
+                           .LoopLoads = Side->LoopLoads ? std::optional(Side->LoopLoads) : std::nullopt}
                 : Compiled();
   };
   std::pair Sides = {Of(Before), Of(After)};
   // The loads that stay as they are will be compiled as they were.
   if (Before && Before->LoadsInFlight)
     Sides.first.LoadsInFlight = Sides.second.LoadsInFlight = Before->LoadsInFlight;
+  if (Before && Before->WidestGlobal)
+    Sides.second.WidestGlobal = Before->WidestGlobal;
   if (Before && After && Before->SharedReadWidth && After->SharedReadWidth > 0)
     Sides.second.SharedReads = std::max(*Before->SharedReadWidth / *After->SharedReadWidth, 1.0);
   return Sides;
@@ -88,7 +95,9 @@ Prediction predict(const Forecast &Kernel, const Machine &On, const Baseline &Be
   const auto IsBulk = [](const MovedCopy &Copy) { return Copy.By == MovedCopy::Bulk; };
   const double Doubt = std::ranges::any_of(Kernel.Made.Copies, IsBulk) ? DoubtOfBulk : 1;
   Found.Merit = Logarithms - std::log(Doubt) - priceOf(Kernel.Made);
-  Found.Pays = !Kernel.Made.Unproven && isWorthADiff(Found.Speedup / Doubt) && isSafe(Found.Worst / Doubt);
+  Found.Pays = !Kernel.Made.Unproven &&
+               isWorthADiff(Found.Speedup / (Kernel.Made.Streams.empty() ? Doubt : DoubtOfStreams)) &&
+               isSafe(Found.Worst / Doubt);
   return Found;
 }
 

@@ -1,6 +1,7 @@
 #include "rules/cost/Ledger.h"
 
 #include "rules/cost/Banks.h"
+#include "rules/cost/Streams.h"
 
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/STLExtras.h"
@@ -59,7 +60,7 @@ void Bookkeeper::place() {
   BlockDemand Block = Work.Demand;
   Block.SharedBytes = Known.SharedBytes.value_or(Block.SharedBytes + Made.AddedShared);
   Block.SharedBytes += Work.DynamicShared * Made.DynamicStages;
-  Block.Registers = Known.Registers.value_or(Block.Registers + Made.AddedRegisters);
+  Block.Registers = Known.Registers.value_or(Block.Registers + registersAddedBy(Made, Fit));
   const unsigned Resident = std::max(residentBlocks(On.Arch, Block), 1U);
   Books.Grid = {Work.Blocks, std::min(Work.Blocks, On.Multiprocessors), std::ceil(Work.Blocks / On.Multiprocessors),
                 double(Resident)};
@@ -328,7 +329,8 @@ void Bookkeeper::addWaits(const MemoryUse &Use, const Carrier &By, const Route &
 void Bookkeeper::close(const Body &Loop, Account &Own) {
   const double Trips = Loop.tripsEach() * Own.Share, Whole = std::floor(Trips / Loop.Unroll);
   const double Odd = Trips - Whole * Loop.Unroll, Apart = Own.IsGuarded ? 1 : Fit.RemainderShare;
-  Own.Runs = Loop.Entries * (Own.IsStraight ? 1 : Whole + std::min(Odd, 1 + (Odd - 1) * Apart));
+  if (!Own.IsStreaming)
+    Own.Runs = Loop.Entries * (Own.IsStraight ? 1 : Whole + std::min(Odd, 1 + (Odd - 1) * Apart));
   const double Entry = Loop.Unroll > 1 ? Fit.UnrolledEntryInstructions : Fit.EntryInstructions;
   const double Looping = Own.IsStraight ? 0 : Own.Runs * Fit.LoopInstructions + Loop.Entries * Entry;
   // A spilled word is taken to be stored and loaded once for each tile.
@@ -347,12 +349,15 @@ Ledger Bookkeeper::run() {
   addBarriersAndLoops();
   nest();
   assignCopies();
+  addStreams(Work, Made, On, Known, Books);
   for (const MemoryUse &Use : Work.Uses) {
     const Carrier By = carrierOf(Use);
     if (Use.IsShared) {
       addShared(Use, By);
       continue;
     }
+    if (Books.Accounts[Use.InBody].IsStreaming)
+      continue;
     const Route Way = routeOf(Use, By, Books.Grid, On);
     Books.Memory.L2 += Way.L2;
     Books.Memory.Dram += Way.Dram;

@@ -45,6 +45,12 @@ struct Account : Demands {
   const LoopAhead *Ahead = nullptr;
   Batch AheadBatch;
   double AheadTransfer = 0;
+
+  /// If it has nothing to do with a tile, Streams.h sets Runs and these in place of Batches.
+  bool IsStreaming = false;
+  double Waits = 0;
+  double EarlyWaits = 0; ///< Those of loads that run ahead by stages, were there only one.
+  double Stages = 1;
 };
 
 struct Ledger {
@@ -52,7 +58,7 @@ struct Ledger {
   double Cache = 0;                       ///< The bytes of L1 beside the resident blocks.
   llvm::SmallVector<Account, 8> Accounts; ///< One for each body.
   Demands Total;
-  Route Memory; ///< The sums of L2, Dram and Lodging.
+  Route Memory;    ///< The sums of L2, Dram and Lodging.
 };
 
 Ledger ledgerOf(const Workload &Work, const Change &Made, const Machine &On, const Compiled &Known);

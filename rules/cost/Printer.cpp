@@ -22,8 +22,8 @@ void printUse(const MemoryUse &Use, llvm::raw_ostream &Out) {
     print(Out, "sharers", Asked.Sharers, 1);
     print(Out, "depth", Asked.Depth);
     print(Out, "footprint", Asked.Footprint);
-    Out << (Asked.IsAligned ? "" : " misaligned") << (Asked.Continues ? " continues" : "")
-        << (Asked.Under == Guard::None ? "" : " guarded");
+    Out << (Use.Own.IsReread ? " again" : "") << (Asked.IsAligned ? "" : " misaligned")
+        << (Asked.Continues ? " continues" : "") << (Asked.Under == Guard::None ? "" : " guarded");
   } else {
     print(Out, "wavefronts", Use.Wavefronts);
   }

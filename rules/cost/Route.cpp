@@ -11,11 +11,6 @@ constexpr double L1Bytes = 64 * 1024;
 /// What DRAM gives at the least, and the most that a hint asks for.
 constexpr double BurstBytes = 64, LargestHint = 256;
 
-double sharePastL1(const GlobalTraffic &Asked, const Placement &Grid, const Machine &On) {
-  const bool StaysFromBefore = Asked.Footprint <= L1Bytes && Asked.Sharers > On.Multiprocessors;
-  return 1 / Asked.BlockReuse / (StaysFromBefore ? std::min(Asked.Sharers / On.Multiprocessors, Grid.BlocksEach) : 1);
-}
-
 /// The chance that a round trip goes to DRAM, which gives Run bytes at a time.
 double missesOf(const GlobalTraffic &Asked, double Run, const Placement &Grid, const FittedConstants &Fit) {
   // Blocks that run side by side wait for the same miss, unless they come to the line by an index.
@@ -28,6 +23,11 @@ double missesOf(const GlobalTraffic &Asked, double Run, const Placement &Grid, c
 }
 
 } // namespace
+
+double sharePastL1(const GlobalTraffic &Asked, const Placement &Grid, const Machine &On) {
+  const bool StaysFromBefore = Asked.Footprint <= L1Bytes && Asked.Sharers > On.Multiprocessors;
+  return 1 / Asked.BlockReuse / (StaysFromBefore ? std::min(Asked.Sharers / On.Multiprocessors, Grid.BlocksEach) : 1);
+}
 
 Route routeOf(const MemoryUse &Use, const Carrier &By, const Placement &Grid, const Machine &On) {
   const FittedConstants &Fit = *On.Fit;

@@ -33,6 +33,9 @@ struct Route {
   double Lodging = 0;      ///< Times the bytes of L1 that are set aside for it meanwhile.
 };
 
+/// The share of a load's bytes that no other warp, trip or block has left in L1.
+double sharePastL1(const GlobalTraffic &Asked, const Placement &Grid, const Machine &On);
+
 Route routeOf(const MemoryUse &Use, const Carrier &By, const Placement &Grid, const Machine &On);
 
 } // namespace memlift

@@ -81,7 +81,7 @@ double Clock::waitsIn(size_t Index) const {
   const bool IsInnermost = Index + 1 == Work.Bodies.size() || !Loop.contains(Work.Bodies[Index + 1].Node);
   const bool GoesInPairs = Index && Own.HasBarrier && IsInnermost && !Own.MayAlias && !Own.IsMoved &&
                            Own.Work.Issued < ShortTileLoop * Loop.WarpTrips;
-  double Waits = 0;
+  double Waits = Own.Waits;
   for (const Batch &Each : Own.Batches) {
     double Rounds = Each.HasAsync ? Own.Runs : std::min(Own.Runs, Each.Loads);
     if (Each.Loads > Rounds)
@@ -129,6 +129,10 @@ Spent Clock::alone(size_t &Index) const {
     const Spent Inner = alone(Index);
     Time = {Time.Filling + Inner.Filling, Time.Rest + Inner.Rest};
   }
+  if (Own.EarlyWaits > 0)
+    // Each stage goes round by itself, and the warp works on one at a time.
+    return {0, join({Time.all(), (Time.all() + Own.EarlyWaits + Own.AheadTransfer) / Own.Stages, Own.AheadTransfer},
+                    Fit.StageOverlap)};
   return Own.Ahead ? Spent{0, overlapped(Loop, Own, Time)} : Time;
 }
 
@@ -140,7 +144,7 @@ Timing Clock::run() const {
     // A block's own use of the units is in its time alone.
     const double Others = Blocks * std::pow(1 - std::pow(Blocks, -Fit.BlockOverlap), 1 / Fit.BlockOverlap);
     return join({join({Alone, Others * Units}, Fit.BlockOverlap), Blocks * Memory.L2, Blocks * Memory.Dram,
-                 Blocks * Memory.Lodging / Books.Cache},
+                 Blocks * Memory.Lodging / Books.Cache, Blocks * Fit.DispatchCycles},
                 Fit.MemoryOverlap);
   };
   const double Together = std::min(Books.Grid.Resident, Books.Grid.BlocksEach), Full = Wave(Together);

@@ -17,6 +17,7 @@ struct InstructionMix {
   double Special = 0; ///< Roots, exponentials and conversions.
   double Tensor = 0;  ///< The multiply-adds of the matrix instructions.
   double Shuffles = 0;
+  double SlowPaths = 0; ///< Exact quotients and roots, which branch for rare operands. No load is moved past that.
 
   void add(const InstructionMix &Other, double Times) {
     Issued += Other.Issued * Times;
@@ -24,6 +25,7 @@ struct InstructionMix {
     Special += Other.Special * Times;
     Tensor += Other.Tensor * Times;
     Shuffles += Other.Shuffles * Times;
+    SlowPaths += Other.SlowPaths * Times;
   }
 };
 
@@ -34,7 +36,8 @@ struct Body {
   double WarpTrips = 1;          ///< The runs of the body by all warps.
   unsigned Unroll = 1;           ///< How many trips the compiler puts in a row.
   InstructionMix Work;
-  double Chain = 0; ///< The slowest warp's instructions that each need the result of the one before.
+  double Chain = 0;      ///< The slowest warp's instructions that each need the result of the one before.
+  bool IsUneven = false; ///< Its trips depend on data, so they are a mean.
 
   bool contains(unsigned Inner) const { return Node <= Inner && Inner < End; }
   double tripsEach() const { return Trips / Entries; }
@@ -64,6 +67,20 @@ struct GlobalTraffic {
   unsigned Depth = 0;    ///< How many loads in a row its address waits for.
 };
 
+/// How one thread's addresses follow each other.
+struct Walk {
+  unsigned Buffer = 0;        ///< A number for the memory behind it.
+  double Step = 0;            ///< The bytes from one trip of its body to the next.
+  double Span = 0;            ///< The adjacent bytes that it and its neighbours cover, in trips that stand in a row.
+  double Staying = 1;         ///< How many runs in a row have one address. A load's counts are without the repeats.
+  double WarpReuse = 1;       ///< The factor of BlockReuse that is from the block's other warps.
+  unsigned LaneAlignment = 1; ///< The lanes' addresses differ by multiples of this, which is 16 at most.
+  unsigned Unrolled = 0;      ///< The node of the innermost loop round it, if the compiler unrolls that whole.
+  bool IsConditional = false; ///< It is under an `if` in its body.
+  bool IsReread = false;      ///< An earlier loop has read the same addresses.
+  bool IsAtomic = false;
+};
+
 /// A load or store in the source.
 struct MemoryUse {
   unsigned Node = 0, InBody = 0;
@@ -76,6 +93,7 @@ struct MemoryUse {
   std::vector<int32_t> Offsets;
   double Wavefronts = 1; ///< Of one instruction.
   GlobalTraffic Global;
+  Walk Own;
 };
 
 struct Workload {

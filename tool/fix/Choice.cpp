@@ -39,6 +39,8 @@ struct Demand {
       auto &[Shared, Registers, Unrolled, Tiles] = Amounts;
       Shared += Each.Made.AddedShared;
       Registers += Each.Made.AddedRegisters;
+      for (const BatchedLoop &Loop : Each.Made.Batches)
+        Tiles += Loop.Trips;
       for (const LoopAhead &Loop : Each.Made.Loops) {
         Unrolled += Loop.Unrolled.size() + Loop.UnrollsTiles;
         Tiles += Loop.TilesPerStage;

@@ -13,8 +13,13 @@ namespace memlift {
 namespace {
 
 Built figuresOf(const Resources &Used) {
-  return {Used.Registers, Used.SharedBytes, std::max(Used.LocalBytes, Used.SpillBytes),
-          Used.SharedReadWidth > 0.0 ? Used.SharedReadWidth : std::nullopt, Used.LoadsInFlight};
+  return {Used.Registers,
+          Used.SharedBytes,
+          std::max(Used.LocalBytes, Used.SpillBytes),
+          Used.SharedReadWidth > 0.0 ? Used.SharedReadWidth : std::nullopt,
+          Used.LoadsInFlight,
+          Used.LoopLoads,
+          Used.WidestGlobal};
 }
 
 /// A GPU's time speaks only for the code that it ran.

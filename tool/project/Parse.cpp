@@ -364,16 +364,21 @@ std::vector<BrokenKernel> Parse::plan(const PlanOptions &Options, Unit &Into, co
   return std::move(Planned.Broken);
 }
 
-void Parse::printModels(StringRef Name, raw_ostream &Out) {
-  if (isFatal())
-    return;
+void Parse::forEachKernel(function_ref<void(Kernel &)> Visit) {
   Program Kernels(Clang->Compiler->getASTContext(), Clang->Log.Places, unit().Tools.RestrictsParameters, {},
                   Clang->expectedLaunches());
   Kernels.forEachFamily([&](ArrayRef<Kernel *> Family) {
     for (Kernel *Each : Family)
-      if (isSelectedBy(Each->Model.kernel(), Name))
-        printKernel(*Each, Out);
+      Visit(*Each);
   });
+}
+
+void Parse::printModels(StringRef Name, raw_ostream &Out) {
+  if (!isFatal())
+    forEachKernel([&](Kernel &Each) {
+      if (isSelectedBy(Each.Model.kernel(), Name))
+        printKernel(Each, Out);
+    });
 }
 
 void Parse::catalogue(Unit &Into) {

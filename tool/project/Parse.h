@@ -11,6 +11,8 @@
 
 namespace memlift {
 
+struct Kernel;
+
 /// A text that is given for this path is read before the source, though no file includes it yet.
 constexpr llvm::StringLiteral ImpliedHeaderPath = "/memlift/implied/memlift.cuh";
 
@@ -37,6 +39,8 @@ public:
   std::vector<BrokenKernel> plan(const PlanOptions &Options, Unit &Into, const LaunchSource &Launches = nullptr);
   /// Only of a parse that is not fatal.
   const LaunchSource &expectedLaunches();
+  /// Only of a parse that is not fatal. A kernel's model lasts as long as the call.
+  void forEachKernel(llvm::function_ref<void(Kernel &)> Visit);
   /// If Name is not empty, only of the kernels with that plain or qualified name.
   void printModels(llvm::StringRef Name, llvm::raw_ostream &Out);
   /// Sets what the check needs: Catalogue, Uses and, for the Sources that Into has, Meant.
