@@ -2,7 +2,7 @@
 // There are two kinds: a few statements with runs of adjacent elements, and a thread's loop.
 #pragma once
 
-#include "rules/plan/Planning.h"
+#include "rules/streams/Batching.h"
 
 #include <numeric>
 
@@ -20,5 +20,17 @@ SiteProof proofOf(Node::Kind What);
 // Straight.cpp
 void findRuns(Planning &Plan, Kernel &In);
 void proposeRuns(Planning &Plan, ArrayRef<Occurrence> Site);
+
+// Loops.cpp
+void findLoops(Planning &Plan, Kernel &In);
+void proposeLoop(Planning &Plan, ArrayRef<Occurrence> Site);
+/// What a loop's body reads its counter from.
+const Object &counterOf(const KernelModel &Model, const Node &Loop, const Trips &Header);
+
+// Dealing.cpp
+/// Whether the counter starts at threadIdx.x plus something that the threads along x have alike.
+bool startsAtThread(Arithmetic &Values, const Node &Loop, const Trips &Header);
+/// Why another thread of the block cannot run a trip. That the trips do not meet in memory is left to Reordering.h.
+std::optional<Reason> checkDealing(Arithmetic &Values, const ThreadLoop &Loop);
 
 } // namespace memlift::vectors

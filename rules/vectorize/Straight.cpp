@@ -67,7 +67,8 @@ void findRuns(Planning &Plan, Kernel &In) {
     if (Runs.empty())
       continue;
     Plan.add(Statements.front()->Source->getBeginLoc(),
-             {&In, Statements.front(), Found{Statements, std::move(Runs), obstacleToRuns(Plan, In, Statements)}});
+             {&In, Statements.front(), Found{Statements, std::move(Runs), obstacleToRuns(Plan, In, Statements)}},
+             /*Variant=*/1);
   }
 }
 

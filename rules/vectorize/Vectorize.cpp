@@ -13,14 +13,28 @@ SiteProof proofOf(Node::Kind What) {
           .Within = Loads ? "load_wide" : "store_wide"};
 }
 
+namespace {
+
+/// A loop comes before the statements in it.
+void find(Planning &Plan, Kernel &In) {
+  findLoops(Plan, In);
+  findRuns(Plan, In);
+}
+
+void propose(Planning &Plan, ArrayRef<Occurrence> Site) {
+  Site.front().Match.has_value() ? proposeRuns(Plan, Site) : proposeLoop(Plan, Site);
+}
+
+} // namespace
 } // namespace vectors
 
 Rule vectorizeRule() {
   return {.Name = "memlift-vectorize",
           .LeftAlone = "loop not vectorized",
-          .CountedAs = "wide access",
-          .Find = vectors::findRuns,
-          .Propose = vectors::proposeRuns};
+          .Knobs = {{"batch", {"16", "8", "4", "32"}}, {"pieces", {"2", "4", "1"}}},
+          .CountedAs = "vector",
+          .Find = vectors::find,
+          .Propose = vectors::propose};
 }
 
 } // namespace memlift
