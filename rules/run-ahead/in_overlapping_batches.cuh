@@ -1,7 +1,7 @@
 // Runs a thread's loop in small batches, each of which loads while the one before it computes.
 namespace detail {
 template <class Slot, int Batch> struct two_batches {
-  MEMLIFT_INLINE two_batches() : now(mover), next(mover) {}
+  MEMLIFT_INLINE explicit two_batches(mover_of<Slot> &&mover) : now(mover), next(mover) {}
   MEMLIFT_INLINE void advance() {
     MEMLIFT_UNROLL
     for (int trip = 0; trip < Batch; ++trip) {
@@ -9,7 +9,6 @@ template <class Slot, int Batch> struct two_batches {
       next.slots[trip] = Slot();
     }
   }
-  mover_of<Slot> mover;
   stream_batch<Slot, Batch> now, next;
 };
 
@@ -31,14 +30,14 @@ MEMLIFT_INLINE void run_overlapping(int count, Trips &trips, Fetch &fetch, Body 
     }
     detail::use_trips<Batch>(Batch, trips, body, stream.now...);
   }
-  in_turn{(stream.mover.close(), 0)...};
+  in_turn{(stream.now.mover.close(), 0)...};
 }
 
 template <int Batch, class Trips, class Fetch, class Body, class... Slot>
 MEMLIFT_INLINE void finish_overlapping(slot_list<Slot...> slots, bool apart, Trips &trips, Fetch &fetch, Body &body) {
   const int count = trips.count();
   if (count >= 2 * Batch && apart)
-    detail::run_overlapping<Batch>(count, trips, fetch, body, two_batches<Slot, Batch>()...);
+    detail::run_overlapping<Batch>(count, trips, fetch, body, two_batches<Slot, Batch>(mover_of<Slot>())...);
   detail::run_in_order(slots, trips, fetch, body);
 }
 } // namespace detail

@@ -101,7 +101,7 @@ private:
   /// After the array, and the member or else the counter.
   std::string nameOf(const StreamUse &Use) const {
     StringRef Array = "value";
-    for (const Mention &Each : llvm::reverse(mentionsIn(Use.Text.Written)))
+    for (const SmallVector<Mention> Names = mentionsIn(Use.Text.Written); const Mention &Each : llvm::reverse(Names))
       if (const auto *Variable = dyn_cast<VarDecl>(Each.Decl); Variable && Variable->getIdentifier() &&
                                                                !Variable->getType()->isIntegerType() &&
                                                                Source.isUserCode(Variable->getLocation()))
@@ -134,7 +134,7 @@ private:
       Added.Declared = formatv("memlift::{0}<{1}> &{2}", Tag, Element, Name);
       Added.Filled = formatv("{0}.at({1});", Name, Place);
     }
-    for (const auto &[Condition, Holds] : llvm::reverse(guardsOf(First)))
+    for (const auto Guards = guardsOf(First); const auto &[Condition, Holds] : llvm::reverse(Guards))
       Added.Filled = formatv("if ({0}) {1}", spellGuard(*cast<Expr>(Condition->Source), Holds), Added.Filled);
     Slots.push_back(Added);
 

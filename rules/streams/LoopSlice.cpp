@@ -112,7 +112,7 @@ void LoopSlice::fetch(ArrayRef<const StreamUse *> Uses) {
   for (const StreamUse *Use : Uses) {
     add(*Use->Statement->Parent);
     need(Use->Nodes, Use->Text.Written, *Use->Statement);
-    for (const Node *Condition : llvm::make_first_range(guardsOf(*Use)))
+    for (const auto &[Condition, Holds] : guardsOf(*Use))
       need(*Condition);
     Last = std::max(Last, Use->Statement->Index);
   }

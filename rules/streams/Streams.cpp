@@ -122,7 +122,7 @@ private:
     if (Written.isGLValue() && !isOnlyAccessed(Model, Host, Use.Accesses))
       return Because("its element is passed to a function that may use its address, or only a part of it");
     SmallVector<Span, 2> Early = {Use.Nodes};
-    for (const Node *Condition : llvm::make_first_range(guardsOf(Use))) {
+    for (const auto &[Condition, Holds] : guardsOf(Use)) {
       if (!isPure(Model, Condition->span()) || !spellExpanded(Source, *cast<Expr>(Condition->Source), Host))
         return Because("its guard has side effects, or is written by a macro");
       Early.push_back(Condition->span());

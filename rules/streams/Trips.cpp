@@ -1,4 +1,5 @@
 // A loop's header: its counter, and whether all its trips are known when it starts.
+#include "rules/analysis/CounterCopy.h"
 #include "rules/analysis/Lookup.h"
 #include "rules/analysis/Overlap.h"
 #include "rules/analysis/Pattern.h"
@@ -116,9 +117,8 @@ private:
   bool renewsCopy(const Node &Write) {
     const auto *Declared = dyn_cast_or_null<DeclStmt>(For->getInit());
     const auto *Copy = Declared && Declared->isSingleDecl() ? dyn_cast<VarDecl>(Declared->getSingleDecl()) : nullptr;
-    if (!Copy || Write.Index < Found.Update->Index || variableIn(Write.Value) != Found.Counter ||
-        variableIn(Copy->getInit()) != Found.Counter || !isOwnInteger(*Copy, *Write.Targets[0]) ||
-        writesIn(Model, repeated(Loop), *Write.Targets[0]).size() != 1 || namesCounter(Loop.body().Source))
+    if (!Copy || !isOwnInteger(*Copy, *Write.Targets[0]) ||
+        counterCopiedBy(Model, Loop, *Write.Targets[0]) != Found.Storage || namesCounter(Loop.body().Source))
       return false;
     Found.Named = Copy;
     return true;
