@@ -108,20 +108,31 @@ private:
     attribute("message", Each.describe());
   }
 
-  void counts(const Wavefronts &Before, const Wavefronts &After) {
-    attribute("before", json::Object{{"actual", Before.Actual}, {"ideal", Before.Ideal}});
-    attribute("after", json::Object{{"actual", After.Actual}, {"ideal", After.Ideal}});
+  void fields(const Wavefronts &Count) {
+    attribute("actual", Count.Actual);
+    attribute("ideal", Count.Ideal);
   }
 
-  void fields(const ConflictCount::Line &Each) {
-    fields(Each.Where);
-    counts(Each.Before, Each.After);
+  void fields(const GlobalTraffic &Count) {
+    attribute("sectors", Count.Sectors);
+    attribute("roundTrips", Count.RoundTrips);
   }
 
-  void fields(const ConflictCount &Count) {
-    attribute("launch", asUtf8(Count.Launch));
-    counts(Count.Before, Count.After);
-    objects("lines", Count.Lines);
+  void counts(const auto &Both) {
+    attributeObject("before", [&] { fields(Both.Before); });
+    attributeObject("after", [&] { fields(Both.After); });
+  }
+
+  template <class Count> void fields(const Tally<Count> &Both) {
+    attribute("launch", asUtf8(Both.Launch));
+    counts(Both);
+    attributeArray("lines", [&] {
+      for (const auto &Each : Both.Lines)
+        object([&] {
+          fields(Each.Where);
+          counts(Each);
+        });
+    });
   }
 
   void fields(const LoneAssessment &Row) {
@@ -159,6 +170,11 @@ private:
       attribute("speedup", *Row.Check.Speedup);
     if (Row.Check.Conflicts)
       attributeObject("wavefronts", [&] { fields(*Row.Check.Conflicts); });
+    if (const std::optional<TrafficCount> &Count = Row.Check.Traffic)
+      attributeObject("traffic", [&] {
+        fields(Count->Counts);
+        attribute("instructions", json::Object{{"before", Count->IssuedBefore}, {"after", Count->IssuedAfter}});
+      });
     objects("notes", Row.Check.Notes);
   }
 };

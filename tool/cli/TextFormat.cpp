@@ -118,23 +118,31 @@ public:
     });
   }
 
-  void conflicts(const Assessment &Row) {
-    const std::optional<ConflictCount> &Count = Row.Check.Conflicts;
-    if (!Count || Row.Withheld)
-      return;
-    auto Change = [](const Wavefronts &Before, const Wavefronts &After) -> std::string {
-      if (!After.Actual)
-        return formatv("{0} ({1} in excess) before these accesses moved", Before.Actual, Before.excess());
-      return formatv("{0} -> {1} (in excess: {2} -> {3})", Before.Actual, After.Actual, Before.excess(),
-                     After.excess());
-    };
+  static std::string change(const Wavefronts &Before, const Wavefronts &After) {
+    if (!After.Actual)
+      return formatv("{0} ({1} in excess) before these accesses moved", Before.Actual, Before.excess());
+    return formatv("{0} -> {1} (in excess: {2} -> {3})", Before.Actual, After.Actual, Before.excess(), After.excess());
+  }
+
+  static std::string change(const GlobalTraffic &Before, const GlobalTraffic &After) {
+    return formatv("{0} -> {1} sectors, {2} -> {3} round trips", Before.Sectors, After.Sectors, Before.RoundTrips,
+                   After.RoundTrips);
+  }
+
+  template <class Count> void tally(const Assessment &Row, StringRef What, const Tally<Count> &Both) {
     heading(AsRemark, Row.Where,
-            formatv("shared-memory wavefronts of '{0}', counted on the CPU: {1}", Row.Check.Kernel,
-                    Change(Count->Before, Count->After))
+            formatv("{0} of '{1}', counted on the CPU: {2}", What, Row.Check.Kernel, change(Both.Before, Both.After))
                 .str());
-    for (const ConflictCount::Line &Each : Count->Lines)
-      diagnostic(AsNote, Each.Where, Change(Each.Before, Each.After));
-    heading(AsNote, {}, "the launch was " + Count->Launch);
+    for (const auto &Each : Both.Lines)
+      diagnostic(AsNote, Each.Where, change(Each.Before, Each.After));
+    heading(AsNote, {}, "the launch was " + Both.Launch);
+  }
+
+  void counts(const Assessment &Row) {
+    if (Row.Check.Conflicts && !Row.Withheld)
+      tally(Row, "shared-memory wavefronts", *Row.Check.Conflicts);
+    if (Row.Check.Traffic && !Row.Withheld && !Row.Rules.empty())
+      tally(Row, "global-memory traffic", Row.Check.Traffic->Counts);
   }
 
   void table(ArrayRef<Assessment> Kernels) {
@@ -285,7 +293,7 @@ void printText(const Report &Done, const Options &Given) {
   const std::vector<Assessment> Kernels = rankedKernels(Done, Given);
   for (const Assessment &Row : Kernels) {
     Main.verdict(Row, Given);
-    Main.conflicts(Row);
+    Main.counts(Row);
   }
   for (const LoneAssessment &Row : Done.Alone)
     Main.verdict(Row.Check);

@@ -3,7 +3,6 @@ memlift_clang_library(
   Alone.cpp
   Attempt.cpp
   Check.cpp
-  Conflicts.cpp
   CpuDevice.cpp
   Duel.cpp
   ExpectedLaunches.cpp
@@ -15,6 +14,7 @@ memlift_clang_library(
   Pairing.cpp
   Proof.cpp
   Sums.cpp
+  Tally.cpp
   catalogue/Body.cpp
   catalogue/Catalogue.cpp
   catalogue/Comments.cpp
@@ -28,6 +28,7 @@ memlift_clang_library(
   infer/Keeper.cpp
   infer/Prober.cpp
   infer/Search.cpp
+  infer/Streams.cpp
   infer/Variations.cpp
   launch/Expression.cpp
   launch/Given.cpp

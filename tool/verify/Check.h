@@ -5,6 +5,7 @@
 
 #include "rules/Finding.h"
 #include "tool/verify/Build.h"
+#include "tool/verify/GlobalTraffic.h"
 #include "tool/verify/Wavefronts.h"
 #include "tool/verify/gpu/Bundle.h"
 
@@ -65,15 +66,21 @@ struct Comparison {
 enum class Verdict { Same, Wrong, Unchecked };
 llvm::StringRef verdictName(Verdict Value);
 
-/// The shared-memory wavefronts of both versions on one launch, as the CPU counts them.
-struct ConflictCount {
+/// Something that the CPU counts in both versions, on one launch.
+template <class Count> struct Tally {
   struct Line {
     Location Where; ///< In the original.
-    Wavefronts Before, After;
+    Count Before, After;
   };
   std::string Launch;
-  Wavefronts Before, After;
-  std::vector<Line> Lines; ///< The few whose excess changed most, in that order.
+  Count Before, After;
+  std::vector<Line> Lines; ///< The few that changed most, in that order.
+};
+using ConflictCount = Tally<Wavefronts>;
+
+struct TrafficCount {
+  Tally<GlobalTraffic> Counts;
+  uint64_t IssuedBefore = 0, IssuedAfter = 0; ///< As cpu::Run::Issued.
 };
 
 /// The verdict on one instantiation.
@@ -96,6 +103,8 @@ struct KernelVerdict {
   /// The buffers and variables in which, on some launch, the original's result depends on the order of its threads.
   std::set<std::string> Unordered;
   std::optional<ConflictCount> Conflicts; ///< For a padded kernel, on the longest launch that was the same.
+  /// For a kernel whose streams were rewritten, on the longest launch that ran the most of them.
+  std::optional<TrafficCount> Traffic;
 };
 
 enum class DeviceChoice { Auto, Cpu, Gpu };

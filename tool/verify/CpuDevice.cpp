@@ -1,7 +1,7 @@
 // Holds the modules of every build, and compares a launch in each.
-#include "tool/verify/Conflicts.h"
 #include "tool/verify/Duel.h"
 #include "tool/verify/Lines.h"
+#include "tool/verify/Tally.h"
 
 #include "llvm/ADT/SetOperations.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -101,16 +101,30 @@ Outcome CpuDevice::compare(const PairedKernel &Subject, const PreparedLaunch &Gi
   return Main;
 }
 
-std::optional<ConflictCount> CpuDevice::countConflicts(const PairedKernel &Subject, const Launch &Given) const {
+std::optional<std::pair<cpu::Run, cpu::Run>> CpuDevice::runAgain(const PairedKernel &Subject, const Launch &Given,
+                                                                 cpu::Schedule Plan) const {
   const PairedKernel::Versions &Entries = Subject.Builds.front();
-  const cpu::Schedule Plan{
-      .StepLimit = 10 * CpuStepLimit, .Tolerate = {cpu::Hazard::SameValueWrites}, .CountWavefronts = true};
-  const cpu::Run Before = Entries.Original->run(original(), Given, Plan);
-  const cpu::Run After = Entries.Rewritten->run(rewritten(), Given, Plan);
-  if (Before.Failure || After.Failure)
+  Plan.StepLimit = 10 * CpuStepLimit;
+  Plan.Tolerate = {cpu::Hazard::SameValueWrites};
+  std::pair Runs(Entries.Original->run(original(), Given, Plan), Entries.Rewritten->run(rewritten(), Given, Plan));
+  return Runs.first.Failure || Runs.second.Failure ? std::nullopt : std::optional(std::move(Runs));
+}
+
+std::optional<ConflictCount> CpuDevice::countConflicts(const PairedKernel &Subject, const Launch &Given) const {
+  const auto Runs = runAgain(Subject, Given, {.CountWavefronts = true});
+  if (!Runs)
     return std::nullopt;
-  ConflictCount Result = compareConflicts(Before, After, Versions);
+  ConflictCount Result = compareConflicts(Runs->first, Runs->second, Versions);
   Result.Launch = Given.Text;
+  return Result;
+}
+
+std::optional<TrafficCount> CpuDevice::countTraffic(const PairedKernel &Subject, const Launch &Given) const {
+  const auto Runs = runAgain(Subject, Given, {.CountTraffic = true});
+  if (!Runs)
+    return std::nullopt;
+  TrafficCount Result = compareTraffic(Runs->first, Runs->second, Versions);
+  Result.Counts.Launch = Given.Text;
   return Result;
 }
 

@@ -74,6 +74,7 @@ public:
 
   /// Runs each version of the main build once more, on a launch that was the same.
   std::optional<ConflictCount> countConflicts(const PairedKernel &Subject, const Launch &Given) const;
+  std::optional<TrafficCount> countTraffic(const PairedKernel &Subject, const Launch &Given) const;
 
   const cpu::Module &original(size_t Build = 0) const { return Builds[Build].Original; }
   const cpu::Module &rewritten(size_t Build = 0) const { return Builds[Build].Rewritten; }
@@ -98,6 +99,8 @@ private:
   explicit CpuDevice(const Comparison &Versions) : Versions(Versions) {}
 
   const std::pair<ComparandReader, ComparandReader> &readers();
+  std::optional<std::pair<cpu::Run, cpu::Run>> runAgain(const PairedKernel &Subject, const Launch &Given,
+                                                        cpu::Schedule Plan) const;
 
   std::deque<Loaded> Builds;
   std::optional<std::pair<ComparandReader, ComparandReader>> Readers;

@@ -152,6 +152,7 @@ private:
           AccessesVary.insert(Index);
       if (!AccessesVary.empty())
         addTouched(Touched, Originals.back().Touched);
+      addWritten(Originals.back());
       PrintsVary |= Originals.back().Printed != Originals.front().Printed;
       const std::vector<Memory> First = memoryAfter(Originals.front()), Last = memoryAfter(Originals.back());
       for (size_t Index = 0; Index < First.size(); ++Index)
@@ -161,12 +162,35 @@ private:
     return std::nullopt;
   }
 
+  void addWritten(const cpu::Run &Done) {
+    Written.resize(Done.Written.size());
+    for (const auto &[All, One] : zip(Written, Done.Written))
+      All |= One;
+  }
+
+  /// Storing the value that a byte already has leaves no trace, but would undo a write by another kernel.
+  std::optional<Outcome> compareWrites(const cpu::Run &Done) const {
+    for (const auto &[Index, Bytes] : enumerate(Done.Written)) {
+      const bool Varies =
+          Unsteady.contains(Index) || AccessesVary.contains(Index) || Entries.Original->UsesAtomics || racesIn(Index);
+      const DataType &Element = *Given.Origins[Index].Element;
+      if (Varies || How.Whole.contains(Index) || (Cpu.Versions.Sites.empty() && Element.isAggregate()))
+        continue;
+      if (BitVector More = Bytes; More.reset(Written[Index]).any())
+        return Outcome{Outcome::Kind::Wrong, formatv("the rewrite writes {0}{1}, which the original only reads",
+                                                     Given.Plain.Buffers[Index].Name,
+                                                     scalarAt(Done.Buffers[Index], Element, More.find_first()).Path)};
+    }
+    return std::nullopt;
+  }
+
   /// Learns all that the original may do before a difference is blamed on the rewrite.
   Outcome secondOpinion() {
     if (auto Failure = runOriginal(AllSchedules))
       return *Failure;
     Outcome Result = runRewrite();
-    if (Result.What != Outcome::Kind::Wrong || !Stop || (!Result.Strays && !Cpu.lostTile(Subject, Entries)))
+    const bool MayBeInSource = WritesMore || (Stop && (Result.Strays || Cpu.lostTile(Subject, Entries)));
+    if (Result.What != Outcome::Kind::Wrong || !MayBeInSource)
       return Result;
     // nvcc moves and deletes loads, but not those of an async copy. So the rewrite may do what the source does.
     const std::optional<Unoptimised> Plain = Cpu.unoptimised(Subject, Entries.Build);
@@ -186,6 +210,7 @@ private:
                 "the original's source fails, in code that nvcc deletes: " + Failure->Message};
     }
     addTouched(Touched, Done.Touched);
+    addWritten(Done);
     SameValueWrites |= !Done.Tolerated.empty();
     return runRewrite();
   }
@@ -220,6 +245,10 @@ private:
         if (Difference->What == Outcome::Kind::Wrong)
           return *Difference;
         Result = *Difference;
+      }
+      if (auto Excess = compareWrites(Done)) {
+        WritesMore = true;
+        return *Excess;
       }
       if (!PrintsVary && Done.Printed != Originals.front().Printed)
         return {Outcome::Kind::Wrong, "the two versions print different text"};
@@ -364,8 +393,9 @@ private:
   std::set<size_t> Unsteady;      ///< Indices into memoryAfter, where the original differs from itself.
   std::set<size_t> AccessesVary;  ///< The buffers of which it touches other bytes under other schedules.
   Mask Touched;                   ///< By any of its runs.
+  std::vector<BitVector> Written; ///< Likewise.
   cpu::Precedent Shown;
-  bool SameValueWrites = false, PrintsVary = false;
+  bool SameValueWrites = false, PrintsVary = false, WritesMore = false;
   std::optional<cpu::Fault> Stop; ///< What ended the rewrite's last run.
   mutable std::deque<Bytes> Zeros;
 };

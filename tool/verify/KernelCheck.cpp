@@ -88,6 +88,9 @@ Error KernelCheck::runOnCpu(CpuDevice &Cpu, Inferring Infer) {
   if (!Settled && (Infer == Inferring::Always || (Infer == Inferring::IfLinesFallShort && !Report.LinesSuffice)))
     if (Error Failure = infer(Cpu))
       return Failure;
+  if (Busiest && !Wrong)
+    if (Error Failure = countTraffic(Cpu))
+      return Failure;
   return Padded && LongestSame && !Wrong ? countConflicts(Cpu) : Error::success();
 }
 
@@ -284,6 +287,12 @@ void KernelCheck::count(const Outcome &Result, const Attempt &Made) {
   for (const Note &Remark : Result.Notes)
     if (!is_contained(Report.Notes, Remark) && Made.Given)
       Report.Notes.push_back(Remark);
+  const bool Streams = !Sites.streams().empty() || (ByHand && Source.Tiles.empty());
+  if (const std::pair Work(Sites.streamsIn(Result), Result.Steps);
+      Streams && Work > MostWork && !Report.LinesSuffice && Made.Why == Role::Core) {
+    MostWork = Work;
+    Busiest = Made;
+  }
   if (Result.Steps > MostSteps && !Report.LinesSuffice && Made.Why != Role::OtherBlock) {
     MostSteps = Result.Steps;
     OlderUnseen.reset();
@@ -305,6 +314,14 @@ Error KernelCheck::countConflicts(const CpuDevice &Cpu) {
   return Error::success();
 }
 
+Error KernelCheck::countTraffic(const CpuDevice &Cpu) {
+  Expected<PreparedLaunch> Prepared = prepare(*Busiest);
+  if (!Prepared)
+    return Prepared.takeError();
+  Report.Traffic = Cpu.countTraffic(Subject, Prepared->Plain);
+  return Error::success();
+}
+
 InferenceOptions KernelCheck::inferenceOptions(CpuDevice &Cpu) const {
   InferenceOptions Options{.Given = linesOf(Given),
                            .GivenSuffice = Report.LinesSuffice,
@@ -315,6 +332,8 @@ InferenceOptions KernelCheck::inferenceOptions(CpuDevice &Cpu) const {
                            .EveryBlock = Sites.awaits(&SiteProof::VariesByBlock),
                            .VaryCluster = ClusterIsOpen,
                            .SharedFactor = SharedFactor};
+  for (const RewrittenSite *Site : Sites.streams())
+    Options.Batch = std::max(Options.Batch.value_or(0), Site->Needs.Trips);
   std::set<unsigned> Sizes;
   unsigned Largest = largestBlock(0);
   for (const RegisterUse &Use : registersOf(Versions, Subject)) {

@@ -34,6 +34,7 @@ private:
   llvm::Error runInferred(CpuDevice &Cpu, const Inference &Found);
   llvm::Error infer(CpuDevice &Cpu);
   llvm::Error countConflicts(const CpuDevice &Cpu);
+  llvm::Error countTraffic(const CpuDevice &Cpu);
   /// Why launches that found nothing wrong are still not enough.
   std::optional<Outcome> shortfall() const;
 
@@ -53,6 +54,8 @@ private:
   std::vector<Attempt> ForGpu;
   std::optional<Attempt> LongestSame;
   uint64_t MostSteps = 0;
+  std::optional<Attempt> Busiest;       ///< The launch for KernelVerdict::Traffic.
+  std::pair<size_t, uint64_t> MostWork; ///< The streams that it ran, and its steps.
   bool RanWholeGrid = false, NotedOtherBlock = false, NotedAlignment = false, NotedTable = false;
   std::optional<Outcome> Wrong;
   std::optional<Outcome> Doubt;       ///< What rules out `same`, whatever the other launches show.

@@ -18,6 +18,11 @@ bool fits(const SiteProof &Needed, const cpu::MemoryUse &Use) {
   return Use.What == Needed.What.value_or(Use.What) && (Use.Effects & Needed.Effects) && Use.Bytes >= Needed.LeastBytes;
 }
 
+bool isWithin(const SiteProof &Needed, const cpu::SourceChain &Chain) {
+  return Needed.Within.empty() ||
+         any_of(Chain, [&](const cpu::SourceLine &Frame) { return Frame.Function == Needed.Within; });
+}
+
 bool isIn(const RewrittenSite &Site, const cpu::SourceChain &Chain) {
   return any_of(Chain, [&](const cpu::SourceLine &Frame) {
     return Frame.Line >= Site.FirstLine && Frame.Line <= Site.LastLine && realPath(Frame.File) == Site.File;
@@ -35,6 +40,7 @@ SiteLedger::SiteLedger(const Comparison &Versions, const PairedKernel &Subject) 
   for (const RewrittenSite &Site : Versions.Sites)
     if (any_of(Site.Symbols, [&](StringRef Symbol) { return portableName(Symbol) == Name; }))
       Unproved.push_back(&Site);
+  copy_if(Unproved, std::back_inserter(Streams), [](const RewrittenSite *Site) { return Site->Needs.Streams; });
 }
 
 bool SiteLedger::awaits(bool SiteProof::*Trait) const {
@@ -53,12 +59,18 @@ void SiteLedger::readCode(const CpuDevice &Cpu) {
 void SiteLedger::add(const Outcome &Counted) {
   addReached(OriginalReached, Counted.OriginalReached);
   addReached(RewrittenReached, Counted.RewrittenReached);
-  erase_if(Unproved, [&](const RewrittenSite *Site) {
-    const SiteProof Needed = proofOf(*Site, Versions);
-    return any_of(Counted.Uses, [&](const cpu::MemoryUse &Each) {
-      return fits(Needed, Each) && (Needed.Anywhere || isIn(*Site, Each.Where));
-    });
+  erase_if(Unproved, [&](const RewrittenSite *Site) { return ran(*Site, Counted); });
+}
+
+bool SiteLedger::ran(const RewrittenSite &Site, const Outcome &Counted) const {
+  const SiteProof Needed = proofOf(Site, Versions);
+  return any_of(Counted.Uses, [&](const cpu::MemoryUse &Each) {
+    return fits(Needed, Each) && isWithin(Needed, Each.Where) && (Needed.Anywhere || isIn(Site, Each.Where));
   });
+}
+
+size_t SiteLedger::streamsIn(const Outcome &Counted) const {
+  return count_if(Streams, [&](const RewrittenSite *Site) { return ran(*Site, Counted); });
 }
 
 bool SiteLedger::mayStillRun(const RewrittenSite &Site) const {

@@ -14,6 +14,10 @@ public:
   /// The kernel's sites that have not run.
   llvm::ArrayRef<const RewrittenSite *> unproved() const { return Unproved; }
   bool awaits(bool SiteProof::*Trait) const;
+  /// Those with SiteProof::Streams, whether or not they have run.
+  llvm::ArrayRef<const RewrittenSite *> streams() const { return Streams; }
+  /// How many of them one launch ran.
+  size_t streamsIn(const Outcome &Counted) const;
 
   void readCode(const CpuDevice &Cpu);
   void add(const Outcome &Counted);
@@ -21,12 +25,13 @@ public:
   std::optional<Outcome> shortfall() const;
 
 private:
+  bool ran(const RewrittenSite &Site, const Outcome &Counted) const;
   bool mayStillRun(const RewrittenSite &Site) const;
   bool dropsUnseenAccess() const;
 
   const Comparison &Versions;
   const PairedKernel &Subject;
-  std::vector<const RewrittenSite *> Unproved;
+  std::vector<const RewrittenSite *> Unproved, Streams;
   std::vector<cpu::Point> OriginalPoints, RewrittenPoints;
   std::vector<uint8_t> OriginalReached, RewrittenReached;
 };

@@ -13,6 +13,7 @@ add_library(memliftCpu STATIC
   Executor.cpp
   Faults.cpp
   Flags.cpp
+  Fusion.cpp
   GlobalRaces.cpp
   History.cpp
   Idioms.cpp
@@ -37,7 +38,8 @@ add_library(memliftCpu STATIC
   Repeats.cpp
   Selection.cpp
   Syntax.cpp
-  Taint.cpp)
+  Taint.cpp
+  Waits.cpp)
 target_link_libraries(memliftCpu PUBLIC memliftLLVM)
 # A product that the host fused into a sum would not be the one that PTX asks for.
 target_compile_options(memliftCpu PRIVATE -ffp-contract=off -fno-math-errno)

@@ -460,6 +460,7 @@ Function Decoder::decode() {
     Code[At].Index = Starts[Code[At].Index];
   layOutBlocks(Code);
   markIdioms(Code, Registers);
+  fuseProducts(Code, Registers);
   Result.Rows = packRegisters(Code, Registers);
   Result.Undefined = findUndefinedRows(Code, Result.Rows);
   Result.Entry = Link.Result.Code.size();

@@ -112,12 +112,16 @@ bool decodeMatrix(Decoder &D);
 /// The operation of an `atom`, `red` or `redux`, taken from the modifiers. It gets the old value, then the operands.
 LaneFunction takeReduction(Decoder &D, Type Ty);
 uint64_t addReals(const Instruction &I, uint64_t A, uint64_t B, uint64_t, uint64_t);
+/// Makes a sum or difference multiply one of its two operands by Factor first, with one rounding.
+void fuseInto(Instruction &Sum, unsigned Operand, Slot Factor);
 
 bool fallsThrough(const Instruction &I);
 /// Puts the code in the order in which a warp should run it, and drops what cannot be reached.
 void layOutBlocks(std::deque<Instruction> &Code);
 /// Recognises what several instructions mean together: a guess before an atomic, or the copy of a structure.
 void markIdioms(std::deque<Instruction> &Code, Slot Registers);
+/// Fuses the multiplies and adds that ptxas would.
+void fuseProducts(std::deque<Instruction> &Code, Slot Registers);
 /// Lets registers that live within one run of straight code share rows, and returns how many rows are needed.
 uint32_t packRegisters(std::deque<Instruction> &Code, Slot Registers);
 std::vector<Slot> findUndefinedRows(const std::deque<Instruction> &Code, uint32_t Rows);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "rules/Finding.h"
+#include "tool/verify/GlobalTraffic.h"
 #include "tool/verify/Launch.h"
 #include "tool/verify/Wavefronts.h"
 #include "tool/verify/cpu/Precedent.h"
@@ -21,6 +22,7 @@ namespace memlift::cpu {
 struct SourceLine {
   std::string File;
   unsigned Line = 0;
+  std::string Function; ///< Its plain name, if it is an inlined function of memlift.cuh.
   auto operator<=>(const SourceLine &) const = default;
 };
 
@@ -39,6 +41,7 @@ struct Schedule {
   /// Shaped like Run::Touched. If set, an access to a buffer's byte whose flag is false is out of bounds.
   const std::vector<std::vector<bool>> *Allowed = nullptr;
   bool CountWavefronts = false; ///< Fills in Run::SharedTraffic.
+  bool CountTraffic = false;    ///< Fills in Run::Traffic and Run::Issued.
   /// A floating-point atomic sum gives a digest of its addends, which does not depend on their order.
   bool OrderFreeSums = false;
   /// Looks for lapses, which takes a history of global memory. Fills in Run::Lapses and Run::Shown.
@@ -101,10 +104,15 @@ struct Run {
   std::vector<Variable> Variables; ///< Every `__device__` variable that the kernel can reach, after the run.
   /// For each buffer, one flag a byte: whether any thread read or wrote it.
   std::vector<std::vector<bool>> Touched;
+  std::vector<llvm::BitVector> Written; ///< Likewise, whether any wrote it. Empty for a buffer that none wrote.
   std::vector<MemoryUse> Uses;
   std::vector<uint8_t> Reached; ///< By instruction: its effects on memory, and each Point::Way that it went.
   std::map<SourceChain, Wavefronts> SharedTraffic; ///< The chains are as MemoryUse::Where.
-  bool UsedAsync = false;                          ///< If not, Schedule::Copies made no difference.
+  std::map<SourceChain, GlobalTraffic> Traffic;    ///< Likewise. A round trip counts at the load that was waited for.
+  uint64_t Issued = 0;                             ///< Instructions, with the lanes that run one together counted once.
+  /// For each backward branch, the most times that a warp took it with no other in between.
+  std::map<uint32_t, uint32_t> Trips;
+  bool UsedAsync = false; ///< If not, Schedule::Copies made no difference.
   uint64_t Steps = 0;
   uint64_t Work = 0;                ///< All that counted against the step limit, also in the runs that were repeated.
   uint64_t Barriers = 0;            ///< The most that one thread executed, of any kind, `__syncwarp` included.

@@ -162,6 +162,10 @@ bool Machine::branch(const Instruction &I) {
   if (!Taken)
     return ++P->Pc != MeetingPc;
   const bool Backward = I.Index <= P->Pc;
+  if (Backward) {
+    W->Trips = std::exchange(W->LoopEnd, P->Pc) == P->Pc ? W->Trips + 1 : 1;
+    MostTrips[P->Pc] = std::max(MostTrips[P->Pc], W->Trips);
+  }
   Path &Jumps = split(Taken);
   if (&Jumps != P)
     ++P->Pc;
@@ -299,6 +303,8 @@ void Machine::execute() {
       return;
     Result.Steps += Width;
     Overhead += Idle;
+    if (Plan.CountTraffic)
+      countTraffic(I);
     bool GoesOn = true;
     switch (I.Code) {
     case Op::Compute:

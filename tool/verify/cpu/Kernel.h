@@ -174,6 +174,9 @@ enum class Flow : uint8_t {
   Xor,
 };
 
+/// An instruction's part in a multiply-add that ptxas may fuse, which it does only if no rounding is stated.
+enum class Fusible : uint8_t { No, Product, Negation, Sum, Difference, Subroutine };
+
 struct Instruction;
 using Inputs = std::array<const Row *, 4>;
 /// Computes at least the lanes in the mask, and may overwrite the others.
@@ -187,6 +190,7 @@ struct Instruction {
   Type Ty, From;
   Rounding Round = Rounding::Nearest;
   Flow Spread = Flow::Mixed;
+  Fusible Part = Fusible::No;
   uint8_t Moves = 0;
   bool Flush : 1 = false, Saturate : 1 = false, Rectify : 1 = false, Negated : 1 = false, Transposed : 1 = false;
   bool IsMove : 1 = false;

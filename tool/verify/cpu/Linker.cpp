@@ -19,7 +19,8 @@ SourceChain Kernel::chain(uint32_t Pc) const {
   SourceChain Chain;
   for (uint32_t At = Code[Pc].Location; At && Chain.size() < MaxChain; At = Locations[At].InlinedAt) {
     const auto Name = File->Files.find(Locations[At].File);
-    Chain.push_back({Name == File->Files.end() ? "" : Name->second, Locations[At].Line});
+    Chain.push_back({Name == File->Files.end() ? "" : Name->second, Locations[At].Line,
+                     File->HeaderFunctions.lookup(Locations[At].Function)});
   }
   return Chain;
 }

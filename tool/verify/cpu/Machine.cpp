@@ -22,12 +22,14 @@ constexpr uint64_t ReadsKeptUnwritten = 4096;
 Machine::Machine(const Kernel &Code, const Launch &Given, const Schedule &Plan, Customs Allowed,
                  const Suspects &Watched)
     : K(Code), Given(Given), Plan(Plan), Allowed(Allowed), Watched(Watched), SharedVariables(Code.Shared),
-      Effects(Code.Code.size()) {
+      Effects(Code.Code.size()), MostTrips(Code.Code.size()) {
   for (SharedVariable &Variable : SharedVariables)
     if (Variable.Dynamic)
       Variable.Size = Given.SharedBytes;
   if (Plan.CountWavefronts)
     Served.resize(Code.Code.size());
+  if (Plan.CountTraffic)
+    Traffic.resize(Code.Code.size());
   Found.End = Watched.End;
   Overlooked = Plan.Audit ? 0 : ~uint32_t(0);
   if (!Plan.Audit)
@@ -201,6 +203,10 @@ void Machine::collect() {
           {Defined.Name, Defined.HoldsAddresses && Data == Defined.Data ? Bytes(Data.size()) : std::move(Data)});
   collectUses();
   collectWavefronts();
+  collectTraffic();
+  for (const auto &[Pc, Trips] : enumerate(MostTrips))
+    if (Trips)
+      Result.Trips[Pc] = Trips;
   sort(Result.Printed);
   Result.Work = Result.Steps + Overhead;
 }
@@ -276,7 +282,9 @@ void Machine::startBlock(Cluster &Group, unsigned Rank) {
     W->LocalOrigins.clear();
     W->Barriers = {};
     W->InClusterBarrier = W->OwesClusterWait = W->UnfencedReaders = 0;
-    W->Time = 0;
+    W->Time = W->Trips = 0;
+    if (Plan.CountTraffic)
+      W->Timing.emplace();
     // Paths are referred to while others are added. There is one for each lane at most, and one that is being split.
     W->Paths.reserve(WarpSize + 1);
     W->Paths.assign(1, Path());
@@ -356,6 +364,7 @@ Run Machine::run() {
     Result.Buffers.push_back(Source.Data);
     Result.Touched.emplace_back(Source.Data.size());
   }
+  Result.Written.resize(Given.Buffers.size());
   if (K.Refusal)
     fail(Kind::Unmodelled, *K.Refusal);
   if (K.Refusal || !checkLaunch())

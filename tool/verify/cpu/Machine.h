@@ -230,6 +230,12 @@ private:
   void countAccess(const Instruction &I, Space Where, Mask Members, unsigned Size);
   void collectWavefronts();
 
+  // Waits.cpp: sectors and round trips, if the schedule asks for them.
+  unsigned sectorsOf(const Instruction &I) const;
+  void awaitArrival(Arrival Value);
+  void countTraffic(const Instruction &I);
+  void collectTraffic();
+
   // Faults.cpp
   /// Records the fault at the running instruction, and returns whether the run goes on because it is tolerated.
   bool fail(Kind What, const llvm::Twine &Message, std::optional<uint32_t> OtherPc = {}, Hazard Excuse = Hazard::None);
@@ -301,8 +307,10 @@ private:
   unsigned MostAgents = 0;
   bool Spinning = false, AwaitsMbarrier = false, TimedOut = false;
 
-  std::vector<uint8_t> Effects;   ///< By instruction, as Run::Reached.
-  std::vector<Wavefronts> Served; ///< By instruction, if they are counted.
+  std::vector<uint8_t> Effects;       ///< By instruction, as Run::Reached.
+  std::vector<uint32_t> MostTrips;    ///< By instruction, as Run::Trips.
+  std::vector<Wavefronts> Served;     ///< By instruction, if they are counted.
+  std::vector<GlobalTraffic> Traffic; ///< Likewise.
   std::vector<Doubt> Doubted;
   llvm::DenseMap<std::pair<uint64_t, unsigned>, unsigned> DoubtIndex;
 };

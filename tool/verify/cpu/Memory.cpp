@@ -68,6 +68,12 @@ bool Machine::locateGlobal(Space Where, uint64_t Address, uint64_t Size, Access 
   }
   if (Within->Buffer)
     markTouched(*Within, Offset, Size);
+  if (Within->Buffer && How == Access::Write) {
+    BitVector &Written = Result.Written[*Within->Buffer];
+    if (Written.empty())
+      Written.resize(Within->Data.size());
+    Written.set(Offset, Offset + Size);
+  }
   if (Within->Where != Space::Parameter)
     Effects[P->Pc] |= How == Access::Read ? MemoryUse::ReadsGlobal : MemoryUse::WritesGlobal;
   At = {Within->Data.data() + Offset, nullptr, Within, Offset};

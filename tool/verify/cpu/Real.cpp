@@ -155,10 +155,14 @@ static Word flushAll(Inst I, Word A, Word, Word, Word) {
 static void changeSign(Decoder &D, Type Ty) {
   const Slot Out = D.target(), Signs = D.constant(signBits(Ty));
   Slot A = D.source(Ty);
-  if (D.take("ftz"))
-    A = D.compute(flushAll, Ty, D.temporary(), {A}).Out[0];
+  if (D.take("ftz")) {
+    Instruction &Flush = D.compute(flushAll, Ty, D.temporary(), {A});
+    Flush.Part = D.opcode() == "neg" ? Fusible::Negation : Fusible::No;
+    A = Flush.Out[0];
+  }
   if (D.opcode() == "neg")
-    D.compute(allLanes([](Inst, Word X, Word Sign, Word) { return X ^ Sign; }), Ty, Out, {A, Signs});
+    D.compute(allLanes([](Inst, Word X, Word Sign, Word) { return X ^ Sign; }), Ty, Out, {A, Signs}).Part =
+        Fusible::Negation;
   else if (D.opcode() == "abs")
     D.compute(allLanes([](Inst, Word X, Word Sign, Word) { return X & ~Sign; }), Ty, Out, {A, Signs});
   else
@@ -174,10 +178,44 @@ static Word classify(Inst I, Word A, Word, Word, Word) {
   return Answers[I.Variant];
 }
 
+/// Instruction::Index says whether to negate the product or the addend.
+enum Negates : uint8_t { Neither, TheProduct, TheAddend };
+
+static Word fuseLane(Inst I, Word A, Word B, Word C, Word) {
+  const Word Signs = signBits(I.Ty);
+  return apply(I, RealOp::Fma, I.Index == TheProduct ? A ^ Signs : A, B, I.Index == TheAddend ? C ^ Signs : C);
+}
+
+static void fuseSignedRows(Inst I, Row &Out, const Inputs &In, Mask Active) {
+  Row Signed = *In[I.Index == TheAddend ? 2 : 0];
+  for (Word &Each : Signed)
+    Each ^= I.Index == Neither ? 0 : signBits(I.Ty);
+  fuseRows(I, Out, I.Index == TheAddend ? Inputs{In[0], In[1], &Signed} : Inputs{&Signed, In[1], In[2]}, Active);
+}
+
+void fuseInto(Instruction &Sum, unsigned Operand, Slot Factor) {
+  Sum.Index = Sum.Part == Fusible::Sum ? Neither : Operand ? TheProduct : TheAddend;
+  Sum.In = {Sum.In[Operand], Factor, Sum.In[1 - Operand], Zero};
+  Sum.Part = Fusible::No;
+  if (Sum.Each)
+    Sum.Each = fuseLane;
+  else
+    Sum.Apply = fuseSignedRows;
+}
+
+static Fusible partOf(RealOp Which, bool StatesRounding, bool Saturates) {
+  if (StatesRounding)
+    return hasExactForm(Which) ? Fusible::Subroutine : Fusible::No;
+  if (Which == RealOp::Mul)
+    return Saturates ? Fusible::No : Fusible::Product;
+  return Which == RealOp::Add ? Fusible::Sum : Which == RealOp::Sub ? Fusible::Difference : Fusible::No;
+}
+
 static void arithmetic(Decoder &D, Type Ty, RealOp Which) {
   const bool Chooses = Which == RealOp::Min || Which == RealOp::Max;
   const unsigned Arity = Which == RealOp::Fma ? 3 : Which <= RealOp::Div || Chooses ? 2 : 1;
-  const auto Round = Rounding(D.takeOne({"rn", "rz", "rm", "rp"}).value_or(0));
+  const std::optional<unsigned> Stated = D.takeOne({"rn", "rz", "rm", "rp"});
+  const auto Round = Rounding(Stated.value_or(0));
   D.require(Round == Rounding::Nearest || Ty.Class == Type::Float);
   Accuracy Precision = Exact;
   if (hasExactForm(Which))
@@ -185,19 +223,23 @@ static void arithmetic(Decoder &D, Type Ty, RealOp Which) {
   else if (Which > RealOp::Sqrt && !Chooses)
     D.require(D.take("approx"));
   const bool Flush = D.take("ftz"), Saturate = D.take("sat"), Rectify = D.take("relu");
+  const Fusible Part = partOf(Which, Stated.has_value(), Saturate);
   const Slot Out = D.target();
   SmallVector<Slot, 3> In;
   while (In.size() < Arity)
     In.push_back(D.source(Ty));
   if (Ty.Class == Type::Float && Round == Rounding::Nearest && !Flush && !Saturate && !Rectify && Precision == Exact) {
     if (const RowFunction Plain = Ty.Bits == 32 ? plainOperation<asFloat>(Which) : plainOperation<asDouble>(Which)) {
-      D.compute(Plain, Ty, Out, In).Index = Chooses && D.take("NaN");
+      Instruction &I = D.compute(Plain, Ty, Out, In);
+      I.Index = Chooses && D.take("NaN");
+      I.Part = Part;
       return;
     }
   }
   Instruction &I = D.compute(
       [](Inst Self, Word A, Word B, Word C, Word) { return apply(Self, Self.as<RealOp>(), A, B, C); }, Ty, Out, In);
   I.Variant = uint8_t(Which);
+  I.Part = Part;
   I.Round = Round;
   I.Flush = Flush;
   I.Saturate = Saturate;

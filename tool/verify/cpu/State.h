@@ -131,6 +131,20 @@ struct Path : Activation {
   llvm::SmallVector<Activation, 0> Callers;
 };
 
+/// A time in round trips to global memory, and the load that a wait until then is for.
+struct Arrival {
+  uint32_t Time = 0, Load = 0;
+  auto operator<=>(const Arrival &) const = default;
+};
+
+/// How far a warp has come, if only global memory took any time.
+struct Pace {
+  uint32_t Now = 0;
+  uint32_t RunStart = 0, LastStore = 0; ///< No load starts before the first, and only `ld.global.nc` before the second.
+  std::vector<Arrival> Rows;
+  std::deque<Arrival> Groups = {{}}; ///< Of `cp.async`. The last is still open.
+};
+
 struct Warp {
   Block *Owner = nullptr;
   unsigned Index = 0; ///< In the cluster.
@@ -147,6 +161,8 @@ struct Warp {
   std::array<uint32_t, WarpSize> Barriers{};
   Mask InClusterBarrier = 0, OwesClusterWait = 0;
   bool Polled = false;
+  uint32_t LoopEnd = 0, Trips = 0; ///< The last backward branch that it took, and how often in a row.
+  std::optional<Pace> Timing;      ///< If the schedule counts traffic.
   unsigned IdleLoops = 0, PolledLoops = 0;
   uint64_t SeenProgress = 0, Time = 0;
   uint64_t TimedOutIn = 0; ///< The round in which a wait last gave "not yet". One a round lets a deadlock be seen.

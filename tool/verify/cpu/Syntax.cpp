@@ -4,6 +4,7 @@
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"
+#include "llvm/Demangle/Demangle.h"
 #include "llvm/Support/MathExtras.h"
 
 using namespace llvm;
@@ -202,6 +203,24 @@ std::string unquote(StringRef Quoted) {
   return Text;
 }
 
+/// `.debug_str` spells out the symbol of each inlined function, a byte at a time.
+static void parseFunctionNames(Lexer In, PtxFile &File) {
+  while (!In.peek().empty()) {
+    const StringRef Label = In.next();
+    if (!In.take(":"))
+      continue;
+    std::string Symbol;
+    while (In.take(".b8") || In.take(","))
+      if (const uint64_t Byte = In.integer().value_or(0))
+        Symbol += char(Byte);
+    const bool IsOurs = Symbol.starts_with("_ZN7memlift") || Symbol.starts_with("_ZNK7memlift");
+    if (ItaniumPartialDemangler Parts; IsOurs && !Parts.partialDemangle(Symbol.c_str()))
+      if (const std::unique_ptr<char, decltype(&std::free)> Name{Parts.getFunctionBaseName(nullptr, nullptr),
+                                                                 std::free})
+        File.HeaderFunctions[Label] = Name.get();
+  }
+}
+
 static bool parseTopLevel(Lexer &In, PtxFile &File) {
   bool External = false;
   while (is_contained({".visible", ".weak", ".extern", ".common"}, In.peek()))
@@ -215,8 +234,11 @@ static bool parseTopLevel(Lexer &In, PtxFile &File) {
         File.Variables[Found.Name] = Found;
     });
   if (In.take(".section")) {
-    In.until("{");
-    return In.braces().has_value();
+    const bool HoldsNames = In.until("{").trim() == ".debug_str";
+    const std::optional<StringRef> Contents = In.braces();
+    if (Contents && HoldsNames)
+      parseFunctionNames(Lexer(*Contents), File);
+    return Contents.has_value();
   }
   if (In.take(".target")) {
     StringRef Name = In.peek();
@@ -316,8 +338,10 @@ private:
   /// `inlined_at` names a position. Here that means the latest `.loc` that had it; see attributeRepeats.
   void location(Lexer Line) {
     const Position Here = position(Line);
+    StringRef Function;
     while (!Line.peek().empty() && Line.peek() != "inlined_at")
-      Line.next();
+      if (Line.next() == "function_name")
+        Function = Line.next();
     uint32_t Parent = 0;
     if (Line.take("inlined_at")) {
       const Position Call = position(Line);
@@ -325,6 +349,7 @@ private:
       Parent = Known != Latest.end() ? Known->second : add(Call, 0);
     }
     Where = add(Here, Parent);
+    Locations[Where].Function = Function;
   }
 
   uint32_t add(const Position &At, uint32_t Parent) {

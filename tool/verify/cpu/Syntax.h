@@ -71,6 +71,7 @@ struct PtxFile {
   llvm::StringMap<unsigned> RoutineByName;
   llvm::StringMap<Declaration> Variables;
   std::map<uint64_t, std::string> Files;
+  llvm::StringMap<std::string> HeaderFunctions; ///< As SourceLine::Function, by the label that `.loc` names.
 };
 
 struct Location {
@@ -78,6 +79,7 @@ struct Location {
   uint32_t InlinedAt = 0; ///< An earlier location, or 0 for none.
   uint32_t Column = 0;
   uint32_t CertainFrames = UINT32_MAX; ///< From this one outwards. The rest are a guess.
+  llvm::StringRef Function;            ///< The label of its name, if it was inlined.
 };
 
 struct Statement {

@@ -26,6 +26,8 @@ struct InferenceOptions {
   bool AnyLaunch = true;
   /// Whether to keep all the likelier block shapes that work, as a guard in the rewrite may ask for any one of them.
   bool EveryBlock = false;
+  /// Set if the rewrite has a fast path for a thread's streams: the trips that it needs, or 0 for 32 at most.
+  std::optional<unsigned> Batch;
   bool VaryCluster = false;         ///< Whether the host sets the cluster's shape, and either version can tell.
   std::vector<unsigned> BlockSizes; ///< To try unless the host's blocks are fixed, as the rewrite cannot have them.
   double SharedFactor = 1;          ///< How much more dynamic shared memory the lines give than the original uses.

@@ -282,6 +282,7 @@ Probe Prober::run(const Trial &Values, Reject Standard) {
 Probe Prober::measure(Trial Values, const PreparedLaunch &Given, const cpu::Run &Done) {
   Probe Result{.Clean = true, .Steps = Done.Steps, .Barriers = Done.Barriers};
   Result.Reached = Done.Reached;
+  Result.Trips = Done.Trips;
   Result.DynamicSharedUsed = Done.DynamicSharedUsed;
   Result.Uses.resize(Slots.size());
   for (const cpu::MemoryUse &Each : Done.Uses)

@@ -46,9 +46,10 @@ struct Probe {
   LaunchLine Line;
   uint64_t Steps = 0, Barriers = 0, TotalBytes = 0;
   unsigned DynamicSharedUsed = 0;
-  std::set<cpu::SourceChain> Fills; ///< The writes to shared memory that ran.
-  std::vector<uint8_t> Reached;     ///< As cpu::Run::Reached.
-  std::vector<Use> Uses;            ///< By slot.
+  std::set<cpu::SourceChain> Fills;   ///< The writes to shared memory that ran.
+  std::vector<uint8_t> Reached;       ///< As cpu::Run::Reached.
+  std::map<uint32_t, uint32_t> Trips; ///< As cpu::Run::Trips.
+  std::vector<Use> Uses;              ///< By slot.
   bool WritesResult = false, WritesNaN = false;
 
   bool failed(cpu::Fault::Kind What) const { return Failure && Failure->What == What; }

@@ -2,6 +2,7 @@
 
 #include "tool/verify/Device.h"
 #include "tool/verify/infer/Data.h"
+#include "tool/verify/infer/Streams.h"
 
 #include "llvm/ADT/Sequence.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -44,6 +45,8 @@ public:
     varyTrips(Cautious);
     widen();
     varyCluster();
+    if (Options.Batch)
+      varyStreams(*this, Base, Cautious);
     if (Cautious)
       return;
     runEach({&Variations::varyEdges, &Variations::varyAlignment, &Variations::varyEachSize, &Variations::varyOverlap,

@@ -6,7 +6,8 @@
 //   an option:    `shared=N`, `cluster=SHAPE`, `steps=N`, `set=VARIABLE=HEX`, `tolerate`, `least-alignment`,
 //                 `allow=BYTES`, `order-free-sums`, `audit`, `original=KERNEL` (audits it as that kernel's rewrite)
 //   a question:   `show=N` or `hex=N` (buffer N), `touched=N`, `variables`, `writes` (of shared memory),
-//                 `reads` (of global memory), `facts`, `counts`, `speed`, `wavefronts` (actual/ideal, by line)
+//                 `reads` (of global memory), `facts`, `counts`, `speed`, `wavefronts` (actual/ideal, by line),
+//                 `traffic` (sectors/round trips, by line)
 #include "tool/verify/cpu/Executor.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -103,6 +104,7 @@ void addWord(StringRef Word, Request &Asked) {
     Asked.Plan.Allowed = &Asked.Allowed;
   } else {
     Asked.Plan.CountWavefronts |= Key == "wavefronts";
+    Asked.Plan.CountTraffic |= Key == "traffic";
     Asked.Questions.emplace_back(Key, Value);
   }
 }
@@ -155,6 +157,12 @@ void answer(StringRef Key, StringRef Value, const Request &Asked, const Run &Don
       ByLine[Chain.back().Line] += Count;
     for (const Wavefronts &Count : make_second_range(ByLine))
       Out << ' ' << Count.Actual << '/' << Count.Ideal;
+  } else if (Key == "traffic") {
+    std::map<unsigned, GlobalTraffic> ByLine;
+    for (const auto &[Chain, Count] : Done.Traffic)
+      ByLine[Chain.back().Line] += Count;
+    for (const GlobalTraffic &Count : make_second_range(ByLine))
+      Out << ' ' << Count.Sectors << '/' << Count.RoundTrips;
   } else if (Key == "counts") {
     Out << formatv(" barriers={0} dynamic={1} async={2}", Done.Barriers, Done.DynamicSharedUsed, Done.UsedAsync);
   } else if (Key != "speed") {

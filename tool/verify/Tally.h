@@ -1,4 +1,4 @@
-// In: the wavefronts of both versions on one launch, by instruction. Out: their totals, and the lines that changed.
+// In: what both versions counted on one launch, by instruction. Out: the totals, and the lines that changed.
 #pragma once
 
 #include "tool/verify/Check.h"
@@ -7,5 +7,6 @@
 namespace memlift::checking {
 
 ConflictCount compareConflicts(const cpu::Run &Original, const cpu::Run &Rewritten, const Comparison &Versions);
+TrafficCount compareTraffic(const cpu::Run &Original, const cpu::Run &Rewritten, const Comparison &Versions);
 
 } // namespace memlift::checking
