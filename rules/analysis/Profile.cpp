@@ -19,7 +19,7 @@ constexpr std::array<int64_t, 3> PickedLanes = {0, 20, WarpLanes - 1};
 /// nvcc unrolls a loop whole up to about this many nodes, and else four times if its body is short.
 constexpr int64_t MostUnrolledNodes = 2400, MostPartlyUnrolledNodes = 400, UsualUnroll = 4;
 /// A launch for a check has a few blocks and is over at once. It says nothing of the kernel's use.
-constexpr double EnoughBlocks = 100, EnoughMicroseconds = 20, EnoughBytes = 1 << 20;
+constexpr double EnoughBlocks = 100, EnoughMicroseconds = 20, EnoughBytes = 1 << 18;
 constexpr size_t MostLaunches = 4;
 
 /// The count in `#pragma unroll`, which is 0 if it has none.

@@ -202,7 +202,8 @@ void Traffic::describeWalk(const Node &Access, ArrayRef<int64_t> Offsets, int64_
     Apart |= Each;
   Own.LaneAlignment = Apart & -Apart;
   Own.Unrolled = Here.Loops.empty() || Here.Loops.back().IsRolled ? 0 : Here.Loops.back().Loop->Index;
-  Own.IsConditional = Rolled && Here.Arm && Rolled->Loop->contains(*Here.Arm) && isa<IfStmt>(Here.Arm->Parent->Source);
+  Own.IsConditional =
+      Rolled && Here.Arm && Rolled->Loop->contains(*Here.Arm->Parent) && isa<IfStmt>(Here.Arm->Parent->Source);
   Own.IsAtomic = Access.Atomic;
   if (Access.What == Node::Read && Own.Step > 0)
     Own.IsReread =

@@ -145,7 +145,8 @@ void Pricer::addSharedSide() {
   const bool IsWide = isByTheWarp() && IsDense;
   const double Count = IsWide ? Elements * Use.Bytes / WideBytes : Elements;
   Found.Issued += Count;
-  Found.Passes += Fit.WavefrontCycles * std::max(Count, Elements * Asked.Bytes / LineBytes);
+  Found.Passes += Fit.WavefrontCycles *
+                  std::max({Count, Elements * Asked.Bytes / LineBytes, Elements * Use.Bytes * Fit.LaneByteCycles});
 }
 
 Flow Pricer::run() {
@@ -160,7 +161,8 @@ Flow Pricer::run() {
   Found.Issued += Sent.Count * std::lerp(1, Fit.StreamInstructions, Addressing) + Own.IsConditional * Sent.Count;
   // Narrow elements are taken out of a register, or put into one.
   Found.Issued += goes(Stream::Wide) && Use.Bytes < 4 ? Elements : 0;
-  Found.Passes = Sent.Count * (Fit.AccessCycles + Sent.Lines * Fit.StreamLineCycles);
+  Found.Passes =
+      Sent.Count * (Fit.AccessCycles + std::max(Sent.Lines * Fit.StreamLineCycles, Width * Fit.LaneByteCycles));
   if (goes(Stream::Ring) || isByTheWarp()) {
     const double Repeating = goes(Stream::Ring) ? WarpLanes - Sent.Bytes / Width : 0;
     Found.Issued += Sent.Count * Fit.RingInstructions;

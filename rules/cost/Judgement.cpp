@@ -13,8 +13,8 @@ namespace {
 constexpr double LeastGain = 1.06, LeastAtAnyLaunch = 0.99;
 /// Predictions for bulk copies are twice as far off as others, so they are taken to be this much too good.
 constexpr double DoubtOfBulk = 1.04;
-/// The same for streams, whose predictions are further off. Their gains are large where they are sure.
-constexpr double DoubtOfStreams = 1.08;
+/// The median error of the predictions for streams. Their gains are large where they are sure.
+constexpr double DoubtOfStreams = 1.1;
 /// What a knob has to gain before it is worth the longer diff, and the shared memory that other kernels could use.
 constexpr double PriceOfKnob = 0.005;
 /// cp.async.ca has lost a quarter where L1 was short, which the model does not always see.

@@ -19,11 +19,13 @@ constexpr size_t Depths = 3;
 struct Access {
   const MemoryUse *Use = nullptr;
   const Stream *Moved = nullptr; ///< Null if it stays as it is.
+  bool IsSunk = false;           ///< By nvcc.
 
   bool goes(Stream::Way By) const { return Moved && Moved->By == By; }
   bool isThroughShared() const { return goes(Stream::Ring) || goes(Stream::ByWarp) || goes(Stream::Common); }
+  bool isKept() const { return IsSunk || goes(Stream::Kept); }
   /// It goes to global memory where the source has it.
-  bool isStoreInPlace() const { return Use->Writes && !goes(Stream::Kept) && !goes(Stream::ByWarp); }
+  bool isStoreInPlace() const { return Use->Writes && !isKept() && !goes(Stream::ByWarp); }
 };
 
 /// Loads that a warp starts before it waits.
@@ -45,6 +47,14 @@ bool mayAlias(const MemoryUse &Load, const MemoryUse &Store) {
     return !Load.Global.IsRestricted && !Store.Global.IsRestricted;
   // It sees that a thread's neighbouring elements differ, and that it has just stored the one that stays.
   return Load.Own.Step != Store.Own.Step || Load.Own.Step > Load.Own.Span;
+}
+
+/// nvcc keeps an element in a register if every trip stores it, and nothing else in the loop may be that element.
+bool sinksByItself(const MemoryUse &Store, llvm::ArrayRef<Access> All) {
+  return Store.Writes && Store.Own.Staying > 1 && !Store.Own.IsConditional &&
+         llvm::all_of(All, [&](const Access &Other) {
+           return Other.Use->Own.Buffer == Store.Own.Buffer ? Other.Use->Own.Staying > 1 : !mayAlias(*Other.Use, Store);
+         });
 }
 
 /// What all the bodies of a launch share.
@@ -118,7 +128,7 @@ bool Version::isFenced(const MemoryUse &Load) const {
 /// A load that stays at its address is made again after each store that may alias it.
 double Version::repeatsOf(const Access &Each) const {
   if (Each.Use->Writes)
-    return Each.goes(Stream::Kept) ? 1 / Each.Use->Own.Staying : 1;
+    return Each.isKept() ? 1 / Each.Use->Own.Staying : 1;
   return !Each.Moved && isFenced(*Each.Use) ? Each.Use->Own.Staying : 1;
 }
 
@@ -221,7 +231,7 @@ void Version::addEarlyWaits(llvm::ArrayRef<Round> Rounds) {
   const bool IsInRegisters = !HasTile;
   double Stretch = 1;
   // To save registers, ptxas may move a batch's loads back down to their uses, or spill them.
-  if (IsInRegisters && Batch && All.Known.LoopLoads)
+  if (IsInRegisters && Batch && Batch->Stages == 1 && All.Known.LoopLoads)
     Stretch = std::max(Loads / *All.Known.LoopLoads / Times, 1.0);
   if (IsInRegisters && Batch) {
     const double Spills = Share * Loop.WarpTrips / EarlyTrips * All.Known.SpilledBytes / 2;
@@ -322,6 +332,8 @@ void addBody(const Setting &All, size_t Index, llvm::MutableArrayRef<Access> Acc
   const bool IsChanged = llvm::any_of(Accesses, std::mem_fn(&Access::Moved));
   const double Share = IsChanged ? shareRewritten(All, Loop, Accesses, Batch) : 0;
   Own.Runs = 0;
+  for (Access &Each : Accesses)
+    Each.IsSunk = sinksByItself(*Each.Use, Accesses);
   if (Share > 0)
     Version(All, Index, Accesses, Batch, Share).book();
   if (Share < 1) {
