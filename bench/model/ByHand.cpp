@@ -61,19 +61,13 @@ Expected<Change> changeOf(StringRef Text, const KernelModel &Model, const Worklo
   const auto [Trips, Stages] = Settings["batch"].split('x');
   BatchedLoop Batch = {0, std::max(numberIn(Trips), 1U), std::max(numberIn(Stages), 1U),
                        std::max(numberIn(Settings["dealt"]), 1U)};
-  std::map<unsigned, double> Bytes; // In flight, by body.
   for (const MemoryUse &Use : Work.Uses) {
     if (!Streams.contains(Use.Node))
       continue;
-    const Stream &Each = Made.Streams.emplace_back(Streams[Use.Node]);
-    const bool IsHeld = !Use.Writes && (Each.By == Stream::Ahead || Each.By == Stream::Wide);
-    Bytes[Use.InBody] += IsHeld * Use.Bytes * Use.Serial / Work.Bodies[Use.InBody].Trips * Batch.Trips * Batch.Stages;
-  }
-  for (const auto [Index, Held] : Bytes) {
-    Batch.Loop = Work.Bodies[Index].Node;
+    Made.Streams.push_back(Streams[Use.Node]);
+    Batch.Loop = Work.Bodies[Use.InBody].Node;
     if (!Trips.empty())
       Made.Batches.push_back(Batch);
-    Made.AddedRegisters = std::max(Made.AddedRegisters, unsigned(Held / 4));
   }
   Made.Tests = numberIn(Settings["tests"]);
   return Made;

@@ -21,6 +21,7 @@ constexpr int64_t MostUnrolledNodes = 2400, MostPartlyUnrolledNodes = 400, Usual
 /// A launch for a check has a few blocks and is over at once. It says nothing of the kernel's use.
 constexpr double EnoughBlocks = 100, EnoughMicroseconds = 20, EnoughBytes = 1 << 18;
 constexpr size_t MostLaunches = 4;
+constexpr double MostDataTrips = 4096;
 
 /// The count in `#pragma unroll`, which is 0 if it has none.
 std::optional<int64_t> unrollingAskedOf(const Node &Loop, const ASTContext &Context) {
@@ -192,6 +193,11 @@ LoopForm Profiler::formOf(const Node &Loop, const Polynomial *Condition, int64_t
   // The compiler works out the trips ahead only if the step is a constant.
   const bool CountsAhead = llvm::all_of(partsOf(In.Values, *Condition), [&](unsigned Number) {
     const Arithmetic::Symbol &Each = In.Values.symbol(Number);
+    // A limit that is loaded is taken out of a loop that stores nothing.
+    if (Each.Loop == &Loop && Each.Origin && Each.Origin->Place && Each.Origin->isMemoryAccess())
+      return !changesIn(In.Values, In.Values.address(*Each.Origin), Loop) &&
+             llvm::none_of(In.Model.nodes(Loop),
+                           [](const Node &Step) { return Step.What == Node::Write && Step.isMemoryAccess(); });
     return Each.Loop != &Loop || !operationOf(In.Values, Number).Operands.empty() ||
            (Each.Step && Each.Step->constant());
   });
@@ -346,6 +352,16 @@ bool isPlainlyACheck(const Scenario &Launch) {
   return Launch.blocks() < EnoughBlocks && Bytes > 0 && Bytes < EnoughBytes;
 }
 
+/// Loops whose ends are loaded, as over the rows of a sparse matrix, are taken to go through their buffer once in all.
+Workload profileKnown(Kernel &In, Scenario Launch) {
+  Workload First = Profiler(In, Launch).run();
+  for (const MemoryUse &Use : First.Uses)
+    if (const Body &Loop = First.Bodies[Use.InBody];
+        Loop.IsUneven && Use.Own.Step > 0 && Use.Own.Step <= Use.Own.Span && Use.Own.Covers > 0 && !Launch.DataTrips)
+      Launch.DataTrips = std::llround(std::clamp(Loop.tripsEach() / Use.Own.Covers, 1.0, MostDataTrips));
+  return Launch.DataTrips ? Profiler(In, Launch).run() : First;
+}
+
 struct Profiles {
   std::shared_ptr<const std::vector<Workload>> Launches;
 };
@@ -366,7 +382,7 @@ std::shared_ptr<const std::vector<Workload>> workloadsOf(Kernel &In) {
   std::vector<Workload> All;
   for (const Scenario &Launch : knownScenarios(In))
     if (All.size() < MostLaunches && !isPlainlyACheck(Launch))
-      if (Workload Made = Profiler(In, Launch).run();
+      if (Workload Made = profileKnown(In, Launch);
           Made.Blocks >= EnoughBlocks ||
           timeOf(Made, {}, machineFor(FirstClusterArch)).Microseconds >= EnoughMicroseconds)
         All.push_back(std::move(Made));

@@ -91,6 +91,8 @@ int64_t guessedTrips(Kernel &In, const Scenario &Launch, const Node &Loop, const
     return llvm::Log2_64(HasBarrier ? Launch.threads() : WarpLanes);
   if (HasBarrier)
     return Launch.TileTrips;
+  if (Condition && Launch.DataTrips && countsData(In.Values, *Condition))
+    return *Launch.DataTrips;
   if (!Condition || holdsBarrier(In.Model, In.Model.root()))
     return Launch.OtherTrips;
   const Walker By = walkerOf(In, Loop);

@@ -16,6 +16,8 @@ struct Scenario {
   int64_t TileTrips = 32, OtherTrips = 16;
   /// In a kernel with no barrier: those of a thread's loop, of one inside another, and of a grid-stride loop.
   int64_t WalkTrips = 256, NestTrips = 32, GridTrips = 64;
+  /// Those of a loop whose ends are loaded, if the lengths of the buffers tell.
+  std::optional<int64_t> DataTrips;
 
   int64_t threads() const { return Block[0] * Block[1] * Block[2]; }
   int64_t warps() const { return llvm::divideCeil(threads(), WarpLanes); }

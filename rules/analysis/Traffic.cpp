@@ -342,11 +342,11 @@ void Traffic::shareFootprints() {
     const auto *Parameter = dyn_cast_or_null<ParmVarDecl>(Key.first->Decl);
     const unsigned Index = Parameter ? Parameter->getFunctionScopeIndex() : UINT_MAX;
     const std::optional<uint64_t> Size = Index < Launch.Arguments.size() ? Launch.Arguments[Index].Bytes : std::nullopt;
-    for (MemoryUse *Use : Together)
-      if (Size > 0 && Total > double(*Size)) {
-        Use->Global.Footprint *= double(*Size) / Total;
-        Use->Global.Sharers *= Total / double(*Size);
-      }
+    for (MemoryUse *Use : Together) {
+      Use->Own.Covers = Size > 0 ? Total / double(*Size) : 0;
+      Use->Global.Footprint /= std::max(Use->Own.Covers, 1.0);
+      Use->Global.Sharers *= std::max(Use->Own.Covers, 1.0);
+    }
   }
 }
 

@@ -95,7 +95,7 @@ double Pricer::dramFor(double Share) const {
 
 void Pricer::addLoad() {
   const double Resident = std::min(In.Grid.Resident, In.Grid.BlocksEach);
-  const double Held = Resident * Use.Instructions * Asked.Bytes / Asked.BlockReuse / In.Loop.Entries;
+  const double Held = In.Crowd * Use.Instructions * Asked.Bytes / Asked.BlockReuse / In.Loop.Entries;
   const double NotInL1 = Own.IsReread ? overflowOf(Held, In.Cache * Fit.CacheShare) : 1;
   const double NotInL2 = Own.IsReread ? overflowOf(Held * In.Grid.Active / std::min(Asked.Sharers, In.Grid.Active),
                                                    Fit.L2Megabytes * Megabyte)
@@ -105,7 +105,7 @@ void Pricer::addLoad() {
   double Sectors = Use.Instructions * freshSectors();
   if (isByTheWarp())
     Sectors = Sent.Count * Sent.Sectors;
-  else if (IsDense && isStrided(Use))
+  else if (isRowWalk(Use))
     // A lane comes back to its sector in the next round trip.
     Sectors *= std::lerp(1, std::max(SectorBytes / (Own.Step * In.Together), 1.0), In.Evicted);
   Sectors *= PastL1;
@@ -179,6 +179,10 @@ Flow Pricer::run() {
 } // namespace
 
 bool isStrided(const MemoryUse &Use) { return Use.Global.Sectors * SectorBytes > 1.5 * Use.Global.Bytes; }
+
+bool isRowWalk(const MemoryUse &Use) {
+  return isStrided(Use) && Use.Global.Lines > 1 && Use.Own.Step > 0 && Use.Own.Step <= Use.Own.Span;
+}
 
 Flow flowOf(const MemoryUse &Use, const Stream *Moved, double Repeats, const Channel &In) {
   return Pricer(Use, Moved, Repeats, In).run();

@@ -1,5 +1,5 @@
 // In: a load or store of global memory that has nothing to do with a tile, and the way that it takes.
-// Out: what it asks of a multiprocessor, of L2 and of DRAM. Streams.h puts those of a loop together.
+// Out: what it asks of a multiprocessor, of L2 and of DRAM. Rounds.h puts those of a loop together.
 #pragma once
 
 #include "rules/cost/Route.h"
@@ -11,6 +11,7 @@ struct Channel {
   const Machine &On;
   const Placement &Grid;
   const Body &Loop;
+  double Crowd = 1;    ///< The blocks that share L1.
   double Cache = 0;    ///< The bytes of L1.
   double Evicted = 0;  ///< The share of the lines that L1 loses between two trips.
   double Together = 1; ///< The trips whose loads start at once.
@@ -28,6 +29,9 @@ struct Flow {
 
 /// Whether a warp's lanes use only a part of each sector.
 bool isStrided(const MemoryUse &Use);
+
+/// Whether each lane goes along a row of its own.
+bool isRowWalk(const MemoryUse &Use);
 
 /// Moved is null for a plain access. Repeats multiplies the use's counts: 1, but for one that stays at its address.
 Flow flowOf(const MemoryUse &Use, const Stream *Moved, double Repeats, const Channel &In);

@@ -1,6 +1,6 @@
 #include "rules/cost/Judgement.h"
 
-#include "rules/cost/Workload.h"
+#include "rules/cost/Streams.h"
 
 #include "llvm/ADT/STLExtras.h"
 
@@ -45,6 +45,17 @@ double priceOf(const Change &Made) {
          PriceOfCaching * std::ranges::any_of(Made.Copies, Caches);
 }
 
+/// Sites are weighed one by one, and the first loop to need the warps' buffer would pay for it alone. It is let off the
+/// others' shares. `fix` then weighs them together.
+double creditForBuffer(const Forecast &Kernel, const Workload &Launch, const Machine &On, const Timing &Without) {
+  const double Share = bufferShareOf(Launch, Kernel.Earlier, Kernel.Made);
+  if (Share == 1)
+    return 1;
+  Change Unused = Kernel.Earlier;
+  Unused.AddedShared += Kernel.Made.AddedShared;
+  return std::pow(std::max(timeOf(Launch, Unused, On).Microseconds / Without.Microseconds, 1.0), 1 - Share);
+}
+
 } // namespace
 
 bool isSafe(double Worst) { return Worst >= LeastAtAnyLaunch; }
@@ -82,7 +93,8 @@ Prediction predict(const Forecast &Kernel, const Machine &On, const Baseline &Be
   Prediction Found = {.Worst = HUGE_VAL, .KnowsLaunch = !Kernel.Launches->front().IsGuess};
   double Logarithms = 0, Best = 0;
   for (const auto &[Launch, From] : llvm::zip(*Kernel.Launches, Before)) {
-    const double Speedup = From.Microseconds / timeOf(Launch, All, On, New).Microseconds;
+    const double Speedup = From.Microseconds / timeOf(Launch, All, On, New).Microseconds *
+                           (New.Registers ? 1 : creditForBuffer(Kernel, Launch, On, From));
     // Counts can overflow, as in a deep nest of long loops.
     if (!std::isnormal(Speedup))
       return {.KnowsLaunch = Found.KnowsLaunch};

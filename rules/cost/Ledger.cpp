@@ -60,7 +60,7 @@ void Bookkeeper::place() {
   BlockDemand Block = Work.Demand;
   Block.SharedBytes = Known.SharedBytes.value_or(Block.SharedBytes + Made.AddedShared);
   Block.SharedBytes += Work.DynamicShared * Made.DynamicStages;
-  Block.Registers = Known.Registers.value_or(Block.Registers + registersAddedBy(Made, Fit));
+  Block.Registers = Known.Registers.value_or(Block.Registers + registersAddedBy(Work, Made, Fit));
   const unsigned Resident = std::max(residentBlocks(On.Arch, Block), 1U);
   Books.Grid = {Work.Blocks, std::min(Work.Blocks, On.Multiprocessors), std::ceil(Work.Blocks / On.Multiprocessors),
                 double(Resident)};

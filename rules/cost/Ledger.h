@@ -51,6 +51,7 @@ struct Account : Demands {
   double Waits = 0;
   double EarlyWaits = 0; ///< Those of loads that run ahead by stages, were there only one.
   double Stages = 1;
+  double Pace = 1; ///< Of a warp's time for an instruction. Trips that stand in a row fill each other's gaps.
 };
 
 struct Ledger {
@@ -58,7 +59,7 @@ struct Ledger {
   double Cache = 0;                       ///< The bytes of L1 beside the resident blocks.
   llvm::SmallVector<Account, 8> Accounts; ///< One for each body.
   Demands Total;
-  Route Memory;    ///< The sums of L2, Dram and Lodging.
+  Route Memory; ///< The sums of L2, Dram and Lodging.
 };
 
 Ledger ledgerOf(const Workload &Work, const Change &Made, const Machine &On, const Compiled &Known);

@@ -1,8 +1,10 @@
 #include "rules/cost/Streams.h"
 
 #include "rules/cost/Flow.h"
+#include "rules/cost/Rounds.h"
 
 #include "llvm/ADT/DenseMap.h"
+#include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/STLExtras.h"
 
 #include <cmath>
@@ -10,304 +12,28 @@
 namespace memlift {
 namespace {
 
-/// ptxas unrolls a loop four times more if a trip has no more than so many operations, and so many loads.
-constexpr double TinyBody = 3, TinyUnroll = 16;
-/// A warp goes through its tile so many trips at a time, and loads the other streams of those.
-constexpr double TripsBesideTile = 8;
-constexpr size_t Depths = 3;
-
-struct Access {
-  const MemoryUse *Use = nullptr;
-  const Stream *Moved = nullptr; ///< Null if it stays as it is.
-  bool IsSunk = false;           ///< By nvcc.
-
-  bool goes(Stream::Way By) const { return Moved && Moved->By == By; }
-  bool isThroughShared() const { return goes(Stream::Ring) || goes(Stream::ByWarp) || goes(Stream::Common); }
-  bool isKept() const { return IsSunk || goes(Stream::Kept); }
-  /// It goes to global memory where the source has it.
-  bool isStoreInPlace() const { return Use->Writes && !isKept() && !goes(Stream::ByWarp); }
-};
-
-/// Loads that a warp starts before it waits.
-struct Round {
-  double Times = 0, Loads = 0; ///< The slowest warp's.
-  double Latency = 0, Lines = 0;
-
-  void add(const Flow &One, double Serial, double InTimes) {
-    Times = std::max(Times, std::min(InTimes, Serial));
-    Loads += Serial;
-    Latency = std::max(Latency, One.Memory.Latency);
-    Lines += One.Lines;
-  }
-};
-
-/// Whether the compiler has to keep the load behind the store.
-bool mayAlias(const MemoryUse &Load, const MemoryUse &Store) {
-  if (Load.Own.Buffer != Store.Own.Buffer)
-    return !Load.Global.IsRestricted && !Store.Global.IsRestricted;
-  // It sees that a thread's neighbouring elements differ, and that it has just stored the one that stays.
-  return Load.Own.Step != Store.Own.Step || Load.Own.Step > Load.Own.Span;
-}
-
 /// nvcc keeps an element in a register if every trip stores it, and nothing else in the loop may be that element.
-bool sinksByItself(const MemoryUse &Store, llvm::ArrayRef<Access> All) {
+bool sinksByItself(const MemoryUse &Store, llvm::ArrayRef<StreamAccess> All) {
   return Store.Writes && Store.Own.Staying > 1 && !Store.Own.IsConditional &&
-         llvm::all_of(All, [&](const Access &Other) {
+         llvm::all_of(All, [&](const StreamAccess &Other) {
            return Other.Use->Own.Buffer == Store.Own.Buffer ? Other.Use->Own.Staying > 1 : !mayAlias(*Other.Use, Store);
          });
 }
 
-/// What all the bodies of a launch share.
-struct Setting {
-  const Workload &Work;
-  const Change &Made;
-  const Machine &On;
-  const Compiled &Known;
-  Ledger &Books;
-  bool HasOneLoop = false; ///< That loads, so the machine code's figure is of that one.
-};
-
-/// One version of a body's code, which runs a share of its trips.
-class Version {
-public:
-  Version(const Setting &All, size_t Index, llvm::ArrayRef<Access> Accesses, const BatchedLoop *Batch, double Share);
-  void book();
-
-private:
-  bool isEarly(const Access &Each) const {
-    return Each.Moved && !Each.Use->Writes && (Batch || !Each.goes(Stream::Wide));
-  }
-  bool isFenced(const MemoryUse &Load) const;
-  double repeatsOf(const Access &Each) const;
-  double tripsTogether() const;
-  double evicted() const;
-  Flow add(const Access &Each);
-  double turnsOf(const MemoryUse &Load) const;
-  double waitFor(const Round &Each, double Stretch) const;
-  void addPlainWaits(llvm::ArrayRef<Round> Rounds);
-  void addEarlyWaits(llvm::ArrayRef<Round> Rounds);
-
-  const Setting &All;
-  const FittedConstants &Fit;
-  const Body &Loop;
-  Account &Own;
-  llvm::ArrayRef<Access> Accesses;
-  const BatchedLoop *Batch;
-  double Share;
-  bool HasTile;                                   ///< Some of its streams go through shared memory.
-  llvm::SmallVector<const MemoryUse *, 4> Stores; ///< Those in place, one for each walk through a buffer.
-  double PlainTrips = 1, EarlyTrips = 1;          ///< Whose loads start together.
-  double Evicted = 0;
-};
-
-Version::Version(const Setting &All, size_t Index, llvm::ArrayRef<Access> Accesses, const BatchedLoop *Batch,
-                 double Share)
-    : All(All), Fit(*All.On.Fit), Loop(All.Work.Bodies[Index]), Own(All.Books.Accounts[Index]), Accesses(Accesses),
-      Batch(Batch), Share(Share), HasTile(llvm::any_of(Accesses, std::mem_fn(&Access::isThroughShared))) {
-  for (const Access &Each : Accesses)
-    if (Each.isStoreInPlace() && llvm::none_of(Stores, [&](const MemoryUse *Known) {
-          return Known->Own.Buffer == Each.Use->Own.Buffer && Known->Own.Step == Each.Use->Own.Step &&
-                 Known->Own.Unrolled == Each.Use->Own.Unrolled;
-        }))
-      Stores.push_back(Each.Use);
-  PlainTrips = tripsTogether();
-  const double Trips = Loop.tripsEach();
-  if (Batch)
-
-    EarlyTrips =
-        Trips / std::max(Loop.IsUneven ? Trips / Batch->Trips + 0.5 : std::ceil(Trips / Batch->Trips - 1e-6), 1.0);
-  else if (HasTile)
-    EarlyTrips = Trips;
-  Evicted = evicted();
-}
-
-bool Version::isFenced(const MemoryUse &Load) const {
-  return llvm::any_of(Stores, [&](const MemoryUse *Store) { return mayAlias(Load, *Store); });
-}
-
-/// A load that stays at its address is made again after each store that may alias it.
-double Version::repeatsOf(const Access &Each) const {
-  if (Each.Use->Writes)
-    return Each.isKept() ? 1 / Each.Use->Own.Staying : 1;
-  return !Each.Moved && isFenced(*Each.Use) ? Each.Use->Own.Staying : 1;
-}
-
-/// What nvcc does by itself: it starts the loads of the trips that it unrolls together, if nothing stands between them.
-double Version::tripsTogether() const {
-  double Loads = 0;
-  for (const Access &Each : Accesses) {
-    if (Each.Use->Writes || isEarly(Each))
-      continue;
-    if (Each.Use->Own.IsConditional || isFenced(*Each.Use))
-      return 1;
-    Loads += Each.Use->Serial / Loop.Trips;
-  }
-  if (Loop.Work.SlowPaths > 0 || (Loop.Unroll == 1 && !Batch))
-    return 1;
-  const bool IsTiny = Loads <= TinyBody && Loop.Work.Issued <= TinyBody * Loop.WarpTrips;
-  const double Unroll = Batch ? Batch->Trips : IsTiny ? TinyUnroll : Loop.Unroll;
-  return Unroll <= Loop.tripsEach() ? Unroll : Loop.Unroll <= Loop.tripsEach() ? Loop.Unroll : 1;
-}
-
-/// With a row for each thread, L1 has to keep a line for each lane of every resident warp.
-double Version::evicted() const {
-  double Lines = 0;
-  for (const Access &Each : Accesses)
-    if (const Walk &Path = Each.Use->Own; !Each.isThroughShared() && Path.Step > 0 && Path.Step < SectorBytes)
-      Lines += Each.Use->Global.Lines * Each.Use->Bytes / Path.Step / Path.WarpReuse;
-  const Placement &Grid = All.Books.Grid;
-  const double Bytes = Lines * LineBytes * All.Work.warps() * std::min(Grid.Resident, Grid.BlocksEach);
-  return Bytes > 0 ? std::max(1 - All.Books.Cache * Fit.CacheShare / Bytes, 0.0) : 0;
-}
-
-Flow Version::add(const Access &Each) {
-  const MemoryUse &Use = *Each.Use;
-  const Channel In = {.On = All.On,
-                      .Grid = All.Books.Grid,
-                      .Loop = Loop,
-                      .Cache = All.Books.Cache,
-                      .Evicted = Evicted,
-                      .Together = isEarly(Each) || Each.isThroughShared() ? EarlyTrips : PlainTrips,
-                      .IsDealt = Batch && Batch->Dealt > 1};
-  const Flow One = flowOf(Use, Each.Moved, repeatsOf(Each), In);
-  const double Slowest = Share * Use.Serial / Use.Instructions;
-  Own.Copying += One.Issued * Share;
-  Own.SerialCopying += One.Issued * Slowest;
-  Own.Copies += One.Requests * Slowest;
-  Own.Passes += One.Passes * Share;
-  (Batch && Batch->Stages > 1 && isEarly(Each) ? Own.AheadTransfer : Own.Transfer) += One.Memory.Transfer * Share;
-  All.Books.Memory.L2 += One.Memory.L2 * Share;
-  All.Books.Memory.Dram += One.Memory.Dram * Share;
-  return One;
-}
-
-/// How often in a trip it takes turns with a store, in a loop that is unrolled whole.
-double Version::turnsOf(const MemoryUse &Load) const {
-  double Turns = 1;
-  for (const MemoryUse *Store : Stores)
-    if (Load.Own.Unrolled && Store->Own.Unrolled == Load.Own.Unrolled && mayAlias(Load, *Store))
-      Turns = std::max(Turns, std::min(Load.Serial, Store->Serial) / Loop.Trips);
-  return Turns;
-}
-
-/// It takes Stretch times as many round trips as its loads' order alone would make.
-double Version::waitFor(const Round &Each, double Stretch) const {
-  const double Times = std::min(Each.Times * Stretch, std::max(Each.Loads, Each.Times));
-  if (Times == 0)
-    return 0;
-  const double Lines = Each.Lines / Times * Loop.Trips / Loop.WarpTrips;
-  return Share * Times * Each.Latency * (1 + Fit.StreamTail * std::log2(std::max(Lines, 1.0)));
-}
-
-std::pair<double, double> timesAndLoads(llvm::ArrayRef<Round> Rounds) {
-  double Times = 0, Loads = 0;
-  for (const Round &Each : Rounds) {
-    Times += Each.Times;
-    Loads += Each.Loads;
-  }
-  return {Times, Loads};
-}
-
-void Version::addPlainWaits(llvm::ArrayRef<Round> Rounds) {
-  const auto [Times, Loads] = timesAndLoads(Rounds);
-  if (Times == 0)
-    return;
-  double Stretch = std::max(Loads / Fit.StreamLoads / Times, 1.0);
-  // The figure is of the best loop, which is the batch's if there is one.
-  if (All.Known.LoopLoads && All.HasOneLoop && Loop.Trips > Loop.Entries && All.Made.Batches.empty()) {
-    const double Seen = std::max(Loads / *All.Known.LoopLoads, Loop.Entries) / Times;
-    // The source's count of loads is not exact, so a loop that waits on every trip is believed unless it plainly does
-    // not.
-    Stretch = PlainTrips > 1 || Seen < 0.6 ? Seen : 1;
-  }
-  for (const Round &Each : Rounds)
-    Own.Waits += waitFor(Each, Stretch);
-}
-
-void Version::addEarlyWaits(llvm::ArrayRef<Round> Rounds) {
-  const auto [Times, Loads] = timesAndLoads(Rounds);
-  if (Times == 0)
-    return;
-  const bool IsInRegisters = !HasTile;
-  double Stretch = 1;
-  // To save registers, ptxas may move a batch's loads back down to their uses, or spill them.
-  if (IsInRegisters && Batch && Batch->Stages == 1 && All.Known.LoopLoads)
-    Stretch = std::max(Loads / *All.Known.LoopLoads / Times, 1.0);
-  if (IsInRegisters && Batch) {
-    const double Spills = Share * Loop.WarpTrips / EarlyTrips * All.Known.SpilledBytes / 2;
-    Own.Copying += Spills;
-    Own.Passes += Spills;
-  }
-  const double Stages = Batch ? std::min<double>(Batch->Stages, Loop.tripsEach() / EarlyTrips) : 1;
-  Own.Stages = std::max(Stages, 1.0);
-  for (const Round &Each : Rounds)
-    (Batch && Batch->Stages > 1 ? Own.EarlyWaits : Own.Waits) += waitFor(Each, Stretch);
-}
-
-void Version::book() {
-  // By how many loads in a row their addresses wait for. A store that may alias starts the plain ones anew.
-  llvm::SmallVector<Round, 2 * Depths> Plain(Depths), Early(Depths), Beside(Depths), Once(1);
-  bool FollowsStore = false;
-  for (const Access &Each : Accesses) {
-    const MemoryUse &Use = *Each.Use;
-    FollowsStore |= Each.isStoreInPlace();
-    if (Use.Own.IsAtomic && !Use.Writes)
-      continue;
-    Flow One = add(Each);
-    if (Use.Writes || Each.goes(Stream::Again))
-      continue;
-    const double Serial = One.Requests * Use.Serial / Use.Instructions;
-    const size_t Depth = std::min<size_t>(Use.Global.Depth, Depths - 1);
-    if (Use.Own.Staying > 1) {
-      Once.front().add(One, Use.Serial, Loop.Entries);
-      One.Memory.Latency = Fit.SharedLatency;
-      if (repeatsOf(Each) == 1)
-        continue;
-    }
-    if (HasTile && isEarly(Each) && !Each.isThroughShared()) {
-      Beside[Depth].add(One, Serial, Loop.Trips / std::min(EarlyTrips, TripsBesideTile));
-      continue;
-    }
-    if (isEarly(Each)) {
-      // The warp's copies of a batch may be fewer than one instruction.
-      Early[Depth].add(One, Each.isThroughShared() ? Loop.Trips : Serial, Loop.Trips / EarlyTrips);
-      continue;
-    }
-    if (FollowsStore && isFenced(Use)) {
-      Plain.resize(Plain.size() + Depths);
-      FollowsStore = false;
-    }
-    Plain[Plain.size() - Depths + Depth].add(One, Serial, Loop.Trips / PlainTrips * turnsOf(Use));
-  }
-  // The first trip's other loads go with those that are made once.
-  if (timesAndLoads(Plain).first + timesAndLoads(Early).first == 0)
-    Own.Waits += waitFor(Once.front(), 1);
-  for (const Round &Each : Beside)
-    Own.Waits += waitFor(Each, 1);
-  addPlainWaits(Plain);
-  addEarlyWaits(Early);
-  const double Laps =
-      Share * Loop.Trips / (Batch ? EarlyTrips : std::max(PlainTrips, std::min<double>(Loop.Unroll, Loop.tripsEach())));
-  Own.Runs += Laps;
-  if (HasTile) {
-    Own.Copying += Fit.BatchInstructions * Share * Loop.WarpTrips / EarlyTrips;
-    Own.SerialCopying += Fit.BatchInstructions * Share * Loop.Trips / EarlyTrips;
-  }
-}
-
 /// Whether the launch and the GPU pass the rewrite's own tests for this access.
-bool passesTests(const Access &Each, const BatchedLoop *Batch, const Machine &On) {
+bool passesTests(const StreamAccess &Each, const BatchedLoop *Batch, const Machine &On) {
   if (Each.goes(Stream::Wide))
     return Batch && Batch->Dealt > 1 ? Each.Use->Global.IsAligned : Each.Use->Own.LaneAlignment >= Each.Moved->Bytes;
   return !Each.goes(Stream::Ring) || On.Arch >= FirstAsyncArch;
 }
 
 /// The share of a body's trips that run as rewritten. It follows the functions of memlift.cuh.
-double shareRewritten(const Setting &All, const Body &Loop, llvm::ArrayRef<Access> Accesses, const BatchedLoop *Batch) {
-  if (!llvm::all_of(Accesses, [&](const Access &Each) { return passesTests(Each, Batch, All.On); }))
+double shareRewritten(const StreamSetting &All, const Body &Loop, llvm::ArrayRef<StreamAccess> Accesses,
+                      const BatchedLoop *Batch) {
+  if (!llvm::all_of(Accesses, [&](const StreamAccess &Each) { return passesTests(Each, Batch, All.On); }))
     return 0;
   const auto AnyGoes = [&](Stream::Way By) {
-    return llvm::any_of(Accesses, [&](const Access &Each) { return Each.goes(By); });
+    return llvm::any_of(Accesses, [&](const StreamAccess &Each) { return Each.goes(By); });
   };
   const bool IsByWarp = AnyGoes(Stream::ByWarp) || AnyGoes(Stream::Common);
   const double Served = All.Made.Buffer.Warps, Trips = Loop.tripsEach();
@@ -323,24 +49,28 @@ double shareRewritten(const Setting &All, const Body &Loop, llvm::ArrayRef<Acces
          (Loop.IsUneven ? 1 - (Unit - 1) / (2 * Trips) : std::min(std::floor(Trips / Unit + 1e-6) * Unit / Trips, 1.0));
 }
 
-void addBody(const Setting &All, size_t Index, llvm::MutableArrayRef<Access> Accesses, double Tests) {
+const BatchedLoop *batchOf(const Workload &Work, const Change &Made, size_t Index) {
+  const auto Listed = std::ranges::find(Made.Batches, Work.Bodies[Index].Node, &BatchedLoop::Loop);
+  return Index && Listed != Made.Batches.end() ? &*Listed : nullptr;
+}
+
+void addBody(const StreamSetting &All, size_t Index, llvm::MutableArrayRef<StreamAccess> Accesses, double Tests) {
   const Body &Loop = All.Work.Bodies[Index];
   const FittedConstants &Fit = *All.On.Fit;
   Account &Own = All.Books.Accounts[Index];
-  const auto Listed = std::ranges::find(All.Made.Batches, Loop.Node, &BatchedLoop::Loop);
-  const BatchedLoop *Batch = Index && Listed != All.Made.Batches.end() ? &*Listed : nullptr;
-  const bool IsChanged = llvm::any_of(Accesses, std::mem_fn(&Access::Moved));
+  const BatchedLoop *Batch = batchOf(All.Work, All.Made, Index);
+  const bool IsChanged = llvm::any_of(Accesses, std::mem_fn(&StreamAccess::Moved));
   const double Share = IsChanged ? shareRewritten(All, Loop, Accesses, Batch) : 0;
   Own.Runs = 0;
-  for (Access &Each : Accesses)
+  for (StreamAccess &Each : Accesses)
     Each.IsSunk = sinksByItself(*Each.Use, Accesses);
   if (Share > 0)
-    Version(All, Index, Accesses, Batch, Share).book();
+    addVersion(All, Index, Accesses, Batch, Share);
   if (Share < 1) {
     // What is kept in a register is so in the last trips too.
-    for (Access &Each : Accesses)
+    for (StreamAccess &Each : Accesses)
       Each.Moved = Share > 0 && Each.goes(Stream::Kept) ? Each.Moved : nullptr;
-    Version(All, Index, Accesses, nullptr, 1 - Share).book();
+    addVersion(All, Index, Accesses, nullptr, 1 - Share);
   }
   // A loop with no whole batch makes no other test.
   const double Entry = (Batch ? Fit.BatchEntryInstructions : 0) +
@@ -348,10 +78,19 @@ void addBody(const Setting &All, size_t Index, llvm::MutableArrayRef<Access> Acc
   Own.Work.Issued += Entry * Loop.Entries * Loop.WarpTrips / Loop.Trips;
 }
 
+using WaysByNode = llvm::SmallDenseMap<unsigned, const Stream *, 8>;
+
+WaysByNode waysOf(const Change &Made) {
+  WaysByNode Ways;
+  for (const Stream &Each : Made.Streams)
+    Ways[Each.Access] = &Each;
+  return Ways;
+}
+
 /// What a body does, as far as it tells whether it is a tile's.
 struct Habits {
   bool Fills = false, ReadsShared = false, Loads = false, IsChanged = false;
-  llvm::SmallVector<Access, 4> Accesses;
+  llvm::SmallVector<StreamAccess, 4> Accesses;
 };
 
 } // namespace
@@ -360,11 +99,11 @@ void addStreams(const Workload &Work, const Change &Made, const Machine &On, con
   unsigned Widest = 0;
   for (const MemoryUse &Use : Work.Uses)
     Widest = std::max(Widest, Use.IsShared ? 0 : Use.Bytes);
-  llvm::SmallDenseMap<unsigned, const Stream *, 8> Ways;
+  WaysByNode Ways = waysOf(Made);
   for (const Stream &Each : Made.Streams)
     // The original has such an instruction, and the source does not show why: nvcc has joined them by itself.
-    if (Each.By != Stream::Wide || Widest >= Each.Bytes || Known.WidestGlobal < Each.Bytes)
-      Ways[Each.Access] = &Each;
+    if (Each.By == Stream::Wide && Widest < Each.Bytes && Known.WidestGlobal >= Each.Bytes)
+      Ways.erase(Each.Access);
 
   llvm::SmallVector<Habits, 4> Bodies(Work.Bodies.size());
   for (const MemoryUse &Use : Work.Uses) {
@@ -376,8 +115,9 @@ void addStreams(const Workload &Work, const Change &Made, const Machine &On, con
     In.Loads |= !Use.Writes;
     In.IsChanged |= In.Accesses.emplace_back(&Use, Ways.lookup(Use.Node)).Moved != nullptr;
   }
-  const Setting All = {Work,  Made,  On,
-                       Known, Books, llvm::count_if(llvm::drop_begin(Bodies), std::mem_fn(&Habits::Loads)) == 1};
+  const double Crowd = std::clamp<double>(residentBlocks(On.Arch, Work.Demand), 1, Books.Grid.BlocksEach);
+  const StreamSetting All = {
+      Work, Made, On, Known, Books, Crowd, llvm::count_if(llvm::drop_begin(Bodies), std::mem_fn(&Habits::Loads)) == 1};
   const double Changed = std::max<double>(double(llvm::count_if(Bodies, std::mem_fn(&Habits::IsChanged))), 1);
   for (const auto [Index, In, Own] : llvm::enumerate(Bodies, Books.Accounts)) {
     Own.IsStreaming = !In.Accesses.empty() && !Own.HasBarrier && !In.Fills && (In.Loads || !In.ReadsShared);
@@ -386,8 +126,40 @@ void addStreams(const Workload &Work, const Change &Made, const Machine &On, con
   }
 }
 
-unsigned registersAddedBy(const Change &Made, const FittedConstants &Fit) {
-  return Made.Streams.empty() ? Made.AddedRegisters : unsigned(std::max(Made.AddedRegisters - Fit.SpareRegisters, 0.0));
+unsigned registersAddedBy(const Workload &Work, const Change &Made, const FittedConstants &Fit) {
+  if (Made.Streams.empty() || !Made.Copies.empty())
+    return Made.AddedRegisters;
+  // Loops take turns with the same registers, so the sum that the rules give is too much.
+  const WaysByNode Ways = waysOf(Made);
+  llvm::SmallVector<double, 8> Bytes(Work.Bodies.size());
+  llvm::SmallVector<bool, 8> HasTile(Work.Bodies.size());
+  for (const MemoryUse &Use : Work.Uses) {
+    const StreamAccess Each = {&Use, Ways.lookup(Use.Node)};
+    HasTile[Use.InBody] |= Each.isThroughShared();
+    if (!Use.Writes && (Each.goes(Stream::Ahead) || Each.goes(Stream::Wide)))
+      Bytes[Use.InBody] +=
+          std::max(Use.Bytes, Each.goes(Stream::Wide) ? 1U : 4U) * Use.Serial / Work.Bodies[Use.InBody].Trips;
+  }
+  double Most = 0;
+  for (const auto [Index, Held] : llvm::enumerate(Bytes)) {
+    const BatchedLoop *Batch = batchOf(Work, Made, Index);
+    Most = std::max(Most, Held / 4 * (!Batch ? 1 : HasTile[Index] ? TripsBesideTile : Batch->Trips * Batch->Stages));
+  }
+  return unsigned(std::max(Most - Fit.SpareRegisters, 0.0));
+}
+
+double bufferShareOf(const Workload &Work, const Change &Earlier, const Change &Made) {
+  if (!Made.Buffer.Bytes || Earlier.Buffer.Bytes)
+    return 1;
+  const WaysByNode Done = waysOf(Earlier), Ways = waysOf(Made);
+  llvm::SmallDenseSet<unsigned, 8> Wanting, Taken;
+  for (const MemoryUse &Use : Work.Uses)
+    if (!Use.IsShared && isRowWalk(Use) && !Done.contains(Use.Node)) {
+      Wanting.insert(Use.InBody);
+      if (Ways.contains(Use.Node))
+        Taken.insert(Use.InBody);
+    }
+  return Taken.empty() ? 1 : double(Taken.size()) / Wanting.size();
 }
 
 } // namespace memlift

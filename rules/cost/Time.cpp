@@ -95,10 +95,10 @@ double Clock::waitsIn(size_t Index) const {
 Spent Clock::aloneIn(size_t Index) const {
   const Body &Loop = Work.Bodies[Index];
   const Account &Own = Books.Accounts[Index];
-  const double Loading =
-      waitsIn(Index) + Own.SerialCopying * (Fit.WarpCycles + Fit.CopyCycles / std::max(Own.Copies / Own.Runs, 1.0));
+  const double Loading = waitsIn(Index) + Own.Pace * Own.SerialCopying *
+                                              (Fit.WarpCycles + Fit.CopyCycles / std::max(Own.Copies / Own.Runs, 1.0));
   const double Issuing = (Own.Work.Issued - Own.Copying) * Fit.WarpCycles + Own.Work.Special * Fit.SpecialLatency;
-  const double Serial = std::max(Issuing * Loop.Trips / Loop.WarpTrips, Loop.Chain * Fit.ArithmeticLatency) +
+  const double Serial = std::max(Own.Pace * Issuing * Loop.Trips / Loop.WarpTrips, Loop.Chain * Fit.ArithmeticLatency) +
                         Own.ReadsShared * Own.Runs * Fit.SharedLatency;
   const double Rest = Own.Transfer + Own.Stalls + join({Serial, busy(Own)}, Fit.WarpOverlap);
   if (!Own.ReadsShared && !Own.HasBarrier)

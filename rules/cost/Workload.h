@@ -74,6 +74,7 @@ struct Walk {
   double Span = 0;            ///< The adjacent bytes that it and its neighbours cover, in trips that stand in a row.
   double Staying = 1;         ///< How many runs in a row have one address. A load's counts are without the repeats.
   double WarpReuse = 1;       ///< The factor of BlockReuse that is from the block's other warps.
+  double Covers = 0;          ///< How many times over the grid goes through its buffer, or 0 if no length is known.
   unsigned LaneAlignment = 1; ///< The lanes' addresses differ by multiples of this, which is 16 at most.
   unsigned Unrolled = 0;      ///< The node of the innermost loop round it, if the compiler unrolls that whole.
   bool IsConditional = false; ///< It is under an `if` in its body.
