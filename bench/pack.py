@@ -20,14 +20,14 @@ PASSES = ("selection", "measurement")
 def bundle(source: Path, cases: list[Case], options: argparse.Namespace, folder: Path) -> dict[str, Json]:
     """Bundles the kernels of one file."""
     file = cases[0].file
-    only = [f"--kernel={cases[0].kernel}"] if len(cases) == 1 else []
+    only = [f"--kernel={cases[0].kernel}"] if len({case.kernel for case in cases}) == 1 else []
     limit = [f"--max-variants={options.max_variants}"] if options.max_variants else []
     flags = [*limit, f"--against={HANDWRITTEN}/{file}"]
     plan = bundle_versions(source, file, options.arch, folder / Path(file).stem, only, flags)
-    for case in cases:
-        if case.kernel not in plan:
-            fail(f"memlift bundled no version of {case.kernel}")
-        report_verdicts(case.kernel, plan[case.kernel]["variants"])
+    for kernel in dict.fromkeys(case.kernel for case in cases):
+        if kernel not in plan:
+            fail(f"memlift bundled no version of {kernel}")
+        report_verdicts(kernel, plan[kernel]["variants"])
     return plan
 
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from results import read_benchmark
-from suite import FIXED, HANDWRITTEN, MANUAL, ROOT, Case, Json, fail, markdown, memlift, replace_section
+from suite import FIXED, HANDWRITTEN, MANUAL, ROOT, STREAMS, Case, Json, fail, markdown, memlift, replace_section
 from versions import twin
 
 VERSIONS = {"fix": "#8fb8de", "tuned": "#1f5f99", "hand-written": "#e08a1e"}
@@ -26,6 +26,7 @@ class Figures:
     winner: str
     speedups: dict[str, float]  # Of those VERSIONS that were timed.
     cells: dict[str, str]
+    label: str = ""
 
 
 def kernel_in(runs: list[Json], name: str) -> Json | None:
@@ -90,11 +91,11 @@ def kernel_table(kernels: list[Figures], card: Json | None) -> str:
         scale = [card["cublas_us"].get(each.case.cublas) if card else None, floor_microseconds(each.case, card)]
         ratios = [f"{each.plain / time:.2f}×" if each.plain and time else "-" for time in scale]
         plain = f"{each.plain:.0f} µs" if each.plain else "not timed"
-        rows.append([each.case.kernel, plain, *each.cells.values(), *ratios, each.winner])
+        rows.append([each.label, plain, *each.cells.values(), *ratios, each.winner])
     return markdown(rows)
 
 
-def target_table(kernels: list[Figures]) -> str:
+def target_table(kernels: list[Figures], streams: bool) -> str:
     def row(
         name: str, target: float, combine: Callable[[list[float]], float], needs: list[str], of: Callable[..., float]
     ) -> list[str]:
@@ -108,14 +109,16 @@ def target_table(kernels: list[Figures]) -> str:
         return [name, f"at least {target}×", f"{figure:.3f}×" if values else "-", verdict]
 
     mean = statistics.geometric_mean
-    return markdown(
-        [
-            ["figure", "target", "measured", ""],
+    worst = row("the worst kernel, `fix` or tuned, against plain", 0.98, min, ["fix", "tuned"], min)
+    if streams:
+        rows = [row("`fix` against plain, geometric mean", 2, mean, ["fix"], float), worst]
+    else:
+        rows = [
             row("tuned against plain, geometric mean", 1.3, mean, ["tuned"], float),
-            row("the worst kernel, `fix` or tuned, against plain", 0.98, min, ["fix", "tuned"], min),
+            worst,
             row("tuned against hand-written, geometric mean", 0.97, mean, ["tuned", "hand-written"], operator.truediv),
         ]
-    )
+    return markdown([["figure", "target", "measured", ""], *rows])
 
 
 def chart(kernels: list[Figures]) -> str:
@@ -130,7 +133,7 @@ def chart(kernels: list[Figures]) -> str:
     parts.append(f'<path d="M{one:.1f} {top - 6}V{bottom}" stroke="#999"/>')
     parts.append(f'<text x="{one:.1f}" y="{bottom + 14}" text-anchor="middle">plain: 1×</text>')
     for index, each in enumerate(kernels):
-        parts.append(f'<text x="{left - 8}" y="{top + group * index + 22}" text-anchor="end">{each.case.kernel}</text>')
+        parts.append(f'<text x="{left - 8}" y="{top + group * index + 22}" text-anchor="end">{each.label}</text>')
         for position, (version, colour) in enumerate(VERSIONS.items()):
             y, width = top + group * index + bar * position, scale * each.speedups.get(version, 0)
             label = f"{each.speedups[version]:.2f}×" if width else "no figure"
@@ -151,11 +154,17 @@ def main() -> None:
         const=MANUAL,
         help="put the tables in the page (default: docs/benchmarks.md), and the chart beside it",
     )
-    parser.add_argument("--examples", type=Path, default=ROOT / "examples", help="as they were for the run")
+    parser.add_argument("--examples", type=Path, help="as they were for the run")
+    parser.add_argument("--streams", action="store_true", help="of the kernels with no tile, which get no chart")
     options = parser.parse_args()
-    results = read_benchmark(options.results)
-    decisions = ask_tune(results, options.examples)
+    results = read_benchmark(options.results, "streams" if options.streams else "benchmark")
+    decisions = ask_tune(results, options.examples or (STREAMS if options.streams else ROOT / "examples"))
     kernels = [figures(results, Case(**case), decisions.get(case["kernel"])) for case in results["plan"]["cases"]]
+    seen: set[str] = set()
+    for each in kernels:
+        # A kernel's second launch is its small one.
+        each.label = each.case.kernel + ", small" * (each.case.kernel in seen)
+        seen.add(each.case.kernel)
     if not any(each.plain for each in kernels):
         fail(f"no launch of the benchmark was timed; the reports in the log beside {options.results.name} say why")
 
@@ -163,10 +172,12 @@ def main() -> None:
     text = (
         f"Run on {device} on {results['date']}, built with nvcc {results['plan']['nvcc']}. "
         "Ratios are speed-ups over the plain kernel.\n\n"
-        f"{target_table(kernels)}\n{kernel_table(kernels, results['card'])}"
+        f"{target_table(kernels, options.streams)}\n{kernel_table(kernels, results['card'])}"
     )
     print(text, end="")
-    if options.write:
+    if options.write and options.streams:
+        replace_section(options.write, "streams", text)
+    elif options.write:
         picture = options.write.with_suffix(".svg")
         replace_section(options.write, "results", f"{text}\n![Speed-ups over the plain kernels]({picture.name})\n")
         picture.write_text(chart(kernels))

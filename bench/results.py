@@ -30,7 +30,7 @@ def read_suites(path: Path) -> dict[str, dict[str, Json]]:
     return suites
 
 
-def read_benchmark(path: Path) -> Json:
+def read_benchmark(path: Path, suite: str = "benchmark") -> Json:
     """From a run's results, or from a benchmark.json, in the latter's form."""
     try:
         whole = json.loads(read_text(path))
@@ -38,9 +38,9 @@ def read_benchmark(path: Path) -> Json:
         whole = None
     if isinstance(whole, dict) and (whole.get("format"), whole.get("version")) == ("memlift-benchmark", 1):
         return whole
-    steps = read_suites(path).get("benchmark", {})
+    steps = read_suites(path).get(suite, {})
     if "plan" not in steps:
-        fail(f"the run that wrote {path} did not reach the benchmark")
+        fail(f"the run that wrote {path} did not reach the {suite}")
     results = {name: line["results"] for name, line in steps.items()}
     passes = {each: [results[name] for name in results if name.endswith(each)] for each in ("selection", "measurement")}
     return {

@@ -14,6 +14,7 @@ from typing import Any, NoReturn
 
 ROOT = Path(__file__).resolve().parent.parent
 MANUAL = ROOT / "docs/benchmarks.md"
+STREAMS = ROOT / "examples/streams"
 HANDWRITTEN, FIXED = "handwritten", "fixed"
 Json = dict[str, Any]
 

@@ -23,12 +23,14 @@ from launches import LAUNCH_HAZARDS, draw_launches
 from loops import LOOP_HAZARDS, draw_loops
 from rows import OPERATIONS, ROW_FORMS, ROW_HAZARDS, RowKernel, draw_rows
 from shapes import HAZARDS, draw
+from stream_shapes import STREAM_HAZARDS, STREAM_OPERATIONS
+from streams import StreamKernel, draw_stream_kernel
 from tile_twists import FORMS
 from twists import TWISTS, draw_twisted
 
 ROOT = Path(__file__).resolve().parents[2]
-KINDS = ("tile loops", "one-shot fills", *OPERATIONS)
-ALL_HAZARDS = (*HAZARDS, *ROW_HAZARDS, *COPY_HAZARDS, *LOOP_HAZARDS, *LAUNCH_HAZARDS)
+KINDS = ("tile loops", "one-shot fills", *OPERATIONS, *STREAM_OPERATIONS)
+ALL_HAZARDS = (*HAZARDS, *ROW_HAZARDS, *COPY_HAZARDS, *LOOP_HAZARDS, *LAUNCH_HAZARDS, *STREAM_HAZARDS)
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class Family:
     # The rule that a kernel is written for.
     rule_for: Callable[[Any], str]
     admits: Callable[[Any], bool] = lambda _: True
+    # Whether the judge adds inferred launches to the generator's.
+    infers: bool = True
 
 
 def tile_kernel(seed: int, number: int) -> Kernel:
@@ -54,6 +58,11 @@ def tile_rule(kernel: Any) -> str:
 
 def row_kernel(seed: int, number: int) -> RowKernel:
     return RowKernel(*draw_twisted(draw_rows, ROW_FORMS, seed, number))
+
+
+def stream_rule(kernel: Any) -> str:
+    rules = {"accumulate": "sink-store", "all pairs": "stage", "row again": "stage", "transpose": "coalesce"}
+    return "memlift-" + (rules | {"fields": "vectorize"}).get(kernel.shape.operation, "run-ahead")
 
 
 FAMILIES = {
@@ -125,11 +134,25 @@ FAMILIES = {
         lambda _: "memlift-pipeline",
         lambda kernel: kernel.loads and not kernel.shape.one_shot,
     ),
+    # With all five rules the first takes most loops, so each of the others also gets files of its own.
+    "streams": Family(
+        draw_stream_kernel,
+        "run-ahead,sink-store,vectorize,coalesce,stage",
+        (
+            (("90",), ("--simplest",)),
+            (("90",), ()),
+            (("80",), ("--simplest", "--rules=run-ahead,sink-store")),
+            (("90",), ("--rules=vectorize,stage,sink-store",)),
+            (("75",), ()),
+        ),
+        stream_rule,
+        infers=False,
+    ),
 }
 
 
 def kind_of(kernel: AnyKernel) -> str:
-    if isinstance(kernel, RowKernel):
+    if isinstance(kernel, RowKernel | StreamKernel):
         return kernel.shape.operation
     return "one-shot fills" if kernel.shape.one_shot else "tile loops"
 
@@ -217,7 +240,7 @@ def main() -> None:
         return
     if min(options.count, options.batch, options.jobs) < 1:
         parser.error("--count, --batch and --jobs have to be at least 1")
-    programs = Programs(options.rewriter or options.memlift, options.memlift, options.device)
+    programs = Programs(options.rewriter or options.memlift, options.memlift, options.device, family.infers)
     for program in (programs.judge, programs.rewriter, "nvcc"):
         if not shutil.which(program):
             parser.error(f"{program} is not a program; run ./dev build, and put nvcc on PATH")
@@ -233,11 +256,12 @@ def main() -> None:
     if not any(is_wanted(family.draw(options.seed, number)) for number in range(2000)):
         parser.error(f"no kernel of the family '{options.family}' has that hazard and twist")
     kernels = list(itertools.islice(filter(is_wanted, drawn), options.count))
-    flags = [f"--rules={options.rules or family.rules}", *["--unsafe"] * options.unsafe]
     batches = []
     with ThreadPoolExecutor(options.jobs) as pool:
         for start, (targets, own) in zip(range(0, options.count, options.batch), itertools.cycle(family.turns)):
-            batch = Batch(programs, options.output, targets, [*flags, *own], family.rule_for)
+            own_rules = next((each.removeprefix("--rules=") for each in own if "--rules=" in each), family.rules)
+            flags = [f"--rules={options.rules or own_rules}", *(each for each in own if "--rules=" not in each)]
+            batch = Batch(programs, options.output, targets, flags + ["--unsafe"] * options.unsafe, family.rule_for)
             batches.append(pool.submit(batch.run, kernels[start : start + options.batch]))
     outcomes = [each for batch in batches for each in batch.result()]
 

@@ -15,8 +15,9 @@ from kernels import Kernel, with_preamble
 from launches import LaunchKernel
 from loops import LoopKernel
 from rows import RowKernel
+from streams import StreamKernel
 
-AnyKernel = Kernel | RowKernel | CopyKernel | LaunchKernel | LoopKernel
+AnyKernel = Kernel | RowKernel | CopyKernel | LaunchKernel | LoopKernel | StreamKernel
 
 FAILURES = ("wrong", "error", "crash", "bad original")
 ASSERTION = "memlift's rewrite rests on this"
@@ -30,6 +31,7 @@ class Programs:
     rewriter: str
     judge: str
     device: str
+    infers: bool = True
 
 
 @dataclass
@@ -129,7 +131,14 @@ class Comparison:
             return {}
         folder, programs = self.write(pairs, name), self.programs
         try:
-            arguments = ["original.cu", "--against=rewritten.cu", "--", "-w", *self.flags]
+            arguments = [
+                "original.cu",
+                "--against=rewritten.cu",
+                *["--no-infer"] * (not programs.infers),
+                "--",
+                "-w",
+                *self.flags,
+            ]
             report = memlift(programs.judge, folder, "verify", *arguments, device=programs.device)
             if not report["errors"]:
                 return {each.kernel: read_verdict(each.kernel, self.changed, report) for each in pairs}
