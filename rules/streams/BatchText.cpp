@@ -3,7 +3,6 @@
 #include "rules/edit/Expressions.h"
 #include "rules/edit/OverlapTest.h"
 #include "rules/edit/Pruning.h"
-#include "rules/model/WrittenType.h"
 #include "rules/streams/Expansion.h"
 #include "rules/streams/LoopSlice.h"
 
@@ -117,7 +116,13 @@ private:
     if (llvm::none_of(Claim.Uses, Stays))
       return;
     const StreamUse &First = Claim.Of->Uses.front();
-    const std::string Name = nameOf(First), Type = *spellElement(Planned.Loop, *Claim.Of);
+    const std::string Name = nameOf(First);
+    auto [Type, IsDeduced] = *spellElement(Source, Planned.Loop, *Claim.Of);
+    if (IsDeduced) {
+      const std::string Alias = Planned.Plan.Unit.freshName(Name + "_type", *Host.Function, Name);
+      Aliases += formatv("{0}using {1} = {2};\n", Outer, Alias, Type);
+      Type = Alias;
+    }
     const std::string Element = (Claim.Policy.TakesWrites ? "" : "const ") + Type;
     const StringRef Place = Source.text(First.Text.Range);
     llvm::SmallSetVector<StringRef, 1> Watches;
@@ -221,8 +226,7 @@ private:
 
   std::string parametersOf(const LoopSlice &Part, std::string Slot::*Form) const {
     const VarDecl &Counter = *Planned.Loop.Header.Named;
-    const bool IsNamed =
-        Part.Names.contains(&Counter) || (&Part == &Rest && hiddenNamesIn(Host).contains(Counter.getName()));
+    const bool IsNamed = Part.Names.contains(&Counter) || hiddenNamesIn(Host).contains(Counter.getName());
     std::string List = "(" + Header.Type + (IsNamed ? " " + Counter.getNameAsString() : "");
     for (const Slot &Each : Slots)
       List += ", " + Each.*Form;
@@ -254,6 +258,7 @@ private:
     }
     if (!Header.Init.empty())
       Lines += Outer + Header.Init + "\n";
+    Lines += Aliases;
     const bool NeedsBraces =
         Header.Declares ||
         (!Lines.empty() && (!isa<CompoundStmt>(Loop.Parent->Source) || isInSwitchBody(*Loop.Parent)));
@@ -302,24 +307,13 @@ private:
   EditList Edits;
   const TextRange Body;
   const std::string Outer, Level;
-  std::string Inner;
+  std::string Inner, Aliases;
   OverlapTest Test;
   SmallVector<Slot> Slots;
   llvm::SmallPtrSet<const StreamUse *, 2> Stepped; ///< Those whose `++` stays in the body.
 };
 
 } // namespace
-
-std::optional<std::string> spellElement(const ThreadLoop &Loop, const LoopStream &Stream) {
-  const Frame &Host = *Loop.Whole->In;
-  const Expr &Written = *Stream.Uses.front().Text.Written;
-  const std::optional<std::string> Type = spellType(Stream.Type, writtenTypeOf(Written, Host, Host), Host);
-  const bool IsInner = Type && llvm::any_of(declarationsIn(Host), [&](const NamedDecl *Each) {
-                         return isa<TypeDecl>(Each) && Each->getIdentifier() &&
-                                StringRef(*Type).contains(Each->getName()) && isDeclaredIn(*Each, *Loop.Whole->Source);
-                       });
-  return IsInner ? std::nullopt : Type;
-}
 
 OrReason<EditList> writeBatches(const Batching &Planned) {
   const OrReason<HeaderText> Header = spellHeader(Planned.Plan.Source, Planned.In.Model, Planned.Loop);

@@ -5,8 +5,12 @@
 
 namespace memlift {
 
-/// The type of a stream's element, in words that mean it in every build, just before the loop.
-std::optional<std::string> spellElement(const ThreadLoop &Loop, const LoopStream &Stream);
+struct ElementType {
+  std::string Words;
+  bool IsDeduced = false; ///< From the access itself, since the source has no name for it.
+};
+/// ElementType.cpp. The type of a stream's element, in words that mean it in every build, just before the loop.
+std::optional<ElementType> spellElement(const SourceText &Source, const ThreadLoop &Loop, const LoopStream &Stream);
 
 /// The `+=` or its like of which the use is the left side, in the loop's own text.
 const CompoundAssignOperator *updateIn(const StreamUse &Use);

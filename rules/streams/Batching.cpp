@@ -78,7 +78,7 @@ std::optional<Reason> Batching::claim(const LoopStream &Wanted, const StreamPoli
                        ? "its load is under a guard or in a call, and follows a store or a barrier that "
                          "it may have to wait for"
                        : "its access is under a guard, or in a call");
-  if (!spellElement(Loop, Wanted))
+  if (!spellElement(Plan.Source, Loop, Wanted))
     return Because("the type of its element has no name before the loop");
 
   SmallVector<ClaimedStream, 4> With = Claims;

@@ -109,6 +109,8 @@ private:
     const Node &Statement = *Found.Update->Parent;
     return Statement.Source == Found.Update->Source && Statement.Parent == &Loop.body() && !Loop.step().Source &&
            isa<CompoundStmt>(Loop.body().Source) && !hasContinue(Model, Loop) &&
+           !findNode(Model, {Statement.End, Loop.End},
+                     [&](const Node &Read) { return Read.touches(*Found.Storage); }) &&
            llvm::none_of(Loop.body().Children,
                          [&](const Node *Each) { return Each->Index > Statement.Index && namesCounter(Each->Source); });
   }

@@ -1,6 +1,4 @@
 // What a driver's unrolling does to a loop's code.
-#include "rules/analysis/Dependence.h"
-#include "rules/analysis/Pattern.h"
 #include "rules/streams/ThreadLoop.h"
 
 namespace memlift {
@@ -9,13 +7,16 @@ namespace memlift {
 constexpr int64_t MaxUnrolledTrips = 128;
 
 std::optional<Reason> checkArrays(Kernel &In, const ThreadLoop &Loop) {
-  const Node *Indexed =
-      findNode(In.Model, Loop.Header.Count ? Loop.Whole->body().span() : Span(), [&](const Node &Step) {
-        const auto *Element = dyn_cast_or_null<ArraySubscriptExpr>(Step.Place);
-        return Element && Step.touches(Space::Local) &&
-               dependsOn(In.Model, Step.Address, [&](const Node &Write) { return &Write == Loop.Header.Update; }) &&
-               changesIn(In.Values, In.Values.address(Step), *Loop.Whole);
-      });
+  const auto IsArray = [&](const Object *Local) {
+    return Local->Where == Space::Local && Local->Decl && !Local->Decl->getType()->isScalarType() &&
+           !Loop.Whole->contains(birthOf(In.Model, *Local));
+  };
+  const Span Body = Loop.Header.Count ? Loop.Whole->body().span() : Span();
+  const Node *Indexed = findNode(In.Model, Body, [&](const Node &Step) {
+    return Step.Place && llvm::any_of(Step.Targets, IsArray) &&
+           llvm::any_of(In.Values.address(Step).symbols(),
+                        [&](unsigned Each) { return In.Values.symbol(Each).Loop == Loop.Whole; });
+  });
   if (Indexed)
     return Reason{"its counter indexes a local array, which would leave the registers", Indexed->location(), "here"};
   return std::nullopt;

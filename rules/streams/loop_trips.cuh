@@ -21,7 +21,7 @@ template <class Index, class End, class Step, bool Down, bool Inclusive> struct 
     const distance moved = static_cast<distance>(step) * static_cast<distance>(trips), from = counter;
     counter = static_cast<Index>(Down ? from - moved : from + moved);
   }
-  // So many trips are sure to come. They are all, unless the counter wraps round or the loop never ends.
+  // So many trips are sure to come. They are all, unless the counter wraps round or there are billions.
   MEMLIFT_INLINE int count() const {
     const Index last = static_cast<Index>(end);
     const distance stride = static_cast<distance>(step), from = counter, to = last;
@@ -31,7 +31,7 @@ template <class Index, class End, class Step, bool Down, bool Inclusive> struct 
     const distance room = (Down ? from - to : to - from) - !Inclusive;
     // A grid often has a thread for each element, and then there is no need to divide.
     const distance later = room < stride ? 0 : room / stride;
-    return later < 0x7fffffff ? static_cast<int>(later) + 1 : 0x7fffffff;
+    return static_cast<int>((later + 1) & 0x7fffffff);
   }
 
 private:

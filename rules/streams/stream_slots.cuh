@@ -27,6 +27,7 @@ template <class T> struct mutable_value {
   using type = T;
 };
 template <class T> struct mutable_value<const T> : mutable_value<T> {};
+template <class T> struct mutable_value<T &> : mutable_value<T> {};
 
 template <class Slot> typename Slot::memlift_mover find_mover(int);
 template <class Slot> value_mover find_mover(...);
@@ -60,6 +61,9 @@ MEMLIFT_INLINE void run_in_order(slot_list<Slot...>, Trips &trips, Fetch &fetch,
 }
 } // namespace detail
 
+// The type that holds a copy of what an access gives.
+template <class T> using slot_type = typename detail::mutable_value<T>::type;
+
 // An element that every trip uses. If the buffers turn out to overlap, the body gets that element itself, and no copy.
 template <class T> struct stream_place {
   using memlift_mover = detail::place_mover<T>;
@@ -72,5 +76,5 @@ template <class T> struct stream_place {
   }
 
   T *address;
-  typename detail::mutable_value<T>::type value;
+  slot_type<T> value;
 };
