@@ -54,14 +54,18 @@ std::optional<Reason> claimRows(Batching &Plan) {
   return First ? *First : whyNoStream(Plan.Loop, [&](const Node &Access) { return walksRow(Plan.In, Loop, Access); });
 }
 
-void findSites(Planning &Plan, Kernel &In) {
+void find(Planning &Plan, Kernel &In) {
   const llvm::DenseSet<const Node *> Short = rows::findShortRows(Plan, In);
-  findThreadLoops(Plan, In, [&](const Node &Loop, const Node &Access) {
-    return !Short.contains(&Access) && walksRow(In, Loop, Access);
-  });
+  // Stores gain the most. Their loops come first, so that the others find a buffer that is paid for.
+  llvm::SmallPtrSet<const Node *, 4> Added;
+  for (const Node::Kind What : {Node::Write, Node::Read})
+    findThreadLoops(Plan, In, [&](const Node &Loop, const Node &Access) {
+      return Access.What == What && !Short.contains(&Access) && walksRow(In, Loop, Access) &&
+             Added.insert(&Loop).second;
+    });
 }
 
-void proposeSite(Planning &Plan, ArrayRef<Occurrence> Site) {
+void propose(Planning &Plan, ArrayRef<Occurrence> Site) {
   if (rows::isOfShortRows(Site.front()))
     return rows::proposeShortRows(Plan, Site);
   proposeWarpTiles(Plan, Site,
@@ -78,9 +82,9 @@ Rule coalesceRule() {
           .FirstArch = FirstAsyncArch,
           .Instruction = "cp.async",
           .Knobs = Knobs,
-          .CountedAs = "row for each thread",
-          .Find = findSites,
-          .Propose = proposeSite};
+          .CountedAs = "strided row",
+          .Find = find,
+          .Propose = propose};
 }
 
 } // namespace memlift

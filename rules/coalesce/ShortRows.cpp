@@ -97,7 +97,7 @@ std::vector<Proposal> describe(Planning &Plan, ArrayRef<Occurrence> Site, Source
                               .Store = proofOf(WritesGlobal),
                               .BytesOf = wordOf};
     moveRuns(Plan, Each.match<Stretch>().Statements, Rows, Policy, Answer);
-    addBuffer(Answer, *Buffer);
+    addBuffer(Answer, *Each.At, *Buffer);
     Answer.Summary = "the warp can move its threads' structs or short rows as one block, through shared memory";
   }
   return Answers;

@@ -62,7 +62,7 @@ Rule stageRule() {
           .FirstArch = FirstAsyncArch,
           .Instruction = "cp.async",
           .Knobs = warpTileKnobs(),
-          .CountedAs = "sequence that all threads read",
+          .CountedAs = "common sequence",
           .Find = find,
           .Propose = propose,
           .Join = join};

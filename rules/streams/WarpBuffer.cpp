@@ -1,5 +1,6 @@
 #include "rules/streams/WarpBuffer.h"
 
+#include "rules/analysis/Dependence.h"
 #include "rules/analysis/Pattern.h"
 #include "rules/analysis/Profile.h"
 #include "rules/analysis/Scenario.h"
@@ -22,6 +23,17 @@ bool hasRowsOfWholeWarps(Kernel &In) {
   if (!Known)
     Known = guessedScenarios(In).front().Block[0] % WarpLanes == 0;
   return *Known;
+}
+
+/// Where its own data decides in which trip of a loop a thread gets to the site, it is mostly alone there.
+std::optional<Reason> checkTogether(const KernelModel &Model, const Node &Site) {
+  for (const Node *Outer = Site.Parent; Outer && Outer->enclosingLoop(); Outer = Outer->Parent) {
+    const Span Condition = Outer->What == Node::Branch ? Outer->condition().span() : Span();
+    if (Outer->What == Node::Branch && dependsOn(Model, Condition, std::mem_fn(&Node::isMemoryAccess)) &&
+        !isUniform(Model, Condition))
+      return Reason{"a warp's threads seldom get there together", Outer->location(), "each has its own data here"};
+  }
+  return std::nullopt;
 }
 
 } // namespace
@@ -71,7 +83,8 @@ std::string spellBuffer(const WarpBuffer &Buffer) {
   return llvm::formatv("memlift::warp_buffer<{0}, {1}>", Buffer.Warps, Buffer.Bytes);
 }
 
-void addBuffer(Proposal &Answer, const WarpBuffer &Buffer) {
+void addBuffer(Proposal &Answer, const Node &Site, const WarpBuffer &Buffer) {
+  Answer.Futile = checkTogether(Answer.In->Model, Site);
   Answer.Makes.Buffer = Buffer;
   if (!isSame(Buffer, Answer.In->Changed.Buffer))
     Answer.Makes.AddedShared += Buffer.Warps * Buffer.Bytes;

@@ -25,7 +25,8 @@ private:
 
 /// Its type in memlift.cuh.
 std::string spellBuffer(const WarpBuffer &Buffer);
-void addBuffer(Proposal &Answer, const WarpBuffer &Buffer);
+/// Adds it to what the answer makes, and says if the lanes are unlikely to meet at the site.
+void addBuffer(Proposal &Answer, const Node &Site, const WarpBuffer &Buffer);
 
 /// Whether the lanes of a warp are likely to agree on a value. A rewrite has to test that when it runs.
 bool seemsSameInWarp(Kernel &In, const Polynomial &Value);

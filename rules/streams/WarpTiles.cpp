@@ -1,6 +1,7 @@
 #include "rules/streams/WarpTiles.h"
 
 #include "rules/analysis/CopySite.h"
+#include "rules/analysis/Dependence.h"
 #include "rules/analysis/Elements.h"
 #include "rules/streams/WarpBuffer.h"
 
@@ -18,12 +19,46 @@ constexpr unsigned MostTrips = 128, CommonTrips = 64;
 /// A batch of all the tiled streams is in registers at once.
 constexpr unsigned LargestElement = 32;
 
+/// A narrower index wraps too often to be worth a test.
+constexpr unsigned IndexBits = 32, AddressBits = 64;
+
 std::optional<Pattern> withEvenSteps(Arithmetic &Values, const Node &Loop, const Polynomial &Address) {
-  if (Address.overflowed() || Address.knownBits() < 64)
+  if (Address.overflowed())
     return std::nullopt;
   Pattern Found = patternOf(Values, Address, &Loop);
-  const bool IsEven = Found.ByTrip && Found.ByTrip->knownBits() >= 64 && Found.First.knownBits() >= 64;
-  return IsEven ? std::optional(std::move(Found)) : std::nullopt;
+  return Found.ByTrip && Found.First.knownBits() >= IndexBits ? std::optional(std::move(Found)) : std::nullopt;
+}
+
+const Polynomial &addressOf(Arithmetic &Values, const Node &Loop, const LoopStream &Stream) {
+  const StreamUse &Use = Stream.Uses.front();
+  return Values.evaluate(*Use.Text.Written, *Loop.In, Values.model().node(Use.Nodes.End));
+}
+
+/// Whether that may happen from one trip to the next. What has wrapped before the loop only moves its start.
+bool mayWrap(Arithmetic &Values, const Node &Loop, const LoopStream &Stream) {
+  const Polynomial &Address = addressOf(Values, Loop, Stream);
+  return Address.knownBits() < AddressBits ||
+         llvm::any_of(
+             Address.symbols(),
+             [&](unsigned Number) {
+               const Arithmetic::Symbol &Each = Values.symbol(Number);
+               return Each.Loop == &Loop && !(Each.Step && Each.Step->knownBits() >= AddressBits);
+             });
+}
+
+/// Whether the counter reaches the address by one chain of operations. Two that wrap could hide each other from a test
+/// of the first and the last trip.
+bool hasOneIndex(const KernelModel &Model, const ThreadLoop &Loop, const LoopStream &Stream) {
+  const Node &Whole = *Loop.Whole;
+  const Span Address = Stream.Uses.front().Nodes;
+  llvm::SetVector<const Node *> Parts = ancestorsOf(Model, Address);
+  Parts.insert_range(llvm::make_pointer_range(Model.nodes(Address)));
+  llvm::SmallPtrSet<const Object *, 4> Used;
+  for (const Node *Read : Parts)
+    for (const Object *Local : Read->What == Node::Read && Whole.body().contains(*Read) ? Read->Targets : Objects())
+      if (Local->Where == Space::Local && !writesIn(Model, Whole.span(), *Local).empty() && !Used.insert(Local).second)
+        return false;
+  return !Loop.CarriesAddresses && Loop.Header.MoreSteps.empty();
 }
 
 unsigned bytesOf(const Batching &Plan, const LoopStream &Stream) {
@@ -80,6 +115,7 @@ OrReason<Batching> claimStreams(Planning &Plan, const Occurrence &Site, const Wa
 struct TileShape {
   unsigned Trips, Stages;
   WarpBuffer Buffer;
+  bool MayWrap;
 };
 
 /// The shapes that all occurrences of a site can have.
@@ -90,6 +126,7 @@ public:
     for (const Batching &Loop : Loops)
       for (const ClaimedStream &Each : llvm::make_filter_range(Loop.claims(), isTiled)) {
         const unsigned Bytes = bytesOf(Loop, *Each.Of);
+        MayWrap |= mayWrap(Loop.In.Values, *Loop.Loop.Whole, *Each.Of);
         Fewest = Bytes % 2 ? 2 * BatchTrips : Fewest;
         WidestRow = std::max(WidestRow, Each.Policy.By == Stream::ByWarp ? Bytes : 0);
       }
@@ -108,7 +145,7 @@ public:
         Bytes = std::max(Bytes, stageBytes(Loop, Each));
       for (unsigned Depth = Stages.value_or(2); Depth >= LastStages; --Depth)
         if (const std::optional<WarpBuffer> Buffer = Room.find(Bytes * Depth, Each == Fewest && Depth == 1))
-          return TileShape{Each, Depth, *Buffer};
+          return TileShape{Each, Depth, *Buffer, MayWrap};
     }
     return Room.noRoom();
   }
@@ -117,10 +154,12 @@ private:
   WarpRoom Room;
   ArrayRef<Batching> Loops;
   unsigned Fewest = BatchTrips, Preferred = 0;
+  bool MayWrap = false;
 };
 
 Proposal proposeShape(Batching Loop, const TileShape &Shape, Knobs Asked, Detail Wanted) {
-  Loop.Driver = formatv("in_warp_tiles<{0}, {1}, {2}>", Shape.Trips, Shape.Stages, spellBuffer(Shape.Buffer));
+  Loop.Driver = formatv("in_warp_tiles<{0}, {1}, {2}{3}>", Shape.Trips, Shape.Stages, spellBuffer(Shape.Buffer),
+                        Shape.MayWrap ? ", memlift::index_may_wrap" : "");
   Loop.Batch = {.Trips = Shape.Trips, .Stages = Shape.Stages};
   for (SiteProof &Each : Loop.Proofs)
     Each.Trips = Shape.Trips;
@@ -128,7 +167,7 @@ Proposal proposeShape(Batching Loop, const TileShape &Shape, Knobs Asked, Detail
   // The other streams go a batch at a time, whatever the tile.
   Answer.Makes.AddedRegisters -= Loop.registersPerTrip() * (Shape.Trips * Shape.Stages - BatchTrips);
   Answer.RestsOn.StepsPointers = true;
-  addBuffer(Answer, Shape.Buffer);
+  addBuffer(Answer, *Loop.Loop.Whole, Shape.Buffer);
   Asked.offer("trips", llvm::Twine(Shape.Trips));
   Asked.offer("stages", llvm::Twine(Shape.Stages));
   Answer.Knobs = Asked.Offered;
@@ -142,11 +181,7 @@ std::optional<Pattern> evenStepsOf(Arithmetic &Values, const Node &Loop, const N
 }
 
 std::optional<Pattern> evenStepsOf(Arithmetic &Values, const Node &Loop, const LoopStream &Stream) {
-  const StreamUse &Use = Stream.Uses.front();
-  if (!Stream.IsPlace)
-    return std::nullopt;
-  const Node &At = Values.model().node(Use.Nodes.End);
-  return withEvenSteps(Values, Loop, Values.evaluate(*Use.Text.Written, *Loop.In, At));
+  return Stream.IsPlace ? withEvenSteps(Values, Loop, addressOf(Values, Loop, Stream)) : std::nullopt;
 }
 
 std::optional<Reason> claimForWarp(Batching &Plan, const LoopStream &Stream, const StreamPolicy &Policy) {
@@ -161,10 +196,15 @@ std::optional<Reason> claimForWarp(Batching &Plan, const LoopStream &Stream, con
                   "one is here"};
   if (!isGlobal(Model, Stream.first()))
     return Reason{"its pointer may not be to global memory", Where, "the access is here"};
+  const bool IsTested = mayWrap(Plan.In.Values, *Plan.Loop.Whole, Stream);
+  if (IsTested && !hasOneIndex(Model, Plan.Loop, Stream))
+    return Reason{"its unsigned index may wrap round where no test would see it; make that an int", Where,
+                  "the access is here"};
   if (std::optional<Reason> Why = Plan.claim(Stream, Policy))
     return Why;
-  Plan.Holds.push_back(
-      [Loop = Plan.Loop.Whole, &Stream](Arithmetic &Values) { return evenStepsOf(Values, *Loop, Stream).has_value(); });
+  Plan.Holds.emplace_back([Loop = Plan.Loop.Whole, &Stream, IsTested](Arithmetic &Values) {
+    return evenStepsOf(Values, *Loop, Stream) && (IsTested || !mayWrap(Values, *Loop, Stream));
+  });
   return std::nullopt;
 }
 

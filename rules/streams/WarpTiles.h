@@ -7,7 +7,7 @@
 
 namespace memlift {
 
-/// The address of an access, if every trip of the loop adds the same to it and it cannot wrap. ByTrip is set.
+/// The address of an access, if every trip of the loop adds the same to it as long as no index wraps. ByTrip is set.
 std::optional<Pattern> evenStepsOf(Arithmetic &Values, const Node &Loop, const Node &Access);
 /// The same for the element that a stream names, of which an access may be a member.
 std::optional<Pattern> evenStepsOf(Arithmetic &Values, const Node &Loop, const LoopStream &Stream);

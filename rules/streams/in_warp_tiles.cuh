@@ -42,6 +42,8 @@ template <class Slot, int Trips> struct tile_mover : mover_of<Slot> {
   static MEMLIFT_INLINE constexpr tile_need need() { return {0, 0, false, false, false, true}; }
   // Whether the lane's first two trips are where the stream has to be. The whole group calls it.
   MEMLIFT_DEVICE bool survey(const lane_group &, Slot &, Slot &) { return true; }
+  // Whether the stream has kept its pace from the first trip to the last, which is `later` trips on.
+  static MEMLIFT_DEVICE bool is_even(Slot &, Slot &, Slot &, int /*later*/) { return true; }
   // `count` trips from `first` on, between global memory and the tile.
   MEMLIFT_DEVICE void fill_tile(const lane_group &, unsigned char *, int /*first*/, int /*count*/) {}
   MEMLIFT_DEVICE void drain_tile(const lane_group &, unsigned char *, int /*first*/, int /*count*/) {}
@@ -57,6 +59,10 @@ template <class Slot> struct staged_mover : tile_mover<int, 0> {
   static constexpr bool is_possible = is_bytes<value_type>::value && alignof(value_type) <= 16;
 
   MEMLIFT_DEVICE typename Slot::type &use(Slot &slot) { return slot.value; }
+  static MEMLIFT_DEVICE bool is_even(Slot &first, Slot &second, Slot &last, int later) {
+    const unsigned long long start = address_bits(first.address);
+    return address_bits(last.address) - start == (address_bits(second.address) - start) * later;
+  }
 
   template <int Batch> static MEMLIFT_DEVICE void read_slots(const unsigned char *from, Slot (&slots)[Batch]) {
     machine_word<16> words[Batch * element_bytes / 16];
@@ -81,7 +87,7 @@ template <class Slot> struct staged_mover : tile_mover<int, 0> {
 template <class Slot, int Trips> struct tiled_stream {
   tile_mover<Slot, Trips> mover;
   int start;
-  Slot first, second;
+  Slot first, second, last;
 };
 template <class Slot, int Trips, int Batch> struct tiled_batch {
   MEMLIFT_DEVICE explicit tiled_batch(tiled_stream<Slot, Trips> &own) : mover(own.mover), start(own.start) {}
@@ -100,21 +106,26 @@ MEMLIFT_DEVICE void run_tiled_batch(const lane_group &lanes, unsigned char *stag
 }
 
 // It works on copies, since `fetch` may step pointers of its own.
-template <class Loop, class Fetch, class... Stream>
-MEMLIFT_DEVICE bool survey_streams(const lane_group &lanes, Loop trips, Fetch fetch, Stream &...stream) {
+template <bool MayWrap, class Loop, class Fetch, class... Stream>
+MEMLIFT_DEVICE bool survey_streams(const lane_group &lanes, int count, Loop trips, Fetch fetch, Stream &...stream) {
   fetch(trips.counter, stream.first...);
   trips.next();
   fetch(trips.counter, stream.second...);
   bool all = true;
   in_turn{(all &= stream.mover.survey(lanes, stream.first, stream.second))...};
+  if (MayWrap) {
+    trips.skip(count - 2);
+    fetch(trips.counter, stream.last...);
+    in_turn{(all &= stream.mover.is_even(stream.first, stream.second, stream.last, count - 1))...};
+  }
   return __all_sync(lanes.mask, all);
 }
 
 // Runs the whole batches that every lane of the group has. With no room for a stage, it runs none.
-template <int Trips, int Stages, class Buffer, bool Fits> struct warp_tiles {
+template <int Trips, int Stages, class Buffer, bool MayWrap, bool Fits> struct warp_tiles {
   template <class... Any> static MEMLIFT_DEVICE void run(Any &&...) {}
 };
-template <int Trips, int Stages, class Buffer> struct warp_tiles<Trips, Stages, Buffer, true> {
+template <int Trips, int Stages, class Buffer, bool MayWrap> struct warp_tiles<Trips, Stages, Buffer, MayWrap, true> {
   template <class Loop, class Fetch, class Body, class... Slot>
   static MEMLIFT_DEVICE void run(bool apart, Loop &trips, Fetch &fetch, Body &body,
                                  tiled_stream<Slot, Trips>... stream) {
@@ -126,7 +137,7 @@ template <int Trips, int Stages, class Buffer> struct warp_tiles<Trips, Stages, 
     // The limit leaves room to count the tiles that are asked for beyond the last.
     const int fewest = __reduce_min_sync(lanes.mask, apart ? trips.count() : 0);
     const int count = (fewest < 1 << 30 ? fewest : 1 << 30) & -batch;
-    if (!count || !detail::survey_streams(lanes, trips, fetch, stream...))
+    if (!count || !detail::survey_streams<MayWrap>(lanes, count, trips, fetch, stream...))
       return;
     int index = 0;
     in_turn{(stream.start = layout.starts[index++], stream.mover.open(stream.first), 0)...};
@@ -164,25 +175,28 @@ template <int Trips, int Stages, class Buffer> struct warp_tiles<Trips, Stages, 
   }
 };
 
-template <int Trips, int Stages, class Buffer, class Loop, class Fetch, class Body, class... Slot>
+template <int Trips, int Stages, class Buffer, bool MayWrap, class Loop, class Fetch, class Body, class... Slot>
 MEMLIFT_DEVICE void run_warp_tiles(slot_list<Slot...>, bool apart, Loop &trips, Fetch &fetch, Body &body) {
   // Another build may have wider elements, and so room for fewer stages.
   constexpr tile_layout<sizeof...(Slot)> layout(tile_mover<Slot, Trips>::need()...);
   constexpr int most = layout.bytes ? Buffer::bytes / layout.bytes : 0;
-  warp_tiles<Trips, (Stages < most ? Stages : most), Buffer,
+  warp_tiles<Trips, (Stages < most ? Stages : most), Buffer, MayWrap,
              (most > 0 && layout.is_possible && Trips % layout.batch == 0)>::run(apart, trips, fetch, body,
                                                                                  tiled_stream<Slot, Trips>()...);
 }
 } // namespace detail
 #endif
 
+// Has in_warp_tiles test that the addresses are as far apart in the last trip as the first two promise.
+constexpr bool index_may_wrap = true;
+
 // As in_batches, but the lanes that arrive together move some streams for each other, through tiles of Trips trips, of
 // which Stages are in flight or in use. Such a stream's address has to grow by the same amount in every trip. Each
 // thread runs by itself the trips that not all lanes have, and all of its trips if the warp cannot work together.
-template <int Trips, int Stages, class Buffer, class Loop, class Fetch, class Body>
+template <int Trips, int Stages, class Buffer, bool MayWrap = false, class Loop, class Fetch, class Body>
 MEMLIFT_INLINE auto in_warp_tiles(bool apart, Loop trips, Fetch fetch, Body body) {
 #if MEMLIFT_HAS_CP_ASYNC
-  detail::run_warp_tiles<Trips, Stages, Buffer>(detail::slots_of<Fetch>(), apart, trips, fetch, body);
+  detail::run_warp_tiles<Trips, Stages, Buffer, MayWrap>(detail::slots_of<Fetch>(), apart, trips, fetch, body);
 #endif
   detail::finish_in_batches<4>(detail::slots_of<Fetch>(), apart, trips, fetch, body);
   return trips.counter;
