@@ -2,6 +2,7 @@
 // Two differ from what was timed, since a launch line cannot say it: `sparse` and `bags` are given their rows' mean
 // length, and the largest grid of each map was timed with an `if` in place of its loop of one trip.
 #include <cstdint>
+#include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
 #define INLINE __device__ __forceinline__
@@ -302,4 +303,30 @@ __global__ void wkv(const float *a, const float *b, float *y, int steps, int cha
 __global__ void flip(const float *a, float *c, int n) {
   const int i = global_thread(), j = blockIdx.y * blockDim.y + threadIdx.y;
   c[i * n + j] = a[j * n + i];
+}
+
+// A block has a head, and shares three of a step's four loads between two barriers.
+// memlift-launch: heads<<<dim3(32, 1), 64>>>(data(4194304), data(4194304), data(4194304), data(4194304), zeros(4194304), 2048)
+// memlift-launch: heads<<<dim3(32, 8), 64>>>(data(16777216), data(16777216), data(16777216), data(16777216), zeros(16777216), 1024)
+// memlift-launch: heads<<<dim3(64, 32), 64>>>(data(33554432), data(33554432), data(33554432), data(33554432), zeros(33554432), 256)
+using bf16 = __nv_bfloat16;
+__global__ void heads(const bf16 *r, const bf16 *k, const bf16 *w, const bf16 *v, bf16 *y, int steps) {
+  __shared__ __align__(16) float rs[64], ks[64], ws[64];
+  float state[64] = {};
+  for (int t = 0; t < steps; ++t) {
+    const int i = ((blockIdx.y * steps + t) * gridDim.x + blockIdx.x) * 64 + threadIdx.x;
+    __syncthreads();
+    rs[threadIdx.x] = float(r[i]);
+    ks[threadIdx.x] = float(k[i]);
+    ws[threadIdx.x] = __expf(-__expf(float(w[i])));
+    __syncthreads();
+    const float value = float(v[i]);
+    float sum = 0;
+#pragma unroll
+    for (int j = 0; j < 64; ++j) {
+      state[j] = fmaf(state[j], ws[j], ks[j] * value);
+      sum = fmaf(state[j], rs[j], sum);
+    }
+    y[i] = bf16(sum);
+  }
 }

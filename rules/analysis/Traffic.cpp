@@ -279,6 +279,7 @@ void Traffic::add(const Node &Access, const Surroundings &Here) {
     Inside &= !Each.IsRolled;
   }
   Use.Own.Staying = Hoisted;
+  Use.Own.Pieces = Form->FragmentRows ? 1 : Pieces;
   Use.Own.Span = double(Form->Bytes);
   Hoisted = Use.Writes ? 1 : Hoisted;
   Use.Instructions = Here.WarpRuns * Pieces / Hoisted / Repeats;

@@ -15,6 +15,11 @@ constexpr double Megabyte = 1 << 20;
 /// The share of that many bytes that a cache loses before they are used again.
 double overflowOf(double Bytes, double Room) { return 1 - 1 / (1 + std::pow(Bytes / Room, 4)); }
 
+/// Those that one instruction touches. Each piece of a struct is in all its warp's, or in one for each lane.
+double sectorsOf(const MemoryUse &Use) {
+  return Use.Own.Pieces > 1 ? std::min<double>(Use.Global.Sectors * Use.Own.Pieces, WarpLanes) : Use.Global.Sectors;
+}
+
 /// What one instruction moves for a lane. Rows that are not aligned go by elements.
 unsigned widthOf(const MemoryUse &Use, const Stream *Moved) {
   if (!Moved ||
@@ -72,7 +77,7 @@ Request Pricer::request() const {
   }
   const double Bytes = Asked.Bytes * Joined, More = In.IsDealt ? Joined : 1;
   return {Elements / Joined, std::max(Asked.Lines * More, Bytes / LineBytes),
-          std::max(Asked.Sectors * More, Bytes / SectorBytes), Bytes,
+          std::max(sectorsOf(Use) * More, Bytes / SectorBytes), Bytes,
           Asked.RunBytes > 0 && isStrided(Use) ? Along : Asked.RunBytes};
 }
 
@@ -80,10 +85,10 @@ Request Pricer::request() const {
 double Pricer::freshSectors() const {
   const double Covered = IsDense ? SectorBytes : std::min<double>(Own.Span, SectorBytes);
   if (isStrided(Use))
-    return std::max(Asked.Bytes / SectorBytes, Asked.Sectors * std::min(Use.Bytes / Covered, 1.0));
+    return std::max(Asked.Bytes / SectorBytes, sectorsOf(Use) * std::min(Use.Bytes / Covered, 1.0));
   // The lanes lie side by side, so a thread's next element is its neighbour's.
-  const bool Overlaps = Asked.Bytes > Use.Bytes && Asked.Sectors * SectorBytes < WarpLanes * Own.Span;
-  return Asked.Sectors * (Overlaps ? std::min(Use.Bytes / Own.Span, 1.0) : 1);
+  const bool Overlaps = Asked.Bytes > Use.Bytes && sectorsOf(Use) * SectorBytes < WarpLanes * Own.Span;
+  return sectorsOf(Use) * (Overlaps ? std::min(Use.Bytes / Own.Span, 1.0) : 1);
 }
 
 double Pricer::dramFor(double Share) const {
@@ -178,7 +183,7 @@ Flow Pricer::run() {
 
 } // namespace
 
-bool isStrided(const MemoryUse &Use) { return Use.Global.Sectors * SectorBytes > 1.5 * Use.Global.Bytes; }
+bool isStrided(const MemoryUse &Use) { return sectorsOf(Use) * SectorBytes > 1.5 * Use.Global.Bytes; }
 
 bool isRowWalk(const MemoryUse &Use) {
   return isStrided(Use) && Use.Global.Lines > 1 && Use.Own.Step > 0 && Use.Own.Step <= Use.Own.Span;

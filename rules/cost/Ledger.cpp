@@ -356,7 +356,7 @@ Ledger Bookkeeper::run() {
       addShared(Use, By);
       continue;
     }
-    if (Books.Accounts[Use.InBody].IsStreaming)
+    if (Books.Accounts[Use.InBody].IsStreaming || llvm::is_contained(Books.Streamed, &Use))
       continue;
     const Route Way = routeOf(Use, By, Books.Grid, On);
     Books.Memory.L2 += Way.L2;

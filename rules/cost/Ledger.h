@@ -59,7 +59,8 @@ struct Ledger {
   double Cache = 0;                       ///< The bytes of L1 beside the resident blocks.
   llvm::SmallVector<Account, 8> Accounts; ///< One for each body.
   Demands Total;
-  Route Memory; ///< The sums of L2, Dram and Lodging.
+  Route Memory;                                     ///< The sums of L2, Dram and Lodging.
+  llvm::SmallVector<const MemoryUse *, 4> Streamed; ///< Those that Streams.h has booked in a tile's body.
 };
 
 Ledger ledgerOf(const Workload &Work, const Change &Made, const Machine &On, const Compiled &Known);

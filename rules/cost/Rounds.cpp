@@ -189,12 +189,12 @@ void Version::addEarlyWaits(llvm::ArrayRef<Round> Rounds) {
   const auto [Times, Loads] = timesAndLoads(Rounds);
   if (Times == 0)
     return;
-  const bool IsInRegisters = !HasTile;
+
   double Stretch = 1;
   // To save registers, ptxas may move a batch's loads back down to their uses, or spill them.
-  if (IsInRegisters && Batch && Batch->Stages == 1 && All.Known.LoopLoads)
+  if (!HasTile && Batch && Batch->Stages == 1 && All.Known.LoopLoads)
     Stretch = std::max(Loads / *All.Known.LoopLoads / Times, 1.0);
-  if (IsInRegisters && Batch) {
+  if (Batch) {
     const double Spills = Share * Loop.WarpTrips / EarlyTrips * All.Known.SpilledBytes / 2;
     Own.Copying += Spills;
     Own.Passes += Spills;

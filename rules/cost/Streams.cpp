@@ -78,6 +78,18 @@ void addBody(const StreamSetting &All, size_t Index, llvm::MutableArrayRef<Strea
   Own.Work.Issued += Entry * Loop.Entries * Loop.WarpTrips / Loop.Trips;
 }
 
+/// In a loop with a barrier or a fill, only the loads that run ahead are streams. The rest is booked as it was.
+void addBesideTile(const StreamSetting &All, size_t Index, llvm::SmallVectorImpl<StreamAccess> &Accesses) {
+  llvm::erase_if(Accesses, [](const StreamAccess &Each) { return Each.Use->Writes || !Each.goes(Stream::Ahead); });
+  const BatchedLoop *Batch = batchOf(All.Work, All.Made, Index);
+  if (!Batch || shareRewritten(All, All.Work.Bodies[Index], Accesses, Batch) == 0)
+    return;
+  addVersion(All, Index, Accesses, Batch, 1);
+  All.Books.Accounts[Index].Pace = 1;
+  for (const StreamAccess &Each : Accesses)
+    All.Books.Streamed.push_back(Each.Use);
+}
+
 using WaysByNode = llvm::SmallDenseMap<unsigned, const Stream *, 8>;
 
 WaysByNode waysOf(const Change &Made) {
@@ -123,6 +135,8 @@ void addStreams(const Workload &Work, const Change &Made, const Machine &On, con
     Own.IsStreaming = !In.Accesses.empty() && !Own.HasBarrier && !In.Fills && (In.Loads || !In.ReadsShared);
     if (Own.IsStreaming)
       addBody(All, Index, In.Accesses, Made.Tests / Changed);
+    else if (In.IsChanged)
+      addBesideTile(All, Index, In.Accesses);
   }
 }
 

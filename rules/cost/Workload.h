@@ -72,6 +72,7 @@ struct Walk {
   unsigned Buffer = 0;        ///< A number for the memory behind it.
   double Step = 0;            ///< The bytes from one trip of its body to the next.
   double Span = 0;            ///< The adjacent bytes that it and its neighbours cover, in trips that stand in a row.
+  double Pieces = 1;          ///< The instructions for one element, as for a struct.
   double Staying = 1;         ///< How many runs in a row have one address. A load's counts are without the repeats.
   double WarpReuse = 1;       ///< The factor of BlockReuse that is from the block's other warps.
   double Covers = 0;          ///< How many times over the grid goes through its buffer, or 0 if no length is known.

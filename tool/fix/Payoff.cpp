@@ -45,6 +45,10 @@ std::optional<Loss> firstLoss(const Assessment &Row, function_ref<bool(const Los
   return First == Row.Losses.end() ? std::nullopt : std::optional(*First);
 }
 
+bool movesStreams(const Finding *Site) {
+  return Site->Gain && any_of(Site->Gain->Forecasts, [](const auto &Each) { return !Each->Made.Streams.empty(); });
+}
+
 } // namespace
 
 std::optional<Forecast> forecastOf(ArrayRef<const Finding *> Own, StringRef Symbol, Phase When) {
@@ -138,6 +142,11 @@ bool blameUnpaid(ArrayRef<Assessment *> Rows) {
         Loss{Loss::Kind::Prediction, Worst->Arch,
              formatv("is predicted to run at {0:F2} times the original's speed at its worst launch, once built",
                      Worst->Built.Worst)});
+  // For streams, the source only guesses what nvcc does by itself.
+  else if (any_of(Row->Sites, movesStreams) && !isWorthADiff(combine(Parts).Speedup))
+    Row->WithheldFor =
+        Row->Losses.emplace_back(Loss{Loss::Kind::Prediction, Worst->Arch,
+                                      "is predicted to gain nothing over what nvcc makes of the original, once built"});
   return Row->WithheldFor.has_value();
 }
 
