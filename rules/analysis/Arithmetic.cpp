@@ -1,5 +1,7 @@
 #include "rules/analysis/Arithmetic.h"
 
+#include "rules/analysis/ChosenParameters.h"
+#include "rules/analysis/CounterCopy.h"
 #include "rules/analysis/Swizzled.h"
 
 #include "clang/AST/ASTLambda.h"
@@ -227,6 +229,10 @@ void Arithmetic::describeInduction(unsigned Number, const Object &Local, const N
 Polynomial Arithmetic::valueOf(const Object &Local, Version Which, QualType Type) {
   const Key Name = {&Local, Which.At, OfVersion + int(Which.How), 0, 0};
   const bool KeepsKind = keepsKind(Local), Follows = isWordSized(Type) && KeepsKind;
+  if (const Object *Counter =
+          Which.How == Version::Carried && Follows ? counterCopiedBy(Model, *Which.At, Local) : nullptr;
+      Counter && isWordSized(Counter->Decl->getType()) && keepsKind(*Counter))
+    return fit(valueOf(*Counter, Which, Counter->Decl->getType()), Type);
   if (Which.How == Version::Carried) {
     const auto [Number, Added] = intern(Name, Which.At);
     Symbols[Number].Variable = &Local;
@@ -267,6 +273,8 @@ Polynomial Arithmetic::read(const Node &Read, QualType Type) {
 Polynomial Arithmetic::contentsAt(const Node &Read, QualType Type) {
   if (Read.isMemoryAccess() || Read.Targets.size() != 1 || Read.Volatile)
     return opaque({&Read, nullptr, OfExpression, 0, 0}, Read.enclosingLoop(), Type);
+  if (const StringRef Macro = ThisBuild ? macroForParameter(Model, Read) : ""; !Macro.empty())
+    return opaque({&Model.context().Idents.get(Macro), nullptr, OfView, 0, 0}, nullptr, Type);
   const Object &Local = *Read.Targets.front();
   const Version Which = versionAt(Model, Read, Local);
   if (!Read.Place ||

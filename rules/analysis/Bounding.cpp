@@ -1,5 +1,6 @@
 #include "rules/analysis/Bounding.h"
 
+#include "rules/analysis/CounterCopy.h"
 #include "rules/analysis/Dependence.h"
 #include "rules/analysis/Lookup.h"
 #include "rules/analysis/Slice.h"
@@ -170,7 +171,7 @@ bool Bounding::isAtHand(const Object &Local, Version Which, const Node &Sample) 
          isVisible(*Local.Decl, Sample.In == &Host && First.contains(Sample)) &&
          llvm::none_of(reachingWrites(Model, First, Local).Writes, IsUnset) &&
          (Over == Thread || (Which.How == Version::Written && Which.At->Parent == &Model.root()) ||
-          isUniform(Model, Sample.span()));
+          isUniform(Model, Sample.span(), Over == Block ? 3 : 1));
 }
 
 std::optional<Bounding::Update> Bounding::updateOf(const Object &Local, const Node &Round) const {
@@ -184,7 +185,7 @@ std::optional<Bounding::Update> Bounding::updateOf(const Object &Local, const No
   if (const auto *Unary = dyn_cast<UnaryOperator>(Write.Source))
     return Update{&Write, Old, nullptr, Unary->isIncrementOp()};
   if (const auto *Sum = dyn_cast_or_null<BinaryOperator>(Write.Value ? Write.Value->IgnoreParenImpCasts() : nullptr);
-      Sum && Sum->isAdditiveOp() && isa<DeclRefExpr>(Sum->getLHS()->IgnoreParenImpCasts()) && Over == Thread) {
+      Sum && Sum->isAdditiveOp() && isa<DeclRefExpr>(Sum->getLHS()->IgnoreParenImpCasts())) {
     Old = Model.readOf(*Sum->getLHS()->IgnoreParenImpCasts(), *Write.In);
     if (Old && localOf(*Old) == &Local)
       return Update{&Write, Old, Sum->getRHS(), Sum->getOpcode() == BO_Add};
@@ -233,6 +234,8 @@ std::optional<Bounding::Count> Bounding::counterOf(const Node &Round, const Obje
 }
 
 Term Bounding::carried(const Object &Local, const Node &Round) {
+  if (const Object *Counter = counterCopiedBy(Model, Round, Local))
+    return variable(Local, carried(*Counter, Round));
   if (const std::optional<Count> Own = counterOf(Round, &Local))
     return Own->Values;
   const std::optional<Update> Change = updateOf(Local, Round);
@@ -251,8 +254,16 @@ Term Bounding::written(const Object &Local, const Node &Write) {
     return operand(Write.Value->isGLValue() ? address(*Write.Value, *Write.ValueIn)
                                             : value(*Write.Value, *Write.ValueIn));
   }
-  if (Write.Value)
-    return variable(Local, value(*Write.Value, *Write.ValueIn));
+  if (Write.Value) {
+    const Term Given = value(*Write.Value, *Write.ValueIn);
+    const auto IsFixed = [&](WrittenType Type) { return !isChangeable(Type, Model.context()); };
+    const Expr &Unconverted = *Write.Value->IgnoreParenImpCasts();
+    const bool NeedsNoCast = Over != Block && isSingle(Given) &&
+                             Model.context().hasSameUnqualifiedType(Unconverted.getType(), Local.Decl->getType()) &&
+                             IsFixed(writtenTypeOf(Unconverted, *Write.ValueIn, Host)) &&
+                             IsFixed(writtenTypeOf(*cast<VarDecl>(Local.Decl), *Local.Owner, Host));
+    return NeedsNoCast ? operand(Given) : variable(Local, Given);
+  }
   const Node *Old = Write.Place ? Model.readOf(*Write.Place, *Write.In) : nullptr;
   const auto *Unary = dyn_cast_or_null<UnaryOperator>(Write.Source);
   const auto *Compound = dyn_cast_or_null<CompoundAssignOperator>(Write.Source);
@@ -277,7 +288,7 @@ Term Bounding::contents(const Object &Local, Version Which, const Node &Sample) 
   Term Found;
   if (IsScalar && isAtHand(Local, Which, Sample))
     Found = make(RangeTerm::Value, Local.Decl->getName());
-  else if (Over == Thread && Local.Decl && Local.Decl->getType()->isReferenceType() && isAtHand(Local, Which, Sample))
+  else if (Over != Block && Local.Decl && Local.Decl->getType()->isReferenceType() && isAtHand(Local, Which, Sample))
     Found = make(RangeTerm::Value, "&" + Local.Decl->getNameAsString());
   else if (Which.How == Version::Written && (IsScalar || !Local.Decl || Local.Decl->getType()->isReferenceType()))
     Found = written(Local, *Which.At);

@@ -10,7 +10,7 @@ namespace memlift {
 using Term = std::optional<unsigned>;
 
 /// What holds all the bytes of an access, and has an address that terms can follow.
-struct Element {
+struct WholeElement {
   const Expr *Source = nullptr; ///< An lvalue, or a pointer to it. Null if there is none.
   const Frame *In = nullptr;
   const FieldDecl *Field = nullptr; ///< Its own member that holds those bytes.
@@ -20,16 +20,16 @@ struct Element {
 
 class Bounding {
 public:
-  enum Reach { Block, Thread };
-  /// The terms cover what one thread, or all of a block, does in Window, which begins with the statement First.
+  enum Reach { Block, AlongX, Thread }; ///< AlongX is for the threads that differ only in threadIdx.x.
+  /// The terms cover what those threads do in Window, which begins with the statement First.
   Bounding(Arithmetic &Values, const Node &First, Span Window, Reach Over)
       : Values(Values), Model(Values.model()), First(First), Window(Window), Over(Over), Host(*First.In),
         Names(Values.inside(Host).constants()) {}
 
-  Element elementOf(const Node &Access) const;
+  WholeElement elementOf(const Node &Access) const;
   /// A pointer to the element of an access.
   Term pointerTo(const Node &Access);
-  /// A pointer to exactly this lvalue, if it is single.
+  /// A pointer to exactly this lvalue, or this pointer, if it is single.
   Term pointerTo(const Expr &Place, const Frame &In, const Node &Near);
   /// Whether a loop in the window has a first trip, if that is single.
   Term entryOf(const Node &Round);

@@ -1,6 +1,9 @@
 // The terms for expressions and accesses. Bounding.cpp has those for variables.
 #include "rules/analysis/Bounding.h"
 
+#include "rules/analysis/ChosenParameters.h"
+
+#include "clang/AST/ASTLambda.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 namespace memlift {
@@ -17,10 +20,15 @@ const Expr *arrayOf(const KernelModel &Model, const Expr &Place) {
   return Row && integerOf(Model, *Row->getIdx()) ? nullptr : Array;
 }
 
-/// For the name of a reference, the write that binds it to an lvalue.
+/// For the name of a reference, `this` or `*this`, the write that binds it to an lvalue.
 const Node *bindingOf(const KernelModel &Model, const Expr &Place, const Frame &In) {
-  const auto *Name = dyn_cast<DeclRefExpr>(&Place);
-  const Node *Read = Name && !Name->refersToEnclosingVariableOrCapture() ? Model.hiddenReadOf(Place, In) : nullptr;
+  const auto *Unary = dyn_cast<UnaryOperator>(&Place);
+  const Expr &Own =
+      Unary && Unary->getOpcode() == UO_Deref && isa<CXXThisExpr>(Unary->getSubExpr()) ? *Unary->getSubExpr() : Place;
+  const auto *Name = dyn_cast<DeclRefExpr>(&Own);
+  const bool IsBound =
+      Name ? !Name->refersToEnclosingVariableOrCapture() : isa<CXXThisExpr>(Own) && !isLambdaCallOperator(In.Function);
+  const Node *Read = IsBound ? Model.hiddenReadOf(Own, In) : nullptr;
   if (!Read || Read->isMemoryAccess() || Read->Targets.size() != 1 || Model.writesOf(*Read->Targets[0]).size() != 1)
     return nullptr;
   const Node &Birth = birthOf(Model, *Read->Targets[0]);
@@ -42,14 +50,10 @@ Term Bounding::load(const Expr &Place, const Frame &In) {
   const Object *Local = Read ? localOf(*Read) : nullptr;
   if (!Local || Local->Decl != Name->getDecl() || StringRef(Members).contains("..") || Place.refersToBitField())
     return std::nullopt;
-  if (Members.empty()) {
-    const Term Own = read(*Read);
-    // Another build may give the macro another meaning.
-    const StringRef Macro = Over == Thread && &In == &Host && Own && First.contains(*Read)
-                                ? macroThatIs(Place.getSourceRange(), Model.context())
-                                : "";
-    return !Macro.empty() && Terms[*Own].What == RangeTerm::Value ? make(RangeTerm::Value, Macro) : Own;
-  }
+  if (const StringRef Macro = macroForParameter(Model, *Read); !Macro.empty())
+    return &In == &Host ? make(RangeTerm::Value, Macro) : std::nullopt;
+  if (Members.empty())
+    return read(*Read);
   return isAtHand(*Local, versionAt(Model, *Read, *Local), *Read)
              ? make(RangeTerm::Value, Name->getDecl()->getNameAsString() + Members)
              : std::nullopt;
@@ -112,7 +116,8 @@ Term Bounding::specialRegister(const Expr &Source, const Frame &In) {
     return std::nullopt;
   const auto [Kind, Axis] = StringRef(Values.symbol(Value.symbols().front()).Register).split('_');
   if (Kind == "tid")
-    return Over == Block ? make(RangeTerm::ThreadIndex, Axis) : make(RangeTerm::Value, ("threadIdx." + Axis).str());
+    return Over == Block || (Over == AlongX && Axis == "x") ? make(RangeTerm::ThreadIndex, Axis)
+                                                            : make(RangeTerm::Value, ("threadIdx." + Axis).str());
   const StringRef Name = Kind == "ntid" ? "blockDim." : Kind == "ctaid" ? "blockIdx." : "gridDim.";
   return Kind == "ntid" || Kind.ends_with("ctaid") ? make(RangeTerm::Value, (Name + Axis).str()) : std::nullopt;
 }
@@ -122,7 +127,7 @@ Term Bounding::converted(const CastExpr &Cast, const Frame &In) {
   const CastKind Kind = Cast.getCastKind();
   if (Kind == CK_LValueToRValue)
     return integerOf(Model, Cast) ? constant(*Operand.IgnoreParens(), In) : load(Operand, In);
-  if (Kind == CK_ArrayToPointerDecay && Over == Thread)
+  if (Kind == CK_ArrayToPointerDecay && Over != Block)
     return make(RangeTerm::Pointee, "", single(address(Operand, In)));
   if (Kind != CK_NoOp && Kind != CK_IntegralCast && Kind != CK_BitCast)
     return std::nullopt;
@@ -197,12 +202,12 @@ Term Bounding::address(const Expr &Place, const Frame &In) {
                : std::nullopt;
   }
   if (const auto *Member = dyn_cast<MemberExpr>(&Bare))
-    return Over == Thread ? member(*Member, In) : std::nullopt;
+    return Over != Block ? member(*Member, In) : std::nullopt;
   // A reference, or a call that returns one.
   const Node *Read = isa<DeclRefExpr, CallExpr>(Bare) ? Model.hiddenReadOf(Bare, In) : nullptr;
   const auto *Name = dyn_cast<DeclRefExpr>(&Bare);
   if (const auto *Global = Name ? dyn_cast<VarDecl>(Name->getDecl()) : nullptr;
-      Global && !Read && Over == Thread && Global->getDeclContext()->isTranslationUnit() &&
+      Global && !Read && Over != Block && Global->getDeclContext()->isTranslationUnit() &&
       !isa<VarTemplateSpecializationDecl>(Global) && !Global->getType()->isIncompleteType() &&
       Name->getLocation().isFileID() && &In == &Host)
     return make(RangeTerm::Value, "&::" + Global->getNameAsString());
@@ -218,23 +223,23 @@ Term Bounding::member(const MemberExpr &Member, const Frame &In) {
   return make(RangeTerm::Member, Field->getName(), single(Member.isArrow() ? value(Base, In) : address(Base, In)));
 }
 
-Element Bounding::elementOf(const Node &Access) const {
+WholeElement Bounding::elementOf(const Node &Access) const {
   const auto [Call, Caller] = toolkitCallOf(Access);
   const StringRef Name = calleeNameOf(Call);
   if (Name.starts_with("atomic") || Name.starts_with("__ld") || Name.starts_with("__st"))
-    return Call->getNumArgs() && Call->getArg(0)->getType()->isPointerType() ? Element{Call->getArg(0), Caller}
-                                                                             : Element();
-  for (Element Found = {Access.Place, Access.In}; Found.Source;) {
+    return Call->getNumArgs() && Call->getArg(0)->getType()->isPointerType() ? WholeElement{Call->getArg(0), Caller}
+                                                                             : WholeElement();
+  for (WholeElement Found = {Access.Place, Access.In}; Found.Source;) {
     const Expr &Place = *Found.Source->IgnoreParens();
     if (const auto *Member = dyn_cast<MemberExpr>(&Place)) {
       Found = {Member->getBase(), Found.In, dyn_cast<FieldDecl>(Member->getMemberDecl())};
       if (!Found.Field || Found.Field->getType()->isReferenceType())
         break;
-      if (Member->isArrow())
+      if (Member->isArrow() && (Over == Block || !isa<CXXThisExpr>(Found.Source)))
         return Found;
-    } else if (const Expr *Array = Over == Thread ? arrayOf(Model, Place) : nullptr) {
+    } else if (const Expr *Array = Over != Block ? arrayOf(Model, Place) : nullptr) {
       Found = {Array, Found.In};
-    } else if (const Node *Binding = Over == Thread ? bindingOf(Model, Place, *Found.In) : nullptr;
+    } else if (const Node *Binding = Over != Block ? bindingOf(Model, Place, *Found.In) : nullptr;
                Binding && Window.contains(Binding->Index)) {
       Found = {Binding->Value, Binding->ValueIn, Found.Field};
     } else if (const auto *Cast = dyn_cast<ImplicitCastExpr>(&Place); Cast && Cast->getCastKind() == CK_NoOp) {
@@ -248,7 +253,7 @@ Element Bounding::elementOf(const Node &Access) const {
 
 Term Bounding::pointerTo(const Node &Access) {
   At = &Access;
-  const Element Own = elementOf(Access);
+  const WholeElement Own = elementOf(Access);
   if (!Own.Source)
     return std::nullopt;
   return Own.Source->isGLValue() ? address(*Own.Source, *Own.In) : value(*Own.Source, *Own.In);
@@ -256,7 +261,7 @@ Term Bounding::pointerTo(const Node &Access) {
 
 Term Bounding::pointerTo(const Expr &Place, const Frame &In, const Node &Near) {
   At = &Near;
-  return single(address(Place, In));
+  return single(Place.isGLValue() ? address(Place, In) : value(Place, In));
 }
 
 Term Bounding::valueOf(const Arithmetic::Symbol &Wanted) {

@@ -62,17 +62,18 @@ std::optional<Reason> checkSynchronisation(const KernelModel &Model, const Motio
   llvm::append_range(All, Moved.Late);
   for (const Steps &Each : Moved.Kept)
     llvm::append_range(All, Each);
+  if (llvm::any_of(All, [](const Node *Access) { return Access->What == Node::Write; }))
+    return Across("store", *Handover);
   // Threads that are elsewhere in the kernel may meet this one at a barrier of their own.
   const SmallVector<Span> Elsewhere =
       isReachedTogether(Model, *Moved.First, 3) ? windowBefore(Model, *Moved.First) : SmallVector{Model.root().span()};
   for (const Node *Access : All) {
-    if (Access->What == Node::Write)
-      return Across("store", *Handover);
     const auto IsTestable = [&](const Node *Write) { return aliasOnlyByArguments(*Write, *Access); };
     const auto IsClear = [&](Span Part) { return aliasesIn(Model, Part, Node::Write, *Access).empty(); };
     if (!llvm::all_of(aliasesIn(Model, Moved.window(), Node::Write, *Access), IsTestable) ||
         !llvm::all_of(Elsewhere, IsClear))
-      return Across("load of what another thread may write", *Handover);
+      return Reason{"another thread may write what a load would read before " + describeEffect(*Handover).str(),
+                    Handover->location(), "it is here"};
   }
   return std::nullopt;
 }
@@ -80,7 +81,7 @@ std::optional<Reason> checkSynchronisation(const KernelModel &Model, const Motio
 std::vector<Crossing> findCrossings(Arithmetic &Values, const Motion &Moved, std::vector<Reordering::Proved> &Proved) {
   const KernelModel &Model = Values.model();
   const Span Window = Moved.window();
-  llvm::SetVector<std::pair<const Node *, const Node *>> Pairs;
+  llvm::MapVector<std::pair<const Node *, const Node *>, bool> Pairs; // With whether they pass within a trip too.
   const auto Add = [&](const Node &Access, bool PassesEarlier, bool PassesLater) {
     for (const Node::Kind What : {Node::Write, Node::Read}) {
       if (What == Node::Read && Access.What == Node::Read)
@@ -88,10 +89,10 @@ std::vector<Crossing> findCrossings(Arithmetic &Values, const Motion &Moved, std
       for (const Node *Other : aliasesIn(Model, Window, What, Access)) {
         if (Other == &Access || shareSet(Moved.Kept, Access, *Other))
           continue;
-        if (PassesEarlier)
-          Pairs.insert({Other, &Access});
-        if (PassesLater)
-          Pairs.insert({&Access, Other});
+        if (PassesEarlier || Moved.ForBlock)
+          Pairs[{Other, &Access}] |= PassesEarlier;
+        if (PassesLater || Moved.ForBlock)
+          Pairs[{&Access, Other}] |= PassesLater;
       }
     }
   };
@@ -104,7 +105,8 @@ std::vector<Crossing> findCrossings(Arithmetic &Values, const Motion &Moved, std
       Add(*Access, true, true);
 
   std::vector<Crossing> Found;
-  for (const auto &[First, Second] : Pairs) {
+  for (const auto &[Pair, PassInTrip] : Pairs) {
+    const auto [First, Second] = Pair;
     const auto MayMeet = [&](const Node *Carrier) {
       if (!areApart(Values, *First, *Second, Carrier))
         return true;
@@ -112,7 +114,8 @@ std::vector<Crossing> findCrossings(Arithmetic &Values, const Motion &Moved, std
       return false;
     };
     Crossing Each = {First, Second};
-    Each.InOneTrip = First->Index < Second->Index && !shareSet(Moved.Together, *First, *Second) && MayMeet(nullptr);
+    Each.InOneTrip =
+        PassInTrip && First->Index < Second->Index && !shareSet(Moved.Together, *First, *Second) && MayMeet(nullptr);
     for (const Node *Loop = First->enclosingLoop(); Loop && Window.contains(Loop->Index); Loop = Loop->enclosingLoop())
       Each.AcrossTrips = Each.AcrossTrips || (Loop->repeats(*Second) && MayMeet(Loop));
     if (Each.InOneTrip || Each.AcrossTrips)

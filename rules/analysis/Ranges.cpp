@@ -4,6 +4,14 @@
 
 namespace memlift {
 
+size_t Ranges::pairs() const {
+  size_t Count = 0;
+  for (const auto *Kind : {&Apart, &ApartOrSame})
+    for (const auto &Others : llvm::make_second_range(*Kind))
+      Count += Others.size();
+  return Count;
+}
+
 Reason describeUnbounded(const Node &Access) {
   return {"the addresses in " + Access.Targets.front()->name() + " cannot be bounded before the loop"};
 }
@@ -12,7 +20,6 @@ OrReason<Ranges> boundAccesses(Arithmetic &Values, const Node &Loop, ArrayRef<Cl
   Bounding Bounds(Values, Loop, Loop.span(), Bounding::Block);
   llvm::DenseMap<const Node *, unsigned> Elements;
   Ranges Found;
-  size_t Pairs = 0;
   for (const auto &[Write, Read] : Clashes) {
     for (const Node *Access : {Write, Read}) {
       if (Elements.contains(Access))
@@ -22,7 +29,8 @@ OrReason<Ranges> boundAccesses(Arithmetic &Values, const Node &Loop, ArrayRef<Cl
         return describeUnbounded(*Access);
       Elements[Access] = *Element;
     }
-    if (Pairs += Found.Apart[Elements[Write]].insert(Elements[Read]); Pairs > Ranges::MostPairs)
+    Found.Apart[Elements[Write]].insert(Elements[Read]);
+    if (Found.pairs() > Ranges::MostPairs)
       return Reason{"there are too many accesses to test"};
   }
   Found.Terms = std::move(Bounds.Terms);

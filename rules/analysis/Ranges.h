@@ -49,6 +49,9 @@ struct Ranges {
   llvm::SmallSetVector<unsigned, 2> Entries; ///< Conditions under which loops have a trip.
   /// For an access that has no bounds, the pointers that each of its real addresses has to be apart from.
   llvm::MapVector<const Node *, llvm::SmallSetVector<unsigned, 4>> Watched;
+
+  /// How many pairs of ranges a run compares before the loop.
+  size_t pairs() const;
 };
 
 Reason describeUnbounded(const Node &Access);

@@ -14,7 +14,7 @@ using llvm::formatv;
 
 /// An access's element. Its address is the one that every build has, so what follows from it needs no assertion.
 struct Place {
-  Element Whole;
+  WholeElement Whole;
   std::optional<Polynomial> Address;
   int64_t Size = 0;
   Term Pointer;
@@ -40,8 +40,11 @@ public:
   TestFinder(Arithmetic &Values, const Motion &Moved)
       : Values(Values), Any(Values.forAnyBuild()), Model(Values.model()), Moved(Moved),
         // Threads that meet in the window have to take one copy of it.
-        IsForBlock(findSync(Model, Moved.window(), {Node::Barrier, Node::WarpSync})),
-        Bounds(Values, *Moved.First, Moved.window(), IsForBlock ? Bounding::Block : Bounding::Thread) {}
+        Meet(findSync(Model, Moved.window(), {Node::Barrier, Node::WarpSync})), IsForBlock(Meet || Moved.ForBlock),
+        Bounds(Values, *Moved.First, Moved.window(),
+               Meet         ? Bounding::Block
+               : IsForBlock ? Bounding::AlongX
+                            : Bounding::Thread) {}
 
   OrReason<Reordering> run() {
     for (const Node *Loop : Moved.Entered) {
@@ -59,11 +62,10 @@ public:
       Done = Repeated.size() + Next.Early.empty();
     }
 
-    size_t Pairs = 0;
     for (const auto &[Write, Other, MayBeSame] : Tested)
       if (!Found.Test.Apart.lookup(Other).contains(Write) && (!MayBeSame || !Tested.contains({Write, Other, false})))
-        Pairs += (MayBeSame ? Found.Test.ApartOrSame : Found.Test.Apart)[Write].insert(Other);
-    if (Pairs > Ranges::MostPairs)
+        (MayBeSame ? Found.Test.ApartOrSame : Found.Test.Apart)[Write].insert(Other);
+    if (Found.Test.pairs() > Ranges::MostPairs)
       return Reason{"there are too many accesses to test for overlap; declare the pointers __restrict__"};
     Found.Moved = Moved;
     Found.Bounded.assign(Bounded.begin(), Bounded.end());
@@ -83,7 +85,7 @@ private:
     if (!IsNew)
       return Own;
     Own = {.Whole = Bounds.elementOf(Access), .Pointer = Bounds.pointerTo(Access), .Low = &Access, .High = &Access};
-    if (Own.Whole.Source && !Own.Whole.type()->isIncompleteType() && !IsForBlock) {
+    if (Own.Whole.Source && !Own.Whole.type()->isIncompleteType() && !Meet) {
       Own.Size = Model.context().getTypeSizeInChars(Own.Whole.type()).getQuantity();
       if (const Polynomial Address = Any.evaluate(*Own.Whole.Source, *Own.Whole.In, Access);
           !Address.overflowed() && Address.knownBits() >= 64)
@@ -182,7 +184,7 @@ private:
                       movesOn(*Pair.Second, **Loop, *distance(*Other.Low, *Other.High) + Other.Size));
   }
 
-  static bool areOtherFields(const Element &One, const Element &Other) {
+  static bool areOtherFields(const WholeElement &One, const WholeElement &Other) {
     return One.Field && Other.Field && One.Field != Other.Field && One.Field->getParent() == Other.Field->getParent() &&
            !One.Field->getParent()->isUnion() && !One.Field->isBitField();
   }
@@ -240,7 +242,7 @@ private:
   Arithmetic &Values, &Any;
   const KernelModel &Model;
   const Motion &Moved;
-  const bool IsForBlock;
+  const bool Meet, IsForBlock;
   Bounding Bounds;
   std::map<const Node *, Place> Places;
   llvm::SetVector<std::tuple<unsigned, unsigned, unsigned>> Tested; ///< Two ranges, and whether they may be the same.

@@ -21,6 +21,8 @@ struct Motion {
   /// The accesses whose real addresses the rewrite can test one by one, if they cannot be bounded: gathers, scatters.
   Steps Watchable;
   Steps Entered; ///< Loops that have to have a trip whenever they are reached, or the test fails.
+  /// The trips go to other threads of the block, and so run in any order. The test covers all those threads.
+  bool ForBlock = false;
 
   Span window() const { return {First->Index, Last->End}; }
 };

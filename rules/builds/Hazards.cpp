@@ -1,9 +1,11 @@
 // Whether text that another build reads in another way could make a rewrite wrong there.
+#include "rules/analysis/ChosenParameters.h"
 #include "rules/analysis/Definitions.h"
 #include "rules/analysis/Dependence.h"
 #include "rules/analysis/Effects.h"
 #include "rules/analysis/Lookup.h"
 #include "rules/analysis/Overlap.h"
+#include "rules/builds/Choices.h"
 #include "rules/builds/Placed.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -247,6 +249,11 @@ std::optional<Reason> OtherTexts::check(const KernelModel &Model, const Frame &H
       std::string Hazard;
       if (llvm::none_of(Text.Arms, HoldsRewrite)) {
         Placed Where = place(Source, Model, Call, Text);
+        // The new text has the macro too, and the proofs take it for any value.
+        if (Why.StaysInWindow && Where.Has.size() == 1 && !macroForParameter(Model, *Where.Has[0]).empty() &&
+            isAlwaysSteady(Source, Model, Text.Range,
+                           [&](StringRef Macro) { return definitionsOf(Macro, Text.Range.File); }))
+          continue;
         if (&In == &Host && Text.What == OtherText::LeftOut && Why.Computing.contains(Where.At.Begin) &&
             Where.At.End <= Why.Computing.End)
           Where.Read.Targets.remove_if([&](const Object *Tile) {

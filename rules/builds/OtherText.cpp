@@ -165,7 +165,9 @@ void OtherTexts::findMacros(const Frame &In, TextRange Body, std::vector<OtherTe
           llvm::any_of(
               Own, [&](TextRange Each) { return essenceOf(Source, Each, Own) != essenceOf(Source, Own[0], Own); }) &&
           (End != At || isFragment(Source, Own) || llvm::any_of(Own, [&](TextRange Each) {
-             const WordEffects Does = effectsOf(Each, false);
+             WordEffects Does = effectsOf(Each, false);
+             // The macros that use this one may hand it a variable.
+             Does.Named.insert_range(Bodies.Named.keys());
              return Does.Jumps || Does.Synchronises || llvm::any_of(Does.Named.keys(), [&](StringRef Name) {
                       return Variables.contains(Name) && Name != "warpSize";
                     });

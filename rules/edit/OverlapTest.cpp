@@ -12,20 +12,30 @@ namespace {
 
 using llvm::formatv;
 
+/// A single value repeats its parts for each use, so a longer one is declared part by part.
+constexpr size_t MostLetters = 20000;
+
 /// Text for a term that has a single value, or nothing if it has a range of them.
 std::optional<std::string> spellSingle(const Ranges &Bounds, unsigned Number, bool IsAlone = false) {
   const RangeTerm &Each = Bounds.Terms[Number];
   SmallVector<std::string, 2> Parts;
   for (const unsigned Operand : Each.Operands) {
     const std::optional<std::string> Part = spellSingle(Bounds, Operand, Each.What != RangeTerm::Operator);
-    if (!Part)
-      return Part;
+    if (!Part || Part->size() > MostLetters)
+      return std::nullopt;
     Parts.push_back(*Part);
   }
   const auto Enclosed = [&](const std::string &Text) {
     return llvm::all_of(Text, [](char Letter) { return llvm::isAlnum(Letter) || Letter == '_' || Letter == '.'; })
                ? Text
                : "(" + Text + ")";
+  };
+  const auto Subscripted = [&]() -> std::optional<std::string> {
+    const RangeTerm &Sum = Bounds.Terms[Each.Operands[0]];
+    if (Sum.What != RangeTerm::Operator || Sum.Word != "+")
+      return std::nullopt;
+    return Enclosed(*spellSingle(Bounds, Sum.Operands[0], true)) + "[" + *spellSingle(Bounds, Sum.Operands[1], true) +
+           "]";
   };
   switch (Each.What) {
   case RangeTerm::Value:
@@ -43,21 +53,45 @@ std::optional<std::string> spellSingle(const Ranges &Bounds, unsigned Number, bo
   case RangeTerm::Enclosed:
     return IsAlone ? Parts[0] : Enclosed(Parts[0]);
   case RangeTerm::Pointee:
-    if (const RangeTerm &Sum = Bounds.Terms[Each.Operands[0]]; Sum.What == RangeTerm::Operator && Sum.Word == "+")
-      return Enclosed(*spellSingle(Bounds, Sum.Operands[0], true)) + "[" + *spellSingle(Bounds, Sum.Operands[1], true) +
-             "]";
-    return "*" + Enclosed(Parts[0]);
+    return Subscripted().value_or("*" + Enclosed(Parts[0]));
   case RangeTerm::Member:
-    return "&" + Enclosed(Parts[0]) + "->" + Each.Word;
+    return "&" + (Subscripted() ? *Subscripted() + "." : Enclosed(Parts[0]) + "->") + Each.Word;
   default:
     return std::nullopt;
   }
 }
 
+/// Whether the test only adds ranges, and multiplies them by single values.
+bool isLinear(const Ranges &Bounds) {
+  llvm::SetVector<unsigned> Used;
+  for (const auto *Pairs : {&Bounds.Apart, &Bounds.ApartOrSame})
+    for (const auto &[Write, Others] : *Pairs) {
+      Used.insert(Write);
+      Used.insert_range(Others);
+    }
+  for (const auto &Others : llvm::make_second_range(Bounds.Watched))
+    Used.insert_range(Others);
+  const auto IsSingle = [&](unsigned Number) { return spellSingle(Bounds, Number).has_value(); };
+  for (size_t Next = 0; Next < Used.size(); ++Next) {
+    const RangeTerm &Each = Bounds.Terms[Used[Next]];
+    if (IsSingle(Used[Next]))
+      continue;
+    if (llvm::is_contained({RangeTerm::Either, RangeTerm::Minimum, RangeTerm::Maximum}, Each.What) ||
+        (Each.What == RangeTerm::Converted && Each.Type.empty()) ||
+        (Each.What == RangeTerm::Operator && Each.Word != "+" && Each.Word != "-" &&
+         (Each.Word != "*" || llvm::none_of(Each.Operands, IsSingle))))
+      return false;
+    Used.insert_range(Each.Operands);
+  }
+  return true;
+}
+
 class TestWriter {
 public:
-  TestWriter(Program &Unit, const Node &Loop, const Ranges &Bounds, StringRef Indentation)
-      : Unit(Unit), Loop(Loop), Bounds(Bounds), Indentation(Indentation) {}
+  /// A pipeline's test is made of ranges. A thread's loop is short, so its test is made of sweeps where they will do.
+  TestWriter(Program &Unit, const Node &Loop, const Ranges &Bounds, StringRef Indentation, bool IsForThread)
+      : Unit(Unit), Loop(Loop), Bounds(Bounds), Indentation(Indentation), IsForThread(IsForThread),
+        Sweeps(IsForThread && isLinear(Bounds)), Kind(Sweeps ? "sweep" : "range") {}
 
   /// Separator joins the parts of the condition.
   OverlapTest run(StringRef Separator) {
@@ -66,8 +100,8 @@ public:
       Tests.push_back(*spellSingle(Bounds, Entry));
     for (const unsigned Factor : Bounds.NonZero)
       Tests.push_back(*spellSingle(Bounds, Factor) + " != 0");
-    for (const auto &[Function, Pairs] :
-         {std::pair("are_apart", &Bounds.Apart), std::pair("are_apart_or_same", &Bounds.ApartOrSame)})
+    for (const auto &[Function, Pairs] : {std::pair(IsForThread ? "are_disjoint" : "are_apart", &Bounds.Apart),
+                                          std::pair("are_disjoint_or_same", &Bounds.ApartOrSame)})
       for (const auto &[Write, Reads] : *Pairs) {
         SmallVector<unsigned> Pointers = {Write};
         Pointers.append(Reads.begin(), Reads.end());
@@ -109,7 +143,7 @@ private:
         Unit.freshName(Variable.Word + "_range", *Loop.In->Function,
                        formatv("{0}/{1}", Loop.Source->getBeginLoc().getRawEncoding(), Names.size()));
     Lines += formatv("{0}const {1} {2} = {3};\n", Indentation,
-                     Variable.Type.empty() ? "auto" : "memlift::range<" + Variable.Type + ">", Name, Value);
+                     Variable.Type.empty() ? "auto" : "memlift::" + Kind + "<" + Variable.Type + ">", Name, Value);
     return Names[Number] = Name;
   }
 
@@ -119,12 +153,15 @@ private:
   }
 
   std::string spell(unsigned Number) {
+    if (const std::optional<std::string> Single = IsForThread ? spellSingle(Bounds, Number) : std::nullopt)
+      return *Single;
     const RangeTerm &Each = Bounds.Terms[Number];
     switch (Each.What) {
     case RangeTerm::Value:
       return Each.Word;
     case RangeTerm::ThreadIndex:
-      return "memlift::range_below(blockDim." + Each.Word + ")";
+      return Sweeps ? "memlift::sweeps_below<unsigned>(0, blockDim." + Each.Word + ", 1)"
+                    : "memlift::range_below(blockDim." + Each.Word + ")";
     case RangeTerm::Operator: {
       const std::string Left = spell(Each.Operands[0]);
       return Left + " " + Each.Word + " " + spell(Each.Operands[1]);
@@ -132,7 +169,7 @@ private:
     case RangeTerm::Enclosed:
       return "(" + spell(Each.Operands[0]) + ")";
     case RangeTerm::Converted:
-      return call(Each.Type.empty() ? "range_of" : "range<" + Each.Type + ">", Each.Operands);
+      return call(Each.Type.empty() ? "range_of" : Kind + "<" + Each.Type + ">", Each.Operands);
     case RangeTerm::Variable:
       return declare(Number);
     case RangeTerm::Counter: {
@@ -141,10 +178,10 @@ private:
                                 .Case("<=", "up_to")
                                 .Case(">", "above")
                                 .Default("down_to");
-      return call("counts_" + Way + "<" + Each.Type + ">", Each.Operands);
+      return call((Sweeps ? "sweeps_" : "counts_") + Way + "<" + Each.Type + ">", Each.Operands);
     }
     case RangeTerm::Trips:
-      return call("trips_of", Each.Operands);
+      return call(Sweeps ? "steps_of" : "trips_of", Each.Operands);
     case RangeTerm::Either:
       return call("either_of", Each.Operands);
     case RangeTerm::Minimum:
@@ -164,6 +201,8 @@ private:
   const Node &Loop;
   const Ranges &Bounds;
   StringRef Indentation;
+  const bool IsForThread, Sweeps;
+  const std::string Kind;
   std::string Lines;
   std::map<unsigned, std::string> Names;
 };
@@ -198,12 +237,12 @@ std::string spellOverlapTest(Program &Unit, const Node &Loop, const Ranges &Boun
                              StringRef Indentation) {
   const std::string Head = formatv("{0}const bool {1} = ", Indentation, Result);
   const std::string Margin = Indentation.str() + std::string(Head.size() - Indentation.size(), ' ');
-  const OverlapTest Made = TestWriter(Unit, Loop, Bounds, Indentation).run(" &&\n" + Margin);
+  const OverlapTest Made = TestWriter(Unit, Loop, Bounds, Indentation, false).run(" &&\n" + Margin);
   return Made.Lines + Head + Made.Condition + ";\n";
 }
 
 OverlapTest spellOverlapTest(Program &Unit, const Node &Statement, const Ranges &Bounds, StringRef Indentation) {
-  return TestWriter(Unit, Statement, Bounds, Indentation).run(" && ");
+  return TestWriter(Unit, Statement, Bounds, Indentation, true).run(" && ");
 }
 
 std::string spellPointer(const Ranges &Bounds, unsigned Pointer) { return *spellSingle(Bounds, Pointer, true); }
