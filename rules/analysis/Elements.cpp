@@ -107,6 +107,20 @@ SmallVector<ElementUse> elementsIn(Arithmetic &Values, const Node &Statement) {
   return Finder(Values, Statement).take();
 }
 
+bool runsOneOf(const KernelModel &Model, const Node &Tree, ArrayRef<const Node *> Some) {
+  llvm::SmallPtrSet<const Node *, 4> Tried;
+  return llvm::any_of(Some, [&](const Node *Each) {
+    if (!Tree.contains(*Each))
+      return false;
+    const Node *Outermost = Each;
+    for (const Node *Guard = Each; (Guard = guardOf(Model, *Guard)) && Tree.contains(*Guard);)
+      Outermost = Guard;
+    return Tried.insert(Outermost).second && runsOnceIn(Model, *Outermost, Tree) &&
+           (Outermost == Each || (Outermost->What == Node::Branch && runsOneOf(Model, *Outermost->Children[1], Some) &&
+                                  runsOneOf(Model, *Outermost->Children[2], Some)));
+  });
+}
+
 bool isPlainData(QualType Type, const ASTContext &Context) {
   if (Type.isVolatileQualified() || Type->isIncompleteType())
     return false;

@@ -19,6 +19,9 @@ struct ElementUse {
 /// that needs no load and has no effect.
 SmallVector<ElementUse> elementsIn(Arithmetic &Values, const Node &Statement);
 
+/// Whether one of the nodes runs whenever the subtree does. They may share that among the arms of its branches.
+bool runsOneOf(const KernelModel &Model, const Node &Tree, ArrayRef<const Node *> Some);
+
 /// Whether each of its bytes is a part of its value, and declaring, copying and assigning it do nothing else.
 bool isPlainData(QualType Type, const ASTContext &Context);
 

@@ -82,15 +82,7 @@ bool growsEvenly(Arithmetic &Values, const Polynomial &Address) {
 
 /// Whether some member is accessed whenever the subtree runs.
 bool isSureIn(const KernelModel &Model, const Node &Tree, ArrayRef<const Member *> Members) {
-  return llvm::any_of(Members, [&](const Member *Each) {
-    if (!Tree.contains(*Each->At))
-      return false;
-    const Node *Outermost = nullptr;
-    for (const Node *Guard = Each->At; (Guard = guardOf(Model, *Guard)) && Tree.contains(*Guard);)
-      Outermost = Guard;
-    return !Outermost || (Outermost->What == Node::Branch && isSureIn(Model, *Outermost->Children[1], Members) &&
-                          isSureIn(Model, *Outermost->Children[2], Members));
-  });
+  return runsOneOf(Model, Tree, llvm::to_vector(llvm::map_range(Members, std::mem_fn(&Member::At))));
 }
 
 class RunFinder {

@@ -10,7 +10,7 @@ namespace memlift {
 
 SmallVector<std::pair<const Node *, bool>, 1> guardsOf(const StreamUse &Use) {
   SmallVector<std::pair<const Node *, bool>, 1> Guards;
-  for (const Node *Child = Use.Accesses.front(); Child != Use.Statement; Child = Child->Parent)
+  for (const Node *Child = Use.Accesses.front(); Child != Use.Statement && !Use.IsHoisted; Child = Child->Parent)
     if (const Node &Parent = *Child->Parent; Parent.What == Node::Branch && Parent.In == Use.Statement->In &&
                                              !Use.Nodes.contains(Parent.Index) && Child != &Parent.condition())
       Guards.insert(Guards.begin(), {&Parent.condition(), Child == Parent.Children[1]});

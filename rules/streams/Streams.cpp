@@ -1,5 +1,6 @@
 // The accesses of a loop as streams: the words by which its own text names each, and whether they can be fetched early.
 #include "rules/analysis/Dependence.h"
+#include "rules/analysis/Elements.h"
 #include "rules/analysis/Overlap.h"
 #include "rules/analysis/Pattern.h"
 #include "rules/edit/CallTreeEdits.h"
@@ -60,6 +61,8 @@ public:
       else
         leave(Use, {"it has too many loads and stores"});
     }
+    for (size_t Next = 0; Next < All.size(); ++Next)
+      joinArms(All, Next);
     for (LoopStream &Each : All) {
       const std::optional<Reason> Why = describe(Each);
       if (!Why)
@@ -94,6 +97,11 @@ private:
   OrReason<StreamUse> useOf(const Node &Access) const {
     if (synchronises(Access) || !Loop.body().contains(Access))
       return Reason{"its access is volatile, atomic or a part of its header", Access.location(), "it is here"};
+    // `y = x[i] = v` reads what it has just assigned.
+    if (const Node *Assigned = Access.What == Node::Read && Access.Place && Access.In == &Host
+                                   ? Model.writeOf(*Access.Place->IgnoreParens(), Host)
+                                   : nullptr)
+      return useOf(*Assigned);
     std::optional<HostPlace> Place = placeIn(Model, Host, Access);
     if (!Place)
       Place = loadingCallOf(Access);
@@ -149,15 +157,47 @@ private:
     });
   }
 
-  /// Whether Later names the same element, and runs only where First has run.
-  bool repeats(const StreamUse &First, const StreamUse &Later) const {
+  bool hasSameWords(const StreamUse &First, const StreamUse &Later) const {
     const auto WordsOf = [&](const StreamUse &Use) {
       return llvm::to_vector(llvm::map_range(Source.wordsOf(Use.Text.Range), std::mem_fn(&Word::Text)));
     };
     const auto NamesOf = [](const StreamUse &Use) {
       return llvm::to_vector(llvm::map_range(mentionsIn(Use.Text.Written), std::mem_fn(&Mention::Decl)));
     };
-    if (NamesOf(First) != NamesOf(Later) || WordsOf(First) != WordsOf(Later))
+    return NamesOf(First) == NamesOf(Later) && WordsOf(First) == WordsOf(Later);
+  }
+
+  /// `if (c) out[i] = a; else out[i] = b;` is one stream, whose address is known before the `if`.
+  void joinArms(std::vector<LoopStream> &All, size_t At) const {
+    const StreamUse First = All[At].Uses.front();
+    const Node *Top = nullptr;
+    for (const Node *Guard = First.Statement; (Guard = guardOf(Model, *Guard)) != &Loop;)
+      Top = Guard;
+    if (!Top || !isa<IfStmt>(Top->Source) || !isPure(Model, First.Nodes) || !effectsIn(Model, First.Nodes).empty() ||
+        readsWhatChanges(First.Nodes, Top->span()) ||
+        llvm::any_of(mentionsIn(First.Text.Written),
+                     [&](const Mention &Use) { return isDeclaredIn(*Use.Decl, *Top->Source); }))
+      return;
+    const auto IsOfIt = [&](const LoopStream &Each) {
+      return Top->contains(*Each.Uses.back().Statement) && hasSameWords(First, Each.Uses.front());
+    };
+    LoopStream Joined;
+    Steps Accesses;
+    for (const LoopStream &Each : llvm::make_filter_range(llvm::drop_begin(All, At), IsOfIt))
+      for (const StreamUse &Use : Each.Uses)
+        llvm::append_range(Accesses, Joined.Uses.emplace_back(Use).Accesses);
+    if (llvm::any_of(Accesses, [](const Node *Each) { return Each->What == Node::Read; }) ||
+        !runsOneOf(Model, Loop.body(), Accesses))
+      return;
+    Joined.Uses.front().Statement = Top;
+    Joined.Uses.front().IsHoisted = true;
+    All.erase(std::remove_if(All.begin() + At + 1, All.end(), IsOfIt), All.end());
+    All[At] = std::move(Joined);
+  }
+
+  /// Whether Later names the same element, and runs only where First has run.
+  bool repeats(const StreamUse &First, const StreamUse &Later) const {
+    if (!hasSameWords(First, Later))
       return false;
     const Node *Arm = First.Accesses.front();
     while (Arm->Parent != &Loop && (Arm->Parent->What != Node::Branch || Arm->Parent->In != &Host ||
@@ -205,9 +245,10 @@ private:
 
     const auto IsSure = [&](const Node *Access) { return runsOnceIn(Model, *Access, Loop.body()); };
     const auto SureWrite = llvm::find_if(Stream.Writes, IsSure);
-    Stream.InEveryTrip = llvm::any_of(First.Accesses, IsSure);
-    Stream.IsAlwaysWritten = SureWrite != Stream.Writes.end();
-    Stream.IsRead = !Stream.Reads.empty() && (!Stream.IsAlwaysWritten || Stream.Reads[0]->Index < (*SureWrite)->Index);
+    Stream.InEveryTrip = First.IsHoisted || llvm::any_of(First.Accesses, IsSure);
+    Stream.IsAlwaysWritten = runsOneOf(Model, Loop.body(), Stream.Writes);
+    Stream.IsRead =
+        !Stream.Reads.empty() && (SureWrite == Stream.Writes.end() || Stream.Reads[0]->Index < (*SureWrite)->Index);
     Stream.Moves = moves(First);
     Found.CarriesAddresses |= !Early.carried().empty();
     return std::nullopt;

@@ -29,6 +29,7 @@ struct StreamUse {
   Span Nodes;                      ///< What that text evaluates.
   const Node *Statement = nullptr; ///< The smallest round it; an `if`, for a use in its condition.
   Steps Accesses;                  ///< They may be in a function that takes the element by reference.
+  bool IsHoisted = false;          ///< Statement is an `if` further out, all of whose arms assign the element.
 };
 
 /// An element that the body names in the same words, at the same address, once or more.

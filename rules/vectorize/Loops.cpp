@@ -43,6 +43,12 @@ bool stepsByOne(Arithmetic &Values, const Node &Loop, const Trips &Header) {
   return !Header.Down && stepOf(Values, Loop, Header) == 1;
 }
 
+/// As the loop over a tail has.
+bool hasFewerTrips(Arithmetic &Values, const Node &Loop, const Trips &Header, int64_t Than) {
+  return Values.isNonNegative(Polynomial(Than - 1) - distanceOf(Values, Loop, Header).unwrapped(),
+                              Values.guardsOf(Loop));
+}
+
 bool wants(Kernel &In, const Node &Loop, const Node &Access) {
   if (!Access.Place || synchronises(Access) || !Access.Size || Access.Align >= WideBytes)
     return false;
@@ -56,7 +62,8 @@ bool wants(Kernel &In, const Node &Loop, const Node &Access) {
     return false;
   const OrReason<Trips> Header = matchTrips(In, Loop);
   if (In.Values.symbol(*Counter).Step == Polynomial(1))
-    return !Header || !Header->Count || *Header->Count * Access.Size > MostRunBytes;
+    return !Header || (Header->Count ? *Header->Count * Access.Size > MostRunBytes
+                                     : !hasFewerTrips(In.Values, Loop, *Header, LeastBatch));
   return Access.What == Node::Write && Header && !Header->Down && startsAtThread(In.Values, Loop, *Header);
 }
 
@@ -82,7 +89,7 @@ struct WideLoop {
 
   std::optional<Reason> check(unsigned Knob, unsigned Registers) const {
     const unsigned Trips = tripsOf(Knob);
-    if (!IsDealt && Planned.Loop.Header.Count.value_or(Trips) < Trips)
+    if (!IsDealt && hasFewerTrips(Planned.In.Values, *Planned.Loop.Whole, Planned.Loop.Header, Trips))
       return Reason{formatv("it has fewer than {0} trips", Trips)};
     if (wideRegisters(Trips) + Trips * Planned.registersPerTrip() > Registers)
       return Reason{formatv("the loads of {0} trips would take more than {1} registers", Trips, Registers)};
@@ -99,7 +106,8 @@ std::optional<Reason> claimDense(WideLoop &Found) {
   const ThreadLoop &Loop = Planned.Loop;
   std::optional<Reason> FirstWhy;
   for (const LoopStream &Each : Loop.Streams) {
-    if (!isDense(Values, Loop, Each))
+    // A store under a condition stays as it is.
+    if (!isDense(Values, Loop, Each) || !(Each.IsRead || Each.IsAlwaysWritten))
       continue;
     // Threads that are dealt a piece start at a multiple of it, and so do those of a batch.
     const Polynomial First = patternOf(Values, addressOf(Values, Loop, Each), Loop.Whole).First;

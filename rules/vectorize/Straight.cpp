@@ -10,6 +10,8 @@ namespace {
 
 using llvm::formatv;
 
+constexpr StringRef NotMerged = "adjacent accesses not merged";
+
 struct Found {
   ArrayRef<const Node *> Statements;
   SmallVector<Run, 0> Runs;
@@ -52,6 +54,30 @@ std::optional<Reason> fitPieces(Arithmetic &Values, Run &Elements) {
   return Reason{"a wider access has to be aligned, and these are so in some threads at most"};
 }
 
+/// All the fields of a struct look adjacent, so it takes a word to say why they are no run.
+void explainPadding(Planning &Plan, Kernel &In, ArrayRef<const Node *> Statements) {
+  llvm::MapVector<const RecordDecl *, std::pair<const Node *, llvm::SmallPtrSet<const Decl *, 4>>> Used;
+  for (const Node *Access : effectsIn(In.Model, Span{Statements.front()->Index, Statements.back()->End})) {
+    const auto *Member = Access->Place && Access->touches(Space::Global) && Access->In == Statements.front()->In
+                             ? dyn_cast<MemberExpr>(Access->Place->IgnoreParens())
+                             : nullptr;
+    if (const auto *Field = Member ? dyn_cast<FieldDecl>(Member->getMemberDecl()) : nullptr) {
+      auto &[First, Fields] = Used[Field->getParent()];
+      First = First ? First : Access;
+      Fields.insert(Field);
+    }
+  }
+  const ASTContext &Context = In.Model.context();
+  for (const auto &[Class, Own] : Used)
+    if (Own.second.size() > 1 && Own.second.size() == Class->getNumFields() &&
+        !isPlainData(Context.getCanonicalTagType(Class), Context))
+      Plan.refuse(In, Own.first->location(),
+                  {formatv("'{0}' has padding, or is more than plain data, and a wide access would touch all its bytes",
+                           Class->getName()),
+                   Class->getLocation(), "declared here"},
+                  NotMerged);
+}
+
 } // namespace
 
 void findRuns(Planning &Plan, Kernel &In) {
@@ -64,8 +90,10 @@ void findRuns(Planning &Plan, Kernel &In) {
       Run Tried = Each;
       return (Each.length() == 1 || Each.bytes() > MostRunBytes) && fitPieces(In.Values, Tried);
     });
-    if (Runs.empty())
+    if (Runs.empty()) {
+      explainPadding(Plan, In, Statements);
       continue;
+    }
     Plan.add(Statements.front()->Source->getBeginLoc(),
              {&In, Statements.front(), Found{Statements, std::move(Runs), obstacleToRuns(Plan, In, Statements)}},
              /*Variant=*/1);
@@ -106,7 +134,7 @@ void proposeRuns(Planning &Plan, ArrayRef<Occurrence> Site) {
     if (IsTaken && !Own.Obstacle)
       return;
     Proposal &Answer = Answers.emplace_back(Proposal{.In = &In, .Host = Each.At->In, .Where = Where});
-    Answer.LeftAlone = "adjacent accesses not merged";
+    Answer.LeftAlone = NotMerged;
     if (Own.Obstacle || Runs.empty()) {
       Answer.Futile = Periods.empty() ? Futile : std::nullopt;
       Answer.Why = Own.Obstacle.value_or(Reason{"they are not adjacent in every instantiation and caller"});

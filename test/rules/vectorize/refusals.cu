@@ -1,0 +1,182 @@
+// RUN: memlift lint %{every-site} --missed --rules=vectorize %s -- -arch=sm_90 2>&1 | FileCheck %s --implicit-check-not=warning: --implicit-check-not=remark:
+
+// These have no run at all: a gap, padding, a store that may not happen, an index that wraps round, a volatile pointer.
+struct Padded {
+  char kind;
+  float energy;
+  short detector;
+  int serial;
+};
+__global__ void no_runs(const float *in, float *out, Padded *records, const Padded *old, volatile int *flags) {
+  const int i = threadIdx.x;
+  out[4 * i] = 1;
+  out[4 * i + 2] = 2;
+  if (in[i] > 0)
+    out[4 * i + 1] = 3;
+  __syncthreads();
+  // CHECK: :[[@LINE+1]]:{{.*}} remark: adjacent accesses not merged: 'Padded' has padding
+  records[i].kind = 1;
+  records[i].energy = 2;
+  records[i].detector = 3;
+  records[i].serial = 4;
+  __syncthreads();
+  records[i] = old[i];
+  __syncthreads();
+  const unsigned char slot = 2 * i;
+  out[i] = in[slot] + in[(unsigned char)(slot + 1)];
+  flags[2 * i] = 0;
+  flags[2 * i + 1] = 0;
+}
+
+// A thread may leave, or publish the first element, before it reaches the second.
+__global__ void interrupted(int *out, int *ready, int n) {
+  out[4 * threadIdx.x] = 1;
+  if (threadIdx.x == n)
+    return;
+  out[4 * threadIdx.x + 1] = 2;
+  atomicExch(ready, 1);
+  out[4 * threadIdx.x + 2] = 3;
+  for (int k = 0; k < 4; ++k) {
+    if (ready[1] == k)
+      break;
+    out[1024 + 4 * threadIdx.x + k] = k;
+  }
+}
+
+__global__ void stencil(const float *in, float *out) {
+  const int i = threadIdx.x + 1;
+  // CHECK: :[[@LINE+1]]:12: remark: adjacent accesses not merged: a wider access has to be aligned, and these are so in some threads at most
+  out[i] = in[i - 1] + in[i] + in[i + 1] + in[i + 2];
+}
+
+__global__ void merged_already(const float4 *in, float *out) {
+  // CHECK: :[[@LINE+1]]:22: remark: adjacent accesses not merged: their struct is aligned, so the compiler merges them
+  out[threadIdx.x] = in[threadIdx.x].x + in[threadIdx.x].y;
+}
+
+__global__ void scatter_between(const int *in, int *out, const int *where) {
+  // CHECK: :[[@LINE+1]]:13: remark: adjacent accesses not merged: a store may hit an element that the thread also reads
+  int sum = in[2 * threadIdx.x];
+  out[where[sum]] = 1;
+  sum += in[2 * threadIdx.x + 1];
+  __syncthreads();
+  out[threadIdx.x] = sum;
+}
+
+__global__ void declared_between(const int *in, int *out) {
+  // CHECK: :[[@LINE+1]]:17: remark: adjacent accesses not merged: {{.*}} what one of them declares is used later
+  const int a = in[2 * threadIdx.x];
+  out[threadIdx.x] = 1;
+  const int b = in[2 * threadIdx.x + 1];
+  out[threadIdx.x + 32] = a + b;
+}
+
+__global__ void stays_rolled(int *out) {
+#pragma unroll 1
+  for (int k = 0; k < 4; ++k)
+    // CHECK: :[[@LINE+1]]:5: remark: adjacent accesses not merged: a pragma keeps their loop from being unrolled
+    out[4 * threadIdx.x + k] = k;
+}
+
+__global__ void other_build(int *out) {
+  // CHECK: :[[@LINE+1]]:3: remark: adjacent accesses not merged:
+  out[2 * threadIdx.x] = 1;
+#ifdef TWICE
+  out[2 * threadIdx.x] *= 2;
+#endif
+  out[2 * threadIdx.x + 1] = 1;
+}
+
+#define BLOCK_LOOP(i, n) for (int i = threadIdx.x; i < (n); i += blockDim.x)
+
+__global__ void carries(const int *__restrict__ in, int *__restrict__ out, int n) {
+  int sum = 0;
+  // CHECK: :[[@LINE+1]]:3: remark: loop not vectorized: 'sum' carries a value from one trip to the next
+  BLOCK_LOOP(i, n) out[i] = sum += in[i];
+}
+
+__global__ void own_seed(int *out, int n) {
+  const int seed = threadIdx.x * 7;
+  // CHECK: :[[@LINE+1]]:3: remark: loop not vectorized: a trip depends on its thread
+  BLOCK_LOOP(i, n) out[i] = seed ^ i;
+}
+
+__global__ void own_bound(int *out, const int *ends) {
+  const int n = ends[threadIdx.x];
+  // CHECK: :[[@LINE+1]]:3: remark: loop not vectorized: its bound or its step differs between threads
+  BLOCK_LOOP(i, n) out[i] = i;
+}
+
+__global__ void some_return(int *out, int n, int active) {
+  if (threadIdx.x >= active)
+    return;
+  // CHECK: :[[@LINE+1]]:3: remark: loop not vectorized: some threads of a block may not reach it
+  BLOCK_LOOP(i, n) out[i] = i;
+}
+
+__global__ void reads_back(int *__restrict__ out, int *__restrict__ firsts, int n) {
+  // CHECK: :[[@LINE+1]]:3: remark: loop not vectorized: a thread may read an element of its own trips outside the loop
+  BLOCK_LOOP(i, n) out[i] = i;
+  firsts[threadIdx.x] = out[threadIdx.x];
+}
+
+__global__ void own_cache(int *out, int n) {
+  __shared__ int cache[1024];
+  for (int i = threadIdx.x; i < 1024; i += blockDim.x)
+    cache[i] = i * i;
+  // CHECK: :[[@LINE+1]]:3: remark: loop not vectorized: a thread may write an element of its own trips outside the loop
+  BLOCK_LOOP(i, n) out[i] = cache[i];
+}
+
+__global__ void publishes(int *__restrict__ out, int *__restrict__ done, int n) {
+  // CHECK: :[[@LINE+1]]:3: remark: loop not vectorized: no barrier lies between it and a fence
+  BLOCK_LOOP(i, n) out[i] = i;
+  __threadfence();
+  done[threadIdx.x] = 1;
+}
+
+// In one thread the read comes before the write of the next trip, which batches would keep, and dealing would not.
+__global__ void reads_next_trip(int *data, int n) {
+  // CHECK: :[[@LINE+1]]:3: remark: loop not vectorized: a store may hit an element that the thread also reads
+  BLOCK_LOOP(i, n) data[i] = data[i + blockDim.x];
+}
+
+__global__ void reads_neighbour(int *data, int n) {
+  // CHECK: :[[@LINE+1]]:3: remark: loop not vectorized: a trip uses an element that a neighbouring trip writes
+  BLOCK_LOOP(i, n) data[i] = data[i + 1];
+}
+
+__global__ void also_scatters(const int *__restrict__ in, int *__restrict__ out, int *__restrict__ last, int n) {
+  // CHECK: :[[@LINE+1]]:3: remark: loop not vectorized: it has a store that is under a condition, or not to the element of its index
+  BLOCK_LOOP(i, n) {
+    out[i] = in[i];
+    last[in[i]] = i;
+  }
+}
+
+__global__ void one_arm_short(const int *__restrict__ in, int *__restrict__ out, int n) {
+  // CHECK: :[[@LINE+1]]:3: remark: loop not vectorized: it has a store that is under a condition
+  BLOCK_LOOP(i, n) {
+    if (in[i] > 9)
+      out[i] = 1;
+    else if (in[i] > 0)
+      out[i] = 2;
+  }
+}
+
+__global__ void seed_in_other_build(int *out, int n, int seed) {
+#ifdef BY_THREAD
+  seed += threadIdx.x;
+#endif
+  // CHECK: :[[@LINE+1]]:3: remark: loop not vectorized: the rewrite has to hold in every build, {{.*}} may change 'seed'
+  BLOCK_LOOP(i, n) out[i] = seed;
+}
+
+__global__ void barrier_in_this_build(int *out, int n) {
+  // CHECK: :[[@LINE+1]]:3: remark: loop not vectorized: the rewrite has to hold in every build, {{.*}} whether there is a barrier
+  BLOCK_LOOP(i, n) out[i] = i;
+#ifndef FAST
+  __syncthreads();
+#endif
+  out[threadIdx.x] += 1;
+}
