@@ -381,6 +381,8 @@ Polynomial Arithmetic::compute(const Expr &Source, const Frame &In, const Node &
       Value = read(*Old, Source.getType());
   } else if (const auto *Binary = dyn_cast<BinaryOperator>(&Source)) {
     const Expr *Left = Binary->getLHS(), *Right = Binary->getRHS();
+    if (Binary->isAssignmentOp() && Source.isGLValue())
+      return Of(Left);
     if (Right->getType()->isPointerType())
       std::swap(Left, Right);
     if (Source.isPRValue() && isWordSized(Source.getType()) && !Binary->isCommaOp() && !Binary->isPtrMemOp() &&

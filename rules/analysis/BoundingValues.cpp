@@ -35,6 +35,29 @@ const Node *bindingOf(const KernelModel &Model, const Expr &Place, const Frame &
   return Birth.Value && Birth.Value->isGLValue() ? &Birth : nullptr;
 }
 
+/// For a call such as `warp.thread_rank()` in the window, the object, if the same call before the window gives the
+/// same.
+const VarDecl *steadyGroupOf(const KernelModel &Model, const CallExpr &Call, const Frame &In, Span Window) {
+  const auto *Member = dyn_cast<MemberExpr>(Call.getCallee()->IgnoreImpCasts());
+  const auto *Name =
+      Member && !Member->isArrow() ? dyn_cast<DeclRefExpr>(Member->getBase()->IgnoreParenImpCasts()) : nullptr;
+  if (!Name || Call.getNumArgs() || !Call.getType()->isIntegerType() || !Call.getBeginLoc().isFileID() ||
+      Member->hasExplicitTemplateArgs() || calleeNameOf(&Call).empty() ||
+      !Model.context().getSourceManager().isInSystemHeader(Member->getMemberDecl()->getLocation()))
+    return nullptr;
+  const Node *Called =
+      findNode(Model, Window, [&](const Node &Step) { return Step.Callee && Step.Source == &Call && Step.In == &In; });
+  const auto Changes = [&](const Object *Local) {
+    return Local->Escaped || (!Called->contains(birthOf(Model, *Local)) && !writesIn(Model, Window, *Local).empty());
+  };
+  const auto MayDiffer = [&](const Node &Step) {
+    return Step.isMemoryAccess() || (Step.What == Node::Read && llvm::any_of(Step.Targets, Changes));
+  };
+  return Called && isPure(Model, Called->span()) && !findNode(Model, Called->span(), MayDiffer)
+             ? dyn_cast<VarDecl>(Name->getDecl())
+             : nullptr;
+}
+
 } // namespace
 
 Term Bounding::load(const Expr &Place, const Frame &In) {
@@ -145,6 +168,9 @@ Term Bounding::result(const CallExpr &Call, const Frame &In) {
       Model.context().getSourceManager().isInSystemHeader(Call.getDirectCallee()->getLocation()))
     return make(Name == "min" ? RangeTerm::Minimum : RangeTerm::Maximum, "",
                 {value(*Call.getArg(0), In), value(*Call.getArg(1), In)});
+  if (const VarDecl *Group = Over == Thread && &In == &Host ? steadyGroupOf(Model, Call, In, Window) : nullptr;
+      Group && isVisible(*Group, false))
+    return make(RangeTerm::Value, (Group->getName() + "." + Name + "()").str());
   const Node *Read = Model.hiddenReadOf(Call, In);
   const Term Returned = Read ? read(*Read) : std::nullopt;
   return Call.getType()->isPointerType() ? Returned : convert(Returned, Call.getType(), writtenTypeOf(Call, In, Host));
@@ -244,6 +270,8 @@ WholeElement Bounding::elementOf(const Node &Access) const {
       Found = {Binding->Value, Binding->ValueIn, Found.Field};
     } else if (const auto *Cast = dyn_cast<ImplicitCastExpr>(&Place); Cast && Cast->getCastKind() == CK_NoOp) {
       Found.Source = Cast->getSubExpr();
+    } else if (const auto *Chained = dyn_cast<BinaryOperator>(&Place); Chained && Chained->isAssignmentOp()) {
+      Found.Source = Chained->getLHS();
     } else {
       return Found;
     }

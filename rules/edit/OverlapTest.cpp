@@ -148,6 +148,8 @@ private:
   }
 
   std::string spellAlone(unsigned Number) {
+    if (const std::optional<std::string> Single = IsForThread ? spellSingle(Bounds, Number, true) : std::nullopt)
+      return *Single;
     const RangeTerm &Each = Bounds.Terms[Number];
     return Each.What == RangeTerm::Enclosed ? spellAlone(Each.Operands.front()) : spell(Number);
   }

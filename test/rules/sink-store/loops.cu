@@ -45,8 +45,7 @@ __global__ void nest(const float *in, unsigned rows, size_t columns, float *out)
       }
 }
 // CHECK-LABEL: void nest(
-// CHECK:      (unsigned int)0 < rows &&
-// CHECK-NEXT: (size_t)0 < columns &&
+// CHECK:      (unsigned int)0 < rows && (size_t)0 < columns &&
 // CHECK: in_registers(apart, out + (int)(threadIdx.x + 1), [&](float &out_at) {
 // CHECK-NEXT: for (unsigned r
 // CHECK-NEXT: for (size_t c
