@@ -55,6 +55,9 @@ WarpRoom::WarpRoom(ArrayRef<Occurrence> Site) : Earlier(Site.front().In->Changed
   for (const Occurrence &Each : Site) {
     for (const Workload &Launch : *workloadsOf(*Each.In))
       Warps = std::max(Warps, unsigned(Launch.warps()));
+    // A launch line may have a smaller block than the host code.
+    if (Each.In->BlockWidth)
+      Warps = std::max(Warps, unsigned(llvm::divideCeil(Each.In->Demand.Threads, WarpLanes)));
     const uint64_t Used = llvm::alignTo(Each.In->Demand.SharedBytes, WideBytes);
     // The linker may put the buffer between two variables, and pad on both sides of it.
     const uint64_t Padding = Used == Each.In->Changed.AddedShared ? 0 : LineBytes;

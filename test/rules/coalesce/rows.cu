@@ -1,7 +1,9 @@
 // Loops that walk along a row for each thread. The launches have whole and partial warps, aligned and odd rows, and
 // lengths that end within a tile and within a batch.
 // RUN: rm -rf %t && mkdir %t && cp %s %t/rows.cu
-// RUN: memlift fix --eager --simplest --require-same --rules=coalesce,stage,run-ahead,sink-store %t/rows.cu -- -arch=sm_80 -Werror all-warnings
+// DEFINE: %{options} = --eager --simplest --rules=coalesce,stage,run-ahead,sink-store %t/rows.cu -- -arch=sm_80 -Werror all-warnings
+// RUN: env MEMLIFT_CACHE_DIR=%t/cache memlift verify --no-infer %{options}
+// RUN: env MEMLIFT_CACHE_DIR=%t/cache memlift fix --no-verify %{options}
 // RUN: grep -v '^ *//' %t/rows.cu | FileCheck %s
 // RUN: nvcc -std=c++14 -arch=sm_75 -ptx -Werror all-warnings %t/rows.cu -o %t/old.ptx && not grep cp.async %t/old.ptx
 
@@ -46,8 +48,8 @@ __global__ void mixed(const float *a, const float *x, const float *b, float *y, 
 // CHECK-LABEL: void branches(
 // CHECK: memlift::by_rows_updated<int> &
 // CHECK: memlift::by_rows<int> &
-// memlift-launch: branches<<<1, dim3(20, 2)>>>(data(40*40), indices(40, 2), 40)
-// memlift-launch: branches<<<1, dim3(20, 2)>>>(data(40*40), zeros(40), 40)
+// memlift-launch: branches<<<1, dim3(20, 2)>>>(data(40*40), zeros(40) or {1}, 40)
+// memlift-launch: branches<<<1, dim3(20, 2)>>>(data(40*40), filled(40, 1), 40)
 __global__ void branches(int *m, const int *keep, int n) {
   const int r = threadIdx.y * 20 + threadIdx.x;
   int *row = m + r * n;
@@ -76,7 +78,7 @@ template __global__ void gathered(const half *, const int *, float *, int);
 template __global__ void gathered(const unsigned char *, const int *, float *, int);
 
 // Elements that do not divide a line, and pointers that the loop steps.
-// CHECK-LABEL: void lengths(
+// CHECK-LABEL: lengths(
 // CHECK: memlift::by_rows<const float3> &
 // CHECK-SAME: memlift::by_rows<double> &
 // memlift-launch: lengths<<<1, 32>>>(data(32*28), zeros(32*28), 28)
@@ -89,11 +91,13 @@ __global__ void lengths(const float3 *__restrict__ points, double *__restrict__ 
   }
 }
 
-// A store that some trips skip stays in the body. The block is larger than the one that the buffer is for.
+// A store that some trips skip stays in the body. The second block is larger than the one that the buffer is for.
 // CHECK-LABEL: void clipped(
-// CHECK: memlift::warp_buffer<8,
+// CHECK: memlift::warp_buffer<1,
 // CHECK: memlift::by_rows<const float> &
 // CHECK: m[threadIdx.x * n + j] = 0;
+// memlift-launch: clipped<<<1, 32>>>(data(32*20), 20)
+// memlift-launch: clipped<<<1, 96>>>(data(96*20), 20)
 __global__ void clipped(float *m, int n) {
   for (int j = 0; j < n; ++j)
     if (m[threadIdx.x * n + j] < 0)

@@ -1,6 +1,8 @@
 // Structs and rows of a constant length, which lie side by side for a warp's lanes.
 // RUN: rm -rf %t && mkdir %t && cp %s %t/short.cu
-// RUN: memlift fix --eager --simplest --require-same --rules=coalesce %t/short.cu -- -arch=sm_80 -Werror all-warnings
+// DEFINE: %{options} = --eager --simplest --rules=coalesce %t/short.cu -- -arch=sm_80 -Werror all-warnings
+// RUN: env MEMLIFT_CACHE_DIR=%t/cache memlift verify --no-infer %{options}
+// RUN: env MEMLIFT_CACHE_DIR=%t/cache memlift fix --no-verify %{options}
 // RUN: grep -v '^ *//' %t/short.cu | FileCheck %s
 // RUN: nvcc -std=c++14 -arch=sm_75 -ptx -Werror all-warnings %t/short.cu -o %t/old.ptx && not grep '\.shared' %t/old.ptx
 

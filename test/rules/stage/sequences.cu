@@ -1,6 +1,8 @@
 // Sequences that all threads read. The launches have partial warps, odd addresses, and lengths that end within a tile.
 // RUN: rm -rf %t && mkdir %t && cp %s %t/sequences.cu
-// RUN: memlift fix --eager --simplest --require-same --rules=stage,run-ahead %t/sequences.cu -- -arch=sm_80 -Werror all-warnings
+// DEFINE: %{options} = --eager --simplest --rules=stage,run-ahead %t/sequences.cu -- -arch=sm_80 -Werror all-warnings
+// RUN: env MEMLIFT_CACHE_DIR=%t/cache memlift verify --no-infer %{options}
+// RUN: env MEMLIFT_CACHE_DIR=%t/cache memlift fix --no-verify %{options}
 // RUN: grep -v '^ *//' %t/sequences.cu | FileCheck %s
 
 // The fourth float of a point is not read, and the last point has none.
