@@ -1,5 +1,6 @@
 #include "rules/analysis/Elements.h"
 
+#include "rules/analysis/CopySite.h"
 #include "rules/analysis/Packing.h"
 #include "rules/model/SourceText.h"
 
@@ -33,7 +34,7 @@ class Finder {
 public:
   Finder(Arithmetic &Values, const Node &Statement) : Values(Values), Model(Values.model()), Host(*Statement.In) {
     for (const Node *Access : effectsIn(Model, Statement.span())) {
-      if (!Access->isAccess() || !Access->Place || synchronises(*Access) || !isOutsideBlock(*Access))
+      if (!Access->isAccess() || !Access->Place || synchronises(*Access) || !isGlobal(Model, *Access))
         continue;
       if (Access->In != &Host)
         addArgument(*Access);
@@ -58,12 +59,6 @@ public:
   }
 
 private:
-  static bool isOutsideBlock(const Node &Access) {
-    return llvm::all_of(Access.Targets, [](const Object *Memory) {
-      return Memory->Where == Space::Global || (Memory->Where == Space::Unknown && !Memory->Mirrors);
-    });
-  }
-
   void add(const Expr &Place, const Node &At, Span Address, const Node &Access) {
     ElementUse &Own = Found.try_emplace(asWritten(&Place), asWritten(&Place), &At, Address).first->second;
     Own.Accesses.push_back(&Access);

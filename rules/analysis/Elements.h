@@ -15,7 +15,7 @@ struct ElementUse {
   bool Reads = false, Writes = false;
 };
 
-/// Those outside shared and constant memory, in program order. Each has a plain type, text of its own, and an address
+/// Those in global memory, in program order. Each has a plain type, text of its own, and an address
 /// that needs no load and has no effect.
 SmallVector<ElementUse> elementsIn(Arithmetic &Values, const Node &Statement);
 

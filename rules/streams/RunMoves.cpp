@@ -3,6 +3,9 @@
 #include "rules/analysis/Lookup.h"
 #include "rules/analysis/Reordering.h"
 #include "rules/edit/RunText.h"
+#include "rules/model/Captures.h"
+
+#include "clang/AST/ASTLambda.h"
 
 namespace memlift {
 namespace {
@@ -128,6 +131,8 @@ private:
     const TextRange Whole = Plan.Source.extent({Group.First->Source->getBeginLoc(), Group.Last->Source->getEndLoc()});
     const auto IsOutside = [&](const Mention &Use) { return !Whole.contains(Plan.Source.extent(Use.Where)); };
     for (const Node *Statement : within(Statements, {Group.First->Index, Group.Last->End})) {
+      if (std::optional<Reason> Why = checkLambdaBody(*Statement->Source, *Host.Function))
+        return Why;
       if (isa<ReturnStmt>(Statement->Source))
         return Refuse("one of them returns", Statement->location());
       const auto *Declares = dyn_cast<DeclStmt>(Statement->Source);
@@ -176,6 +181,8 @@ std::optional<Reason> obstacleToRuns(const Planning &Plan, const Kernel &In, Arr
   if (std::optional<Reason> Why = Plan.obstacleIn(In))
     return Why;
   const Node &First = *Statements.front();
+  if (First.In->Function->isConstexpr() && !isLambdaCallOperator(First.In->Function))
+    return Reason{"they are in a constexpr function, which cannot test an address"};
   const Span Window = {First.Index, Statements.back()->End};
   const auto IsInside = [&](unsigned Index) { return Window.contains(Index); };
   bool IsTaken =

@@ -26,12 +26,18 @@ std::optional<Reason> checkTrip(const KernelModel &Model, const ThreadLoop &Loop
           !Whole.repeats(birthOf(Model, *Local)))
         return Reason{formatv("{0} carries a value from one trip to the next, or out of the loop", Local->name()),
                       Write.location(), "it is written here"};
-  for (const Node *Part : {&Whole.condition(), &Whole.step(), &Whole.body()})
-    if (Part->End > Part->Index + 1 &&
-        !isUniform(Model, Part->span(), AlongX, Part == &Whole.body() ? &Counter : Loop.Header.Storage))
+  for (const Node *Part : {&Whole.condition(), &Whole.step(), &Whole.body()}) {
+    const Object *Given = Part == &Whole.body() ? &Counter : Loop.Header.Storage;
+    // What the counter held before the loop tells the threads apart too.
+    const auto ReadsStart = [&](const Node &Read) {
+      return Read.What == Node::Read && Read.touches(*Given) && !Whole.repeats(Read);
+    };
+    if (Part->Source &&
+        (!isUniform(Model, Part->span(), AlongX, Given) || dependsOn(Model, Part->span(), ReadsStart, Given)))
       return Reason{Part == &Whole.body() ? "a trip depends on its thread, and not only on its index"
                                           : "its bound or its step differs between threads",
                     Part->location(), "here"};
+  }
   return std::nullopt;
 }
 
@@ -86,14 +92,16 @@ bool startsAtThread(Arithmetic &Values, const Node &Loop, const Trips &Header) {
          Alike.holds(*Start - Values.specialRegister("tid_x"));
 }
 
-std::optional<Reason> checkDealing(Arithmetic &Values, const ThreadLoop &Loop) {
-  const KernelModel &Model = Values.model();
+std::optional<Reason> checkDealing(Kernel &In, const ThreadLoop &Loop) {
+  const KernelModel &Model = In.Model;
+  if (!In.Changed.DroppedBarriers.empty())
+    return Reason{"another rewrite takes out a barrier, which its threads may need"};
   const Node &Whole = *Loop.Whole;
   if (std::optional<Reason> Why = checkTrip(Model, Loop))
     return Why;
   if (!isReachedTogether(Model, Whole, AlongX))
     return Reason{"some threads of a block may not reach it, and so could not take over the trips of others"};
-  if (std::optional<Reason> Why = checkShifts(Values, Whole))
+  if (std::optional<Reason> Why = checkShifts(In.Values, Whole))
     return Why;
   return checkNeighbours(Model, Whole);
 }

@@ -161,7 +161,7 @@ OrReason<WideLoop> match(Planning &Plan, const Occurrence &Site) {
   Found.Planned.ForBlock = Found.IsDealt;
   if (Found.IsDealt && !startsAtThread(In.Values, *Loop.Whole, Loop.Header))
     return Reason{"neither its trips nor its threads take adjacent elements"};
-  if (const std::optional<Reason> Why = Found.IsDealt ? checkDealing(In.Values, Loop) : std::nullopt)
+  if (const std::optional<Reason> Why = Found.IsDealt ? checkDealing(In, Loop) : std::nullopt)
     return *Why;
 
   const std::optional<Reason> Left = claimDense(Found);

@@ -31,6 +31,6 @@ const Object &counterOf(const KernelModel &Model, const Node &Loop, const Trips 
 /// Whether the counter starts at threadIdx.x plus something that the threads along x have alike.
 bool startsAtThread(Arithmetic &Values, const Node &Loop, const Trips &Header);
 /// Why another thread of the block cannot run a trip. That the trips do not meet in memory is left to Reordering.h.
-std::optional<Reason> checkDealing(Arithmetic &Values, const ThreadLoop &Loop);
+std::optional<Reason> checkDealing(Kernel &In, const ThreadLoop &Loop);
 
 } // namespace memlift::vectors

@@ -101,6 +101,22 @@ __global__ void own_seed(int *out, int n) {
   BLOCK_LOOP(i, n) out[i] = seed ^ i;
 }
 
+__global__ void own_start(int *out, int n) {
+  int i = threadIdx.x;
+  const int first = i;
+  // CHECK: :[[@LINE+1]]:3: remark: loop not vectorized: a trip depends on its thread
+  for (; i < n; i += blockDim.x)
+    out[i] = first;
+}
+
+__global__ void own_end(int *out, int n) {
+  int i = threadIdx.x;
+  const int end = 4 * i + n;
+  // CHECK: :[[@LINE+1]]:3: remark: loop not vectorized: its bound or its step differs between threads
+  for (; i < end; i += blockDim.x)
+    out[i] = 1;
+}
+
 __global__ void own_bound(int *out, const int *ends) {
   const int n = ends[threadIdx.x];
   // CHECK: :[[@LINE+1]]:3: remark: loop not vectorized: its bound or its step differs between threads
