@@ -157,7 +157,12 @@ Profiler::Reach Profiler::narrowed(const Polynomial &Condition, bool Wanted) {
 void Profiler::visitBranch(const Node &Branch) {
   visit(Branch.condition());
   const Polynomial *Condition = conditionAt(Branch);
-  const bool IsRandom = !Condition || Spread.valuesOf(*Condition).From & Estimate::RandomData;
+  const Estimate Taken = Condition ? Spread.valuesOf(*Condition) : Estimate{.From = Estimate::RandomData};
+  // A loop is not dead because an argument was taken for a size, as in `if (j > k)`.
+  const bool IsRandom =
+      Taken.From & Estimate::RandomData ||
+      (Taken.From && !Branch.Children[2]->Source && llvm::count(Taken.Values, 0) == std::ssize(Taken.Values) &&
+       llvm::any_of(In.Model.nodes(Branch), [](const Node &Step) { return Step.What == Node::Loop; }));
   const bool IsFolded = !IsRandom && isConstant(*Condition);
   if (Condition && !IsFolded)
     Result.Bodies[InBody].Work.Issued += Now.WarpRuns * Memory.indexingOf(*Condition, here());

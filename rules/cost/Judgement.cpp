@@ -13,10 +13,15 @@ namespace {
 constexpr double LeastGain = 1.06, LeastAtAnyLaunch = 0.99;
 /// Predictions for bulk copies are twice as far off as others, so they are taken to be this much too good.
 constexpr double DoubtOfBulk = 1.04;
-/// The median error of the predictions for streams. Their gains are large where they are sure.
+/// The median error of the predictions for streams. Only those that take registers or shared memory have ever lost.
 constexpr double DoubtOfStreams = 1.1;
 /// What a knob has to gain before it is worth the longer diff, and the shared memory that other kernels could use.
 constexpr double PriceOfKnob = 0.005;
+/// So much of the warps' buffer has the price of one.
+constexpr double BufferBytesOfKnob = 16384;
+/// A kernel whose blocks are not all known is held to 64 registers, so a batch of so many is likely to spill.
+constexpr unsigned SpillingBatch = 64;
+constexpr double PriceOfSpillingBatch = 0.2;
 /// cp.async.ca has lost a quarter where L1 was short, which the model does not always see.
 constexpr double PriceOfCaching = 0.03;
 /// A swizzle changes every access of its tile, where a padding changes one number.
@@ -27,8 +32,13 @@ constexpr double PriceOfUntimedDepth = 0.15;
 /// A kernel that keeps its parameters and launches is the smaller change.
 constexpr double PriceOfRelaunch = 0.03;
 
+bool takesRoomForStreams(const Change &Made) {
+  return !Made.Streams.empty() && (!Made.Batches.empty() || Made.addsShared());
+}
+
 double priceOf(const Change &Made) {
-  double Price = PriceOfRelaunch * Made.relaunches();
+  double Price = PriceOfRelaunch * Made.relaunches() +
+                 (Made.Buffer.Bytes ? PriceOfKnob * double(Made.AddedShared) / BufferBytesOfKnob : 0);
   for (const LoopAhead &Loop : Made.Loops) {
     const unsigned Knobs = (Loop.Stages - 2) + 2 * (Loop.TilesPerStage > 1) + (Loop.TilesPerStage > 2) +
                            Loop.UnrollsTiles + !Loop.Unrolled.empty();
@@ -36,6 +46,7 @@ double priceOf(const Change &Made) {
   }
   for (const BatchedLoop &Loop : Made.Batches)
     Price += PriceOfKnob * (std::log2(Loop.Trips) + Loop.Stages - 1);
+  Price += PriceOfSpillingBatch * (Made.Batches.size() == 1 && Made.AddedRegisters >= SpillingBatch);
   for (const Relayout &Layout : Made.Layouts)
     Price += Layout.Swizzled.PieceBytes ? PriceOfSwizzle : 0;
   const auto Caches = [](const MovedCopy &Copy) {
@@ -108,7 +119,7 @@ Prediction predict(const Forecast &Kernel, const Machine &On, const Baseline &Be
   const double Doubt = std::ranges::any_of(Kernel.Made.Copies, IsBulk) ? DoubtOfBulk : 1;
   Found.Merit = Logarithms - std::log(Doubt) - priceOf(Kernel.Made);
   Found.Pays = !Kernel.Made.Unproven &&
-               isWorthADiff(Found.Speedup / (Kernel.Made.Streams.empty() ? Doubt : DoubtOfStreams)) &&
+               isWorthADiff(Found.Speedup / (takesRoomForStreams(Kernel.Made) ? DoubtOfStreams : Doubt)) &&
                isSafe(Found.Worst / Doubt);
   return Found;
 }
@@ -124,6 +135,8 @@ llvm::SmallVector<Prediction, 2> predictPhases(llvm::ArrayRef<Forecast> Phases, 
       Next->SharedBytes += Each.Made.AddedShared;
     const auto [Old, New] = compiledFrom(Before, Next);
     Steps.push_back(predict(Each, On, baselineOf(Each, On, Old), New));
+    // A value that is spilled is waited for at once, and no such batch has been timed.
+    Steps.back().Pays &= Each.Made.Batches.empty() || New.SpilledBytes <= Old.SpilledBytes;
     Before = Next;
   }
   return Steps;

@@ -73,8 +73,9 @@ void addBody(const StreamSetting &All, size_t Index, llvm::MutableArrayRef<Strea
     addVersion(All, Index, Accesses, nullptr, 1 - Share);
   }
   // A loop with no whole batch makes no other test.
-  const double Entry = (Batch ? Fit.BatchEntryInstructions : 0) +
-                       (Share > 0 || (IsChanged && !Batch) ? Tests * Fit.TestInstructions : 0);
+  const double Entry =
+      (Batch ? Fit.BatchEntryInstructions : 0) +
+      (Share > 0 || (IsChanged && !Batch) ? Tests * (Fit.TestInstructions + (Index ? Fit.SweepInstructions : 0)) : 0);
   Own.Work.Issued += Entry * Loop.Entries * Loop.WarpTrips / Loop.Trips;
 }
 

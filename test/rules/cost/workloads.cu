@@ -61,3 +61,20 @@ __global__ void unlaunched(int width, const float *in, float *out) {
   __syncthreads();
   out[at] = tile[7 - threadIdx.y][threadIdx.x];
 }
+
+// Rows whose ends are loaded go through their buffer once in all, and the second loop reads what the first has read.
+// CHECK-LABEL: kernel ragged
+// CHECK:       body {{[0-9]+}} trips=100 unroll=4
+// CHECK-NOT:   again
+// CHECK:       body {{[0-9]+}} trips=100 unroll=4
+// CHECK:       read global {{.*}} again
+// memlift-launch: ragged<<<128, 64>>>(ascending(8193, 100), data(8192*100), zeros(8192))
+__global__ void ragged(const int *offsets, const float *values, float *out) {
+  const int own = blockIdx.x * blockDim.x + threadIdx.x;
+  float sum = 0, spread = 0;
+  for (int at = offsets[own]; at < offsets[own + 1]; ++at)
+    sum += values[at];
+  for (int at = offsets[own]; at < offsets[own + 1]; ++at)
+    spread += fabsf(values[at] - sum);
+  out[own] = spread;
+}
