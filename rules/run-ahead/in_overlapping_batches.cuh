@@ -6,7 +6,7 @@ template <class Slot, int Batch> struct two_batches {
     MEMLIFT_UNROLL
     for (int trip = 0; trip < Batch; ++trip) {
       now.slots[trip] = next.slots[trip];
-      next.slots[trip] = Slot();
+      next.slots[trip] = detail::empty_slot<Slot>();
     }
   }
   stream_batch<Slot, Batch> now, next;

@@ -1,7 +1,11 @@
 // Runs a thread's loop in batches of trips, whose loads start together.
 namespace detail {
 template <class Slot, int Batch> struct stream_batch {
-  MEMLIFT_INLINE explicit stream_batch(mover_of<Slot> &own) : mover(own) {}
+  MEMLIFT_INLINE explicit stream_batch(mover_of<Slot> &own) : mover(own) {
+    MEMLIFT_UNROLL
+    for (Slot &slot : slots)
+      slot = detail::empty_slot<Slot>();
+  }
   mover_of<Slot> &mover;
   Slot slots[Batch];
 };

@@ -33,6 +33,31 @@ template <class Slot> typename Slot::memlift_mover find_mover(int);
 template <class Slot> value_mover find_mover(...);
 template <class Slot> using mover_of = decltype(find_mover<Slot>(0));
 
+// Zeros that nvcc does not know for such. Where a slot is loaded or else holds a constant, nvcc moves a product of it
+// to the load, and so away from the sum with which the original fuses it.
+template <class T> MEMLIFT_INLINE void fill_unseen(T &value) {
+#if defined(__CUDA_ARCH__) && !defined(__HIP__)
+  unsigned word, words[(sizeof(T) + 3) / 4];
+  asm("mov.b32 %0, 0;" : "=r"(word));
+  MEMLIFT_UNROLL
+  for (unsigned &each : words)
+    each = word;
+  memcpy(static_cast<void *>(&value), words, sizeof(T));
+#else
+  value = T();
+#endif
+}
+template <class Slot> MEMLIFT_INLINE void blank_slot(Slot &slot, typename Slot::memlift_mover *) {
+  slot = Slot();
+  detail::fill_unseen(slot.value);
+}
+template <class Slot> MEMLIFT_INLINE void blank_slot(Slot &slot, const void *) { detail::fill_unseen(slot); }
+template <class Slot> MEMLIFT_INLINE Slot empty_slot() {
+  Slot slot;
+  detail::blank_slot(slot, static_cast<mover_of<Slot> *>(nullptr));
+  return slot;
+}
+
 template <class... Slot> struct slot_list {};
 template <class Fetch, class Index, class... Slot> slot_list<Slot...> list_slots(void (Fetch::*)(Index, Slot &...));
 template <class Fetch, class Index, class... Slot>
@@ -57,7 +82,7 @@ MEMLIFT_INLINE void run_in_order(slot_list<Slot...>, Trips &trips, Fetch &fetch,
 #pragma unroll 1
 #endif
   for (; trips.more(); trips.next())
-    detail::run_trip(trips.counter, fetch, body, Slot()...);
+    detail::run_trip(trips.counter, fetch, body, detail::empty_slot<Slot>()...);
 }
 } // namespace detail
 

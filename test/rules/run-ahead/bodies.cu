@@ -159,3 +159,13 @@ __global__ void unnamed_type(const int *x, int *y, int n) {
   }
   y[threadIdx.x] = sum;
 }
+
+// nvcc would move each product to its load, in the last batch and under the guard, and then not fuse it.
+// CHECK-LABEL: void fused(
+// CHECK: y[i] = a_i * 3 + b_i;
+// memlift-launch: fused<<<1, 8>>>(data(90), data(90), zeros(90), 90, 5)
+__global__ void fused(const double *__restrict__ a, const double *__restrict__ b, double *__restrict__ y, int n, int m) {
+  for (int i = threadIdx.x; i < n; i += blockDim.x)
+    if (i % m)
+      y[i] = a[i] * 3 + b[i];
+}
