@@ -76,7 +76,7 @@ Request Pricer::request() const {
             IsOneRun ? 0 : Along};
   }
   const double Bytes = Asked.Bytes * Joined, More = In.IsDealt ? Joined : 1;
-  return {Elements / Joined, std::max(Asked.Lines * More, Bytes / LineBytes),
+  return {Elements / Joined, std::max(In.IsDealt ? 1 : Asked.Lines, Bytes / LineBytes),
           std::max(sectorsOf(Use) * More, Bytes / SectorBytes), Bytes,
           Asked.RunBytes > 0 && isStrided(Use) ? Along : Asked.RunBytes};
 }

@@ -19,6 +19,8 @@ constexpr double DoubtOfStreams = 1.1;
 constexpr double PriceOfKnob = 0.005;
 /// So much of the warps' buffer has the price of one.
 constexpr double BufferBytesOfKnob = 16384;
+/// The first loop sets the size of that buffer, and with room for one tile no later loop can overlap its copies.
+constexpr double PriceOfOneTile = 0.04;
 /// A kernel whose blocks are not all known is held to 64 registers, so a batch of so many is likely to spill.
 constexpr unsigned SpillingBatch = 64;
 constexpr double PriceOfSpillingBatch = 0.2;
@@ -45,7 +47,8 @@ double priceOf(const Change &Made) {
     Price += PriceOfKnob * Knobs + PriceOfUntimedDepth * ((Loop.Stages - 1) * Loop.TilesPerStage > MostTilesTimed);
   }
   for (const BatchedLoop &Loop : Made.Batches)
-    Price += PriceOfKnob * (std::log2(Loop.Trips) + Loop.Stages - 1);
+    Price += PriceOfKnob * (std::log2(Loop.Trips / Loop.Dealt) + Loop.Stages - 1) +
+             PriceOfOneTile * (Made.Buffer.Bytes && Made.AddedShared && Loop.Stages == 1);
   Price += PriceOfSpillingBatch * (Made.Batches.size() == 1 && Made.AddedRegisters >= SpillingBatch);
   for (const Relayout &Layout : Made.Layouts)
     Price += Layout.Swizzled.PieceBytes ? PriceOfSwizzle : 0;
