@@ -3,6 +3,7 @@
 #include "rules/analysis/CopySite.h"
 #include "rules/analysis/Dependence.h"
 #include "rules/analysis/Elements.h"
+#include "rules/analysis/Packing.h"
 #include "rules/streams/WarpBuffer.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
@@ -194,6 +195,8 @@ std::optional<Reason> claimForWarp(Batching &Plan, const LoopStream &Stream, con
       Model.context().getTypeAlignInChars(Stream.Type).getQuantity() > WideBytes)
     return Reason{formatv("its elements are not plain data of up to {0} bytes, with no padding", LargestElement), Where,
                   "one is here"};
+  if (isPacked(*Stream.Uses.front().Text.Written))
+    return Reason{"it lies in a packed struct, and so may not be aligned", Where, "the access is here"};
   if (!isGlobal(Model, Stream.first()))
     return Reason{"its pointer may not be to global memory", Where, "the access is here"};
   const bool IsTested = mayWrap(Plan.In.Values, *Plan.Loop.Whole, Stream);

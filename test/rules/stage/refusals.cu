@@ -42,6 +42,19 @@ __global__ void stops(const float *x, int *out, int n) {
     }
 }
 
+struct __attribute__((packed)) Record {
+  char tag;
+  float value;
+};
+
+__global__ void packed(const Record *x, float *out, int n) {
+  float sum = 0;
+  // CHECK: :[[@LINE+1]]:3: remark: sequence not staged: {{.*}}packed
+  for (int j = 0; j < n; ++j)
+    sum += x[j].value;
+  out[threadIdx.x] = sum;
+}
+
 // No sites: the steps are uneven, and each thread has a sequence of its own.
 __global__ void no_sites(const float *x, float *out, int n) {
   float sum = 0;
