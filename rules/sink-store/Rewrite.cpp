@@ -16,7 +16,7 @@ using llvm::formatv;
 std::optional<std::string> typeOf(const CellUse &Use, const Frame &Host) {
   const Expr &Text = *Use.Text;
   const QualType Type = Text.isGLValue() ? Text.getType() : Text.getType()->getPointeeType();
-  const std::optional<std::string> Name =
+  std::optional<std::string> Name =
       spellType(Type, Text.isGLValue() ? writtenTypeOf(Text, Host, Host) : writtenPointeeOf(Text, Host, Host), Host);
   if (!Name || !Type.isConstQualified())
     return Name;
@@ -118,10 +118,10 @@ OrReason<EditList> rewrite(Planning &Plan, const KernelModel &Model, const Node 
     if (Own->IsWritten && !Gathers.empty()) {
       const std::string Home = Plan.Unit.freshName(Name + "_home", Host, Key);
       Homes += formatv("{0}{1} *const {2} = {3};\n", Margin, Type, Home, std::exchange(Pointer, Home));
-      Redirections.push_back(Home + ", " + Name);
+      Redirections.append({Home, Name});
     }
     Places += (Own->ReadOnEntry ? Pointer : "memlift::if_used(" + Pointer + ")") + ", ";
-    Parameters.push_back((Own->ReadOnEntry ? Type + " &" : "memlift::on_use<" + Type + "> ") + Name);
+    Parameters.push_back(formatv(Own->ReadOnEntry ? "{0} &{1}" : "memlift::on_use<{0}> {1}", Type, Name));
     for (const CellUse &Use : Own->Uses) {
       const Spelling Old = *spellingOf(*Use.Text, Source, Model.context());
       const std::string Value = Own->ReadOnEntry || Use.OnlyAssigns ? Name : Name + "()";
