@@ -17,6 +17,11 @@ template <> struct aligned_words<1> {
 };
 #undef MEMLIFT_MAY_ALIAS
 
+MEMLIFT_INLINE bool are_all_true() { return true; }
+template <class... Rest> MEMLIFT_INLINE bool are_all_true(bool first, Rest... rest) {
+  return first && detail::are_all_true(rest...);
+}
+
 // They move in the widest pieces that divide them.
 template <class T, int N> struct adjacent_elements {
   static constexpr int bytes = N * int(sizeof(T));

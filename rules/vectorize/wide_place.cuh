@@ -68,9 +68,8 @@ MEMLIFT_INLINE bool are_dense(Index first, Index last, Fetch &fetch, end_slots<S
   using distance = typename unsigned_index<(sizeof(Index) > sizeof(int))>::type;
   fetch(first, ends.first...);
   fetch(last, ends.last...);
-  bool all = true;
-  in_turn{(all &= piece_stream<Slot, N, 1>::is_dense(ends.first, ends.last, distance(last) - distance(first)))...};
-  return all;
+  return detail::are_all_true(
+      piece_stream<Slot, N, 1>::is_dense(ends.first, ends.last, distance(last) - distance(first))...);
 }
 
 // Runs the first `count` of some pieces, whose first counters are `gap` apart. All load before the first one computes.

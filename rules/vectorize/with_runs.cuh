@@ -54,8 +54,7 @@ template <int Turns> struct body_first {
 };
 template <> struct body_first<0> {
   template <class Body, class... Run> static MEMLIFT_INLINE void call(bool allowed, Body &body, Run &...run) {
-    in_turn{(allowed = allowed && run.fits())...};
-    if (!allowed)
+    if (!allowed || !detail::are_all_true(run.fits()...))
       return body(run.where.in_memory()...);
     in_turn{(run.begin(), 0)...};
     body(run.in_registers()...);
