@@ -197,6 +197,14 @@ private:
            movesOn(*Pair.First, **Loop, std::abs(*Apart) + placeOf(*Pair.First).Size);
   }
 
+  /// The pointer to which its term adds.
+  Term rootOf(const Node &Access) {
+    Term Part = placeOf(Access).Pointer;
+    while (Part && !Bounds.Terms[*Part].Operands.empty())
+      Part = Bounds.Terms[*Part].Operands.front();
+    return Part;
+  }
+
   std::optional<Reason> checkTestable(const Crossing &Pair) {
     for (const Node *Access : {Pair.First, Pair.Second})
       if (llvm::any_of(Access->Targets, [&](const Object *Memory) {
@@ -206,6 +214,11 @@ private:
         return describe(Pair, "only global memory is tested for overlap");
     if (Pair.First->Targets != Pair.Second->Targets || Pair.First->Targets.size() > 1 ||
         Pair.First->touches(Space::Unknown))
+      return std::nullopt;
+    // The pointers in one struct parameter are one object of the model.
+    if (const ValueDecl *Parameter = Pair.First->Targets.front()->Decl; isa_and_nonnull<ParmVarDecl>(Parameter) &&
+                                                                        Parameter->getType()->isRecordType() &&
+                                                                        rootOf(*Pair.First) != rootOf(*Pair.Second))
       return std::nullopt;
     // Two walks through one array have ranges that overlap.
     const bool BothWalk = Pair.AcrossTrips && !Bounds.isSingle(placeOf(*Pair.First).Pointer) &&

@@ -2,6 +2,7 @@
 #include "rules/sink-store/SinkStore.h"
 
 #include "rules/analysis/Overlap.h"
+#include "rules/streams/ThreadLoop.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
@@ -96,6 +97,11 @@ OrReason<Sinking> match(const Planning &Plan, Kernel &In, const Node &Loop) {
   if (const Steps Exits = exitsOf(Model, Loop); !Exits.empty())
     return Reason{"the loop returns from its function; leave it by 'break' instead", Exits.front()->location(),
                   "it is here"};
+
+  // nvcc may unroll what it did not.
+  for (const Node &Inner : Model.nodes(Loop))
+    if (const std::optional<Reason> Why = Inner.What == Node::Loop ? checkCarriedProducts(Model, Inner) : std::nullopt)
+      return *Why;
 
   Sinking Planned;
   std::optional<Reason> First;

@@ -20,6 +20,17 @@ __global__ void same_offset(const float *in, int n, float *out) {
 // CHECK-LABEL: void same_offset(
 // CHECK: memlift::are_disjoint_or_same(out + (2 * k_range), in + (2 * k_range))
 
+struct Buffers {
+  const float *in;
+  float *out;
+};
+__global__ void members(Buffers all, int n) {
+  for (int k = 0; k < n; ++k)
+    all.out[k] = all.in[k];
+}
+// CHECK-LABEL: void members(
+// CHECK: memlift::are_disjoint_or_same(all.out + k_range, all.in + k_range)
+
 // In place, the next trip would read this one's result.
 __global__ void neighbours(const float *in, int n, float *out) {
   for (int k = 1; k < n; ++k)

@@ -87,6 +87,15 @@ __global__ void invariant_product(const float *a, const float *b, int n, float *
   LOOP out[threadIdx.x] -= a[0] * b[0];
 }
 
+__global__ void carried_product(const float *in, int n, float decay, float *out) {
+  float level = 0;
+  // CHECK: :[[@LINE+1]]:3: remark: {{.*}} a product of one trip goes into a sum of the next
+  LOOP {
+    level = (level + in[k]) * decay;
+    out[threadIdx.x] += level;
+  }
+}
+
 #ifdef SHRINKING
 #define END (n--)
 #else
