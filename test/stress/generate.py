@@ -65,6 +65,9 @@ def stream_rule(kernel: Any) -> str:
     return "memlift-" + (rules | {"fields": "vectorize"}).get(kernel.shape.operation, "run-ahead")
 
 
+# Most of a kernel's time goes to compiling its unrolled batches.
+SHORT_BATCHES = ("--set=run-ahead.batch=4", "--set=vectorize.batch=4", "--set=coalesce.trips=16")
+
 FAMILIES = {
     "tiles": Family(
         tile_kernel,
@@ -139,11 +142,11 @@ FAMILIES = {
         draw_stream_kernel,
         "run-ahead,sink-store,vectorize,coalesce,stage",
         (
-            (("90",), ("--simplest",)),
+            (("90",), ("--simplest", *SHORT_BATCHES)),
             (("90",), ()),
-            (("80",), ("--simplest", "--rules=run-ahead,sink-store")),
-            (("90",), ("--rules=vectorize,stage,sink-store",)),
-            (("75",), ()),
+            (("80",), ("--simplest", "--rules=run-ahead,sink-store", "--set=run-ahead.batch=4")),
+            (("90",), ("--simplest", "--rules=vectorize,stage,sink-store", "--set=vectorize.batch=4")),
+            (("75",), ("--simplest", *SHORT_BATCHES)),
         ),
         stream_rule,
         infers=False,

@@ -66,7 +66,9 @@ const std::pair<ComparandReader, ComparandReader> &CpuDevice::readers() {
 Comparands CpuDevice::comparands(const PairedKernel &Subject) {
   Comparands Result;
   readers().first.read(Subject.Original->Symbol, Result);
-  readers().second.read(Subject.Builds.front().Rewritten->Symbol, Result);
+  // The tests of a stream's range compare with the ends of a type, where the original's own arithmetic overflows.
+  if (none_of(Versions.Sites, [](const RewrittenSite &Site) { return Site.Needs.Streams; }))
+    readers().second.read(Subject.Builds.front().Rewritten->Symbol, Result);
   return Result;
 }
 

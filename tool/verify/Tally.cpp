@@ -20,6 +20,19 @@ uint64_t change(const GlobalTraffic &Before, const GlobalTraffic &After) {
   return AbsoluteDifference(Before.Sectors, After.Sectors) + AbsoluteDifference(Before.RoundTrips, After.RoundTrips);
 }
 
+/// A rewrite of streams moves accesses between the lines of its statement, so they all count at the first.
+std::optional<Location> gathered(std::optional<Location> Where, const Comparison &Versions) {
+  for (const RewrittenSite &Site : Versions.Sites) {
+    const auto Origins = Versions.OriginalLines.find(Site.File);
+    if (!Where || !Site.Needs.Streams || Site.File != Where->File || Origins == Versions.OriginalLines.end() ||
+        Site.LastLine > Origins->second.size())
+      continue;
+    if (Where->Line <= Origins->second[Site.LastLine - 1])
+      Where->Line = std::min(Where->Line, Origins->second[Site.FirstLine - 1]);
+  }
+  return Where;
+}
+
 template <class Count>
 Tally<Count> tally(const std::map<cpu::SourceChain, Count> &Original,
                    const std::map<cpu::SourceChain, Count> &Rewritten, const Comparison &Versions) {
@@ -28,12 +41,12 @@ Tally<Count> tally(const std::map<cpu::SourceChain, Count> &Original,
   std::map<Location, Line> ByLine;
   for (const auto &[Chain, Counted] : Original) {
     Result.Before += Counted;
-    if (const std::optional<Location> Where = ownLine(Chain, *Versions.Kernels))
+    if (const std::optional<Location> Where = gathered(ownLine(Chain, *Versions.Kernels), Versions))
       ByLine[*Where].Before += Counted;
   }
   for (const auto &[Chain, Counted] : Rewritten) {
     Result.After += Counted;
-    if (const std::optional<Location> Where = originalLine(Chain, Versions))
+    if (const std::optional<Location> Where = gathered(originalLine(Chain, Versions), Versions))
       ByLine[*Where].After += Counted;
   }
   for (auto &[Where, Each] : ByLine) {

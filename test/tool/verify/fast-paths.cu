@@ -33,7 +33,7 @@ __global__ void one_of_two(const unsigned *in, unsigned *out, int first, int sec
 
 // Each trip waited for its load. A warp's access is 4 sectors.
 // LINES-DAG: remark: global-memory traffic of 'counted', counted on the CPU: 512 -> 512 sectors, 64 -> {{[2-8]|16}} round trips
-// LINES-DAG: fast-paths.cu:[[#@LINE+6]]: note: 512 -> {{[0-9]+}} sectors, 64 -> {{[0-9]+}} round trips
+// LINES-DAG: fast-paths.cu:[[#@LINE+5]]: note: 512 -> 512 sectors, 64 -> {{[0-9]+}} round trips
 // LINES-DAG: counted {{.*}} same (cpu, 1 launch)
 // memlift-launch: counted<<<1, 32>>>(data(64*32), zeros(64*32), 64)
 __global__ void counted(const unsigned *in, unsigned *out, int steps) {

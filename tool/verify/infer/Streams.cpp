@@ -12,6 +12,7 @@ constexpr uint32_t LeastTrips = 40;
 constexpr uint32_t UsualUnrolling = 4;
 /// Two warps and a half, and a multiple of 16 bytes in any type.
 constexpr int64_t FewRows = 80;
+constexpr unsigned FewThreads = 96;
 constexpr uint64_t LongSteps = 1'000'000;
 constexpr unsigned MaxDoublings = 10, MaxPointers = 6, MaxPairs = 8;
 
@@ -31,6 +32,10 @@ public:
         Wanted(std::max(LeastTrips, *Finder.Options.Batch + 8)) {}
 
   void keepLong() {
+    if (Trial Smaller = Long.Values; !Finder.Subject.Source->BlocksAreFixed && Smaller.Block.X > FewThreads) {
+      Smaller.Block.X = FewThreads;
+      Long = tried(std::move(Smaller)).value_or(Long);
+    }
     shrinkRows(Long, FewRows);
     for (const size_t Index : Finder.Counts)
       lengthen(Index);
