@@ -90,7 +90,11 @@ template <class Slot, int Trips> struct tiled_stream {
   Slot first, second, last;
 };
 template <class Slot, int Trips, int Batch> struct tiled_batch {
-  MEMLIFT_DEVICE explicit tiled_batch(tiled_stream<Slot, Trips> &own) : mover(own.mover), start(own.start) {}
+  MEMLIFT_DEVICE explicit tiled_batch(tiled_stream<Slot, Trips> &own) : mover(own.mover), start(own.start) {
+    MEMLIFT_UNROLL
+    for (Slot &slot : slots)
+      slot = detail::empty_slot<Slot>();
+  }
   tile_mover<Slot, Trips> &mover;
   int start;
   Slot slots[Batch];
