@@ -78,7 +78,8 @@ struct Limits {
       return Reason{formatv("it has fewer than {0} trips", Batch * Stages)};
     if (Batch * Stages * Registers > MaxRegisters)
       return Reason{formatv("the loads of {0} trips would take more than {1} registers", Batch * Stages, MaxRegisters)};
-    if (Batch * Nodes > MaxUnrolledNodes)
+    // A long body that is unrolled takes many more registers, which two stages need for their loads.
+    if (Batch > 1 && Batch * Stages * Nodes > MaxUnrolledNodes)
       return Reason{formatv("its body is too long to be unrolled {0} times", Batch)};
     return std::nullopt;
   }

@@ -200,7 +200,7 @@ private:
     if (isa<CompoundStmt>(Statement.Source)) {
       for (const Node *Child : Statement.Children)
         Lines += isa<CompoundStmt>(Child->Source) && Early.Members.contains(Child)
-                     ? Margin + "{\n" + fetchLines(*Child, Margin + Level) + Margin + "}\n"
+                     ? formatv("{0}{{\n{1}{0}}\n", Margin, fetchLines(*Child, Margin + Level)).str()
                      : fetchLines(*Child, Margin);
       return Lines;
     }

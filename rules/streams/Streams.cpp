@@ -66,7 +66,7 @@ public:
     for (LoopStream &Each : All) {
       const std::optional<Reason> Why = describe(Each);
       if (!Why)
-        Found.Streams.push_back(std::move(Each));
+        Found.Streams.push_back(Each);
       for (const StreamUse &Use : Why ? Each.Uses : ArrayRef<StreamUse>())
         leave(Use, *Why);
     }

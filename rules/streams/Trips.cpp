@@ -35,9 +35,9 @@ public:
       return *Why;
     if (std::optional<Reason> Why = checkInvariant(Found.Update->Operand))
       return *Why;
-    if (const Node *Load = findNode(Model, Loop.step().span(), std::mem_fn(&Node::isMemoryAccess));
-        Load || (Load = findNode(Model, Found.Update->Operand, std::mem_fn(&Node::isMemoryAccess))))
-      return Reason{"its step uses memory; work it out before the loop", Load->location(), "here"};
+    for (const Span Part : {Loop.step().span(), Found.Update->Operand})
+      if (const Node *Load = findNode(Model, Part, std::mem_fn(&Node::isMemoryAccess)))
+        return Reason{"its step uses memory; work it out before the loop", Load->location(), "here"};
     if (const Node *Effect = findNode(Model, Loop.init().span(), [](const Node &Step) {
           return synchronises(Step) || (Step.What == Node::Write && Step.isMemoryAccess());
         }))

@@ -128,6 +128,22 @@ __global__ void barriers(const float *x, float *y, int n) {
   }
 }
 
+// CHECK-LABEL: void inner_block(
+// CHECK:      int &x_i) {
+// CHECK-NEXT: {
+// CHECK-NEXT:   const int at = 2 * i;
+// CHECK-NEXT:   x_i = x[at];
+// CHECK-NEXT: }{{$}}
+// memlift-launch: inner_block<<<1, 8>>>(data(153), zeros(77), 77)
+__global__ void inner_block(const int *__restrict__ x, int *__restrict__ y, int n) {
+  for (int i = threadIdx.x; i < n; i += blockDim.x) {
+    {
+      const int at = 2 * i;
+      y[i] = x[at];
+    }
+  }
+}
+
 // CHECK-LABEL: void bumped(
 // CHECK:   p_t = *p++;
 // CHECK-NEXT:   p++;
