@@ -10,7 +10,7 @@ namespace memlift {
 namespace {
 
 /// The first is the model's median error, and the second the noise of a timing.
-constexpr double LeastGain = 1.06, LeastAtAnyLaunch = 0.99;
+constexpr double LeastGain = 1.062, LeastAtAnyLaunch = 0.99;
 /// Predictions for bulk copies are twice as far off as others, so they are taken to be this much too good.
 constexpr double DoubtOfBulk = 1.04;
 /// The median error of the predictions for streams. Only those that take registers or shared memory have ever lost.
