@@ -70,6 +70,9 @@ struct Limits {
     }
   }
 
+  /// Such a body hides a round trip by itself, and unrolling it at all takes many more registers.
+  bool isLong() const { return Nodes * 4 > MaxUnrolledNodes; }
+
   std::optional<Reason> check(unsigned Batch, unsigned Stages) const {
     if (Stages == 1 ? Batch == 1 : Batch > MaxOverlappingBatch)
       return Reason{
@@ -78,8 +81,8 @@ struct Limits {
       return Reason{formatv("it has fewer than {0} trips", Batch * Stages)};
     if (Batch * Stages * Registers > MaxRegisters)
       return Reason{formatv("the loads of {0} trips would take more than {1} registers", Batch * Stages, MaxRegisters)};
-    // A long body that is unrolled takes many more registers, which two stages need for their loads.
-    if (Batch > 1 && Batch * Stages * Nodes > MaxUnrolledNodes)
+
+    if (Batch > 1 && (isLong() || Batch * Stages * Nodes > MaxUnrolledNodes))
       return Reason{formatv("its body is too long to be unrolled {0} times", Batch)};
     return std::nullopt;
   }
@@ -98,10 +101,8 @@ struct Limits {
 
 std::vector<Proposal> describe(ArrayRef<Occurrence> Site, ArrayRef<Batching> All, const Limits &Most, Knobs Given,
                                Detail Wanted) {
-  // A body that is too long for a batch of 4 hides a round trip by itself.
-  const bool IsLong = Most.Nodes * 4 > MaxUnrolledNodes;
   const std::optional<unsigned> Asked = Given.number("batch");
-  const unsigned Stages = Given.number("stages").value_or((Asked ? *Asked == 1 : IsLong) ? 2 : 1);
+  const unsigned Stages = Given.number("stages").value_or((Asked ? *Asked == 1 : Most.isLong()) ? 2 : 1);
   const unsigned Batch = Asked.value_or(Most.plainestBatch(Stages));
   const std::optional<Reason> Why = Most.check(Batch, Stages);
   Given.offer("batch", llvm::Twine(Batch));

@@ -5,9 +5,9 @@
 // FRAME-COUNT-2: {{ }}0 bytes stack frame
 // RUN: memlift lint --eager --simplest --missed --rules=run-ahead --set=batch=32 %s -- -arch=sm_90 | FileCheck %s --check-prefix=LIMITS
 
-// A long body is not unrolled many times, but loads while the trips before it compute.
+// A long body is not unrolled, but loads while the trip before it computes.
 // CHECK-LABEL: void heads(
-// CHECK: memlift::in_overlapping_batches<{{1|2}}>(
+// CHECK: memlift::in_overlapping_batches<1>(
 // memlift-launch: heads<<<1, 64>>>(data(7*64), data(7*64), zeros(7*64), 7)
 // memlift-launch: heads<<<1, 64>>>(data(7*64), data(8*64), alias(1, 64), 7)
 __global__ void heads(const float *k, const float *v, float *y, int steps) {
