@@ -64,8 +64,15 @@ void SiteLedger::add(const Outcome &Counted) {
 
 bool SiteLedger::ran(const RewrittenSite &Site, const Outcome &Counted) const {
   const SiteProof Needed = proofOf(Site, Versions);
+  // nvcc may give a vector load the line of its neighbour. A width that the original lacks is a fast path's anyway.
+  const auto IsWider = [&](const cpu::MemoryUse &Use) {
+    return Use.What == Transfer::Plain && none_of(OriginalPoints, [&](const cpu::Point &Each) {
+             return (Each.Use.Effects & Needed.Effects) && Each.Use.Bytes >= Use.Bytes;
+           });
+  };
   return any_of(Counted.Uses, [&](const cpu::MemoryUse &Each) {
-    return fits(Needed, Each) && isWithin(Needed, Each.Where) && (Needed.Anywhere || isIn(Site, Each.Where));
+    return fits(Needed, Each) && (Needed.Anywhere || isIn(Site, Each.Where)) &&
+           (isWithin(Needed, Each.Where) || IsWider(Each));
   });
 }
 
