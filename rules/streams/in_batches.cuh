@@ -10,6 +10,14 @@ template <class Slot, int Batch> struct stream_batch {
   Slot slots[Batch];
 };
 
+// Raises none of the profiler's events, and so does nothing. But ptxas moves no load past it, as it otherwise would to
+// save registers, at the price of more round trips.
+MEMLIFT_INLINE void keep_loads_above() {
+#if defined(__CUDA_ARCH__) && !defined(__HIP__)
+  asm volatile("pmevent.mask 0;" ::: "memory");
+#endif
+}
+
 template <int Batch, class Trips, class Fetch, class... Stream>
 MEMLIFT_INLINE void load_trips(int count, Trips trips, Fetch &fetch, Stream &...stream) {
   MEMLIFT_UNROLL
@@ -19,6 +27,7 @@ MEMLIFT_INLINE void load_trips(int count, Trips trips, Fetch &fetch, Stream &...
       in_turn{(stream.mover.load(stream.slots[trip]), 0)...};
       trips.next();
     }
+  detail::keep_loads_above();
 }
 
 template <int Batch, class Trips, class Body, class... Stream>

@@ -405,6 +405,9 @@ bool Decoder::control() {
   } else if (Name == "nanosleep") {
     source(takeType());
     emit(Op::Sleep);
+  } else if (Name == "pmevent" && take("mask")) {
+    // Only a profiler sees it.
+    operand();
   } else {
     return false;
   }
