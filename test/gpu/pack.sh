@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
 # usage: pack.sh FOLDER [SUITE…]
-# Writes the folder that does everything that needs a GPU, with the memlift on PATH.
+# Writes the folder that does what needs a GPU, with the memlift on PATH.
 # To add a suite, write a function suite_NAME that fills the folder $1 and lists its steps in $1/steps.
 set -euo pipefail
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 root=$here/../..
-# In order of value: what no GPU has run in its present form, then the figures, then data for the cost model.
-suites=(runner header instructions program benchmark corpus)
+# In order of value: what no GPU has run in its present form, then the figures. The corpus fills a folder of its own.
+suites=(runner header instructions program streams benchmark)
 arch=${MEMLIFT_GPU_ARCH:-sm_90}
 
 mkdir -p "${1:?usage: pack.sh FOLDER [SUITE…]}"
@@ -58,6 +58,11 @@ suite_program() {
 # Every version of the examples, checked and timed. docs/benchmarks.md describes it.
 suite_benchmark() {
   python3 -B "$root/bench/pack.py" --arch="$arch" -o "$1"
+}
+
+# The same for the examples with no tile.
+suite_streams() {
+  python3 -B "$root/bench/pack.py" --arch="$arch" --examples "$root/examples/streams" -o "$1"
 }
 
 # The kernels that the cost model is fitted on: what `fix` writes for each, and the model's next variants.
