@@ -216,7 +216,9 @@ private:
   }
 
   Outcome runRewrite() {
-    const uint64_t StepLimit = std::max(CpuStepLimit, 10 * Originals.front().Work);
+    // nvcc may have folded most of the original's trips away, and none of the rewrite's.
+    const uint64_t Work = Originals.front().Work;
+    const uint64_t StepLimit = std::max(10 * Work, std::clamp(100 * Work, CpuStepLimit, 10 * CpuStepLimit));
     Outcome Result;
     for (size_t Index = 0; Index < (How.Only ? 1 : RewriteSchedules); ++Index) {
       // A shuffle of two different programs is two different orders, but forward and backward mean the same in both.
@@ -268,6 +270,11 @@ private:
       return Describe(Outcome::Kind::Wrong,
                       formatv("the rewrite has not ended after {0} steps, where the original ends after {1}", StepLimit,
                               Originals.front().Steps));
+    // The thread may be copying for one lane and storing for another, or it may have overtaken its own copy.
+    if (Failure.What == cpu::Fault::Kind::InFlight && Failure.Buffer && racesIn(*Failure.Buffer))
+      return Describe(Outcome::Kind::Inconclusive,
+                      "the original's threads race in '" + Given.Plain.Buffers[*Failure.Buffer].Name +
+                          "', and so does a copy of the rewrite; add a '// memlift-launch:' line on which they do not");
     if (Failure.What != cpu::Fault::Kind::OutOfBounds || !Failure.Buffer) {
       Outcome Result = Describe(Outcome::Kind::Wrong, Failure.Message);
       Result.Misaligned =
