@@ -58,6 +58,18 @@ const VarDecl *steadyGroupOf(const KernelModel &Model, const CallExpr &Call, con
              : nullptr;
 }
 
+/// Whether another instantiation may discard the read, and give its variable a type that has no such member or sum.
+bool mayLoseMeaning(const KernelModel &Model, const Node &Read, const ValueDecl &Variable, Span Window) {
+  const QualType Type = Variable.getType().getNonReferenceType();
+  if (Type->isIntegerType() ||
+      (!Type->getAs<SubstTemplateTypeParmType>() && !Type->getAs<TemplateSpecializationType>()))
+    return false;
+  for (const Node *Guard = guardOf(Model, Read); Guard && Window.contains(Guard->Index); Guard = guardOf(Model, *Guard))
+    if (const auto *If = dyn_cast<IfStmt>(Guard->Source); If && If->isConstexpr())
+      return true;
+  return false;
+}
+
 } // namespace
 
 Term Bounding::load(const Expr &Place, const Frame &In) {
@@ -71,7 +83,8 @@ Term Bounding::load(const Expr &Place, const Frame &In) {
   const auto *Name = dyn_cast<DeclRefExpr>(Base);
   const Node *Read = Name ? Model.readOf(Place, In) : nullptr;
   const Object *Local = Read ? localOf(*Read) : nullptr;
-  if (!Local || Local->Decl != Name->getDecl() || StringRef(Members).contains("..") || Place.refersToBitField())
+  if (!Local || Local->Decl != Name->getDecl() || StringRef(Members).contains("..") || Place.refersToBitField() ||
+      mayLoseMeaning(Model, *Read, *Name->getDecl(), Window))
     return std::nullopt;
   if (const StringRef Macro = macroForParameter(Model, *Read); !Macro.empty())
     return &In == &Host ? make(RangeTerm::Value, Macro) : std::nullopt;

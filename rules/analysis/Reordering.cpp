@@ -51,7 +51,8 @@ public:
       const Term Entry = Bounds.entryOf(*Loop);
       if (!Entry)
         return Reason{"whether the loop has a trip cannot be tested before it", Loop->location(), "this loop"};
-      Found.Test.Entries.insert(use(*Entry));
+      if (!isPlainlyTrue(Bounds.Terms[*Entry]))
+        Found.Test.Entries.insert(use(*Entry));
     }
     // A load that the test repeats has to see the same there, which may take more of a test.
     Motion Next = Moved;
@@ -77,6 +78,15 @@ private:
   unsigned use(unsigned Made) {
     Bounds.addLoads(Made, Repeated);
     return Made;
+  }
+
+  /// As `0 < 4` is.
+  bool isPlainlyTrue(const RangeTerm &Test) const {
+    const auto IsNumber = [&](unsigned Side, int64_t &Value) {
+      return !StringRef(Bounds.Terms[Test.Operands[Side]].Word).getAsInteger(10, Value);
+    };
+    int64_t Left = 0, Right = 0;
+    return Test.Word == "<" && IsNumber(0, Left) && IsNumber(1, Right) && Left < Right;
   }
 
   Place &placeOf(const Node &Access) {

@@ -7,6 +7,8 @@
 #include "rules/analysis/Overlap.h"
 #include "rules/builds/Choices.h"
 #include "rules/builds/Placed.h"
+#include "rules/model/MacroUses.h"
+#include "rules/model/TemplateArguments.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
@@ -31,11 +33,13 @@ public:
 
   /// Whether the text holds all that the rewrite changes.
   bool holdsRewrite(TextRange Text, const Frame &In) const {
-    return llvm::all_of(Why.Changed, [&](const Node *Step) {
+    const auto Holds = [&](const Node *Step) {
       while (Step && !(Step->In == &In && Step->Source))
         Step = Step->Parent;
       return Step && Text.contains(Source.extent(Step->Source->getBeginLoc()));
-    });
+    };
+    // Such a rewrite puts its text round the whole window.
+    return llvm::all_of(Why.Changed, Holds) && (!Why.StaysInWindow || Holds(&Model.node(Why.Window.Begin)));
   }
 
   /// What the text may do that the rewrite does not allow for. Empty if nothing.
@@ -218,6 +222,16 @@ std::string Hazards::judge(const Placed &Text, const WordEffects &Does, bool Rep
   return judgeMemory(Text);
 }
 
+/// Whether it is only the start of a statement, as `if (x)` and `if (x) {` are, and so may govern what follows.
+bool leadsOn(const SourceText &Source, const OtherText &Text) {
+  const std::vector<Word> Words = Source.wordsOf(Text.Range);
+  int Depth = 0;
+  for (const Word &Each : Words)
+    Depth += Each.opens() - Each.closes();
+  return Text.Does.Branches && !Words.empty() &&
+         (Depth || (Words.back().Kind != tok::semi && Words.back().Kind != tok::r_brace));
+}
+
 /// Whether a template's argument, or a macro, names the function that is called.
 bool isChosenByName(const Frame &Called) {
   const auto *Call = dyn_cast<CallExpr>(Called.Call);
@@ -242,23 +256,40 @@ std::optional<Reason> OtherTexts::check(const KernelModel &Model, const Frame &H
   const auto Refuse = [](const llvm::Twine &What, StringRef Does, SourceLocation Where) {
     return Reason{("the rewrite has to hold in every build, and " + What + " " + Does).str(), Where, "it is here"};
   };
+  // A register may stand for the element, and `__ldg` cannot load from one.
+  for (const Node *Load : Why.StaysInWindow ? ArrayRef(Why.Changed) : ArrayRef<const Node *>()) {
+    if (Load->What != Node::Read || !Load->Place || toolkitCallOf(*Load).first)
+      continue;
+    for (const MacroUse &Use : macrosBehind(Load->Place->getBeginLoc(), Model.context()))
+      if (llvm::any_of(definitionsOf(Use.Name, Source.extent(Load->location()).File),
+                       [&](TextRange Each) { return Source.text(Each).contains("__ldg"); }))
+        return Refuse("another definition of '" + Use.Name + "'", "needs an address in global memory",
+                      Load->location());
+  }
   for (const Node &Call : llvm::make_pointee_range(userCallsOf(Model))) {
     const Frame &In = *Call.Callee;
     for (const OtherText &Text : in(In)) {
+      if (isAlwaysDiscarded(Source, Text.Range, In))
+        continue;
       const auto HoldsRewrite = [&](TextRange Arm) { return Rewrite.holdsRewrite(Arm, In); };
       std::string Hazard;
       if (llvm::none_of(Text.Arms, HoldsRewrite)) {
         Placed Where = place(Source, Model, Call, Text);
         // The new text has the macro too, and the proofs take it for any value.
-        if (Why.StaysInWindow && Where.Has.size() == 1 && !macroForParameter(Model, *Where.Has[0]).empty() &&
-            isAlwaysSteady(Source, Model, Text.Range,
-                           [&](StringRef Macro) { return definitionsOf(Macro, Text.Range.File); }))
+        if (Where.Has.size() == 1 && !macroForParameter(Model, *Where.Has[0]).empty() &&
+            (Text.IsUnseen || (Why.StaysInWindow && isAlwaysSteady(Source, Model, Text.Range, [&](StringRef Macro) {
+                                 return definitionsOf(Macro, Text.Range.File);
+                               }))))
           continue;
         if (&In == &Host && Text.What == OtherText::LeftOut && Why.Computing.contains(Where.At.Begin) &&
             Where.At.End <= Why.Computing.End)
           Where.Read.Targets.remove_if([&](const Object *Tile) {
             return llvm::is_contained(Why.Readable, Tile) && onlyReadsElements(Model, Text, *Tile);
           });
+        if ((Why.ChangesThreads ? Where.At.Begin <= Why.Window.Begin
+                                : Why.StaysInWindow && Where.At.Begin == Why.Window.Begin) &&
+            leadsOn(Source, Text))
+          return Refuse(Text.Shown, "may put a condition round the rewritten code", Source.location(Text.Range));
         Hazard = AddsShared && Text.Does.DeclaresShared
                      ? "declares shared memory"
                      : Rewrite.judge(Where, Text.Does, Text.What == OtherText::Alternative || In.IsSummary);

@@ -1,6 +1,8 @@
 #include "rules/builds/OtherText.h"
 
 #include "rules/analysis/Lookup.h"
+#include "rules/model/MacroUses.h"
+#include "rules/model/TemplateArguments.h"
 
 #include "clang/AST/ASTLambda.h"
 #include "clang/AST/DynamicRecursiveASTVisitor.h"
@@ -59,6 +61,20 @@ bool isFragment(const SourceText &Source, ArrayRef<TextRange> Definitions) {
            const std::vector<Word> Words = Source.wordsOf(Each);
            return !Words.empty() && (IsOperator(Words.front()) || IsOperator(Words.back()));
          });
+}
+
+/// The uses of macros that a build may set, and that name a variable in this one. A constant is known by its macro.
+SmallVector<TextRange> usesOfSettings(const SourceText &Source, const Frame &In) {
+  const ASTContext &Context = In.Function->getASTContext();
+  SmallVector<TextRange> Uses;
+  for (const Mention &Use : mentionsIn(In)) {
+    const auto *Variable = Use.Where.isMacroID() ? dyn_cast<VarDecl>(Use.Decl) : nullptr;
+    if (Variable && !Variable->isUsableInConstantExpressions(Context) &&
+        llvm::any_of(macrosBehind(Use.Where, Context),
+                     [&](const MacroUse &Each) { return isSetByBuild(Each, Context.getSourceManager()); }))
+      Uses.push_back(Source.extent(Context.getSourceManager().getFileLoc(Use.Where)));
+  }
+  return Uses;
 }
 
 /// Whether a call in a template may mean the function in some instantiation.
@@ -148,6 +164,7 @@ void OtherTexts::findMacros(const Frame &In, TextRange Body, std::vector<OtherTe
     if (isa<VarDecl>(Declared) && Declared->getIdentifier())
       Variables.insert(Declared->getName());
   }
+  const SmallVector<TextRange> Settings = usesOfSettings(Source, In);
   const std::vector<Word> Words = Source.wordsOf(Body);
   for (size_t At = 0; At + 1 < Words.size(); ++At) {
     if (!Words[At].isName() || !Unit.isMacro(Words[At].Text) || Words[At].Text.starts_with("__"))
@@ -183,6 +200,8 @@ void OtherTexts::findMacros(const Frame &In, TextRange Body, std::vector<OtherTe
       return Each.isName() && !Each.IsMember && Variables.contains(Each.Text) &&
              !Seen.contains(Source.location(Each.Range));
     });
+    const bool IsUnseen = !Differs && llvm::is_contained(Settings, Words[At].Range);
+    Differs |= IsUnseen;
     if (!Differs && !Drops && !(Macros.contains("assert") && !Bodies.Named.empty()))
       continue;
     WordEffects Does = effectsOf(Arguments, false);
@@ -198,7 +217,8 @@ void OtherTexts::findMacros(const Frame &In, TextRange Body, std::vector<OtherTe
          Use,
          {},
          std::move(Does),
-         ((Differs ? "another definition of '" : "what this build leaves out of '") + Words[At].Text + "'").str()});
+         ((Differs ? "another definition of '" : "what this build leaves out of '") + Words[At].Text + "'").str(),
+         IsUnseen});
   }
 }
 
@@ -228,7 +248,7 @@ std::optional<WordEffects> OtherTexts::alternativesOf(const Frame &Called, bool 
       return ByType == (IsChosen && isa<CXXMethodDecl>(Other) && !isa<FunctionTemplateDecl>(TemplateOf(Other)));
     if (!IsChosen)
       return !ByType && IsDependent && Written.getIdentifier() && !isLambdaCallOperator(&Other) &&
-             mayMean(*InPattern.Call, Other);
+             mayMean(*InPattern.Call, Other) && !isOfFixedClass(Called);
     const bool IsBeside =
         Other.getDeclContext()->getRedeclContext()->Equals(Written.getDeclContext()->getRedeclContext());
     return ByType && !isLambdaCallOperator(&Other) &&

@@ -25,7 +25,8 @@ struct OtherText {
   TextRange Range;
   SmallVector<TextRange, 2> Arms; ///< With those that exclude it, in an `#if` or an `if constexpr`.
   WordEffects Does;
-  std::string Shown; ///< "code under a preprocessor directive".
+  std::string Shown;     ///< "code under a preprocessor directive".
+  bool IsUnseen = false; ///< The other definition is whatever `-D` gives.
 };
 
 class OtherTexts {

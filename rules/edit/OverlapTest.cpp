@@ -37,6 +37,10 @@ std::optional<std::string> spellSingle(const Ranges &Bounds, unsigned Number, bo
     return Enclosed(*spellSingle(Bounds, Sum.Operands[0], true)) + "[" + *spellSingle(Bounds, Sum.Operands[1], true) +
            "]";
   };
+  const auto Named = [&]() -> std::optional<std::string> {
+    const RangeTerm &Address = Bounds.Terms[Each.Operands[0]];
+    return Address.What == RangeTerm::Value && Address.Word.starts_with('&') ? Address.Word.substr(1) : Subscripted();
+  };
   switch (Each.What) {
   case RangeTerm::Value:
     return Each.Word;
@@ -53,9 +57,9 @@ std::optional<std::string> spellSingle(const Ranges &Bounds, unsigned Number, bo
   case RangeTerm::Enclosed:
     return IsAlone ? Parts[0] : Enclosed(Parts[0]);
   case RangeTerm::Pointee:
-    return Subscripted().value_or("*" + Enclosed(Parts[0]));
+    return Named().value_or("*" + Enclosed(Parts[0]));
   case RangeTerm::Member:
-    return "&" + (Subscripted() ? *Subscripted() + "." : Enclosed(Parts[0]) + "->") + Each.Word;
+    return "&" + (Named() ? *Named() + "." : Enclosed(Parts[0]) + "->") + Each.Word;
   default:
     return std::nullopt;
   }

@@ -2,9 +2,11 @@
 
 #include "rules/analysis/Bounding.h"
 #include "rules/analysis/Elements.h"
+#include "rules/analysis/Lookup.h"
 #include "rules/analysis/Packing.h"
 #include "rules/analysis/Pattern.h"
 #include "rules/edit/OverlapTest.h"
+#include "rules/model/MacroUses.h"
 
 namespace memlift {
 namespace {
@@ -133,9 +135,14 @@ private:
 
   /// Whether a reference or a pointer on the way has a use that is no access to the cell.
   bool leaks(const CellUse &Use) const {
+    const auto IsUsedUnseen = [&](const Node &Link) {
+      const ValueDecl *Variable = Link.Targets[0]->Decl;
+      return Variable && !Model.context().getSourceManager().isInSystemHeader(Variable->getLocation()) &&
+             hiddenNamesIn(*Link.In).contains(Variable->getName());
+    };
     for (const Node *Access : Use.Accesses)
       for (const Node *Link : Traces.at(Access).Links)
-        if (findNode(Model, Loop.span(), [&](const Node &Read) {
+        if (IsUsedUnseen(*Link) || findNode(Model, Loop.span(), [&](const Node &Read) {
               return Read.What == Node::Read && Read.touches(*Link->Targets[0]) && !Followed.contains(&Read) &&
                      !isReturnedInVain(Read);
             }))
@@ -184,6 +191,12 @@ private:
   /// The loops round a use, if nothing else decides whether the first trip gets there.
   std::optional<Steps> entriesTo(const CellUse &Use) {
     const Node &At = *Use.At;
+    // Another build may leave an assertion out.
+    for (const Node *Access : Use.Accesses)
+      for (const Expr *Text : {Use.Text, Access->Place})
+        if (llvm::any_of(macrosBehind(Text->getBeginLoc(), Model.context()),
+                         [](const MacroUse &Each) { return Each.Name == "assert"; }))
+          return std::nullopt;
     // Threads that meet in the loop take one copy of it, whatever their own trips.
     if (!jumpsOver(Model, At, {Loop.Index, At.Index}).empty() || findSync(Model, Loop.span()) ||
         findNode(Model, {Loop.Index, Use.Accesses.back()->Index},
@@ -213,6 +226,9 @@ private:
       if (!Each.Obstacle && !Each.ReadOnEntry && !Use.ReadsAll && !Use.OnlyAssigns)
         Each.Obstacle = {"a function may not read the element, and then it must not be loaded", Use.Text->getBeginLoc(),
                          "it is here"};
+    if (!Each.Obstacle && !Each.ReadOnEntry && !Each.IsWritten)
+      Each.Obstacle = {"the first trip may not read the element, and then it must not be loaded",
+                       Each.Uses.front().Text->getBeginLoc(), "it is here"};
   }
 
   Arithmetic &Values;

@@ -34,6 +34,8 @@ bool staysPut(Arithmetic &Values, const Node &Access, const Node &Loop);
 ArrayRef<Cell> cellsOf(Arithmetic &Values, const Node &Loop);
 
 /// Fusion.cpp. Why nvcc might fuse other multiplies and adds once the cells are in registers.
-std::optional<Reason> checkFusion(const KernelModel &Model, const Node &Loop, ArrayRef<const Cell *> Kept);
+std::optional<Reason> checkFusion(Arithmetic &Values, const Node &Loop, ArrayRef<const Cell *> Kept);
+/// Why it might once the loop has two copies, and no longer lies in one run of code with what is round it.
+std::optional<Reason> checkProductsRound(const KernelModel &Model, const Node &Loop);
 
 } // namespace memlift

@@ -3,6 +3,10 @@
 #include "rules/analysis/Overlap.h"
 #include "rules/sink-store/Cells.h"
 
+#include "llvm/Support/SaveAndRestore.h"
+
+#include <set>
+
 namespace memlift {
 namespace {
 
@@ -36,10 +40,11 @@ public:
   explicit Products(const KernelModel &Model) : Model(Model) {}
 
   void add(const Node &Write) {
+    const llvm::SaveAndRestore<const Node *> Within(Through, &Write);
     if (Write.Value)
       add(*Write.Value, *Write.ValueIn);
     else if (const auto *Update = dyn_cast_or_null<Expr>(Write.Source); Update && isProduct(*Update))
-      Found.insert({Update, Write.In});
+      Found.insert({{Update, Write.In}, Through});
   }
 
   void add(const Expr &Value, const Frame &In) {
@@ -47,7 +52,7 @@ public:
     const auto *Cast = dyn_cast<CastExpr>(&Value);
     const auto *Binary = dyn_cast<BinaryOperator>(&Value);
     if (isProduct(Value)) {
-      Found.insert({&Value, &In});
+      Found.insert({{&Value, &In}, Through});
     } else if (const Node *Read = readBy(Model, Value, In)) {
       for (const Object *Local : Read->Targets)
         for (const Node *Write : Local->Where == Space::Local ? reachingWrites(Model, *Read, *Local).Writes.takeVector()
@@ -62,10 +67,11 @@ public:
     }
   }
 
-  llvm::SetVector<Product> Found;
+  llvm::MapVector<Product, const Node *> Found; ///< Each with the write that works it out, if a local holds it.
 
 private:
   const KernelModel &Model;
+  const Node *Through = nullptr;
   llvm::DenseSet<const Node *> Seen;
 };
 
@@ -115,15 +121,69 @@ private:
   std::map<const Node *, bool> Known;
 };
 
-/// Calls Visit for the sums of a statement or a condition, but not for those of the statements in it.
-void forEachSum(const Stmt *Source, llvm::function_ref<void(const Expr &)> Visit) {
+using Visitor = llvm::function_ref<void(const Expr &, const Node &Statement)>;
+
+/// Calls Visit for the expressions of a statement or a condition, but not for those of the statements in it.
+void forEachExpression(const Stmt *Source, const Node &Statement, Visitor Visit) {
   if (!isa_and_nonnull<Expr, DeclStmt, ReturnStmt>(Source) || isa<LambdaExpr>(Source))
     return;
-  if (isSum(*Source))
-    Visit(*cast<Expr>(Source));
+  if (const auto *Value = dyn_cast<Expr>(Source))
+    Visit(*Value, Statement);
   for (const Stmt *Part : Source->children())
-    forEachSum(Part, Visit);
+    forEachExpression(Part, Statement, Visit);
 }
+
+void forEachExpression(const KernelModel &Model, Span Part, Visitor Visit) {
+  for (const Node &Step : Model.nodes(Part))
+    if (Step.What == Node::Sequence && !Step.In->IsSummary)
+      forEachExpression(Step.Source, Step, Visit);
+}
+
+/// Calls Visit for each product that a sum takes, with the sum's statement and the write that holds the product.
+void forEachAddend(const KernelModel &Model, Span Part,
+                   llvm::function_ref<void(Product, const Node &Statement, const Node *Write)> Visit) {
+  forEachExpression(Model, Part, [&](const Expr &Sum, const Node &Statement) {
+    if (!isSum(Sum))
+      return;
+    Products Added(Model);
+    for (const Stmt *Operand : Sum.children())
+      Added.add(*cast<Expr>(Operand), *Statement.In);
+    for (const auto &[Each, Write] : Added.Found)
+      Visit(Each, Statement, Write);
+  });
+}
+
+/// What a product is made from: elements, by their addresses, and locals.
+struct Factors {
+  void add(Arithmetic &Values, const Stmt *Source, const Frame &In) {
+    const KernelModel &Model = Values.model();
+    Model.spend(1);
+    const auto *Value = dyn_cast_or_null<Expr>(Source);
+    if (!Value)
+      return;
+    const Node *Read = readBy(Model, *Value, In);
+    if (!Read) {
+      for (const Stmt *Part : Value->children())
+        add(Values, Part, In);
+    } else if (Read->isMemoryAccess()) {
+      Elements.insert(Values.address(*Read));
+      Loads.push_back(Read);
+    } else {
+      for (const Object *Local : Read->Targets) {
+        const Node &Birth = birthOf(Model, *Local);
+        if (Model.writesOf(*Local).size() == 1 && Birth.Value && Followed.insert(Local).second)
+          add(Values, Birth.Value, *Birth.ValueIn);
+        else
+          Locals.insert(Local);
+      }
+    }
+  }
+
+  std::multiset<Polynomial> Elements;
+  std::multiset<const Object *> Locals;
+  Steps Loads;
+  llvm::DenseSet<const Object *> Followed;
+};
 
 Reason fusesOtherwise(StringRef Why, SourceLocation Where) {
   return {("nvcc might fuse other multiplies and adds, as " + Why + "; fmaf or __fmul_rn leaves it no choice").str(),
@@ -146,27 +206,61 @@ std::optional<Reason> checkStoredProducts(const KernelModel &Model, const Cell &
   return std::nullopt;
 }
 
+/// A product that the loop writes twice is worked out twice only as long as a store lies between its loads.
+std::optional<Reason> checkRepeatedProducts(Arithmetic &Values, const Node &Loop,
+                                            const llvm::SetVector<Product> &Added) {
+  const KernelModel &Model = Values.model();
+  std::vector<Factors> OfSums, Others;
+  forEachExpression(Model, repeated(Loop), [&](const Expr &Each, const Node &Statement) {
+    if (isProduct(Each))
+      (Added.contains({&Each, Statement.In}) ? OfSums : Others).emplace_back().add(Values, &Each, *Statement.In);
+  });
+  Model.spend(OfSums.size() * Others.size());
+  for (const Factors &One : OfSums)
+    for (const Factors &Other : Others) {
+      if (One.Elements != Other.Elements || One.Locals != Other.Locals)
+        continue;
+      for (const Node *Load : One.Loads)
+        for (const Node *Again : Other.Loads)
+          if (const Span Between = {std::min(Load->Index, Again->Index), std::max(Load->Index, Again->Index)};
+              Values.address(*Load) == Values.address(*Again) && !aliasesIn(Model, Between, Node::Write, *Load).empty())
+            return fusesOtherwise("a product that is written twice would be worked out once", Again->location());
+    }
+  return std::nullopt;
+}
+
 } // namespace
 
-std::optional<Reason> checkFusion(const KernelModel &Model, const Node &Loop, ArrayRef<const Cell *> Kept) {
+std::optional<Reason> checkFusion(Arithmetic &Values, const Node &Loop, ArrayRef<const Cell *> Kept) {
+  const KernelModel &Model = Values.model();
   for (const Cell *Each : Kept)
     if (std::optional<Reason> Why = checkStoredProducts(Model, *Each))
       return Why;
   std::optional<Reason> Why;
-  for (const Node &Step : Model.nodes(repeated(Loop))) {
-    if (Step.What != Node::Sequence || Step.In->IsSummary)
-      continue;
-    forEachSum(Step.Source, [&](const Expr &Sum) {
-      Products Added(Model);
-      for (const Stmt *Operand : Sum.children())
-        Added.add(*cast<Expr>(Operand), *Step.In);
-      for (const auto &[Each, In] : Added.Found)
-        if (Stillness Factors(Model, *Step.enclosingLoop(), Kept);
-            llvm::all_of(Each->children(), [&](const Stmt *Factor) { return Factors.holds(Factor, *In); }) &&
-            Factors.Freed)
-          Why = fusesOtherwise("a product of invariant loads would leave the loop", Factors.Freed->location());
-    });
-  }
+  llvm::SetVector<Product> Added;
+  forEachAddend(Model, repeated(Loop), [&](Product Each, const Node &Statement, const Node *) {
+    Added.insert(Each);
+    if (Stillness Parts(Model, *Statement.enclosingLoop(), Kept);
+        llvm::all_of(Each.first->children(), [&](const Stmt *Factor) { return Parts.holds(Factor, *Each.second); }) &&
+        Parts.Freed)
+      Why = fusesOtherwise("a product of invariant loads would leave the loop", Parts.Freed->location());
+  });
+  return Why ? Why : checkRepeatedProducts(Values, Loop, Added);
+}
+
+std::optional<Reason> checkProductsRound(const KernelModel &Model, const Node &Loop) {
+  // A loop that nvcc does not unroll whole parts them as it is.
+  const Expr *Condition = conditionOf(Loop);
+  const auto *Test = dyn_cast_or_null<BinaryOperator>(Condition ? Condition->IgnoreParens() : nullptr);
+  if (!Test || (!integerOf(Model, *Test->getLHS()) && !integerOf(Model, *Test->getRHS())))
+    return std::nullopt;
+  const auto SideOf = [&](const Node &Step) { return Step.Index < Loop.Index ? -1 : int(Step.Index >= Loop.End); };
+  std::optional<Reason> Why;
+  forEachAddend(Model, {Loop.Index, Model.root().End}, [&](Product Each, const Node &Statement, const Node *Write) {
+    if (Write && SideOf(*Write) != SideOf(Statement))
+      Why = fusesOtherwise("the start or the end of an unrolled loop would part a product from its sum",
+                           Each.first->getExprLoc());
+  });
   return Why;
 }
 

@@ -20,7 +20,7 @@ void keepInBatches(Batching &Batches) {
       if (Own == Cells.end() || Own->Obstacle || !Own->Uses.front().ReadsAll)
         continue;
       Kept.push_back(Own);
-      if (checkFusion(Batches.In.Model, Loop, Kept) || Batches.claim(Each, {Stream::Kept, "kept_place", Written}))
+      if (checkFusion(Batches.In.Values, Loop, Kept) || Batches.claim(Each, {Stream::Kept, "kept_place", Written}))
         Kept.pop_back();
     }
   if (!Kept.empty() && Kept.front()->IsWritten)

@@ -3,8 +3,10 @@
 #include "rules/edit/CallTreeEdits.h"
 #include "rules/edit/OverlapTest.h"
 #include "rules/edit/Spelling.h"
+#include "rules/model/Captures.h"
 #include "rules/sink-store/SinkStore.h"
 
+#include "clang/AST/ASTLambda.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -13,11 +15,19 @@ namespace {
 
 using llvm::formatv;
 
+QualType elementTypeOf(const Expr &Text) {
+  return Text.isGLValue() ? Text.getType() : Text.getType()->getPointeeType();
+}
+
+/// Without its qualifiers. Text is the element, or a pointer to it.
+std::optional<std::string> nameOfType(const Expr &Text, const Frame &Host, WrittenType *Root = nullptr) {
+  return spellType(elementTypeOf(Text),
+                   Text.isGLValue() ? writtenTypeOf(Text, Host, Host) : writtenPointeeOf(Text, Host, Host), Host, Root);
+}
+
 std::optional<std::string> typeOf(const CellUse &Use, const Frame &Host) {
-  const Expr &Text = *Use.Text;
-  const QualType Type = Text.isGLValue() ? Text.getType() : Text.getType()->getPointeeType();
-  std::optional<std::string> Name =
-      spellType(Type, Text.isGLValue() ? writtenTypeOf(Text, Host, Host) : writtenPointeeOf(Text, Host, Host), Host);
+  const QualType Type = elementTypeOf(*Use.Text);
+  std::optional<std::string> Name = nameOfType(*Use.Text, Host);
   if (!Name || !Type.isConstQualified())
     return Name;
   return Type->isPointerType() ? *Name + " const" : "const " + *Name;
@@ -55,11 +65,15 @@ void dropUnusedIndices(const SourceText &Source, const KernelModel &Model, const
   }
 }
 
+/// The first word of a statement, whose pragmas may stand further left.
+TextRange keywordOf(const SourceText &Source, TextRange Statement) { return Source.wordsOf(Statement).front().Range; }
+
 /// Puts whole lines in the loop's place, in braces if that needs them. Returns what it has replaced.
 TextRange replaceStatement(const SourceText &Source, const Node &Loop, const Snippet &Lines, EditList &Edits) {
   TextRange Old = *Source.statement(Loop);
   if (isa<CompoundStmt>(Loop.Parent->Source) && !isInSwitchBody(*Loop.Parent)) {
-    Edits.replace(Old, Source.startsLine(Old) ? Lines.Text.substr(Source.indentation(Old).size()) : "\n" + Lines);
+    const size_t Present = std::min(Source.indentation(Old).size(), Lines.Text.find_first_not_of(" \t"));
+    Edits.replace(Old, Source.startsLine(Old) ? Lines.Text.substr(Present) : "\n" + Lines);
     return Old;
   }
   const StringRef Before = Source.buffer(Old.File).take_front(Old.Begin).rtrim();
@@ -83,10 +97,19 @@ std::optional<Reason> checkText(const SourceText &Source, const KernelModel &Mod
   for (const CellUse &Use : Own.Uses) {
     if (!spellingOf(*Use.Text, Source, Model.context()))
       return writtenByMacro(Use.Text->getBeginLoc());
-    if (!typeOf(Use, *Loop.In))
-      return Reason{"the element's type has no name here", Use.Text->getBeginLoc(), "it is here"};
+    WrittenType Root;
+    if (!nameOfType(*Use.Text, *Loop.In, &Root) || llvm::any_of(mentionsIn(Root.Text), [&](const Mention &Each) {
+          return isDeclaredIn(*Each.Decl, *Loop.Source);
+        }))
+      return Reason{"the element's type has no name before the loop", Use.Text->getBeginLoc(), "it is here"};
   }
   return std::nullopt;
+}
+
+bool hasTypeOf(const Cell &Own, const Expr &Place, const Frame &Host) {
+  const std::optional<std::string> Name = nameOfType(Place, Host);
+  return Name && Name == nameOfType(*Own.Uses.front().Text, Host) &&
+         Host.Function->getASTContext().hasSameUnqualifiedType(Own.Type, Place.getType());
 }
 
 OrReason<EditList> rewrite(Planning &Plan, const KernelModel &Model, const Node &Loop, const Sinking &Planned) {
@@ -94,13 +117,14 @@ OrReason<EditList> rewrite(Planning &Plan, const KernelModel &Model, const Node 
   const std::optional<TextRange> Whole = Source.statement(Loop);
   if (!Whole)
     return writtenByMacro(Loop.location());
-  for (const Mention &Use : mentionsIn(Loop.Source))
-    if (isa<BindingDecl>(Use.Decl) && !isDeclaredIn(*Use.Decl, *Loop.Source))
-      return Reason{"a lambda cannot use a structured binding before C++20", Use.Where, "it is here"};
   const FunctionDecl &Host = *Loop.In->Function;
+  if (Host.isConstexpr() && !isLambdaCallOperator(&Host))
+    return Reason{"it is in a constexpr function, which may hold no lambda before C++17"};
+  if (const std::optional<Reason> Why = checkLambdaBody(*Loop.Source, Host))
+    return *Why;
   const std::string Owner = "sink " + std::to_string(Loop.Source->getBeginLoc().getRawEncoding());
 
-  const std::string Level = Source.levelOf(Host), Outer = Source.indentation(*Whole).str();
+  const std::string Level = Source.levelOf(Host), Outer = Source.indentation(keywordOf(Source, *Whole)).str();
   const bool IsInline = !Source.startsLine(*Whole);
   const std::string Margin = Outer + (IsInline ? Level : "");
   Ranges Bounds = Planned.Order.Test;
@@ -161,7 +185,8 @@ OrReason<EditList> rewrite(Planning &Plan, const KernelModel &Model, const Node 
   Head +=
       formatv("{0}memlift::in_registers({1}, {2}[&]({3}) {{\n", Margin, Apart, Places, llvm::join(Parameters, ", "));
   Edits.indent(*Whole, Level + (IsInline ? Level : ""));
-  const Snippet Lines = Head + Margin + Level + Edits.render(*Whole) + ("\n" + Margin + "});");
+  const bool StaysLeft = Source.text(*Whole).starts_with('#') && Source.indentation(*Whole).empty();
+  const Snippet Lines = Head + (StaysLeft ? "" : Margin + Level) + Edits.render(*Whole) + ("\n" + Margin + "});");
   Edits.erase(*Whole);
   Edits.markSite(replaceStatement(Source, Loop, Lines, Edits), proofOfKept(Planned.Kept.front()->IsWritten));
   return Edits;

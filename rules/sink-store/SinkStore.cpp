@@ -61,8 +61,7 @@ Steps redirectableLoads(const SourceText &Source, const KernelModel &Model, cons
         !Source.range(*Load.Place) || Source.extent(Load.Place->getSourceRange()) != *Source.range(*Load.Place))
       continue;
     const auto Serves = [&](const Cell *Each) {
-      return !Each->IsWritten ||
-             (Each->ReadOnEntry && Model.context().hasSameUnqualifiedType(Each->Type, Load.Place->getType()));
+      return !Each->IsWritten || (Each->ReadOnEntry && hasTypeOf(*Each, *Load.Place, *Loop.In));
     };
     const auto Updates = [&](const Node &Store) { return Store.What == Node::Write && Store.Place == Load.Place; };
     if (llvm::all_of(Kept, Serves) && !findNode(Model, Load.Parent->span(), Updates))
@@ -84,7 +83,7 @@ std::optional<Reason> keep(const Planning &Plan, Kernel &In, const Node &Loop, c
   }
   Moved.Watchable = redirectableLoads(Plan.Source, In.Model, Loop, Kept);
   OrReason<Reordering> Order = findReordering(In.Values, Moved);
-  if (const std::optional<Reason> Why = Order ? checkFusion(In.Model, Loop, Kept) : Order.reason())
+  if (const std::optional<Reason> Why = Order ? checkFusion(In.Values, Loop, Kept) : Order.reason())
     return Why;
   Planned = {std::move(Kept), std::move(*Order)};
   return std::nullopt;
@@ -102,6 +101,8 @@ OrReason<Sinking> match(const Planning &Plan, Kernel &In, const Node &Loop) {
   for (const Node &Inner : Model.nodes(Loop))
     if (const std::optional<Reason> Why = Inner.What == Node::Loop ? checkCarriedProducts(Model, Inner) : std::nullopt)
       return *Why;
+  if (const std::optional<Reason> Why = checkProductsRound(Model, Loop))
+    return *Why;
 
   Sinking Planned;
   std::optional<Reason> First;
@@ -151,7 +152,8 @@ void describe(const KernelModel &Model, const Node &Loop, const Sinking &Planned
     llvm::append_range(Answer.Takes, Own->Accesses);
     llvm::append_range(Answer.RestsOn.Changed, Own->Accesses);
     for (const Node *Access : Own->Accesses)
-      Answer.Makes.Streams.push_back({Stream::Kept, Access->Index});
+      if (Own->ReadOnEntry || Access->What == Node::Write)
+        Answer.Makes.Streams.push_back({Stream::Kept, Access->Index});
     Answer.Makes.AddedRegisters += llvm::divideCeil(Model.context().getTypeSize(Own->Type), 32);
   }
   llvm::append_range(Answer.RestsOn.Bounded, llvm::make_first_range(Planned.Order.Test.Watched));

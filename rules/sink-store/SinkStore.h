@@ -14,6 +14,8 @@ struct Sinking {
 
 /// Rewrite.cpp
 std::optional<Reason> checkText(const SourceText &Source, const KernelModel &Model, const Node &Loop, const Cell &Own);
+/// Whether the two have one type in every build.
+bool hasTypeOf(const Cell &Own, const Expr &Place, const Frame &Host);
 OrReason<EditList> rewrite(Planning &Plan, const KernelModel &Model, const Node &Loop, const Sinking &Planned);
 /// What the check has to see of registers that are stored, or only loaded.
 SiteProof proofOfKept(bool IsWritten);

@@ -4,11 +4,14 @@ template <class T> struct on_use {
   MEMLIFT_INLINE T &operator()() const {
     if (!in_register)
       return *place;
-    if (!cell->filled)
-      cell->fill(place);
+    // A branch round the load would part a product from its sum, and nvcc would no longer fuse the two.
+    detail::load_kept(cell->first, place);
+    const T loaded = cell->first, held = cell->value;
+    cell->value = cell->filled ? T(held) : T(loaded);
+    cell->filled = true;
     return cell->value;
   }
-  MEMLIFT_INLINE T &operator=(T value) const {
+  MEMLIFT_INLINE T &operator=(T value) {
     if (!in_register)
       return *place = value;
     cell->filled = cell->assigned = true;

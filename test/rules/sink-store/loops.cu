@@ -68,6 +68,27 @@ __global__ void guarded(const int *in, int n, int live, int *sum, int *last) {
 // CHECK: sum_i() ^= in[
 // CHECK-NEXT: last_i = k;
 
+#ifndef COUNT
+#define COUNT n
+#endif
+
+// The product stays fused with its sum, and `= {}` assigns the element.
+// memlift-launch: masked<<<1, 8>>>(data(9*8), data(9), 9, data(8), data(8))
+__global__ void masked(const float *in, const float *w, int n, float *sum, float *seen) {
+#pragma unroll 2
+  for (int k = 0; k < COUNT; ++k)
+    if (w[k] > -0.5f) {
+      sum[threadIdx.x] += in[k * 8 + threadIdx.x] * w[k];
+      seen[threadIdx.x] = {};
+    }
+}
+// CHECK-LABEL: void masked(
+// CHECK-NEXT: {{^  }}const auto k_range = memlift::sweeps_below<int>(0, COUNT, 1);
+// CHECK:      {{^}}#pragma unroll 2
+// CHECK-NEXT: {{^    }}for (int k
+// CHECK:      sum_cell() += in[
+// CHECK-NEXT: seen_cell = {};
+
 __device__ void keep_larger(float *best, float value) {
   if (value > *best)
     *best = value;
