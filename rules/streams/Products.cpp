@@ -1,71 +1,110 @@
-// In straight code nvcc fuses one trip's product with the next trip's sum, and between the trips of a loop it cannot.
+#include "rules/streams/Products.h"
+
 #include "rules/streams/ThreadLoop.h"
 
 namespace memlift {
 namespace {
 
-class Products {
-public:
-  Products(const KernelModel &Model, const Node &Loop) : Model(Model), Loop(Loop) {}
+bool isCallOf(const Stmt &Source, std::initializer_list<StringRef> Stems) {
+  const StringRef Name = calleeNameOf(&Source);
+  return llvm::any_of(Stems, [&](StringRef Stem) { return Name.starts_with(Stem) && !Name.contains("_rn"); });
+}
 
-  /// A sum in the code that takes a product of the trip before.
-  const Expr *findSum(const Stmt *Code, const Frame &In) {
-    if (!Code)
-      return nullptr;
-    const auto *Sum = dyn_cast<BinaryOperator>(Code);
-    if (Sum && Sum->getType()->isFloatingType() &&
-        llvm::is_contained({BO_Add, BO_Sub, BO_AddAssign, BO_SubAssign}, Sum->getOpcode()) &&
-        (isProduct(*Sum->getLHS(), In, false) || isProduct(*Sum->getRHS(), In, false)))
-      return Sum;
-    for (const Stmt *Part : Code->children())
-      if (const Expr *Found = isa_and_nonnull<Expr>(Part) ? findSum(Part, In) : nullptr)
-        return Found;
-    return nullptr;
-  }
+bool isOperation(const Stmt &Source, std::initializer_list<BinaryOperatorKind> Opcodes) {
+  const auto *Binary = dyn_cast<BinaryOperator>(&Source);
+  return Binary && Binary->getType()->isRealFloatingType() && llvm::is_contained(Opcodes, Binary->getOpcode());
+}
 
-private:
-  bool isProduct(const Expr &Value, const Frame &In, bool IsCarried) {
-    const Expr &Bare = *Value.IgnoreParenImpCasts();
-    if (const auto *Binary = dyn_cast<BinaryOperator>(&Bare))
-      return IsCarried && Binary->getOpcode() == BO_Mul && Binary->getType()->isFloatingType();
-    if (const auto *Unary = dyn_cast<UnaryOperator>(&Bare); Unary && Unary->getOpcode() == UO_Minus)
-      return isProduct(*Unary->getSubExpr(), In, IsCarried);
-    const Node *Read = Bare.isPRValue() ? Model.hiddenReadOf(Bare, In) : Model.readOf(Bare, In);
-    if (!Read || Read->isMemoryAccess() || !Seen[IsCarried].insert(Read).second)
-      return false;
-    for (const Object *Local : Read->Targets)
-      for (const Node *Write : reachingWrites(Model, *Read, *Local).Writes)
-        if (Loop.repeats(*Write) && !areOtherMembers(*Read, *Write) &&
-            writesProduct(*Write, IsCarried || (Write->Index > Read->Index && !Loop.repeats(birthOf(Model, *Local)))))
-          return true;
-    return false;
-  }
+bool isSum(const Stmt &Source) {
+  return isOperation(Source, {BO_Add, BO_Sub, BO_AddAssign, BO_SubAssign}) || isCallOf(Source, {"__hadd", "__hsub"});
+}
 
-  bool writesProduct(const Node &Write, bool IsCarried) {
-    if (const auto *Update = dyn_cast_or_null<CompoundAssignOperator>(Write.Source))
-      return IsCarried && Update->getOpcode() == BO_MulAssign && Update->getType()->isFloatingType();
-    return Write.Value && isProduct(*Write.Value, *Write.ValueIn, IsCarried);
-  }
-
-  static bool areOtherMembers(const Node &Read, const Node &Write) {
-    const auto *One = dyn_cast_or_null<MemberExpr>(Read.Place), *Other = dyn_cast_or_null<MemberExpr>(Write.Place);
-    return One && Other && One->getMemberDecl() != Other->getMemberDecl();
-  }
-
-  const KernelModel &Model;
-  const Node &Loop;
-  llvm::DenseSet<const Node *> Seen[2];
-};
+bool areOtherMembers(const Node &Read, const Node &Write) {
+  const auto FieldOf = [](const Node &Access) {
+    const auto *Member = dyn_cast_or_null<MemberExpr>(Access.Place);
+    return Member ? dyn_cast<FieldDecl>(Member->getMemberDecl()) : nullptr;
+  };
+  const FieldDecl *One = FieldOf(Read), *Other = FieldOf(Write);
+  return One && Other && One != Other && One->getParent() == Other->getParent() && !One->getParent()->isUnion();
+}
 
 } // namespace
 
+bool isProduct(const Stmt &Source, const ASTContext &Context) {
+  // A division by a power of two becomes a product.
+  if (llvm::APFloat Divisor(0.0); isOperation(Source, {BO_Div, BO_DivAssign}))
+    return cast<BinaryOperator>(Source).getRHS()->EvaluateAsFloat(Divisor, Context) && Divisor.getExactInverse(nullptr);
+  return isOperation(Source, {BO_Mul, BO_MulAssign}) || isCallOf(Source, {"__hmul"});
+}
+
+void forEachSum(const Stmt *Source, llvm::function_ref<void(const Expr &)> Visit) {
+  if (!isa_and_nonnull<Expr, DeclStmt, ReturnStmt>(Source) || isa<LambdaExpr>(Source))
+    return;
+  if (isSum(*Source))
+    Visit(*cast<Expr>(Source));
+  for (const Stmt *Part : Source->children())
+    forEachSum(Part, Visit);
+}
+
+const Node *readBy(const KernelModel &Model, const Expr &Source, const Frame &In) {
+  const Node *Read = Source.isGLValue() ? Model.readOf(Source, In) : nullptr;
+  return Read ? Read : Model.hiddenReadOf(Source, In);
+}
+
+void Products::add(const Node &Write, bool Counts) {
+  if (Write.Value)
+    add(*Write.Value, *Write.ValueIn, Counts);
+  else if (const auto *Update = dyn_cast_or_null<Expr>(Write.Source);
+           Counts && Update && isProduct(*Update, Model.context()))
+    Found.insert({Update, Write.In});
+}
+
+void Products::add(const Expr &Value, const Frame &In, bool Counts) {
+  Model.spend(1);
+  const auto *Cast = dyn_cast<CastExpr>(&Value);
+  const auto *Binary = dyn_cast<BinaryOperator>(&Value);
+  if (isProduct(Value, Model.context())) {
+    if (Counts)
+      Found.insert({&Value, &In});
+  } else if (const Node *Read = readBy(Model, Value, In)) {
+    addWritesSeenBy(*Read, Counts);
+  } else if (Binary ? Binary->isCommaOp() || Binary->getOpcode() == BO_Assign
+                    : !isa<CallExpr>(Value) && !(Cast && Cast->getCastKind() == CK_FloatingCast)) {
+    for (const Stmt *Part : Value.children())
+      if (const auto *Operand = dyn_cast_or_null<Expr>(Part))
+        add(*Operand, In, Counts);
+  }
+}
+
+void Products::addWritesSeenBy(const Node &Read, bool Counts) {
+  for (const Object *Local : Read.Targets) {
+    if (Local->Where != Space::Local)
+      continue;
+    for (const ReachingWrites Sources = reachingWrites(Model, Read, *Local); const Node *Write : Sources.Writes) {
+      if ((Carrier && !Carrier->repeats(*Write)) || areOtherMembers(Read, *Write))
+        continue;
+      const bool Next = Counts || (Write->Index > Read.Index && !Carrier->repeats(birthOf(Model, *Local)));
+      if (Seen[Next].insert(Write).second)
+        add(*Write, Next);
+    }
+  }
+}
+
+// In straight code nvcc fuses one trip's product with the next trip's sum, and between the trips of a loop it cannot.
 std::optional<Reason> checkCarriedProducts(const KernelModel &Model, const Node &Loop) {
-  Products Search(Model, Loop);
-  for (const Node &Step : Model.nodes(Loop.body()))
-    if (const Expr *Sum = Step.What == Node::Sequence ? Search.findSum(Step.Source, *Step.In) : nullptr)
+  Products Carried(Model, &Loop);
+  for (const Node &Step : Model.nodes(repeated(Loop))) {
+    if (Step.What != Node::Sequence || Step.In->IsSummary)
+      continue;
+    forEachSum(Step.Source, [&](const Expr &Sum) {
+      for (const Stmt *Operand : Sum.children())
+        Carried.add(*cast<Expr>(Operand), *Step.In);
+    });
+    if (!Carried.Found.empty())
       return Reason{"a product of one trip goes into a sum of the next, and nvcc would fuse the two within a batch; "
                     "write the product with __fmul_rn",
-                    Sum->getExprLoc(), "the sum is here"};
+                    Step.location(), "the sum is here"};
+  }
   return std::nullopt;
 }
 
