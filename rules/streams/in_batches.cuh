@@ -7,7 +7,7 @@ template <class Slot, int Batch> struct stream_batch {
       slot = detail::empty_slot<Slot>();
   }
   mover_of<Slot> &mover;
-  Slot slots[Batch];
+  Slot slots[Batch > 1 ? Batch : 2]; // As in lone_slot.
 };
 
 // Raises none of the profiler's events, and so does nothing. But ptxas moves no load past it, as it otherwise would to
@@ -35,7 +35,10 @@ MEMLIFT_INLINE void use_trips(int count, Trips &trips, Body &body, Stream &...st
   MEMLIFT_UNROLL
   for (int trip = 0; trip < Batch; ++trip)
     if (trip < count) {
-      body(trips.counter, stream.mover.use(stream.slots[trip])...);
+      if (Batch == 1)
+        detail::use_first_slots(trips.counter, body, stream...);
+      else
+        body(trips.counter, stream.mover.use(stream.slots[trip])...);
       trips.next();
     }
 }

@@ -29,8 +29,8 @@ template <class T> struct mutable_value {
 template <class T> struct mutable_value<const T> : mutable_value<T> {};
 template <class T> struct mutable_value<T &> : mutable_value<T> {};
 
-template <class Slot> typename Slot::memlift_mover find_mover(int);
-template <class Slot> value_mover find_mover(...);
+template <class Slot> MEMLIFT_INLINE typename Slot::memlift_mover find_mover(int);
+template <class Slot> MEMLIFT_INLINE value_mover find_mover(long);
 template <class Slot> using mover_of = decltype(find_mover<Slot>(0));
 
 // Zeros that nvcc does not know for such. Where a slot is loaded or else holds a constant, nvcc moves a product of it
@@ -59,9 +59,10 @@ template <class Slot> MEMLIFT_INLINE Slot empty_slot() {
 }
 
 template <class... Slot> struct slot_list {};
-template <class Fetch, class Index, class... Slot> slot_list<Slot...> list_slots(void (Fetch::*)(Index, Slot &...));
 template <class Fetch, class Index, class... Slot>
-slot_list<Slot...> list_slots(void (Fetch::*)(Index, Slot &...) const);
+MEMLIFT_INLINE slot_list<Slot...> list_slots(void (Fetch::*)(Index, Slot &...));
+template <class Fetch, class Index, class... Slot>
+MEMLIFT_INLINE slot_list<Slot...> list_slots(void (Fetch::*)(Index, Slot &...) const);
 template <class Fetch> using slots_of = decltype(detail::list_slots(&Fetch::operator()));
 
 // `in_turn{(f(pack), 0)...}` calls from left to right.
@@ -69,10 +70,31 @@ struct in_turn {
   template <class... Done> MEMLIFT_INLINE in_turn(Done...) {}
 };
 
+// Of two products in one sum, nvcc fuses the one whose operands come first, and it settles their order before it
+// unrolls. An index that is known only then keeps a slot a load where the body names it, as the original's element is.
+// The loop has to be in the function that calls the body.
+template <class Index, class Body, class... Stream>
+MEMLIFT_INLINE void use_first_slots(Index counter, Body &body, Stream &...stream) {
+  int first = 3;
+  MEMLIFT_UNROLL
+  for (int shift = 0; shift < 2; ++shift)
+    first >>= 1;
+  body(counter, stream.mover.use(stream.slots[first])...);
+}
+
+template <class Slot> struct direct_mover {
+  MEMLIFT_INLINE auto &use(Slot &slot) { return mover_of<Slot>::direct(slot); }
+};
+template <class Slot> struct lone_slot {
+  MEMLIFT_INLINE lone_slot() { slots[0] = detail::empty_slot<Slot>(); }
+  direct_mover<Slot> mover;
+  Slot slots[2]; // An index into one would be known.
+};
+
 template <class Index, class Fetch, class Body, class... Slot>
-MEMLIFT_INLINE void run_trip(Index counter, Fetch &fetch, Body &body, Slot... slot) {
-  fetch(counter, slot...);
-  body(counter, mover_of<Slot>::direct(slot)...);
+MEMLIFT_INLINE void run_trip(Index counter, Fetch &fetch, Body &body, lone_slot<Slot> &&...lone) {
+  fetch(counter, lone.slots[0]...);
+  detail::use_first_slots(counter, body, lone...);
 }
 
 // The trips that are left, as the original runs them.
@@ -82,7 +104,7 @@ MEMLIFT_INLINE void run_in_order(slot_list<Slot...>, Trips &trips, Fetch &fetch,
 #pragma unroll 1
 #endif
   for (; trips.more(); trips.next())
-    detail::run_trip(trips.counter, fetch, body, detail::empty_slot<Slot>()...);
+    detail::run_trip(trips.counter, fetch, body, lone_slot<Slot>()...);
 }
 } // namespace detail
 
