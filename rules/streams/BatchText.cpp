@@ -3,6 +3,7 @@
 #include "rules/edit/Expressions.h"
 #include "rules/edit/OverlapTest.h"
 #include "rules/edit/Pruning.h"
+#include "rules/model/WrittenType.h"
 #include "rules/streams/Expansion.h"
 #include "rules/streams/LoopSlice.h"
 
@@ -16,6 +17,31 @@ using llvm::formatv;
 
 /// A longer call is broken before its first lambda.
 constexpr size_t LineLength = 110;
+
+/// Whether the text stays one operand in every build. A term of a sum may be a product.
+bool staysWhole(const Expr &Operand, bool IsTerm) {
+  if (Operand.getBeginLoc().isMacroID() || Operand.getEndLoc().isMacroID())
+    return false;
+  if (isa<ParenExpr>(Operand.IgnoreImplicit()))
+    return true;
+  const Expr *Bare = Operand.IgnoreUnlessSpelledInSource();
+  if (const auto *Binary = dyn_cast<BinaryOperator>(Bare))
+    return IsTerm && Binary->isMultiplicativeOp() && staysWhole(*Binary->getLHS(), true) &&
+           staysWhole(*Binary->getRHS(), true);
+  const auto *Overloaded = dyn_cast<CXXOperatorCallExpr>(Bare);
+  return !isa<AbstractConditionalOperator>(Bare) && !(Overloaded && Overloaded->isInfixBinaryOp());
+}
+
+/// The `)` or `else` of which the statement is the arm or the body.
+SourceLocation tokenBefore(const Node &Statement) {
+  const Stmt *Parent = Statement.Parent->Source;
+  if (const auto *If = dyn_cast_or_null<IfStmt>(Parent))
+    return If->getElse() == Statement.Statement ? If->getElseLoc() : If->getRParenLoc();
+  if (const auto *For = dyn_cast_or_null<ForStmt>(Parent))
+    return For->getRParenLoc();
+  const auto *While = dyn_cast_or_null<WhileStmt>(Parent);
+  return While ? While->getRParenLoc() : SourceLocation();
+}
 
 class Writer {
 public:
@@ -150,11 +176,11 @@ private:
         continue;
       }
       const BinaryOperatorKind Opcode = BinaryOperator::getOpForCompoundAssignment(Update->getOpcode());
-      Edits.replace(Source.extent(Update->getOperatorLoc()), "= " + Name + " " + BinaryOperator::getOpcodeStr(Opcode));
-      const Expr &Operand = *Update->getRHS()->IgnoreUnlessSpelledInSource();
-      const auto *Binary = dyn_cast<BinaryOperator>(&Operand);
-      if (isa<BinaryOperator, AbstractConditionalOperator, CXXOperatorCallExpr>(Operand) &&
-          !(Binary && Binary->isMultiplicativeOp() && BinaryOperator::isAdditiveOp(Opcode))) {
+      const TextRange Operator = Source.extent(Update->getOperatorLoc());
+      // `-=-x` must not become `--x`.
+      const bool IsTight = !isWhitespace(Source.buffer(Operator.File)[Operator.End]);
+      Edits.replace(Operator, "= " + Name + " " + BinaryOperator::getOpcodeStr(Opcode) + (IsTight ? " " : ""));
+      if (!staysWhole(*Update->getRHS(), BinaryOperator::isAdditiveOp(Opcode))) {
         Edits.insertBefore(*Source.range(*Update->getRHS()), "(");
         Edits.insertAfter(*Source.range(*Update->getRHS()), ")");
       }
@@ -162,7 +188,13 @@ private:
   }
 
   std::string spellGuard(const Expr &Condition, bool Holds) const {
-    if (Source.range(Condition))
+    // In another build a macro may hold an operator, and an integer may be a NaN, for which `>=` is not `!(<)`.
+    const auto MayVary = [&](const Mention &Use) {
+      const auto *Variable = dyn_cast<VarDecl>(Use.Decl);
+      return Variable && isChangeable(writtenTypeOf(*Variable, Host, Host), Model.context());
+    };
+    if (Source.range(Condition) && (Holds || (Condition.getBeginLoc().isFileID() && Condition.getEndLoc().isFileID() &&
+                                              llvm::none_of(mentionsIn(&Condition), MayVary))))
       return spellCondition(Source, Condition, Holds);
     const std::string Own = *spellExpanded(Source, Condition, Host);
     return Holds ? Own : "!(" + Own + ")";
@@ -269,8 +301,13 @@ private:
     const bool Fits = Call.size() + Fetch.find('\n') < LineLength;
     const bool IsBlock = isa<CompoundStmt>(Loop.body().Source);
     Lines += Call + (Fits ? " " : "\n" + Inner + Level) + Fetch + ", [&]" + parametersOf(Rest, &Slot::Given);
-    Lines = (NeedsBraces ? Outer + "{\n" : "") + Lines + (IsBlock ? "" : " {");
     TextRange Head = Header.Range;
+    const SourceLocation Before = tokenBefore(Loop);
+    const bool OpensAbove = NeedsBraces && Before.isValid() && Before.isFileID() && Source.startsLine(Head) &&
+                            Source.text(Source.extent(Before).upTo(Head)).trim().empty();
+    if (OpensAbove)
+      Edits.insertAfter(Source.extent(Before), " {");
+    Lines = (NeedsBraces && !OpensAbove ? Outer + "{\n" : "") + Lines + (IsBlock ? "" : " {");
     if (Source.startsLine(Head))
       Head.Begin -= Source.indentation(Head).size();
     Edits.replace(Head, Source.startsLine(Head) ? StringRef(Lines) : StringRef(Lines).ltrim());
@@ -281,7 +318,8 @@ private:
     std::string Closing;
     for (const std::string &Step : stepsOf(Rest))
       Closing += IsOpen ? Inner + Step + "\n" : " " + Step + " ";
-    const std::string End = "});" + (NeedsBraces ? "\n" + Outer + "}" : "");
+    const std::string End =
+        "});" + (NeedsBraces ? "\n" + (OpensAbove ? Source.indentation(*Loop.Parent->Source).str() : Outer) + "}" : "");
     if (IsOpen && IsBlock) {
       Closing += Source.indentation(Tail).str() + End;
       Tail.Begin -= Source.indentation(Tail).size();

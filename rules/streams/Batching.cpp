@@ -1,5 +1,6 @@
 #include "rules/streams/Batching.h"
 
+#include "rules/analysis/Packing.h"
 #include "rules/edit/CallTreeEdits.h"
 #include "rules/streams/BatchText.h"
 
@@ -8,6 +9,13 @@ namespace {
 
 bool writes(const StreamUse &Use) {
   return llvm::any_of(Use.Accesses, [](const Node *Each) { return Each->What == Node::Write; });
+}
+
+/// Whether a plain pointer to its element would promise more alignment than that has.
+bool isMisaligned(const LoopStream &Stream, const ASTContext &Context) {
+  const Expr &Place = *Stream.Uses.front().Text.Written;
+  return isPacked(Place) ||
+         Context.getTypeAlign(Place.getType()) < Context.getTypeAlign(Place.getType().getCanonicalType());
 }
 
 /// The uses that read the element before the trip's first store to it. That store stays where it is.
@@ -78,6 +86,8 @@ std::optional<Reason> Batching::claim(const LoopStream &Wanted, const StreamPoli
                        ? "its load is under a guard or in a call, and follows a store or a barrier that "
                          "it may have to wait for"
                        : "its access is under a guard, or in a call");
+  if ((!Policy.Slot.empty() || !Claim.OpensTrip) && isMisaligned(Wanted, Model.context()))
+    return Because("it lies in a packed struct, and so may not be aligned");
   if (!spellElement(Plan.Source, Loop, Wanted))
     return Because("the type of its element has no name before the loop");
 
@@ -113,6 +123,7 @@ Motion Batching::motionOf(ArrayRef<ClaimedStream> Moved) const {
       Result.Together.push_back(All);
     // A gather that turns out to meet a store is loaded again when its trip starts, which is too late for an index.
     if (MayWatch && Each.Policy.Slot.empty() && Each.OpensTrip && Each.Of->IsPlace &&
+        !isMisaligned(*Each.Of, In.Model.context()) &&
         llvm::none_of(Each.Reads, [&](const Node *Read) { return Indices.contains(Read); }))
       llvm::append_range(Result.Watchable, Each.Reads);
   }

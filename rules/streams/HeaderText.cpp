@@ -79,6 +79,12 @@ OrReason<HeaderText> spellHeader(const SourceText &Source, const KernelModel &Mo
   if (Failed)
     return writtenByMacro(Whole.location());
 
+  // The counter becomes a parameter, which the body's outermost block may not hide.
+  for (const NamedDecl *Other : declarationsIn(Host))
+    if (const Node *Statement = declarationOf(Model, *Other, Host);
+        Statement && Statement->Parent == &Whole.body() && Other->getDeclName() == Header.Named->getDeclName())
+      return Reason{"its counter's name is declared again in its body; rename one", Other->getLocation(),
+                    "it is declared here"};
   // The steps move to the end of the body, and so into its scope.
   for (const Expr *Step : Header.MoreSteps)
     for (const Mention &Use : mentionsIn(Step))

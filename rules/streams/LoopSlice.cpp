@@ -173,8 +173,9 @@ std::optional<Reason> LoopSlice::checkEarly(const SourceText &Source) const {
     if (Step->What == Node::Loop)
       return Needs("an inner loop", *Step);
     // Which products are fused depends on their other uses, so a second copy could round differently.
-    if (!Step->isAccess() && isa_and_nonnull<Expr, DeclStmt, ReturnStmt>(Step->Source) &&
-        holdsFloatingArithmetic(Step->Source))
+    if ((!Step->isAccess() && isa_and_nonnull<Expr, DeclStmt, ReturnStmt>(Step->Source) &&
+         holdsFloatingArithmetic(Step->Source)) ||
+        (Step->Callee && Step->Callee->IsSummary && holdsFloatingArithmetic(Step->Callee->Function->getBody())))
       return Needs("floating-point arithmetic, which could round differently if it were done twice", *Step);
     for (const Object *Local : Step->Targets)
       if (Local->Where == Space::Local && Local->Escaped)

@@ -9,6 +9,8 @@
 #include "rules/streams/LoopSlice.h"
 #include "rules/streams/References.h"
 
+#include "clang/AST/ParentMap.h"
+
 namespace memlift {
 namespace {
 
@@ -26,6 +28,24 @@ bool fitsSlot(QualType Type) {
            return !Each->isCopyAssignmentOperator() || copiesBytes(Each) ||
                   Each->getParamDecl(0)->getType().getNonReferenceType().isVolatileQualified() || Each->isVolatile();
          });
+}
+
+/// Whether the statement hands the call's result on as a temporary that may be changed, which a slot is not.
+bool isUsedAsTemporary(const Expr &Call, const Stmt &Statement) {
+  const ParentMap Parents(const_cast<Stmt *>(&Statement));
+  const Expr *Value = &Call;
+  const Stmt *User = Parents.getParent(Value);
+  for (; isa_and_nonnull<ParenExpr, ImplicitCastExpr, MaterializeTemporaryExpr, FullExpr>(User);
+       User = Parents.getParent(Value))
+    Value = cast<Expr>(User);
+  if (Value->isPRValue() || Value->getType().isConstQualified())
+    return false;
+  if (const auto *Member = dyn_cast_or_null<MemberExpr>(User))
+    return !isa<FieldDecl>(Member->getMemberDecl());
+  if (const auto *Made = dyn_cast_or_null<CXXConstructExpr>(User))
+    return !Made->getConstructor()->isCopyOrMoveConstructor();
+  const auto *Operator = dyn_cast_or_null<CXXOperatorCallExpr>(User);
+  return !Operator || Operator->getOperator() != OO_Equal || Operator->getArg(1) != Value;
 }
 
 class Finder {
@@ -129,6 +149,8 @@ private:
           "its address needs floating-point arithmetic, which could round differently if it were done twice");
     if (Written.isGLValue() && !isOnlyAccessed(Model, Host, Use.Accesses))
       return Because("its element is passed to a function that may use its address, or only a part of it");
+    if (Written.isPRValue() && isUsedAsTemporary(Written, *Use.Statement->Source))
+      return Because("what it loads is used as a temporary; put that in a variable");
     SmallVector<Span, 2> Early = {Use.Nodes};
     for (const auto &[Condition, Holds] : guardsOf(Use)) {
       if (!isPure(Model, Condition->span()) || !spellExpanded(Source, *cast<Expr>(Condition->Source), Host))

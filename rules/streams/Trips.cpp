@@ -35,6 +35,12 @@ public:
       return *Why;
     if (std::optional<Reason> Why = checkInvariant(Found.Update->Operand))
       return *Why;
+    // Their text goes before the loop, where not even a constant of the body's, or the counter's type, has a name.
+    for (const Expr *Part : {Found.Bound, Found.Step})
+      for (const Mention &Use : mentionsIn(Part))
+        if (Use.Decl == Found.Counter || isDeclaredIn(*Use.Decl, *Loop.body().Source))
+          return Reason{"its bound or its step names what the loop declares; declare that before the loop", Use.Where,
+                        "here"};
     for (const Span Part : {Loop.step().span(), Found.Update->Operand})
       if (const Node *Load = findNode(Model, Part, std::mem_fn(&Node::isMemoryAccess)))
         return Reason{"its step uses memory; work it out before the loop", Load->location(), "here"};
@@ -154,7 +160,7 @@ private:
         return ++CounterReads > 1;
       return llvm::any_of(Read.Targets, [&](const Object *Local) {
         return Local->Escaped ||
-               (!Loop.repeats(birthOf(Model, *Local)) && !writesIn(Model, repeated(Loop), *Local).empty());
+               (!Part.contains(birthOf(Model, *Local).Index) && !writesIn(Model, repeated(Loop), *Local).empty());
       });
     };
     const Node *Changing = isPure(Model, Part) ? findNode(Model, Part, Changes) : &Model.node(Part.Begin);

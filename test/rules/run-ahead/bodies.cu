@@ -185,3 +185,43 @@ __global__ void fused(const double *__restrict__ a, const double *__restrict__ b
     if (i % m)
       y[i] = a[i] * 3 + b[i];
 }
+
+// Of two products, nvcc fuses the one whose operands come first. A single trip runs in the original order.
+// CHECK-LABEL: void two_products(
+// CHECK: y[i] = sqrtf(fabsf(a_i)) * u + v * b_i;
+// memlift-launch: two_products<<<1, 64>>>(data(64), data(64), zeros(64), 64, 0.3, 0.7)
+// memlift-launch: two_products<<<1, 8>>>(data(90), data(90), zeros(90), 90, 0.3, 0.7)
+__global__ void two_products(const float *__restrict__ a, const float *__restrict__ b, float *__restrict__ y, int n,
+                             float u, float v) {
+  for (int i = threadIdx.x; i < n; i += blockDim.x)
+    y[i] = sqrtf(fabsf(a[i])) * u + v * b[i];
+}
+
+#define SCALE 3
+// CHECK-LABEL: void operands(
+// CHECK:      if (threadIdx.x < 7) {{[{]$}}
+// CHECK-NEXT:   const auto
+// CHECK:          y[i]= y_i - -x_i;
+// CHECK:      {{^  [}]$}}
+// CHECK:      y[i] = y_i2 * (SCALE);
+// CHECK:      y[i] = y_i3 * (i + 1);
+// memlift-launch: operands<<<1, 8>>>(data(77), data(77), 77)
+__global__ void operands(const unsigned *x, unsigned *y, int n) {
+  if (threadIdx.x < 7)
+    for (int i = threadIdx.x; i < n; i += blockDim.x)
+      y[i]-=-x[i];
+  for (int i = threadIdx.x; i < n; i += blockDim.x)
+    y[i] *= SCALE;
+  for (int i = threadIdx.x; i < n; i += blockDim.x)
+    y[i] *= (i + 1);
+}
+
+// Another instantiation may have a NaN.
+// CHECK-LABEL: void negated(
+// CHECK: if (!(limit < 3)) x_i = x[i];
+// memlift-launch: negated<int><<<1, 8>>>(data(77), zeros(77), 5, 77)
+template <class T> __global__ void negated(const int *__restrict__ x, int *__restrict__ y, T limit, int n) {
+  for (int i = threadIdx.x; i < n; i += blockDim.x)
+    y[i] = limit < 3 ? 0 : x[i];
+}
+template __global__ void negated(const int *, int *, int, int);

@@ -1,6 +1,7 @@
 // RUN: memlift lint --eager --simplest --missed --rules=run-ahead %s -- -arch=sm_80 -DNDEBUG 2>&1 | FileCheck %s --implicit-check-not=warning:
 
 #include <assert.h>
+#include <cuda_fp16.h>
 
 #define KERNEL(name) __global__ void name(const int *__restrict__ x, int *__restrict__ y, int n)
 
@@ -109,6 +110,83 @@ KERNEL(fuses_across_trips) {
   for (int i = 0; i < n; ++i)
     sum = (sum + x[i]) * 0.3f;
   *y = sum;
+}
+
+__global__ void fuses_halves(const half *__restrict__ x, half *__restrict__ y, half decay, int n) {
+  half sum = *y;
+  // CHECK: :[[@LINE+1]]:3: remark: {{.*}} a product of one trip goes into a sum of the next
+  for (int i = 0; i < n; ++i)
+    sum = (sum + x[i]) * decay;
+  *y = sum;
+}
+
+KERNEL(fuses_a_half_of_it) {
+  float mean = 0;
+  // CHECK: :[[@LINE+1]]:3: remark: {{.*}} a product of one trip goes into a sum of the next
+  for (int i = 0; i < n; ++i)
+    mean = float((mean + x[i]) / 2);
+  *y = mean;
+}
+
+KERNEL(step_from_body) {
+  int i = 0, length = 1;
+  // CHECK: :[[@LINE+1]]:3: remark: {{.*}} its bound or its step may change
+  while (i < n) {
+    const int length = x[i];
+    y[i] = length;
+    i += length;
+  }
+  y[n] = length;
+}
+
+KERNEL(constant_from_body) {
+  int i = 0;
+  // CHECK: :[[@LINE+1]]:3: remark: {{.*}} its bound or its step
+  while (i < n) {
+    enum { STEP = 4 };
+    y[i] = x[i];
+    i += STEP;
+  }
+}
+
+KERNEL(hides_counter) {
+  int i;
+  // CHECK: :[[@LINE+1]]:3: remark: {{.*}} its counter's name is declared again
+  for (i = 0; i < n; ++i) {
+    int *to = y + i, value = x[i];
+    const int i = value / 2;
+    *to = i;
+  }
+}
+
+struct Halves {
+  int low, high;
+  __device__ int sum() { return low + high; }
+};
+__device__ Halves load_halves(const int *p) { return {p[0], p[1]}; }
+KERNEL(changes_temporary) {
+  // CHECK: :[[@LINE+1]]:3: remark: {{.*}} is used as a temporary
+  for (int i = 0; i < n; ++i)
+    y[i] = load_halves(x + 2 * i).sum();
+}
+
+struct __attribute__((packed)) Record {
+  char tag;
+  int value;
+};
+__global__ void packed_place(const Record *records, int *y, int n) {
+  int sum = 0;
+  // CHECK: :[[@LINE+1]]:3: remark: {{.*}} it lies in a packed struct
+  for (int i = 0; i < n; ++i) {
+    y[i] = sum;
+    sum += records[i].value;
+  }
+}
+
+__global__ void packed_gather(const Record *records, int *y, int n) {
+  // CHECK: :[[@LINE+1]]:3: remark: {{.*}} a store may hit
+  for (int i = 0; i < n; ++i)
+    y[i] = records[i * i % n ^ 1].value;
 }
 
 KERNEL(unequal_trips) {
