@@ -158,7 +158,9 @@ unsigned registersAddedBy(const Workload &Work, const Change &Made, const Fitted
   double Most = 0;
   for (const auto [Index, Held] : llvm::enumerate(Bytes)) {
     const BatchedLoop *Batch = batchOf(Work, Made, Index);
-    Most = std::max(Most, Held / 4 * (!Batch ? 1 : HasTile[Index] ? TripsBesideTile : Batch->Trips * Batch->Stages));
+    // The copies of a run in an unrolled loop take turns too.
+    Most = std::max(Most, Batch ? Held / 4 * (HasTile[Index] ? TripsBesideTile : Batch->Trips * Batch->Stages)
+                                : std::min<double>(Held / 4, Made.AddedRegisters));
   }
   return unsigned(std::max(Most - Fit.SpareRegisters, 0.0));
 }
