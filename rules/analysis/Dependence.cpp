@@ -26,9 +26,11 @@ public:
       const Node &Step = *Nodes[Next];
       if (Test(Step))
         return true;
-      if (Step.What == Node::Read && !Step.isMemoryAccess())
+      // A pointer may lead to a local or to memory.
+      if (Step.What == Node::Read)
         for (const Object *Local : Step.Targets)
-          Seen.add(Model, Step, *Local);
+          if (Local->Where == Space::Local)
+            Seen.add(Model, Step, *Local);
       for (; Write < Seen.Writes.size(); ++Write)
         if (const Node *Within = Region(*Seen.Writes[Write]))
           follow(*Seen.Writes[Write], *Within);

@@ -79,7 +79,8 @@ private:
           Values.evaluate(*Given->Value, Host, *Given) != Values.address(Access))
         continue;
       add(*Given->Value, *Call, Given->Operand, Access);
-      if (YieldsPlace || Access.Size != Model.context().getTypeSizeInChars(Given->Value->getType()).getQuantity())
+      if (YieldsPlace || !runsOnceIn(Model, Access, *Call) ||
+          Access.Size != Model.context().getTypeSizeInChars(Given->Value->getType()).getQuantity())
         Spoilt.insert(asWritten(Given->Value));
       return;
     }

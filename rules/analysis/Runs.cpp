@@ -2,6 +2,7 @@
 
 #include "rules/analysis/Dependence.h"
 #include "rules/analysis/Pattern.h"
+#include "rules/analysis/Wrapping.h"
 
 #include "llvm/ADT/MapVector.h"
 
@@ -10,8 +11,8 @@ namespace {
 
 using Member = Run::Member;
 
-/// A larger factor in an index is that of a hash, or packs bits, and may be meant to wrap.
-constexpr int64_t MaxSizeFactor = 1 << 24;
+/// It keeps a run's bytes within an unsigned.
+constexpr int64_t MaxTrips = 1 << 24;
 
 struct Stretches {
   explicit Stretches(const KernelModel &Model) : Model(Model) {
@@ -67,17 +68,29 @@ Polynomial addressOf(Arithmetic &Values, const Member &Each) {
   return Values.evaluate(Each.whole(), *Each.At->In, *Each.At);
 }
 
-/// Whether an index that is a little larger gives an address that is a little larger. An unsigned one that is made of
-/// sizes does not pass the largest value of its type.
-bool growsEvenly(Arithmetic &Values, const Polynomial &Address) {
-  const auto IsSize = [&](unsigned Number) {
-    const std::optional<Arithmetic::Operation> &Made = Values.symbol(Number).Operator;
-    return !Made || !llvm::is_contained({BO_Xor, BO_Or, BO_Shl}, Made->Opcode);
+bool isKnown(const Polynomial &Address) { return !Address.overflowed() && Address.knownBits() >= 32; }
+
+/// Whether the elements are as far apart as their polynomials, but for what the header tests: the index of a run that
+/// MayWrap, and the trips of one with guards.
+bool wrapsAlike(Arithmetic &Values, const Run &Elements) {
+  const auto PartsOf = [&](const Member &Each) -> std::optional<SmallVector<WrappedPart, 2>> {
+    const Frame &In = *Each.At->In;
+    if (!Elements.MayWrap)
+      return wrappedPartsOf(Values, Each.whole(), In, *Each.At);
+    const auto *Element = dyn_cast<ArraySubscriptExpr>(&Each.whole());
+    if (!Element || (Each.Field && Each.Field->isArrow()) ||
+        !Element->getRHS()->getType()->isSpecificBuiltinType(BuiltinType::UInt))
+      return std::nullopt;
+    SmallVector<WrappedPart, 2> Parts = wrappedPartsOf(Values, *Element->getLHS(), In, *Each.At);
+    Parts.push_back({.Value = Values.evaluate(*Element->getLHS(), In, *Each.At)});
+    return Parts;
   };
-  return !Address.overflowed() &&
-         (Address.isExact() || (Address.knownBits() >= 32 && llvm::all_of(Address.terms(), [&](const auto &Term) {
-                                  return std::abs(Term.second) < MaxSizeFactor && llvm::all_of(Term.first, IsSize);
-                                })));
+  const auto Lowest = PartsOf(Elements.lowest());
+  const auto Moves = [&](const WrappedPart &Each) {
+    return !Each.IsSigned && changesIn(Values, Each.Value, *Elements.First);
+  };
+  return Lowest && llvm::all_of(Elements.Members, [&](const Member &Each) { return PartsOf(Each) == Lowest; }) &&
+         (!Elements.Loop || !Elements.Guards.empty() || llvm::none_of(*Lowest, Moves));
 }
 
 /// Whether some member is accessed whenever the subtree runs.
@@ -103,7 +116,7 @@ public:
 
     llvm::MapVector<Key, ByOffset, std::map<Key, unsigned>> Groups;
     for (const Member &Each : All)
-      if (const Polynomial Address = addressOf(Values, Each); growsEvenly(Values, Address))
+      if (const Polynomial Address = addressOf(Values, Each); isKnown(Address))
         Groups[{Address - offsetIn(Address), typeOf(Each).getAsOpaquePtr()}][offsetIn(Address)].push_back(&Each);
     for (ByOffset &Group : llvm::make_second_range(Groups)) {
       for (const bool WithGuards : {false, true}) {
@@ -131,7 +144,7 @@ private:
         Test->getOpcode() != BO_LT || Context.getIntWidth(Name->getType()) < 32)
       return false;
     const std::optional<llvm::APSInt> Trips = integerOf(Model, *Test->getRHS());
-    if (!Trips || *Trips < 1 || *Trips > MaxSizeFactor)
+    if (!Trips || *Trips < 1 || *Trips > MaxTrips)
       return false;
     Shape.Bound = Test->getRHS();
     Shape.Trips = Trips->getExtValue();
@@ -247,11 +260,14 @@ private:
     }
   }
 
-  /// Those that need no more of a run than this.
-  static Members only(ArrayRef<const Member *> Some, bool Loads, bool Stores) {
+  /// Those that need no more of a run than this. Nothing can be stored behind a `return`.
+  Members only(ArrayRef<const Member *> Some, bool Loads, bool Stores) const {
+    const Node &Last = *Statements.back();
     Members Kept;
-    llvm::copy_if(Some, std::back_inserter(Kept),
-                  [&](const Member *Each) { return (Loads || !Each->Reads) && (Stores || !Each->Writes); });
+    llvm::copy_if(Some, std::back_inserter(Kept), [&](const Member *Each) {
+      return (Loads || !Each->Reads) &&
+             (Stores ? !isa<ReturnStmt>(Last.Source) || !Last.contains(*Each->At) : !Each->Writes);
+    });
     return Kept;
   }
 
@@ -279,8 +295,11 @@ private:
       };
       New.First = StatementOf(New.Members.front());
       New.Last = StatementOf(New.Members.back());
-      if ((New.length() == 1 && !New.Type->isRecordType()) || !hasOneType(New) || !New.holds(Values) ||
+      if ((New.length() == 1 && !New.Type->isRecordType()) || !hasOneType(New) ||
           (MayBeGuarded && (New.Period > 1 || !addGuards(New))))
+        continue;
+      New.MayWrap = New.Guards.empty() && !wrapsAlike(Values, New);
+      if (!New.holds(Values))
         continue;
       for (int64_t Offset = Start; Offset < Next; Offset += New.ElementBytes)
         for (const Member *Each : only(Group[Offset], Loads, Stores))
@@ -313,7 +332,9 @@ private:
 } // namespace
 
 const Run::Member &Run::lowest() const {
-  return *llvm::find_if(Members, [](const Member &Each) { return !Each.Position; });
+  return *llvm::find_if(Members, [&](const Member &Each) {
+    return !Each.Position && (!Stores || Each.Writes || !Each.Place->getType().isConstQualified());
+  });
 }
 
 Steps Run::accesses(Node::Kind What) const {
@@ -332,12 +353,14 @@ bool Run::holds(Arithmetic &Values) const {
   const Polynomial Lowest = addressOf(Values, lowest());
   const auto IsInPlace = [&](const Member &Each) {
     const Polynomial Own = addressOf(Values, Each);
-    // A member that keeps its place keeps the size of its struct too.
+    // A member that keeps its place keeps the size of its struct too. A shorter one would leave room for another.
+    const Frame &In = *Each.At->In;
     const bool KeepsLayout =
-        !Each.Field || (Values.evaluate(*Each.Place, *Each.At->In, *Each.At) - Own).constant().has_value();
-    return KeepsLayout && growsEvenly(Values, Own) && Own - Lowest == int64_t(Each.Position) * ElementBytes;
+        !Each.Field || ((Values.evaluate(*Each.Place, In, *Each.At) - Own).constant().has_value() &&
+                        Values.keepsSize(Each.Place->getType(), writtenTypeOf(*Each.Place, In, Values.scope())));
+    return KeepsLayout && isKnown(Own) && Own - Lowest == int64_t(Each.Position) * ElementBytes;
   };
-  if (!llvm::all_of(Members, IsInPlace))
+  if (!llvm::all_of(Members, IsInPlace) || !wrapsAlike(Values, *this))
     return false;
   if (!Loop)
     return true;

@@ -31,11 +31,13 @@ struct Run {
   /// Branches in the loop, each with a value of its condition. It is a run only if they have those in every trip.
   /// They have no effect and read no memory.
   SmallVector<std::pair<const Node *, bool>, 1> Guards;
+  /// Each element is `base[index]`, with one base and an unsigned index that may wrap round within the run.
+  bool MayWrap = false;
 
   unsigned length() const { return Period * Trips; }
   unsigned bytes() const { return length() * ElementBytes; }
   Span window() const { return {First->Index, Last->End}; }
-  /// A member at position 0.
+  /// A member at position 0. If the run stores, it is not const.
   const Member &lowest() const;
   Steps accesses(Node::Kind What) const;
   /// The address of the first element.

@@ -32,7 +32,7 @@ unsigned bufferBytesOf(const Run &Row) { return WarpLanes * (Row.bytes() / wordO
 
 /// One of up to 16 bytes shares its sectors with its neighbours, and gained nothing when it was timed.
 bool isShortRow(Kernel &In, const Run &Row) {
-  if (Row.bytes() <= WideBytes || Row.bytes() > LongestRow || !Row.Guards.empty() ||
+  if (Row.bytes() <= WideBytes || Row.bytes() > LongestRow || !Row.Guards.empty() || Row.MayWrap ||
       !isGlobal(In.Model, *Row.Members.front().Accesses.front()))
     return false;
   return seemsSameInWarp(In, Row.address(In.Values) - In.Values.specialRegister("tid_x") * Row.bytes());

@@ -17,6 +17,8 @@ using llvm::formatv;
 /// Longer text would be harder to read than it is worth.
 constexpr size_t MaxAddressText = 400;
 
+bool hasWord(StringRef Text, StringRef Name) { return llvm::Regex(("[[:<:]]" + Name + "[[:>:]]").str()).match(Text); }
+
 /// Writes an expression as it has to be a few statements earlier, with the variables that they declare written out.
 class EarlierText {
 public:
@@ -25,7 +27,8 @@ public:
         Crossed{Before.Index, Elements.Loop ? Elements.Last->End : Elements.lowest().Address.End},
         Passed(Source.extent({Before.Source->getBeginLoc(), Elements.Last->Source->getEndLoc()})) {}
 
-  OrReason<std::string> spell(const Expr &Value, Span Nodes) {
+  /// With Splits, `base[index]` becomes `base, index`.
+  OrReason<std::string> spell(const Expr &Value, Span Nodes, bool Splits = false) {
     const std::optional<TextRange> Range = Source.range(Value);
     if (!Range)
       return writtenByMacro(Value.getExprLoc());
@@ -43,14 +46,33 @@ public:
       if (!Range->contains(Word) || Use.ForItsType || !isa<VarDecl>(Use.Decl))
         return isLate(Use.Where);
       const StringRef File = Source.buffer(Word.File);
+      // `p[i + k]` starts at `p[i]`.
+      if (constexpr StringRef Plus = " + ";
+          isCounter(Use.Decl) && Elements.Loop->Counter->getType() == Model.context().IntTy &&
+          File.take_front(Word.Begin).ends_with(Plus) && StringRef("];").contains(File[Word.End])) {
+        Edits.replace({Word.File, unsigned(Word.Begin - Plus.size()), Word.End}, "");
+        continue;
+      }
       OrReason<std::string> Text =
           valueOf(*cast<VarDecl>(Use.Decl), File[Word.Begin - 1] == '[' && File[Word.End] == ']');
       if (!Text)
         return Text;
       Edits.replace(Word, *Text);
     }
+    if (Splits) {
+      const auto &Element = cast<ArraySubscriptExpr>(Value);
+      const std::optional<TextRange> Base = Source.range(*Element.getLHS()), Index = Source.range(*Element.getRHS());
+      if (!Base || !Index || !Element.getRBracketLoc().isFileID())
+        return Reason{"their unsigned index may wrap round, and a macro hides it; give it a signed type",
+                      Value.getExprLoc(), "it is here"};
+      Edits.replace({Range->File, Base->End, Index->Begin}, ", ");
+      Edits.replace({Range->File, Index->End, Range->End}, "");
+    }
     std::string Text = Edits.render(*Range).Text;
-    if (Text.size() > MaxAddressText)
+    const auto IsDeclaredLater = [&](const NamedDecl *Each) {
+      return !isa<VarDecl>(Each) && Each->getIdentifier() && isWrittenOut(Each) && hasWord(Text, Each->getName());
+    };
+    if (Text.size() > MaxAddressText || llvm::any_of(declarationsIn(In), IsDeclaredLater))
       return isLate(Value.getExprLoc());
     return Text;
   }
@@ -140,12 +162,15 @@ std::optional<Reason> unroll(const SourceText &Source, const Run &Elements, Edit
     return std::nullopt;
   }
   const TextRange Whole = *Source.statement(Loop);
-  const StringRef Indentation = Source.indentation(Whole);
-  Edits.insertBefore(Whole, formatv("{0}#pragma unroll\n{1}", Source.startsLine(Whole) ? "" : "\n", Indentation).str());
+  // An arm gets braces, and with them a line of its own.
+  const bool Moves = !Source.startsLine(Whole), IsArm = !isa<CompoundStmt>(Loop.Parent->Source);
+  Edits.insertBefore(Whole, formatv("{0}#pragma unroll\n{1}{2}", Moves && !IsArm ? "\n" : "", Source.indentation(Whole),
+                                    Moves && IsArm ? Source.levelOf(*Loop.In->Function) : std::string())
+                                .str());
   return std::nullopt;
 }
 
-/// nvcc warns of a variable that is no longer used.
+/// nvcc warns of a variable that is no longer used, or only assigned.
 std::optional<Reason> removeUnused(const KernelModel &Model, const SourceText &Source, ArrayRef<NamedRun> Runs,
                                    SmallVector<TextRange> Gone, SmallVector<Mention> Lost, EditList &Edits) {
   const Frame &In = *Runs.front().Elements->First->In;
@@ -154,16 +179,24 @@ std::optional<Reason> removeUnused(const KernelModel &Model, const SourceText &S
     const TextRange Place = Source.extent(Where);
     return llvm::any_of(Gone, [&](TextRange Each) { return Each.contains(Place); });
   };
+  const auto IsAssigned = [&](SourceLocation Where) {
+    return findNode(Model, Model.root().span(), [&](const Node &Write) {
+      const auto *Assigns = Write.What == Node::Write ? dyn_cast_or_null<BinaryOperator>(Write.Source) : nullptr;
+      const auto *Name = Assigns ? dyn_cast<DeclRefExpr>(Assigns->getLHS()) : nullptr;
+      return Name && Assigns->getOpcode() == BO_Assign && Name->getLocation() == Where &&
+             !Name->getDecl()->getType()->isReferenceType();
+    });
+  };
   while (!Lost.empty()) {
     const auto *Variable = dyn_cast<VarDecl>(Lost.pop_back_val().Decl);
     if (!Variable || !Variable->isLocalVarDecl() || Variable->getDeclContext() != In.Function ||
         IsGone(Variable->getLocation()) || hiddenNamesIn(In).contains(Variable->getName()) ||
-        !llvm::all_of(mentionsOf(Model, *Variable, In), [&](const Mention &Use) { return IsGone(Use.Where); }))
+        llvm::any_of(mentionsOf(Model, *Variable, In),
+                     [&](const Mention &Use) { return !IsGone(Use.Where) && !IsAssigned(Use.Where); }))
       continue;
-    const llvm::Regex Name(("[[:<:]]" + Variable->getName() + "[[:>:]]").str());
     // A macro in the text that stays may name it too.
     if (llvm::any_of(Runs, [&](const NamedRun &Each) {
-          return Name.match(Each.FirstElement) ||
+          return hasWord(Each.FirstElement, Variable->getName()) ||
                  llvm::any_of(mentionsIn(&Each.Elements->lowest().whole()), [&](const Mention &Use) {
                    return Use.Decl == Variable && Sources.isMacroBodyExpansion(Use.Where);
                  });
@@ -171,10 +204,13 @@ std::optional<Reason> removeUnused(const KernelModel &Model, const SourceText &S
       continue;
     const Node *Statement = declarationOf(Model, *Variable, In);
     const std::optional<TextRange> Range = Statement ? Source.statement(*Statement) : std::nullopt;
-    if (!Range || !cast<DeclStmt>(Statement->Source)->isSingleDecl() || !isa<CompoundStmt>(Statement->Parent->Source) ||
+    if (!Range ||
+        !llvm::all_of(mentionsOf(Model, *Variable, In), [&](const Mention &Use) { return IsGone(Use.Where); }) ||
+        !cast<DeclStmt>(Statement->Source)->isSingleDecl() || !isa<CompoundStmt>(Statement->Parent->Source) ||
         !isPure(Model, {Statement->Index, Statement->End - 1}) || !effectsIn(Model, Statement->span()).empty())
-      return Reason{formatv("'{0}' would be left unused; give it a declaration of its own", Variable->getName()),
-                    Variable->getLocation(), "declared here"};
+      return Reason{
+          formatv("'{0}' would be left unused; give it its value in a declaration of its own", Variable->getName()),
+          Variable->getLocation(), "declared here"};
     Edits.removeStatement(*Range, false);
     Gone.push_back(*Range);
     llvm::append_range(Lost, mentionsIn(Statement->Source));
@@ -204,7 +240,8 @@ OrReason<std::string> spellGuard(const KernelModel &Model, const SourceText &Sou
 OrReason<std::string> spellFirstElement(const KernelModel &Model, const SourceText &Source, const Run &Elements,
                                         const Node &Before) {
   const Run::Member &Lowest = Elements.lowest();
-  OrReason<std::string> Text = EarlierText(Model, Source, Elements, Before).spell(Lowest.whole(), Lowest.Address);
+  OrReason<std::string> Text =
+      EarlierText(Model, Source, Elements, Before).spell(Lowest.whole(), Lowest.Address, Elements.MayWrap);
   if (!Text)
     return Text;
   // What stands before `->` binds more tightly than `*`.

@@ -7,7 +7,8 @@
 namespace memlift {
 
 /// An lvalue for the run's first element, as it can be written just before a statement: its first, or an earlier one of
-/// its stretch. If the run has guards, it is a lambda that gives the address of each trip's element.
+/// its stretch. If the run has guards, it is a lambda that gives the address of each trip's element. If it
+/// MayWrap, it is two arguments: the base and the index.
 OrReason<std::string> spellFirstElement(const KernelModel &Model, const SourceText &Source, const Run &Elements,
                                         const Node &Before);
 

@@ -1,14 +1,27 @@
 #include "rules/streams/RunMoves.h"
 
+#include "rules/analysis/Dependence.h"
 #include "rules/analysis/Lookup.h"
 #include "rules/analysis/Reordering.h"
 #include "rules/edit/RunText.h"
 #include "rules/model/Captures.h"
+#include "rules/streams/LoopSlice.h"
 
 #include "clang/AST/ASTLambda.h"
 
 namespace memlift {
 namespace {
+
+/// In a generic lambda, `v.get<0>()` may need the word `template`.
+const Stmt *findMemberTemplate(const Stmt *Code) {
+  if (const auto *Member = dyn_cast_or_null<MemberExpr>(Code);
+      !Code || (Member && Member->hasExplicitTemplateArgs() && !Member->hasTemplateKeyword()))
+    return Code;
+  for (const Stmt *Part : Code->children())
+    if (const Stmt *Found = findMemberTemplate(Part))
+      return Found;
+  return nullptr;
+}
 
 class RunPlanner {
 public:
@@ -71,10 +84,24 @@ public:
 private:
   void fail(const Reason &Why) { FirstWhy = FirstWhy.value_or(Why); }
 
+  /// Whether a value that is worked out again before a statement has arithmetic that nvcc may fuse.
+  bool mayRound(const Expr &Value, Span Nodes, const Node &Before) const {
+    return holdsFloatingArithmetic(&Value) || llvm::any_of(ancestorsOf(Model, Nodes), [&](const Node *Write) {
+             return Write->What == Node::Write && Write->Index >= Before.Index &&
+                    holdsFloatingArithmetic(Write->Value ? Write->Value : Write->Source);
+           });
+  }
+
   std::optional<Reason> checkText(const Run &Each, const Node &Before) const {
-    for (const auto &Guard : Each.Guards)
+    bool Rounds = mayRound(Each.lowest().whole(), Each.lowest().Address, Before);
+    for (const auto &Guard : Each.Guards) {
       if (const OrReason<std::string> Text = spellGuard(Model, Plan.Source, Each, Guard); !Text)
         return Text.reason();
+      Rounds |= mayRound(*conditionOf(*Guard.first), Guard.first->condition().span(), Before);
+    }
+    if (Rounds)
+      return Reason{"their address or their guard needs floating-point arithmetic, which could round differently if it "
+                    "were done twice"};
     const OrReason<std::string> Text = spellFirstElement(Model, Plan.Source, Each, Before);
     return Text ? std::nullopt : std::optional(Text.reason());
   }
@@ -135,6 +162,8 @@ private:
         return Why;
       if (isa<ReturnStmt>(Statement->Source))
         return Refuse("one of them returns", Statement->location());
+      if (const Stmt *Member = findMemberTemplate(Statement->Source))
+        return Refuse("one of them gives a member template its arguments", Member->getBeginLoc());
       const auto *Declares = dyn_cast<DeclStmt>(Statement->Source);
       for (const Decl *Each : Declares ? Declares->decls() : DeclStmt::decl_const_range(nullptr, nullptr)) {
         const auto *Variable = dyn_cast<VarDecl>(Each);

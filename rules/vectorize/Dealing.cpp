@@ -44,6 +44,12 @@ std::optional<Reason> checkTrip(const KernelModel &Model, const ThreadLoop &Loop
 /// With no barrier in between, a thread may count on having made its own trips, or on not having made them yet.
 std::optional<Reason> checkNeighbours(const KernelModel &Model, const Node &Loop) {
   SmallVector<Span> Beside = windowAfter(Model, Loop);
+  // A thread that returns does not pass the next barrier, and so hands nothing over.
+  const auto LeavesAlone = [&](const Node &Jump) {
+    return Jump.Target == &Model.root() && !isReachedTogether(Model, Jump, AlongX);
+  };
+  if (llvm::any_of(Beside, [&](Span Part) { return findNode(Model, Part, LeavesAlone); }))
+    Beside = {allAfter(Model, Loop)};
   for (const Stretch &Each : sinceLastBarrier(Model, Loop))
     Beside.push_back(Each.Nodes);
   Beside.push_back(Loop.init().span());

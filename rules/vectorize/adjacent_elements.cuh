@@ -36,19 +36,28 @@ template <class T, int N> struct adjacent_elements {
     return is_bytes<T>::value && reinterpret_cast<unsigned long long>(first) % piece_bytes == 0;
   }
 
+  // NVRTC has no builtin for this, and a host compiler has no memcpy without a header.
+  static MEMLIFT_INLINE void copy_piece(void *to, const void *from) {
+#if defined(__CUDACC__)
+    memcpy(to, from, piece_bytes);
+#else
+    __builtin_memcpy(to, from, piece_bytes);
+#endif
+  }
+
   // The check knows the wide accesses by these two names.
   MEMLIFT_INLINE void load_wide(const T *first) {
     MEMLIFT_UNROLL
     for (int p = 0; p < bytes / piece_bytes; ++p) {
       const piece_type got = reinterpret_cast<const piece_type *>(first)[p];
-      memcpy(reinterpret_cast<char *>(at) + p * piece_bytes, &got, piece_bytes);
+      copy_piece(reinterpret_cast<char *>(at) + p * piece_bytes, &got);
     }
   }
   MEMLIFT_INLINE void store_wide(T *first) const {
     MEMLIFT_UNROLL
     for (int p = 0; p < bytes / piece_bytes; ++p) {
       piece_type made;
-      memcpy(&made, reinterpret_cast<const char *>(at) + p * piece_bytes, piece_bytes);
+      copy_piece(&made, reinterpret_cast<const char *>(at) + p * piece_bytes);
       reinterpret_cast<piece_type *>(first)[p] = made;
     }
   }

@@ -1,12 +1,5 @@
 // Statements whose runs of adjacent elements move as one, if a test allows that.
 namespace detail {
-template <class T> struct run_from {
-  MEMLIFT_INLINE T *start() const { return first; }
-  MEMLIFT_INLINE bool spans(int) const { return true; }
-  MEMLIFT_INLINE T *in_memory() const { return first; }
-  T *first;
-};
-
 // The elements of a loop that may leave some out. Their indices may wrap round, so each has its own address.
 template <class Address> struct run_by_trip {
   MEMLIFT_INLINE auto start() const { return address_of(0); }
@@ -38,6 +31,9 @@ template <class T, int N, bool Loads, bool Stores, class Where> struct planned_r
 template <int N, bool Loads, bool Stores, class T> MEMLIFT_INLINE auto plan_run(T &first) {
   return planned_run<T, N, Loads, Stores, run_from<T>>({&first});
 }
+template <int N, bool Loads, bool Stores, class T, class Index> MEMLIFT_INLINE auto plan_run(T *base, Index first) {
+  return planned_run<T, N, Loads, Stores, run_by_index<T, Index>>({base, first});
+}
 template <int N, bool Loads, bool Stores, class T, class Address>
 MEMLIFT_INLINE auto plan_trips(Address address_of, T *) {
   return planned_run<T, N, Loads, Stores, run_by_trip<Address>>({address_of});
@@ -63,16 +59,16 @@ template <> struct body_first<0> {
 };
 } // namespace detail
 
-// N elements, each of which the body reads, assigns, or both. The argument is the first of them, or a lambda that gives
+// N elements, each of which the body reads, assigns, or both. The arguments are as for load_run, or a lambda that gives
 // the address of each.
-template <int N, class First> MEMLIFT_INLINE auto read_run(First &&first) {
-  return detail::plan_run<N, true, false>(static_cast<First &&>(first));
+template <int N, class... First> MEMLIFT_INLINE auto read_run(First &&...first) {
+  return detail::plan_run<N, true, false>(static_cast<First &&>(first)...);
 }
-template <int N, class First> MEMLIFT_INLINE auto written_run(First &&first) {
-  return detail::plan_run<N, false, true>(static_cast<First &&>(first));
+template <int N, class... First> MEMLIFT_INLINE auto written_run(First &&...first) {
+  return detail::plan_run<N, false, true>(static_cast<First &&>(first)...);
 }
-template <int N, class First> MEMLIFT_INLINE auto updated_run(First &&first) {
-  return detail::plan_run<N, true, true>(static_cast<First &&>(first));
+template <int N, class... First> MEMLIFT_INLINE auto updated_run(First &&...first) {
+  return detail::plan_run<N, true, true>(static_cast<First &&>(first)...);
 }
 
 // Whether `holds(k)` for each k below N.

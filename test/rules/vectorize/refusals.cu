@@ -196,3 +196,90 @@ __global__ void barrier_in_this_build(int *out, int n) {
 #endif
   out[threadIdx.x] += 1;
 }
+
+__global__ void guard_in_other_build(int *out, int n) {
+#ifdef ONE_WARP
+  if (threadIdx.x < 32) {
+#endif
+    out += n;
+    // CHECK: :[[@LINE+1]]:5: remark: loop not vectorized: the rewrite has to hold in every build, {{.*}} may put a condition round
+    BLOCK_LOOP(i, n) out[i] = i;
+#ifdef ONE_WARP
+  }
+#endif
+}
+
+__global__ void first_store_in_other_build(int *out, int n) {
+#ifdef KEEP_FIRST
+  if (threadIdx.x)
+#endif
+    // CHECK: :[[@LINE+1]]:5: remark: adjacent accesses not merged: the rewrite has to hold in every build, {{.*}} may put a condition round
+    out[2 * threadIdx.x] = 1;
+  out[2 * threadIdx.x + 1] = 2;
+}
+
+__global__ void own_array_or_memory(const int *__restrict__ given, int *__restrict__ out, int n) {
+  const int own[1] = {int(threadIdx.x)};
+  const int *table = given ? given : own;
+  // CHECK: :[[@LINE+1]]:3: remark: loop not vectorized: a trip depends on its thread
+  BLOCK_LOOP(i, n) out[i] = table[0];
+}
+
+__global__ void leaves_before_barrier(int *out, int n) {
+  // CHECK: :[[@LINE+1]]:3: remark: loop not vectorized: a thread may read an element of its own trips outside the loop
+  BLOCK_LOOP(i, n) out[i] = i;
+  if (threadIdx.x >= 32)
+    return;
+  __syncthreads();
+  out[threadIdx.x] += 1;
+}
+
+__global__ void rounded_guard(int *out, float scale, float shift, int n) {
+  const int first = 4 * threadIdx.x;
+  for (int k = 0; k < 4; ++k)
+    if ((first + k) * scale + shift < n)
+      // CHECK: :[[@LINE+1]]:7: remark: adjacent accesses not merged: {{.*}} needs floating-point arithmetic
+      out[first + k] = k;
+}
+
+// The first has no run: the header could not test an index that is hidden in a pointer or a wider integer.
+#define AT(row, column) out[(row) * pitch + (column)]
+__global__ void hidden_wraps(int *out, unsigned head, unsigned pitch) {
+  for (unsigned k = 0; k < 4; ++k) {
+    const size_t wide = head + 4 * threadIdx.x + k;
+    out[wide] = k;
+  }
+  __syncthreads();
+  for (unsigned k = 0; k < 4; ++k)
+    // CHECK: :[[@LINE+1]]:5: remark: adjacent accesses not merged: their unsigned index may wrap round, and a macro hides it
+    AT(threadIdx.x, k) = k;
+}
+
+// These would not compile, or not without a warning.
+__global__ void type_declared_between(const int *in, int *out) {
+  // CHECK: :[[@LINE+1]]:17: remark: adjacent accesses not merged: the address of their first element is not known
+  const int b = in[2 * threadIdx.x + 1];
+  using Index = long;
+  const Index at = 2 * threadIdx.x;
+  out[threadIdx.x] = in[at] - b;
+}
+
+__global__ void only_assigned(int *out) {
+  int second;
+  second = 2 * threadIdx.x + 1;
+  // CHECK: :[[@LINE+1]]:3: remark: adjacent accesses not merged: 'second' would be left unused
+  out[2 * threadIdx.x] = 1;
+  out[second] = 2;
+}
+
+struct Word {
+  int bits;
+  template <int I> __device__ int byte() const { return bits >> 8 * I & 255; }
+};
+__global__ void member_template(const Word *in, int *out) {
+  for (int k = 0; k < 4; ++k) {
+    // CHECK: :[[@LINE+1]]:23: remark: adjacent accesses not merged: {{.*}} gives a member template its arguments
+    const auto word = in[4 * threadIdx.x + k];
+    out[threadIdx.x + 32 * k] = word.byte<1>();
+  }
+}

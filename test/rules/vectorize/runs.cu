@@ -32,7 +32,7 @@ template __global__ void swap_pairs(const char *, char *);
 
 // CHECK-LABEL: void epilogue(
 // CHECK:      for (unsigned r = 0; r < TM; ++r) {
-// CHECK-NEXT:   auto C_run = memlift::load_run<TN>(C[(row * TM + r) * n + col * TN + 0u]);
+// CHECK-NEXT:   auto C_run = memlift::load_run<TN>(C, (row * TM + r) * n + col * TN + 0u);
 // CHECK-NEXT:   #pragma unroll
 // CHECK-NEXT:   for (unsigned c = 0; c < TN; ++c)
 // CHECK-NEXT:     C_run[c] = alpha * acc[r * TN + c] + beta * C_run[c];
@@ -54,8 +54,8 @@ template __global__ void epilogue<2, 8>(float *, int, float, float);
 // The toolkit takes halves by reference. A store may feed the next trip's load, unless the test says otherwise.
 // CHECK-LABEL: void add_halves(
 // CHECK:      memlift::with_runs({{.*}}memlift::are_disjoint
-// CHECK:          memlift::read_run<8>(a[base + 0]),
-// CHECK:          memlift::written_run<8>(sum[base + 0]),
+// CHECK:          memlift::read_run<8>(a[base]),
+// CHECK:          memlift::written_run<8>(sum[base]),
 // CHECK:      for (int k = 0; k < 8; ++k) {
 // CHECK-NEXT:   sum_run[k] = float(a_run[k] + b_run[k]) * 0.5f;
 // memlift-launch: add_halves<<<1, 32>>>(data(256), data(256), zeros(256))
@@ -136,4 +136,49 @@ __global__ void either_arm(const unsigned char *rgba, int *out) {
   else
     out[2 * threadIdx.x] = -1;
   out[2 * threadIdx.x + 1] = light >> 3;
+}
+
+// Nothing can be stored behind a `return`.
+// CHECK-LABEL: float bumped(
+// CHECK:      pair_run.write_back();
+// CHECK:      return
+static __device__ float bumped(float *pair) {
+  pair[0] += 1;
+  pair[1] += 2;
+  return pair[0] - pair[1];
+}
+
+// A run that stores is not named by its pointer to const.
+// CHECK-LABEL: void read_as_const(
+// CHECK:      memlift::load_run<2>(data[i]);
+// memlift-launch: read_as_const<<<1, 32>>>(data(64), data(64))
+__global__ void read_as_const(float *data, float *pairs) {
+  const int i = 2 * threadIdx.x;
+  const float bump = bumped(pairs + i);
+  __syncthreads();
+  const float *old = data;
+  const float a = old[i], b = old[i + 1];
+  data[i] = b + bump;
+  data[i + 1] = a;
+}
+
+// An unsigned index may wrap round, so the header gets it apart from its base. What has wrapped before the run does no
+// harm.
+// CHECK-LABEL: void wraps(
+// CHECK:      memlift::with_runs(
+// CHECK:          memlift::read_run<4>(ring, at + 0u),
+// CHECK:          memlift::written_run<4>(row[0u]),
+// CHECK:      memlift::blank_run<2>(ring, at);
+// memlift-launch: wraps<<<1, 32>>>(data(132), zeros(128), 4, 4)
+// memlift-launch: wraps<<<1, 32>>>(data(129), zeros(128), 1, 4)
+__global__ void wraps(int *ring, int *out, unsigned head, unsigned pitch) {
+  const unsigned at = head + 4 * threadIdx.x;
+  int *row = out + threadIdx.x * pitch;
+  for (unsigned k = 0; k < 4; ++k) {
+    const unsigned from = at + k;
+    row[k] = ring[from] + 1;
+  }
+  __syncthreads();
+  ring[at] = 0;
+  ring[at + 1] = 1;
 }
