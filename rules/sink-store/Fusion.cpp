@@ -2,84 +2,20 @@
 // such a use, and a product of invariant factors leaves its loop.
 #include "rules/analysis/Overlap.h"
 #include "rules/sink-store/Cells.h"
-
-#include "llvm/Support/SaveAndRestore.h"
+#include "rules/streams/Products.h"
 
 #include <set>
 
 namespace memlift {
 namespace {
 
-bool isCallOf(const Stmt &Source, std::initializer_list<StringRef> Stems) {
-  const StringRef Name = calleeNameOf(&Source);
-  return llvm::any_of(Stems, [&](StringRef Stem) { return Name.starts_with(Stem) && !Name.contains("_rn"); });
-}
-
-bool isOperation(const Stmt &Source, std::initializer_list<BinaryOperatorKind> Opcodes) {
-  const auto *Binary = dyn_cast<BinaryOperator>(&Source);
-  return Binary && Binary->getType()->isRealFloatingType() && llvm::is_contained(Opcodes, Binary->getOpcode());
-}
-
-bool isProduct(const Stmt &Source) {
-  return isOperation(Source, {BO_Mul, BO_MulAssign}) || isCallOf(Source, {"__hmul"});
-}
-bool isSum(const Stmt &Source) {
-  return isOperation(Source, {BO_Add, BO_Sub, BO_AddAssign, BO_SubAssign}) || isCallOf(Source, {"__hadd", "__hsub"});
-}
-
-const Node *readBy(const KernelModel &Model, const Expr &Source, const Frame &In) {
-  const Node *Read = Source.isGLValue() ? Model.readOf(Source, In) : nullptr;
-  return Read ? Read : Model.hiddenReadOf(Source, In);
-}
-
 using Product = std::pair<const Expr *, const Frame *>;
-
-/// The products that a value may be, as it is or negated, also by way of locals and calls.
-class Products {
-public:
-  explicit Products(const KernelModel &Model) : Model(Model) {}
-
-  void add(const Node &Write) {
-    const llvm::SaveAndRestore<const Node *> Within(Through, &Write);
-    if (Write.Value)
-      add(*Write.Value, *Write.ValueIn);
-    else if (const auto *Update = dyn_cast_or_null<Expr>(Write.Source); Update && isProduct(*Update))
-      Found.insert({{Update, Write.In}, Through});
-  }
-
-  void add(const Expr &Value, const Frame &In) {
-    Model.spend(1);
-    const auto *Cast = dyn_cast<CastExpr>(&Value);
-    const auto *Binary = dyn_cast<BinaryOperator>(&Value);
-    if (isProduct(Value)) {
-      Found.insert({{&Value, &In}, Through});
-    } else if (const Node *Read = readBy(Model, Value, In)) {
-      for (const Object *Local : Read->Targets)
-        for (const Node *Write : Local->Where == Space::Local ? reachingWrites(Model, *Read, *Local).Writes.takeVector()
-                                                              : SmallVector<const Node *, 4>())
-          if (Seen.insert(Write).second)
-            add(*Write);
-    } else if (Binary ? Binary->isCommaOp() || Binary->getOpcode() == BO_Assign
-                      : !isa<CallExpr>(Value) && !(Cast && Cast->getCastKind() == CK_FloatingCast)) {
-      for (const Stmt *Part : Value.children())
-        if (const auto *Operand = dyn_cast_or_null<Expr>(Part))
-          add(*Operand, In);
-    }
-  }
-
-  llvm::MapVector<Product, const Node *> Found; ///< Each with the write that works it out, if a local holds it.
-
-private:
-  const KernelModel &Model;
-  const Node *Through = nullptr;
-  llvm::DenseSet<const Node *> Seen;
-};
 
 /// Whether values are the same in all trips of a loop, but for what its stores may do to their loads.
 class Stillness {
 public:
-  Stillness(const KernelModel &Model, const Node &Loop, ArrayRef<const Cell *> Kept)
-      : Model(Model), Loop(Loop), Kept(Kept) {}
+  Stillness(const KernelModel &Model, const Node &Loop, ArrayRef<Cell> Cells)
+      : Model(Model), Loop(Loop), Cells(Cells) {}
 
   bool holds(const Stmt *Source, const Frame &In) {
     const auto *Value = dyn_cast_or_null<Expr>(Source);
@@ -101,8 +37,10 @@ private:
       return Answer->second;
     bool Holds = !Loop.repeats(Read) || holds(Read.Address);
     if (Read.isMemoryAccess() && Loop.repeats(Read)) {
-      Holds &= llvm::none_of(
-          Kept, [&](const Cell *Each) { return Each->IsWritten && llvm::is_contained(Each->Accesses, &Read); });
+      const auto Updates = [&](const Node *Access) { return Access->What == Node::Write && Loop.repeats(*Access); };
+      Holds &= llvm::none_of(Cells, [&](const Cell &Each) {
+        return llvm::is_contained(Each.Accesses, &Read) && llvm::any_of(Each.Accesses, Updates);
+      });
       Freed = Holds && !aliasesIn(Model, Loop.span(), Node::Write, Read).empty() ? &Read : Freed;
     } else if (Loop.repeats(Read)) {
       for (const Object *Local : Read.Targets) {
@@ -117,40 +55,45 @@ private:
 
   const KernelModel &Model;
   const Node &Loop;
-  ArrayRef<const Cell *> Kept;
+  ArrayRef<Cell> Cells;
   std::map<const Node *, bool> Known;
 };
 
-using Visitor = llvm::function_ref<void(const Expr &, const Node &Statement)>;
+bool isStatement(const Node &Step) { return Step.What == Node::Sequence && !Step.In->IsSummary; }
 
-/// Calls Visit for the expressions of a statement or a condition, but not for those of the statements in it.
-void forEachExpression(const Stmt *Source, const Node &Statement, Visitor Visit) {
-  if (!isa_and_nonnull<Expr, DeclStmt, ReturnStmt>(Source) || isa<LambdaExpr>(Source))
-    return;
-  if (const auto *Value = dyn_cast<Expr>(Source))
-    Visit(*Value, Statement);
-  for (const Stmt *Part : Source->children())
-    forEachExpression(Part, Statement, Visit);
+/// All the products that the nodes work out, each with its statement.
+llvm::MapVector<Product, const Node *> productsIn(const KernelModel &Model, Span Part) {
+  llvm::MapVector<Product, const Node *> All;
+  for (const Node &Step : llvm::make_filter_range(Model.nodes(Part), isStatement))
+    for (SmallVector<const Stmt *> Left = {Step.Source}; !Left.empty();) {
+      const Stmt *Each = Left.pop_back_val();
+      if (!isa_and_nonnull<Expr, DeclStmt, ReturnStmt>(Each) || isa<LambdaExpr>(Each))
+        continue;
+      if (isProduct(*Each, Model.context()))
+        All[{cast<Expr>(Each), Step.In}] = &Step;
+      llvm::append_range(Left, Each->children());
+    }
+  return All;
 }
 
-void forEachExpression(const KernelModel &Model, Span Part, Visitor Visit) {
-  for (const Node &Step : Model.nodes(Part))
-    if (Step.What == Node::Sequence && !Step.In->IsSummary)
-      forEachExpression(Step.Source, Step, Visit);
-}
+/// A sum that takes at least one product.
+struct Sum {
+  const Expr *Text;
+  const Node *Statement;
+  SmallVector<Product, 2> Addends;
+};
 
-/// Calls Visit for each product that a sum takes, with the sum's statement and the write that holds the product.
-void forEachAddend(const KernelModel &Model, Span Part,
-                   llvm::function_ref<void(Product, const Node &Statement, const Node *Write)> Visit) {
-  forEachExpression(Model, Part, [&](const Expr &Sum, const Node &Statement) {
-    if (!isSum(Sum))
-      return;
-    Products Added(Model);
-    for (const Stmt *Operand : Sum.children())
-      Added.add(*cast<Expr>(Operand), *Statement.In);
-    for (const auto &[Each, Write] : Added.Found)
-      Visit(Each, Statement, Write);
-  });
+std::vector<Sum> sumsIn(const KernelModel &Model, Span Part) {
+  std::vector<Sum> All;
+  for (const Node &Step : llvm::make_filter_range(Model.nodes(Part), isStatement))
+    forEachSum(Step.Source, [&](const Expr &Text) {
+      Products Added(Model);
+      for (const Stmt *Operand : Text.children())
+        Added.add(*cast<Expr>(Operand), *Step.In);
+      if (!Added.Found.empty())
+        All.push_back({&Text, &Step, llvm::to_vector<2>(Added.Found)});
+    });
+  return All;
 }
 
 /// What a product is made from: elements, by their addresses, and locals.
@@ -192,8 +135,9 @@ Reason fusesOtherwise(StringRef Why, SourceLocation Where) {
 
 std::optional<Reason> checkStoredProducts(const KernelModel &Model, const Cell &Own) {
   // Nothing adds to a running product.
-  if (llvm::all_of(Own.Uses, [](const CellUse &Use) {
-        return Use.Accesses.size() == 2 && Use.Accesses[1]->Source && isProduct(*Use.Accesses[1]->Source);
+  if (llvm::all_of(Own.Uses, [&](const CellUse &Use) {
+        return Use.Accesses.size() == 2 && Use.Accesses[1]->Source &&
+               isProduct(*Use.Accesses[1]->Source, Model.context());
       }))
     return std::nullopt;
   for (const Node *Write : Own.Accesses) {
@@ -206,15 +150,35 @@ std::optional<Reason> checkStoredProducts(const KernelModel &Model, const Cell &
   return std::nullopt;
 }
 
+/// Of two products in one sum, nvcc chooses by the order of their last loads. A register comes before any load.
+bool swapsProducts(Arithmetic &Values, const Sum &Own, ArrayRef<const Cell *> Kept) {
+  const auto *Binary = dyn_cast<BinaryOperator>(Own.Text);
+  if (Own.Addends.size() < 2 || (Binary && llvm::is_contained({BO_Sub, BO_SubAssign}, Binary->getOpcode())))
+    return false;
+  SmallVector<std::pair<unsigned, unsigned>, 2> Last; // Before the rewrite, and after it.
+  for (const auto &[Text, In] : Own.Addends) {
+    Factors Parts;
+    Parts.add(Values, Text, *In);
+    auto &[Before, After] = Last.emplace_back();
+    for (const Node *Load : Parts.Loads) {
+      Before = std::max(Before, Load->Index);
+      if (llvm::none_of(
+              Kept, [&](const Cell *Each) { return Each->ReadOnEntry && llvm::is_contained(Each->Accesses, Load); }))
+        After = std::max(After, Load->Index);
+    }
+  }
+  return llvm::any_of(Last, [&](const auto &One) {
+    return llvm::any_of(Last, [&](const auto &Other) { return One.first < Other.first && One.second >= Other.second; });
+  });
+}
+
 /// A product that the loop writes twice is worked out twice only as long as a store lies between its loads.
 std::optional<Reason> checkRepeatedProducts(Arithmetic &Values, const Node &Loop,
-                                            const llvm::SetVector<Product> &Added) {
+                                            const llvm::DenseSet<Product> &Added) {
   const KernelModel &Model = Values.model();
   std::vector<Factors> OfSums, Others;
-  forEachExpression(Model, repeated(Loop), [&](const Expr &Each, const Node &Statement) {
-    if (isProduct(Each))
-      (Added.contains({&Each, Statement.In}) ? OfSums : Others).emplace_back().add(Values, &Each, *Statement.In);
-  });
+  for (const auto All = productsIn(Model, repeated(Loop)); const Product &Each : All.keys())
+    (Added.contains(Each) ? OfSums : Others).emplace_back().add(Values, Each.first, *Each.second);
   Model.spend(OfSums.size() * Others.size());
   for (const Factors &One : OfSums)
     for (const Factors &Other : Others) {
@@ -236,16 +200,17 @@ std::optional<Reason> checkFusion(Arithmetic &Values, const Node &Loop, ArrayRef
   for (const Cell *Each : Kept)
     if (std::optional<Reason> Why = checkStoredProducts(Model, *Each))
       return Why;
-  std::optional<Reason> Why;
-  llvm::SetVector<Product> Added;
-  forEachAddend(Model, repeated(Loop), [&](Product Each, const Node &Statement, const Node *) {
-    Added.insert(Each);
-    if (Stillness Parts(Model, *Statement.enclosingLoop(), Kept);
-        llvm::all_of(Each.first->children(), [&](const Stmt *Factor) { return Parts.holds(Factor, *Each.second); }) &&
-        Parts.Freed)
-      Why = fusesOtherwise("a product of invariant loads would leave the loop", Parts.Freed->location());
-  });
-  return Why ? Why : checkRepeatedProducts(Values, Loop, Added);
+  llvm::DenseSet<Product> Added;
+  for (const Sum &Own : sumsIn(Model, repeated(Loop))) {
+    Added.insert_range(Own.Addends);
+    for (const auto &[Each, In] : Own.Addends)
+      if (Stillness Parts(Model, *Own.Statement->enclosingLoop(), cellsOf(Values, Loop));
+          llvm::all_of(Each->children(), [&](const Stmt *Factor) { return Parts.holds(Factor, *In); }) && Parts.Freed)
+        return fusesOtherwise("a product of invariant loads would leave the loop", Parts.Freed->location());
+    if (swapsProducts(Values, Own, Kept))
+      return fusesOtherwise("the two products of a sum would be ready in another order", Own.Text->getExprLoc());
+  }
+  return checkRepeatedProducts(Values, Loop, Added);
 }
 
 std::optional<Reason> checkProductsRound(const KernelModel &Model, const Node &Loop) {
@@ -255,13 +220,13 @@ std::optional<Reason> checkProductsRound(const KernelModel &Model, const Node &L
   if (!Test || (!integerOf(Model, *Test->getLHS()) && !integerOf(Model, *Test->getRHS())))
     return std::nullopt;
   const auto SideOf = [&](const Node &Step) { return Step.Index < Loop.Index ? -1 : int(Step.Index >= Loop.End); };
-  std::optional<Reason> Why;
-  forEachAddend(Model, {Loop.Index, Model.root().End}, [&](Product Each, const Node &Statement, const Node *Write) {
-    if (Write && SideOf(*Write) != SideOf(Statement))
-      Why = fusesOtherwise("the start or the end of an unrolled loop would part a product from its sum",
-                           Each.first->getExprLoc());
-  });
-  return Why;
+  const auto Made = productsIn(Model, Model.root().span());
+  for (const Sum &Own : sumsIn(Model, {Loop.Index, Model.root().End}))
+    for (const Product &Each : Own.Addends)
+      if (const Node *Statement = Made.lookup(Each); Statement && SideOf(*Statement) != SideOf(*Own.Statement))
+        return fusesOtherwise("the start or the end of an unrolled loop would part a product from its sum",
+                              Each.first->getExprLoc());
+  return std::nullopt;
 }
 
 } // namespace memlift

@@ -106,6 +106,17 @@ __global__ void largest(const float *in, int n, int stride, float *best) {
 // CHECK: in_registers(apart, best + threadIdx.x * stride, [&](float &[[BEST:[a-z_]+]]) {
 // CHECK: keep_larger(&[[BEST]], *in);
 
+// memlift-launch: averages<<<1, 8>>>(data(9*8), 9, 0.9f, data(8), data(8))
+__global__ void averages(const float *in, int n, float decay, float *mean, float *square) {
+  const int i = threadIdx.x;
+  for (int k = 0; k < n; ++k) {
+    mean[i] = decay * mean[i] + (1 - decay) * in[k * 8 + i];
+    square[i] = decay * square[i] + in[k] * in[k];
+  }
+}
+// CHECK-LABEL: void averages(
+// CHECK: [&](float &mean_i, float &square_i) {
+
 struct Totals {
   float sum;
   int count, untouched;

@@ -226,6 +226,11 @@ __global__ void repeated_product(const float *in, const float *w, int n, float *
   }
 }
 
+__global__ void two_products(const float *in, int n, float decay, float *mean) {
+  // CHECK: :[[@LINE+1]]:3: remark: {{.*}} the two products of a sum would be ready in another order
+  LOOP mean[threadIdx.x] = (1 - decay) * in[k] + decay * mean[threadIdx.x];
+}
+
 __global__ void product_leaves(const float *in, float scale, float *out) {
   float last = 0;
   // CHECK: :[[@LINE+1]]:3: remark: {{.*}} would part a product from its sum
