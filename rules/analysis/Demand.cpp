@@ -1,5 +1,6 @@
 // What a block of a kernel takes of a multiprocessor, as far as its source and its launches show.
 #include "rules/analysis/Program.h"
+#include "rules/model/Intrinsics.h"
 
 namespace memlift {
 namespace {
@@ -15,6 +16,35 @@ bool callsOtherFile(const Node &Step) {
     return Step.What == Node::Opaque && isa_and_nonnull<CXXConstructExpr>(Step.Source);
   return !Callee || !(Callee->getBuiltinID() ||
                       Callee->getASTContext().getSourceManager().isInSystemHeader(Callee->getLocation()));
+}
+
+/// The `memlift::warp_buffer` that a call of the header uses, or else one of no bytes.
+WarpBuffer bufferOf(const Node &Step) {
+  const auto *Call = Step.What == Node::Async ? dyn_cast_or_null<CallExpr>(Step.Source) : nullptr;
+  const FunctionDecl *Callee = Call ? Call->getDirectCallee() : nullptr;
+  if (!Callee || !isInDeviceHeader(*Callee) || !Callee->getTemplateSpecializationArgs())
+    return {};
+  for (const TemplateArgument &Each : Callee->getTemplateSpecializationArgs()->asArray()) {
+    const auto *Class = Each.getKind() == TemplateArgument::Type
+                            ? dyn_cast_or_null<ClassTemplateSpecializationDecl>(Each.getAsType()->getAsCXXRecordDecl())
+                            : nullptr;
+    if (Class && Class->getQualifiedNameAsString() == "memlift::warp_buffer")
+      return {unsigned(Class->getTemplateArgs()[0].getAsIntegral().getZExtValue()),
+              unsigned(Class->getTemplateArgs()[1].getAsIntegral().getZExtValue())};
+  }
+  return {};
+}
+
+/// The header declares those of an earlier run's rewrites, so the model has no object for them.
+void addWarpBuffers(Kernel &Each) {
+  std::set<std::pair<unsigned, unsigned>> Counted;
+  for (const WarpBuffer Buffer : llvm::map_range(Each.Model.nodes(), bufferOf)) {
+    if (!Buffer.Bytes || !Counted.emplace(Buffer.Warps, Buffer.Bytes).second)
+      continue;
+    Each.Demand.SharedBytes = llvm::alignTo(Each.Demand.SharedBytes, 16) + Buffer.Warps * Buffer.Bytes;
+    if (Buffer.Bytes > Each.Changed.Buffer.Bytes)
+      Each.Changed.Buffer = Buffer;
+  }
 }
 
 } // namespace
@@ -51,6 +81,7 @@ void Program::estimateDemand(Kernel &Each) const {
     if (Memory.Where == Space::Local && Type->isArrayType() && !Memory.Owner->Caller)
       ArrayBytes += Size.getQuantity();
   }
+  addWarpBuffers(Each);
   Each.Demand.Registers = std::min<uint64_t>(
       {BaseRegisters + ArrayBytes / 4, MaxRegisters, 65536 / llvm::alignTo(Each.Demand.Threads, 128)});
 }

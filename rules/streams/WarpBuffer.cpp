@@ -39,7 +39,7 @@ std::optional<Reason> checkTogether(const KernelModel &Model, const Node &Site) 
 } // namespace
 
 std::optional<Reason> checkWarpBuffer(const Kernel &In, Span Site) {
-  if (In.HasUnseenShared)
+  if (In.HasUnseenShared || llvm::any_of(In.Expected, std::mem_fn(&ExpectedLaunch::DynamicShared)))
     return Reason{"its warps would need static shared memory, for which the launch's dynamic shared memory, or another "
                   "file's, may leave no room"};
   for (const Node &Step : In.Model.nodes(Site))

@@ -65,6 +65,15 @@ __global__ void dynamic_memory(const float *in, float *out, int n) {
   out[threadIdx.x] = sums[0];
 }
 
+// memlift-launch: unnamed_memory<<<1, 256, 40000>>>(data(256*32), zeros(256), 32)
+__global__ void unnamed_memory(const float *in, float *out, int n) {
+  float sum = 0;
+  // CHECK: :[[@LINE+1]]:3: remark: rows not coalesced: its warps would need static shared memory
+  for (int j = 0; j < n; ++j)
+    sum += in[threadIdx.x * n + j];
+  out[threadIdx.x] = sum;
+}
+
 __global__ void no_room(const float *in, float *out, int n) {
   __shared__ float sums[12000];
   float sum = 0;
