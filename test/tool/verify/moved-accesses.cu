@@ -2,6 +2,8 @@
 // RUN: rm -rf %t && mkdir -p %t && cd %t && sed '1i #define MOVED' %s > moved.cu
 // RUN: %{status} memlift verify %s --against moved.cu --no-infer --format=json -- -arch=sm_90 | FileCheck %s
 
+#include <cuda_pipeline.h>
+
 // The sum is stored even where no trip did.
 // CHECK:      "kernel": "always_stores"
 // CHECK-NEXT: "verdict": "wrong"
@@ -32,6 +34,29 @@ __global__ void hoists_product(const float *factors, float *out, int n) {
 #endif
   for (int t = 0; t < n; ++t)
     out[t * 32 + threadIdx.x] -= factors[0] * factors[1];
+}
+
+// A thread overwrites the source of its own copy. These data hide that, and the original's race is no excuse.
+// CHECK:      "kernel": "overtakes_copy"
+// CHECK-NEXT: "verdict": "wrong"
+// CHECK:      "reason": "thread 0 writes {{.*}} is still in flight"
+// memlift-launch: overtakes_copy<<<1, 32>>>(data(33), zeros(32))
+__global__ void overtakes_copy(int *values, int *out) {
+  __shared__ int tile[32];
+  const int t = threadIdx.x;
+  values[32] = t;
+#ifdef MOVED
+  __pipeline_memcpy_async(&tile[t], &values[t], sizeof(int));
+#else
+  tile[t] = values[t];
+#endif
+  values[t] = min(values[t], 1 << 30);
+#ifdef MOVED
+  __pipeline_commit();
+  __pipeline_wait_prior(0);
+#endif
+  __syncthreads();
+  out[t] = tile[t ^ 1];
 }
 
 // A right one has its traffic counted: 16 loads and stores of 4 sectors and a first load, against one store.

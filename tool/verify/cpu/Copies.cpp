@@ -296,15 +296,21 @@ bool Machine::checkCopiesInFlight(const Place &At, uint64_t Size, Access How, un
   const Copy *Hit = findCopy([&](const Copy &One) {
     return Overlaps(One.To, One.Size) || (How == Access::Write && Overlaps(One.From, One.SourceSize));
   });
-  // Where the original's threads race, so may their copies, and a thread may be copying for another.
-  if (!Hit || (At.Within->Before && (At.Within->Before->Races ||
-                                     (How == Access::Write && At.Within->Before->RepeatsStores && Hit->To.Within))))
+  // Where the original's threads race, so may their copies. A bulk store holds the stores of many threads.
+  if (!Hit ||
+      ((Hit->Thread != Thread || Hit->To.Within) && At.Within->Before &&
+       (At.Within->Before->Races || (How == Access::Write && At.Within->Before->RepeatsStores && Hit->To.Within))))
     return true;
-  return conflict(Kind::InFlight,
-                  formatv("{0} {1} {2} while an async copy {3} it, which has not been waited for, is still in flight",
-                          threadName(Thread), How == Access::Read ? "reads" : "writes", placeName(At),
-                          Hit->To.Within ? "to" : "from"),
-                  Hit->Pc, false, How == Access::Write && Hit->To.Within);
+  Fault Problem =
+      faultHere(Kind::InFlight,
+                formatv("{0} {1} {2} while an async copy {3} it, which has not been waited for, is still in flight",
+                        threadName(Thread), How == Access::Read ? "reads" : "writes", placeName(At),
+                        Hit->To.Within ? "to" : "from"),
+                Hit->Pc, Hazard::None);
+  Problem.Buffer = At.Within->Buffer;
+  Problem.Offset = At.Offset;
+  Problem.BothWrite = How == Access::Write && Hit->To.Within;
+  return report(std::move(Problem));
 }
 
 /// A block's shared memory goes to the next block, so no bulk copy may still use it. A cp.async ends with its thread.
