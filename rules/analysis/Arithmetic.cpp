@@ -2,6 +2,7 @@
 
 #include "rules/analysis/ChosenParameters.h"
 #include "rules/analysis/CounterCopy.h"
+#include "rules/analysis/Members.h"
 #include "rules/analysis/Swizzled.h"
 
 #include "clang/AST/ASTLambda.h"
@@ -275,6 +276,8 @@ Polynomial Arithmetic::contentsAt(const Node &Read, QualType Type) {
     return opaque({&Read, nullptr, OfExpression, 0, 0}, Read.enclosingLoop(), Type);
   if (const StringRef Macro = ThisBuild ? macroForParameter(Model, Read) : ""; !Macro.empty())
     return opaque({&Model.context().Idents.get(Macro), nullptr, OfView, 0, 0}, nullptr, Type);
+  if (const auto [Write, Value] = initialiserSeenBy(Model, Read); Write && isWordSized(Type))
+    return evaluate(*Value, *Write->In, *Write);
   const Object &Local = *Read.Targets.front();
   const Version Which = versionAt(Model, Read, Local);
   if (!Read.Place ||

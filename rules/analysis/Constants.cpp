@@ -1,5 +1,7 @@
 #include "rules/analysis/Constants.h"
 
+#include "rules/model/TemplateArguments.h"
+
 #include "llvm/Support/Regex.h"
 
 namespace memlift {
@@ -8,6 +10,13 @@ namespace {
 bool holdsTemplateParameter(const Stmt *Source) {
   return Source && (isa<SubstNonTypeTemplateParmExpr, UnaryExprOrTypeTraitExpr>(Source) ||
                     llvm::any_of(Source->children(), holdsTemplateParameter));
+}
+
+/// Whether a function's constant is made from its template's parameters or its other constants, by one text.
+bool isDerived(const VarDecl &Constant, const FunctionDecl &Function) {
+  const SourceText Source(Function.getASTContext());
+  return (holdsTemplateParameter(Constant.getInit()) || !mentionsIn(Constant.getInit()).empty()) &&
+         Source.conditionalsIn(Source.extent(Function.getBody()->getSourceRange())).empty();
 }
 
 bool isInTemplate(const Decl &Declared) {
@@ -215,7 +224,7 @@ Constants::Meaning Constants::meaningOf(const DeclRefExpr &Name, const Frame *In
     while (In && In->Function != Owner)
       In = In->Caller;
     // One that is worked out from others is a part of the kernel's code.
-    if (hasNames(*Variable->getInit(), In))
+    if (hasNames(*Variable->getInit(), In) || (In && In != &Scope && In->Caller && isDerived(*Variable, *In->Function)))
       return {.StandsFor = Variable->getInit(), .In = In};
   }
   const TypeLoc Class = Name.hasQualifier() ? Name.getQualifierLoc().getAsTypeLoc() : TypeLoc();
@@ -268,6 +277,9 @@ Constants::Meaning Constants::findMeaning(const Expr &Constant, const Frame *In)
         Owner && Owner != &Scope ? writtenArgument(*Owner, Parameter->getIndex()) : nullptr;
     if (Argument && Argument->getArgument().getKind() == TemplateArgument::Expression)
       return {.StandsFor = Argument->getSourceExpression(), .In = Owner->Caller};
+    if (const std::optional<GivenArgument> Given = In && !Owner ? argumentBehind(Constant, *In) : std::nullopt;
+        Given && llvm::none_of(Given->Through, [&](const ParameterUse &Each) { return Each.In == &Scope; }))
+      return {.StandsFor = Given->Value, .In = Given->In};
     NamedConstant Found = describe(Constant, textOf(Parameter->getNameLoc(), Context));
     Found.CanName = Owner ? Owner == &Scope : In == &Scope && isa<CXXMethodDecl>(Scope.Function);
     Found.Where = Parameter->getParameter()->getLocation();

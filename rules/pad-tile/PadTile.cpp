@@ -3,8 +3,9 @@
 #include "rules/analysis/CopySite.h"
 #include "rules/analysis/Lookup.h"
 #include "rules/analysis/Paths.h"
+#include "rules/analysis/Population.h"
 #include "rules/analysis/Swizzled.h"
-#include "rules/pad-tile/Layout.h"
+#include "rules/pad-tile/Arguments.h"
 #include "rules/plan/Planning.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
@@ -96,6 +97,20 @@ bool hasConflicts(const Occurrence &Array) {
     if (Access.Place && Access.Size)
       Accesses.push_back({&Access, Array.In->Values.address(Access), 0, Access.Size});
   return BankModel(*Array.In, {.RowBytes = SharedMemoryLimit}, Accesses).excess(0) > 0;
+}
+
+/// An access whose lanes cannot be told apart, since its offset is in a member of a local struct.
+std::optional<Reason> findHiddenOffset(Arithmetic &Values, const Layout &Rows) {
+  for (const TileAccess &Access : Rows.Accesses)
+    for (const unsigned Part : partsOf(Values, Access.Offset))
+      if (const Node *Read = Values.symbol(Part).Origin;
+          Read && Read->Place && !Read->isMemoryAccess() && isa<MemberExpr>(Read->Place->IgnoreParens()) &&
+          !isa_and_nonnull<ParmVarDecl>(Read->Targets.front()->Decl) && !Values.symbol(Part).Operator &&
+          !Values.symbol(Part).Floor && Values.symbol(Part).Register.empty())
+        return Reason{"its bank conflicts depend on a member of a struct, whose value memlift does not know; make that "
+                      "a const member of a plain struct, or a local",
+                      Read->location(), "it is read here"};
+  return std::nullopt;
 }
 
 bool isEven(const Arithmetic &Values, const Polynomial &Value) {
@@ -198,6 +213,16 @@ OrReason<SmallVector<int64_t>> findPaddings(ArrayRef<Prospect> All, std::optiona
   return Paddings;
 }
 
+/// In the functions that spell the row length, or else in the template arguments that give it to them.
+OrReason<EditList> rewrite(Planning &Plan, std::vector<Layout> Layouts, int64_t Elements) {
+  OrReason<EditList> InPlace = padRows(Plan.Unit, Plan.Source, Layouts, Elements);
+  if (InPlace)
+    return InPlace;
+  for (Layout &Rows : Layouts)
+    Rows = withOuterArguments(Plan.Unit, Plan.Source, Rows);
+  return padRows(Plan.Unit, Plan.Source, Layouts, Elements);
+}
+
 Proposal propose(Planning &Plan, const Layout &Rows, const Prospect &Padded, int64_t Elements) {
   const ValueDecl &Declared = *Rows.Of.Memory->Decl;
   Proposal Answer = {.In = &Padded.In,
@@ -254,6 +279,8 @@ void proposeAll(Planning &Plan, ArrayRef<Occurrence> Arrays) {
   }
 
   const OrReason<SmallVector<int64_t>> Paddings = findPaddings(Prospects, Site.anyNumber("padding"), Futile);
+  if (!Paddings && Prospects.front().Banks.excess(0) == 0)
+    return Refuse(findHiddenOffset(Prospects.front().In.Values, Layouts.front()).value_or(Paddings.reason()));
   if (!Paddings)
     return Refuse(Paddings.reason());
   const auto Propose = [&](const Knobs &Asked, Detail Wanted) {
@@ -262,8 +289,7 @@ void proposeAll(Planning &Plan, ArrayRef<Occurrence> Arrays) {
     for (const auto &[Rows, Padded] : llvm::zip(Layouts, Prospects))
       Answers.push_back(propose(Plan, Rows, Padded, Elements));
     if (Wanted == Detail::Text)
-      for (const OrReason<EditList> Edits = padRows(Plan.Unit, Plan.Source, Layouts, Elements);
-           Proposal &Each : Answers)
+      for (const OrReason<EditList> Edits = rewrite(Plan, Layouts, Elements); Proposal &Each : Answers)
         Each.take(Edits);
     return Answers;
   };

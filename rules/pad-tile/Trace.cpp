@@ -5,6 +5,7 @@
 #include "rules/analysis/Pattern.h"
 #include "rules/model/Instructions.h"
 #include "rules/model/Names.h"
+#include "rules/model/TemplateArguments.h"
 #include "rules/pad-tile/Layout.h"
 
 #include "clang/Lex/Lexer.h"
@@ -422,7 +423,7 @@ std::optional<Reason> Tracer::checkMentions() {
           Stray(*Named, Use.Where, Otherwise);
     }
     const SourceManager &Sources = Model.context().getSourceManager();
-    if (!Sources.isInSystemHeader(Function.getLocation()) && hiddenNamesIn(Owner).contains(Named->Decl->getName()))
+    if (!Sources.isInSystemHeader(Function.getLocation()) && mayBeNamedUnseen(*Named->Decl, Owner))
       Stray(*Named, Named->Decl->getLocation(), "in code that this build leaves out");
   }
   return Why;
