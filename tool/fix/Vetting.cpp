@@ -174,6 +174,12 @@ private:
     return Error::success();
   }
 
+  static bool movesStreams(const Finding *Site) {
+    return any_of(Site->Edits, [](const Edit &Each) {
+      return any_of(Each.Sites, [](const Edit::Site &Marked) { return Marked.Needs.Streams; });
+    });
+  }
+
   void judge(Assessment Row) {
     // An instantiation that only nvcc made has the sites of its template.
     if (Row.Sites.empty())
@@ -187,6 +193,9 @@ private:
     if (Row.Check.Result == Verdict::Wrong) {
       reject(Row.Sites, "the check found it wrong: " + Row.Check.Reason);
     } else if (!Options.KeepUnchecked && Row.Check.Result != Verdict::Same) {
+      // No launch may reach a stream's fast path, and that should not cost the kernel its tiles' rewrites.
+      if (any_of(Row.Sites, movesStreams))
+        erase_if(Row.Sites, std::not_fn(movesStreams));
       reject(Row.Sites, "it is unchecked: " + Row.Check.Reason + "; --allow-unchecked takes it all the same");
     } else {
       return;
