@@ -7,12 +7,10 @@ namespace memlift {
 namespace {
 
 /// A barrier of the block or the warp, after which a thread may read what another wrote. A shuffle or a vote is none.
-const Node *findHandover(const KernelModel &Model, Span Window) {
-  return findNode(Model, Window, [](const Node &Step) {
-    const StringRef Name = Step.What == Node::WarpSync ? calleeNameOf(toolkitCallOf(Step).first) : "";
-    return Step.What == Node::Barrier || (Step.What == Node::WarpSync && !Name.starts_with("__shfl") &&
-                                          !llvm::is_contained({"__ballot_sync", "__any_sync", "__all_sync"}, Name));
-  });
+bool isHandover(const Node &Step) {
+  const StringRef Name = Step.What == Node::WarpSync ? calleeNameOf(toolkitCallOf(Step).first) : "";
+  return Step.What == Node::Barrier || (Step.What == Node::WarpSync && !Name.starts_with("__shfl") &&
+                                        !llvm::is_contained({"__ballot_sync", "__any_sync", "__all_sync"}, Name));
 }
 
 bool shareSet(ArrayRef<Steps> Sets, const Node &One, const Node &Other) {
@@ -54,7 +52,7 @@ std::optional<Reason> checkSynchronisation(const KernelModel &Model, const Motio
     return Across("access", *Step);
   if (const Node *Poll = findPoll(Model, Moved.window()))
     return Reason{"no access may move in a loop that may wait for another block", Poll->location(), "it polls here"};
-  const Node *Handover = findHandover(Model, Moved.window());
+  const Node *Handover = findNode(Model, Moved.window(), isHandover);
   if (!Handover)
     return std::nullopt;
 
@@ -65,8 +63,12 @@ std::optional<Reason> checkSynchronisation(const KernelModel &Model, const Motio
   if (llvm::any_of(All, [](const Node *Access) { return Access->What == Node::Write; }))
     return Across("store", *Handover);
   // Threads that are elsewhere in the kernel may meet this one at a barrier of their own.
-  const SmallVector<Span> Elsewhere =
-      isReachedTogether(Model, *Moved.First, 3) ? windowBefore(Model, *Moved.First) : SmallVector{Model.root().span()};
+  // So may those of its warp that have made fewer trips.
+  const bool IsInStep =
+      isReachedTogether(Model, *Moved.First, 3) && !findNode(Model, Moved.window(), [&](const Node &Step) {
+        return Step.What == Node::WarpSync && isHandover(Step) && !isReachedTogether(Model, Step, 3);
+      });
+  const SmallVector<Span> Elsewhere = IsInStep ? windowBefore(Model, *Moved.First) : SmallVector{Model.root().span()};
   for (const Node *Access : All) {
     const auto IsTestable = [&](const Node *Write) { return aliasOnlyByArguments(*Write, *Access); };
     const auto IsClear = [&](Span Part) { return aliasesIn(Model, Part, Node::Write, *Access).empty(); };
