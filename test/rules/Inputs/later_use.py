@@ -20,6 +20,8 @@ import subprocess
 from pathlib import Path
 
 ASSERTION = "memlift's rewrite rests on this"
+# Unless a test names its rules. Those for a thread's loop would take most inputs' plain loops too.
+RULES = "--rules=pipeline,async-copy,pad-tile,swizzle-tile,bulk-load,bulk-store,prefetch,store-hint,multimem,st-async"
 
 
 def run(*command):
@@ -64,6 +66,8 @@ def use(how, detail, original, rewritten, arch, flags):
 
 
 def outcome(case, scratch, options):
+    if not any(option.startswith("--rules") for option in options):
+        options = [*options, RULES]
     text = case.read_text()
     arch, flags = header(text, "arch"), header(text, "flags").split()
     how, _, detail = header(text, "shown-by").partition(" ")
