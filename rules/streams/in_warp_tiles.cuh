@@ -133,7 +133,7 @@ template <int Trips, int Stages, class Buffer, bool MayWrap> struct warp_tiles<T
   template <class Loop, class Fetch, class Body, class... Slot>
   static MEMLIFT_DEVICE void run(bool apart, Loop &trips, Fetch &fetch, Body &body,
                                  tiled_stream<Slot, Trips>... stream) {
-    constexpr tile_layout<sizeof...(Slot)> layout(tile_mover<Slot, Trips>::need()...);
+    constexpr auto layout = tile_layout<sizeof...(Slot)>(tile_mover<Slot, Trips>::need()...);
     constexpr int batch = layout.batch, stage_bytes = layout.bytes;
     const lane_group lanes;
     if (!lanes.owns<Buffer>())
@@ -182,7 +182,7 @@ template <int Trips, int Stages, class Buffer, bool MayWrap> struct warp_tiles<T
 template <int Trips, int Stages, class Buffer, bool MayWrap, class Loop, class Fetch, class Body, class... Slot>
 MEMLIFT_DEVICE void run_warp_tiles(slot_list<Slot...>, bool apart, Loop &trips, Fetch &fetch, Body &body) {
   // Another build may have wider elements, and so room for fewer stages.
-  constexpr tile_layout<sizeof...(Slot)> layout(tile_mover<Slot, Trips>::need()...);
+  constexpr auto layout = tile_layout<sizeof...(Slot)>(tile_mover<Slot, Trips>::need()...);
   constexpr int most = layout.bytes ? Buffer::bytes / layout.bytes : 0;
   warp_tiles<Trips, (Stages < most ? Stages : most), Buffer, MayWrap,
              (most > 0 && layout.is_possible && Trips % layout.batch == 0)>::run(apart, trips, fetch, body,
