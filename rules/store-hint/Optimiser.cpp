@@ -64,8 +64,11 @@ bool jumpsOver(const Node &First, const Node &Second) {
   return false;
 }
 
-/// Whether the read converts the assignment's own result, which a hinted store yields without a load.
+/// Whether the read takes or converts the assignment's own result, which a hinted store yields without a load.
 bool readsResultOf(const Node &Write, const Node &Read) {
+  if (Read.What == Node::Read && Read.In == Write.In && Read.Place && Read.Place->IgnoreParens() == Write.Source &&
+      isa<BinaryOperator>(Write.Source))
+    return true;
   const auto *Call = dyn_cast_or_null<CXXMemberCallExpr>(inUserCode(Read).Source);
   return Call && Call->getImplicitObjectArgument()->IgnoreParenImpCasts() == inUserCode(Write).Source;
 }
